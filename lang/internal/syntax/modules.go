@@ -1,0 +1,42 @@
+package syntax
+
+import "strings"
+
+// isBuiltIn reports whether load has nothing to do for the module.
+func isBuiltIn(module string) bool {
+	switch module {
+	case "array", "bits", "builtins", "curl", "environ", "file", "format_ini", "format_xml", "json", "mail",
+		"encode_int", "encode_js", "encode_json", "encode_regex", "encode_shell", "encode_spl", "encode_sql",
+		"encode_url", "encode_xml", "sql", "sql_mysql", "sql_sqlite", "sql_utils", "system", "task", "time",
+		"uuidgen", "xml", "flow", "bose":
+		return true
+	}
+	return false
+}
+
+// NotBuilt reports whether name is a module or function of the original SPL
+// that this implementation leaves out, and if so gives the message for it.
+func NotBuilt(name string) (msg string, ok bool) {
+	var part string
+	family, _, _ := strings.Cut(name, "_")
+	switch {
+	case name == "setlocale", name == "bindtextdomain", name == "textdomain", name == "gettext":
+		part = "gettext; write the text itself"
+	case name == "crypt":
+		part = "crypt; run a program with system() instead"
+	case name == "sql_postgres":
+		part = "the PostgreSQL driver; the drivers are sqlite and mysql"
+	case strings.HasPrefix(name, "xml_xslt"):
+		part = "XSLT; run a program such as xsltproc with system() instead"
+	case name == "prime":
+		part = "SPL's example module"
+	default:
+		switch family {
+		case "cgi", "gl", "kde", "multimouse", "qt", "sdl", "stfl", "termio", "w2t", "webdebug", "wsf":
+			part = "SPL's GUI and web modules"
+		default:
+			return "", false
+		}
+	}
+	return name + " is not supported: BOSE leaves out " + part, true
+}
