@@ -1,0 +1,154 @@
+package builtin
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+// Call is one call of a built-in. It and its Args are valid only until the
+// built-in returns.
+type Call struct {
+	Machine
+	// Context ends when the script's time is up.
+	Context context.Context
+	// Name is the name by which the built-in was called.
+	Name string
+	Args []value.Value
+	// Named holds the named arguments in order. It is nil, which reads as an
+	// empty table, when there are none.
+	Named *value.Table
+}
+
+// Machine is what the VM offers a built-in.
+type Machine interface {
+	// Host gives the host's services.
+	Host() *Host
+	// Alloc counts bytes that the built-in allocates, and fails if they pass
+	// the memory limit. Call it before or while building anything whose size
+	// the script controls; see value.TableSize and value.EntrySize. The VM
+	// itself counts and checks the result, if that is a text or a flat table.
+	Alloc(bytes int) error
+	// AllocText is Alloc for one text, which must also fit the string limit.
+	AllocText(length int) error
+	// MaxText is the string limit in bytes, for bounding a read.
+	MaxText() int
+	// State gives a table that the machine keeps for a module, in its
+	// snapshots too. It starts empty.
+	State(name string) *value.Table
+	// Hold makes the machine tell r of waits and close it at the end.
+	Hold(r Resource)
+	// Release undoes Hold, for a resource that was closed early.
+	Release(r Resource)
+	// Effect notes that the outside world is about to be acted on. If it
+	// fails, the built-in must return that error without acting.
+	Effect() error
+}
+
+// Arg gives the positional argument i, or undef.
+func (c *Call) Arg(i int) value.Value {
+	if i < len(c.Args) {
+		return c.Args[i]
+	}
+	return value.Undef
+}
+
+// Option gives the named argument, or undef.
+func (c *Call) Option(name string) value.Value { return c.Named.Field(name) }
+
+// Member is a member of an exception.
+type Member struct {
+	Name  string
+	Value value.Value
+}
+
+// Exception is the error by which a built-in throws.
+type Exception struct {
+	// Class names a built-in class. If it is empty, Value is thrown as it is.
+	Class       string
+	Description string
+	Members     []Member
+	Value       value.Value
+}
+
+func (e *Exception) Error() string { return e.Class + ": " + e.Description }
+
+// Throw gives the error that throws a new instance of a built-in class.
+func (c *Call) Throw(class, description string, members ...Member) error {
+	return &Exception{Class: class, Description: description, Members: members}
+}
+
+// Callback is the error by which a built-in calls a script function.
+type Callback struct {
+	State value.Value
+	Func  value.Value
+	Args  []value.Value
+}
+
+func (*Callback) Error() string { return "a built-in called back where it cannot" }
+
+// Callback gives the answer that calls fn(args...), and then the built-in's
+// Step with state and fn's result. fn may wait, so state must hold all that
+// Step needs. An exception from fn ends the built-in.
+func (c *Call) Callback(state, fn value.Value, args ...value.Value) (value.Value, error) {
+	return value.Undef, &Callback{State: state, Func: fn, Args: args}
+}
+
+// The errors by which a built-in stops its task until the host resumes it.
+var (
+	ErrWait  = errors.New("a built-in waited where it cannot")
+	ErrYield = errors.New("a built-in yielded where it cannot")
+)
+
+// Wait gives the answer that suspends the task, if every [Resource] agrees.
+func (c *Call) Wait() (value.Value, error) { return value.Undef, ErrWait }
+
+// Yield is like Wait, for a pause that no snapshot can fall into: resources
+// are not asked.
+func (c *Call) Yield() (value.Value, error) { return value.Undef, ErrYield }
+
+// Host is what the program around a machine provides. The VM fills in
+// Stdout, Stderr, Stdin, Now and Location when the host leaves them nil.
+type Host struct {
+	Stdout io.Writer
+	// Stderr takes the lines of `debug` and `warning`.
+	Stderr io.Writer
+	// Stdin is also an io.ByteReader, so a line can be read without reading ahead.
+	Stdin interface {
+		io.Reader
+		io.ByteReader
+	}
+	// Args is argv. When it is nil, argv is empty.
+	Args     []string
+	Now      func() time.Time
+	Location *time.Location
+	// Env holds NAME=value items that add to the program's own environment.
+	Env []string
+	// Dir is where relative paths start; "" is the working directory.
+	Dir string
+	// Databases holds the connections that sql_connect knows by name.
+	Databases map[string]Database
+	Mail      Mail
+}
+
+// Database is a named SQL connection: the two arguments of sql_connect.
+type Database struct {
+	// Driver is "sqlite" or "mysql".
+	Driver string
+	// Source is a file's path, or a mysql:// URL.
+	Source string
+}
+
+// Mail says how send_mail delivers: by the Sendmail program, or else by SMTP.
+type Mail struct {
+	From     string
+	Sendmail string
+	Host     string
+	Port     int
+	User     string
+	Password string
+	TLS      string
+}

@@ -1,0 +1,142 @@
+package value
+
+import "strings"
+
+// extra holds what few tables have.
+type extra struct {
+	scalar  Value
+	parent  *Table
+	name    string
+	statics *Table
+}
+
+func (t *Table) more() *extra {
+	if t.extra == nil {
+		t.extra = &extra{}
+	}
+	return t.extra
+}
+
+// NewObject makes a class, or with no name an instance. parent may be nil.
+func NewObject(name string, parent *Table) *Table {
+	// One allocation serves both parts.
+	both := &struct {
+		Table
+		more extra
+	}{Table{flags: Object}, extra{name: name, parent: parent}}
+	both.extra = &both.more
+	return &both.Table
+}
+
+// Scalar gives the number, text or function that t holds beside its entries.
+func (t *Table) Scalar() Value {
+	if t == nil || t.extra == nil {
+		return Undef
+	}
+	return t.extra.scalar
+}
+
+// SetScalar gives t the scalar part of v.
+func (t *Table) SetScalar(v Value) {
+	if v = v.Scalar(); t.extra != nil || !v.IsZero() {
+		t.more().scalar = v
+	}
+}
+
+// Parent gives an instance's class, a class's parent or a scope's outer scope.
+func (t *Table) Parent() *Table {
+	if t == nil || t.extra == nil {
+		return nil
+	}
+	return t.extra.parent
+}
+
+// SetParent sets what [Table.Parent] gives. The caller must rule out a cycle.
+func (t *Table) SetParent(parent *Table) { t.more().parent = parent }
+
+// Name gives the name of a class, and "" for any other table.
+func (t *Table) Name() string {
+	if t == nil || t.extra == nil {
+		return ""
+	}
+	return t.extra.name
+}
+
+// SetName makes t a class of that name.
+func (t *Table) SetName(name string) { t.more().name = name }
+
+// ClassName gives the name of t's class, or t's own if it is a class.
+func (t *Table) ClassName() string {
+	for t != nil && t.Name() == "" {
+		t = t.Parent()
+	}
+	return t.Name()
+}
+
+// Inherits reports whether t is class, or descends from it.
+func (t *Table) Inherits(class *Table) bool {
+	for ; t != nil; t = t.Parent() {
+		if t == class {
+			return true
+		}
+	}
+	return false
+}
+
+// Lookup finds key in t or its ancestors. owner is nil if none has it.
+func (t *Table) Lookup(key Value) (v Value, owner *Table) {
+	key = Key(key)
+	for ; t != nil; t = t.Parent() {
+		if i := t.find(key); i >= 0 {
+			return t.vals[i], t
+		}
+	}
+	return Undef, nil
+}
+
+// Assign writes a member as a script does: in t, unless an ancestor has it as
+// a static member. It reports whether it added an entry.
+func (t *Table) Assign(key, v Value) (added bool) {
+	if t.Parent() != nil {
+		if _, owner := t.Lookup(key); owner.IsStatic(key) {
+			t = owner
+		}
+	}
+	return t.Set(key, v)
+}
+
+// Statics gives a table whose keys are t's static members, or nil.
+func (t *Table) Statics() *Table {
+	if t == nil || t.extra == nil {
+		return nil
+	}
+	return t.extra.statics
+}
+
+// IsStatic reports whether t declares key as a static member.
+func (t *Table) IsStatic(key Value) bool {
+	_, found := t.Statics().Get(key)
+	return found
+}
+
+// MakeStatic declares key as a static member of t.
+func (t *Table) MakeStatic(key Value) {
+	if t.more().statics == nil {
+		t.extra.statics = NewTable()
+	}
+	t.extra.statics.Set(key, Undef)
+}
+
+// text is the scalar part's, or an object's chain of classes.
+func (t *Table) text() string {
+	if scalar := t.Scalar(); scalar.Defined() || !t.Has(Object) {
+		return scalar.Text()
+	}
+	words := []string{"object"}
+	for ; t != nil; t = t.Parent() {
+		if t.Name() != "" {
+			words = append(words, t.Name())
+		}
+	}
+	return "[" + strings.Join(words, " ") + "]"
+}
