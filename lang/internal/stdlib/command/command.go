@@ -1,0 +1,143 @@
+// Package command runs a program to its end, within a context and a limit on
+// its output. It never blocks on a full pipe and leaves no zombie. What an
+// exit status means is up to the caller.
+package command
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// stderrKept is how much of the end of standard error a Result holds.
+const stderrKept = 64 << 10
+
+// ErrTooLong reports a program that was killed for passing Command.MaxOutput.
+var ErrTooLong = errors.New("the output is too long")
+
+// A Command is a program to run.
+type Command struct {
+	Argv      []string
+	Env       []string  // nil for this process's own
+	Stdin     io.Reader // nil for no input
+	MaxOutput int       // of standard output, in bytes
+}
+
+// A Result is what a program left when it ended.
+type Result struct {
+	Stdout string
+	Stderr string // its last 64 KiB
+	Status int    // as in the shell: 128+n after signal n
+}
+
+// Run waits until the program has exited and its standard output is closed, as
+// the shell's $(...) does. When ctx ends or the output passes its limit, it
+// kills the program's whole process group.
+func (c Command) Run(ctx context.Context) (Result, error) {
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
+	}
+	stderr, err := newTail()
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := c.run(ctx, stderr.writeEnd)
+	result.Stderr = stderr.finish()
+	return result, err
+}
+
+func (c Command) run(ctx context.Context, stderr *os.File) (Result, error) {
+	cmd := exec.Command(c.Argv[0], c.Argv[1:]...)
+	cmd.Env, cmd.Stdin, cmd.Stderr = c.Env, c.Stdin, stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.WaitDelay = time.Second // for a descendant that holds the input open without reading it
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return Result{}, err
+	}
+	if err := cmd.Start(); err != nil {
+		return Result{}, err
+	}
+	kill := func() {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // fails only if all have ended
+		_ = stdout.Close()                                  // a descendant outside the group may hold it
+	}
+	defer context.AfterFunc(ctx, kill)()
+
+	var out strings.Builder
+	_, readErr := io.Copy(&out, io.LimitReader(stdout, int64(c.MaxOutput)+1))
+	if out.Len() > c.MaxOutput {
+		readErr = ErrTooLong
+		kill()
+	}
+	waitErr := cmd.Wait()
+	switch {
+	case ctx.Err() != nil:
+		return Result{}, ctx.Err()
+	case readErr != nil:
+		return Result{}, readErr
+	case cmd.ProcessState == nil:
+		return Result{}, waitErr
+	}
+	return Result{Stdout: out.String(), Status: exitStatus(cmd.ProcessState)}, nil
+}
+
+func exitStatus(state *os.ProcessState) int {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
+}
+
+// A tail drains a pipe and keeps the end of what came through.
+type tail struct {
+	readEnd, writeEnd *os.File
+	kept              []byte
+	stopped           chan struct{}
+}
+
+func newTail() (*tail, error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	t := &tail{readEnd: r, writeEnd: w, stopped: make(chan struct{})}
+	go func() {
+		defer close(t.stopped)
+		_, _ = io.Copy(t, r) // until the pipe closes or finish sets a deadline
+	}()
+	return t, nil
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.kept = append(t.kept, p...)
+	t.kept = t.kept[max(0, len(t.kept)-stderrKept):]
+	return len(p), nil
+}
+
+// finish gives what has been written so far. It does not wait for the pipe to
+// close, since a program sent to the background may hold it for days; nor does
+// it close the pipe under such a program, which would kill it at its next write.
+func (t *tail) finish() string {
+	_ = t.writeEnd.Close()
+	_ = t.readEnd.SetReadDeadline(time.Now())
+	<-t.stopped
+	if raw, err := t.readEnd.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			pending := make([]byte, stderrKept) // the capacity of a pipe
+			n, _ := syscall.Read(int(fd), pending)
+			_, _ = t.Write(pending[:max(n, 0)])
+		})
+	}
+	_ = t.readEnd.SetReadDeadline(time.Time{})
+	go func() {
+		_, _ = io.Copy(io.Discard, t.readEnd)
+		_ = t.readEnd.Close()
+	}()
+	return string(t.kept)
+}

@@ -1,0 +1,207 @@
+// Package mailer sends one plain-text message, through a sendmail program or
+// an SMTP server. Text in a header can never become another header. It tries
+// once; trying again is up to the caller.
+package mailer
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	netmail "net/mail"
+	"strings"
+	"time"
+
+	"github.com/wneessen/go-mail"
+
+	"github.com/bose-workflow/bose/lang/internal/stdlib/command"
+	"github.com/bose-workflow/bose/lang/internal/stdlib/quote"
+)
+
+const (
+	serverTimeout   = 2 * time.Minute
+	maxHeader       = 64 << 10
+	maxAddress      = 254 // RFC 5321
+	maxSendmailTalk = 1 << 20
+	implicitTLSPort = 465
+)
+
+// TLS says how the connection to an SMTP server is protected.
+type TLS int
+
+const (
+	TLSIfOffered TLS = iota // STARTTLS when the server has it; TLSImplicit on port 465
+	TLSOff
+	TLSStart    // STARTTLS, or no mail
+	TLSImplicit // TLS from the first byte
+)
+
+// A Transport is the way out for mail: Sendmail if it is set, else Host.
+type Transport struct {
+	Sendmail       string
+	Host           string
+	Port           int // 0 for the usual port of the kind of TLS
+	User, Password string
+	TLS            TLS
+}
+
+// A Message is a mail. Each item of To and Cc may list several addresses,
+// separated by commas.
+type Message struct {
+	From          string
+	To, Cc        []string
+	Subject, Body string
+}
+
+// Send returns nil once the program or the server has accepted the message.
+func (t Transport) Send(ctx context.Context, message Message) error {
+	msg, err := message.compose()
+	if err != nil {
+		return err
+	}
+	if t.Sendmail != "" {
+		return t.pipe(ctx, msg)
+	}
+	return t.submit(ctx, msg)
+}
+
+func (m Message) compose() (*mail.Msg, error) {
+	from, err := addresses("from", []string{m.From})
+	if err != nil {
+		return nil, err
+	}
+	to, err := addresses("to", m.To)
+	if err != nil {
+		return nil, err
+	}
+	cc, err := addresses("cc", m.Cc)
+	if err != nil {
+		return nil, err
+	}
+	if len(from) != 1 {
+		return nil, errors.New("it needs one sender: pass from:, or set from in the [mail] section of env/db.ini")
+	}
+	if len(to) == 0 {
+		return nil, errors.New("it has no recipient: pass to:")
+	}
+	if err := checkHeader("subject", m.Subject); err != nil {
+		return nil, err
+	}
+	if err := quote.CheckUTF8(m.Body); err != nil {
+		return nil, fmt.Errorf("body: %w", err)
+	}
+	msg := mail.NewMsg(mail.WithNoDefaultUserAgent())
+	msg.FromMailAddress(from[0])
+	msg.ToMailAddress(to...)
+	if len(cc) > 0 {
+		msg.CcMailAddress(cc...)
+	}
+	msg.Subject(m.Subject)
+	msg.SetBodyString(mail.TypeTextPlain, m.Body)
+	return msg, nil
+}
+
+func checkHeader(name, text string) error {
+	if len(text) > maxHeader {
+		return fmt.Errorf("%s: it is longer than %d bytes", name, maxHeader)
+	}
+	if strings.ContainsAny(text, "\r\n\x00") {
+		return fmt.Errorf("%s: a header cannot hold a line break or NUL", name)
+	}
+	if err := quote.CheckUTF8(text); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func addresses(header string, lists []string) ([]*netmail.Address, error) {
+	var all []*netmail.Address
+	for _, list := range lists {
+		if err := checkHeader(header, list); err != nil {
+			return nil, err
+		}
+		if strings.TrimSpace(list) == "" {
+			continue
+		}
+		parsed, err := netmail.ParseAddressList(list)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %.300q is not an address such as \"Name <user@example.com>\" (%w)", header, list, err)
+		}
+		for _, address := range parsed {
+			if len(address.Address) > maxAddress {
+				return nil, fmt.Errorf("%s: an address is longer than %d bytes", header, maxAddress)
+			}
+		}
+		all = append(all, parsed...)
+	}
+	return all, nil
+}
+
+// pipe does not use go-mail's sendmail support, which takes any warning for a
+// failure and leaves the program's descendants running after a timeout.
+func (t Transport) pipe(ctx context.Context, msg *mail.Msg) error {
+	var wire bytes.Buffer
+	if _, err := msg.WriteTo(&wire); err != nil {
+		return err
+	}
+	result, err := command.Command{
+		Argv:      []string{t.Sendmail, "-oi", "-t", "-f", msg.GetFrom()[0].Address},
+		Stdin:     bytes.NewReader(bytes.ReplaceAll(wire.Bytes(), []byte("\r\n"), []byte("\n"))),
+		MaxOutput: maxSendmailTalk,
+	}.Run(ctx)
+	if err == nil && result.Status != 0 {
+		err = fmt.Errorf("%s exited with status %d: %.500s", t.Sendmail, result.Status, strings.TrimSpace(result.Stderr))
+	}
+	return err
+}
+
+func (t Transport) submit(ctx context.Context, msg *mail.Msg) error {
+	// go-mail heeds its context only while dialling, and leaves the connection
+	// open after a failed greeting or login. Both are mended by closing it here.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	implicit := t.TLS == TLSImplicit || t.TLS != TLSOff && t.Port == implicitTLSPort
+	dial := func(dialCtx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(dialCtx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		context.AfterFunc(ctx, func() { _ = conn.Close() })
+		if implicit {
+			return tls.Client(conn, &tls.Config{ServerName: t.Host}), nil
+		}
+		return conn, nil
+	}
+	client, err := mail.NewClient(t.Host, append(t.options(implicit), mail.WithDialContextFunc(dial))...)
+	if err != nil {
+		return err
+	}
+	if err := client.DialAndSendWithContext(ctx, msg); err != nil && !msg.IsDelivered() {
+		return fmt.Errorf("%s: %w", client.ServerAddr(), err)
+	}
+	return nil
+}
+
+func (t Transport) options(implicit bool) []mail.Option {
+	policy, port := mail.TLSOpportunistic, mail.DefaultPort
+	switch {
+	case implicit:
+		policy, port = mail.NoTLS, implicitTLSPort // no STARTTLS inside TLS
+	case t.TLS == TLSOff:
+		policy = mail.NoTLS
+	case t.TLS == TLSStart:
+		policy, port = mail.TLSMandatory, mail.DefaultPortTLS
+	}
+	if t.Port != 0 {
+		port = t.Port
+	}
+	options := []mail.Option{mail.WithTLSPolicy(policy), mail.WithPort(port), mail.WithTimeout(serverTimeout)}
+	if t.User == "" {
+		return options
+	}
+	// PLAIN and LOGIN refuse to send a password in the clear to another host.
+	return append(options, mail.WithUsername(t.User), mail.WithPassword(t.Password),
+		mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin, mail.SMTPAuthCramMD5))
+}

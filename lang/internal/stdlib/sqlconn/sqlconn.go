@@ -1,0 +1,91 @@
+// Package sqlconn is one connection to a script's own SQLite or MySQL database.
+// It works on the drivers directly, because database/sql would swap a broken
+// connection for a new one, and so move the rest of a transaction outside it.
+// It never retries or reconnects; that is the caller's decision.
+package sqlconn
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+)
+
+// A Conn is a connection, for one goroutine at a time.
+type Conn interface {
+	// Run executes a query and hands each row of its result to visit. It gives
+	// the number of rows that the statement matched or returned. Parameters and
+	// cells are nil, int64, float64 or string.
+	Run(ctx context.Context, query string, params []driver.Value, visit Visitor) (changes int64, err error)
+	// State tells what would be lost by closing the connection now.
+	State(ctx context.Context) (State, error)
+	// Close rolls back any open transaction.
+	Close() error
+}
+
+// A Visitor takes one row. It must not keep the slices.
+type Visitor func(columns []string, cells []driver.Value) error
+
+// State is what a connection holds that a new one would not.
+type State struct {
+	InTransaction bool
+	Temporary     bool // the database itself ends with the connection
+	ManualCommit  bool // MySQL's autocommit is off
+}
+
+func namedValues(params []driver.Value) []driver.NamedValue {
+	named := make([]driver.NamedValue, len(params))
+	for i, param := range params {
+		named[i] = driver.NamedValue{Ordinal: i + 1, Value: param}
+	}
+	return named
+}
+
+func parameterCountError(placeholders, given int) error {
+	return fmt.Errorf("the query has %d ? placeholder(s), but %d parameter(s) were given", placeholders, given)
+}
+
+// readRows visits the rows of the current result, and counts them.
+func readRows(rows driver.Rows, visit Visitor) (int64, error) {
+	columns := rows.Columns()
+	cells := make([]driver.Value, len(columns))
+	for count := int64(0); ; count++ {
+		if err := rows.Next(cells); errors.Is(err, io.EOF) {
+			return count, nil
+		} else if err != nil {
+			return 0, err
+		}
+		for i, cell := range cells {
+			cells[i] = plainCell(cell)
+		}
+		if err := visit(columns, cells); err != nil {
+			return 0, err
+		}
+	}
+}
+
+func plainCell(cell driver.Value) driver.Value {
+	switch c := cell.(type) {
+	case []byte:
+		return string(c)
+	case float32: // a plain conversion would turn 0.1 into 0.10000000149
+		wide, _ := strconv.ParseFloat(strconv.FormatFloat(float64(c), 'g', -1, 32), 64)
+		return wide
+	}
+	return cell
+}
+
+// queryInt runs a query of ours that gives one integer.
+func queryInt(ctx context.Context, conn driver.QueryerContext, query string) (n int64, err error) {
+	rows, err := conn.QueryContext(ctx, query, nil)
+	if err != nil {
+		return 0, err
+	}
+	_, err = readRows(rows, func(_ []string, cells []driver.Value) error {
+		n, _ = cells[0].(int64)
+		return nil
+	})
+	return n, errors.Join(err, rows.Close())
+}
