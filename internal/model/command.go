@@ -1,0 +1,56 @@
+package model
+
+import "time"
+
+// CommandKind says how a command is run and answered.
+type CommandKind string
+
+// The kinds of command.
+const (
+	Call     CommandKind = "call"     // a shell line that nobody waits for
+	Callback CommandKind = "callback" // a shell line that answers with a continue
+	Run      CommandKind = "run"      // a program whose end is the answer
+	HTTP     CommandKind = "http"     // a request whose reply is the answer
+)
+
+// Command is work outside the turn. It starts only after the commit, at least once.
+type Command struct {
+	Kind       CommandKind
+	Wait       WaitID // unique within the process, for a Call too
+	Subprocess string
+	Key        string // the idempotency key that every launch sees
+	Spec       CommandSpec
+}
+
+// CommandSpec says what to run. Script text may hold any byte, which JSON
+// strings cannot carry, so such members are []byte.
+type CommandSpec struct {
+	Label   string        `json:"label,omitempty"`
+	Shell   []byte        `json:"shell,omitempty"` // the whole line for sh -c
+	Argv    [][]byte      `json:"argv,omitempty"`
+	Input   []byte        `json:"input,omitempty"` // standard input, or the request's body
+	Method  string        `json:"method,omitempty"`
+	URL     string        `json:"url,omitempty"`
+	Headers []Header      `json:"headers,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"` // for each try; 0 is none
+	Retries int           `json:"retries,omitempty"`
+	Backoff time.Duration `json:"backoff,omitempty"` // before the second try; it then doubles
+}
+
+// Header is one HTTP header line.
+type Header struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// CallResult is how a command's last try ended.
+type CallResult struct {
+	// Error says why it failed, with no password in it, or is "" when it succeeded.
+	Error string `json:"error,omitempty"`
+	// Status is the exit status or the HTTP status; -1 when there was none.
+	Status  int      `json:"status"`
+	Output  []byte   `json:"output,omitempty"` // standard output, or the reply's body
+	Stderr  []byte   `json:"stderr,omitempty"`
+	Headers []Header `json:"headers,omitempty"`
+	Tries   int      `json:"tries,omitempty"`
+}

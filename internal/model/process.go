@@ -1,0 +1,54 @@
+package model
+
+// Status is where a process stands, as users see it.
+type Status string
+
+// The statuses. Running is never stored: it is a live process that a dispatcher has claimed.
+const (
+	Pending   Status = "pending" // its start has not been applied
+	Running   Status = "running"
+	Sleeping  Status = "sleeping"
+	Errored   Status = "error" // it has an open incident
+	Done      Status = "done"
+	Cancelled Status = "cancelled"
+)
+
+// Ended says whether the process will never run again.
+func (s Status) Ended() bool { return s == Done || s == Cancelled }
+
+// Process is a process as a turn finds it.
+type Process struct {
+	Key      ProcessKey
+	ID       string
+	Script   string
+	Version  int
+	Status   Status
+	Turn     int64  // how many turns have committed
+	Snapshot []byte // empty until the start has been applied
+}
+
+// Grant is one holding of a lock.
+type Grant struct {
+	Key  GrantKey
+	Lock string
+}
+
+// Turn is all that the engine is given to run one process once.
+type Turn struct {
+	Process Process
+	// Triggers are due, in the order in which they apply. Each that names a lock
+	// holds it. More may be due behind them.
+	Triggers []Trigger
+	// Incidents are the failed triggers that nobody has retried or discarded,
+	// without their code and data. Each freezes its Subprocess.
+	Incidents []Trigger
+	// Grants are the process's locks, oldest first. They include those held for
+	// triggers that have not been applied.
+	Grants []Grant
+}
+
+// Peer is what a script may learn of another process before it writes to it.
+type Peer struct {
+	Status Status // "" when there is no such process
+	Unread int    // messages in its mailbox
+}
