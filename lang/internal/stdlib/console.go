@@ -1,0 +1,80 @@
+package stdlib
+
+import (
+	"errors"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+func consoleModule() builtin.Module {
+	return builtin.Module{
+		Funcs: []builtin.Func{{Name: "write", Run: write}, {Name: "read", Run: read}},
+		Globals: []builtin.Global{
+			{Name: "argc", Make: func(host *builtin.Host) value.Value { return value.Int(int64(len(host.Args))) }},
+			{Name: "argv", Make: func(host *builtin.Host) value.Value {
+				argv := value.NewTable()
+				for _, arg := range host.Args {
+					argv.Push(value.Text(arg))
+				}
+				return argv.Value()
+			}},
+		},
+	}
+}
+
+func write(c *builtin.Call) (value.Value, error) {
+	output, err := recoderFor(c.Arg(1))
+	if err != nil {
+		return value.Undef, err
+	}
+	text, err := output.encode(c.Arg(0).Text())
+	if err == nil && text != "" {
+		_, err = io.WriteString(c.Host().Stdout, text)
+	}
+	return value.Undef, err
+}
+
+func read(c *builtin.Call) (value.Value, error) {
+	if _, err := write(c); err != nil { // the prompt
+		return value.Undef, err
+	}
+	line, err := readLine(c.Host().Stdin, c.MaxText())
+	if errors.Is(err, io.EOF) {
+		return value.Undef, nil
+	}
+	if err != nil {
+		return value.Undef, err
+	}
+	input, err := recoderFor(c.Arg(1))
+	if err != nil {
+		return value.Undef, err
+	}
+	if input.encoding == nil && !utf8.ValidString(line) {
+		input = recoder{"Latin-1", charmap.ISO8859_1}
+	}
+	return input.decode(c, line)
+}
+
+// readLine gives a line without its end, and io.EOF only when none is left.
+func readLine(in io.ByteReader, limit int) (string, error) {
+	var line strings.Builder
+	for line.Len() <= limit {
+		b, err := in.ReadByte()
+		switch {
+		case errors.Is(err, io.EOF) && line.Len() > 0:
+			return line.String(), nil
+		case err != nil:
+			return "", err
+		case b == '\n':
+			return strings.TrimSuffix(line.String(), "\r"), nil
+		}
+		line.WriteByte(b)
+	}
+	return "", tooLong("the line", limit)
+}

@@ -1,0 +1,80 @@
+package stdlib
+
+import (
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/stdlib/quote"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+const encodeEx = "EncodeEx"
+
+func encodeModule() builtin.Module {
+	return builtin.Module{
+		Classes: []builtin.Class{{Name: encodeEx}},
+		Funcs: []builtin.Func{
+			quoting("sql", quote.SQL), quoting("shell", quote.Shell), quoting("spl", QuoteSPL),
+			quoting("json", quote.JSON), quoting("js", quote.JS), quoting("xml", quote.XML),
+			quoting("regex", quote.Regex), quoting("url", quoteURL),
+			{Name: "encode_int", Run: throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
+				n, fits := c.Arg(0).CheckedInt()
+				if !fits {
+					return value.Undef, errOverflow
+				}
+				return value.Int(n), nil
+			})},
+		},
+	}
+}
+
+// QuoteSPL gives a string literal that stands for text.
+func QuoteSPL(text string) (string, error) { return quote.SPL(text), nil }
+
+// quoteURL writes a space as %20, which is right in a path and a query alike.
+func quoteURL(text string) (string, error) {
+	return strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), nil
+}
+
+func quoting(name string, encode encoder) builtin.Func {
+	return builtin.Func{Name: "encode_" + name, Run: throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
+		text, err := scalarText("the value", c.Arg(0))
+		if err == nil {
+			text, err = encode.within(text, c.MaxText())
+		}
+		return value.Text(text), err
+	})}
+}
+
+// An encoder quotes text for some reader.
+type encoder func(string) (string, error)
+
+const (
+	maxExpansion = 6 // \u0000 or &quot; for one byte
+	measuredStep = 1 << 20
+)
+
+// within refuses a result past limit. A text that could give one is first
+// measured piece by piece, so that such a result is never built.
+func (encode encoder) within(text string, limit int) (string, error) {
+	if len(text) > measuredStep && len(text)*maxExpansion > limit {
+		for rest, total := text, 0; rest != ""; {
+			end := min(measuredStep, len(rest))
+			for end < len(rest) && end < measuredStep+utf8.UTFMax && !utf8.RuneStart(rest[end]) {
+				end++
+			}
+			piece, _ := encode(rest[:end]) // the whole text gives the error with its true offset
+			if total += len(piece); total > limit {
+				return "", tooLong("the result", limit)
+			}
+			rest = rest[end:]
+		}
+	}
+	encoded, err := encode(text)
+	if len(encoded) > limit {
+		return "", tooLong("the result", limit)
+	}
+	return encoded, err
+}

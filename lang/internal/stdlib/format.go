@@ -1,0 +1,144 @@
+package stdlib
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+// maxWidth bounds a width or precision, as package fmt does.
+const maxWidth = 1_000_000
+
+// format is fmt(): C's printf, on arguments that are converted as need be.
+func format(c *builtin.Call) (value.Value, error) {
+	f := formatter{rest: c.Arg(0).Text(), args: c.Args[min(1, len(c.Args)):]}
+	f.out.limit = c.MaxText()
+	for f.out.err == nil {
+		plain, rest, found := strings.Cut(f.rest, "%")
+		f.out.add(plain)
+		if !found {
+			break
+		}
+		f.rest = rest
+		f.convert()
+	}
+	return f.out.result()
+}
+
+type formatter struct {
+	rest string
+	args []value.Value
+	out  boundedText
+}
+
+// A conversion is what stands between a % and its letter.
+type conversion struct {
+	flags     string
+	width     int64
+	precision int64 // negative when there is none
+}
+
+func (f *formatter) convert() {
+	spec := conversion{flags: f.take("-+ #0"), precision: -1}
+	if spec.width = f.number(); spec.width < 0 {
+		spec.flags, spec.width = spec.flags+"-", -spec.width
+	}
+	if rest, found := strings.CutPrefix(f.rest, "."); found {
+		f.rest = rest
+		spec.precision = f.number()
+	}
+	f.take("hlLjzt") // C's sizes mean nothing here
+	if f.rest == "" {
+		f.out.fail("the format ends inside a conversion; write %%%% for a percent sign")
+		return
+	}
+	switch verb := f.rest[0]; verb {
+	case '%':
+		f.out.add("%")
+	case 'd', 'i':
+		f.out.add(spec.apply('d', f.integer()))
+	case 'u':
+		f.out.add(spec.apply('d', uint64(f.integer())))
+	case 'x', 'X', 'o', 'b':
+		f.out.add(spec.apply(verb, uint64(f.integer())))
+	case 'e', 'E', 'f', 'F', 'g', 'G':
+		f.out.add(spec.float(verb, f.arg().Float()))
+	case 'c':
+		f.out.add(spec.text(string(rune(f.integer()))))
+	case 's':
+		f.out.add(spec.text(f.arg().Text()))
+	default:
+		f.out.fail("there is no conversion %%%.1s; write %%%% for a percent sign", f.rest)
+	}
+	f.rest = f.rest[1:]
+}
+
+func (f *formatter) take(characters string) string {
+	rest := strings.TrimLeft(f.rest, characters)
+	taken := f.rest[:len(f.rest)-len(rest)]
+	f.rest = rest
+	return taken
+}
+
+func (f *formatter) number() int64 {
+	var n int64
+	if rest, found := strings.CutPrefix(f.rest, "*"); found {
+		f.rest, n = rest, f.integer()
+	} else {
+		n = value.Text(f.take("0123456789")).Int()
+	}
+	if n > maxWidth || n < -maxWidth {
+		f.out.fail("a width or precision is past %d", maxWidth)
+		return 0
+	}
+	return n
+}
+
+func (f *formatter) arg() value.Value {
+	if len(f.args) == 0 {
+		return value.Undef
+	}
+	arg := f.args[0]
+	f.args = f.args[1:]
+	return arg
+}
+
+func (f *formatter) integer() int64 {
+	arg := f.arg()
+	n, fits := arg.CheckedInt()
+	if !fits {
+		f.out.fail("%.40s does not fit in a 64-bit integer", arg.Text())
+	}
+	return n
+}
+
+func (c conversion) apply(verb byte, arg any) string {
+	spec := "%" + c.flags
+	if c.width > 0 {
+		spec += strconv.FormatInt(c.width, 10)
+	}
+	if c.precision >= 0 {
+		spec += "." + strconv.FormatInt(c.precision, 10)
+	}
+	return fmt.Sprintf(spec+string(verb), arg)
+}
+
+func (c conversion) float(verb byte, f float64) string {
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		c.precision = -1
+		return c.text(value.Float(f).Text())
+	}
+	if c.precision < 0 {
+		c.precision = 6
+	}
+	return c.apply(verb, f)
+}
+
+func (c conversion) text(s string) string {
+	c.flags = strings.ReplaceAll(c.flags, "0", "") // Go would pad text with zeros
+	return c.apply('s', s)
+}

@@ -1,0 +1,119 @@
+package stdlib
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+
+	"github.com/bose-workflow/bose/lang/internal/stdlib/quote"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+// DumpJSON writes v as compact JSON of at most maxLen bytes. A float is written
+// as it prints, an object as its fields, and a host value as its text.
+func DumpJSON(v value.Value, maxLen int) (string, error) {
+	w := jsonWriter{boundedText: boundedText{limit: maxLen}}
+	w.value(v)
+	if w.err != nil {
+		return "", w.err
+	}
+	return w.text.String(), nil
+}
+
+type jsonWriter struct {
+	boundedText
+	open []*value.Table // the containers being written, outermost first
+}
+
+func (w *jsonWriter) value(v value.Value) {
+	switch v.Kind() {
+	case value.KindUndef:
+		w.add("null")
+	case value.KindBool:
+		if v.Truth() {
+			w.add("true")
+		} else {
+			w.add("false")
+		}
+	case value.KindInt, value.KindFloat:
+		if f := v.Float(); math.IsNaN(f) || math.IsInf(f, 0) {
+			w.fail("JSON has no number %s", v.Text())
+		}
+		w.add(v.Text())
+	case value.KindText, value.KindNative:
+		w.addEncoded(quote.JSON, v.Text())
+	case value.KindTable:
+		w.table(v.Table())
+	default:
+		w.fail("%s cannot be written as JSON", v.Describe())
+	}
+}
+
+func (w *jsonWriter) table(t *value.Table) {
+	switch scalar := t.Scalar(); {
+	case t.Len() == 0 && t.Has(value.JSONObject) && json.Valid([]byte(scalar.Text())):
+		w.add(scalar.Text()) // a long number; see ParseJSON
+	case t.Len() == 0 && scalar.Defined():
+		w.value(scalar)
+	case slices.Contains(w.open, t):
+		w.fail("a container holds itself, and JSON cannot express a cycle")
+	case len(w.open) == maxDepth:
+		w.fail("the value nests more than %d deep", maxDepth)
+	default:
+		w.open = append(w.open, t)
+		if t.Has(value.Object) {
+			t = fields(t)
+		}
+		w.container(t)
+		w.open = w.open[:len(w.open)-1]
+	}
+}
+
+func (w *jsonWriter) container(t *value.Table) {
+	array, brackets := isJSONArray(t), "{}"
+	if array {
+		brackets = "[]"
+	}
+	w.add(brackets[:1])
+	separator := ""
+	for key, v := range t.All() {
+		if w.add(separator); w.err != nil {
+			return
+		}
+		if !array {
+			w.addEncoded(quote.JSON, key.Text())
+			w.add(":")
+		}
+		w.value(v)
+		separator = ","
+	}
+	w.add(brackets[1:])
+}
+
+// isJSONArray takes the keys 0 to n-1 in any order, so that a sorted array is
+// still one.
+func isJSONArray(t *value.Table) bool {
+	for key := range t.All() {
+		if !key.IsInt() || key.Int() < 0 || key.Int() >= int64(t.Len()) {
+			return false
+		}
+	}
+	return !t.Has(value.JSONObject)
+}
+
+// fields gives an object's data, the inherited part first.
+func fields(object *value.Table) *value.Table {
+	var chain []*value.Table
+	for t := object; t != nil; t = t.Parent() {
+		chain = append(chain, t)
+	}
+	data := value.NewTable().Flag(value.JSONObject)
+	for _, t := range slices.Backward(chain) {
+		for key, v := range t.All() {
+			if v.Func() == nil && v.Table().Name() == "" {
+				data.Set(key, v)
+			}
+		}
+	}
+	return data
+}

@@ -1,0 +1,158 @@
+// Package stdlib is SPL's built-in functions and modules, except task.
+//
+// A module reports a failure as an exception of its own class, whose
+// description holds no password. Only the end of the script's time or memory
+// cannot be caught. The sub-packages do the work that needs no script values.
+package stdlib
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bose-workflow/bose/internal/spell"
+	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+// maxDepth is how deep JSON and XML may nest.
+const maxDepth = 1000
+
+// Modules gives every module.
+func Modules() []builtin.Module {
+	return []builtin.Module{
+		consoleModule(), mathModule(), textModule(), arrayModule(), timeModule(), environModule(),
+		encodeModule(), jsonModule(),
+	}
+}
+
+type runFunc = func(c *builtin.Call) (value.Value, error)
+
+// throwing turns the errors of run into exceptions of a class.
+func throwing(class string, run runFunc) runFunc {
+	return func(c *builtin.Call) (value.Value, error) {
+		inner := *c
+		inner.Machine = limitMarker{c.Machine}
+		result, err := run(&inner)
+		if err == nil {
+			return result, nil
+		}
+		if limit, ok := errors.AsType[limitError](err); ok {
+			return value.Undef, limit.error
+		}
+		if c.Context.Err() != nil {
+			return value.Undef, err
+		}
+		detailed, _ := errors.AsType[detailedError](err)
+		description := err.Error()
+		if c.Name != "" {
+			description = c.Name + ": " + description
+		}
+		return value.Undef, c.Throw(class, description, detailed.members...)
+	}
+}
+
+// A detailedError adds members to the exception that it becomes.
+type detailedError struct {
+	error
+	members []builtin.Member
+}
+
+// A limitError is the machine's refusal to allocate, which no script may catch.
+type limitError struct{ error }
+
+// A limitMarker is a machine that gives its refusals as limitErrors.
+type limitMarker struct{ builtin.Machine }
+
+func (m limitMarker) Alloc(bytes int) error      { return markLimit(m.Machine.Alloc(bytes)) }
+func (m limitMarker) AllocText(length int) error { return markLimit(m.Machine.AllocText(length)) }
+
+func markLimit(err error) error {
+	if err != nil {
+		return limitError{err}
+	}
+	return nil
+}
+
+func tooLong(what string, limit int) error {
+	return fmt.Errorf("%s is longer than the limit of %d bytes for one string", what, limit)
+}
+
+// checkOptions refuses a named argument that is not known, which would
+// otherwise be ignored in silence.
+func checkOptions(c *builtin.Call, known ...string) error {
+	for key := range c.Named.All() {
+		if name := key.Text(); !slices.Contains(known, name) {
+			return fmt.Errorf("there is no option %.40q%s; the options are %s", name, spell.Hint(name, known), strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+// isContainer reports whether v is a table with no scalar of its own.
+func isContainer(v value.Value) bool { return v.Table() != nil && !v.Scalar().Defined() }
+
+// scalarText is v.Text() for a value that goes to the outside world, where a
+// container or function must not pass for "".
+func scalarText(what string, v value.Value) (string, error) {
+	if isContainer(v) || v.Func() != nil {
+		return "", fmt.Errorf("%s must be text or a number, not %s", what, v.Describe())
+	}
+	return v.Text(), nil
+}
+
+// entries gives the first argument's table, which is nil for undef.
+func entries(c *builtin.Call) (*value.Table, error) {
+	v := c.Arg(0)
+	if lister, ok := v.Native().(builtin.Lister); ok {
+		return lister.List(c)
+	}
+	if v.Defined() && v.Table() == nil {
+		return nil, fmt.Errorf("the first argument must be a container, not %s", v.Describe())
+	}
+	return v.Table(), nil
+}
+
+// resolve gives the path at which the host finds a script's file name.
+func resolve(host *builtin.Host, name string) string {
+	if host.Dir == "" || name == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return host.Dir + string(filepath.Separator) + name // Join would resolve .. without regard to links
+}
+
+// A boundedText collects a text, and stops growing at the string limit.
+type boundedText struct {
+	text  strings.Builder
+	limit int
+	err   error
+}
+
+func (b *boundedText) add(parts ...string) {
+	for _, part := range parts {
+		if b.err == nil && b.text.Len()+len(part) > b.limit {
+			b.err = tooLong("the result", b.limit)
+		}
+		if b.err == nil {
+			b.text.WriteString(part)
+		}
+	}
+}
+
+func (b *boundedText) addEncoded(encode encoder, text string) {
+	if b.err == nil {
+		text, b.err = encode.within(text, b.limit)
+		b.add(text)
+	}
+}
+
+// fail records the first error.
+func (b *boundedText) fail(format string, args ...any) {
+	if b.err == nil {
+		b.err = fmt.Errorf(format, args...)
+	}
+}
+
+func (b *boundedText) result() (value.Value, error) { return value.Text(b.text.String()), b.err }

@@ -1,0 +1,119 @@
+package stdlib
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/itchyny/timefmt-go"
+
+	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+const (
+	firstYear     = 1900
+	maxTimeFormat = 64 << 10 // one conversion may give 1 KiB
+)
+
+func timeModule() builtin.Module {
+	return builtin.Module{Funcs: []builtin.Func{
+		{Name: "time", Run: func(c *builtin.Call) (value.Value, error) { return value.Int(c.Host().Now().Unix()), nil }},
+		{Name: "time_local", Run: func(c *builtin.Call) (value.Value, error) {
+			return breakDown(instant(c, c.Arg(0)).In(c.Host().Location)), nil
+		}},
+		{Name: "time_gm", Run: func(c *builtin.Call) (value.Value, error) {
+			return breakDown(instant(c, c.Arg(0)).In(time.FixedZone("GMT", 0))), nil
+		}},
+		onEntries("time_mk", func(c *builtin.Call, tm *value.Table) (value.Value, error) {
+			return value.Int(assembleLocal(tm, c.Host().Location).Unix()), nil
+		}),
+		onEntries("time_mkgm", func(_ *builtin.Call, tm *value.Table) (value.Value, error) {
+			return value.Int(assemble(tm, time.UTC).Unix()), nil
+		}),
+		{Name: "time_fmt", Run: timeFormat},
+		{Name: "time_diff", Run: func(c *builtin.Call) (value.Value, error) {
+			return value.Int(c.Arg(0).Int() - c.Arg(1).Int()), nil
+		}},
+	}}
+}
+
+// instant takes Unix seconds, or undef for now.
+func instant(c *builtin.Call, seconds value.Value) time.Time {
+	if !seconds.Defined() {
+		return c.Host().Now()
+	}
+	return time.Unix(seconds.Int(), 0)
+}
+
+// breakDown gives C's struct tm.
+func breakDown(t time.Time) value.Value {
+	zone, offset := t.Zone()
+	tm := value.NewTable()
+	set := func(name string, n int) { tm.SetField(name, value.Int(int64(n))) }
+	set("sec", t.Second())
+	set("min", t.Minute())
+	set("hour", t.Hour())
+	set("mday", t.Day())
+	set("month", int(t.Month())-1)
+	set("mon", int(t.Month())-1)
+	set("wday", int(t.Weekday()))
+	set("year", t.Year()-firstYear)
+	set("yday", t.YearDay()-1)
+	set("gmtoff", offset)
+	tm.SetField("isdst", value.Flag(t.IsDST()))
+	tm.SetField("zone", value.Text(zone))
+	return tm.Value()
+}
+
+// assemble reads a struct tm as a time in zone. Members out of range carry over.
+func assemble(tm *value.Table, zone *time.Location) time.Time {
+	get := func(name string) int { return int(tm.Field(name).Int()) }
+	return time.Date(get("year")+firstYear, time.Month(monthOf(tm)+1), get("mday"), get("hour"), get("min"), get("sec"), 0, zone)
+}
+
+// assembleLocal lets gmtoff say which is meant of a time that the clocks repeat.
+func assembleLocal(tm *value.Table, zone *time.Location) time.Time {
+	if stated := tm.Field("gmtoff"); stated.Defined() {
+		t := assemble(tm, time.FixedZone("", int(stated.Int()))).In(zone)
+		if _, offset := t.Zone(); int64(offset) == stated.Int() {
+			return t
+		}
+	}
+	return assemble(tm, zone)
+}
+
+// monthOf heeds whichever of the month's two names the script has changed: the
+// other one still agrees with yday.
+func monthOf(tm *value.Table) int64 {
+	month, mon := tm.Field("month"), tm.Field("mon")
+	agrees := func(m value.Value) bool {
+		day := int(tm.Field("yday").Int()) + 1
+		common, leap := time.Date(2001, 1, day, 0, 0, 0, 0, time.UTC), time.Date(2004, 1, day, 0, 0, 0, 0, time.UTC)
+		return int64(common.Month()) == m.Int()+1 || int64(leap.Month()) == m.Int()+1
+	}
+	if !month.Defined() || mon.Defined() && agrees(month) && !agrees(mon) {
+		return mon.Int()
+	}
+	return month.Int()
+}
+
+// timeFormat takes a struct tm, Unix seconds, or undef for now.
+func timeFormat(c *builtin.Call) (value.Value, error) {
+	layout, tm := c.Arg(0).Text(), c.Arg(1).Table()
+	if len(layout) > maxTimeFormat {
+		return value.Undef, fmt.Errorf("the format is longer than %d bytes", maxTimeFormat)
+	}
+	var t time.Time
+	switch {
+	case !isContainer(c.Arg(1)):
+		t = instant(c, c.Arg(1)).In(c.Host().Location)
+	case tm.Field("gmtoff").Defined():
+		t = assemble(tm, time.FixedZone(tm.Field("zone").Text(), int(tm.Field("gmtoff").Int())))
+	default:
+		t = assemble(tm, c.Host().Location)
+	}
+	if name, _ := t.Zone(); len(name)*len(layout) > c.MaxText() {
+		return value.Undef, tooLong("the result", c.MaxText())
+	}
+	return value.Text(timefmt.Format(t, layout)), nil
+}
