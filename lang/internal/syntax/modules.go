@@ -2,13 +2,23 @@ package syntax
 
 import "strings"
 
-// isBuiltIn reports whether load has nothing to do for the module.
-func isBuiltIn(module string) bool {
+// isStandard reports whether module is one of SPL's own that is built in.
+func isStandard(module string) bool {
 	switch module {
-	case "array", "bits", "builtins", "curl", "environ", "file", "format_ini", "format_xml", "json", "mail",
-		"encode_int", "encode_js", "encode_json", "encode_regex", "encode_shell", "encode_spl", "encode_sql",
+	case "array", "bits", "builtins", "curl", "environ", "file", "format_ini", "format_xml",
+		"encode_int", "encode_js", "encode_regex", "encode_sql",
 		"encode_url", "encode_xml", "sql", "sql_mysql", "sql_sqlite", "sql_utils", "system", "task", "time",
-		"uuidgen", "xml", "flow", "bose":
+		"uuidgen", "xml":
+		return true
+	}
+	return false
+}
+
+// isAdded reports whether module is built in here but not in SPL. A script may
+// bring a file of its own under such a name.
+func isAdded(module string) bool {
+	switch module {
+	case "bose", "flow", "json", "mail", "encode_json", "encode_shell", "encode_spl":
 		return true
 	}
 	return false

@@ -13,10 +13,12 @@ import (
 // A File is one source text.
 type File struct {
 	Name string
-	// Text is UTF-8 with no byte order mark, and its lines end in "\n".
+	// Text is UTF-8 with no byte order mark, and its lines end in "\n". Only a
+	// file read by #file-as-const keeps its bytes as they are.
 	Text string
 
-	newlines []int // the offset of each "\n"
+	pragma   string // the name on its #encoding line
+	newlines []int  // the offset of each "\n"
 }
 
 func newFile(name, text string) *File {

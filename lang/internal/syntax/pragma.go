@@ -1,0 +1,225 @@
+package syntax
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strings"
+)
+
+// pragma reads a word that begins with "#". It reports whether that was all
+// there was to do; if not, the word is the current token.
+func (p *parser) pragma() (done bool) {
+	in, pos := p.in, p.tok.pos
+	switch name := in.span(func(c byte) bool { return isWordByte(c) || c == '-' || c == '#' }); name {
+	case "#define":
+		p.define()
+	case "#undef":
+		delete(p.macros, p.macroName(name))
+	case "#encoding":
+		if label := pragmaArgument(in); label == "" || label != in.file.pragma {
+			p.fail("#encoding takes one name for the whole file, and must come before the first statement")
+		}
+	case "#embedded-file":
+		if _, body := embeddedFile(in); body == nil {
+			p.fail(`expected "#embedded-file name WORD", then lines of text, then a line with WORD`)
+		}
+	case "#file-as-code":
+		p.push(p.includedFile(false), pos)
+	case "#file-as-const", "#file-as-template":
+		p.tok.kind, p.tok.text = tFileAs, name
+		return false
+	default:
+		p.fail(`unknown pragma %s; a comment begins with "//"`, quote(name))
+	}
+	return true
+}
+
+// pragmaArgument reads a name, which needs quotes only if it holds white space
+// or punctuation that could follow it.
+func pragmaArgument(in *input) string {
+	in.blanks()
+	if in.has(`"`) || in.has("'") {
+		mark := in.take(1)
+		name := in.span(func(c byte) bool { return c != mark[0] && c != '\n' })
+		in.skip(mark)
+		return name
+	}
+	return in.span(func(c byte) bool { return strings.IndexByte(" \t\n;,)]}", c) < 0 })
+}
+
+// embeddedFile reads what follows "#embedded-file". The body is nil if that is
+// not well formed.
+func embeddedFile(in *input) (name string, body *input) {
+	name = pragmaArgument(in)
+	in.blanks()
+	word := in.word()
+	in.blanks()
+	if name == "" || word == "" || !in.skip("\n") {
+		return name, nil
+	}
+	return name, in.linesUntil(word)
+}
+
+// findEmbedded returns a file that is embedded in file, or nil. It may stand
+// below its use, so it has to be searched for.
+func (p *parser) findEmbedded(file *File, name string) *input {
+	index, ok := p.embedded[file]
+	if !ok {
+		index = map[string]*input{}
+		for in := wholeFile(file); !in.atEnd(); in.restOfLine() {
+			if in.whiteSpace(); in.skip("#embedded-file") {
+				name, body := embeddedFile(in)
+				index[name] = body
+			}
+		}
+		if p.embedded == nil {
+			p.embedded = map[*File]map[string]*input{}
+		}
+		p.embedded[file] = index
+	}
+	if body := index[name]; body != nil {
+		return body.slice(body.off, len(body.text))
+	}
+	return nil
+}
+
+// includedFile reads the name after a #file-as-* pragma, and opens that file.
+func (p *parser) includedFile(verbatim bool) *input {
+	name := pragmaArgument(p.in)
+	var in *input
+	if name == "" {
+		p.fail("expected the name of a file after this pragma")
+	} else if embedded, ok := strings.CutPrefix(name, "*"); ok {
+		if in = p.findEmbedded(p.in.file, embedded); in == nil {
+			p.fail("there is no complete #embedded-file called %s in this file", quote(embedded))
+		}
+	} else {
+		file := p.readFile(fileKey{name, verbatim}, p.tok.pos)
+		if file == nil {
+			p.fail("cannot find the file %s; put it beside the script", quote(name))
+		}
+		in = &input{file: file, text: file.Text}
+	}
+	in.included, in.start = true, in.off
+	for outer := p.in; outer != nil && !verbatim; outer = outer.outer {
+		if outer.included && outer.file == in.file && outer.start == in.start {
+			p.fail("the file %s includes itself", quote(name))
+		}
+	}
+	p.charge(in, p.tok.pos)
+	return in
+}
+
+// fileAsValue parses #file-as-const or #file-as-template.
+func (p *parser) fileAsValue() (x Expr) {
+	pos := p.tok.pos
+	if p.tok.text == "#file-as-const" {
+		x = &StringLit{Pos: pos, Value: p.includedFile(true).rest()}
+	} else {
+		p.within(p.includedFile(false), func() {
+			x = p.templateBody(&textMode{}, token{pos: pos}, "")
+		})
+	}
+	p.next()
+	return x
+}
+
+type fileKey struct {
+	name     string
+	verbatim bool // line ends, and bytes that are not text, stay as they are
+}
+
+// readFile reads a file once. It returns nil if there is no such file.
+func (p *parser) readFile(key fileKey, pos Pos) *File {
+	if file, ok := p.read[key]; ok {
+		return file
+	}
+	if p.opts.ReadFile == nil {
+		p.failAt(pos, "cannot read %s: this code may not read files while it compiles; do that in the script itself", quote(key.name))
+	}
+	data, err := p.opts.ReadFile(key.name)
+	var file *File
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		p.failAt(pos, "cannot read %s: %v", quote(key.name), err)
+	case len(data) > p.budget:
+		p.failAt(pos, "with the file %s, the script passes the limit of %d bytes", quote(key.name), p.opts.MaxSize)
+	case key.verbatim:
+		file = newFile(key.name, p.verbatimText(string(data)))
+	default:
+		file = p.decode(key.name, string(data))
+	}
+	if file != nil {
+		p.files = append(p.files, file)
+	}
+	if p.read == nil {
+		p.read = map[fileKey]*File{}
+	}
+	p.read[key] = file
+	return file
+}
+
+// verbatimText converts a file only if the options name an encoding.
+func (p *parser) verbatimText(data string) string {
+	if p.opts.Encoding == "" {
+		return data
+	}
+	text, bad := p.toUTF8(data, p.opts.Encoding, p.tok.pos.Position)
+	if bad >= 0 {
+		p.fail("this file is not valid %s, the encoding that --encoding names", p.opts.Encoding)
+	}
+	return text
+}
+
+// load parses a load statement, and the file that it names if that is new.
+func (p *parser) load() {
+	p.next()
+	pos := p.tok.pos
+	lit, ok := p.expr().(*StringLit)
+	if !ok {
+		p.failAt(pos, `load takes a constant name, as in load "sql", because files are read when the script is compiled`)
+	}
+	if p.loaded == nil {
+		p.loaded = map[string]bool{strings.TrimSuffix(filepath.Base(p.files[0].Name), ".spl"): true}
+	}
+	name := strings.TrimSuffix(lit.Value, ".spl")
+	if p.loaded[name] || isStandard(lit.Value) {
+		return
+	}
+	p.loaded[name] = true
+	file := p.findModule(name, pos)
+	if file == nil {
+		return
+	}
+	in := wholeFile(file)
+	p.charge(in, pos)
+	macros, earlier := p.macros, p.modules
+	p.macros, p.modules = nil, nil
+	p.within(in, func() {
+		p.sealed(func() { p.modules = append(earlier, p.topLevel()...) })
+	})
+	p.macros = macros
+}
+
+// findModule returns the file of a module, or nil if it needs none.
+func (p *parser) findModule(name string, pos Pos) *File {
+	notBuilt, isLeftOut := NotBuilt(name)
+	dir, base := filepath.Split(name)
+	if p.opts.ReadFile != nil || !isLeftOut && !isAdded(name) {
+		for _, candidate := range []string{name + ".spl", dir + "mod_" + base + ".spl"} {
+			if file := p.readFile(fileKey{name: candidate}, pos); file != nil {
+				return file
+			}
+		}
+	}
+	if isLeftOut {
+		p.failAt(pos, "%s", notBuilt)
+	}
+	if !isAdded(name) {
+		p.failAt(pos, "there is no module %s: it is not built in, and there is no file %s or %s beside the script or in scripts/lib",
+			quote(name), quote(name+".spl"), quote("mod_"+base+".spl"))
+	}
+	return nil
+}
