@@ -1,0 +1,195 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/config"
+)
+
+// ran is how a command line ended.
+type ran struct {
+	code           int
+	stdout, stderr string
+}
+
+func runWith(t *testing.T, env Env, builders []builder, argv ...string) ran {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	env.Stdout, env.Stderr = &stdout, &stderr
+	code := newApp(env).run(t.Context(), builders, argv)
+	return ran{code, stdout.String(), stderr.String()}
+}
+
+// standIn has the shape of the start command, and prints what it was given.
+func standIn(result error) []builder {
+	return []builder{func(a *app) *cobra.Command {
+		var key string
+		var age time.Duration
+		cmd := &cobra.Command{
+			Use:     "start SCRIPT [PROCESS_ID [LOCK_ID [CODE]]]",
+			Example: "  # the plainest\n  bose start order.spl",
+			RunE: func(_ *cobra.Command, args []string) error {
+				fmt.Fprintf(a.Stdout, "%s|%s|%s|%s key=%s age=%v", args[0], optional(args, 1), optional(args, 2), optional(args, 3), key, age)
+				return result
+			},
+		}
+		cmd.Flags().StringVar(&key, "key", "", "")
+		durationFlag(cmd, &age, "older-than", "")
+		return cmd
+	}}
+}
+
+func TestArgumentsReachTheCommand(t *testing.T) {
+	for _, c := range []struct {
+		argv []string
+		want string
+	}{
+		{[]string{"bose", "start", "a"}, "a||| key= age=0s"},
+		{[]string{"bose", "process_start", "a", "p"}, "a|p|| key= age=0s"},
+		{[]string{"/opt/bin/process_start", "a", "", "", "x = 1;"}, "a|||x = 1; key= age=0s"},
+		{[]string{"process_start", "help", "start"}, "help|start|| key= age=0s"},
+		{[]string{"process_start", "a", "-p1", "-", "-5"}, "a|-p1|-|-5 key= age=0s"},
+		{[]string{"process_start", "a", "-hi", "-注文", "--count;", "--key", "-7"}, "a|-hi|-注文|--count; key=-7 age=0s"},
+		{[]string{"process_start", "--key=k", "--", "a", "--key", "-h"}, "a|--key|-h| key=k age=0s"},
+		{[]string{"bose", "--db", "sqlite:x", "--json", "start", "--older-than", "2d", "a", "-1"}, "a|-1|| key= age=48h0m0s"},
+	} {
+		if got := runWith(t, Env{}, standIn(nil), c.argv...); got != (ran{stdout: c.want}) {
+			t.Errorf("%q: got %+v, want %q", c.argv, got, c.want)
+		}
+	}
+}
+
+func TestWrongUsageOffersACommandToTry(t *testing.T) {
+	const example = "\n  for example:  bose start order.spl\n  learn more:   bose help start\n"
+	for line, want := range map[string]string{
+		"start":                       "start needs SCRIPT" + example,
+		"start a b c d e":             "start takes SCRIPT [PROCESS_ID [LOCK_ID [CODE]]], and got 5 arguments: quote one that holds spaces" + example,
+		"start a --kye k":             "unknown flag --kye (did you mean --key?)" + example,
+		"start a -key k":              "unknown flag -key (did you mean --key?)" + example,
+		"start a --zzzzzz":            "unknown flag --zzzzzz (put -- before arguments that only look like flags)" + example,
+		"start a --dbb=mysql://u:pw@": "unknown flag --dbb (did you mean --db?)" + example,
+		"start a --key":               "flag needs an argument: --key" + example,
+		"start a --db=":               "--db is empty: give it a URL, or leave it out" + example,
+		"start a p l -h":              "showed the help and queued nothing; put -- before arguments that look like flags" + example,
+		"strat a":                     "bose has no command \"strat\" (did you mean \"start\"?)\n  list the commands:  bose help\n",
+		"help strat":                  "bose has no command \"strat\" (did you mean \"start\"?)\n  list the commands:  bose help\n",
+		"completion bsh":              "bose completion has no command \"bsh\" (did you mean \"bash\"?)\n  list the commands:  bose help completion\n",
+	} {
+		got := runWith(t, Env{}, standIn(nil), strings.Fields("bose "+line)...)
+		if got.code != exitUsage || got.stderr != "bose: "+want {
+			t.Errorf("%s: exit %d\n%swant:\n%s", line, got.code, got.stderr, want)
+		}
+	}
+	if got := runWith(t, Env{}, commands, "bose"); got.code != exitUsage || got.stdout != "" || !strings.Contains(got.stderr, "Usage:") {
+		t.Errorf("bose alone: %+v", got)
+	}
+}
+
+type advice struct{}
+
+func (advice) Error() string      { return "no incident" }
+func (advice) Hints() [][2]string { return [][2]string{{"see it", "bose show p1"}} }
+
+func TestAnErrorBecomesAMessageAndAnExitCode(t *testing.T) {
+	inUse := withHints(errors.New(`cannot start "it's": that id is in use`),
+		hint{"see it", bose("show", "it's")}, hint{"get a new id", bose("start", "注文.spl", "")})
+	for _, c := range []struct {
+		err    error
+		code   int
+		stderr string
+	}{
+		{inUse, 1, "bose: cannot start \"it's\": that id is in use\n  see it:        bose show 'it'\\''s'\n  get a new id:  bose start 注文.spl ''\n"},
+		{fmt.Errorf("p1: %w", exitWith(exitTimeout, errors.New("still asleep"))), 3, "bose: p1: still asleep\n"},
+		{exitWith(exitFailed, nil), 1, ""},
+		{fmt.Errorf("p1: %w", advice{}), 1, "bose: p1: no incident\n  see it:  bose show p1\n"},
+		{errors.New("a\x1b[2J\n\tb\n"), 1, "bose: a\\x1b[2J\n\tb\n"},
+	} {
+		if got := runWith(t, Env{}, standIn(c.err), "bose", "start", "a"); got.code != c.code || got.stderr != c.stderr {
+			t.Errorf("got exit %d, %q; want %d, %q", got.code, got.stderr, c.code, c.stderr)
+		}
+	}
+}
+
+func TestLostOutputIsAFailure(t *testing.T) {
+	closed, err := os.Create(filepath.Join(t.TempDir(), "out"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	closed.Close()
+	var stderr strings.Builder
+	code := Run(context.Background(), Env{Stdout: closed, Stderr: &stderr}, []string{"bose", "version"})
+	if code != exitFailed || !strings.Contains(stderr.String(), "output was lost") {
+		t.Errorf("exit %d, %q", code, stderr.String())
+	}
+}
+
+func TestACommandSeesOnlyItsEnv(t *testing.T) {
+	t.Setenv("BOSE_DB", "sqlite:/the/program's/own")
+	show := []builder{func(a *app) *cobra.Command {
+		return &cobra.Command{Use: "show", RunE: func(*cobra.Command, []string) error {
+			settings, err := a.settings()
+			if err == nil {
+				fmt.Fprint(a.Stdout, settings.DB, " ", a.path("f"), " ", a.now().Year())
+			}
+			return err
+		}}
+	}}
+	env := Env{
+		Dir:    "/work",
+		Config: config.New(t.TempDir(), config.DB{Driver: config.SQLite, Path: "/given"}),
+		Clock:  func() time.Time { return time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC) },
+	}
+	for line, want := range map[string]string{
+		"bose show":               "sqlite:/given /work/f 2000",
+		"bose show --db sqlite:x": "sqlite:/work/x /work/f 2000",
+	} {
+		if got := runWith(t, env, show, strings.Fields(line)...); got != (ran{stdout: want}) {
+			t.Errorf("%s: got %+v, want %q", line, got, want)
+		}
+	}
+}
+
+func TestEveryCommandsHelpHasAnExample(t *testing.T) {
+	var visit func(cmd *cobra.Command)
+	visit = func(cmd *cobra.Command) {
+		if cmd.Hidden {
+			return
+		}
+		path := cmd.CommandPath()
+		help := runWith(t, Env{}, commands, strings.Fields(path+" --help")...)
+		if help.code != exitDone || firstExample(cmd) == "" || !strings.Contains(help.stdout, firstExample(cmd)) || !strings.Contains(cmd.Example, path) {
+			t.Errorf("the help of %q shows no example of it: %+v", path, help)
+		}
+		if cmd.Short == "" || cmd.Parent() == cmd.Root() && cmd.GroupID == "" {
+			t.Errorf("%q needs a Short and a GroupID", path)
+		}
+		for _, sub := range cmd.Commands() {
+			visit(sub)
+		}
+	}
+	visit(newApp(Env{}).root(commands))
+}
+
+func TestVersionAndCompletion(t *testing.T) {
+	for line, want := range map[string]string{
+		"bose version":                 "bose " + version() + " (go1.",
+		"bose --version":               version(),
+		"bose version --json":          `{"version":"` + version() + `","go":"go1.`,
+		"bose completion bash":         "__start_bose",
+		"bose __complete vers":         "version\t",
+		"bose __complete version --js": "--json\t",
+	} {
+		if got := runWith(t, Env{}, commands, strings.Fields(line)...); got.code != exitDone || !strings.Contains(got.stdout, want) {
+			t.Errorf("%s: got %+v, want %q in it", line, got, want)
+		}
+	}
+}
