@@ -1,7 +1,6 @@
 package stdlib
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/bose-workflow/bose/lang/internal/builtin"
@@ -94,7 +93,7 @@ func sorting(name string, show operand) builtin.Func {
 		field := func(i int64) value.Value { return entry(state.Table(), value.Int(i)) }
 		s := mergeSort{field(0).Table(), field(1), field(2).Table(), field(3).Table(), field(4).Int(), field(5).Int()}
 		if s.array == nil || s.to == nil || s.to == s.from || s.width < 1 || s.width >= int64(s.from.Len()) || !s.to.IsArray() {
-			return value.Undef, errors.New("the stored state of the sort is damaged")
+			return value.Undef, errDamaged
 		}
 		s.take(result.Float() <= 0)
 		return s.advance(c, show)

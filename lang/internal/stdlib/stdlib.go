@@ -24,9 +24,13 @@ const maxDepth = 1000
 func Modules() []builtin.Module {
 	return []builtin.Module{
 		consoleModule(), mathModule(), textModule(), arrayModule(), timeModule(), environModule(),
-		encodeModule(), jsonModule(),
+		encodeModule(), jsonModule(), iniModule(), xmlModule(), formatXMLModule(),
+		fileModule(), systemModule(), curlModule(), mailModule(), sqlModule(),
 	}
 }
+
+// errDamaged is a codec's answer to what no Save could have given.
+var errDamaged = errors.New("the stored value is damaged")
 
 type runFunc = func(c *builtin.Call) (value.Value, error)
 

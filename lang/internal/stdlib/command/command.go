@@ -24,6 +24,7 @@ var ErrTooLong = errors.New("the output is too long")
 type Command struct {
 	Argv      []string
 	Env       []string  // nil for this process's own
+	Dir       string    // "" for this process's own
 	Stdin     io.Reader // nil for no input
 	MaxOutput int       // of standard output, in bytes
 }
@@ -53,7 +54,7 @@ func (c Command) Run(ctx context.Context) (Result, error) {
 
 func (c Command) run(ctx context.Context, stderr *os.File) (Result, error) {
 	cmd := exec.Command(c.Argv[0], c.Argv[1:]...)
-	cmd.Env, cmd.Stdin, cmd.Stderr = c.Env, c.Stdin, stderr
+	cmd.Env, cmd.Dir, cmd.Stdin, cmd.Stderr = c.Env, c.Dir, c.Stdin, stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.WaitDelay = time.Second // for a descendant that holds the input open without reading it
 	stdout, err := cmd.StdoutPipe()

@@ -5,6 +5,7 @@ package mailer
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/wneessen/go-mail"
 
+	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/lang/internal/stdlib/command"
 	"github.com/bose-workflow/bose/lang/internal/stdlib/quote"
 )
@@ -25,26 +27,15 @@ const (
 	maxHeader       = 64 << 10
 	maxAddress      = 254 // RFC 5321
 	maxSendmailTalk = 1 << 20
-	implicitTLSPort = 465
-)
-
-// TLS says how the connection to an SMTP server is protected.
-type TLS int
-
-const (
-	TLSIfOffered TLS = iota // STARTTLS when the server has it; TLSImplicit on port 465
-	TLSOff
-	TLSStart    // STARTTLS, or no mail
-	TLSImplicit // TLS from the first byte
 )
 
 // A Transport is the way out for mail: Sendmail if it is set, else Host.
 type Transport struct {
 	Sendmail       string
 	Host           string
-	Port           int // 0 for the usual port of the kind of TLS
+	Port           int // 0 for 25
 	User, Password string
-	TLS            TLS
+	TLS            string // one of config.MailPreferTLS and the rest; "" for that one
 }
 
 // A Message is a mail. Each item of To and Cc may list several addresses,
@@ -162,19 +153,18 @@ func (t Transport) submit(ctx context.Context, msg *mail.Msg) error {
 	// open after a failed greeting or login. Both are mended by closing it here.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	implicit := t.TLS == TLSImplicit || t.TLS != TLSOff && t.Port == implicitTLSPort
 	dial := func(dialCtx context.Context, network, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(dialCtx, network, address)
 		if err != nil {
 			return nil, err
 		}
 		context.AfterFunc(ctx, func() { _ = conn.Close() })
-		if implicit {
+		if t.TLS == config.MailImplicitTLS {
 			return tls.Client(conn, &tls.Config{ServerName: t.Host}), nil
 		}
 		return conn, nil
 	}
-	client, err := mail.NewClient(t.Host, append(t.options(implicit), mail.WithDialContextFunc(dial))...)
+	client, err := mail.NewClient(t.Host, append(t.options(), mail.WithDialContextFunc(dial))...)
 	if err != nil {
 		return err
 	}
@@ -184,20 +174,15 @@ func (t Transport) submit(ctx context.Context, msg *mail.Msg) error {
 	return nil
 }
 
-func (t Transport) options(implicit bool) []mail.Option {
-	policy, port := mail.TLSOpportunistic, mail.DefaultPort
-	switch {
-	case implicit:
-		policy, port = mail.NoTLS, implicitTLSPort // no STARTTLS inside TLS
-	case t.TLS == TLSOff:
+func (t Transport) options() []mail.Option {
+	policy := mail.TLSMandatory
+	switch t.TLS {
+	case "", config.MailPreferTLS:
+		policy = mail.TLSOpportunistic
+	case config.MailNoTLS, config.MailImplicitTLS: // no STARTTLS inside TLS
 		policy = mail.NoTLS
-	case t.TLS == TLSStart:
-		policy, port = mail.TLSMandatory, mail.DefaultPortTLS
 	}
-	if t.Port != 0 {
-		port = t.Port
-	}
-	options := []mail.Option{mail.WithTLSPolicy(policy), mail.WithPort(port), mail.WithTimeout(serverTimeout)}
+	options := []mail.Option{mail.WithTLSPolicy(policy), mail.WithPort(cmp.Or(t.Port, mail.DefaultPort)), mail.WithTimeout(serverTimeout)}
 	if t.User == "" {
 		return options
 	}

@@ -22,6 +22,9 @@ var errLost = errors.New("the connection to the server was lost, and any open tr
 type mysqlConn struct {
 	conn   mysqlDriverConn
 	socket net.Conn
+	manual bool // autocommit was off at the start
+	// mayHoldState is set once any statement but a plain read or write has run.
+	mayHoldState bool
 }
 
 type mysqlDriverConn interface {
@@ -34,7 +37,7 @@ type mysqlDriverConn interface {
 
 // OpenMySQL connects to a MySQL or MariaDB server.
 func OpenMySQL(ctx context.Context, config *mysql.Config, manualCommit bool) (Conn, error) {
-	c := &mysqlConn{}
+	c := &mysqlConn{manual: manualCommit, mayHoldState: manualCommit}
 	config = config.Clone()
 	config.ClientFoundRows = true // count the rows matched, as SQLite does
 	config.ParseTime, config.InterpolateParams, config.MultiStatements = false, false, false
@@ -43,8 +46,9 @@ func OpenMySQL(ctx context.Context, config *mysql.Config, manualCommit bool) (Co
 		c.socket, err = new(net.Dialer).DialContext(ctx, network, address)
 		return c.socket, err
 	}
+	config.Params = map[string]string{"autocommit": "1"} // whatever the server's default
 	if manualCommit {
-		config.Params = map[string]string{"autocommit": "0"}
+		config.Params["autocommit"] = "0"
 	}
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
@@ -63,6 +67,9 @@ func OpenMySQL(ctx context.Context, config *mysql.Config, manualCommit bool) (Co
 func (c *mysqlConn) Close() error { return c.conn.Close() }
 
 func (c *mysqlConn) State(ctx context.Context) (State, error) {
+	if !c.mayHoldState || !c.conn.IsValid() { // Run has reported the loss
+		return State{ManualCommit: c.manual}, nil
+	}
 	// MySQL has no @@in_transaction, but both servers refuse this inside one.
 	_, err := c.conn.ExecContext(ctx, "SET TRANSACTION READ WRITE", nil)
 	if _, refused := errors.AsType[*mysql.MySQLError](err); refused {
@@ -104,7 +111,12 @@ func (c *mysqlConn) run(ctx context.Context, query string, params []driver.Value
 		exec = func() (driver.Result, error) { return stmt.(driver.StmtExecContext).ExecContext(ctx, args) }
 		fetch = func() (driver.Rows, error) { return stmt.(driver.StmtQueryContext).QueryContext(ctx, args) }
 	}
-	if givesNoRows(query) {
+	lower := strings.ToLower(strings.TrimSpace(query))
+	verb := lower[:len(lower)-len(strings.TrimLeftFunc(lower, unicode.IsLetter))]
+	writes := slices.Contains([]string{"insert", "update", "delete", "replace"}, verb)
+	c.mayHoldState = c.mayHoldState || !writes && verb != "select"
+	// The driver gives a write's count only to Exec, and rows only to Query.
+	if writes && !strings.Contains(lower, "returning") {
 		result, err := exec()
 		if err != nil {
 			return 0, err
@@ -144,12 +156,4 @@ func (c *mysqlConn) readResults(rows driver.Rows, visit Visitor) (total int64, e
 		return total, closeErr
 	}
 	return 0, err
-}
-
-// givesNoRows spots the plain writes, whose count comes with the server's reply.
-// The driver hides that count from a query, which must then ask for it.
-func givesNoRows(query string) bool {
-	query = strings.ToLower(strings.TrimSpace(query))
-	verb := query[:len(query)-len(strings.TrimLeftFunc(query, unicode.IsLetter))]
-	return slices.Contains([]string{"insert", "update", "delete", "replace"}, verb) && !strings.Contains(query, "returning")
 }

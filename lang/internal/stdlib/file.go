@@ -1,0 +1,176 @@
+package stdlib
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+const (
+	fileEx      = "FileEx"
+	newFileMode = 0o666 // less the umask
+	listingStep = 1024
+)
+
+func fileModule() builtin.Module {
+	return builtin.Module{
+		Classes: []builtin.Class{{Name: fileEx}},
+		Funcs: []builtin.Func{
+			fileFunc("file_read", "read", fileRead),
+			fileFunc("file_list", "read", fileList),
+			fileFunc("file_write", "write", fileWriter(os.O_TRUNC)),
+			fileFunc("file_append", "write", fileWriter(os.O_APPEND)),
+			fileFunc("file_delete", "delete", func(_ *builtin.Call, path string) (value.Value, error) {
+				return value.Undef, os.Remove(path)
+			}),
+			{Name: "file_access", Run: fileAccess},
+		},
+	}
+}
+
+type fileAction func(c *builtin.Call, path string) (value.Value, error)
+
+// fileFunc makes a function whose first argument is a file's name. The verb is
+// the type member of its exceptions.
+func fileFunc(name, verb string, act fileAction) builtin.Func {
+	return builtin.Func{Name: name, Effect: verb != "read", Run: throwing(fileEx, func(c *builtin.Call) (value.Value, error) {
+		filename := c.Arg(0).Text()
+		result, err := act(c, resolve(c.Host(), filename))
+		if err == nil || errors.As(err, new(limitError)) {
+			return result, err
+		}
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		return value.Undef, detailedError{fmt.Errorf("cannot %s %.500q: %w", verb, filename, err), []builtin.Member{
+			{Name: "type", Value: value.Text(verb)},
+			{Name: "filename", Value: value.Text(filename)},
+			{Name: "errmsg", Value: value.Text(err.Error())},
+		}}
+	})}
+}
+
+// withFile keeps a named pipe or a device from holding a script past its time.
+func withFile(ctx context.Context, path string, flags int, use func(*os.File) error) error {
+	file, err := os.OpenFile(path, flags|syscall.O_NONBLOCK, newFileMode)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = file.SetDeadline(time.Now()) })() // a plain file has no deadlines
+	err = use(file)
+	if closeErr := file.Close(); err == nil {
+		return closeErr
+	}
+	return err
+}
+
+// readText reads all of r, which is said to have size bytes if that is positive.
+func readText(c *builtin.Call, what string, r io.Reader, size int64) (string, error) {
+	limit := c.MaxText()
+	if size > int64(limit) {
+		return "", tooLong(what, limit)
+	}
+	var text strings.Builder
+	text.Grow(int(max(size, 0)))
+	if _, err := io.Copy(&text, io.LimitReader(r, int64(limit)+1)); err != nil {
+		return "", err
+	}
+	if text.Len() > limit {
+		return "", tooLong(what, limit)
+	}
+	return text.String(), nil
+}
+
+func fileRead(c *builtin.Call, path string) (value.Value, error) {
+	input, err := recoderFor(c.Arg(1))
+	if err != nil {
+		return value.Undef, err
+	}
+	var content string
+	err = withFile(c.Context, path, os.O_RDONLY, func(file *os.File) error {
+		info, err := file.Stat()
+		if err == nil {
+			content, err = readText(c, "it", file, info.Size())
+		}
+		return err
+	})
+	if err != nil {
+		return value.Undef, err
+	}
+	return input.decode(c, content)
+}
+
+func fileWriter(flag int) fileAction {
+	return func(c *builtin.Call, path string) (value.Value, error) {
+		output, err := recoderFor(c.Arg(2))
+		if err != nil {
+			return value.Undef, err
+		}
+		content, err := scalarText("the content", c.Arg(1))
+		if err != nil {
+			return value.Undef, err
+		}
+		if content, err = output.encode(content); err != nil { // before the old content is gone
+			return value.Undef, err
+		}
+		return value.Undef, withFile(c.Context, path, os.O_WRONLY|os.O_CREATE|flag, func(file *os.File) error {
+			_, err := file.WriteString(content)
+			return err
+		})
+	}
+}
+
+func fileList(c *builtin.Call, path string) (value.Value, error) {
+	var names []string
+	err := withFile(c.Context, path, os.O_RDONLY, func(dir *os.File) error {
+		for {
+			batch, err := dir.Readdirnames(listingStep)
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			if err != nil {
+				return err
+			}
+			names = append(names, batch...)
+			if err := c.Alloc(len(batch) * value.EntrySize); err != nil {
+				return err
+			}
+		}
+	})
+	slices.Sort(names)
+	list := value.NewTable()
+	for _, name := range names {
+		list.Push(value.Text(name))
+	}
+	return list.Value(), err
+}
+
+func fileAccess(c *builtin.Call) (value.Value, error) {
+	var mode uint32 = unix.F_OK
+	for _, letter := range strings.ToUpper(c.Arg(1).Text()) {
+		switch letter {
+		case 'R':
+			mode |= unix.R_OK
+		case 'W':
+			mode |= unix.W_OK
+		case 'X':
+			mode |= unix.X_OK
+		case 'F':
+		default:
+			return value.Undef, fmt.Errorf("the mode is made of the letters R, W, X and F, not %q", letter)
+		}
+	}
+	return value.Flag(unix.Access(resolve(c.Host(), c.Arg(0).Text()), mode) == nil), nil
+}

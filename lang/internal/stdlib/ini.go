@@ -1,0 +1,121 @@
+package stdlib
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+const formatINIEx = "FormatIniEx"
+
+func iniModule() builtin.Module {
+	return builtin.Module{
+		Classes: []builtin.Class{{Name: formatINIEx}},
+		Funcs: []builtin.Func{
+			{Name: "format_ini_parse", Run: throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
+				return parseINI(c.Arg(0).Text(), c.Alloc)
+			})},
+			{Name: "format_ini_dump", Run: throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
+				root, err := entries(c)
+				if err != nil {
+					return value.Undef, err
+				}
+				return dumpINI(root, c.MaxText())
+			})},
+		},
+	}
+}
+
+// parseINI gives the keys before the first section, then a table for each
+// section. It does without ini.v1, which takes quadratic time over a long value
+// and quotes lines, with any password, in its errors.
+func parseINI(text string, alloc func(int) error) (value.Value, error) {
+	root := value.NewTable()
+	section, number := root, 0
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff"))
+	for line := range strings.Lines(text) {
+		number++
+		if line = strings.TrimSpace(line); line == "" || line[0] == ';' || line[0] == '#' {
+			continue
+		}
+		if err := alloc(len(line) + value.EntrySize); err != nil {
+			return value.Undef, err
+		}
+		if line[0] != '[' {
+			key, text, found := strings.Cut(line, "=")
+			if key = strings.TrimSpace(key); !found || key == "" {
+				return value.Undef, fmt.Errorf("line %d is not key = value, a [section] or a comment", number)
+			}
+			text = strings.TrimSpace(text)
+			if isQuoted(text) {
+				text = text[1 : len(text)-1]
+			}
+			section.Set(part(key), part(text))
+			continue
+		}
+		name, rest, closed := strings.Cut(line[1:], "]")
+		if rest = strings.TrimSpace(rest); !closed || rest != "" && rest[0] != ';' && rest[0] != '#' {
+			return value.Undef, fmt.Errorf("line %d must end with the ] of its section name", number)
+		}
+		name = strings.TrimSpace(name)
+		if root.Field(name).Kind() == value.KindText {
+			return value.Undef, fmt.Errorf("line %d: %.40q is both a key and a section", number, name)
+		}
+		if section = root.Field(name).Table(); section == nil {
+			section = value.NewTable()
+			root.Set(part(name), section.Value())
+			if err := alloc(value.TableSize); err != nil {
+				return value.Undef, err
+			}
+		}
+	}
+	return root.Value(), nil
+}
+
+func isQuoted(text string) bool { return len(text) >= 2 && text[0] == '"' && text[len(text)-1] == '"' }
+
+// dumpINI refuses what parseINI would not read back the same.
+func dumpINI(root *value.Table, limit int) (value.Value, error) {
+	out := boundedText{limit: limit}
+	for key, v := range root.All() {
+		if !isContainer(v) {
+			addINIEntry(&out, key.Text(), v)
+		}
+	}
+	for key, section := range root.All() {
+		if !isContainer(section) || out.err != nil {
+			continue
+		}
+		name := key.Text()
+		if name != strings.TrimSpace(name) || strings.ContainsAny(name, "]\r\n") {
+			out.fail("%.40q cannot be the name of a section", name)
+		}
+		if out.text.Len() > 0 {
+			out.add("\n")
+		}
+		out.add("[", name, "]\n")
+		for key, v := range section.Table().All() {
+			addINIEntry(&out, key.Text(), v)
+		}
+	}
+	return out.result()
+}
+
+func addINIEntry(out *boundedText, key string, v value.Value) {
+	text, err := scalarText("a value inside a section", v)
+	switch {
+	case out.err != nil:
+	case err != nil:
+		out.fail("%.40q: %w", key, err)
+	case key == "" || key != strings.TrimSpace(key) || strings.ContainsAny(key, "=\r\n") || strings.IndexAny(key, "[;#\ufeff") == 0:
+		out.fail("%.40q cannot be a key", key)
+	case strings.ContainsAny(text, "\r\n"):
+		out.fail("the value of %.40q holds a line break, which INI cannot carry", key)
+	case isQuoted(text) || text != strings.TrimSpace(text):
+		out.add(key, `="`, text, "\"\n")
+	default:
+		out.add(key, "=", text, "\n")
+	}
+}

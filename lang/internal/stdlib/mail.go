@@ -1,0 +1,70 @@
+package stdlib
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/stdlib/mailer"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+const mailEx = "MailEx"
+
+func mailModule() builtin.Module {
+	return builtin.Module{
+		Classes: []builtin.Class{{Name: mailEx}},
+		Funcs:   []builtin.Func{{Name: "send_mail", Run: throwing(mailEx, sendMail), Effect: true}},
+	}
+}
+
+func sendMail(c *builtin.Call) (value.Value, error) {
+	message, err := mailMessage(c)
+	if err != nil {
+		return value.Undef, err
+	}
+	settings := c.Host().Mail
+	if settings.Sendmail == "" && settings.Host == "" {
+		return value.Undef, errors.New("no way to send mail is set: give the [mail] section of env/db.ini a sendmail program or an SMTP host")
+	}
+	message.From = cmp.Or(message.From, settings.From)
+	if err := c.Alloc(3 * len(message.Body)); err != nil { // encoded, a byte may take three
+		return value.Undef, err
+	}
+	transport := mailer.Transport{
+		Sendmail: settings.Sendmail, Host: settings.Host, Port: settings.Port,
+		User: settings.User, Password: settings.Password, TLS: settings.TLS,
+	}
+	err = transport.Send(c.Context, message)
+	if err != nil && settings.Password != "" { // a server may quote what it was sent
+		err = errors.New(strings.ReplaceAll(err.Error(), settings.Password, "***"))
+	}
+	return value.Undef, err
+}
+
+func mailMessage(c *builtin.Call) (m mailer.Message, err error) {
+	if len(c.Args) > 0 {
+		return m, errors.New(`its arguments are named: send_mail(to: "...", subject: "...", body: "...")`)
+	}
+	errs := []error{checkOptions(c, "to", "subject", "body", "cc", "from")}
+	text := func(name string, v value.Value) string {
+		s, err := scalarText(name+":", v)
+		errs = append(errs, err)
+		return s
+	}
+	list := func(name string) (items []string) {
+		if !isContainer(c.Option(name)) {
+			return []string{text(name, c.Option(name))}
+		}
+		for _, item := range c.Option(name).Table().All() {
+			items = append(items, text(name, item))
+		}
+		return items
+	}
+	m = mailer.Message{
+		From: text("from", c.Option("from")), To: list("to"), Cc: list("cc"),
+		Subject: text("subject", c.Option("subject")), Body: text("body", c.Option("body")),
+	}
+	return m, cmp.Or(errs...)
+}

@@ -1,0 +1,69 @@
+package stdlib
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/stdlib/command"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+const systemEx = "SystemEx"
+
+func systemModule() builtin.Module {
+	return builtin.Module{
+		Classes: []builtin.Class{{Name: systemEx}},
+		Funcs:   []builtin.Func{{Name: "system", Run: throwing(systemEx, system), Effect: true}},
+	}
+}
+
+// system never quotes the command line in an error, as it may hold a password.
+func system(c *builtin.Call) (value.Value, error) {
+	result, output, err := runShell(c)
+	if err == nil && result.Status != 0 && c.Option("check").Truth() {
+		err = fmt.Errorf("the command exited with status %d", result.Status)
+		if said := strings.TrimSpace(result.Stderr); said != "" {
+			err = fmt.Errorf("%w: %.300s", err, said[strings.LastIndexByte(said, '\n')+1:])
+		}
+	} else if err != nil {
+		result.Status = -1
+	}
+	if err != nil {
+		return value.Undef, detailedError{err, []builtin.Member{
+			{Name: "status", Value: value.Int(int64(result.Status))},
+			{Name: "stdout", Value: value.Text(result.Stdout)},
+			{Name: "stderr", Value: value.Text(result.Stderr)},
+		}}
+	}
+	if result.Stderr != "" {
+		_, _ = io.WriteString(c.Host().Stderr, result.Stderr) // the command has run, whatever becomes of this
+	}
+	return output.decode(c, result.Stdout)
+}
+
+func runShell(c *builtin.Call) (result command.Result, output recoder, err error) {
+	if err := checkOptions(c, "check"); err != nil {
+		return result, output, err
+	}
+	if output, err = recoderFor(c.Arg(1)); err != nil {
+		return result, output, err
+	}
+	line, err := scalarText("the command", c.Arg(0))
+	if err != nil {
+		return result, output, err
+	}
+	if strings.Contains(line, "\x00") {
+		return result, output, errors.New("the command holds a NUL character")
+	}
+	shell := command.Command{Argv: []string{"/bin/sh", "-c", line}, Env: []string{}, Dir: c.Host().Dir, MaxOutput: c.MaxText()}
+	for name, v := range environment(c).All() {
+		shell.Env = append(shell.Env, name.Text()+"="+v.Text())
+	}
+	if result, err = shell.Run(c.Context); errors.Is(err, command.ErrTooLong) {
+		err = tooLong("the command's output", c.MaxText())
+	}
+	return result, output, err
+}
