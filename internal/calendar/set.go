@@ -1,57 +1,241 @@
-// Package calendar turns the text of a time into an instant.
+// Package calendar turns the text of a time into an instant: plain forms such
+// as "+3 business days", and Perl snippets that call Date::Manip, which it
+// evaluates itself. It holds the business calendars that both count by.
+//
+// It never reads the clock, and never guesses: text that it cannot read is an
+// error. The only files that it reads are calendars, and a name that comes
+// from a script cannot reach outside their folder. What to do at an instant is
+// left to the engine and the schedules.
 package calendar
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/bose-workflow/bose/internal/spell"
 )
 
-// Settings says which zone and which calendars a Set uses.
+const fileSuffix = ".cnf"
+
+// Settings says which zone and which calendars a Set uses. All may be empty.
 type Settings struct {
 	Zone    string // [time] zone
-	Default string // [time] calendar
+	Default string // [time] calendar: a name, or the path of a file
 	Dir     string // the folder of NAME.cnf files, which may be absent
 }
 
 // Set is the calendars of one installation. It is safe for concurrent use.
-type Set struct{ zone *time.Location }
+// Each use of a calendar sees its file as it is then; only the zone is settled
+// once, by Open.
+type Set struct {
+	settings Settings
+	zone     *time.Location
 
-// Result is the instant that a time gives.
-type Result struct {
-	At       time.Time
-	Warnings []string
+	mu       sync.Mutex
+	builtins map[string]*Calendar
+	files    map[string]*loadedFile // by path
 }
 
-// Open checks the settings.
-func Open(s Settings) (*Set, error) {
-	if s.Zone == "" {
-		return &Set{time.Local}, nil
+// loadedFile spares parsing a file again, and working out its years, while
+// neither it nor its base has changed.
+type loadedFile struct {
+	content  []byte
+	cnf      *cnf
+	calendar *Calendar
+}
+
+// Open settles the zone: that of the settings, or else the default calendar's,
+// or else the host's. It reads a calendar only if it needs it for that.
+func Open(settings Settings) (*Set, error) {
+	if settings.Zone != "" {
+		zone, err := loadZone(settings.Zone)
+		if err != nil {
+			return nil, fmt.Errorf("[time] zone: %w", err)
+		}
+		return newSet(settings, zone), nil
 	}
-	zone, err := time.LoadLocation(s.Zone)
-	return &Set{zone}, err
+	onHost := newSet(settings, hostZone())
+	c, err := onHost.Calendar("")
+	if err != nil {
+		return nil, err
+	}
+	if c.zone == onHost.zone {
+		return onHost, nil
+	}
+	return newSet(settings, c.zone), nil
+}
+
+func newSet(settings Settings, zone *time.Location) *Set {
+	return &Set{settings: settings, zone: zone, builtins: map[string]*Calendar{}, files: map[string]*loadedFile{}}
 }
 
 // Zone is where text without an offset is read and written.
 func (s *Set) Zone() *time.Location { return s.zone }
 
 // Format writes t as YYYY/MM/DD HH:MM:SS in the zone.
-func (s *Set) Format(t time.Time) string { return t.In(s.zone).Format("2006/01/02 15:04:05") }
+func (s *Set) Format(t time.Time) string { return t.In(s.zone).Format(textLayout) }
 
-// When gives the instant that text means at now, under the named calendar.
-func (s *Set) When(text string, now time.Time, calendar string) (Result, error) {
-	for _, layout := range []string{time.RFC3339, "2006/01/02 15:04:05", "2006/01/02"} {
-		if t, err := time.ParseInLocation(layout, text, s.zone); err == nil {
-			return Result{At: t}, nil
+// Calendar gives the calendar of that name, or the default one for "". A file
+// in the folder hides a built-in calendar of the same name.
+func (s *Set) Calendar(name string) (*Calendar, error) {
+	if name == "" {
+		name = cmp.Or(s.settings.Default, standardName)
+		if looksLikePath(name) {
+			return s.load(name, nil)
+		}
+		if s.settings.Default == "" {
+			return s.builtin(name)
 		}
 	}
-	var n time.Duration
-	var unit string
-	if _, err := fmt.Sscanf(text, "%d %s", &n, &unit); err == nil && calendar == "" {
-		units := map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": 24 * time.Hour}
-		if size, ok := units[strings.TrimSuffix(unit, "s")]; ok {
-			return Result{At: now.Add(n * size)}, nil
+	return s.named(name, nil)
+}
+
+// Names lists the calendars: the built-in ones and those in the folder.
+func (s *Set) Names() ([]string, error) {
+	names, err := s.fileNames()
+	for i, name := range names {
+		names[i] = calendarName(name)
+	}
+	for name := range strings.FieldsSeq(builtinNames) {
+		if !slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) }) {
+			names = append(names, name)
 		}
 	}
-	return Result{}, fmt.Errorf("cannot read the time %q", text)
+	slices.Sort(names)
+	return names, err
+}
+
+func looksLikePath(name string) bool {
+	return strings.ContainsAny(name, `/\`) || strings.EqualFold(filepath.Ext(name), fileSuffix)
+}
+
+func calendarName(path string) string {
+	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+}
+
+func (s *Set) fileNames() ([]string, error) {
+	if s.settings.Dir == "" {
+		return nil, nil
+	}
+	entries, err := os.ReadDir(s.settings.Dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot list the calendars: %w", err)
+	}
+	var names []string
+	for _, entry := range entries {
+		if name := entry.Name(); name[0] != '.' && !entry.IsDir() && strings.EqualFold(filepath.Ext(name), fileSuffix) {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+// named finds a calendar among the files that the folder lists, so that no
+// name is ever made into a path. building is the files that wait for this one
+// as their base.
+func (s *Set) named(name string, building []string) (*Calendar, error) {
+	files, err := s.fileNames()
+	if err != nil {
+		return nil, err
+	}
+	i := slices.Index(files, name+fileSuffix)
+	if i < 0 {
+		i = slices.IndexFunc(files, func(file string) bool { return strings.EqualFold(calendarName(file), name) })
+	}
+	if i < 0 {
+		return s.builtin(name)
+	}
+	path := filepath.Join(s.settings.Dir, files[i])
+	if !slices.Contains(building, path) {
+		return s.load(path, building)
+	}
+	// "Base = jp" in jp.cnf means the built-in calendar that the file hides.
+	if c, err := s.builtin(name); err == nil && path == building[len(building)-1] {
+		return c, nil
+	}
+	return nil, fmt.Errorf("the calendar %q would be its own base", name)
+}
+
+func (s *Set) builtin(name string) (*Calendar, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := strings.ToLower(name)
+	if c := s.builtins[key]; c != nil {
+		return c, nil
+	}
+	c, err := builtin(key, s.zone)
+	if err != nil {
+		return nil, err
+	}
+	if c == nil {
+		return nil, s.unknown(name)
+	}
+	s.builtins[key] = c
+	return c, nil
+}
+
+func (s *Set) unknown(name string) error {
+	names, _ := s.Names() // the list is only a help
+	folder := cmp.Or(s.settings.Dir, "env/calendars")
+	if looksLikePath(name) {
+		return fmt.Errorf("%q is a path, where a calendar's name is needed: put the file in %s, and leave out the folder and %s", excerpt(name), folder, fileSuffix)
+	}
+	return fmt.Errorf("there is no calendar %q%s: use one of %s, or add its %s file to %s",
+		excerpt(name), spell.Hint(name, names), strings.Join(names, ", "), fileSuffix, folder)
+}
+
+func (s *Set) load(path string, building []string) (*Calendar, error) {
+	content, err := readCalendarFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the calendar: %w", err)
+	}
+	s.mu.Lock()
+	known := s.files[path]
+	s.mu.Unlock()
+
+	file := loadedFile{content: content}
+	if known != nil && bytes.Equal(known.content, content) {
+		file = *known
+	} else if file.cnf, err = parseCnf(path, content); err != nil {
+		return nil, err
+	}
+	var base *Calendar
+	if line := file.cnf.base; line.number != 0 {
+		if base, err = s.named(line.value, append(building, path)); err != nil {
+			return nil, file.cnf.errorAt(line.number, fmt.Errorf("%s: %w", line.key, err))
+		}
+	}
+	if file.calendar != nil && file.calendar.base == base {
+		return file.calendar, nil
+	}
+	if file.calendar, err = file.cnf.calendar(calendarName(path), base, s.zone); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.files[path] = &file
+	return file.calendar, nil
+}
+
+func readCalendarFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	content, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if len(content) > maxFileSize {
+		return nil, fmt.Errorf("%s is larger than %d bytes", path, maxFileSize)
+	}
+	return content, err
 }

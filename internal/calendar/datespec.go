@@ -1,0 +1,160 @@
+package calendar
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/calendar/civil"
+)
+
+// dateSpec is a date as it is written, perhaps without its year: "3/5",
+// "Monday March 5 2007", "last Thursday in June".
+type dateSpec struct {
+	year               int
+	hasYear, shortYear bool
+
+	month   time.Month // unless inYear is set
+	inYear  bool       // day or isoWeek counts from the start of the year
+	day     int        // -1 is the last
+	nth     int        // which such weekday of the month; -1 is the last
+	isoWeek int
+	weekday int // with day, the weekday that it must fall on
+}
+
+func parseDateSpec(words []string) (dateSpec, bool) {
+	var s dateSpec
+	if s.readNth(words) {
+		return s, true
+	}
+	s = dateSpec{}
+	if len(words) > 1 {
+		if s.weekday = weekdayNamed(words[0]); s.weekday != 0 {
+			words = words[1:]
+		} else if s.weekday = weekdayNamed(words[len(words)-1]); s.weekday != 0 {
+			words = words[:len(words)-1]
+		}
+	}
+	if len(words) == 1 {
+		if s.readNumeric(words[0]) {
+			return s, true
+		}
+		words = strings.Split(strings.ReplaceAll(words[0], "/", "-"), "-") // 5-Mar-2007
+	}
+	return s, s.readNamed(words)
+}
+
+// readYear reads the year, if there is one, that ends a date.
+func (s *dateSpec) readYear(words ...string) bool {
+	if len(words) == 0 || words[0] == "" {
+		return len(words) <= 1
+	}
+	s.year, s.hasYear, s.shortYear = atoi(words[0]), true, len(words[0]) == 2
+	return len(words) == 1 && isDigits(words[0]) && (len(words[0]) == 4 || s.shortYear)
+}
+
+// readNth reads "third monday in jan" or "last day of march 2007".
+func (s *dateSpec) readNth(words []string) bool {
+	if len(words) < 4 || words[2] != "in" && words[2] != "of" {
+		return false
+	}
+	n := ordinal(words[0])
+	if s.weekday = weekdayNamed(words[1]); s.weekday != 0 {
+		s.nth = n
+	} else if words[1] == "day" {
+		s.day = n
+	}
+	s.month = monthNamed(words[3])
+	return (s.nth != 0 || s.day != 0) && s.month != 0 && s.readYear(words[4:]...)
+}
+
+func (s *dateSpec) readNumeric(word string) bool {
+	p := patterns()
+	if m := p.yearFirst.FindStringSubmatch(word); m != nil {
+		s.month, s.day = time.Month(atoi(m[2]+m[4])), atoi(m[3]+m[5])
+		return s.readYear(m[1])
+	}
+	if m := p.monthFirst.FindStringSubmatch(word); m != nil {
+		s.month, s.day = time.Month(atoi(m[1])), atoi(m[2])
+		return s.readYear(m[3])
+	}
+	if m := p.isoDay.FindStringSubmatch(word); m != nil {
+		s.inYear, s.day = true, atoi(m[2])
+		return s.readYear(m[1])
+	}
+	if m := p.isoWeek.FindStringSubmatch(word); m != nil && s.weekday == 0 {
+		s.inYear, s.isoWeek, s.weekday = true, atoi(m[2]), atoi(m[3])
+		return s.readYear(m[1])
+	}
+	return false
+}
+
+// readNamed reads "march 5 2007", "5th of mar 2007" or "2007 mar 5".
+func (s *dateSpec) readNamed(words []string) bool {
+	if len(words) > 2 && words[1] == "of" {
+		words = append([]string{words[0]}, words[2:]...)
+	}
+	if len(words) == 3 && len(words[0]) == 4 && isDigits(words[0]) {
+		words = []string{words[1], words[2], words[0]}
+	}
+	if len(words) < 2 {
+		return false
+	}
+	month, day := words[0], words[1]
+	if monthNamed(month) == 0 {
+		month, day = day, month
+	}
+	s.month, s.day = monthNamed(month), ordinal(day)
+	if len(day) <= 2 && isDigits(day) {
+		s.day = atoi(day)
+	} else if s.day <= 0 {
+		return false
+	}
+	return s.month != 0 && s.readYear(words[2:]...)
+}
+
+// in gives the day in that year, or says why there is none.
+func (s dateSpec) in(year int) (civil.Day, error) {
+	if year < civil.FirstYear || year > civil.LastYear {
+		return 0, errRange
+	}
+	first, last := civil.Date(year, 1, 1), civil.Date(year, 12, 31)
+	layout := "2006"
+	if !s.inYear {
+		if s.month < time.January || s.month > time.December {
+			return 0, fmt.Errorf("there is no month %d", s.month)
+		}
+		first, last, layout = civil.Date(year, s.month, 1), civil.Date(year, s.month+1, 0), "January 2006"
+	}
+	if s.isoWeek != 0 {
+		thursday, ok := civil.Nth(first, last, s.isoWeek, 4)
+		if !ok {
+			return 0, fmt.Errorf("%d has no week %d", year, s.isoWeek)
+		}
+		return thursday.InWeek(s.weekday), nil
+	}
+	if s.nth != 0 {
+		day, ok := civil.Nth(first, last, s.nth, s.weekday)
+		if !ok {
+			return 0, fmt.Errorf("%s has no %s %s", first.Format(layout), withSuffix(s.nth), time.Weekday(s.weekday%7))
+		}
+		return day, nil
+	}
+	day, ok := nthDay(first, last, s.day)
+	if !ok {
+		return 0, fmt.Errorf("%s has no day %d", first.Format(layout), s.day)
+	}
+	if s.weekday != 0 && day.Weekday() != s.weekday {
+		return 0, fmt.Errorf("%s is a %s, not a %s", day, day.Format("Monday"), time.Weekday(s.weekday%7))
+	}
+	return day, nil
+}
+
+// nthDay gives the nth day from first to last. A negative n counts from the end.
+func nthDay(first, last civil.Day, n int) (civil.Day, bool) {
+	day := first + civil.Day(n-1)
+	if n < 0 {
+		day = last + civil.Day(n+1)
+	}
+	return day, first <= day && day <= last
+}

@@ -1,0 +1,100 @@
+package calendar
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+	_ "time/tzdata" // a bare container has no zone files
+)
+
+// loadZone takes a name of the zone database in any letter case, a common
+// abbreviation, an offset, or a POSIX zone without daylight saving (JST-9).
+func loadZone(name string) (*time.Location, error) {
+	if name != "" {
+		for _, spelling := range []string{name, capitalize(name), strings.ToUpper(name)} {
+			if zone, err := time.LoadLocation(spelling); err == nil {
+				return zone, nil
+			}
+		}
+	}
+	if zone := fixedZone(strings.ToLower(name)); zone != nil {
+		return zone, nil
+	}
+	// POSIX counts hours west, where people who write UTC+9 mean east.
+	if m := patterns().posixZone.FindStringSubmatch(strings.ToUpper(name)); m != nil && (m[1] != "UTC" && m[1] != "GMT" || atoi(m[2]) == 0) {
+		return time.FixedZone(m[1], -atoi(m[2])*3600), nil
+	}
+	return nil, fmt.Errorf("%q is not a time zone: write a name such as Asia/Tokyo, or UTC, JST or +09:00", name)
+}
+
+// hostZone also understands the values of TZ that Go would take for UTC, such
+// as JST-9.
+func hostZone() *time.Location {
+	if zone, err := loadZone(os.Getenv("TZ")); err == nil {
+		return zone
+	}
+	return time.Local
+}
+
+// capitalize turns america/new_york into America/New_York.
+func capitalize(name string) string {
+	out := []byte(strings.ToLower(name))
+	for i, c := range out {
+		if 'a' <= c && c <= 'z' && (i == 0 || strings.IndexByte("/_-", out[i-1]) >= 0) {
+			out[i] = c - 'a' + 'A'
+		}
+	}
+	return string(out)
+}
+
+// zoneWords is the abbreviations that fixedZone knows, as a pattern.
+const zoneWords = `z|utc|ut|gmt|jst|kst|hkt|sgt|cest|cet|eest|eet|[ecmp][sd]t|hst`
+
+// fixedZone reads an offset or an abbreviation in lower case, or gives nil.
+func fixedZone(word string) *time.Location {
+	var hours int
+	switch word {
+	case "z", "ut", "utc":
+		return time.UTC
+	case "gmt":
+	case "jst", "kst":
+		hours = 9
+	case "hkt", "sgt":
+		hours = 8
+	case "eest":
+		hours = 3
+	case "cest", "eet":
+		hours = 2
+	case "cet":
+		hours = 1
+	case "edt":
+		hours = -4
+	case "est", "cdt":
+		hours = -5
+	case "cst", "mdt":
+		hours = -6
+	case "mst", "pdt":
+		hours = -7
+	case "pst":
+		hours = -8
+	case "hst":
+		hours = -10
+	default:
+		return offsetZone(word)
+	}
+	return time.FixedZone(strings.ToUpper(word), hours*3600)
+}
+
+func offsetZone(word string) *time.Location {
+	m := patterns().offset.FindStringSubmatch(word)
+	if m == nil || atoi(m[2]) > 23 || atoi(m[3]) > 59 {
+		return nil
+	}
+	seconds := atoi(m[2])*3600 + atoi(m[3])*60
+	if m[1] == "-" {
+		seconds = -seconds
+	}
+	return time.FixedZone(m[1]+m[2]+cmp.Or(m[3], "00"), seconds)
+}
