@@ -8,10 +8,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
 	netmail "net/mail"
+	"slices"
 	"strings"
 	"time"
 
@@ -89,9 +91,23 @@ func (m Message) compose() (*mail.Msg, error) {
 	if len(cc) > 0 {
 		msg.CcMailAddress(cc...)
 	}
-	msg.Subject(m.Subject)
+	msg.Subject(literalSubject(m.Subject))
 	msg.SetBodyString(mail.TypeTextPlain, m.Body)
 	return msg, nil
+}
+
+// literalSubject encodes the ASCII subjects that go-mail would pass as they are
+// but a reader would not: one that looks encoded, or may be too long to fold.
+func literalSubject(subject string) string {
+	const longestLine, wordLength = 900, 10 // characters; a word may take 75 bytes
+	if !strings.Contains(subject, "=?") && len(subject) < longestLine {
+		return subject
+	}
+	var words []string
+	for piece := range slices.Chunk([]rune(subject), wordLength) {
+		words = append(words, "=?UTF-8?b?"+base64.StdEncoding.EncodeToString([]byte(string(piece)))+"?=")
+	}
+	return strings.Join(words, " ")
 }
 
 func checkHeader(name, text string) error {
