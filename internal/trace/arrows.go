@@ -4,7 +4,8 @@ package trace
 type arrowKind int
 
 const (
-	arrowFlow   arrowKind = iota // down a lane, or from a fork to its branch
+	arrowFlow   arrowKind = iota // down a lane
+	arrowFork                    // from a bar to a branch that begins there
 	arrowJoin                    // from a branch to the bar that joined it
 	arrowSignal                  // from a step to the one in another lane that it woke or killed
 	arrowLater                   // unseen: it only keeps a request below what came before it
@@ -47,7 +48,7 @@ func findArrows(lanes []*lane) []arrow {
 				add(s, l.steps[i+1], arrowFlow)
 			}
 			for _, branch := range s.forks {
-				add(s, branch.steps[0], arrowFlow)
+				add(s, branch.steps[0], arrowFork)
 			}
 			for _, branch := range s.joins {
 				if branch.foldedInto != nil {
@@ -68,7 +69,7 @@ func findArrows(lanes []*lane) []arrow {
 
 // withoutCycles leaves out the arrows between lanes that would have to point upwards.
 // There are such only where one shape stands for both an earlier and a later step.
-// The steps must be in an order that every arrowFlow follows.
+// The steps must be in an order that every arrowFlow and arrowFork follows.
 func withoutCycles(steps []*step, arrows []arrow) []arrow {
 	out, unmet := map[*step][]int{}, map[*step]int{}
 	for i, a := range arrows {

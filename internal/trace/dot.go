@@ -32,7 +32,7 @@ var stateLooks = [...]struct{ class, badge, attributes string }{
 	failed:  {" failed", "FAILED", ", penwidth=3, fillcolor=firebrick, fontcolor=white"},
 }
 
-var arrowAttributes = [...]string{arrowSignal: " [style=dashed]", arrowLater: " [style=invis]"}
+var arrowAttributes = [...]string{arrowFork: "class=fork", arrowJoin: "class=join", arrowSignal: "style=dashed", arrowLater: "style=invis"}
 
 func writeDOT(p Process, alerts []string, roots []*lane) []byte {
 	var dot bytes.Buffer
@@ -59,11 +59,15 @@ func writeDOT(p Process, alerts []string, roots []*lane) []byte {
 		dot.WriteString("\t}\n")
 	}
 	for _, a := range findArrows(lanes) {
-		attributes := arrowAttributes[a.kind]
-		if a.kind == arrowFlow && a.to.guard != "" {
-			attributes = " [label=" + quote("["+oneLine(a.to.guard, maxLabel)+"]") + "]"
+		attributes := lines(arrowAttributes[a.kind])
+		if (a.kind == arrowFlow || a.kind == arrowFork) && a.to.guard != "" {
+			attributes = append(attributes, "label="+quote("["+oneLine(a.to.guard, maxLabel)+"]"))
 		}
-		fmt.Fprintf(&dot, "\tn%d -> n%d%s;\n", ids[a.from], ids[a.to], attributes)
+		fmt.Fprintf(&dot, "\tn%d -> n%d", ids[a.from], ids[a.to])
+		if len(attributes) > 0 {
+			fmt.Fprintf(&dot, " [%s]", strings.Join(attributes, ", "))
+		}
+		dot.WriteString(";\n")
 	}
 	dot.WriteString("}\n")
 	return dot.Bytes()

@@ -1,0 +1,164 @@
+package picture
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/goccy/go-graphviz"
+)
+
+const (
+	pointsPerInch = 72
+	laneGap       = 12
+	// Lanes of full height have their headings at the top, which in a longer diagram is too far away.
+	maxFullHeightRows = 32
+)
+
+// place has Graphviz give each node its row, and each lane its rows and its x.
+func place(ctx context.Context, d *diagram) error {
+	names := map[*node]string{}
+	for i, l := range d.lanes {
+		for j, n := range l.nodes {
+			names[n] = fmt.Sprintf("n%d_%d", i, j)
+		}
+	}
+	at, err := layOut(ctx, skeleton(d, names))
+	if err != nil {
+		return err
+	}
+	rows := map[float64]int{}
+	for _, p := range at {
+		rows[-p.y] = 0
+	}
+	for i, y := range slices.Sorted(maps.Keys(rows)) {
+		rows[y] = i
+	}
+	d.rows = make([]row, len(rows))
+	for _, l := range d.lanes {
+		for _, n := range l.nodes {
+			n.row = rows[-at[names[n]].y]
+		}
+		head := at["head_"+names[l.nodes[0]]]
+		l.x = head.x*pointsPerInch + (l.left-l.right)/2
+		l.headRow, l.footRow = rows[-head.y], l.last().row
+		if foot, has := at["foot_"+names[l.last()]]; has {
+			l.footRow = rows[-foot.y]
+		}
+	}
+	for _, e := range d.edges {
+		if e.from.row >= e.to.row {
+			return errNoTrace
+		}
+	}
+	packLanes(d)
+	return nil
+}
+
+// skeleton is the graph that Graphviz lays out: blank boxes, each as wide as its lane.
+// A lane also gets a box for its heading and, if it is joined, one for its foot, which
+// keeps its column free down to the bar. Weights say which edges to keep short.
+func skeleton(d *diagram, names map[*node]string) []byte {
+	var dot bytes.Buffer
+	dot.WriteString(`digraph { newrank=true; splines=none; ranksep=0.2; nodesep=0.1;
+		node [shape=box, fixedsize=true, height=0.1, label=" "];` + "\n")
+	joined := map[*node]bool{}
+	for _, e := range d.edges {
+		joined[e.from] = joined[e.from] || e.kind == edgeJoin
+	}
+	for i, l := range d.lanes {
+		fmt.Fprintf(&dot, "subgraph cluster_%d { margin=%d; node [width=%.3f];\n", i, laneGap/2, (l.left+l.right)/pointsPerInch)
+		above := "head_" + names[l.nodes[0]]
+		for j, n := range l.nodes {
+			weight := 50
+			if j > 0 && n.shape == shapeJoin {
+				weight = 10 // a lane that is shorter than its branches stretches here
+			}
+			fmt.Fprintf(&dot, "%s -> %s [weight=%d];\n", above, names[n], weight)
+			above = names[n]
+		}
+		if joined[l.last()] {
+			fmt.Fprintf(&dot, "%s -> foot_%[1]s [weight=1];\n", above)
+		}
+		dot.WriteString("}\n")
+	}
+	for _, e := range d.edges {
+		from, to, weight := names[e.from], names[e.to], 1
+		switch e.kind {
+		case edgeDown:
+			continue
+		case edgeFork:
+			to, weight = "head_"+to, 3
+		case edgeJoin:
+			from, weight = "foot_"+from, 2
+		case edgeUnseen:
+			to = "head_" + to
+		}
+		fmt.Fprintf(&dot, "%s -> %s [weight=%d];\n", from, to, weight)
+	}
+	dot.WriteString("}\n")
+	return dot.Bytes()
+}
+
+// layOut gives the centre of each node, in inches, with y upwards.
+func layOut(ctx context.Context, dot []byte) (map[string]point, error) {
+	engine, err := graphviz.New(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer engine.Close()
+	g, err := graphviz.ParseBytes(dot)
+	if err != nil {
+		return nil, err
+	}
+	defer g.Close()
+	var plain strings.Builder
+	if err := engine.Render(ctx, g, "plain", &plain); err != nil {
+		return nil, err
+	}
+	at := map[string]point{}
+	for line := range strings.Lines(plain.String()) {
+		if fields := strings.Fields(line); len(fields) > 3 && fields[0] == "node" {
+			x, errX := strconv.ParseFloat(fields[2], 64)
+			y, errY := strconv.ParseFloat(fields[3], 64)
+			if err := cmp.Or(errX, errY); err != nil {
+				return nil, err
+			}
+			at[fields[1]] = point{x, y}
+		}
+	}
+	return at, nil
+}
+
+// packLanes closes the gaps that Graphviz left between lanes for its own curves, keeping
+// their order. If no lane then stands under another, all get the full height.
+func packLanes(d *diagram) {
+	slices.SortStableFunc(d.lanes, func(a, b *lane) int { return cmp.Compare(a.x, b.x) })
+	// Graphviz has no reason to prefer a layout to its mirror image. Readers begin at the left.
+	first := slices.IndexFunc(d.lanes, func(l *lane) bool { return l.nodes[0].shape == shapeStart })
+	if first > (len(d.lanes)-1)/2 {
+		slices.Reverse(d.lanes)
+	}
+	taken := make([]float64, len(d.rows)) // how far each row is filled from the left
+	d.fullHeight = len(d.rows) <= maxFullHeightRows || len(d.lanes) == 1
+	for _, l := range d.lanes {
+		left := slices.Max(taken[l.headRow : l.footRow+1])
+		d.fullHeight = d.fullHeight && left >= d.width
+		l.x = math.Round(left + l.left)
+		right := l.x + l.right + laneGap
+		for r := l.headRow; r <= l.footRow; r++ {
+			taken[r] = right
+		}
+		d.width = max(d.width, right)
+		for _, n := range l.nodes {
+			n.left, n.right = l.x-n.width/2, l.x+n.width/2
+		}
+	}
+	d.width -= laneGap
+}

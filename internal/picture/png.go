@@ -1,0 +1,125 @@
+package picture
+
+import (
+	"fmt"
+	"image"
+	"image/draw"
+	"image/png"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/fogleman/gg"
+)
+
+const (
+	dashLength = 4
+	// A PNG has two pixels to each of the scene's, or as many as its limits leave.
+	bestScale  = 2
+	leastScale = 0.5 // below this the text cannot be read
+	maxPixels  = 50_000_000
+	maxSide    = 30_000
+	// A body that is taller is cut into columns, read from left to right.
+	maxColumnHeight = 10_000
+)
+
+func writePNG(w io.Writer, s *scene, f *fonts) error {
+	cuts := s.columns()
+	pitch, tallest := s.body.width+laneGap, 0.0
+	for i := 1; i < len(cuts); i++ {
+		tallest = max(tallest, cuts[i]-cuts[i-1])
+	}
+	width := max(s.title.width, float64(len(cuts)-1)*pitch-laneGap) + 2*margin
+	height := s.title.height + tallest + 2*margin
+	scale := min(bestScale, math.Sqrt(maxPixels/(width*height)), maxSide/max(width, height))
+	if scale < leastScale {
+		return fmt.Errorf("the picture cannot be read in a PNG of at most %d megapixels and %d pixels a side: write it as .svg, or leave out --full",
+			maxPixels/1_000_000, maxSide)
+	}
+
+	img := image.NewRGBA(image.Rect(0, 0, int(width*scale), int(height*scale)))
+	draw.Draw(img, img.Rect, image.White, image.Point{}, draw.Src)
+	c := canvas{image: img, scale: scale, glyphs: newGlyphCache(f)}
+	c.paint(s.title, point{margin, margin}, 0, s.title.height)
+	for i := 1; i < len(cuts); i++ {
+		c.paint(s.body, point{margin + float64(i-1)*pitch, margin + s.title.height}, cuts[i-1], cuts[i])
+	}
+	return png.Encode(w, img)
+}
+
+// columns gives the heights at which the body's columns begin, and then its end.
+func (s *scene) columns() []float64 {
+	cuts := []float64{-1}
+	if s.body.height > maxColumnHeight {
+		square := math.Sqrt(s.body.width * s.body.height)
+		height := s.body.height / math.Ceil(s.body.height/max(square, maxColumnHeight/2))
+		for _, y := range s.cuts {
+			if y >= float64(len(cuts))*height {
+				cuts = append(cuts, y)
+			}
+		}
+	}
+	return append(cuts, s.body.height+1)
+}
+
+type canvas struct {
+	image  *image.RGBA
+	scale  float64
+	glyphs *glyphCache
+}
+
+// paint paints the part of a sheet between top and bottom, with that top at a point of the picture.
+func (c canvas) paint(s sheet, at point, top, bottom float64) {
+	// gg wants an image that begins at (0, 0). This one is a band of the picture, and clips to it.
+	band := c.image.SubImage(image.Rect(0, int(at.y*c.scale), c.image.Rect.Dx(), int((at.y+bottom-top)*c.scale))).(*image.RGBA)
+	band.Rect = band.Rect.Sub(band.Rect.Min)
+	pen := gg.NewContextForRGBA(band)
+	pen.Scale(c.scale, c.scale)
+	pen.Translate(at.x, -top)
+	pen.SetLineCapButt()
+
+	const reach = 40 // of any circle or line of text from its point
+	for _, g := range s.groups {
+		for _, o := range g.outlines {
+			below := slices.ContainsFunc(o.points, func(p point) bool { return p.y > top-reach })
+			if !below || !slices.ContainsFunc(o.points, func(p point) bool { return p.y < bottom+reach }) {
+				continue
+			}
+			// Whatever is long is upright, so it can be cut short without changing what is seen.
+			o.points = slices.Clone(o.points)
+			for i, p := range o.points {
+				o.points[i].y = min(max(p.y, top-maxColumnHeight/10), bottom+maxColumnHeight/10)
+			}
+			c.outline(pen, o)
+		}
+		for _, t := range g.texts {
+			if t.at.y > top-reach && t.at.y < bottom+reach {
+				x, y := pen.TransformPoint(t.at.x, t.at.y)
+				c.glyphs.write(band, t.line, x, y, c.scale)
+			}
+		}
+	}
+}
+
+func (c canvas) outline(pen *gg.Context, o outline) {
+	if o.radius > 0 {
+		pen.DrawCircle(o.points[0].x, o.points[0].y, o.radius)
+	} else {
+		o.trace(pen)
+	}
+	if o.fill.A > 0 {
+		pen.SetColor(o.fill)
+		pen.FillPreserve()
+	}
+	if o.width > 0 {
+		// gg scales points, but not widths.
+		pen.SetColor(o.stroke)
+		pen.SetLineWidth(o.width * c.scale)
+		pen.SetDash()
+		if o.dashed {
+			pen.SetDash(dashLength * c.scale)
+		}
+		pen.StrokePreserve()
+	}
+	pen.ClearPath()
+}
