@@ -8,6 +8,7 @@ package config
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -35,7 +36,7 @@ type Config struct {
 	Trace      Trace
 	Serve      Serve
 
-	fileURL string // the store that Home gives without any override
+	fileStore [sha256.Size]byte // the digest of the URL that Home gives without any override
 }
 
 // The values of Dispatcher.SnapshotMode.
@@ -112,7 +113,7 @@ func Load(o Overrides) (*Config, error) {
 	if err := c.read(text); err != nil {
 		return nil, err
 	}
-	c.fileURL = c.DB.URL()
+	c.noteFileStore()
 	if url := cmp.Or(o.DB, o.Getenv(DBVariable)); url != "" {
 		if c.DB, err = o.store(url); err != nil {
 			return nil, err
@@ -179,11 +180,14 @@ func (c *Config) CalendarDir() string { return filepath.Join(c.Home, "env", "cal
 // not name that store.
 func (c *Config) Environ() []string {
 	url := c.DB.URL()
-	if c.DB.Driver == MySQL && url == c.fileURL {
+	if c.DB.Driver == MySQL && sha256.Sum256([]byte(url)) == c.fileStore {
 		url = ""
 	}
 	return []string{HomeVariable + "=" + c.Home, DBVariable + "=" + url}
 }
+
+// noteFileStore keeps a digest, since the URL would show its password in a printed Config.
+func (c *Config) noteFileStore() { c.fileStore = sha256.Sum256([]byte(c.DB.URL())) }
 
 func settingsFile(home string) string { return filepath.Join(home, "env", "db.ini") }
 
