@@ -1,0 +1,63 @@
+PREFIX ?= /usr/local/bose
+DESTDIR ?=
+BIN := bin
+DIST := dist
+# The newest vN.N.N tag, or else a number that grows with each commit.
+ifndef VERSION
+VERSION := $(patsubst v%,%,$(shell git describe --tags --match 'v[0-9]*' 2>/dev/null || echo 0.0.$$(git rev-list --count HEAD 2>/dev/null || echo 0)))
+endif
+
+# Tools that are fetched on first use live outside the tree.
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/bose
+LINT_VERSION := v2.15.0
+GOLANGCI_LINT ?= $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
+MYSQL_VERSION ?= 9.6
+MYSQLD ?= $(CACHE)/mysql-$(MYSQL_VERSION)/bin/mysqld
+
+PACKAGES ?= ./...
+TESTFLAGS ?=
+LDFLAGS_GO := -X github.com/bose-workflow/bose/internal/cli.release=$(VERSION)
+CLASSIC := $(shell sed -n 's/^[[:space:]]*{"\([^"]*\)", .*/\1/p' internal/classic/classic.go)
+
+.PHONY: build test test-mysql test-galera lint tools demo install dist clean
+
+build:
+	go build -ldflags '$(LDFLAGS_GO)' -o '$(BIN)/' ./cmd/...
+	@for name in $(CLASSIC); do ln -sf bose '$(BIN)'/$$name || exit; done
+
+test:
+	go test -race -timeout 20m $(TESTFLAGS) $(PACKAGES)
+
+test-mysql: | $(MYSQLD)
+	CI=true BOSE_TEST_SERVER=mysql BOSE_TEST_MYSQLD='$(MYSQLD)' go test -timeout 40m $(TESTFLAGS) $(PACKAGES)
+
+# One package at a time: each starts three servers.
+test-galera:
+	CI=true BOSE_TEST_SERVER=galera go test -p 1 -timeout 60m $(TESTFLAGS) $(PACKAGES)
+
+lint: tools
+	@files=$$(gofmt -l .) && test -z "$$files" || { echo "run gofmt -w on: $$files" >&2; exit 1; }
+	go vet $(PACKAGES)
+	'$(GOLANGCI_LINT)' run --allow-serial-runners $(PACKAGES)
+
+tools: | $(GOLANGCI_LINT)
+
+$(GOLANGCI_LINT):
+	GOBIN='$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(MYSQLD):
+	@command -v micromamba >/dev/null || { echo "install micromamba, or name MySQL's server: make test-mysql MYSQLD=PATH" >&2; exit 1; }
+	micromamba create -q -y -p '$(CACHE)/mysql-$(MYSQL_VERSION)' -c conda-forge mysql-server=$(MYSQL_VERSION)
+
+demo: build
+	scripts/demo.sh
+
+install: build
+	packaging/install.sh '$(BIN)' '$(DESTDIR)$(PREFIX)' '$(PREFIX)'
+
+dist: LDFLAGS_GO += -s -w
+dist: build
+	packaging/dist.sh '$(BIN)' '$(DIST)' '$(VERSION)' '$(PREFIX)'
+
+clean:
+	rm -rf bin dist

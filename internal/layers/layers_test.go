@@ -1,0 +1,150 @@
+// Package layers_test holds the module's imports to one direction:
+// connector -> store -> dispatcher -> engine -> vm, and an outcome comes back.
+package layers_test
+
+import (
+	"errors"
+	"go/build"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const (
+	module   = "github.com/bose-workflow/bose/"
+	graphviz = "github.com/goccy/go-graphviz"
+)
+
+// layers goes from the top down. A package never reaches one of a higher layer.
+// A name stands for the packages under it too.
+var layers = [][]string{
+	{"cmd"},
+	{"internal/cli"},
+	{"internal/web", "internal/flowtest", "internal/bench"},
+	{"dispatcher", "connectors", "internal/ops"},
+	{"internal/runner"},
+	{"internal/store"},
+	{"internal/engine", "internal/trace"},
+	{"internal/calendar"},
+	{"lang"},
+	{"internal/config"},
+	{"internal/model", "internal/spell", "internal/classic", "env", "sql", "scripts"},
+}
+
+// apart lists what a package must not reach although the layers would let it.
+var apart = []struct {
+	from string
+	to   []string
+	why  string
+}{
+	{"lang", []string{"internal/model", "sql"}, "the language knows nothing of workflows"},
+	{"lang/internal/syntax", []string{"lang/internal/compile", "lang/internal/vm"}, "syntax feeds the compiler"},
+	{"lang/internal/compile", []string{"lang/internal/vm"}, "the compiler and the vm meet only in the bytecode"},
+	{"lang/internal/vm", []string{"lang/internal/compile"}, "the vm is handed the compiler that eval needs"},
+	{"internal/model", []string{"internal", "env", "sql", "scripts"}, "the shared records import nothing of ours"},
+	{"internal/engine", []string{"sql"}, "the engine has no SQL"},
+	{"internal/store", []string{"internal/engine"}, "the store only keeps outcomes"},
+	{"connectors", []string{"dispatcher", "internal/runner"}, "a connector talks to the store alone"},
+	{"cmd/bose", []string{graphviz}, "Graphviz would slow every command's start"},
+	{"cmd", []string{"internal/testdb", "testing"}, "test helpers stay out of the programs"},
+}
+
+// graph gives each of our packages' imports, tests aside, with ours named from the module's root.
+type graph map[string][]string
+
+func readGraph(t *testing.T) graph {
+	t.Helper()
+	const root = "../.."
+	g := graph{}
+	err := filepath.WalkDir(root, func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || dir == root {
+			return err
+		}
+		if entry.Name() == "testdata" || strings.HasPrefix(entry.Name(), ".") {
+			return filepath.SkipDir
+		}
+		pkg, err := build.ImportDir(dir, 0)
+		if _, empty := errors.AsType[*build.NoGoError](err); empty {
+			return nil
+		}
+		name := strings.TrimPrefix(dir, root+"/")
+		for _, path := range pkg.Imports {
+			g[name] = append(g[name], strings.TrimPrefix(path, module))
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return g
+}
+
+func within(pkg, name string) bool { return pkg == name || strings.HasPrefix(pkg, name+"/") }
+
+// route gives a chain of imports from pkg to a package within target, or nil.
+func (g graph) route(pkg, target string, seen map[string]bool) []string {
+	for _, next := range g[pkg] {
+		if within(next, target) {
+			return []string{pkg, next}
+		}
+		if !seen[next] {
+			seen[next] = true
+			if rest := g.route(next, target, seen); rest != nil {
+				return append([]string{pkg}, rest...)
+			}
+		}
+	}
+	return nil
+}
+
+func (g graph) faults() []string {
+	var faults []string
+	forbid := func(from string, targets []string, why string) {
+		for _, pkg := range slices.Sorted(maps.Keys(g)) {
+			for _, target := range targets {
+				if route := g.route(pkg, target, map[string]bool{}); within(pkg, from) && route != nil {
+					faults = append(faults, strings.Join(route, " -> ")+": "+why)
+				}
+			}
+		}
+	}
+	for i, layer := range layers {
+		for _, name := range layer {
+			forbid(name, slices.Concat(layers[:i]...), "that is a higher layer")
+		}
+	}
+	for _, rule := range apart {
+		forbid(rule.from, rule.to, rule.why)
+	}
+	return faults
+}
+
+func TestImportsGoOneWay(t *testing.T) {
+	g := readGraph(t)
+	if g.route("cmd/bose", "internal/config", map[string]bool{}) == nil {
+		t.Fatalf("the module was not read: %v", g)
+	}
+	for _, fault := range g.faults() {
+		t.Error(fault)
+	}
+}
+
+func TestAWrongImportIsFoundThroughOtherPackages(t *testing.T) {
+	g := graph{
+		"cmd/bose":        {"internal/trace"},
+		"cmd/bose-draw":   {graphviz},
+		"internal/trace":  {graphviz + "/cgraph"},
+		"internal/engine": {"internal/other"},
+		"internal/other":  {"internal/store"},
+	}
+	want := []string{
+		"internal/engine -> internal/other -> internal/store: that is a higher layer",
+		"cmd/bose -> internal/trace -> " + graphviz + "/cgraph: Graphviz would slow every command's start",
+	}
+	if got := g.faults(); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
