@@ -135,7 +135,7 @@ func parseClock(text string) (clock civil.Clock, fraction time.Duration, err err
 	}
 	hour := atoi(m[1])
 	if m[5] != "" {
-		if hour < 1 || hour > 12 {
+		if hour > 23 || hour > 12 && m[5][0] == 'a' {
 			return 0, 0, fmt.Errorf("there is no time of day %s", text)
 		}
 		if hour %= 12; m[5][0] == 'p' {
@@ -167,6 +167,9 @@ func (q *query) namedDay(words []string, today civil.Day) (civil.Day, error) {
 	if day, ok := relativeDay(words, today); ok {
 		return day, nil
 	}
+	if q.lenient {
+		words = completeDate(words, today)
+	}
 	spec, ok := parseDateSpec(words)
 	switch {
 	case !ok:
@@ -180,6 +183,20 @@ func (q *query) namedDay(words []string, today civil.Day) (civil.Day, error) {
 		return spec.in(spec.year)
 	}
 	return spec.in(today.Year())
+}
+
+// completeDate fills in what Date::Manip let a date leave out: the month of
+// "12th", and the day of "March 2007" or "2007-03".
+func completeDate(words []string, today civil.Day) []string {
+	switch {
+	case len(words) == 1 && ordinal(words[0]) > 0:
+		return []string{today.Format("Jan"), words[0]}
+	case len(words) == 1 && len(words[0]) == len("2007-03") && words[0][4] == '-':
+		return []string{words[0] + "-01"}
+	case len(words) == 2 && len(words[1]) == 4 && isDigits(words[1]):
+		return []string{words[0], "1", words[1]}
+	}
+	return words
 }
 
 func relativeDay(words []string, today civil.Day) (civil.Day, bool) {
@@ -216,7 +233,7 @@ func weeksLater(text string) (int, bool) {
 	switch text {
 	case "", "this week":
 		return 0, true
-	case "next week":
+	case "next week", "week":
 		return 1, true
 	case "last week":
 		return -1, true

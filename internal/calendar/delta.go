@@ -44,7 +44,11 @@ func parseDelta(text string, lenient bool) (delta, error) {
 	var d delta
 	var ago bool
 	var kept []string
-	tokens := deltaTokens(strings.TrimSuffix(text, " from now"))
+	text = strings.ReplaceAll(strings.TrimSuffix(text, " from now"), "business", " business ")
+	for lenient && strings.Contains(text, "::") {
+		text = strings.ReplaceAll(text, "::", ":0:")
+	}
+	tokens := deltaTokens(text)
 	for i, token := range tokens {
 		switch {
 		case token == "business":
@@ -85,10 +89,12 @@ func deltaTokens(text string) []string {
 // cutCount takes a count from the front of tokens. One with no sign inherits
 // *sign, and one with a sign leaves it there.
 func cutCount(tokens []string, sign *int) (count int, rest []string, err error) {
-	if len(tokens) > 0 && tokens[0] == "+" {
-		*sign, tokens = 1, tokens[1:]
-	} else if len(tokens) > 0 && tokens[0] == "-" {
-		*sign, tokens = -1, tokens[1:]
+	// "+ $n days" has two signs when $n is negative.
+	for product := 1; len(tokens) > 0 && (tokens[0] == "+" || tokens[0] == "-"); tokens = tokens[1:] {
+		if tokens[0] == "-" {
+			product = -product
+		}
+		*sign = product
 	}
 	if len(tokens) == 0 || !isDigits(tokens[0]) {
 		return 0, nil, errNoDelta

@@ -61,7 +61,7 @@ func (l *library) setTime(t time.Time, args arguments) (time.Time, error) {
 	}
 	day, _ := civil.Split(t, l.zone)
 	clock, err := args.clock()
-	return civil.Join(day, clock, l.zone), err
+	return civil.Join(day, clock, l.zone), cmp.Or(err, withinDay(clock))
 }
 
 // setField is Date_SetDateField(d, field, value).
@@ -90,7 +90,15 @@ func (l *library) setField(t time.Time, args arguments) (time.Time, error) {
 	}
 	date, errDate := dateSpec{month: month, day: day}.in(year)
 	clock, errClock := clockAt(hour, minute, second)
-	return civil.Move(t, date, clock, l.zone), cmp.Or(errDate, errClock)
+	return civil.Move(t, date, clock, l.zone), cmp.Or(errDate, errClock, withinDay(clock))
+}
+
+// withinDay refuses 24:00 where setting it would change the date.
+func withinDay(clock civil.Clock) error {
+	if clock == civil.FullDay {
+		return errors.New("the hour cannot be set to 24")
+	}
+	return nil
 }
 
 // seek is Date_GetNext or Date_GetPrev(d, weekday, curr [, time]).

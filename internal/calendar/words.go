@@ -24,7 +24,7 @@ var patterns = sync.OnceValue(func() *patternSet {
 	)
 	return &patternSet{
 		clock:        regexp.MustCompile(`^(\d{1,2})(?::(\d\d)(?::(\d\d)(\.\d+)?)?)? ?(` + meridiem + `)?$`),
-		clockInText:  regexp.MustCompile(`^(?:(.*?) ??|(.*\d)[t-])(?:\bat )?(?:\b|t)(` + clock + `)(?: ?(` + zone + `))?(?: (.*))?$`),
+		clockInText:  regexp.MustCompile(`^(?:([\d/-]+\d)-|(.*?) ??)(?:\bat )?(?:\b|t)(` + clock + `)(?: ?(` + zone + `))?(?: (.*))?$`),
 		compact:      regexp.MustCompile(`^(\d{8})t?(\d\d):?(\d\d)(?::?(\d\d))?( .*|z|[+-].*)?$`),
 		trailingZone: regexp.MustCompile(`^(.+) (` + zoneWords + `|[+-]\d\d:?\d\d)$`),
 		offset:       regexp.MustCompile(`^([+-])(\d\d)(?::?(\d\d))?$`),

@@ -97,6 +97,15 @@ func (v Value) float() float64 {
 	if end < len(s) && s[end] == '.' {
 		end = skip(s, end+1, isDigit)
 	}
+	if end+1 < len(s) && (s[end] == 'e' || s[end] == 'E') {
+		digits := end + 1
+		if s[digits] == '+' || s[digits] == '-' {
+			digits++
+		}
+		if after := skip(s, digits, isDigit); after > digits {
+			end = after
+		}
+	}
 	f, _ := strconv.ParseFloat(s[:end], 64) // no digits give 0
 	return f
 }

@@ -1,0 +1,77 @@
+// Package schedule works out when a recurring start is due.
+//
+// A Rule is a pure function of its text, its calendar and its base, so every
+// dispatcher gets the same instants from it. A clock time that daylight saving
+// skips fires once, at the end of the gap, and one that it repeats fires once,
+// the first time.
+package schedule
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/calendar"
+)
+
+const acceptedForms = `write a cron line such as "30 9 * * 1-5", "@daily" or "@every 90m", ` +
+	`or a recurrence such as "0:1*0:-1:17:0:0*PWD" or "every monday at 9:00"`
+
+// Rule is the times of a schedule. It keeps its calendar as it was at Parse:
+// parse again to see an edited file. It is safe for concurrent use.
+type Rule struct {
+	next func(after time.Time) (time.Time, bool)
+}
+
+// Parse reads a cron line or a Date::Manip recurrence, and refuses one that
+// never fires after base, the time when the schedule was added. Intervals are
+// counted from base.
+//
+// With a calendarName, a cron line runs in that calendar's zone and skips its
+// days off. With none, it runs in the set's zone on every day. A recurrence
+// always counts by a calendar, the default one for "".
+func Parse(when string, calendars *calendar.Set, calendarName string, base time.Time) (*Rule, error) {
+	var cal *calendar.Calendar
+	if calendarName != "" {
+		var err error
+		if cal, err = calendars.Calendar(calendarName); err != nil {
+			return nil, err
+		}
+	}
+	rule := &Rule{}
+	if isCron(when) {
+		line, err := parseCron(when, calendars.Zone(), cal, base)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the cron line %.200q: %w\n  %s", when, err, acceptedForms)
+		}
+		rule.next = line.next
+	} else {
+		recurrence, err := calendars.Recurrence(when, base, calendarName)
+		if err != nil {
+			return nil, fmt.Errorf("%w\n  %s", err, acceptedForms)
+		}
+		rule.next = recurrence.Next
+	}
+	if _, ok := rule.Next(base); !ok {
+		reason := "no date after " + calendars.Format(base) + " matches it"
+		if cal != nil && isCron(when) {
+			reason += fmt.Sprintf(" on a work day of the calendar %q", cal.Name())
+		}
+		return nil, fmt.Errorf("the schedule %.200q would never fire: %s", when, reason)
+	}
+	return rule, nil
+}
+
+// Next gives the first time that is later than after. It is false if the rule
+// has run out.
+func (r *Rule) Next(after time.Time) (time.Time, bool) { return r.next(after) }
+
+// isCron tells the two forms apart: a recurrence has colons or an "every".
+func isCron(when string) bool {
+	for word := range strings.FieldsSeq(strings.ToLower(when)) {
+		if strings.Contains(word, ":") || word == "every" || word == "each" {
+			return false
+		}
+	}
+	return true
+}
