@@ -6,8 +6,12 @@
 package pattern
 
 import (
-	"context"
 	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/dlclark/regexp2/v2"
+	"github.com/dlclark/regexp2/v2/syntax"
 )
 
 // Flags change what a pattern matches.
@@ -39,29 +43,81 @@ func ParseFlags(letters string) Flags {
 	return flags
 }
 
+// The limits of one pattern.
+const (
+	maxSource  = 64 << 10
+	maxNesting = 250
+	maxRepeat  = 65535
+	// maxStack is in words, so 32 MiB: a group can repeat some 400,000 times.
+	maxStack = 4 << 20
+)
+
 // A Pattern is a compiled expression. Goroutines may share it.
 type Pattern struct {
-	names []string
+	source string
+	names  []string
+	hoards bool // see captureGrowth
+
+	plain *regexp2.Regexp
+	// afterEmpty refuses a match that ends where the search began.
+	afterEmpty func() (*regexp2.Regexp, error)
 }
 
 // Compile compiles source, or takes it from a bounded cache. It is cheap enough
 // to call before each match, so a saved program need only keep the source.
 func Compile(source string, flags Flags) (*Pattern, error) {
-	return nil, errors.New("patterns are not available in this build")
+	key := cacheKey{source, flags}
+	if p := compiled.get(key); p != nil {
+		return p, nil
+	}
+	p, err := compile(source, flags)
+	if err != nil {
+		return nil, fmt.Errorf("bad pattern %s: %w", show(source), err)
+	}
+	compiled.put(key, p)
+	return p, nil
+}
+
+func compile(source string, flags Flags) (*Pattern, error) {
+	if len(source) > maxSource {
+		return nil, fmt.Errorf("it has %d bytes, over the limit of %d", len(source), maxSource)
+	}
+	t, err := translate(source, flags)
+	if err != nil {
+		return nil, err
+	}
+	expr := t.out.String()
+	p := &Pattern{source: source, names: t.names, hoards: t.group.growth == unbounded}
+	p.afterEmpty = sync.OnceValues(func() (*regexp2.Regexp, error) {
+		return engine(`(?:`+expr+`)(?!\G)`, flags)
+	})
+	p.plain, err = engine(expr, flags)
+	return p, err
+}
+
+// engine compiles a translated pattern.
+func engine(expr string, flags Flags) (*regexp2.Regexp, error) {
+	options := regexp2.Multiline
+	if flags&IgnoreCase != 0 {
+		options |= regexp2.IgnoreCase
+	}
+	re, err := regexp2.Compile(expr, options, regexp2.OptionMaxBacktrackingStackSize(maxStack))
+	if fault, ok := errors.AsType[*syntax.Error](err); ok {
+		// Its own message quotes the translation, which the user never wrote.
+		return nil, fmt.Errorf(string(fault.Code), fault.Args...)
+	}
+	return re, err
 }
 
 // Names returns the name of each group by its number, "" for one that has none.
 // Group 0 is the whole match. The caller must not change the slice.
 func (p *Pattern) Names() []string { return p.names }
 
-// Each calls yield for each match in subject, from the left, until it returns
-// false. After an empty match it steps on as Perl's flag g does.
-//
-// Group n is subject[spans[2*n]:spans[2*n+1]]; both are -1 if it took no part.
-// The slice is used again for the next match.
-//
-// Each fails with the cause of ctx once that is done, and with an error of its
-// own if the pattern backtracks too much.
-func (p *Pattern) Each(ctx context.Context, subject string, yield func(spans []int) bool) error {
-	return errors.New("patterns are not available in this build")
+// show writes a pattern for a message.
+func show(source string) string {
+	shown := fmt.Sprintf("%.60s", source)
+	if len(shown) < len(source) {
+		shown += "..."
+	}
+	return "/" + shown + "/"
 }
