@@ -90,7 +90,7 @@ func (s *Set) Format(t time.Time) string { return t.In(s.zone).Format(textLayout
 func (s *Set) Calendar(name string) (*Calendar, error) {
 	if name == "" {
 		name = cmp.Or(s.settings.Default, standardName)
-		if looksLikePath(name) {
+		if IsPath(name) {
 			return s.load(name, nil)
 		}
 		if s.settings.Default == "" {
@@ -115,7 +115,8 @@ func (s *Set) Names() ([]string, error) {
 	return names, err
 }
 
-func looksLikePath(name string) bool {
+// IsPath tells the path of a calendar file from the name of a calendar.
+func IsPath(name string) bool {
 	return strings.ContainsAny(name, `/\`) || strings.EqualFold(filepath.Ext(name), fileSuffix)
 }
 
@@ -187,7 +188,7 @@ func (s *Set) builtin(name string) (*Calendar, error) {
 func (s *Set) unknown(name string) error {
 	names, _ := s.Names() // the list is only a help
 	folder := cmp.Or(s.settings.Dir, "env/calendars")
-	if looksLikePath(name) {
+	if IsPath(name) {
 		return fmt.Errorf("%q is a path, where a calendar's name is needed: put the file in %s, and leave out the folder and %s", excerpt(name), folder, fileSuffix)
 	}
 	return fmt.Errorf("there is no calendar %q%s: use one of %s, or add its %s file to %s",

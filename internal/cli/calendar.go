@@ -1,0 +1,178 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/calendar"
+	"github.com/bose-workflow/bose/internal/calendar/civil"
+)
+
+const calendarDayLayout = "2006/01/02 Mon"
+
+func init() { register(calendarCommand) }
+
+func calendarCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "calendar [NAME] [YEAR]",
+		Short:   "List the calendars, or one's days off",
+		Long:    "List the calendars, or the holidays of one in a year, with the days off that it works.\nNAME may be a file. It defaults to the default calendar, and YEAR to this year.",
+		GroupID: groupSetUp,
+		Example: `  bose calendar
+  bose calendar jp 2027
+  bose calendar ./draft.cnf`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return a.listCalendars()
+			}
+			name, year := args[0], optional(args, 1)
+			if _, err := strconv.Atoi(name); err == nil && len(args) == 1 {
+				name, year = "", name
+			}
+			return a.showCalendar(name, year)
+		},
+	}
+}
+
+// openCalendars opens the installation's calendars. standIn, if given, is the
+// name or the file of one that takes the place of the default.
+func (a *app) openCalendars(standIn string) (*calendar.Set, error) {
+	settings, err := a.settings()
+	if err != nil {
+		return nil, err
+	}
+	if calendar.IsPath(standIn) {
+		standIn = a.path(standIn)
+	}
+	return calendar.Open(calendar.Settings{
+		Zone:    settings.Time.Zone,
+		Default: cmp.Or(standIn, settings.Time.Calendar),
+		Dir:     settings.CalendarDir(),
+	})
+}
+
+// calendarJSON has only a name and an error for a file with a mistake in it.
+type calendarJSON struct {
+	Name    string `json:"name"`
+	Default bool   `json:"default,omitempty"`
+	Week    string `json:"week,omitempty"`
+	Hours   string `json:"hours,omitempty"`
+	Zone    string `json:"zone,omitempty"`
+	File    string `json:"file,omitempty"`
+	Error   string `json:"error,omitempty"`
+}
+
+func describeCalendar(c *calendar.Calendar) calendarJSON {
+	return calendarJSON{Name: c.Name(), Week: c.Week(), Hours: c.Hours(), Zone: calendarZone(c), File: c.File()}
+}
+
+func calendarZone(c *calendar.Calendar) string {
+	if c.Zone() == time.Local {
+		return "the host's zone"
+	}
+	return c.Zone().String()
+}
+
+type calendarDay struct {
+	Date   string `json:"date"`
+	Reason string `json:"reason"`
+	Worked bool   `json:"worked"`
+}
+
+func calendarDays(entries []calendar.Entry) []calendarDay {
+	days := make([]calendarDay, len(entries))
+	for i, e := range entries {
+		days[i] = calendarDay{e.Day.Format(time.DateOnly), e.Reason, e.Worked}
+	}
+	return days
+}
+
+// listCalendars also checks them: it fails after the list if any has a mistake.
+func (a *app) listCalendars() error {
+	set, err := a.openCalendars("")
+	if err != nil {
+		return err
+	}
+	names, err := set.Names()
+	if err != nil {
+		return err
+	}
+	byDefault, err := set.Calendar("")
+	if err != nil {
+		return err
+	}
+	var list []calendarJSON
+	var mistakes []error
+	for _, name := range names {
+		c, err := set.Calendar(name)
+		if err != nil {
+			list, mistakes = append(list, calendarJSON{Name: name, Error: err.Error()}), append(mistakes, err)
+			continue
+		}
+		about := describeCalendar(c)
+		about.Default = c == byDefault
+		list = append(list, about)
+	}
+	if a.json {
+		return errors.Join(append(mistakes, a.printJSON(list))...)
+	}
+	rows := a.table("NAME", "WEEK", "HOURS", "ZONE", "SOURCE")
+	for _, c := range list {
+		if c.Default {
+			c.Name += " (default)"
+		}
+		if c.Error != "" {
+			c.File = "cannot be read"
+		}
+		rows.row(c.Name, c.Week, c.Hours, c.Zone, cmp.Or(c.File, "built in"))
+	}
+	rows.flush()
+	return errors.Join(mistakes...)
+}
+
+func (a *app) showCalendar(name, yearText string) error {
+	year, err := strconv.Atoi(yearText)
+	if yearText != "" && (err != nil || year < civil.FirstYear || year > civil.LastYear) {
+		return usagef("YEAR is a number from %d to %d, and got %q", civil.FirstYear, civil.LastYear, yearText)
+	}
+	set, err := a.openCalendars(name)
+	if err != nil {
+		return err
+	}
+	c, err := set.Calendar("")
+	if err != nil {
+		return err
+	}
+	year = cmp.Or(year, a.now().In(c.Zone()).Year())
+	entries, warnings := c.Listed(year), c.Warnings(year)
+	if a.json {
+		return a.printJSON(struct {
+			calendarJSON
+			Year     int           `json:"year"`
+			Days     []calendarDay `json:"days"`
+			Warnings []string      `json:"warnings"`
+		}{describeCalendar(c), year, calendarDays(entries), append([]string{}, warnings...)})
+	}
+	for _, warning := range warnings {
+		a.warnf("%s", warning)
+	}
+	fmt.Fprintf(a.Stdout, "%s in %d: %s, %s, %s\n", printable(c.Name()), year, c.Week(), c.Hours(), calendarZone(c))
+	if len(entries) == 0 {
+		fmt.Fprintln(a.Stdout, "no holidays")
+	}
+	rows := a.table()
+	for _, e := range entries {
+		status := "off"
+		if e.Worked {
+			status = "worked"
+		}
+		rows.row(e.Day.Format(calendarDayLayout), status, e.Reason)
+	}
+	rows.flush()
+	return nil
+}
