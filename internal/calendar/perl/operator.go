@@ -90,6 +90,7 @@ func (p *parser) binary(loosest int) expr {
 }
 
 func (p *parser) conditional(condition expr) expr {
+	defer p.nest()()
 	yes := p.binary(levelAssign)
 	p.expect(":")
 	no := p.binary(levelEither)
