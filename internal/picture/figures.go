@@ -20,7 +20,7 @@ func arrow(e *edge) group {
 	size := math.Hypot(dx, dy)
 	dx, dy = dx/size, dy/size
 	base := point{tip.x - dx*length, tip.y - dy*length}
-	g.polyline(paint{stroke: arrowInk, width: lineWidth, dashed: e.kind == edgeSignal}, 6, append(e.path[:last:last], base)...)
+	g.polyline(paint{stroke: arrowInk, width: lineWidth, dashed: e.dashed}, 6, append(e.path[:last:last], base)...)
 	g.polygon(paint{fill: arrowInk}, 0, tip, point{base.x - dy*half, base.y + dx*half}, point{base.x + dy*half, base.y - dx*half})
 	return g
 }

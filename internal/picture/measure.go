@@ -128,7 +128,7 @@ func setLabel(n *node, f *fonts) {
 		limit, note.size = wideTextWidth, 11.5
 	case n.shape == shapeError:
 		limit = wideTextWidth
-	case !n.isBox():
+	case !n.isBox() && n.state == "":
 		limit = asideWidth
 	}
 	styles := []style{name, note}
@@ -170,6 +170,9 @@ func sizeNode(n *node) {
 		}
 		n.up = max(n.height, n.text.height) / 2
 		n.down = n.up
+	}
+	if n.state != "" || n.shape == shapeFold {
+		n.down += haloWidth
 	}
 	n.up += n.guardText.height
 }

@@ -11,8 +11,8 @@
 //     down it in the order in which they were declared.
 //   - A node's class is its shape, followed by "waiting" or "failed" if it has a state.
 //     Its label has the lines: badge (only with a state), name, notes.
-//   - An edge may have a label, the class fork or join, and the style dashed or invis.
-//     No edges form a cycle.
+//   - An edge may have a label and the style dashed. One between lanes has the class
+//     fork, join, signal or later (which is not drawn). No edges form a cycle.
 //
 // Only bose-draw may import this package: Graphviz slows the start of any program that
 // links it, and loads machine code from TMPDIR.
@@ -32,8 +32,9 @@ const (
 
 // Picture is a diagram that has been laid out.
 type Picture struct {
-	fonts *fonts
-	scene *scene
+	fonts   *fonts
+	scene   *scene
+	diagram *diagram
 }
 
 // New lays out the diagram dot. fontFile is a font to prefer to all others, or "".
@@ -51,7 +52,7 @@ func New(ctx context.Context, dot []byte, fontFile string) (*Picture, error) {
 		return nil, fmt.Errorf("cannot lay out the diagram: %w", err)
 	}
 	route(d)
-	return &Picture{fonts: fonts, scene: compose(d, fonts)}, nil
+	return &Picture{fonts: fonts, diagram: d, scene: compose(d, fonts)}, nil
 }
 
 // WritePNG writes the picture as PNG. It gives a warning for each package of fonts
@@ -106,6 +107,7 @@ type node struct {
 type edge struct {
 	from, to *node
 	kind     edgeKind
+	dashed   bool
 	path     []point
 }
 
@@ -115,7 +117,7 @@ const (
 	edgeDown   edgeKind = iota // to the next node of a lane
 	edgeFork                   // to the first node of another lane, past its heading
 	edgeJoin                   // from the last node of a lane into another lane
-	edgeSignal                 // dashed
+	edgeSignal                 // from any node to one in another lane
 	edgeUnseen                 // only keeps a lane below a node
 )
 

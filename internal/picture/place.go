@@ -68,17 +68,21 @@ func skeleton(d *diagram, names map[*node]string) []byte {
 	var dot bytes.Buffer
 	dot.WriteString(`digraph { newrank=true; splines=none; ranksep=0.2; nodesep=0.1;
 		node [shape=box, fixedsize=true, height=0.1, label=" "];` + "\n")
-	joined := map[*node]bool{}
+	joined, waits := map[*node]bool{}, map[*node]bool{}
 	for _, e := range d.edges {
 		joined[e.from] = joined[e.from] || e.kind == edgeJoin
+		waits[e.to] = waits[e.to] || e.kind != edgeDown
 	}
 	for i, l := range d.lanes {
 		fmt.Fprintf(&dot, "subgraph cluster_%d { margin=%d; node [width=%.3f];\n", i, laneGap/2, (l.left+l.right)/pointsPerInch)
 		above := "head_" + names[l.nodes[0]]
 		for j, n := range l.nodes {
 			weight := 50
-			if j > 0 && n.shape == shapeJoin {
-				weight = 10 // a lane that is shorter than its branches stretches here
+			switch {
+			case j == 0:
+				weight = 3 // the heading stays by the fork, however late the first step is
+			case waits[n]:
+				weight = 2 // a lane stretches where it waits for another
 			}
 			fmt.Fprintf(&dot, "%s -> %s [weight=%d];\n", above, names[n], weight)
 			above = names[n]
@@ -94,11 +98,11 @@ func skeleton(d *diagram, names map[*node]string) []byte {
 		case edgeDown:
 			continue
 		case edgeFork:
-			to, weight = "head_"+to, 3
+			to, weight = "head_"+to, 5
 		case edgeJoin:
 			from, weight = "foot_"+from, 2
 		case edgeUnseen:
-			to = "head_" + to
+			to, weight = "head_"+to, 4
 		}
 		fmt.Fprintf(&dot, "%s -> %s [weight=%d];\n", from, to, weight)
 	}

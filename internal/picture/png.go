@@ -42,14 +42,14 @@ func writePNG(w io.Writer, s *scene, f *fonts) error {
 	c := canvas{image: img, scale: scale, glyphs: newGlyphCache(f)}
 	c.paint(s.title, point{margin, margin}, 0, s.title.height)
 	for i := 1; i < len(cuts); i++ {
-		c.paint(s.body, point{margin + float64(i-1)*pitch, margin + s.title.height}, cuts[i-1], cuts[i])
+		c.paint(s.body, point{margin + float64(i-1)*pitch, margin + s.title.height + cuts[0]}, cuts[i-1], cuts[i])
 	}
 	return png.Encode(w, img)
 }
 
 // columns gives the heights at which the body's columns begin, and then its end.
 func (s *scene) columns() []float64 {
-	cuts := []float64{-1}
+	cuts := []float64{-1} // the outlines of the lanes reach past the body
 	if s.body.height > maxColumnHeight {
 		square := math.Sqrt(s.body.width * s.body.height)
 		height := s.body.height / math.Ceil(s.body.height/max(square, maxColumnHeight/2))

@@ -104,7 +104,7 @@ func readEdges(g *graphviz.Graph, d *diagram, nodes map[string]*node) error {
 				return err
 			}
 			to.guard = cmp.Or(to.guard, dotUnescaper.Replace(e.GetStr("label")))
-			d.edges = append(d.edges, &edge{from: from, to: to, kind: edgeKinds[e.GetStr("class")+e.GetStr("style")]})
+			d.edges = append(d.edges, &edge{from: from, to: to, kind: edgeKinds[e.GetStr("class")], dashed: e.GetStr("style") == "dashed"})
 		}
 		if err != nil {
 			return err
@@ -114,4 +114,4 @@ func readEdges(g *graphviz.Graph, d *diagram, nodes map[string]*node) error {
 	return err
 }
 
-var edgeKinds = map[string]edgeKind{"fork": edgeFork, "join": edgeJoin, "dashed": edgeSignal, "invis": edgeUnseen}
+var edgeKinds = map[string]edgeKind{"fork": edgeFork, "join": edgeJoin, "signal": edgeSignal, "later": edgeUnseen}

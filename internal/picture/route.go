@@ -222,7 +222,7 @@ func stackRows(d *diagram) {
 	for i := range d.rows {
 		r := &d.rows[i]
 		if r.up+r.down > 0 || r.tracks > 0 {
-			y += rowGap + float64(r.tracks)*trackGap
+			y += rowGap + float64(r.tracks+min(r.tracks, 1))*trackGap
 		}
 		r.top, r.y = y, math.Round(y+r.up)
 		y += r.up + r.down
@@ -242,7 +242,7 @@ func stackRows(d *diagram) {
 func (r *router) path(e *edge, c course) []point {
 	path := []point{{c.xs[0], e.from.y + e.from.height/2}}
 	for i, piece := range c.runs {
-		y := r.rows[piece.row].top - rowGap/2 - 6 - float64(piece.track)*trackGap
+		y := r.rows[piece.row].top - rowGap + 2 - float64(piece.track)*trackGap
 		path = append(path, point{c.xs[i], y}, point{c.xs[i+1], y})
 	}
 	x := c.xs[len(c.xs)-1]

@@ -4,11 +4,12 @@ package trace
 type arrowKind int
 
 const (
-	arrowFlow   arrowKind = iota // down a lane
-	arrowFork                    // from a bar to a branch that begins there
-	arrowJoin                    // from a branch to the bar that joined it
-	arrowSignal                  // from a step to the one in another lane that it woke or killed
-	arrowLater                   // unseen: it only keeps a request below what came before it
+	arrowFlow    arrowKind = iota // down a lane
+	arrowFork                     // from a bar to a branch that begins there
+	arrowJoin                     // from a branch to the bar that joined it
+	arrowPending                  // the same, from a branch that has yet to end
+	arrowSignal                   // from a step to the one in another lane that it woke or killed
+	arrowLater                    // unseen: it only keeps a request below what came before it
 )
 
 type arrow struct {
@@ -54,7 +55,11 @@ func findArrows(lanes []*lane) []arrow {
 				if branch.foldedInto != nil {
 					branch = branch.foldedInto
 				}
-				add(branch.last(), s, arrowJoin)
+				if branch.live {
+					add(branch.last(), s, arrowPending)
+				} else {
+					add(branch.last(), s, arrowJoin)
+				}
 			}
 		}
 	}

@@ -32,7 +32,13 @@ var stateLooks = [...]struct{ class, badge, attributes string }{
 	failed:  {" failed", "FAILED", ", penwidth=3, fillcolor=firebrick, fontcolor=white"},
 }
 
-var arrowAttributes = [...]string{arrowFork: "class=fork", arrowJoin: "class=join", arrowSignal: "style=dashed", arrowLater: "style=invis"}
+var arrowAttributes = [...]string{
+	arrowFork:    "class=fork",
+	arrowJoin:    "class=join",
+	arrowPending: "class=join, style=dashed",
+	arrowSignal:  "class=signal, style=dashed",
+	arrowLater:   "class=later, style=invis",
+}
 
 func writeDOT(p Process, alerts []string, roots []*lane) []byte {
 	var dot bytes.Buffer

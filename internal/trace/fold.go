@@ -112,7 +112,7 @@ func mergeLanes(group []*lane, count string) *lane {
 	merged := &lane{name: span(group[0].name, group[len(group)-1].name), after: group[0].after}
 	var steps []*step
 	for _, l := range group {
-		l.foldedInto = merged
+		l.foldedInto, merged.live = merged, merged.live || l.live
 		steps = append(steps, l.steps...)
 	}
 	merged.steps = []*step{summary(count, steps)}

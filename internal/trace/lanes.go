@@ -15,10 +15,10 @@ type subprocess struct {
 	guards   []string // conditions that no step has followed yet
 	wait     *step    // the wait that is not over
 	waitKind model.WaitKind
-	ended    bool
+	awaited  []string // by that wait, if it is a join
 	// undone marks a lane known only from errors: the trigger that began it was rolled back.
 	undone bool
-	parent *subprocess
+	forked bool
 }
 
 // failure is an error in the log, which may or may not be an open incident.
@@ -49,10 +49,15 @@ func readLog(p Process) []*lane {
 			r.add(main, &step{shape: shapeEvent, state: waiting, name: "Not started yet"})
 		}
 	}
+	for _, sub := range r.all {
+		if sub.wait != nil && sub.waitKind == model.WaitJoin && !p.Status.Ended() {
+			r.join(sub.wait, sub.awaited)
+		}
+	}
 	var roots []*lane
 	for _, sub := range r.all {
 		r.finish(sub, p.Status)
-		if sub.parent == nil {
+		if !sub.forked {
 			roots = append(roots, sub.lane)
 		}
 	}
@@ -74,7 +79,7 @@ func (r *reader) read(e model.Entry) {
 		return
 	}
 	sub := r.byID[id]
-	if sub == nil || sub.ended {
+	if sub == nil || !sub.live {
 		sub = r.begin(id, e.At)
 		sub.undone = e.Kind == model.StepError
 	}
@@ -97,14 +102,14 @@ func (r *reader) read(e model.Entry) {
 		r.failures = append(r.failures, failure{sub, s})
 	case model.StepEnd:
 		s.shape, s.name = shapeEnd, ""
-		sub.ended, sub.wait = true, nil
+		sub.live, sub.wait = false, nil
 	case model.StepKill:
 		s.shape, s.name, s.cause = shapeKilled, "Stopped", r.lastFinished(e.Others)
 		if len(e.Others) > 0 {
 			s.notes = lines("by " + r.nameOf(e.Others[0]))
 		}
 		sub.endWait(e.At)
-		sub.ended = true
+		sub.live = false
 	default:
 		r.readLink(sub, e)
 		return
@@ -121,7 +126,7 @@ func (r *reader) readLink(sub *subprocess, e model.Entry) {
 		bar := r.bar(sub, shapeFork, e.At)
 		for _, id := range e.Others {
 			child := r.begin(id, e.At)
-			child.parent, child.after = sub, nil
+			child.forked, child.after = true, nil
 			child.name, child.note = cmp.Or(e.Label, id), ""
 			if child.name != id {
 				child.note = id
@@ -137,7 +142,7 @@ func (r *reader) readLink(sub *subprocess, e model.Entry) {
 			sub.wait = waitStep(e)
 			r.add(sub, sub.wait)
 		}
-		sub.waitKind = e.Wait
+		sub.waitKind, sub.awaited = e.Wait, e.Others
 	case model.StepWake:
 		if wait := sub.wait; wait != nil {
 			wait.cause = r.lastFinished(e.Others)
@@ -152,14 +157,19 @@ func (r *reader) readLink(sub *subprocess, e model.Entry) {
 		if bar == nil || sub.waitKind != model.WaitJoin {
 			bar = r.bar(sub, shapeJoin, e.At)
 		}
-		for _, id := range e.Others {
-			// Joining all children names those of earlier joins again.
-			if other := r.byID[id]; other != nil && other != sub && !other.joined {
-				other.joined = true
-				bar.joins = append(bar.joins, other.lane)
-			}
-		}
+		r.join(bar, e.Others)
 		bar.from, sub.wait, r.latest = e.At, nil, bar
+	}
+}
+
+// join leads branches into a bar. Joining all children names those of earlier joins again,
+// so a branch leads only into the first bar that joins it.
+func (r *reader) join(bar *step, ids []string) {
+	for _, id := range ids {
+		if branch := r.byID[id]; branch != nil && !branch.joined {
+			branch.joined = true
+			bar.joins = append(bar.joins, branch.lane)
+		}
 	}
 }
 
@@ -169,7 +179,7 @@ func (r *reader) begin(id string, at time.Time) *subprocess {
 		sub.undone = false
 		return sub
 	}
-	sub := &subprocess{lane: &lane{id: id, name: id, after: r.latest}}
+	sub := &subprocess{lane: &lane{id: id, name: id, after: r.latest, live: true}}
 	r.all, r.byID[id] = append(r.all, sub), sub
 	if id == model.MainSubprocess {
 		r.add(sub, &step{shape: shapeStart, from: at})
@@ -255,7 +265,7 @@ func (r *reader) markIncidents(incidents []Incident) {
 // finish settles how a lane ends, once the whole log is read.
 func (r *reader) finish(sub *subprocess, status model.Status) {
 	switch {
-	case sub.ended:
+	case !sub.live:
 		// A joined branch flows into its bar, and needs no dot of its own.
 		if end := sub.last(); end.shape == shapeEnd && sub.joined {
 			end.shape, end.name = shapePassage, "Finished"

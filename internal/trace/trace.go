@@ -94,7 +94,8 @@ type lane struct {
 	// after is the last step that any lane had finished when a lane with no parent began.
 	after      *step
 	foldedInto *lane
-	joined     bool
+	joined     bool // a join waits for it, or has
+	live       bool // it has not ended
 }
 
 func (l *lane) last() *step { return l.steps[len(l.steps)-1] }

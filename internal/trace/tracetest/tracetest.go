@@ -62,8 +62,8 @@ func (l *Log) Decide(sub, question, answer string) *Log {
 func (l *Log) Fork(sub, child string) *Log { return l.Step(sub, model.StepFork, child, child) }
 
 // Wait begins a wait.
-func (l *Log) Wait(sub string, kind model.WaitKind, label string) *Log {
-	return l.Add(model.Entry{Kind: model.StepWait, Subprocess: sub, Wait: kind, Label: label, Line: 7})
+func (l *Log) Wait(sub string, kind model.WaitKind, label string, others ...string) *Log {
+	return l.Add(model.Entry{Kind: model.StepWait, Subprocess: sub, Wait: kind, Label: label, Others: others, Line: 7})
 }
 
 // Wake ends a wait.
@@ -117,7 +117,7 @@ func Samples() map[string]trace.Process {
 func manual() *Log {
 	l := New().Step(Main, model.StepForkBar, "fork1")
 	l.Step(Main, model.StepFork, "ID=A", "main.1").Step(Main, model.StepFork, "ID=B", "main.2")
-	l.Step(Main, model.StepJoinBar, "join1").Wait(Main, model.WaitJoin, "")
+	l.Step(Main, model.StepJoinBar, "join1").Wait(Main, model.WaitJoin, "", "main.1", "main.2")
 	l.Wait("main.1", model.WaitTimer, "after 3 business days").Wait("main.2", model.WaitCallback, "user data entry")
 	l.After(time.Hour).Wake("main.2").End("main.2")
 	return l.After(5*24*time.Hour).Wake("main.1").End("main.1").Join(Main, "main.1", "main.2").End(Main)
@@ -131,7 +131,7 @@ func decisions() *Log {
 
 func fanOut() *Log {
 	l := New().Act(Main, "Split the batch")
-	l.FanOut(200, func(i int, id string) {
+	ids := l.FanOut(200, func(i int, id string) {
 		l.Act(id, fmt.Sprint("Check invoice ", i)).Wait(id, model.WaitHTTP, "Post to the ledger")
 		switch i {
 		case 17:
@@ -141,7 +141,7 @@ func fanOut() *Log {
 			l.After(time.Second).Wake(id).End(id)
 		}
 	})
-	return l.Wait(Main, model.WaitJoin, "")
+	return l.Wait(Main, model.WaitJoin, "", ids...)
 }
 
 func loop() *Log {
@@ -159,7 +159,7 @@ func loop() *Log {
 
 func incident() *Log {
 	l := New().Act(Main, "Receive the order").Wait(Main, model.WaitSleep, "").After(time.Minute).Error(Main, "SqlEx: the database is away")
-	l.After(time.Hour).Wake(Main).Fork(Main, "Payment").Fork(Main, "Shipping").Wait(Main, model.WaitJoin, "")
+	l.After(time.Hour).Wake(Main).Fork(Main, "Payment").Fork(Main, "Shipping").Wait(Main, model.WaitJoin, "", "Payment", "Shipping")
 	l.Act("Shipping", "Pack").Wait("Shipping", model.WaitMessage, "paid").Wait("Payment", model.WaitRun, "Charge the card")
 	return l.After(time.Minute).Fail("Payment", "RunEx: charge.sh ended with status 3: the card was declined")
 }
@@ -168,7 +168,7 @@ func japanese() *Log {
 	l := New().Act(Main, "注文を受け付ける").Decide(Main, "在庫はあるか？", "あり").Fork(Main, "出荷").Fork(Main, "請求")
 	l.ID, l.Script = "注文_1", "受注.spl"
 	l.Act("出荷", "倉庫に出荷を指示し、配送業者から伝票番号が届くのを確かめる。").End("出荷")
-	return l.Wait(Main, model.WaitJoin, "").Wait("請求", model.WaitTimer, "３営業日後")
+	return l.Wait(Main, model.WaitJoin, "", "出荷", "請求").Wait("請求", model.WaitTimer, "３営業日後")
 }
 
 func nested() *Log {
