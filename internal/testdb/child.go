@@ -20,13 +20,14 @@ type child struct {
 }
 
 // spawn starts a program, appending its output to the file log.
-func spawn(argv []string, log string) (*child, error) {
+func spawn(argv []string, log string, env ...string) (*child, error) {
 	output, err := os.OpenFile(log, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer output.Close()
 	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Env = append(os.Environ(), env...)
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	c := &child{ended: make(chan struct{})}

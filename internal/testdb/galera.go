@@ -2,6 +2,7 @@ package testdb
 
 import (
 	"bytes"
+	_ "embed"
 	"errors"
 	"fmt"
 	"os"
@@ -11,14 +12,20 @@ import (
 	"strings"
 )
 
+//go:embed wsrep_sst_bose
+var transferScript []byte
+
 func (s *Server) clustered() bool { return s.recipe.provider != "" }
 
 // foundCluster gives every node a copy of the first one's data, and then starts
 // them all. With copies, and a cache that holds a whole test's writes, nodes
-// only ever need incremental transfers, which take no helper programs.
+// only ever need incremental transfers.
 func (s *Server) foundCluster() error {
 	first := s.nodes[0]
 	first.Stop()
+	if err := os.WriteFile(filepath.Join(s.scratch.path, "wsrep_sst_bose"), transferScript, 0o700); err != nil {
+		return err
+	}
 	for _, n := range s.nodes[1:] {
 		if err := os.CopyFS(n.data(), os.DirFS(first.data())); err != nil {
 			return err
@@ -37,7 +44,7 @@ func (n *Node) clusterFlags(founder bool) ([]string, error) {
 		"--wsrep-cluster-address=gcomm://" + strings.Join(group, ","),
 		"--wsrep-node-name=" + filepath.Base(n.dir),
 		"--wsrep-node-address=" + loopback(n.groupPort),
-		"--wsrep-sst-method=skip",
+		"--wsrep-sst-method=bose",
 		"--wsrep-sst-receive-address=" + loopback(n.sstPort),
 		"--wsrep-provider-options=" + strings.Join([]string{
 			"gmcast.listen_addr=tcp://" + loopback(n.groupPort),

@@ -130,7 +130,8 @@ func (n *Node) start(founder bool) error {
 		}
 		argv = append(argv, flags...)
 	}
-	daemon, err := spawn(argv, n.log())
+	// Galera looks for its transfer script on the PATH.
+	daemon, err := spawn(argv, n.log(), "PATH="+os.Getenv("PATH")+":"+n.server.scratch.path)
 	if err != nil {
 		return err
 	}
