@@ -15,8 +15,9 @@ var errRange = errors.New("the date would lie outside the years 1000 to 9999")
 // Calendar says which days and hours are worked. It never changes, and is safe
 // for concurrent use.
 type Calendar struct {
-	name string
-	file string // "" if it is built in
+	name  string
+	file  string // "" if it is built in
+	blank bool   // the file has not even a comment, as after a failed save
 	workWeek
 	lastYear int // the last year whose days off it knows, or 0 for any year
 
@@ -89,12 +90,17 @@ func (c *Calendar) Hours() string {
 	return opens.String() + "-" + closes.String()
 }
 
-// Warnings tells whether a year is past the last one that the calendar lists.
-func (c *Calendar) Warnings(year int) []string {
-	if c.lastYear == 0 || year <= c.lastYear {
-		return nil
+// Warnings gives the reasons to doubt the calendar in a year.
+func (c *Calendar) Warnings(year int) (warnings []string) {
+	for part := c; part != nil; part = part.base {
+		if part.blank {
+			warnings = append(warnings, fmt.Sprintf("the calendar file %s is empty, so it adds no holidays", part.file))
+		}
 	}
-	return []string{fmt.Sprintf("the calendar %q lists holidays only up to %d, so some of %d may be missing", c.name, c.lastYear, year)}
+	if c.lastYear != 0 && year > c.lastYear {
+		warnings = append(warnings, fmt.Sprintf("the calendar %q lists holidays only up to %d, so some of %d may be missing", c.name, c.lastYear, year))
+	}
+	return warnings
 }
 
 func (w workWeek) hours() (opens, closes civil.Clock) {

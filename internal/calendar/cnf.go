@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -29,6 +30,7 @@ type cnfLine struct {
 // cnf is a calendar file, split into its sections.
 type cnf struct {
 	path                         string
+	blank                        bool
 	base                         cnfLine // its number is 0 if there is none
 	settings, holidays, workDays []cnfLine
 }
@@ -40,7 +42,7 @@ func parseCnf(path string, content []byte) (*cnf, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	f := &cnf{path: path}
+	f := &cnf{path: path, blank: len(bytes.TrimSpace(decoded)) == 0}
 	var events []cnfLine // Date::Manip's, which change no date
 	section := &f.settings
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
@@ -75,7 +77,7 @@ func parseCnf(path string, content []byte) (*cnf, error) {
 // calendar builds what the file describes on base, which may be nil. With no
 // TZ of its own or from its base, it gets zone.
 func (f *cnf) calendar(name string, base *Calendar, zone *time.Location) (*Calendar, error) {
-	c := &Calendar{name: name, file: f.path, base: base, workWeek: standardWeek(zone), dated: map[int][]datedDay{}}
+	c := &Calendar{name: name, file: f.path, blank: f.blank, base: base, workWeek: standardWeek(zone), dated: map[int][]datedDay{}}
 	if base != nil {
 		c.workWeek = base.workWeek
 	}

@@ -93,6 +93,15 @@ func TestAMistakeInAFileGivesItsLine(t *testing.T) {
 	}
 }
 
+func TestAnEmptyFileGetsAWarning(t *testing.T) {
+	set := open(t, Settings{Dir: folder(t, map[string]string{"lost.cnf": "\r\n", "acme.cnf": "Base = lost", "plain.cnf": "# on purpose"})})
+	for name, want := range map[string]int{"lost": 1, "acme": 1, "plain": 0} {
+		if got, err := set.When("+1 business day", time.Now(), name); err != nil || len(got.Warnings) != want {
+			t.Errorf("%s: got %q, %v; want %d warnings", name, got.Warnings, err, want)
+		}
+	}
+}
+
 func TestAScriptCannotNameAPath(t *testing.T) {
 	outside := folder(t, map[string]string{"outside.cnf": ""})
 	set := open(t, Settings{Dir: folder(t, nil)})
