@@ -49,6 +49,7 @@ CREATE TABLE IF NOT EXISTS bose_event (
   subprocess_id TEXT,
   lock_id       VARCHAR(700),
   slots         INT NOT NULL DEFAULT 0,
+  parked_at     DATETIME(6),
   name          VARCHAR(191),
   wait_id       BIGINT NOT NULL DEFAULT 0,
   token         VARCHAR(64),
@@ -61,7 +62,7 @@ CREATE TABLE IF NOT EXISTS bose_event (
   data          LONGBLOB,
   KEY bose_event_due (ACTIVATE_FG, due_at),
   KEY bose_event_process (process_key, ACTIVATE_FG, due_at),
-  KEY bose_event_lock (lock_id, ACTIVATE_FG, due_at)
+  KEY bose_event_lock (lock_id, ACTIVATE_FG, parked_at, due_at)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
 
 -- Steps, output and notes, packed. A turn's own entries come first, then notes from outside a turn.
@@ -205,7 +206,7 @@ CREATE TABLE IF NOT EXISTS bose_dispatcher (
 -- The last transaction of each writer, by which it learns whether a commit whose reply was lost has landed.
 CREATE TABLE IF NOT EXISTS bose_receipt (
   writer     VARCHAR(32) NOT NULL,
-  serial     BIGINT NOT NULL,
+  serial     BIGINT NOT NULL DEFAULT 0,
   written_at DATETIME(6) NOT NULL,
   PRIMARY KEY (writer)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
@@ -216,3 +217,6 @@ CREATE TABLE IF NOT EXISTS bose_meta (
   value VARCHAR(191) NOT NULL,
   PRIMARY KEY (name)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
+-- store_id tells the programs on one host that they share a store.
+INSERT IGNORE INTO bose_meta (name, value) VALUES ('store_id', REPLACE(UUID(), '-', ''));

@@ -49,6 +49,7 @@ CREATE TABLE bose_event (
   subprocess_id TEXT,
   lock_id       TEXT,
   slots         INTEGER NOT NULL DEFAULT 0,
+  parked_at     TEXT,
   name          TEXT,
   wait_id       INTEGER NOT NULL DEFAULT 0,
   token         TEXT,
@@ -62,7 +63,7 @@ CREATE TABLE bose_event (
 );
 CREATE INDEX bose_event_due ON bose_event (ACTIVATE_FG, due_at);
 CREATE INDEX bose_event_process ON bose_event (process_key, ACTIVATE_FG, due_at);
-CREATE INDEX bose_event_lock ON bose_event (lock_id, ACTIVATE_FG, due_at) WHERE lock_id IS NOT NULL;
+CREATE INDEX bose_event_lock ON bose_event (lock_id, ACTIVATE_FG, parked_at, due_at) WHERE lock_id IS NOT NULL;
 
 -- Steps, output and notes, packed. A turn's own entries come first, then notes from outside a turn.
 CREATE TABLE bose_log (
@@ -91,13 +92,6 @@ CREATE TABLE bose_reply (
   error       TEXT,
   result      TEXT,
   PRIMARY KEY (process_key, event_id)
-) WITHOUT ROWID;
-
--- A row for each lock that is held. Whoever changes a lock's holders or waiters writes this row first.
-CREATE TABLE bose_lock (
-  lock_id TEXT NOT NULL,
-  changes INTEGER NOT NULL DEFAULT 0,
-  PRIMARY KEY (lock_id)
 ) WITHOUT ROWID;
 
 -- The holders of locks.
@@ -208,3 +202,6 @@ CREATE TABLE bose_meta (
   value TEXT NOT NULL,
   PRIMARY KEY (name)
 ) WITHOUT ROWID;
+
+-- store_id tells the programs on one host that they share a store.
+INSERT INTO bose_meta (name, value) VALUES ('store_id', lower(hex(randomblob(16))));

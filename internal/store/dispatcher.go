@@ -1,0 +1,140 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/bell"
+	"github.com/bose-workflow/bose/internal/model"
+)
+
+// A Session is one dispatcher's membership of a store.
+//
+// The database decides who holds a process: its row names its owner, and only the
+// owner can commit. The lease, by the database's clock, decides only when another
+// may take it. The local clock decides nothing but when to renew.
+type Session struct {
+	store *Store
+	key   int64
+	only  model.ProcessKey
+	bell  *bell.Bell
+
+	mu        sync.Mutex
+	held      map[model.ProcessKey]bool // claimed, and neither committed nor given up
+	renewedAt time.Time
+}
+
+// forgetAfter is how long the rows of dead dispatchers and idle writers stay.
+const forgetAfter = 24 * time.Hour
+
+// Join starts a session that serves every process, or only the one that is given.
+func (s *Store) Join(ctx context.Context, only model.ProcessKey) (*Session, error) {
+	n := &Session{store: s, only: only, held: map[model.ProcessKey]bool{}, renewedAt: time.Now()}
+	err := s.write(ctx, func(t *tx) {
+		n.key = t.insert("INSERT INTO bose_dispatcher (host, pid, started_at, lease_until) VALUES (?, ?, ?, ?)", n.row(t)...)
+		t.exec("DELETE FROM bose_dispatcher WHERE lease_until < ?", t.realNow().Add(-forgetAfter))
+		if s.dialect.remote {
+			t.exec("DELETE FROM bose_receipt WHERE written_at < ?", t.realNow().Add(-forgetAfter))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	n.bell = bell.Dispatcher(s.id)
+	return n, nil
+}
+
+func (n *Session) row(t *tx) []any {
+	host, _ := os.Hostname() // only shown to people
+	return []any{strings.ToValidUTF8(host, "?"), os.Getpid(), t.realNow(), t.realNow().Add(n.store.cfg.Dispatcher.Lease)}
+}
+
+// Renew extends the lease. A session whose lease ran out carries on with the
+// claims that nobody has taken meanwhile.
+func (n *Session) Renew(ctx context.Context) error {
+	err := n.store.write(ctx, func(t *tx) {
+		t.exec("INSERT INTO bose_dispatcher (host, pid, started_at, lease_until, dispatcher_key) VALUES (?, ?, ?, ?, ?)"+
+			t.orUpdate("dispatcher_key", "lease_until"), append(n.row(t), n.key)...)
+	})
+	if err == nil {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if !n.inTouch() { // whatever kept us from the database may have kept the others too
+			n.store.outage.note()
+		}
+		n.renewedAt = time.Now()
+	}
+	return err
+}
+
+// inTouch says that the session's own lease has not run out. The caller holds mu.
+func (n *Session) inTouch() bool { return time.Since(n.renewedAt) < n.store.cfg.Dispatcher.Lease }
+
+// mayTakeOver says whether a lease that has run out can be taken for a death.
+func (n *Session) mayTakeOver() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.inTouch() && !n.store.Recovering()
+}
+
+// Rung is ready when a program on this host has queued something.
+func (n *Session) Rung() <-chan struct{} { return n.bell.Heard() }
+
+// Release gives up claims without a commit. Their triggers stay due.
+func (n *Session) Release(ctx context.Context, claims ...*Claim) error {
+	keys := keysOf(claims)
+	if err := n.store.write(ctx, func(t *tx) { n.release(t, keys) }); err != nil {
+		return err
+	}
+	n.forget(claims)
+	return nil
+}
+
+func (n *Session) release(t *tx, keys []model.ProcessKey) {
+	t.exec("UPDATE bose_process"+t.byKey()+" SET owner = 0 WHERE process_key IN (?) AND owner = ?", ints(keys), n.key)
+}
+
+func (n *Session) forget(claims []*Claim) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, c := range claims {
+		delete(n.held, c.Process.Key)
+	}
+}
+
+// Leave gives up every claim and ends the session, so that nobody waits for its lease.
+func (n *Session) Leave(ctx context.Context) error {
+	defer n.bell.Close()
+	n.mu.Lock()
+	keys := slices.Collect(maps.Keys(n.held))
+	n.mu.Unlock()
+	return n.store.write(ctx, func(t *tx) {
+		n.release(t, keys)
+		t.exec("DELETE FROM bose_dispatcher WHERE dispatcher_key = ?", n.key)
+		t.ring = len(keys) > 0
+	})
+}
+
+// Idle says that nothing is due or running, in any dispatcher. Triggers that are
+// kept, failed or parked do not count, nor do commands that answer by themselves.
+func (n *Session) Idle(ctx context.Context) (idle bool, err error) {
+	err = n.store.read(ctx, func(q *query) {
+		// One statement sees one moment, so no work slips by on its way between the tables.
+		events, commands := "EXISTS (SELECT 1 FROM bose_event"+q.index("bose_event_due")+" WHERE", "EXISTS (SELECT 1 FROM bose_command"+q.index("bose_command_due")+" WHERE"
+		const mine = " AND ? IN (0, process_key))"
+		var busy bool
+		q.first("SELECT "+q.existsNew()+
+			" OR "+events+" ACTIVATE_FG = 'R' AND due_at <= ?"+mine+
+			" OR "+commands+" state = 'Q' AND (due_at <= ? OR ?)"+mine+
+			" OR "+commands+" state = 'R' AND kind IN ('run', 'http')"+mine,
+			q.now(), n.only, q.now(), n.store.options.Now == nil, n.only, n.only).scan(&busy)
+		idle = !busy
+	})
+	return idle, err
+}
+

@@ -1,0 +1,151 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/bose-workflow/bose/internal/config"
+)
+
+var mysqlDialect = dialect{
+	name:      config.MySQL,
+	connect:   connectMySQL,
+	classify:  classifyMySQL,
+	begin:     "START TRANSACTION",
+	forUpdate: " FOR UPDATE",
+	remote:    true,
+}
+
+// The server's error numbers.
+const (
+	errDatabaseExists  = 1007
+	errUnknownDatabase = 1049
+	errDuplicateKey    = 1062
+	errNoSuchTable     = 1146
+	errUnknownVariable = 1193
+)
+
+const (
+	// lockWait is how long a statement waits for a row before its transaction starts over.
+	lockWait = 3 * time.Second
+	// silence is how long a server may leave a statement unanswered before it counts as away.
+	silence = time.Minute
+	// packetRoom is the part of max_allowed_packet that is kept for the rest of a row.
+	packetRoom = 128 << 10
+)
+
+func connectMySQL(cfg *config.Config) (pools, error) {
+	// The server ends a session that is silent for half a lease, so the row locks
+	// of a frozen dispatcher are gone by the time that its claims may be taken.
+	idle := max(time.Second, cfg.Dispatcher.Lease/2)
+	db, err := openMySQL(cfg.DB, []string{
+		"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
+		fmt.Sprintf("SET autocommit = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', wait_timeout = %d, innodb_lock_wait_timeout = %d",
+			idle/time.Second, lockWait/time.Second),
+		"SET wsrep_sync_wait = 7", // a Galera node shows all that any node has committed
+	})
+	if err != nil {
+		return pools{}, err
+	}
+	db.SetMaxOpenConns(16)
+	db.SetMaxIdleConns(16)
+	db.SetConnMaxIdleTime(idle / 2)
+	return pools{read: db, write: db, close: db.Close}, nil
+}
+
+func openMySQL(db config.DB, setup []string) (*sql.DB, error) {
+	settings, err := db.MySQL()
+	if err != nil {
+		return nil, err
+	}
+	settings.InterpolateParams = true // one round trip for a statement, not three
+	settings.ClientFoundRows = true   // an UPDATE counts the rows that it matched, as on SQLite
+	settings.ParseTime = false
+	settings.MaxAllowedPacket = 0 // ask the server
+	settings.ReadTimeout, settings.WriteTimeout = silence, silence
+	settings.Logger = &mysql.NopLogger{}
+	connector, err := mysql.NewConnector(settings)
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(sessionConnector{connector, setup}), nil
+}
+
+// A sessionConnector runs statements on each new connection.
+type sessionConnector struct {
+	driver.Connector
+	setup []string
+}
+
+func (c sessionConnector) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := c.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, statement := range c.setup {
+		_, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil)
+		if err != nil && errorNumber(err) != errUnknownVariable {
+			return nil, errors.Join(err, conn.Close())
+		}
+	}
+	return conn, nil
+}
+
+// createDatabase makes the database itself, if the server says that it is missing.
+func createDatabase(ctx context.Context, db config.DB) error {
+	pool, err := openMySQL(db, nil)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(pool.PingContext(ctx), pool.Close()); errorNumber(err) != errUnknownDatabase {
+		return nil // any other fault is reported by the Open that follows
+	}
+	name := db.Database
+	db.Database = ""
+	if pool, err = openMySQL(db, nil); err != nil {
+		return err
+	}
+	_, err = pool.ExecContext(ctx, "CREATE DATABASE `"+strings.ReplaceAll(name, "`", "``")+"` CHARACTER SET utf8mb4")
+	if err != nil && errorNumber(err) != errDatabaseExists {
+		return errors.Join(fmt.Errorf("cannot make the database %q: %w\n  ask its administrator for:  mysqladmin create %s", name, err, name), pool.Close())
+	}
+	return pool.Close()
+}
+
+// errorNumber is the server's number for err, or 0 if it did not come from the server.
+func errorNumber(err error) uint16 {
+	var e *mysql.MySQLError
+	if errors.As(err, &e) {
+		return e.Number
+	}
+	return 0
+}
+
+func classifyMySQL(err error) fault {
+	if errors.Is(err, mysql.ErrPktTooLarge) {
+		return rejected
+	}
+	switch errorNumber(err) {
+	case 1020, 1205, 1213: // record changed, lock wait timeout, deadlock or Galera conflict
+		return contended
+	case errDuplicateKey: // another writer got there between our look and our insert
+		return raced
+	case 1105, 1118, 1153, 1162, 1264, 1292, 1301, 1366, 1406: // a value too large or unfit for its column
+		return rejected
+	case 0, // the connection
+		3, 4, 1021, 1026, 1030, 1114, 1598, // a full or failing disk
+		1036, 1223, 1290, 1792, 1836, // read-only
+		1037, 1038, 1040, 1041, 1135, 1203, 1226, // out of memory or connections
+		1044, 1045, errUnknownDatabase, 1129, 1130, // not let in
+		1047, 1053, 1152, 1158, 1159, 1160, 1161, 1180, 1184, 1317, 1927, 4031: // not ready, stopping or cut off
+		return unavailable
+	}
+	return malformed
+}

@@ -1,0 +1,156 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+)
+
+// A fault is what an error of the database means for the one who got it.
+type fault int
+
+const (
+	unavailable fault = iota // away, full or read-only: it may work later
+	contended                // another transaction was in the way: try again
+	raced                    // a key that was free when we looked is taken: try again, and see it
+	rejected                 // the data does not fit: it will never work
+	malformed                // the statement does not fit the schema or the user's rights
+)
+
+// How long a caller that does not wait for outages keeps trying.
+const (
+	contentionPatience = time.Minute
+	doubtPatience      = 20 * time.Second
+)
+
+// ErrRejected is wrapped by the error of a transaction whose data the database will never take.
+var ErrRejected = errors.New("the database rejected the data")
+
+// An unfitError is data that we can tell will never work, without asking the database.
+type unfitError struct{ error }
+
+func classify(d *dialect, err error) fault {
+	if errors.As(err, new(*unfitError)) {
+		return rejected
+	}
+	return d.classify(err)
+}
+
+// errStartOver makes a transaction run again at once.
+var errStartOver = errors.New("the transaction must start over")
+
+// retry runs attempt until it succeeds, or until its fault says that it is no use.
+func (s *Store) retry(ctx context.Context, attempt func() error) error {
+	var began time.Time
+	for tries := 0; ; tries++ {
+		err := attempt()
+		var refusal *Refusal
+		if err == nil || errors.As(err, &refusal) {
+			s.outage.end(s.options.Outage, tries > 0)
+			return err
+		}
+		if errors.Is(err, errStartOver) {
+			continue
+		}
+		if began.IsZero() {
+			began = time.Now()
+		}
+		if ctx.Err() != nil {
+			return s.stopped(ctx, err)
+		}
+		longest, again := s.nextTry(err, tries, time.Since(began))
+		if !again {
+			return s.explain(err)
+		}
+		pause := min(longest, 100*time.Microsecond<<min(tries, 20))
+		select {
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		case <-ctx.Done():
+			return s.stopped(ctx, err)
+		}
+	}
+}
+
+// nextTry says whether to try again after err, and the longest pause before it.
+func (s *Store) nextTry(err error, tries int, spent time.Duration) (longest time.Duration, again bool) {
+	patient, inDoubt := s.options.Outage != nil, errors.Is(err, ErrInDoubt)
+	switch kind := classify(s.dialect, err); {
+	case kind == contended && !s.dialect.remote && spent < time.Second:
+		return 2 * time.Millisecond, true // SQLite's lock has no queue: the gaps between others' commits are short
+	case kind == contended:
+		return 20 * time.Millisecond, patient || spent < contentionPatience
+	case kind == raced:
+		return 20 * time.Millisecond, spent < contentionPatience
+	case kind == rejected && !inDoubt:
+		return 0, false
+	case tries == 0: // the server may only have closed a connection that we had kept
+		return time.Millisecond, true
+	case patient:
+		s.outage.begin(s.options.Outage, s.explain(err))
+		return 500 * time.Millisecond, true
+	}
+	return 500 * time.Millisecond, inDoubt && spent < doubtPatience
+}
+
+func (s *Store) stopped(ctx context.Context, last error) error {
+	if errors.Is(last, ErrInDoubt) {
+		return s.explain(last)
+	}
+	return ctx.Err()
+}
+
+func (s *Store) explain(err error) error {
+	if kind := classify(s.dialect, err); kind == rejected || kind == raced {
+		err = fmt.Errorf("%w: %w", ErrRejected, err)
+	}
+	return fmt.Errorf("the store %s failed: %w", s.cfg.DB, err)
+}
+
+// An outage is a spell in which calls wait for the database. It is reported once.
+type outage struct {
+	mu      sync.Mutex
+	current bool
+	lastAt  time.Time // when a call last found the database unusable
+}
+
+func (o *outage) begin(report func(error), cause error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.lastAt = time.Now()
+	if !o.current {
+		o.current = true
+		report(cause)
+	}
+}
+
+// note records a spell that no call saw as an error.
+func (o *outage) note() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.lastAt = time.Now()
+}
+
+// end closes the spell when a call that had failed succeeds. Any other success
+// says little: a database that is full still answers reads.
+func (o *outage) end(report func(error), hadFailed bool) {
+	if report == nil || !hadFailed {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.current {
+		o.current = false
+		report(nil)
+	}
+}
+
+// Recovering says that the database was unusable less than a lease ago. Nobody
+// could renew a lease or send a heartbeat then, so none counts as missed yet.
+func (s *Store) Recovering() bool {
+	s.outage.mu.Lock()
+	defer s.outage.mu.Unlock()
+	return !s.outage.lastAt.IsZero() && time.Since(s.outage.lastAt) < s.cfg.Dispatcher.Lease
+}

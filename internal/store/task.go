@@ -1,0 +1,17 @@
+package store
+
+func (t *tx) insertTasks(commits []*Commit) {
+	var args []any
+	for _, c := range commits {
+		for _, task := range c.Outcome.Tasks {
+			args = append(args, task.ID, c.key(), task.Wait, c.Claim.Process.ID, task.Subprocess, task.Assignee, t.now(), task.Until, task.Title, t.json(task.Form))
+		}
+	}
+	t.insertRows("INSERT INTO bose_task (task_id, process_key, wait_id, process_id, subprocess_id, assignee, created_at, until_at, title, form)", 10, args, "")
+}
+
+// withdrawTasks closes a process's tasks that nobody has answered.
+func (t *tx) withdrawTasks(where string, args ...any) {
+	t.exec("UPDATE bose_task"+t.index("bose_task_process")+" SET state = 'withdrawn', closed_at = ? WHERE process_key = ? AND state = 'open'"+where,
+		append([]any{t.now()}, args...)...)
+}
