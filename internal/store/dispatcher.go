@@ -137,4 +137,3 @@ func (n *Session) Idle(ctx context.Context) (idle bool, err error) {
 	})
 	return idle, err
 }
-
