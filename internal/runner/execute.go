@@ -1,0 +1,110 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// stderrKept is how much of the end of standard error a flow_run gives.
+const stderrKept = 64 << 10
+
+// execute makes one try of a flow_run. The try is over when the program exits,
+// whatever it has left running in the background.
+func (r *Runner) execute(ctx context.Context, l store.Launch) attempt {
+	a := attempt{CallResult: model.CallResult{Status: -1}, subject: "program"}
+	if len(l.Spec.Argv) == 0 {
+		return a.failedForGood(errors.New("no program is named"))
+	}
+	argv := make([]string, len(l.Spec.Argv))
+	for i, arg := range l.Spec.Argv {
+		argv[i] = string(arg)
+	}
+	a.subject = fmt.Sprintf("program %.100q", argv[0])
+	tools := r.tools()
+	cmd := exec.Command(tools.resolve(argv[0]), argv[1:]...)
+	cmd.Env = commandEnvironment(r.cfg, tools, l)
+
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	limit := r.cfg.Limits.CommandOutput
+	stdout := &capture{keep: limit, overflow: func() { abort(r.errTooLong("the output")) }}
+	stderr := &capture{keep: min(limit, stderrKept)}
+	g, err := startGuarded(cmd, l.Spec.Input, stdout, stderr)
+	if err != nil {
+		return a.failed(startFailure(err))
+	}
+	defer g.release()
+	stop := context.AfterFunc(ctx, g.kill)
+	a.Status, err = wait(cmd)
+	a.Output, a.Stderr = stdout.finish(), stderr.finish()
+	if !stop() {
+		g.kill() // for certain before the guard goes, and its number is free again
+	}
+	a.Stderr = hidePassword(r.cfg.DB, a.Stderr)
+	if stdout.overflowed {
+		a.Output, a.Status = nil, -1
+		return a.failedForGood(r.errTooLong("the output"))
+	}
+	a.Stderr = lastBytes(a.Stderr, limit-len(a.Output))
+	if err == nil {
+		return a
+	}
+	if ctx.Err() != nil {
+		a.Status = -1
+	}
+	return a.failed(cmp.Or(context.Cause(ctx), err))
+}
+
+// A guard leads a try's process group, and kills the group when the dispatcher
+// dies: it is a shell that waits for the end of a pipe. Pdeathsig would reach
+// the program alone, and leave its children to run beside the next try.
+type guard struct {
+	shell *exec.Cmd
+}
+
+func startGuarded(cmd *exec.Cmd, input []byte, stdout, stderr *capture) (_ *guard, err error) {
+	g := &guard{shell: exec.Command(shell, "-c", "trap '' HUP INT TERM; read -r _; kill -KILL 0")}
+	g.shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if _, err := g.shell.StdinPipe(); err != nil { // closed by Wait
+		return nil, err
+	}
+	if err := g.shell.Start(); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			g.release()
+		}
+	}()
+	outPipe, err := stdout.open()
+	if err != nil {
+		return nil, err
+	}
+	defer outPipe.Close()
+	errPipe, err := stderr.open()
+	if err != nil {
+		return nil, err
+	}
+	defer errPipe.Close()
+	cmd.Stdout, cmd.Stderr = outPipe, errPipe
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.shell.Process.Pid}
+	return g, startWithInput(cmd, input)
+}
+
+func (g *guard) kill() {
+	_ = syscall.Kill(-g.shell.Process.Pid, syscall.SIGKILL) // fails only if all have ended
+}
+
+// release ends the guard, and leaves the rest of its group alone.
+func (g *guard) release() {
+	_ = g.shell.Process.Signal(os.Kill)
+	_ = g.shell.Wait() // it says that the guard was killed
+}

@@ -1,0 +1,270 @@
+package runner
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/testdb"
+)
+
+// program is the built bose, alone in its folder as after go install.
+var program string
+
+// serveVariable makes the test binary a dispatcher that a test can kill.
+const serveVariable = "BOSE_RUNNER_TEST_SERVE"
+
+func TestMain(m *testing.M) {
+	if err := runTests(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func runTests(m *testing.M) error {
+	if bose := os.Getenv(serveVariable); bose != "" {
+		cfg, err := config.Load(config.Overrides{})
+		if err != nil {
+			return err
+		}
+		cfg.Dispatcher.Lease = shortLease
+		st, err := store.Open(context.Background(), cfg, store.Options{})
+		if err == nil {
+			New(st, cfg, Options{Program: bose}).Run(context.Background())
+		}
+		return err
+	}
+	dir, err := os.MkdirTemp("", "bose-runner-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	program = filepath.Join(dir, "bose")
+	if output, err := exec.Command("go", "build", "-o", program, mainPackage).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, output)
+	}
+	// These tests mostly wait for leases and other programs.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		return err
+	}
+	m.Run()
+	return nil
+}
+
+const shortLease = 2 * time.Second
+
+// A fixture is a store with one process, whose turns the test plays by writing rows.
+type fixture struct {
+	*testing.T
+	cfg   *config.Config
+	store *store.Store
+	db    *sql.DB
+	waits model.WaitID
+}
+
+const processKey = 1
+
+func each(t *testing.T, test func(f *fixture)) {
+	t.Parallel()
+	testdb.Each(t, func(t *testing.T, db config.DB) {
+		t.Parallel()
+		test(newFixture(t, db))
+	})
+}
+
+func newFixture(t *testing.T, db config.DB) *fixture {
+	f := &fixture{T: t, cfg: config.New(t.TempDir(), db)}
+	f.cfg.Dispatcher.Poll = 10 * time.Millisecond
+	f.must(store.Init(t.Context(), f.cfg))
+	f.open(store.Options{Outage: func(error) {}})
+	if db.Driver == config.MySQL {
+		f.db = testdb.Open(t, db)
+	} else {
+		var err error
+		f.db, err = sql.Open("sqlite3", db.Path+"?_busy_timeout=60000")
+		f.must(err)
+		t.Cleanup(func() { f.db.Close() })
+	}
+	f.exec("INSERT INTO bose_process (process_key, process_id, script, version, created_at, updated_at) VALUES (?, '注文 1', 's.spl', 1, ?, ?)",
+		processKey, longAgo, longAgo)
+	return f
+}
+
+const longAgo = "1999-01-01 00:00:00.000000"
+
+func (f *fixture) open(options store.Options) {
+	st, err := store.Open(f.Context(), f.cfg, options)
+	f.must(err)
+	f.store = st
+	f.Cleanup(func() { st.Close() })
+}
+
+func (f *fixture) must(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f *fixture) exec(statement string, args ...any) {
+	f.Helper()
+	_, err := f.db.Exec(statement, args...)
+	f.must(err)
+}
+
+func (f *fixture) count(rows string, args ...any) (n int) {
+	f.Helper()
+	f.must(f.db.QueryRow("SELECT COUNT(*) FROM "+rows, args...).Scan(&n))
+	return n
+}
+
+// run starts a runner, which stop or the end of the test stops.
+func (f *fixture) run(tune ...func(*Runner)) (stop func()) {
+	r := New(f.store, f.cfg, Options{Program: program})
+	r.grace = time.Minute
+	for _, change := range tune {
+		change(r)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { r.Run(ctx) })
+	stop = func() { cancel(); running.Wait() }
+	f.Cleanup(stop)
+	return stop
+}
+
+// runApart starts a runner in a program of its own, and gives what kills that.
+func (f *fixture) runApart() (kill func()) {
+	cmd := exec.Command(os.Args[0])
+	cmd.Env = append(append(os.Environ(), f.cfg.Environ()...), serveVariable+"="+program)
+	f.must(cmd.Start())
+	kill = func() { _ = cmd.Process.Kill(); _ = cmd.Wait() }
+	f.Cleanup(kill)
+	return kill
+}
+
+func (f *fixture) queue(kind model.CommandKind, spec model.CommandSpec) model.WaitID {
+	f.Helper()
+	f.waits++
+	packed, err := json.Marshal(spec)
+	f.must(err)
+	f.exec("INSERT INTO bose_command (process_key, wait_id, due_at, kind, process_id, subprocess_id, idempotency_key, spec)"+
+		" VALUES (?, ?, ?, ?, '注文 1', 'main', ?, ?)", processKey, f.waits, longAgo, kind, fmt.Sprint("key-", f.waits), packed)
+	return f.waits
+}
+
+// script is a command of any kind but HTTP that runs shell text in the home folder.
+func (f *fixture) script(text string) model.CommandSpec {
+	line := []byte(`cd "$BOSE_HOME"; ` + text)
+	return model.CommandSpec{Shell: line, Argv: [][]byte{[]byte("sh"), []byte("-c"), line}}
+}
+
+// untilGo is shell text that waits for the file "go", or for the end of the test.
+const untilGo = `while [ ! -e go ] && [ -d "$BOSE_HOME" ]; do sleep 0.05; done`
+
+func (f *fixture) letGo() { f.must(os.WriteFile(filepath.Join(f.cfg.Home, "go"), nil, 0o600)) }
+
+func (f *fixture) file(name string) string {
+	text, _ := os.ReadFile(filepath.Join(f.cfg.Home, name))
+	return string(text)
+}
+
+func (f *fixture) until(what string, holds func() bool) {
+	f.Helper()
+	for deadline := time.Now().Add(90 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			f.Fatalf("waited in vain until %s; the log:\n%s", what, f.log())
+		}
+	}
+}
+
+// pid waits for a command to write a process number to a file.
+func (f *fixture) pid(name string) (pid int) {
+	f.Helper()
+	f.until(name+" is written", func() bool {
+		pid, _ = strconv.Atoi(strings.TrimSpace(f.file(name)))
+		return pid != 0
+	})
+	return pid
+}
+
+func (f *fixture) untilDead(pid int) {
+	f.Helper()
+	f.until(fmt.Sprint(pid, " has ended"), func() bool {
+		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		return err != nil || strings.Contains(string(stat), ") Z ")
+	})
+}
+
+func (f *fixture) untilDone() {
+	f.Helper()
+	f.until("the outbox is empty", func() bool { return f.count("bose_command WHERE state <> 'D'") == 0 })
+}
+
+// untilRenewed waits until heartbeats have carried the one command past the end of its present lease.
+func (f *fixture) untilRenewed() {
+	f.Helper()
+	due := func() time.Time {
+		var text string
+		f.must(f.db.QueryRow("SELECT due_at FROM bose_command").Scan(&text))
+		t, err := time.Parse(time.DateTime, text)
+		f.must(err)
+		return t
+	}
+	first := due()
+	f.until("the lease is renewed", func() bool { return due().Sub(first) > shortLease })
+}
+
+func (f *fixture) log() string {
+	entries, _, err := f.store.Log(f.Context(), processKey, store.LogCursor{})
+	f.must(err)
+	var text strings.Builder
+	for _, entry := range entries {
+		text.WriteString(entry.Text + "\n")
+	}
+	return text.String()
+}
+
+// result is the one trigger for a wait.
+func (f *fixture) result(wait model.WaitID, kind model.Kind) (result model.CallResult) {
+	f.Helper()
+	if n := f.count("bose_event WHERE wait_id = ?", wait); n != 1 {
+		f.Fatalf("wait %d has %d triggers; the log:\n%s", wait, n, f.log())
+	}
+	var data []byte
+	f.must(f.db.QueryRow("SELECT data FROM bose_event WHERE wait_id = ? AND kind = ? AND subprocess_id = 'main'", wait, kind).Scan(&data))
+	f.must(json.Unmarshal(data, &result))
+	return result
+}
+
+func (f *fixture) same(what string, got, want any) {
+	f.Helper()
+	if g, w := fmt.Sprint(got), fmt.Sprint(want); g != w {
+		f.Errorf("%s: got %.500q, want %.500q", what, g, w)
+	}
+}
+
+func (f *fixture) has(what, text, part string) {
+	f.Helper()
+	if !strings.Contains(text, part) {
+		f.Errorf("%s lacks %q: %.2000q", what, part, text)
+	}
+}
+
+// brief gives the parts of a result that most tests compare.
+func brief(r model.CallResult) string {
+	return fmt.Sprintf("status %d, %d tries, %s|%s|%s", r.Status, r.Tries, r.Output, r.Stderr, r.Error)
+}

@@ -1,0 +1,104 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+func newClient() *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{
+			Proxy:                  http.ProxyFromEnvironment,
+			ForceAttemptHTTP2:      true,
+			IdleConnTimeout:        30 * time.Second,
+			TLSHandshakeTimeout:    30 * time.Second,
+			MaxIdleConns:           256,
+			MaxIdleConnsPerHost:    32,
+			MaxResponseHeaderBytes: 256 << 10,
+		},
+		// Following one would turn a POST into a GET, and report that as a success.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// request makes one try of a flow_http.
+func (r *Runner) request(ctx context.Context, l store.Launch) attempt {
+	a := attempt{CallResult: model.CallResult{Status: -1}, subject: "HTTP request"}
+	req, err := http.NewRequestWithContext(ctx, cmp.Or(l.Spec.Method, http.MethodGet), l.Spec.URL, bytes.NewReader(l.Spec.Input))
+	if err != nil {
+		return a.failedForGood(fmt.Errorf("the request is malformed: %w", withoutURL(err)))
+	}
+	// A URL's user, path and query may each hold a secret.
+	a.subject = req.Method + " " + req.URL.Scheme + "://" + req.URL.Host
+	for _, h := range l.Spec.Headers {
+		req.Header.Add(h.Name, h.Value)
+	}
+	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
+	for name, value := range map[string]string{"Idempotency-Key": l.Key, "User-Agent": "bose"} {
+		if req.Header.Get(name) == "" {
+			req.Header.Set(name, value)
+		}
+	}
+
+	reply, err := r.client.Do(req)
+	if err != nil {
+		return a.failed(cmp.Or(context.Cause(ctx), withoutURL(err)))
+	}
+	defer reply.Body.Close()
+	limit := r.cfg.Limits.CommandOutput
+	body, err := io.ReadAll(io.LimitReader(reply.Body, int64(limit)+1))
+	if err != nil {
+		return a.failed(cmp.Or(context.Cause(ctx), fmt.Errorf("the reply broke off: %w", err)))
+	}
+	a.Status, a.Output = reply.StatusCode, body[:min(len(body), limit)]
+	for _, name := range slices.Sorted(maps.Keys(reply.Header)) {
+		for _, value := range reply.Header[name] {
+			a.Headers = append(a.Headers, model.Header{Name: name, Value: value})
+		}
+	}
+	switch {
+	case a.Status == http.StatusTooManyRequests || a.Status >= http.StatusInternalServerError:
+		a.notUntil = retryAfter(reply.Header)
+		return a.failed(fmt.Errorf("the server answered %d %s", a.Status, http.StatusText(a.Status)))
+	case len(body) > limit:
+		a.Output = nil
+		return a.failedForGood(r.errTooLong("the reply"))
+	}
+	return a
+}
+
+func withoutURL(err error) error {
+	if quoting, ok := errors.AsType[*url.Error](err); ok {
+		return quoting.Err
+	}
+	return err
+}
+
+// retryAfter reads that header, which holds seconds or a date by the server's clock.
+func retryAfter(header http.Header) time.Duration {
+	text := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	until, err := http.ParseTime(text)
+	if err != nil {
+		return 0
+	}
+	if sent, err := http.ParseTime(header.Get("Date")); err == nil {
+		return until.Sub(sent)
+	}
+	return time.Until(until)
+}

@@ -1,0 +1,185 @@
+// Package runner carries out the outbox: the commands and HTTP calls that turns
+// have committed. Each is launched at least once, and its end is recorded at
+// most once.
+//
+// A shell line runs under a wrapper, a second copy of the bose program, which
+// outlives the dispatcher and records the exit itself. A try of flow_run or
+// flow_http runs inside the dispatcher and dies with it. Either sends
+// heartbeats, and is launched again by any dispatcher once they stop. What a
+// result means to a script is left to the engine.
+package runner
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// A stopping runner has ten seconds: for its tries to end, and then to hand back the rest.
+const (
+	shutdownGrace = 8 * time.Second
+	handBackTime  = 2 * time.Second
+)
+
+// largestBatch bounds the commands that one transaction takes.
+const largestBatch = 64
+
+// Options are a dispatcher's choices. The zero value is good.
+type Options struct {
+	Log     *slog.Logger
+	Process model.ProcessKey // serve only this process; 0 is all
+	// Program is the bose program. By default it is this one if that is bose, or
+	// else the installation's, or else the one on the PATH.
+	Program string
+}
+
+// A Runner launches one store's commands. Any number may serve the same store.
+type Runner struct {
+	store   *store.Store
+	cfg     *config.Config
+	options Options
+	poked   chan struct{}
+	client  *http.Client
+	tools   func() toolbox
+
+	grace, handBack time.Duration
+
+	work  sync.WaitGroup // the tries, and the wrappers that have yet to take over
+	mu    sync.Mutex
+	tries map[model.Token]context.CancelCauseFunc
+}
+
+// New makes a Runner, which does nothing until Run.
+func New(st *store.Store, cfg *config.Config, options Options) *Runner {
+	if options.Log == nil {
+		options.Log = slog.New(slog.DiscardHandler)
+	}
+	return &Runner{
+		store: st, cfg: cfg, options: options, grace: shutdownGrace, handBack: handBackTime,
+		poked:  make(chan struct{}, 1),
+		client: newClient(),
+		tools:  sync.OnceValue(func() toolbox { return findTools(cfg, options.Program) }),
+		tries:  map[model.Token]context.CancelCauseFunc{},
+	}
+}
+
+// Poke says that a commit has written commands, so that they need not wait for the poll.
+func (r *Runner) Poke() {
+	select {
+	case r.poked <- struct{}{}:
+	default:
+	}
+}
+
+// Run launches commands until ctx ends. It then gives its tries some seconds to
+// finish, and returns the others to the outbox. Wrapped commands go on running.
+func (r *Runner) Run(ctx context.Context) {
+	trying, stopTrying := outlast(ctx, r.grace)
+	defer stopTrying()
+	recording, stopRecording := outlast(ctx, r.grace+r.handBack)
+	var heart sync.WaitGroup
+	heart.Go(func() { r.beat(recording) })
+
+	p := poller{Runner: r, trying: trying, recording: recording}
+	for ctx.Err() == nil {
+		pause, poked := p.poll(ctx)
+		select {
+		case <-ctx.Done():
+		case <-poked:
+		case <-time.After(pause):
+		}
+	}
+
+	r.work.Wait()
+	stopRecording()
+	heart.Wait()
+	r.client.CloseIdleConnections()
+}
+
+// outlast gives a context that ends some time after ctx does.
+func outlast(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() { time.AfterFunc(by, cancel) })
+	return later, cancel
+}
+
+// A poller is the state of Run's loop.
+type poller struct {
+	*Runner
+	trying, recording context.Context
+
+	allowance float64 // launches that may start now
+	refilled  time.Time
+	// The store has answered each poll since steadySince, last at answered.
+	// Both are wall-clock times, so that a suspended host counts as a gap.
+	steadySince, answered time.Time
+	lastFailure           string
+}
+
+// poll launches what is due. It says when to poll again, and what may cut that short.
+func (p *poller) poll(ctx context.Context) (pause time.Duration, poked <-chan struct{}) {
+	rate := float64(p.cfg.Dispatcher.LaunchesPerSecond)
+	burst := min(max(1, rate/10), largestBatch)
+	now := time.Now()
+	p.allowance, p.refilled = min(burst, p.allowance+rate*now.Sub(p.refilled).Seconds()), now
+	limit := int(p.allowance)
+	if limit == 0 {
+		return time.Duration((burst - p.allowance) / rate * float64(time.Second)), nil
+	}
+
+	due, err := p.due(ctx, limit)
+	var launches []store.Launch
+	if len(due) > 0 && err == nil {
+		launches, err = p.store.TakeCommands(p.recording, due)
+	}
+	if err != nil {
+		if ctx.Err() == nil && err.Error() != p.lastFailure {
+			p.options.Log.Error("cannot take commands from the outbox", "error", err)
+		}
+		p.lastFailure = err.Error()
+		return p.cfg.Dispatcher.Poll, nil
+	}
+	p.lastFailure = ""
+	p.allowance -= float64(len(launches))
+	for _, l := range launches {
+		if l.Kind == model.Call || l.Kind == model.Callback {
+			p.work.Go(func() { p.handOver(p.recording, l) })
+		} else {
+			p.work.Go(func() { p.try(p.trying, p.recording, l) })
+		}
+	}
+	if len(due) == limit {
+		return 0, nil
+	}
+	return p.cfg.Dispatcher.Poll, p.poked
+}
+
+// due lists commands to launch. Missed heartbeats count only once the store has
+// been seen to work for a while: this dispatcher may have just started, after
+// an outage that it knows nothing of, and live wrappers need time to get through.
+func (p *poller) due(ctx context.Context, limit int) ([]model.Token, error) {
+	settle := min(p.cfg.Dispatcher.Lease, 4*retryPause)
+	steady := func() bool {
+		now := time.Now().Round(0)
+		if now.Sub(p.answered) > settle+p.cfg.Dispatcher.Poll {
+			p.steadySince = now
+		}
+		return now.Sub(p.steadySince) >= settle && !p.store.Recovering()
+	}
+	overdue := steady()
+	due, err := p.store.DueCommands(ctx, p.options.Process, overdue, limit)
+	if err != nil {
+		return nil, err
+	}
+	if !steady() && overdue { // the call itself has sat out an outage
+		due = nil
+	}
+	p.answered = time.Now().Round(0)
+	return due, nil
+}

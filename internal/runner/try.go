@@ -1,0 +1,133 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// longestDelay keeps a doubling backoff, or a server's Retry-After, within reason.
+const longestDelay = 30 * 24 * time.Hour
+
+var (
+	errUnwanted = errors.New("it was ended, since its result is no longer wanted")
+	errTimeout  = errors.New("it timed out")
+)
+
+// An attempt is how one try went.
+type attempt struct {
+	model.CallResult
+	subject  string        // what was tried, free of secrets
+	hopeless bool          // another try would fail in the same way
+	notUntil time.Duration // what the other side asked us to wait
+}
+
+func (a attempt) failed(cause error) attempt {
+	a.Error = cause.Error()
+	return a
+}
+
+func (a attempt) failedForGood(cause error) attempt {
+	a.hopeless = true
+	return a.failed(cause)
+}
+
+func (r *Runner) errTooLong(what string) error {
+	return fmt.Errorf("%s is longer than %d bytes: raise [limits] command_output, or pass it in a file", what, r.cfg.Limits.CommandOutput)
+}
+
+// try makes one try of a flow_run or flow_http, and records it.
+func (r *Runner) try(trying, recording context.Context, l store.Launch) {
+	ctx, cancel := context.WithCancelCause(trying)
+	r.mu.Lock()
+	r.tries[l.Token] = cancel
+	r.mu.Unlock()
+	defer func() {
+		r.mu.Lock()
+		delete(r.tries, l.Token)
+		r.mu.Unlock()
+		cancel(nil)
+	}()
+	if l.Spec.Timeout > 0 {
+		var stop context.CancelFunc
+		ctx, stop = context.WithTimeoutCause(ctx, l.Spec.Timeout, fmt.Errorf("%w after %v", errTimeout, l.Spec.Timeout))
+		defer stop()
+	}
+
+	var a attempt
+	if l.Kind == model.HTTP {
+		a = r.request(ctx, l)
+	} else {
+		a = r.execute(ctx, l)
+	}
+
+	if a.Error != "" && a.Status < 0 && trying.Err() != nil {
+		r.logFailure(l, r.store.ReturnLaunch(recording, l.Token, 0))
+		return
+	}
+	err := r.store.EndLaunch(recording, l.Token, r.ending(l, a))
+	if errors.Is(err, store.ErrRejected) {
+		a.Output, a.Stderr, a.Headers = nil, nil, nil
+		a = a.failedForGood(errors.New("the output is more than the database takes: raise max_allowed_packet"))
+		err = r.store.EndLaunch(recording, l.Token, r.ending(l, a))
+	}
+	r.logFailure(l, err)
+	r.Poke() // the next try may be due at once
+}
+
+func (r *Runner) logFailure(l store.Launch, err error) {
+	if err != nil {
+		r.options.Log.Error("cannot record a launch, so it will be repeated", "process", l.ProcessID, "subprocess", l.Subprocess, "error", err)
+	}
+}
+
+func (r *Runner) ending(l store.Launch, a attempt) store.Ending {
+	end := store.Ending{Result: a.CallResult}
+	subject := cmp.Or(l.Spec.Label, a.subject)
+	if l.Spec.Retries > 0 {
+		subject += fmt.Sprintf(" (try %d of %d)", l.Tries+1, l.Spec.Retries+1)
+	}
+	end.Note = note(subject, cmp.Or(a.Error, fmt.Sprint("it ended with status ", a.Status)), a.Stderr)
+	if a.Error != "" && !a.hopeless && l.Tries < l.Spec.Retries {
+		end.Again, end.Delay = true, max(backoff(l.Spec.Backoff, l.Tries), min(a.notUntil, longestDelay))
+	}
+	return end
+}
+
+// backoff is the pause after a failed try that had the given number before it.
+func backoff(first time.Duration, earlier int) time.Duration {
+	if first > longestDelay>>earlier {
+		return longestDelay
+	}
+	return max(first, 0) << earlier
+}
+
+// beat keeps the tries' leases alive, and ends the tries that are no longer wanted.
+func (r *Runner) beat(ctx context.Context) {
+	ticker := time.NewTicker(min(r.cfg.Dispatcher.Lease/4, time.Second))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		r.mu.Lock()
+		tries := maps.Clone(r.tries)
+		r.mu.Unlock()
+		unwanted, err := r.store.Heartbeat(ctx, slices.Collect(maps.Keys(tries)))
+		if err != nil && ctx.Err() == nil {
+			r.options.Log.Error("cannot send the heartbeats of running tries", "error", err)
+		}
+		for _, token := range unwanted {
+			tries[token](errUnwanted)
+		}
+	}
+}

@@ -1,0 +1,250 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+)
+
+// This file is the runner's side of the outbox. Taking a command gives it a new
+// launch number, and every later write names that number, so a launch that was
+// given up for dead can no longer change anything.
+
+// A Launch is a command that has been taken, for one run or one try.
+type Launch struct {
+	model.Command
+	Token     model.Token
+	ProcessID string
+	Tries     int // how many have ended before this one
+	// Clock is what a replaced clock of due times showed, and otherwise zero.
+	Clock time.Time
+}
+
+// A commandRow is a Launch without its Spec, and the state of its row.
+type commandRow struct {
+	Launch
+	state           string
+	due             time.Time
+	closed, stopped bool
+}
+
+const (
+	ofCommand = " WHERE process_key = ? AND wait_id = ?"
+	// The plus keeps SQLite's planner off the index of all running commands.
+	isRunning = "+state = 'R'"
+)
+
+// DueCommands lists up to limit commands to launch, oldest first, each under the
+// number of its last launch. Only limits them to one process, unless it is 0.
+// With overdue, they include those whose heartbeats have stopped.
+func (s *Store) DueCommands(ctx context.Context, only model.ProcessKey, overdue bool, limit int) (due []model.Token, err error) {
+	err = s.read(ctx, func(q *query) {
+		due = nil
+		from := q.index("bose_command_due") + " WHERE state = ?"
+		if only != 0 {
+			from = fmt.Sprintf(" WHERE process_key = %d AND +state = ?", only)
+		}
+		list := func(state string, now time.Time) {
+			for r := range q.rows("SELECT process_key, wait_id, launches FROM bose_command"+from+
+				" AND due_at <= ? ORDER BY due_at LIMIT ?", state, now, limit-len(due)) {
+				var token model.Token
+				r.scan(&token.Process, &token.Wait, &token.Launch)
+				due = append(due, token)
+			}
+		}
+		if overdue {
+			list("R", q.realNow())
+		}
+		list("Q", q.now())
+	})
+	return due, err
+}
+
+// lockCommand reads a command for a decision. It locks the process's row first,
+// in the order that a turn's commit does.
+func (t *tx) lockCommand(token model.Token) (c commandRow, found bool) {
+	t.first("SELECT turn FROM bose_process WHERE process_key = ?"+t.forUpdate(), token.Process).scan(new(int64))
+	c.Token, c.Wait = token, token.Wait
+	found = t.first("SELECT state, due_at, kind, launches, tries, closed, stopped, process_id, subprocess_id, idempotency_key"+
+		" FROM bose_command"+ofCommand+t.forUpdate(), token.Process, token.Wait).
+		scan(&c.state, &c.due, (*string)(&c.Kind), &c.Token.Launch, &c.Tries, &c.closed, &c.stopped, &c.ProcessID, &c.Subprocess, &c.Key)
+	return c, found
+}
+
+// TakeCommands takes those of DueCommands that are still due and still wanted.
+// Each is the caller's for a lease, which Heartbeat extends.
+func (s *Store) TakeCommands(ctx context.Context, due []model.Token) (taken []Launch, err error) {
+	err = s.write(ctx, func(t *tx) {
+		taken = nil
+		for _, token := range due {
+			c, found := t.lockCommand(token)
+			isDue := c.state == "Q" && !c.due.After(t.now()) || c.state == "R" && !c.due.After(t.realNow())
+			if found && isDue && c.Token == token && t.take(&c) {
+				taken = append(taken, c.Launch)
+			}
+		}
+	})
+	return taken, err
+}
+
+// take begins a due command's next launch, or else ends the command.
+func (t *tx) take(c *commandRow) bool {
+	// A shell line is launched at least once, even if its wait is already over.
+	owed := c.Kind == model.Call || c.Kind == model.Callback && c.Token.Launch == 0
+	if c.closed && !owed {
+		t.finishCommand(c, model.CallResult{})
+		return false
+	}
+	if c.stopped {
+		t.finishCommand(c, model.CallResult{Error: "it was cancelled", Status: -1, Tries: c.Tries})
+		return false
+	}
+	var spec []byte
+	t.first("SELECT spec FROM bose_command"+ofCommand, c.Token.Process, c.Wait).scan(&spec)
+	if err := json.Unmarshal(spec, &c.Spec); err != nil {
+		cause := fmt.Sprint("the stored command is damaged: ", err)
+		t.noteCommand(c, cause)
+		t.finishCommand(c, model.CallResult{Error: cause, Status: -1, Tries: c.Tries})
+		return false
+	}
+	if c.state == "R" {
+		t.noteCommand(c, fmt.Sprintf("launch %d of a command has gone silent: launching it again", c.Token.Launch))
+	}
+	c.Token.Launch++
+	if t.store.options.Now != nil {
+		c.Clock = t.now()
+	}
+	t.exec("UPDATE bose_command SET state = 'R', launches = ?, due_at = ?"+ofCommand,
+		c.Token.Launch, t.realNow().Add(t.store.cfg.Dispatcher.Lease), c.Token.Process, c.Wait)
+	return true
+}
+
+func (t *tx) noteCommand(c *commandRow, text string) {
+	entry := t.noteEntry("%s", text)
+	entry.Subprocess = c.Subprocess
+	t.appendLog(c.Token.Process, []model.Entry{entry})
+}
+
+// finishCommand marks a command done, and tells its waiter what it needs to know.
+func (t *tx) finishCommand(c *commandRow, result model.CallResult) {
+	set := "state = 'D'"
+	if c.Kind == model.Call {
+		set += ", spec = ''" // nothing launches it again
+	}
+	t.exec("UPDATE bose_command SET "+set+", tries = ?"+ofCommand, c.Tries, c.Token.Process, c.Wait)
+	kind := model.KindResult
+	if c.Kind == model.Callback {
+		kind = model.KindExit
+	}
+	if c.closed || c.Kind == model.Call || c.Kind == model.Callback && result.Error == "" {
+		return
+	}
+	data, err := json.Marshal(result)
+	t.fail(err)
+	trigger := model.Trigger{Kind: kind, Wait: c.Wait, Subprocess: c.Subprocess, Data: string(data)}
+	t.queue(eventRow{Trigger: trigger, process: c.Token.Process, processID: c.ProcessID})
+}
+
+// An Ending is how a launch ended.
+type Ending struct {
+	Result model.CallResult
+	Note   string // for the process's log
+	// Again asks for another try after Delay. A command that was stopped gets none.
+	Again bool
+	Delay time.Duration
+}
+
+// EndLaunch records the end of a launch, together with the trigger or the next try
+// that follows from it. A launch that another has replaced leaves only its note.
+func (s *Store) EndLaunch(ctx context.Context, token model.Token, end Ending) error {
+	return s.write(ctx, func(t *tx) {
+		c, found := t.lockCommand(token)
+		switch {
+		case found && c.Token != token:
+			t.noteCommand(&c, fmt.Sprintf("from launch %d, which had been given up: %s", token.Launch, end.Note))
+			return
+		case c.state != "R":
+			return
+		}
+		c.Tries++
+		t.noteCommand(&c, end.Note)
+		if end.Again && !c.closed && !c.stopped {
+			t.noteCommand(&c, fmt.Sprintf("trying again in %v", end.Delay))
+			t.exec("UPDATE bose_command SET state = 'Q', tries = ?, due_at = ?"+ofCommand, c.Tries, t.now().Add(end.Delay), token.Process, token.Wait)
+			return
+		}
+		result := end.Result
+		result.Tries = c.Tries
+		t.finishCommand(&c, result)
+	})
+}
+
+// ReturnLaunch puts a command back in the outbox, as if it had not been taken.
+func (s *Store) ReturnLaunch(ctx context.Context, token model.Token, delay time.Duration) error {
+	return s.write(ctx, func(t *tx) {
+		t.exec("UPDATE bose_command SET state = 'Q', launches = launches - 1, due_at = ?"+ofCommand+" AND launches = ? AND "+isRunning,
+			t.now().Add(delay), token.Process, token.Wait, token.Launch)
+	})
+}
+
+// Heartbeat extends the leases of launches, once a fifth of each has passed. It
+// gives those that are no longer wanted: replaced, ended, or tries whose wait is over.
+func (s *Store) Heartbeat(ctx context.Context, launches []model.Token) (unwanted []model.Token, err error) {
+	const perStatement = 200
+	for some := range slices.Chunk(launches, perStatement) {
+		var wanted map[model.Token]bool
+		// A heartbeat may be repeated, so it needs neither a transaction nor a receipt.
+		err := s.retry(ctx, func() error {
+			q, err := s.connection(ctx, s.pools.write)
+			if err != nil {
+				return err
+			}
+			defer q.release()
+			wanted = q.heartbeat(some)
+			return q.err
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, token := range some {
+			if !wanted[token] {
+				unwanted = append(unwanted, token)
+			}
+		}
+	}
+	return unwanted, nil
+}
+
+func (q *query) heartbeat(launches []model.Token) (wanted map[model.Token]bool) {
+	wanted = map[model.Token]bool{}
+	now, lease := q.realNow(), q.store.cfg.Dispatcher.Lease
+	var ageing []model.Token
+	for r := range q.rows("SELECT process_key, wait_id, launches, due_at FROM bose_command" + ofLaunches(launches) +
+		" AND (closed = 0 OR kind IN ('call', 'callback'))") {
+		var token model.Token
+		var due time.Time
+		r.scan(&token.Process, &token.Wait, &token.Launch, &due)
+		wanted[token] = true
+		if due.Sub(now) < lease-lease/5 {
+			ageing = append(ageing, token)
+		}
+	}
+	if len(ageing) > 0 {
+		q.exec("UPDATE bose_command SET due_at = ?"+ofLaunches(ageing), now.Add(lease))
+	}
+	return wanted
+}
+
+// ofLaunches is the WHERE that finds those of the launches that still run.
+func ofLaunches(launches []model.Token) string {
+	each := make([]string, len(launches))
+	for i, l := range launches {
+		each[i] = fmt.Sprintf("process_key = %d AND wait_id = %d AND launches = %d", l.Process, l.Wait, l.Launch)
+	}
+	return " WHERE (" + strings.Join(each, " OR ") + ") AND " + isRunning
+}
