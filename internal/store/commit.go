@@ -66,11 +66,8 @@ func (n *Session) fence(t *tx, commits []*Commit) []*Commit {
 	for _, c := range commits {
 		if c.Landed {
 			standing = append(standing, c)
-			continue
-		}
-		n.release(t, []model.ProcessKey{c.key()})
-		for _, trigger := range c.Claim.Triggers { // we were counted dead, and are not
-			t.exec("UPDATE bose_event SET deaths = deaths - 1 WHERE event_id = ? AND deaths > ?", trigger.ID, trigger.Deaths)
+		} else {
+			n.giveBack(t, []*Claim{c.Claim})
 		}
 	}
 	return standing

@@ -85,18 +85,49 @@ func (n *Session) mayTakeOver() bool {
 // Rung is ready when a program on this host has queued something.
 func (n *Session) Rung() <-chan struct{} { return n.bell.Heard() }
 
+// Held counts the claims that are neither committed nor given up.
+func (n *Session) Held() int {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return len(n.held)
+}
+
+// Lost gives those of the claims that no longer stand.
+func (n *Session) Lost(ctx context.Context, claims []*Claim) (lost []*Claim, err error) {
+	var standing []model.ProcessKey
+	err = n.store.read(ctx, func(q *query) {
+		standing = column[model.ProcessKey](q, "SELECT process_key FROM bose_process"+q.byKey()+" WHERE process_key IN (?) AND owner = ?", ints(keysOf(claims)), n.key)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(claims), func(c *Claim) bool { return slices.Contains(standing, c.Process.Key) }), nil
+}
+
 // Release gives up claims without a commit. Their triggers stay due.
 func (n *Session) Release(ctx context.Context, claims ...*Claim) error {
-	keys := keysOf(claims)
-	if err := n.store.write(ctx, func(t *tx) { n.release(t, keys) }); err != nil {
+	if err := n.store.write(ctx, func(t *tx) { n.giveBack(t, claims) }); err != nil {
 		return err
 	}
 	n.forget(claims)
 	return nil
 }
 
-func (n *Session) release(t *tx, keys []model.ProcessKey) {
-	t.exec("UPDATE bose_process"+t.byKey()+" SET owner = 0 WHERE process_key IN (?) AND owner = ?", ints(keys), n.key)
+// giveBack releases claims whose turns will not commit. If another dispatcher has
+// taken one meanwhile, it counted a death, which was none.
+func (n *Session) giveBack(t *tx, claims []*Claim) {
+	if n.release(t, keysOf(claims)) == len(claims) {
+		return
+	}
+	for _, c := range claims {
+		for _, trigger := range c.Triggers {
+			t.exec("UPDATE bose_event SET deaths = deaths - 1 WHERE event_id = ? AND deaths > ?", trigger.ID, trigger.Deaths)
+		}
+	}
+}
+
+func (n *Session) release(t *tx, keys []model.ProcessKey) int {
+	return t.exec("UPDATE bose_process"+t.byKey()+" SET owner = 0 WHERE process_key IN (?) AND owner = ?", ints(keys), n.key)
 }
 
 func (n *Session) forget(claims []*Claim) {
@@ -131,8 +162,8 @@ func (n *Session) Idle(ctx context.Context) (idle bool, err error) {
 		q.first("SELECT "+q.existsNew()+
 			" OR "+events+" ACTIVATE_FG = 'R' AND due_at <= ?"+mine+
 			" OR "+commands+" state = 'Q' AND (due_at <= ? OR ?)"+mine+
-			" OR "+commands+" state = 'R' AND kind IN ('run', 'http')"+mine,
-			q.now(), n.only, q.now(), n.store.options.Now == nil, n.only, n.only).scan(&busy)
+			" OR "+commands+" state = 'R' AND (kind IN ('run', 'http') OR closed = 0 AND due_at <= ?)"+mine,
+			q.now(), n.only, q.now(), n.store.options.Now == nil, n.only, q.realNow(), n.only).scan(&busy)
 		idle = !busy
 	})
 	return idle, err
