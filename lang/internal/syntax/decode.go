@@ -4,10 +4,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/bose-workflow/bose/lang/internal/charset"
 )
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
@@ -45,8 +45,11 @@ func (p *parser) toUTF8(src, label string, pos func() Pos) (text string, bad int
 	}
 	enc := unicode.UTF8
 	if label != "" {
-		if enc = lookupEncoding(label); enc == nil {
-			p.failAt(pos(), "unknown encoding %s; try utf-8, shift_jis, euc-jp, iso-2022-jp or latin1", quote(label))
+		named, err := charset.Lookup(label)
+		if err != nil {
+			p.failAt(pos(), "%v", err)
+		} else if named != nil {
+			enc = named
 		}
 	}
 	text, _, err := transform.String(unicode.BOMOverride(enc.NewDecoder()), src)
@@ -57,19 +60,6 @@ func (p *parser) toUTF8(src, label string, pos func() Pos) (text string, bad int
 		return text, -1 // any U+FFFD was there before
 	}
 	return text, strings.IndexRune(text, utf8.RuneError)
-}
-
-// lookupEncoding knows the web's names, and SPL's spellings such as "latin_1".
-func lookupEncoding(label string) encoding.Encoding {
-	if strings.EqualFold(label, "cp932") {
-		label = "shift_jis"
-	}
-	for _, underscore := range []string{"_", "-", ""} {
-		if enc, err := htmlindex.Get(strings.ReplaceAll(label, "_", underscore)); err == nil {
-			return enc
-		}
-	}
-	return nil
 }
 
 // encodingPragma finds an #encoding line at the top of a file that is not yet
