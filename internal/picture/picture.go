@@ -24,10 +24,11 @@ import (
 	"io"
 )
 
-// Graphviz needs seconds for this many, and far longer for twice the lanes.
+// Graphviz needs seconds for this many, and its time grows faster than they do.
 const (
-	maxShapes = 20_000
-	maxLanes  = 500
+	maxShapes    = 20_000
+	maxLanes     = 500
+	maxCrossings = 1_500 // arrows between lanes
 )
 
 // Picture is a diagram that has been laid out.

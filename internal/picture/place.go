@@ -21,35 +21,44 @@ const (
 	maxFullHeightRows = 32
 )
 
+// minRun is how many nodes in a row, with no arrow to another lane, become one box for
+// Graphviz. Its time grows with the square of the ranks that arrows pass.
+const minRun = 12
+
+// slot is a node's place in the graph that Graphviz lays out: a box, and how far down in it.
+type slot struct {
+	box    string
+	offset int
+}
+
 // place has Graphviz give each node its row, and each lane its rows and its x.
 func place(ctx context.Context, d *diagram) error {
-	names := map[*node]string{}
-	for i, l := range d.lanes {
-		for j, n := range l.nodes {
-			names[n] = fmt.Sprintf("n%d_%d", i, j)
-		}
-	}
-	at, err := layOut(ctx, skeleton(d, names))
+	slots := findSlots(d)
+	at, err := layOut(ctx, skeleton(d, slots))
 	if err != nil {
 		return err
 	}
-	rows := map[float64]int{}
+	// Each of Graphviz's ranks, known by its y, becomes as many rows as its fullest box has nodes.
+	sizes, firstRows := map[float64]int{}, map[float64]int{}
 	for _, p := range at {
-		rows[-p.y] = 0
+		sizes[p.y] = 1
 	}
-	for i, y := range slices.Sorted(maps.Keys(rows)) {
-		rows[y] = i
+	for _, s := range slots {
+		sizes[at[s.box].y] = max(sizes[at[s.box].y], s.offset+1)
 	}
-	d.rows = make([]row, len(rows))
+	for _, y := range slices.Backward(slices.Sorted(maps.Keys(sizes))) {
+		firstRows[y] = len(d.rows)
+		d.rows = append(d.rows, make([]row, sizes[y])...)
+	}
 	for _, l := range d.lanes {
 		for _, n := range l.nodes {
-			n.row = rows[-at[names[n]].y]
+			n.row = firstRows[at[slots[n].box].y] + slots[n].offset
 		}
-		head := at["head_"+names[l.nodes[0]]]
+		head := at["head_"+slots[l.nodes[0]].box]
 		l.x = head.x*pointsPerInch + (l.left-l.right)/2
-		l.headRow, l.footRow = rows[-head.y], l.last().row
-		if foot, has := at["foot_"+names[l.last()]]; has {
-			l.footRow = rows[-foot.y]
+		l.headRow, l.footRow = firstRows[head.y], l.last().row
+		if foot, has := at["foot_"+slots[l.last()].box]; has {
+			l.footRow = firstRows[foot.y] + sizes[foot.y] - 1
 		}
 	}
 	for _, e := range d.edges {
@@ -61,12 +70,40 @@ func place(ctx context.Context, d *diagram) error {
 	return nil
 }
 
+func findSlots(d *diagram) map[*node]slot {
+	linked := map[*node]bool{}
+	for _, e := range d.edges {
+		if e.kind != edgeDown {
+			linked[e.from], linked[e.to] = true, true
+		}
+	}
+	slots := map[*node]slot{}
+	for _, l := range d.lanes {
+		for rest := l.nodes; len(rest) > 0; {
+			run := slices.IndexFunc(rest, func(n *node) bool { return linked[n] })
+			if run < 0 {
+				run = len(rest)
+			}
+			if run < minRun {
+				run = 1
+			}
+			box := fmt.Sprint("n", len(slots))
+			for offset, n := range rest[:run] {
+				slots[n] = slot{box, offset}
+			}
+			rest = rest[run:]
+		}
+	}
+	return slots
+}
+
 // skeleton is the graph that Graphviz lays out: blank boxes, each as wide as its lane.
 // A lane also gets a box for its heading and, if it is joined, one for its foot, which
-// keeps its column free down to the bar. Weights say which edges to keep short.
-func skeleton(d *diagram, names map[*node]string) []byte {
+// keeps its column free down to the bar. Weights say which edges to keep short. Only the
+// order of the lanes is used, so nslimit spares Graphviz the search for their best x.
+func skeleton(d *diagram, slots map[*node]slot) []byte {
 	var dot bytes.Buffer
-	dot.WriteString(`digraph { newrank=true; splines=none; ranksep=0.2; nodesep=0.1;
+	dot.WriteString(`digraph { newrank=true; splines=none; nslimit=0.001; ranksep=0.2; nodesep=0.1;
 		node [shape=box, fixedsize=true, height=0.1, label=" "];` + "\n")
 	joined, waits := map[*node]bool{}, map[*node]bool{}
 	for _, e := range d.edges {
@@ -75,17 +112,19 @@ func skeleton(d *diagram, names map[*node]string) []byte {
 	}
 	for i, l := range d.lanes {
 		fmt.Fprintf(&dot, "subgraph cluster_%d { margin=%d; node [width=%.3f];\n", i, laneGap/2, (l.left+l.right)/pointsPerInch)
-		above := "head_" + names[l.nodes[0]]
+		above := "head_" + slots[l.nodes[0]].box
 		for j, n := range l.nodes {
 			weight := 50
 			switch {
+			case slots[n].offset > 0:
+				continue
 			case j == 0:
 				weight = 3 // the heading stays by the fork, however late the first step is
 			case waits[n]:
 				weight = 2 // a lane stretches where it waits for another
 			}
-			fmt.Fprintf(&dot, "%s -> %s [weight=%d];\n", above, names[n], weight)
-			above = names[n]
+			fmt.Fprintf(&dot, "%s -> %s [weight=%d];\n", above, slots[n].box, weight)
+			above = slots[n].box
 		}
 		if joined[l.last()] {
 			fmt.Fprintf(&dot, "%s -> foot_%[1]s [weight=1];\n", above)
@@ -93,7 +132,7 @@ func skeleton(d *diagram, names map[*node]string) []byte {
 		dot.WriteString("}\n")
 	}
 	for _, e := range d.edges {
-		from, to, weight := names[e.from], names[e.to], 1
+		from, to, weight := slots[e.from].box, slots[e.to].box, 1
 		switch e.kind {
 		case edgeDown:
 			continue

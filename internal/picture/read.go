@@ -49,7 +49,13 @@ func readDiagram(dot []byte) (*diagram, error) {
 	if len(d.lanes) == 0 {
 		return nil, errNoTrace
 	}
-	return d, readEdges(g, d, nodes)
+	if err := readEdges(g, d, nodes); err != nil {
+		return nil, err
+	}
+	if downLanes := len(nodes) - len(d.lanes); len(d.edges)-downLanes > maxCrossings {
+		return nil, tooLarge(maxCrossings, "arrows between lanes")
+	}
+	return d, nil
 }
 
 func tooLarge(limit int, what string) error {

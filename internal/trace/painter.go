@@ -24,7 +24,7 @@ const (
 
 const (
 	program   = "bose-draw"
-	timeLimit = 2 * time.Minute
+	timeLimit = time.Minute
 )
 
 // Picture is a diagram in some format.
