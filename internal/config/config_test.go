@@ -214,7 +214,7 @@ func TestURLs(t *testing.T) {
 	}
 	for _, url := range []string{
 		"", "sqlite:", "postgres://u:hunter2@h/n", "u:hunter2@tcp(h)/n", "mysql://u:hunter2/n", "mysql://u:hunter2%@h/n",
-		"mysql://u:hunter2@h:0/n", "mysql://h/n?password=hunter2", "mysql://h/n?tls=hunter2", "mysql://u:hunter2@h/n?socket=/s",
+		"mysql://u:hunter2@h:0/n", "mysql://a]b/n", "mysql://h/n?password=hunter2", "mysql://h/n?tls=hunter2", "mysql://u:hunter2@h/n?socket=/s",
 	} {
 		if _, err := ParseURL(url); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q gives the error %v", url, err)

@@ -148,7 +148,7 @@ func parseHosts(list string, port int) ([]string, error) {
 			host, given = strings.Trim(item, "[]"), strconv.Itoa(port)
 		}
 		badIPv6 := strings.Contains(host, ":") && net.ParseIP(host) == nil
-		if _, err := parsePort(given); err != nil || host == "" || badIPv6 || strings.ContainsAny(host, "/@?#;=") {
+		if _, err := parsePort(given); err != nil || host == "" || badIPv6 || strings.ContainsAny(host, "/@?#;=[]") {
 			return nil, errors.New("write host or host:port, with a port from 1 to 65535 and commas between several")
 		}
 		hosts = append(hosts, net.JoinHostPort(host, given))
