@@ -80,9 +80,9 @@ func (r *Runner) Poke() {
 // Run launches commands until ctx ends. It then gives its tries some seconds to
 // finish, and returns the others to the outbox. Wrapped commands go on running.
 func (r *Runner) Run(ctx context.Context) {
-	trying, stopTrying := outlast(ctx, r.grace)
+	trying, stopTrying := Outlast(ctx, r.grace)
 	defer stopTrying()
-	recording, stopRecording := outlast(ctx, r.grace+r.handBack)
+	recording, stopRecording := Outlast(ctx, r.grace+r.handBack)
 	var heart sync.WaitGroup
 	heart.Go(func() { r.beat(recording) })
 
@@ -102,8 +102,8 @@ func (r *Runner) Run(ctx context.Context) {
 	r.client.CloseIdleConnections()
 }
 
-// outlast gives a context that ends some time after ctx does.
-func outlast(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
+// Outlast gives a context that ends some time after ctx does.
+func Outlast(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	context.AfterFunc(ctx, func() { time.AfterFunc(by, cancel) })
 	return later, cancel

@@ -106,7 +106,7 @@ func (w *wrapper) run(ctx context.Context) error {
 	if failure != nil && (ctx.Err() != nil || shortage(failure)) {
 		return failure
 	}
-	recording, stop := outlast(ctx, shutdownGrace)
+	recording, stop := Outlast(ctx, shutdownGrace)
 	defer stop()
 	recording, stop = context.WithTimeout(recording, recordPatience)
 	defer stop()
