@@ -2,10 +2,12 @@
 //
 // bose runs it for `bose trace` and for the console. It is a program of its own so that
 // only it links Graphviz. Each line of its errors and warnings begins with "bose-draw: ".
+// It exits 1 on a failure, 2 on wrong usage, and 3 if the picture would be too large.
 package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -34,6 +36,9 @@ func main() {
 	warnings, err := paint(*format, *font)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bose-draw:", err)
+		if errors.Is(err, picture.ErrTooLarge) {
+			os.Exit(3)
+		}
 		os.Exit(1)
 	}
 	for _, warning := range warnings {

@@ -20,6 +20,7 @@ package picture
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 )
@@ -30,6 +31,9 @@ const (
 	maxLanes     = 500
 	maxCrossings = 1_500 // arrows between lanes
 )
+
+// ErrTooLarge is the cause when a diagram passes a limit.
+var ErrTooLarge = errors.New("it is too large")
 
 // Picture is a diagram that has been laid out.
 type Picture struct {

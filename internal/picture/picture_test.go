@@ -3,6 +3,7 @@ package picture
 import (
 	"bytes"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"image"
 	"image/color"
@@ -22,12 +23,6 @@ import (
 )
 
 const main = tracetest.Main
-
-// fataler is a test, or one try of a property.
-type fataler interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
 
 func drawn(t *testing.T, p trace.Process) *Picture {
 	t.Helper()
@@ -53,7 +48,7 @@ func pixels(t *testing.T, p *Picture) (image.Image, []string) {
 }
 
 // checkLayout fails if lanes overlap, or if an arrow slants, misses its ends or crosses a shape.
-func checkLayout(t fataler, d *diagram) {
+func checkLayout(t testing.TB, d *diagram) {
 	t.Helper()
 	for i, a := range d.lanes {
 		for _, b := range d.lanes[:i] {
@@ -184,10 +179,10 @@ func TestTheChosenFont(t *testing.T) {
 	}
 }
 
-func must(t fataler, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
-		t.Fatalf("%v", err)
+		t.Fatal(err)
 	}
 }
 
@@ -208,7 +203,7 @@ func TestTheSVGHoldsOnlyShapesAndText(t *testing.T) {
 	var texts []string
 	for decoder := xml.NewDecoder(&svg); ; {
 		token, err := decoder.Token()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		must(t, err)

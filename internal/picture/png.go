@@ -33,8 +33,8 @@ func writePNG(w io.Writer, s *scene, f *fonts) error {
 	height := s.title.height + tallest + 2*margin
 	scale := min(bestScale, math.Sqrt(maxPixels/(width*height)), maxSide/max(width, height))
 	if scale < leastScale {
-		return fmt.Errorf("the picture cannot be read in a PNG of at most %d megapixels and %d pixels a side: write it as .svg, or leave out --full",
-			maxPixels/1_000_000, maxSide)
+		return fmt.Errorf("%w to be read in a PNG of at most %d megapixels and %d pixels a side: write it as .svg, or leave out --full",
+			ErrTooLarge, maxPixels/1_000_000, maxSide)
 	}
 
 	img := image.NewRGBA(image.Rect(0, 0, int(width*scale), int(height*scale)))

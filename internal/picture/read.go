@@ -59,7 +59,7 @@ func readDiagram(dot []byte) (*diagram, error) {
 }
 
 func tooLarge(limit int, what string) error {
-	return fmt.Errorf("the picture would have more than %d %s: leave out --full, or write it as .dot", limit, what)
+	return fmt.Errorf("%w, with more than %d %s: leave out --full, or write it as .dot", ErrTooLarge, limit, what)
 }
 
 func readLane(cluster *graphviz.Graph, nodes map[string]*node) (*lane, error) {

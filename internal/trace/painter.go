@@ -23,9 +23,15 @@ const (
 )
 
 const (
-	program   = "bose-draw"
-	timeLimit = time.Minute
+	program      = "bose-draw"
+	timeLimit    = time.Minute
+	exitTooLarge = 3
 )
+
+// TooLargeError says which limit a picture would pass.
+type TooLargeError string
+
+func (e TooLargeError) Error() string { return string(e) }
 
 // Picture is a diagram in some format.
 type Picture struct {
@@ -81,6 +87,8 @@ func (p Painter) Paint(ctx context.Context, dot []byte, format Format) (Picture,
 		return Picture{Data: out.Bytes(), Warnings: said}, nil
 	case ctx.Err() != nil:
 		return Picture{}, context.Cause(ctx)
+	case cmd.ProcessState.ExitCode() == exitTooLarge:
+		return Picture{}, TooLargeError(strings.Join(said, "; "))
 	case len(said) > 0:
 		return Picture{}, errors.New(strings.Join(said, "; "))
 	}

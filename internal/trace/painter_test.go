@@ -54,7 +54,7 @@ func TestPaint(t *testing.T) {
 	if _, err := os.Stat(picture.Warnings[0]); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("the private folder is still there: %v", err)
 	}
-	if _, err := paint(t.Context(), "echo 'bose-draw: too large' >&2; exit 1"); err == nil || err.Error() != "too large" {
+	if _, err := paint(t.Context(), "echo 'bose-draw: too large' >&2; exit 3"); !errors.Is(err, TooLargeError("too large")) {
 		t.Errorf("a refusal gives %v", err)
 	}
 	if _, err := paint(t.Context(), "echo crash >&2; exit 2"); err == nil || !strings.Contains(err.Error(), "crash") {
