@@ -1,0 +1,228 @@
+package store
+
+import (
+	"errors"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/testdb"
+)
+
+// A rig is a store with a script, a dispatcher's session, and a clock that the test moves.
+type rig struct {
+	*Store
+	t       *testing.T
+	session *Session
+
+	mu    sync.Mutex
+	clock time.Time
+}
+
+// eachStore runs a test on SQLite and on MySQL.
+func eachStore(t *testing.T, test func(*testing.T, *rig)) {
+	t.Helper()
+	t.Parallel()
+	testdb.Each(t, func(t *testing.T, db config.DB) { test(t, newRig(t, config.New(t.TempDir(), db))) })
+}
+
+func newRig(t *testing.T, cfg *config.Config) *rig {
+	t.Helper()
+	r := &rig{t: t, clock: time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)}
+	r.ok(Init(t.Context(), cfg))
+	var err error
+	r.Store, err = Open(t.Context(), cfg, Options{Now: r.tick})
+	r.ok(err)
+	t.Cleanup(func() { r.ok(r.Close()) })
+	_, _, err = r.Register(t.Context(), "order.spl", "one", []byte("code"))
+	r.ok(err)
+	r.session = r.join()
+	return r
+}
+
+// tick moves the clock a little at each reading, so that things happen in an order.
+func (r *rig) tick() time.Time { return r.advance(time.Millisecond) }
+
+func (r *rig) advance(by time.Duration) time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.clock = r.clock.Add(by)
+	return r.clock
+}
+
+func (r *rig) ok(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func refused(t *testing.T, err error, reason Reason) {
+	t.Helper()
+	if refusal, is := errors.AsType[*Refusal](err); !is || refusal.Reason != reason {
+		t.Fatalf("got %v, want a refusal with reason %d", err, reason)
+	}
+}
+
+func (r *rig) join() *Session {
+	r.t.Helper()
+	session, err := r.Join(r.t.Context(), 0)
+	r.ok(err)
+	r.t.Cleanup(session.bell.Close)
+	return session
+}
+
+// expire ends a session's lease.
+func (r *rig) expire(n *Session) {
+	r.sql("UPDATE bose_dispatcher SET lease_until = '2001-01-01 00:00:00' WHERE dispatcher_key = ?", n.key)
+}
+
+func starting(id, lock string) model.Submission {
+	return model.Submission{Process: id, Script: "order", Trigger: model.Trigger{Kind: model.KindStart, Lock: lock}}
+}
+
+func continuing(id, code string) model.Submission {
+	return model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindContinue, Subprocess: "main", Code: code}}
+}
+
+func (r *rig) send(submission model.Submission) Receipt {
+	r.t.Helper()
+	receipt, err := r.Submit(r.t.Context(), submission)
+	r.ok(err)
+	return receipt
+}
+
+// asleep makes a process whose start has been applied.
+func (r *rig) asleep(id, lock string) Receipt {
+	r.t.Helper()
+	receipt := r.send(starting(id, lock))
+	r.turn(id, model.Outcome{})
+	return receipt
+}
+
+func (r *rig) claimWith(n *Session) []*Claim {
+	r.t.Helper()
+	var claims []*Claim
+	for more := true; more; {
+		batch, err := n.Claim(r.t.Context(), Want{Processes: 100, Triggers: 1000})
+		r.ok(err)
+		claims, more = append(claims, batch.Claims...), batch.More && !batch.Suspect
+	}
+	return claims
+}
+
+// due claims what is due, which must be the triggers of these processes, in this order.
+func (r *rig) due(ids ...string) []*Claim {
+	r.t.Helper()
+	claims := r.claimWith(r.session)
+	var got []string
+	for _, c := range claims {
+		got = append(got, c.Process.ID)
+	}
+	equal(r.t, "the processes that are due", got, ids)
+	return claims
+}
+
+// finish commits an outcome. By default the process sleeps, and its triggers are applied.
+func (r *rig) finish(c *Claim, o model.Outcome) *Commit {
+	r.t.Helper()
+	commit := commitOf(c, o)
+	r.ok(r.session.Commit(r.t.Context(), []*Commit{commit}))
+	return commit
+}
+
+func commitOf(c *Claim, o model.Outcome) *Commit {
+	if o.Status == "" {
+		o.Status, o.Snapshot = model.Sleeping, []byte("state\x00\xff")
+	}
+	if o.Settled == nil {
+		o.Settled = fates(c, model.Applied)
+	}
+	return &Commit{Claim: c, Outcome: &o}
+}
+
+func fates(c *Claim, fate model.Fate) (settled []model.Settlement) {
+	for _, trigger := range c.Triggers {
+		settled = append(settled, model.Settlement{Event: trigger.ID, Fate: fate, Cause: "it broke", Dump: "it broke at line 3", Subprocess: trigger.Subprocess})
+	}
+	return settled
+}
+
+// turn claims the one process that is due, and commits an outcome for it.
+func (r *rig) turn(id string, o model.Outcome) *Claim {
+	r.t.Helper()
+	c := r.due(id)[0]
+	if !r.finish(c, o).Landed {
+		r.t.Fatal("the commit did not land")
+	}
+	return c
+}
+
+// poke gives a process a turn with this outcome.
+func (r *rig) poke(id string, o model.Outcome) *Claim {
+	r.t.Helper()
+	r.send(continuing(id, ""))
+	return r.turn(id, o)
+}
+
+func (r *rig) sql(statement string, args ...any) {
+	r.t.Helper()
+	r.ok(r.write(r.t.Context(), func(t *tx) { t.exec(statement, args...) }))
+}
+
+// shows checks a query's rows, each written with "|" between its columns.
+func (r *rig) shows(statement string, want ...string) {
+	r.t.Helper()
+	var got []string
+	r.ok(r.read(r.t.Context(), func(q *query) {
+		got = nil
+		for row := range q.rows(statement) {
+			names, _ := row.rows.Columns()
+			values, targets := make([]string, len(names)), make([]any, len(names))
+			for i := range values {
+				targets[i] = &values[i]
+			}
+			row.scan(targets...)
+			got = append(got, strings.Join(values, "|"))
+		}
+	}))
+	equal(r.t, statement, got, want)
+}
+
+func (r *rig) holders(want ...string) {
+	r.t.Helper()
+	r.shows("SELECT lock_id, process_id FROM bose_grant ORDER BY grant_key", want...)
+}
+
+func (r *rig) logOf(key model.ProcessKey) (entries []model.Entry) {
+	r.t.Helper()
+	for cursor := (LogCursor{}); ; {
+		page, next, err := r.Log(r.t.Context(), key, cursor)
+		r.ok(err)
+		if len(page) == 0 {
+			return entries
+		}
+		entries, cursor = append(entries, page...), next
+	}
+}
+
+func (r *rig) notes(key model.ProcessKey, want ...string) {
+	r.t.Helper()
+	var got []string
+	for _, e := range r.logOf(key) {
+		got = append(got, e.Text)
+	}
+	equal(r.t, "the log", got, want)
+}

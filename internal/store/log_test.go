@@ -1,0 +1,63 @@
+package store
+
+import (
+	"encoding/hex"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/bose-workflow/bose/internal/model"
+)
+
+var storedEntries = []model.Entry{
+	{At: time.Date(2027, 4, 1, 9, 0, 0, 1000, time.UTC), Kind: model.StepWait, Wait: model.WaitTimer, Subprocess: "main", Label: "納期", Text: "until", Line: 300},
+	{At: time.Date(2027, 4, 1, 8, 0, 0, 0, time.UTC), Kind: model.StepJoin, Others: []string{"a", ""}},
+}
+
+// storedPart is storedEntries in format 1, which every later release must read.
+const storedPart = "011a028290e5b19bc4b506ac02046d61696e06e7b48de69c9f05756e74696c00190081909de91a0000000002016100"
+
+func TestAStoredLogStillReads(t *testing.T) {
+	equal(t, "the bytes", hex.EncodeToString(packEntries(storedEntries, maxPart)[0]), storedPart)
+	part, _ := hex.DecodeString(storedPart)
+	entries, err := unpackEntries(nil, part)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "the entries", entries, storedEntries)
+}
+
+func TestLongOutputComesBackExactlyAndInOrderWithNotes(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		p := r.send(starting("p", ""))
+		r.ok(r.Note(t.Context(), "p", "before"))
+		text := strings.Repeat("語", 2<<20)
+		r.turn("p", model.Outcome{Log: []model.Entry{{Kind: model.Output, Text: text}}})
+		r.ok(r.Note(t.Context(), "p", "after"))
+		var got strings.Builder
+		for _, e := range r.logOf(p.Key) {
+			if got.WriteString(e.Text); !utf8.ValidString(e.Text) {
+				t.Fatal("a character was cut in two")
+			}
+		}
+		if got.String() != "before"+text+"after" {
+			t.Fatalf("got %d bytes: %.20q", got.Len(), got.String())
+		}
+	})
+}
+
+func FuzzUnpackEntries(f *testing.F) {
+	f.Add(packEntries(storedEntries, maxPart)[0])
+	f.Add([]byte{logFormat, 1, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff, 0x7f})
+	f.Fuzz(func(t *testing.T, part []byte) {
+		entries, err := unpackEntries(nil, part)
+		if err != nil || len(entries) == 0 {
+			return
+		}
+		again, err := unpackEntries(nil, packEntries(entries, 1<<30)[0])
+		if err != nil || len(again) != len(entries) {
+			t.Fatalf("%d entries came back as %d: %v", len(entries), len(again), err)
+		}
+	})
+}
