@@ -1,0 +1,172 @@
+// Package wire is the byte encoding beneath bytecode and snapshots. It frames
+// and checks the bytes, and leaves their meaning to its callers.
+//
+// A message is a kind byte, a format number, the body, and the CRC-32C of all
+// that, little-endian. Numbers are varints. A text is its length doubled, then
+// its bytes; or, if it came before, its index among the texts doubled, plus one.
+package wire
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// A Writer builds a message.
+type Writer struct {
+	data  []byte
+	texts map[string]int
+}
+
+// NewWriter starts a message.
+func NewWriter(kind, format byte) Writer {
+	return Writer{append(make([]byte, 0, 256), kind, format), map[string]int{}}
+}
+
+// Len counts the bytes of the message, were it to end now.
+func (w *Writer) Len() int { return len(w.data) + crc32.Size }
+
+// Finish gives the message.
+func (w *Writer) Finish() []byte { return Seal(w.data) }
+
+// Seal appends the checksum to the rest of a message.
+func Seal(data []byte) []byte {
+	return binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
+}
+
+// Byte writes a byte.
+func (w *Writer) Byte(b byte) { w.data = append(w.data, b) }
+
+// Bool writes a flag.
+func (w *Writer) Bool(b bool) {
+	if b {
+		w.Byte(1)
+	} else {
+		w.Byte(0)
+	}
+}
+
+// Int writes a signed integer.
+func (w *Writer) Int(n int64) { w.data = binary.AppendVarint(w.data, n) }
+
+// Count writes a count or an index.
+func (w *Writer) Count(n int) { w.data = binary.AppendUvarint(w.data, uint64(n)) }
+
+// Text writes a text.
+func (w *Writer) Text(s string) {
+	if index, seen := w.texts[s]; seen {
+		w.Count(2*index + 1)
+		return
+	}
+	w.texts[s] = len(w.texts)
+	w.Count(2 * len(s))
+	w.data = append(w.data, s...)
+}
+
+// A Reader reads a message. Its first error sticks, and from then on it gives
+// zero values.
+type Reader struct {
+	rest  []byte
+	texts []string
+	err   error
+}
+
+// NewReader checks the frame of a message, and starts to read its body.
+func NewReader(data []byte, kind, format byte) Reader {
+	var r Reader
+	end := len(data) - crc32.Size
+	switch {
+	case end < 2 || data[0] != kind:
+		r.Fail("it is cut short, or is something else")
+	case binary.LittleEndian.Uint32(data[end:]) != crc32.Checksum(data[:end], castagnoli):
+		r.Fail("its checksum is wrong")
+	case data[1] != format:
+		r.Fail("it has format %d, and this program reads format %d; run a newer release", data[1], format)
+	default:
+		r.rest, r.texts = data[2:end], make([]string, 0, 16)
+	}
+	return r
+}
+
+// Fail stops the reader with an error, unless it has one.
+func (r *Reader) Fail(format string, args ...any) {
+	if r.err == nil {
+		r.err, r.rest = fmt.Errorf(format, args...), nil
+	}
+}
+
+// Err gives the reader's error.
+func (r *Reader) Err() error { return r.err }
+
+// Finish checks that all was read, and gives the reader's error.
+func (r *Reader) Finish() error {
+	if len(r.rest) > 0 {
+		r.Fail("%d bytes are left over", len(r.rest))
+	}
+	return r.err
+}
+
+// Byte reads a byte.
+func (r *Reader) Byte() byte {
+	if len(r.rest) == 0 {
+		r.Fail("it ends too soon")
+		return 0
+	}
+	b := r.rest[0]
+	r.rest = r.rest[1:]
+	return b
+}
+
+// Bool reads a flag.
+func (r *Reader) Bool() bool { return r.Below(2) == 1 }
+
+// Int reads a signed integer.
+func (r *Reader) Int() int64 {
+	n, size := binary.Varint(r.rest)
+	if size <= 0 {
+		r.Fail("a number is cut short")
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return n
+}
+
+// Below reads what [Writer.Count] wrote, which must be less than limit.
+func (r *Reader) Below(limit int) int {
+	n, size := binary.Uvarint(r.rest)
+	if size <= 0 || limit <= 0 || n >= uint64(limit) {
+		r.Fail("a count or index is out of range")
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return int(n)
+}
+
+// Count reads how many items follow, each of at least one byte.
+func (r *Reader) Count() int { return r.Below(len(r.rest)) }
+
+// Text reads a text.
+func (r *Reader) Text() string {
+	n := r.Below(2 * max(len(r.rest), len(r.texts)))
+	switch {
+	case n%2 == 1 && n/2 < len(r.texts):
+		return r.texts[n/2]
+	case n%2 == 1 || n/2 > len(r.rest):
+		r.Fail("a text is out of range")
+		return ""
+	}
+	s := string(r.rest[:n/2])
+	r.rest, r.texts = r.rest[n/2:], append(r.texts, s)
+	return s
+}
+
+// List reads a count, and then that many items.
+func List[T any](r *Reader, item func() T) []T {
+	items := make([]T, r.Count())
+	for i := 0; i < len(items) && r.err == nil; i++ {
+		items[i] = item()
+	}
+	return items
+}

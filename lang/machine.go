@@ -1,0 +1,165 @@
+package lang
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"time"
+
+	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/value"
+	"github.com/bose-workflow/bose/lang/internal/vm"
+)
+
+// Config says what a machine may use. The zero value is ready to use. None of
+// it is saved in a snapshot.
+type Config struct {
+	// Stdout takes what write prints, and Stderr the lines of debug and
+	// warning. Nil discards them. An error from Stdout is a runtime error.
+	Stdout, Stderr io.Writer
+	// Stdin is what read reads. Nil is empty.
+	Stdin io.Reader
+	// Args is argv.
+	Args []string
+	// Now and Location are the clock and the time zone; nil means the system's.
+	Now      func() time.Time
+	Location *time.Location
+	// Env holds NAME=value items that scripts and their commands see on top of
+	// the program's own environment.
+	Env []string
+	// Dir is where relative paths start; "" is the working directory.
+	Dir string
+	// Databases holds the connections that sql_connect knows by name.
+	Databases map[string]Database
+	Mail      Mail
+
+	Limits Limits
+	// Budget, if set, is memory that this machine shares with others.
+	Budget *Budget
+	// Held visits the values that the host keeps for the script, so that they
+	// count against the memory limit.
+	Held func(visit func(Value))
+
+	// Data is the host's own, for [Call.Data].
+	Data any
+	// BeforeEffect runs just before each action on the outside world: SQL,
+	// HTTP, a command, mail or a change to a file. Its error stops the action,
+	// as a runtime error.
+	BeforeEffect func() error
+	// Override is asked before each call of a built-in. If it gives a function,
+	// that runs instead.
+	Override func(name string) Func
+}
+
+// A Database is a named SQL connection. Its Driver is "sqlite" or "mysql", and
+// its Source a file's path or a mysql:// URL.
+type Database = builtin.Database
+
+// Mail says how send_mail delivers, as From: by the Sendmail program, or else
+// by SMTP with Host, Port, User, Password and TLS.
+type Mail = builtin.Mail
+
+// Limits bound one machine. A field that is zero has its default.
+type Limits struct {
+	Text     int // bytes in one string: 64 MiB
+	Memory   int // bytes of live data: 256 MiB
+	Depth    int // calls in progress in one task: 10,000
+	Snapshot int // bytes in a snapshot: 8 MiB
+}
+
+// A Budget is memory shared by machines, on any goroutines. A machine draws on
+// it only past its first MiB, and gives back its share when it is closed.
+type Budget vm.Budget
+
+// NewBudget makes a budget of so many bytes.
+func NewBudget(bytes int64) *Budget { return (*Budget)(vm.NewBudget(bytes)) }
+
+// ErrBudget is in the failure of a task that kept to its own memory limit, but
+// found the shared [Budget] used up. It may succeed later.
+var ErrBudget = vm.ErrBudget
+
+func (c *Config) forMachine() vm.Config {
+	config := vm.Config{
+		Host: builtin.Host{
+			Stdout: c.Stdout, Stderr: c.Stderr, Args: c.Args, Now: c.Now, Location: c.Location,
+			Env: c.Env, Dir: c.Dir, Databases: c.Databases, Mail: c.Mail,
+		},
+		Limits:       vm.Limits(c.Limits),
+		Budget:       (*vm.Budget)(c.Budget),
+		Data:         c.Data,
+		BeforeEffect: c.BeforeEffect,
+	}
+	if c.Stdin != nil {
+		config.Host.Stdin = bufio.NewReader(c.Stdin)
+	}
+	if held := c.Held; held != nil {
+		config.Held = func(visit func(value.Value)) { held(func(v Value) { visit(v.v) }) }
+	}
+	if override := c.Override; override != nil {
+		config.Override = func(name string) *builtin.Func {
+			if f := override(name); f != nil {
+				return &builtin.Func{Name: name, Run: f.call}
+			}
+			return nil
+		}
+	}
+	return config
+}
+
+// A Machine is the globals and the heap of one run of a program. The host
+// keeps the list of its tasks, and decides which runs when.
+type Machine vm.Machine
+
+// NewMachine makes a machine for p. key is the host's name for the program,
+// such as its version number: snapshots hold it in place of the bytecode.
+func NewMachine(p *Program, key int64, config Config) *Machine {
+	return (*Machine)(vm.New(p.code, key, config.forMachine()))
+}
+
+func (m *Machine) vm() *vm.Machine { return (*vm.Machine)(m) }
+
+// Key is the key of the program whose functions a call by name runs.
+func (m *Machine) Key() int64 { return m.vm().Key() }
+
+// Start makes a task that runs the program's top level and then, unless
+// function is "", calls that function and gives its result.
+func (m *Machine) Start(function string) *Task { return (*Task)(m.vm().Start(function)) }
+
+// Eval makes a task that runs text in the global scope, and gives what the text
+// returns. Its error is a [*Diagnostic].
+func (m *Machine) Eval(text string) (*Task, error) {
+	t, err := m.vm().Eval(text)
+	return (*Task)(t), err
+}
+
+// Call makes a task that calls function, a value of this machine.
+func (m *Machine) Call(function Value, args ...Value) *Task {
+	return (*Task)(m.vm().Call(function.v, unwrap(args)))
+}
+
+// Global gives a global variable or top-level function, or undef.
+func (m *Machine) Global(name string) Value { return Value{m.vm().Global(name)} }
+
+// Globals describes the global variables, for a person to read.
+func (m *Machine) Globals() []Variable { return variables(m.vm().Globals()) }
+
+// Effects counts the actions on the outside world since the machine was made
+// or restored.
+func (m *Machine) Effects() int { return m.vm().Effects() }
+
+// Upgrade moves the machine to another version of its program. Calls in
+// progress and closures finish on the old code, and every later call by name
+// runs the new; so do the methods of top-level objects. Globals keep their
+// values, and new ones are initialised, which may run script code but not wait.
+//
+// It warns of each changed function that is in progress, and of each changed
+// initialiser. It fails if code that can still run needs a function that p
+// lacks. After an error the machine may be half changed, and must be dropped.
+func (m *Machine) Upgrade(ctx context.Context, p *Program, key int64) (warnings []string, err error) {
+	warnings, err = m.vm().Upgrade(ctx, p.code, key)
+	return warnings, exportError(err)
+}
+
+// Close releases what the machine holds: connections, which rolls back their
+// open transactions, and its share of the budget. Values stay readable.
+func (m *Machine) Close() error { return m.vm().Close() }

@@ -1,0 +1,156 @@
+// Package lang compiles and runs SPL, a C-like scripting language whose whole
+// running state can be saved and restored.
+//
+// [Compile] makes a [Program], and [Program.Run] runs a plain one. A host that
+// wants more makes a [Machine], adds functions of its own through a [Library],
+// and decides when each [Task] runs and when to take a snapshot. The package
+// knows nothing of workflows or of where snapshots are kept.
+//
+// Programs and libraries may be shared between goroutines. A machine, with its
+// tasks and values, serves one goroutine at a time.
+package lang
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/bose-workflow/bose/lang/internal/bytecode"
+	"github.com/bose-workflow/bose/lang/internal/compile"
+	"github.com/bose-workflow/bose/lang/internal/syntax"
+	"github.com/bose-workflow/bose/lang/internal/vm"
+)
+
+// Options say how to compile a script. The zero value is ready to use.
+type Options struct {
+	// Encoding names the encoding of files that have no #encoding line, such
+	// as "shift_jis". Empty means UTF-8.
+	Encoding string
+	// ReadFile reads a file that load or #file-as-* names, and searches where
+	// it likes. For a file that is not there, its error must match
+	// [io/fs.ErrNotExist]. Nil forbids reading files.
+	ReadFile func(name string) ([]byte, error)
+	// Library holds the built-ins. Nil means the standard ones alone.
+	Library *Library
+	// ReservedPrefix makes it an error, and not a warning, to call an unknown
+	// function whose name starts with it.
+	ReservedPrefix string
+	// MaxSize limits the bytes of source text (4 MiB if zero), and MaxNesting
+	// how deep constructs nest (1,000). Both hold for evaluated text too.
+	MaxSize, MaxNesting int
+
+	pauses bool // lets tests stop a task before each statement
+}
+
+// A Diagnostic is a compile error or warning.
+type Diagnostic struct {
+	File         string
+	Line, Column int // from 1; Column counts characters
+	Message      string
+	// Excerpt is two indented lines: the source, and a caret under the place.
+	Excerpt string
+}
+
+func (d *Diagnostic) Error() string {
+	return fmt.Sprintf("%s:%d:%d: %s\n%s", d.File, d.Line, d.Column, d.Message, d.Excerpt)
+}
+
+func diagnostic(e *syntax.Error) *Diagnostic {
+	return &Diagnostic{e.File, e.Line, e.Column, e.Msg, e.Excerpt}
+}
+
+// A Source is one of the files from which a program was compiled.
+type Source struct {
+	Name string
+	// Text is the file as UTF-8.
+	Text string
+}
+
+// A Program is a compiled script. It never changes.
+type Program struct {
+	code    *vm.Program
+	sources []Source
+}
+
+// Compile compiles the script src, whose messages call it name. It gives
+// warnings beside the program. Its error is a [*Diagnostic].
+func Compile(name string, src []byte, options Options) (*Program, []*Diagnostic, error) {
+	result, fault := compile.Script(name, string(src), options.compiler())
+	if fault != nil {
+		return nil, nil, diagnostic(fault)
+	}
+	p := newProgram(result.Unit, options)
+	for _, file := range result.Files {
+		p.sources = append(p.sources, Source{file.Name, file.Text})
+	}
+	var warnings []*Diagnostic
+	for _, warning := range result.Warnings {
+		warnings = append(warnings, diagnostic(warning))
+	}
+	return p, warnings, nil
+}
+
+// Check reports whether text compiles as code for eval, [Machine.Eval] or
+// [Call.Fork]. Its error is a [*Diagnostic].
+func Check(text string, options Options) error {
+	_, err := options.compileText(text)
+	return err
+}
+
+// Load makes a program from what [Program.Marshal] gave. Of the options, only
+// Library and the limits matter.
+func Load(data []byte, options Options) (*Program, error) {
+	unit, err := bytecode.Unmarshal(data)
+	if err != nil {
+		return nil, err
+	}
+	return newProgram(unit, options), nil
+}
+
+func newProgram(unit *bytecode.Unit, options Options) *Program {
+	return &Program{code: vm.NewProgram(unit, options.library().index, options.compileText)}
+}
+
+func (o Options) library() *Library { return cmp.Or(o.Library, standardLibrary()) }
+
+func (o Options) compiler() compile.Options {
+	return compile.Options{
+		Syntax:         syntax.Options{Encoding: o.Encoding, ReadFile: o.ReadFile, MaxSize: o.MaxSize, MaxNesting: o.MaxNesting},
+		Library:        o.library().index,
+		ReservedPrefix: o.ReservedPrefix,
+		Pauses:         o.pauses,
+	}
+}
+
+func (o Options) compileText(text string) (*bytecode.Unit, error) {
+	o.Encoding, o.ReadFile = "", nil
+	unit, fault := compile.Text(text, o.compiler())
+	if fault != nil {
+		return nil, diagnostic(fault)
+	}
+	return unit, nil
+}
+
+// Marshal gives the program's bytecode, without its sources. The same sources
+// always give the same bytes.
+func (p *Program) Marshal() []byte { return p.code.Unit().Marshal() }
+
+// Sources gives the script, then each file that it read while it was compiled.
+// A program that came from [Load] has none.
+func (p *Program) Sources() []Source { return slices.Clone(p.sources) }
+
+// Functions names the top-level functions, in the order of their definitions.
+func (p *Program) Functions() []string {
+	var names []string
+	seen := map[string]bool{}
+	for _, global := range p.code.Unit().Globals {
+		if global.Kind == bytecode.GlobalFunc && !seen[global.Name] {
+			seen[global.Name] = true
+			names = append(names, global.Name)
+		}
+	}
+	return names
+}
+
+// Defines reports whether the program has a top-level function of that name.
+func (p *Program) Defines(function string) bool { return p.code.Defines(function) }

@@ -1,0 +1,170 @@
+package lang
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/bose-workflow/bose/lang/internal/vm"
+)
+
+// A Task is one thread of a machine.
+type Task vm.Task
+
+// A Stop says why [Task.Run] returned.
+type Stop int
+
+// The reasons for which a task stops.
+const (
+	// Done means that it returned or ran exit; see [Task.Result].
+	Done = Stop(vm.Done)
+	// Waiting means that a built-in waits or yields.
+	Waiting = Stop(vm.Waiting)
+	// Preempted means that it used up its instructions, and can run on.
+	Preempted = Stop(vm.Preempted)
+	// Entered means that a fork has entered its function, and can run on.
+	Entered = Stop(vm.Entered)
+	// Failed means that it ended with an [*Error].
+	Failed = Stop(vm.Failed)
+)
+
+func (t *Task) vm() *vm.Task { return (*vm.Task)(t) }
+
+// Run runs the task for about maxInstructions, or if that is zero until it
+// stops by itself. The same state always stops at the same place. When ctx
+// ends, the task fails promptly with the context's cause. The error is an
+// [*Error], and comes with [Failed] alone.
+//
+// A waiting task that is run without [Task.Resume] gets undef. A built-in may
+// run another task, of its own machine too, but not the one that called it.
+func (t *Task) Run(ctx context.Context, maxInstructions int) (Stop, error) {
+	stop, err := t.vm().Run(ctx, maxInstructions)
+	return Stop(stop), exportError(err)
+}
+
+// Resume sets what the built-in in which the task waits will give. It does
+// nothing to a task that is not waiting.
+func (t *Task) Resume(result Value) { t.vm().Resume(result.v) }
+
+// Throw makes the task go on by raising err where it stands, whether it waits,
+// was preempted or has not begun. An err from [Throw] is an exception, which
+// the script may catch; any other is a runtime error. A later Throw replaces
+// an earlier one, and a later Resume does not.
+func (t *Task) Throw(err error) { t.vm().Throw(err) }
+
+// Kill ends the task without running any more of it. The host must kill a task
+// that it drops, or its data goes on counting against the memory limit.
+func (t *Task) Kill() { t.vm().Kill() }
+
+// Result is what a task that is done gave.
+func (t *Task) Result() Value { return Value{t.vm().Result()} }
+
+// Place is the innermost place of the task's stack that is in a file.
+func (t *Task) Place() Place { return Place(t.vm().Place()) }
+
+// Stack gives the calls in progress, innermost first. Of a deep stack it gives
+// the two ends.
+func (t *Task) Stack() []Place { return places(t.vm().Stack()) }
+
+// Variables describes the local variables of the calls in progress, innermost
+// first. See [Machine.Globals] for the rest.
+func (t *Task) Variables() []Variable { return variables(t.vm().Variables()) }
+
+// A Place is a line in a function.
+type Place struct {
+	File string // "eval" for evaluated text
+	Line int
+	// Function is empty at the top level.
+	Function string
+	// Omitted counts the calls of a deep stack that are left out after this one.
+	Omitted int
+}
+
+// String gives "file:line".
+func (p Place) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+
+// A Variable is a name and its value as SPL would write it, clipped when long
+// and with passwords masked.
+type Variable struct {
+	Name, Value string
+}
+
+func places(stack []vm.Place) []Place {
+	list := make([]Place, len(stack))
+	for i, place := range stack {
+		list[i] = Place(place)
+	}
+	return list
+}
+
+func variables(vars []vm.Variable) []Variable {
+	list := make([]Variable, len(vars))
+	for i, v := range vars {
+		list[i] = Variable(v)
+	}
+	return list
+}
+
+// An Error is the failure of a task: a runtime error or an uncaught exception.
+type Error struct {
+	Message string
+	// Place is the innermost place of the stack that is in a file.
+	Place Place
+	// Class and Exception are those of an uncaught exception. Class is empty
+	// after a runtime error, or if what was thrown is no object.
+	Class     string
+	Exception Value
+	Stack     []Place
+	// Variables are the locals of the calls in progress, then the globals.
+	Variables []Variable
+
+	cause error
+}
+
+// Error gives "file:line: message".
+func (e *Error) Error() string {
+	if e.Place.File == "" {
+		return e.Message
+	}
+	return e.Place.String() + ": " + e.Message
+}
+
+// Unwrap gives the error of the built-in or the context that failed the task.
+func (e *Error) Unwrap() error { return e.cause }
+
+// Trace gives the message and the stack, one call on each line.
+func (e *Error) Trace() string {
+	stack := make([]vm.Place, len(e.Stack))
+	for i, place := range e.Stack {
+		stack[i] = vm.Place(place)
+	}
+	return e.Error() + "\n" + vm.Backtrace(stack)
+}
+
+// Dump gives [Error.Trace], followed by the variables.
+func (e *Error) Dump() string {
+	var dump strings.Builder
+	dump.WriteString(e.Trace())
+	if len(e.Variables) > 0 {
+		dump.WriteString("variables:\n")
+	}
+	for _, v := range e.Variables {
+		fmt.Fprintf(&dump, "  %s = %s\n", v.Name, v.Value)
+	}
+	return dump.String()
+}
+
+func exportError(err error) error {
+	if err == nil {
+		return nil
+	}
+	f, ok := errors.AsType[*vm.Failure](err)
+	if !ok {
+		return err
+	}
+	return &Error{
+		Message: f.Cause.Error(), Place: Place(f.Place), Class: f.Exception.Table().ClassName(), Exception: Value{f.Exception},
+		Stack: places(f.Stack), Variables: variables(f.Variables), cause: f.Cause,
+	}
+}
