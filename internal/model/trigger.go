@@ -43,6 +43,8 @@ const (
 	MarkRelaunch Mark = "relaunch"
 	// MarkDiscard is an operator's discard. The trigger's lock is already free.
 	MarkDiscard Mark = "discard"
+	// MarkAfresh lets a resume run without the time that was used before its commit.
+	MarkAfresh Mark = "afresh"
 )
 
 // First is the due time of a trigger that goes before all others of its process.

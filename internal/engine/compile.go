@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/lang"
+)
+
+// Source is a script to compile.
+type Source struct {
+	// Path gives the script its name, and says where its other files are.
+	Path string
+	Text []byte
+	// Encoding is that of files with no #encoding line; "" is UTF-8.
+	Encoding string
+	// ReadFile reads the files that the script loads. Nil reads the disk.
+	ReadFile func(path string) ([]byte, error)
+}
+
+// Script is a compiled workflow.
+type Script struct {
+	Name     string
+	Bytecode []byte
+	// Hash is the same for the same text, however its files were saved.
+	Hash     string
+	Warnings []string
+}
+
+// Compile compiles a workflow, which must have a main. The error for a fault in
+// the text is a [*lang.Diagnostic].
+func (e *Engine) Compile(src Source) (*Script, error) {
+	name := filepath.Base(src.Path)
+	if err := model.CheckID("script name", name); err != nil {
+		return nil, err
+	}
+	program, warnings, err := lang.Compile(name, src.Text, e.CompileOptions(src))
+	if err != nil {
+		return nil, err
+	}
+	if !program.Defines(model.MainSubprocess) {
+		return nil, fmt.Errorf("%s has no main: add DEFINE_SUBPROCESS main() { ... }, or run a plain program with bose exec", name)
+	}
+	script := &Script{Name: name, Bytecode: program.Marshal(), Hash: hashSources(program.Sources())}
+	for _, warning := range warnings {
+		script.Warnings = append(script.Warnings, warning.Error())
+	}
+	return script, nil
+}
+
+func hashSources(sources []lang.Source) string {
+	hash := sha256.New()
+	for _, source := range sources {
+		_, _ = fmt.Fprintf(hash, "%q %d\n%s", source.Name, len(source.Text), source.Text) // a hash never fails
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// CompileOptions gives the library, limits and search for files with which
+// [Engine.Compile] compiles src.
+func (e *Engine) CompileOptions(src Source) lang.Options {
+	options := e.languageOptions()
+	options.Encoding = src.Encoding
+	read := src.ReadFile
+	if read == nil {
+		read = e.readFile
+	}
+	options.ReadFile = func(name string) ([]byte, error) {
+		if filepath.IsAbs(name) {
+			return read(name)
+		}
+		beside := filepath.Dir(src.Path)
+		for _, dir := range []string{beside, filepath.Join(beside, "lib"), filepath.Join(e.config.Home, "scripts", "lib")} {
+			if text, err := read(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
+				return text, err
+			}
+		}
+		return nil, fs.ErrNotExist
+	}
+	return options
+}
+
+// readFile reads no more than the compiler needs to see that a file is too large.
+func (e *Engine) readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, int64(e.config.Limits.Script)+1))
+}
+
+func (e *Engine) languageOptions() lang.Options {
+	limits := e.config.Limits
+	return lang.Options{Library: e.library, ReservedPrefix: "flow_", MaxSize: limits.Script, MaxNesting: limits.Nesting}
+}
+
+// Load makes a program of a [Script]'s bytecode.
+func (e *Engine) Load(bytecode []byte) (*lang.Program, error) {
+	return lang.Load(bytecode, e.languageOptions())
+}
+
+// CheckCode says why code cannot be run as a request.
+func (e *Engine) CheckCode(code string) error { return lang.Check(code, e.languageOptions()) }

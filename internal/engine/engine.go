@@ -1,0 +1,101 @@
+// Package engine runs one turn: a snapshot and due triggers go in, and an
+// outcome comes out. It holds the subprocess scheduler and every flow_*
+// function.
+//
+// It has no SQL, and takes the time of day from its host. Apart from what a
+// script does at once through sql, curl, system, mail and files, nothing in an
+// outcome has happened until the caller commits it. A trigger that fails leaves
+// nothing in the outcome but its incident, and never makes the outside effects
+// of another trigger happen again.
+package engine
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/calendar"
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/lang"
+)
+
+// Host is what a turn needs of the program that runs it.
+type Host interface {
+	Now() time.Time
+	// Program gives a version of a script, made by [Engine.Load] or cached. A
+	// [StoreError] abandons the turn; any other error is the trigger's incident.
+	Program(script string, version int) (*lang.Program, error)
+	// Pause is called whenever a script has run a million instructions without
+	// waiting. The host may hold the turn up there.
+	Pause()
+
+	// An error from any of the rest abandons the turn.
+
+	Peer(processID string) (model.Peer, error)
+	// HasScript gives the exact name of the script that name stands for.
+	HasScript(name string) (resolved string, ok bool, err error)
+	// TaskOpen says whether a task of that id awaits its answer.
+	TaskOpen(id string) (bool, error)
+}
+
+// Programs finds a version of a script, as [Host] does.
+type Programs func(script string, version int) (*lang.Program, error)
+
+// StoreError says that the host could not reach the store. That is never the
+// fault of a process.
+type StoreError struct{ Err error }
+
+func (e *StoreError) Error() string { return e.Err.Error() }
+func (e *StoreError) Unwrap() error { return e.Err }
+
+// Options adapt an engine to the program around it. The zero value is ready to use.
+type Options struct {
+	// Env holds NAME=value items that scripts and system() see as well.
+	Env []string
+	// Dir is where scripts' relative paths start; "" is the working directory.
+	Dir string
+	// Library comes from [NewLibrary]. Nil holds the flow functions alone.
+	Library *lang.Library
+	// Stub is asked before each call of a built-in, and may give a function to
+	// run in its place.
+	Stub func(name string) lang.Func
+}
+
+// Engine runs turns, on any number of goroutines. They share one memory budget.
+type Engine struct {
+	config    *config.Config
+	calendars *calendar.Set
+	library   *lang.Library
+	machine   lang.Config // what all machines have in common
+}
+
+// New makes an engine. calendars may be nil if it is only to compile and load.
+func New(cfg *config.Config, calendars *calendar.Set, opts Options) *Engine {
+	limits, mail := cfg.Limits, cfg.Mail
+	machine := lang.Config{
+		Env: opts.Env, Dir: opts.Dir, Override: opts.Stub,
+		Databases: make(map[string]lang.Database, len(cfg.SQL)),
+		Mail: lang.Mail{
+			From: mail.From, Sendmail: mail.Sendmail, Host: mail.Host, Port: mail.Port,
+			User: mail.User, Password: mail.Password, TLS: mail.TLS,
+		},
+		Limits: lang.Limits{Text: limits.String, Memory: limits.TurnMemory, Depth: limits.Depth, Snapshot: limits.Snapshot},
+		// A turn that runs alone must always fit, or it would be put off for ever.
+		Budget: lang.NewBudget(int64(max(cfg.Dispatcher.MemoryBudget, 2*limits.TurnMemory))),
+	}
+	if calendars != nil {
+		machine.Location = calendars.Zone()
+	}
+	for name, db := range cfg.SQL {
+		source := db.Path
+		if db.Driver != config.SQLite {
+			source = db.URL()
+		}
+		machine.Databases[name] = lang.Database{Driver: db.Driver, Source: source}
+	}
+	return &Engine{config: cfg, calendars: calendars, library: cmp.Or(opts.Library, flowLibrary()), machine: machine}
+}
+
+// MachineConfig gives the settings, limits and connections that processes get,
+// for a program that runs outside any process.
+func (e *Engine) MachineConfig() lang.Config { return e.machine }

@@ -1,0 +1,252 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/lang"
+)
+
+var commandFunctions = []function{
+	{"flow_call(cmd)", flowCall, 0},
+	{"flow_call_with_return(cmd, args, label)", flowCallWithReturn, waits},
+	{"flow_run(argv, stdin:, timeout:, retries:, backoff:, key:, label:)", flowRun, waits},
+	{"flow_http(url, method:, headers:, body:, json:, timeout:, retries:, backoff:, key:, label:)", flowHTTP, waits},
+}
+
+// longestArgument is the most bytes that Linux passes to a program in one argument.
+const longestArgument = 128<<10 - 1
+
+// argument checks a text that is to be one argument of a program.
+func argument(what, s string) ([]byte, error) {
+	if len(s) > longestArgument {
+		return nil, fmt.Errorf("the %s has %d bytes, and the system passes at most %d: use a file, or the stdin: of flow_run", what, len(s), longestArgument)
+	}
+	if strings.Contains(s, "\x00") {
+		return nil, fmt.Errorf("the %s holds a NUL byte, which no program can be given: use a file, or the stdin: of flow_run", what)
+	}
+	return []byte(s), nil
+}
+
+func shellWord(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+
+func shellCommand(v lang.Value) (string, error) {
+	cmd, err := text("command", v)
+	// After a line's end, the arguments that follow would be a command of their own.
+	if cmd = strings.TrimRight(cmd, " \t\r\n"); err == nil && cmd == "" {
+		err = errors.New("the command is empty")
+	}
+	return cmd, err
+}
+
+// programOf names a shell line for the log. The rest of it may hold a password.
+func programOf(line string) string {
+	for word := range strings.FieldsSeq(line) {
+		if !strings.Contains(word, "=") {
+			return clip(word, maxLabel)
+		} else if strings.ContainsAny(word, `'"\`) {
+			break
+		}
+	}
+	return "sh"
+}
+
+// launch adds a command to the outbox, and gives the id of its wait.
+func (c call) launch(kind model.CommandKind, key string, spec model.CommandSpec) model.WaitID {
+	if key == "" {
+		key = ulid.Make().String()
+	}
+	id := c.t.newWaitID()
+	c.t.size += 2*recordSize + specSize(&spec)
+	c.t.out.Commands = append(c.t.out.Commands, model.Command{Kind: kind, Wait: id, Subprocess: c.self.id, Key: key, Spec: spec})
+	return id
+}
+
+func specSize(spec *model.CommandSpec) int {
+	size := len(spec.Shell) + len(spec.Input) + len(spec.URL)
+	for _, arg := range spec.Argv {
+		size += len(arg) + 1
+	}
+	for _, header := range spec.Headers {
+		size += len(header.Name) + len(header.Value)
+	}
+	return size
+}
+
+func flowCall(c call) (lang.Value, error) {
+	cmd, err := shellCommand(c.Arg(0))
+	if err != nil {
+		return undef, err
+	}
+	line, err := argument("command", cmd)
+	if err != nil {
+		return undef, err
+	}
+	program := programOf(cmd)
+	c.launch(model.Call, "", model.CommandSpec{Label: program, Shell: line})
+	c.t.record(model.Entry{Kind: model.StepCall, Subprocess: c.self.id, Label: program, Text: "called " + program})
+	return undef, nil
+}
+
+func flowCallWithReturn(c call) (lang.Value, error) {
+	cmd, err := shellCommand(c.Arg(0))
+	if err != nil {
+		return undef, err
+	}
+	words := []string{cmd, shellWord(c.t.in.Process.ID), shellWord(c.self.id)}
+	args := c.Arg(1)
+	for _, item := range items(args) {
+		word, err := text("argument", item)
+		if err != nil {
+			return undef, err
+		}
+		if args.Kind() == lang.KindContainer {
+			word = shellWord(word)
+		}
+		if word != "" {
+			words = append(words, word)
+		}
+	}
+	line, err := argument("command", strings.Join(words, " "))
+	if err != nil {
+		return undef, err
+	}
+	w := wait{kind: model.WaitCallback, subject: programOf(cmd), label: label(c.Arg(2))}
+	w.id = c.launch(model.Callback, "", model.CommandSpec{Label: cmp.Or(w.label, w.subject), Shell: line})
+	return c.wait(w)
+}
+
+func flowRun(c call) (lang.Value, error) {
+	if c.Arg(0).Kind() != lang.KindContainer || c.Arg(0).Len() == 0 {
+		return undef, errors.New(`give the program and its arguments as an array; for a shell line, write ["sh", "-c", line]`)
+	}
+	var spec model.CommandSpec
+	for _, item := range items(c.Arg(0)) {
+		word, err := text("argument", item)
+		if err != nil {
+			return undef, err
+		}
+		arg, err := argument("argument", word)
+		if err != nil {
+			return undef, err
+		}
+		spec.Argv = append(spec.Argv, arg)
+	}
+	if len(spec.Argv[0]) == 0 {
+		return undef, errors.New("the name of the program is empty")
+	}
+	stdin, err := text("stdin", c.Option("stdin"))
+	if err != nil {
+		return undef, err
+	}
+	spec.Input = []byte(stdin)
+	return c.await(model.Run, spec, wait{kind: model.WaitRun, subject: clip(string(spec.Argv[0]), maxLabel)})
+}
+
+// await reads the options that flow_run and flow_http share, and waits for the result.
+func (c call) await(kind model.CommandKind, spec model.CommandSpec, w wait) (v lang.Value, err error) {
+	if size, limit := specSize(&spec), c.t.engine.config.Limits.Trigger; size > limit {
+		return undef, fmt.Errorf("the call has %d bytes, past the %d of [limits] trigger: pass large data in a file", size, limit)
+	}
+	if timeout := c.Option("timeout"); timeout.Defined() {
+		if spec.Timeout, err = seconds("timeout", timeout); err != nil {
+			return undef, err
+		}
+	}
+	spec.Backoff = time.Second
+	if backoff := c.Option("backoff"); backoff.Defined() {
+		if spec.Backoff, err = seconds("backoff", backoff); err != nil {
+			return undef, err
+		}
+	}
+	if spec.Retries, err = c.count("retries", 0); err != nil {
+		return undef, err
+	}
+	key, err := optionalID("key", c.Option("key"))
+	if err != nil {
+		return undef, err
+	}
+	w.label = label(c.Option("label"))
+	spec.Label = cmp.Or(w.label, w.subject)
+	w.id = c.launch(kind, key, spec)
+	return c.wait(w)
+}
+
+func (t *turn) relaunch(tr *model.Trigger, s *subprocess) {
+	t.consume(tr, s)
+	t.out.Relaunched = append(t.out.Relaunched, s.wait.id)
+	t.note(s.id, "trying "+s.wait.subject+" again")
+}
+
+// applyExit handles a command that failed while its subprocess still waits for a continue.
+func (t *turn) applyExit(tr *model.Trigger, s *subprocess) error {
+	if tr.Mark == model.MarkRelaunch {
+		t.relaunch(tr, s)
+		return nil
+	}
+	result, err := decode[model.CallResult](tr)
+	if err != nil {
+		return err
+	}
+	message := fmt.Sprintf("%s failed before it answered (%s): bose retry launches it again, and a continue answers in its place",
+		s.wait.subject, result.Error)
+	if tail := lastLine(result.Stderr, result.Output); tail != "" {
+		message += "; it said: " + tail
+	}
+	task := s.task
+	t.refuse(&lang.Error{Message: message, Place: task.Place(), Stack: task.Stack(), Variables: task.Variables()})
+	return nil
+}
+
+// lastLine gives the last line of the first output that has one.
+func lastLine(outputs ...[]byte) string {
+	for _, output := range outputs {
+		if s := strings.TrimSpace(string(output)); s != "" {
+			return clip(s[strings.LastIndexByte(s, '\n')+1:], maxLabel)
+		}
+	}
+	return ""
+}
+
+func (t *turn) applyCallResult(tr *model.Trigger, s *subprocess) error {
+	if s.cancelled {
+		t.consume(tr, s)
+		t.interrupt(s, waker{trigger: tr.Kind, text: "cancelled"}, s.takeCancel())
+		return nil
+	}
+	if tr.Mark == model.MarkRelaunch {
+		t.relaunch(tr, s)
+		return nil
+	}
+	result, err := decode[model.CallResult](tr)
+	if err != nil {
+		return err
+	}
+	t.consume(tr, s)
+	status, output := field("status", lang.Int(int64(result.Status))), lang.Text(string(result.Output))
+	class, fields := runClass, []lang.Field{field("stdout", output), field("stderr", lang.Text(string(result.Stderr)))}
+	if s.wait.kind == model.WaitHTTP {
+		class, fields = httpClass, []lang.Field{status, field("headers", replyHeaders(result.Headers)), field("body", output)}
+	} else if result.Error != "" {
+		fields = append(fields, status)
+	}
+	if result.Error == "" {
+		t.wake(s, waker{trigger: tr.Kind, text: "result"}, lang.Record(fields...))
+		return nil
+	}
+	description := s.wait.subject + ": " + result.Error
+	if result.Tries > 1 {
+		description += fmt.Sprintf(" (tried %d times)", result.Tries)
+	}
+	if tail := lastLine(result.Stderr); tail != "" {
+		description += ": " + tail
+	}
+	t.interrupt(s, waker{trigger: tr.Kind, text: "failed"}, lang.Throw(class, description, fields...))
+	return nil
+}

@@ -1,0 +1,22 @@
+package engine
+
+import (
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/lang"
+)
+
+var traceFunctions = []function{
+	{"flow_actionstate_block(label)", traceStep(model.StepAction), 0},
+	{"flow_passage_point_label(label)", traceStep(model.StepPassage), 0},
+	{"flow_decision_block(label)", traceStep(model.StepDecision), 0},
+	{"flow_condition_label(label)", traceStep(model.StepCondition), 0},
+	{"flow_fork_block(label)", traceStep(model.StepForkBar), 0},
+	{"flow_join_block(label)", traceStep(model.StepJoinBar), 0},
+}
+
+func traceStep(kind model.EntryKind) func(call) (lang.Value, error) {
+	return func(c call) (lang.Value, error) {
+		c.t.record(model.Entry{Kind: kind, Subprocess: c.self.id, Label: label(c.Arg(0)), Line: c.Place().Line})
+		return undef, nil
+	}
+}

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/lang"
+)
+
+func flowTransaction(c call) (lang.Value, error) {
+	if c.Arg(0).Kind() != lang.KindContainer {
+		return undef, errors.New(`give an array of statements, as in [["UPDATE stock SET n = n - ? WHERE id = ?", 1, id]]`)
+	}
+	var statements []model.Statement
+	size, limit := 0, c.t.engine.config.Limits.Snapshot
+	for i, item := range items(c.Arg(0)) {
+		statement, bytes, err := readStatement(item)
+		if err != nil {
+			return undef, fmt.Errorf("statement %d: %w", i+1, err)
+		}
+		if size += bytes; size > limit {
+			return undef, fmt.Errorf("the statements pass the limit of %d bytes, that of [limits] snapshot: split the transaction", limit)
+		}
+		statements = append(statements, statement)
+	}
+	if len(statements) == 0 {
+		return lang.List(), nil
+	}
+	return c.commit(&model.Ask{Statements: statements})
+}
+
+func readStatement(item lang.Value) (statement model.Statement, size int, err error) {
+	parts := items(item)
+	if len(parts) == 0 || parts[0].Kind() != lang.KindText {
+		return statement, 0, errors.New("write it as [sql, params...]")
+	}
+	statement.SQL = parts[0].Text()
+	size = len(statement.SQL)
+	for i, part := range parts[1:] {
+		var arg any
+		switch part.Kind() {
+		case lang.KindUndef:
+		case lang.KindInt:
+			arg = part.Int()
+		case lang.KindFloat:
+			arg = part.Float()
+		case lang.KindText:
+			arg = part.Text()
+			size += len(part.Text())
+		default:
+			return statement, 0, fmt.Errorf("parameter %d is not a number, text or undef: json_dump turns a container into text", i+1)
+		}
+		size += 8
+		statement.Args = append(statement.Args, arg)
+	}
+	return statement, size, nil
+}
+
+func statementResults(results []model.StatementResult) lang.Value {
+	list := make([]lang.Value, len(results))
+	for i, result := range results {
+		rows := make([]lang.Value, len(result.Rows))
+		for j, cells := range result.Rows {
+			rows[j] = lang.Record()
+			for k, cell := range cells {
+				rows[j].Set(result.Columns[k], cellValue(cell))
+			}
+		}
+		list[i] = lang.Record(field("rows", lang.List(rows...)), field("changes", lang.Int(result.Changes)))
+	}
+	return lang.List(list...)
+}
+
+func cellValue(cell model.Cell) lang.Value {
+	switch {
+	case cell.Int != nil:
+		return lang.Int(*cell.Int)
+	case cell.Float != nil:
+		return lang.Float(*cell.Float)
+	case cell.Text != nil:
+		return lang.Text(string(*cell.Text))
+	}
+	return undef
+}

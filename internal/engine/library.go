@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bose-workflow/bose/internal/spell"
+	"github.com/bose-workflow/bose/lang"
+)
+
+// The exception classes. SqlEx is the sql module's.
+const (
+	cancelClass  = "CancelEx"
+	timeoutClass = "TimeoutEx"
+	discardClass = "DiscardEx"
+	runClass     = "RunEx"
+	httpClass    = "HttpEx"
+	processClass = "ProcessEx"
+	sqlClass     = "SqlEx"
+)
+
+// function describes one of the engine's built-ins.
+type function struct {
+	// signature is the name, then the positional parameters, then the options
+	// with their colons: "flow_lock(id, slots:, until:)".
+	signature string
+	run       func(c call) (lang.Value, error)
+	traits    trait
+}
+
+type trait uint8
+
+const (
+	// waits marks a function that may suspend its caller.
+	waits trait = 1 << iota
+	// forks marks one that runs text in its caller's scope.
+	forks
+	// needsNoSubprocess marks one that the initialisers of an upgrade may call.
+	needsNoSubprocess
+)
+
+func functions() []function {
+	return slices.Concat(subprocessFunctions, cancelFunctions, sleepFunctions, contextFunctions, traceFunctions,
+		lockFunctions, commitFunctions, commandFunctions, messageFunctions, processFunctions, taskFunctions, splTaskFunctions)
+}
+
+var flowLibrary = sync.OnceValue(func() *lang.Library { return NewLibrary(nil, nil) })
+
+// NewLibrary gives the language's built-ins and the flow functions, with more
+// of the caller's own.
+func NewLibrary(builtins []lang.Builtin, classes []lang.Class) *lang.Library {
+	var own []lang.Builtin
+	for _, f := range functions() {
+		own = append(own, f.builtin())
+	}
+	ownClasses := []lang.Class{
+		{Name: cancelClass, Unstoppable: true},
+		{Name: timeoutClass}, {Name: discardClass}, {Name: runClass}, {Name: httpClass}, {Name: processClass},
+	}
+	return lang.NewLibrary(append(own, builtins...), append(ownClasses, classes...))
+}
+
+func (f function) builtin() lang.Builtin {
+	name, list, _ := strings.Cut(strings.TrimSuffix(f.signature, ")"), "(")
+	var options []string
+	positional := 0
+	for parameter := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
+		if option, named := strings.CutSuffix(parameter, ":"); named {
+			options = append(options, option)
+		} else {
+			positional++
+		}
+	}
+	run := func(lc *lang.Call) (lang.Value, error) {
+		t, inProcess := lc.Data().(*turn)
+		switch {
+		case !inProcess:
+			return lang.Value{}, errors.New("it works only inside a process")
+		case t.running == nil && f.traits&needsNoSubprocess == 0:
+			return lang.Value{}, errors.New("it works only inside a subprocess, and an upgrade initialises globals outside any")
+		case lc.NumArgs() > positional:
+			return lang.Value{}, fmt.Errorf("too many arguments (%d): write %s", lc.NumArgs(), f.signature)
+		}
+		for option := range lc.Options() {
+			if !slices.Contains(options, option) {
+				return lang.Value{}, fmt.Errorf("there is no option %q%s: write %s", clip(option, maxLabel), spell.Hint(option, options), f.signature)
+			}
+		}
+		if limit := t.engine.config.Limits.TurnMemory / 4; t.size > largeTurn+limit {
+			return lang.Value{}, fmt.Errorf("the steps, messages and commands of this turn pass the limit of %d bytes, "+
+				"a quarter of [limits] turn_memory: look for an endless loop, or call flow_checkpoint() on the way", limit)
+		}
+		if f.traits&waits != 0 && t.running.cancelled {
+			return lang.Value{}, t.running.takeCancel()
+		}
+		return f.run(call{lc, t, t.running})
+	}
+	return lang.Builtin{Name: name, Run: run, SeesScope: f.traits&forks != 0}
+}
