@@ -1,0 +1,164 @@
+// Package connectors lets a Go program register scripts, start processes, wake
+// them and wait for them.
+//
+// A Client talks to the store alone, and so works while no dispatcher runs. When
+// a call returns nil, its trigger is on disk: it will be applied exactly once, or
+// fail where an operator can see it. Calls made at the same time share a commit,
+// so share one Client. Running the processes is left to package dispatcher.
+package connectors
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+// What errors.Is can tell of an error. After the first four, nothing was queued.
+var (
+	ErrInvalid   error = ops.Invalid   // a malformed id, JSON text, script or request
+	ErrNotFound  error = ops.NotFound  // an unknown script, version or process
+	ErrConflict  error = ops.Conflict  // the id is in use, the process has ended, or its mailbox is full
+	ErrTooLarge  error = ops.TooLarge  // past a limit of the settings
+	ErrIncident  error = ops.Incident  // the process or request that was waited for has failed
+	ErrCancelled error = ops.Cancelled // the process that was waited for was cancelled
+	// ErrInDoubt means that the database went away during the commit, which may
+	// have landed. Calling again with the same Trigger.Key is safe.
+	ErrInDoubt = ops.ErrInDoubt
+)
+
+// Options say which store to open. The zero value finds it as the bose command does.
+type Options struct {
+	Home string           // the installation's folder; stands in for BOSE_HOME
+	DB   string           // sqlite:PATH or mysql://user:password@host:port/name; stands in for BOSE_DB
+	Now  func() time.Time // stands in for the database's clock, in tests
+}
+
+// A Client is an open store. It is safe for concurrent use.
+type Client struct {
+	ops      *ops.Ops
+	launched bool // a dispatcher launched this program, and waits for its answer
+}
+
+// Open connects to the store. An SQLite store is made if it is missing.
+func Open(ctx context.Context, options Options) (*Client, error) {
+	settings, err := config.Load(config.Overrides{Home: options.Home, DB: options.DB})
+	if err != nil {
+		return nil, err
+	}
+	o, err := ops.Open(ctx, settings, ops.Options{Now: options.Now})
+	if err != nil {
+		return nil, err
+	}
+	return &Client{ops: o, launched: os.Getenv(model.EnvToken) != ""}, nil
+}
+
+// Close ends the connections to the store.
+func (c *Client) Close() error { return c.ops.Close() }
+
+// A Script is one registered version of a workflow.
+type Script struct {
+	Name     string
+	Version  int
+	Warnings []string
+}
+
+// Compile registers a script under the base name of path. If source is nil, it
+// reads that file. Changed text makes a new version, and unchanged text none.
+func (c *Client) Compile(ctx context.Context, path string, source []byte) (_ Script, err error) {
+	if source == nil {
+		if source, err = ops.ReadSource(c.ops.Settings(), path); err != nil {
+			return Script{}, err
+		}
+	}
+	script, err := ops.Compile(c.ops.Settings(), path, source, "")
+	if err != nil {
+		return Script{}, err
+	}
+	compiled, err := c.ops.Register(ctx, script)
+	if err != nil {
+		return Script{}, err
+	}
+	return Script{Name: compiled.Script, Version: compiled.Version, Warnings: compiled.Warnings}, nil
+}
+
+// A Trigger is what a call carries. Every field may be left out.
+type Trigger struct {
+	Lock string            // wait until this lock is free, and take it
+	Code string            // for flow_get_resume_code; a request runs it
+	Set  map[string]string // assignments of texts, safely quoted, which follow Code
+	Data string            // JSON, for flow_get_resume_data; a message's content
+	At   time.Time         // not before this time
+	Key  string            // a later call with this key is dropped, and succeeds
+
+	Version int  // for Start: this version of the script, not the newest
+	NoToken bool // for Continue: do not answer the wait that launched this program
+}
+
+func (t *Trigger) content() ops.Trigger {
+	content := ops.Trigger{Lock: t.Lock, Code: t.Code, Data: t.Data, Due: t.At, Key: t.Key}
+	if len(t.Set) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(t.Set)) {
+			content.Set = append(content.Set, ops.Assignment{Name: name, Text: t.Set[name]})
+		}
+	}
+	return content
+}
+
+// Start starts a process and gives its id, which is generated if id is empty.
+// A repeat of a Key gives the id of the first call.
+func (c *Client) Start(ctx context.Context, script, id string, t Trigger) (string, error) {
+	queued, err := c.ops.Start(ctx, script, t.Version, id, t.content())
+	return queued.ID, err
+}
+
+// Continue wakes a subprocess. In a program that flow_call_with_return launched
+// for that subprocess, it answers that one wait, and is dropped if the wait is over.
+func (c *Client) Continue(ctx context.Context, id, subprocess string, t Trigger) (err error) {
+	var token model.Token
+	if c.launched && !t.NoToken {
+		if token, err = ops.LaunchToken(os.Getenv, id, subprocess); err != nil {
+			return err
+		}
+	}
+	_, err = c.ops.Continue(ctx, id, subprocess, token, t.content())
+	return err
+}
+
+// Send puts a message in a process's mailbox. Its content is t.Data.
+func (c *Client) Send(ctx context.Context, id, name string, t Trigger) error {
+	_, err := c.ops.Send(ctx, id, name, t.content())
+	return err
+}
+
+// A Request is code that has been queued to run inside a process.
+type Request struct {
+	ops    *ops.Ops
+	queued ops.Queued
+}
+
+// Request queues t.Code to run in a process's global scope, once its syntax has been checked.
+func (c *Client) Request(ctx context.Context, id string, t Trigger) (*Request, error) {
+	queued, err := c.ops.Request(ctx, id, t.content())
+	if err != nil {
+		return nil, err
+	}
+	return &Request{c.ops, queued}, nil
+}
+
+// Wait waits for the code to end, and gives what it returned.
+func (r *Request) Wait(ctx context.Context) (json.RawMessage, error) {
+	return r.ops.Reply(ctx, r.queued)
+}
+
+// Wait waits for a process to end, and gives what its main returned.
+// An incident ends the wait too, with ErrIncident.
+func (c *Client) Wait(ctx context.Context, id string) (json.RawMessage, error) {
+	return c.ops.Wait(ctx, id)
+}

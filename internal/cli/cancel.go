@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+func init() { register(cancelCommand) }
+
+func cancelCommand(a *app) *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "cancel ID",
+		Short: "Cancel a process",
+		Long: `Cancel a process: throw CancelEx in every subprocess, so that handlers can undo
+their work. Once they have ended, the process is cancelled and its locks are free.`,
+		GroupID: groupOperate,
+		Example: `  bose cancel odr_1
+  bose cancel odr_1 --force`,
+		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, args []string) error {
+			c, err := o.Cancel(ctx, args[0], force, a.operator())
+			if err != nil {
+				return err
+			}
+			if c.Ended {
+				return a.result(c, c.ID+": cancelled")
+			}
+			return a.result(c, c.ID+": cancel queued; the process ends once its handlers have run")
+		}),
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "end it at once, and run none of its code")
+	return cmd
+}

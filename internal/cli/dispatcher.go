@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"cmp"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/dispatch"
+	"github.com/bose-workflow/bose/internal/engine"
+)
+
+func init() { register(dispatcherCommand) }
+
+func dispatcherCommand(a *app) *cobra.Command {
+	var flags config.Dispatcher
+	var untilIdle bool
+	cmd := &cobra.Command{
+		Use:   "dispatcher",
+		Short: "Run processes as their triggers fall due",
+		Long: `Run processes as their triggers fall due. Any number of dispatchers may serve one store.
+
+Scripts' output goes to standard output, and the dispatcher's own log to standard
+error. On SIGTERM or SIGINT it finishes its turns, for 10 s at most, and exits 0.`,
+		GroupID: groupRun,
+		Example: `  bose dispatcher
+  bose dispatcher --until-idle`,
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			switch given := cmd.Flags().Changed; {
+			case given("lease") && flags.Lease < config.MinLease:
+				return usagef("--lease is %v, and must be at least %v", flags.Lease, config.MinLease)
+			case given("poll") && flags.Poll < config.MinPoll:
+				return usagef("--poll is %v, and must be at least %v", flags.Poll, config.MinPoll)
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			loaded, err := a.settings()
+			if err != nil {
+				return err
+			}
+			settings := *loaded
+			d := &settings.Dispatcher
+			d.Lease, d.Poll, d.Workers = cmp.Or(flags.Lease, d.Lease), cmp.Or(flags.Poll, d.Poll), cmp.Or(flags.Workers, d.Workers)
+			options := a.dispatchOptions(slog.LevelInfo)
+			options.Output, options.UntilIdle = a.Stdout, untilIdle
+			options.Ready = func() {
+				options.Log.Info("ready", "store", settings.DB.String(), "workers", d.Workers, "pid", os.Getpid())
+			}
+			return dispatch.Run(cmd.Context(), &settings, options)
+		},
+	}
+	cmd.Flags().BoolVar(&untilIdle, "until-idle", false, "exit once nothing is due or running")
+	durationFlag(cmd, &flags.Lease, "lease", "how long this dispatcher's processes wait for another if it dies (default 30s)")
+	durationFlag(cmd, &flags.Poll, "poll", "how often to read the queue (default 100ms)")
+	countFlag(cmd, &flags.Workers, "workers", "run `N` turns at once (default: one for each core, and at least 4)")
+	return cmd
+}
+
+// dispatchOptions gives a dispatcher this command's clock and folder, and a log on standard error.
+func (a *app) dispatchOptions(level slog.Level) dispatch.Options {
+	logging := &slog.HandlerOptions{Level: level}
+	var handler slog.Handler = slog.NewTextHandler(a.Stderr, logging)
+	if a.json {
+		handler = slog.NewJSONHandler(a.Stderr, logging)
+	}
+	return dispatch.Options{Log: slog.New(handler), Now: a.Clock, Engine: engine.Options{Dir: a.Dir}}
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/engine"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/lang"
+)
+
+func init() { register(execCommand) }
+
+func execCommand(a *app) *cobra.Command {
+	var encoding string
+	cmd := &cobra.Command{
+		Use:   "exec FILE [ARG...]",
+		Short: "Run a plain SPL program, with no store",
+		Long: `Run a plain SPL program, with no store and no flow_* functions.
+All that follows FILE goes to the program's argv.`,
+		GroupID: groupRun,
+		Example: "  bose exec report.spl 2027/04",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !a.json {
+				return a.exec(cmd.Context(), args[0], encoding, args[1:], a.Stdout)
+			}
+			var output strings.Builder
+			err := a.exec(cmd.Context(), args[0], encoding, args[1:], &output)
+			return errors.Join(err, a.printJSON(struct {
+				Output string `json:"output"`
+			}{output.String()}))
+		},
+	}
+	cmd.Flags().SetInterspersed(false)
+	encodingFlag(cmd, &encoding)
+	return cmd
+}
+
+func (a *app) exec(ctx context.Context, file, encoding string, args []string, output io.Writer) error {
+	settings, err := a.settings()
+	if err != nil {
+		return err
+	}
+	text, err := ops.ReadSource(settings, a.path(file))
+	if err != nil {
+		return err
+	}
+	calendars, err := a.openCalendars("")
+	if err != nil {
+		return err
+	}
+	host := engine.New(settings, calendars, engine.Options{Dir: a.Dir})
+	options := host.CompileOptions(engine.Source{Path: a.path(file), Encoding: encoding})
+	options.Library, options.ReservedPrefix = nil, ""
+	program, warnings, err := lang.Compile(file, text, options)
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		a.warnf("%v", warning)
+	}
+
+	machine := host.MachineConfig()
+	machine.Args, machine.Now = args, a.Clock
+	machine.Stdin, machine.Stdout, machine.Stderr = a.Stdin, output, a.Stderr
+	if !a.stdout.terminal {
+		held := heldOutput{bufio.NewWriter(output), a.Env}
+		defer held.buffer.Flush() // Run reports a failure of standard output
+		machine.Stdin, machine.Stdout, machine.Stderr, machine.BeforeEffect = held, held.buffer, held, held.buffer.Flush
+	}
+	err = program.Run(ctx, machine)
+	if failure, ok := errors.AsType[*lang.Error](err); ok {
+		return errors.New(failure.Trace())
+	}
+	return err
+}
+
+// heldOutput is a program's standard input and error. It lets out the buffered
+// output first, so that a prompt is seen and messages keep their order.
+type heldOutput struct {
+	buffer *bufio.Writer
+	env    Env
+}
+
+func (h heldOutput) Read(p []byte) (int, error) {
+	if err := h.buffer.Flush(); err != nil {
+		return 0, err
+	}
+	return h.env.Stdin.Read(p)
+}
+
+func (h heldOutput) Write(p []byte) (int, error) {
+	if err := h.buffer.Flush(); err != nil {
+		return 0, err
+	}
+	return h.env.Stderr.Write(p)
+}

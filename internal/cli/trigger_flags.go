@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+// triggerFlags are the flags of the commands that queue a trigger.
+type triggerFlags struct {
+	set           []string
+	data, at, key string
+}
+
+func (f *triggerFlags) addContent(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.set, "set", nil, "add the assignment `NAME=TEXT` to the code, safely quoted; may be repeated")
+	cmd.Flags().StringVar(&f.data, "data", "", "`JSON` for flow_get_resume_data(); @FILE reads a file, and @- standard input")
+}
+
+func (f *triggerFlags) addDelivery(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.at, "at", "", "delay it until `TIME`, such as \"+3 business days\"")
+	cmd.Flags().StringVar(&f.key, "key", "", "drop any later call with this `KEY`, so that calling again is harmless")
+}
+
+// trigger joins the flags with the arguments that every connector has.
+func (a *app) trigger(o *ops.Ops, f *triggerFlags, lock, code string) (ops.Trigger, error) {
+	t := ops.Trigger{Lock: lock, Code: code, At: f.at, Key: f.key}
+	for _, pair := range f.set {
+		name, text, ok := strings.Cut(pair, "=")
+		if !ok {
+			return t, usagef("--set takes NAME=TEXT, and %q has no =", clip(pair, 60))
+		}
+		t.Set = append(t.Set, ops.Assignment{Name: name, Text: text})
+	}
+	var err error
+	t.Data, err = a.jsonArgument(f.data, o.Settings().Limits.Trigger)
+	return t, err
+}
+
+// jsonArgument gives the argument itself, or what @FILE or @- holds. It reads no
+// more than it takes to see that the limit is passed.
+func (a *app) jsonArgument(argument string, limit int) (string, error) {
+	const byteOrderMark = "\ufeff"
+	name, isFile := strings.CutPrefix(argument, "@")
+	if !isFile {
+		return argument, nil
+	}
+	source := a.Stdin
+	if name != "-" {
+		file, err := os.Open(a.path(name))
+		if err != nil {
+			return "", fmt.Errorf("cannot read the data: %w", err)
+		}
+		defer file.Close()
+		source = file
+	}
+	content, err := io.ReadAll(io.LimitReader(source, int64(limit+len(byteOrderMark)+1)))
+	if err != nil {
+		return "", fmt.Errorf("cannot read the data: %w", err)
+	}
+	switch data := strings.TrimPrefix(string(content), byteOrderMark); {
+	case len(data) > limit:
+		return "", fmt.Errorf("the data in %s is larger than the limit of %d bytes: pass a reference to it, or raise [limits] trigger", argument, limit)
+	case data == "":
+		return "", fmt.Errorf("the data in %s is empty: write JSON there, or leave it out", argument)
+	default:
+		return data, nil
+	}
+}
+
+// queued tells how a connector's call ended, and prints the line.
+func (a *app) queued(q ops.Queued, line string) error {
+	for _, warning := range q.Warnings {
+		a.warnf("%s", warning)
+	}
+	if a.json {
+		return a.printJSON(q)
+	}
+	if line != "" {
+		fmt.Fprintln(a.Stdout, line) // an id, which callers read back exactly
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package ops
+
+import (
+	"database/sql"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/testdb"
+)
+
+// BenchmarkViews looks at a store with 100,000 ended processes and 100,000 asleep on a timer.
+func BenchmarkViews(b *testing.B) {
+	b.Run(config.SQLite, func(b *testing.B) {
+		db := testdb.SQLite(b)
+		o := open(b, db, Options{})
+		pool, err := sql.Open("sqlite3", db.Path)
+		check(b, err)
+		defer pool.Close()
+		benchmarkViews(b, o, pool)
+	})
+	b.Run(config.MySQL, func(b *testing.B) {
+		db := testdb.MySQL(b)
+		benchmarkViews(b, open(b, db, Options{}), testdb.Open(b, db))
+	})
+}
+
+func benchmarkViews(b *testing.B, o *Ops, pool *sql.DB) {
+	_, err := pool.Exec(`CREATE TABLE digit (n INT);
+		INSERT INTO digit VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
+		INSERT INTO bose_process (process_id, script, version, status, created_at, updated_at, snapshot)
+		SELECT CONCAT('odr_', a.n, b.n, c.n, d.n, e.n, f.n), 'order.spl', 1, CASE f.n WHEN 0 THEN 'done' ELSE 'sleeping' END,
+			'2027-01-01 00:00:00', '2027-01-01 00:00:00', CASE f.n WHEN 1 THEN '` + strings.Repeat("s", 300) + `' END
+		FROM digit a, digit b, digit c, digit d, digit e, digit f WHERE f.n < 2;
+		INSERT INTO bose_event (ACTIVATE_FG, due_at, process_key, kind, process_id)
+		SELECT 'R', '2127-01-01 00:00:00', process_key, 'timer', process_id FROM bose_process WHERE status = 'sleeping'`)
+	check(b, err)
+	ctx := b.Context()
+	page := func(f Filter) func() error {
+		return func() error { return errorOf(o.Processes(ctx, f, "", 100)) }
+	}
+	for _, view := range []struct {
+		name string
+		look func() error
+	}{
+		{"live", page(Filter{})},
+		{"all", page(Filter{Ended: true})},
+		{"errors", page(Filter{Status: model.Errored})},
+		{"running", page(Filter{Status: model.Running})},
+		{"rare-script", page(Filter{Script: "refund"})},
+		{"search", page(Filter{Search: "_99999", Ended: true})},
+		{"show", func() error { return errorOf(o.Show(ctx, "odr_123450")) }},
+		{"status", func() error { return errorOf(o.Status(ctx, 20)) }},
+		{"scripts", func() error { return errorOf(o.Scripts(ctx)) }},
+		{"locks", func() error { return errorOf(o.Locks(ctx)) }},
+		{"unknown-id", func() error {
+			if err := errorOf(o.Show(ctx, "odr_12345x")); !errors.Is(err, NotFound) {
+				return errors.Join(errors.New("the id was not refused"), err)
+			}
+			return nil
+		}},
+	} {
+		b.Run(view.name, func(b *testing.B) {
+			for b.Loop() {
+				check(b, view.look())
+			}
+		})
+	}
+}

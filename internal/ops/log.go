@@ -1,0 +1,107 @@
+package ops
+
+import (
+	"context"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// An Entry is one item of a process's log.
+type Entry struct {
+	At         time.Time `json:"at"`
+	Kind       string    `json:"kind"` // output, note, or the kind of a step
+	Subprocess string    `json:"subprocess,omitempty"`
+	Wait       string    `json:"wait,omitempty"` // the kind of wait that a wait step begins
+	Label      string    `json:"label,omitempty"`
+	Text       string    `json:"text,omitempty"`
+	Others     []string  `json:"others,omitempty"`
+	Line       int       `json:"line,omitempty"`
+}
+
+// A LogReader gives each entry of one process's log once, in order. It is for one goroutine.
+type LogReader struct {
+	view    *view
+	process Process
+	all     bool
+	cursor  store.LogCursor
+}
+
+// OpenLog starts at the beginning of a process's output or, with all, of its whole log.
+func (o *Ops) OpenLog(ctx context.Context, id string, all bool) (*LogReader, error) {
+	v, err := o.look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p, err := v.find(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return &LogReader{view: v, process: p, all: all}, nil
+}
+
+// Read gives emit the entries that have been committed since the last Read.
+func (r *LogReader) Read(ctx context.Context, emit func(Entry) error) (err error) {
+	r.cursor, err = r.view.readLog(ctx, r.process.key, r.cursor, func(e model.Entry) error {
+		if !r.all && e.Kind != model.Output {
+			return nil
+		}
+		return emit(Entry{
+			At: r.view.local(e.At), Kind: e.Kind.String(), Subprocess: e.Subprocess, Wait: e.Wait.String(),
+			Label: e.Label, Text: e.Text, Others: e.Others, Line: e.Line,
+		})
+	})
+	return err
+}
+
+// Follow goes on reading until the process has ended, or the context has.
+func (r *LogReader) Follow(ctx context.Context, emit func(Entry) error) error {
+	const period = 50 * time.Millisecond
+	for {
+		// The status is read first, so that the last turn's entries are not missed.
+		p, err := r.view.find(ctx, r.process.ID)
+		if err != nil {
+			return err
+		}
+		if err := r.Read(ctx, emit); err != nil || p.Status.Ended() || p.key != r.process.key {
+			return err
+		}
+		select {
+		case <-time.After(period):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// History gives a process with its whole log, whose times are in the configured zone.
+func (o *Ops) History(ctx context.Context, id string) (Process, []model.Entry, error) {
+	r, err := o.OpenLog(ctx, id, true)
+	if err != nil {
+		return Process{}, nil, err
+	}
+	var entries []model.Entry
+	_, err = r.view.readLog(ctx, r.process.key, r.cursor, func(e model.Entry) error {
+		e.At = r.view.local(e.At)
+		entries = append(entries, e)
+		return nil
+	})
+	return r.process, entries, err
+}
+
+// readLog reads from a cursor to the present end of the log, and gives that place.
+func (v *view) readLog(ctx context.Context, key model.ProcessKey, from store.LogCursor, emit func(model.Entry) error) (store.LogCursor, error) {
+	for {
+		entries, next, err := v.store.Log(ctx, key, from)
+		if err != nil || len(entries) == 0 {
+			return from, err
+		}
+		for _, e := range entries {
+			if err := emit(e); err != nil {
+				return from, err
+			}
+		}
+		from = next
+	}
+}

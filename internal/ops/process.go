@@ -1,0 +1,136 @@
+package ops
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/spell"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// A Process is one line of a list of processes.
+type Process struct {
+	ID      string       `json:"id"`
+	Script  string       `json:"script"`
+	Version int          `json:"version"`
+	Status  model.Status `json:"status"`
+	Waiting string       `json:"waiting,omitempty"` // what it waits for, in words
+	Cause   string       `json:"cause,omitempty"`   // of its oldest incident
+	Created time.Time    `json:"created"`
+	Updated time.Time    `json:"updated"`
+
+	key model.ProcessKey
+}
+
+// Settled says whether Wait would return at once.
+func (p Process) Settled() bool { return p.Status.Ended() || p.Status == model.Errored }
+
+func (v *view) process(p store.ProcessView) Process {
+	if p.Status.Ended() {
+		p.Waiting = ""
+	} else if p.Status == model.Pending {
+		p.Waiting = "its start"
+	}
+	return Process{
+		ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Waiting: p.Waiting, Cause: p.Cause,
+		Created: v.local(p.Created), Updated: v.local(p.Updated), key: p.Key,
+	}
+}
+
+// Process finds one process.
+func (o *Ops) Process(ctx context.Context, id string) (Process, error) {
+	v, err := o.look(ctx)
+	if err != nil {
+		return Process{}, err
+	}
+	return v.find(ctx, id)
+}
+
+func (v *view) find(ctx context.Context, id string) (Process, error) {
+	if err := checkID("process id", id); err != nil {
+		return Process{}, err
+	}
+	p, err := v.store.Process(ctx, id)
+	return v.process(p), v.explain(ctx, err)
+}
+
+// A Filter picks processes. The zero Filter picks the live ones.
+type Filter struct {
+	Status model.Status
+	Ended  bool   // with no Status, ended processes too
+	Script string // may be a path, or lack ".spl"
+	Search string // a part of the id
+}
+
+var statuses = []string{
+	string(model.Pending), string(model.Running), string(model.Sleeping), string(model.Errored), string(model.Done), string(model.Cancelled),
+}
+
+// Check refuses a status that does not exist.
+func (f Filter) Check() error {
+	if status := string(f.Status); status != "" && !slices.Contains(statuses, status) {
+		return refuse(Invalid, "there is no status %.40q%s: give one of %s", status, spell.Hint(status, statuses), strings.Join(statuses, ", "))
+	}
+	return nil
+}
+
+// A Page is a part of a list of processes, newest first.
+type Page struct {
+	Processes []Process `json:"processes"`
+	Next      string    `json:"next,omitempty"` // the cursor of the next page; "" after the last
+}
+
+// MaxPage is the most processes that one page holds.
+const MaxPage = 1000
+
+// Processes gives the page at a cursor; "" is the first. A limit of 0 is MaxPage.
+func (o *Ops) Processes(ctx context.Context, f Filter, cursor string, limit int) (Page, error) {
+	if err := f.Check(); err != nil {
+		return Page{}, err
+	}
+	if limit <= 0 || limit > MaxPage {
+		limit = MaxPage
+	}
+	query := store.ProcessFilter{Status: f.Status, Ended: f.Ended, Search: f.Search, Limit: limit + 1}
+	if cursor != "" {
+		before, err := strconv.ParseInt(cursor, 10, 64)
+		if err != nil || before < 1 {
+			return Page{}, refuse(Invalid, "%.40q is no cursor: pass the one that the last page gave", cursor)
+		}
+		query.Before = model.ProcessKey(before)
+	}
+	v, err := o.look(ctx)
+	if err != nil {
+		return Page{}, err
+	}
+	if f.Script != "" {
+		if query.Script, _, err = o.store.ResolveScript(ctx, f.Script); err != nil {
+			return Page{}, o.explain(ctx, err)
+		}
+	}
+	found, err := o.store.Processes(ctx, query)
+	page := Page{Processes: mapped(found[:min(limit, len(found))], v.process)}
+	if len(found) > limit {
+		page.Next = strconv.FormatInt(int64(found[limit-1].Key), 10)
+	}
+	return page, err
+}
+
+// AllProcesses joins the pages, up to limit processes unless that is 0.
+func (o *Ops) AllProcesses(ctx context.Context, f Filter, limit int) ([]Process, error) {
+	all := []Process{}
+	for cursor := ""; ; {
+		page, err := o.Processes(ctx, f, cursor, max(0, limit-len(all)))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, page.Processes...)
+		if cursor = page.Next; cursor == "" || len(all) == limit {
+			return all, nil
+		}
+	}
+}

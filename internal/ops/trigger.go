@@ -1,0 +1,177 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/lang"
+)
+
+// A Trigger is what any connector's call may carry. Each part may be left out.
+type Trigger struct {
+	Lock string
+	Code string
+	Set  []Assignment // appended to Code
+	Data string       // JSON
+	At   string       // a time as people write it; it stands in for Due
+	Due  time.Time
+	Key  string // a second trigger with the same key is dropped
+}
+
+// An Assignment gives a variable a text, whatever that text holds.
+type Assignment struct{ Name, Text string }
+
+// Queued says that a trigger is safely in the store.
+type Queued struct {
+	ID       string   `json:"id"` // the process's
+	Script   string   `json:"script"`
+	Repeat   bool     `json:"repeat"` // an earlier call had the same key, and this one was dropped
+	Warnings []string `json:"warnings,omitempty"`
+
+	receipt store.Receipt
+}
+
+// Start queues the start of a process. An empty id is generated, and version 0 is the newest.
+func (o *Ops) Start(ctx context.Context, script string, version int, id string, t Trigger) (Queued, error) {
+	if id == "" {
+		id = ulid.Make().String()
+	}
+	return o.submit(ctx, model.Submission{Process: id, Script: script, Trigger: model.Trigger{Kind: model.KindStart, Version: version}}, t)
+}
+
+// Continue queues a continue for a subprocess. The token may be zero.
+func (o *Ops) Continue(ctx context.Context, id, subprocess string, token model.Token, t Trigger) (Queued, error) {
+	return o.submit(ctx, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindContinue, Subprocess: subprocess, Token: token}}, t)
+}
+
+// Request queues code to run inside a process. Reply waits for what it returns.
+func (o *Ops) Request(ctx context.Context, id string, t Trigger) (Queued, error) {
+	return o.submit(ctx, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindRequest}}, t)
+}
+
+// Send queues a message, whose content is the trigger's data.
+func (o *Ops) Send(ctx context.Context, id, name string, t Trigger) (Queued, error) {
+	return o.submit(ctx, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindMessage, Name: name}}, t)
+}
+
+// LaunchToken gives the token in a launched command's environment, if a continue
+// for this subprocess answers that launch; otherwise the zero token.
+func LaunchToken(getenv func(string) string, id, subprocess string) (model.Token, error) {
+	text := getenv(model.EnvToken)
+	if text == "" || getenv(model.EnvProcessID) != id || getenv(model.EnvSubprocessID) != subprocess {
+		return model.Token{}, nil
+	}
+	token, err := model.ParseToken(text)
+	if err != nil {
+		return token, refuse(Invalid, "%v", err)
+	}
+	return token, nil
+}
+
+// Names says whether name, which may be a path or lack ".spl", means the script.
+func Names(name, script string) bool {
+	base := path.Base(name)
+	return base == script || base+scriptExtension == script
+}
+
+func (o *Ops) submit(ctx context.Context, sub model.Submission, t Trigger) (Queued, error) {
+	sub.Key = t.Key
+	warnings, err := o.fill(ctx, &sub.Trigger, t)
+	if err != nil && !o.repeats(ctx, sub) {
+		return Queued{}, err
+	}
+	receipt, err := o.store.Submit(ctx, sub)
+	if err != nil {
+		return Queued{}, o.explainSubmit(ctx, sub, err)
+	}
+	return Queued{ID: receipt.Process, Script: receipt.Script, Repeat: receipt.Repeat, Warnings: warnings, receipt: receipt}, nil
+}
+
+// repeats says whether the store will drop sub for its key, which goes before any refusal.
+func (o *Ops) repeats(ctx context.Context, sub model.Submission) bool {
+	if model.CheckID("key", sub.Key) != nil {
+		return false
+	}
+	taken, err := o.store.KeyTaken(ctx, sub)
+	return err == nil && taken
+}
+
+func (o *Ops) explainSubmit(ctx context.Context, sub model.Submission, err error) error {
+	explained := o.explain(ctx, err)
+	r, _ := errors.AsType[*store.Refusal](err)
+	if e, ok := errors.AsType[*Error](explained); ok && r != nil && r.Reason == store.IDInUse {
+		e.offer("get a new id", "start", sub.Script)
+	}
+	return explained
+}
+
+// fill checks what the store cannot, and moves t into the trigger.
+func (o *Ops) fill(ctx context.Context, trigger *model.Trigger, t Trigger) (warnings []string, err error) {
+	trigger.Lock, trigger.Data, trigger.Due = t.Lock, t.Data, t.Due
+	if trigger.Code, err = o.code(trigger.Kind, t); err != nil || t.At == "" {
+		return nil, err
+	}
+	calendars, err := o.calendars()
+	if err != nil {
+		return nil, err
+	}
+	now, err := o.store.Now(ctx)
+	if err != nil {
+		return nil, err
+	}
+	when, err := calendars.When(t.At, now, "")
+	if err != nil {
+		return nil, refuse(Invalid, "cannot delay the %s: %v", trigger.Kind, err)
+	}
+	trigger.Due = when.At
+	return when.Warnings, nil
+}
+
+var variableName = regexp.MustCompile(`^[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*$`)
+
+// code joins the trigger's code and its assignments.
+func (o *Ops) code(kind model.Kind, t Trigger) (string, error) {
+	// Code that assignments follow must be whole, or their text could close a string of its own.
+	if t.Code != "" && (kind == model.KindRequest || len(t.Set) > 0) {
+		if err := o.checkCode(t.Code); err != nil {
+			return "", err
+		}
+	}
+	if len(t.Set) == 0 {
+		return t.Code, nil
+	}
+	var code strings.Builder
+	if t.Code != "" {
+		code.WriteString(t.Code + "\n;") // it may end in a comment, or without its semicolon
+	}
+	for _, a := range t.Set {
+		if !variableName.MatchString(a.Name) || o.engine().CheckCode(a.Name+" = 0;") != nil {
+			return "", refuse(Invalid, "cannot set %.60q: give a variable's name, such as quantity or order.quantity", a.Name)
+		}
+		quoted, err := lang.Quote(a.Text)
+		if err != nil {
+			return "", refuse(Invalid, "cannot set %s: %v", a.Name, err)
+		}
+		fmt.Fprintf(&code, "%s = %s;", a.Name, quoted)
+	}
+	return code.String(), nil
+}
+
+func (o *Ops) checkCode(code string) error {
+	if limit := o.settings.Limits.Trigger; len(code) > limit {
+		return refuse(TooLarge, "the code has %d bytes, and the limit is %d: shorten it, or raise [limits] trigger", len(code), limit)
+	}
+	if err := o.engine().CheckCode(code); err != nil {
+		return refuse(Invalid, "the code does not compile: %v", err)
+	}
+	return nil
+}
