@@ -1,0 +1,112 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/engine"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/lang"
+)
+
+// fatalDeaths is how many dispatchers die under a trigger before it is failed unrun.
+const fatalDeaths = store.SuspectDeaths + 3
+
+// A turn is one claim while it runs. It is the engine's host.
+type turn struct {
+	*dispatcher
+	claim     *store.Claim
+	ctx       context.Context
+	interrupt context.CancelFunc
+	began     time.Time
+	now       func() time.Time
+	hog       *slot
+}
+
+func (d *dispatcher) start(claim *store.Claim, place *slot, now func() time.Time) {
+	t := &turn{dispatcher: d, claim: claim, began: time.Now(), now: now}
+	t.ctx, t.interrupt = context.WithCancel(d.turnsCtx)
+	d.turns.add(t)
+	go func() {
+		outcome, err := t.run()
+		t.interrupt()
+		t.hog.give()
+		place.give()
+		d.pace.record(time.Since(t.began))
+		t.finish(outcome, err)
+		if d.turns.remove(t) <= int(d.pool.slow.Load()) {
+			d.commits.hurry()
+		}
+	}()
+}
+
+func (t *turn) run() (*model.Outcome, error) {
+	if deaths := t.claim.Triggers[0].Deaths; deaths >= fatalDeaths {
+		return engine.Abort(&t.claim.Turn, t.now(), fmt.Sprintf(
+			"%d dispatchers died while they ran this trigger, so it was not run again: find what kills them, then retry", deaths)), nil
+	}
+	return t.engine.Turn(t.ctx, &t.claim.Turn, t)
+}
+
+func (t *turn) finish(outcome *model.Outcome, err error) {
+	commit := &store.Commit{Claim: t.claim, Outcome: outcome}
+	switch {
+	case err != nil:
+		t.Log.Warn("a turn was given up, and nothing of it is committed", "process", t.claim.Process.ID, "error", err)
+		if t.turnsCtx.Err() == nil { // else the dispatcher is leaving, and gives up all its claims
+			t.giveUp(t.claim)
+		}
+	case outcome.Ask != nil && outcome.Ask.Lock == "":
+		t.transactions.add(commit)
+		t.transactions.hurry()
+	default:
+		t.commits.add(commit)
+	}
+}
+
+func (d *dispatcher) giveUp(claims ...*store.Claim) {
+	if err := d.session.Release(d.storeCtx, claims...); err != nil && d.storeCtx.Err() == nil {
+		d.Log.Error("cannot give up a claim", "error", err)
+	}
+	d.wake()
+}
+
+func (t *turn) Now() time.Time { return t.now() }
+
+// Pause lets turns that compute at length take the processors in rotation, so that
+// however many there are, the rest of the dispatcher finds one soon.
+func (t *turn) Pause() {
+	t.hog.give()
+	runtime.Gosched()
+	t.hog = t.hogs.take(t.ctx)
+}
+
+func (t *turn) Program(script string, version int) (*lang.Program, error) {
+	return t.programs.get(script, version, func() (*lang.Program, int, error) {
+		bytecode, err := t.store.Bytecode(t.turnsCtx, script, version)
+		if err != nil {
+			if !errors.As(err, new(*store.Refusal)) {
+				err = &engine.StoreError{Err: err}
+			}
+			return nil, 0, err
+		}
+		program, err := t.engine.Load(bytecode)
+		return program, len(bytecode), err
+	})
+}
+
+func (t *turn) Peer(id string) (model.Peer, error) { return t.store.Peer(t.ctx, id) }
+
+func (t *turn) TaskOpen(id string) (bool, error) { return t.store.TaskOpen(t.ctx, id) }
+
+func (t *turn) HasScript(name string) (string, bool, error) {
+	script, _, err := t.store.ResolveScript(t.ctx, name)
+	if errors.As(err, new(*store.Refusal)) {
+		return "", false, nil
+	}
+	return script, err == nil, err
+}
