@@ -1,0 +1,188 @@
+package e2e
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/bose-workflow/bose/dispatcher"
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/testdb"
+)
+
+// TestScripts runs testdata/*.txtar on both stores, each in a site whose home is
+// $WORK. Beside testscript's commands and the conditions [sqlite] and [mysql]:
+//
+//	exits N PROGRAM ARG...       run it, and expect that exit code
+//	settle [RFC3339]             run a dispatcher until idle, with its clock stopped at that time if given
+//	until REGEXP PROGRAM ARG...  run it again until its output matches
+//	json PATH=JSON...            check members of the last output; a.0.b walks down, and a.# counts
+//	keep NAME                    put the last output, without its newline, in $NAME
+//	sql STATEMENT                run it on the store, and print its rows with | between columns
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	files, err := filepath.Glob("testdata/*.txtar")
+	if err != nil || len(files) == 0 {
+		t.Fatal("no scripts", err)
+	}
+	for _, file := range files {
+		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
+			t.Parallel()
+			testdb.Each(t, func(t *testing.T, db config.DB) {
+				t.Parallel()
+				runScript(t, file, db)
+			})
+		})
+	}
+}
+
+func runScript(t *testing.T, file string, db config.DB) {
+	var s *site
+	testscript.Run(t, testscript.Params{
+		Files:    []string{file},
+		Deadline: time.Now().Add(3 * patience),
+		Setup: func(env *testscript.Env) error {
+			s = newSite(t, env.WorkDir, db)
+			env.Vars = append(env.Vars, s.environ()...)
+			return nil
+		},
+		Condition: func(name string) (bool, error) {
+			if name != config.SQLite && name != config.MySQL {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return name == db.Driver, nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits":  command(2, exits),
+			"until":  command(2, until),
+			"json":   command(1, checkJSON),
+			"keep":   command(1, keep),
+			"settle": command(0, func(ts *testscript.TestScript, args []string) { settle(ts, s, args) }),
+			"sql":    command(1, func(ts *testscript.TestScript, args []string) { query(ts, s.sql(), args[0]) }),
+		},
+	})
+}
+
+func command(fewestArgs int, run func(*testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, negated bool, args []string) {
+		if negated || len(args) < fewestArgs {
+			ts.Fatalf("this command takes no !, and at least %d arguments", fewestArgs)
+		}
+		run(ts, args)
+	}
+}
+
+func exits(ts *testscript.TestScript, args []string) {
+	code, err := 0, ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		code, err = exit.ExitCode(), nil
+	}
+	ts.Check(err)
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("the exit code is %d, want %s", code, args[0])
+	}
+}
+
+func until(ts *testscript.TestScript, args []string) {
+	want := regexp.MustCompile("(?m)" + args[0])
+	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+		if ts.Exec(args[1], args[2:]...) == nil && want.MatchString(ts.ReadFile("stdout")) {
+			return
+		}
+		if time.Now().After(deadline) {
+			ts.Fatalf("the output never matched %s", args[0])
+		}
+	}
+}
+
+func keep(ts *testscript.TestScript, args []string) {
+	ts.Setenv(args[0], strings.TrimSuffix(ts.ReadFile("stdout"), "\n"))
+}
+
+func settle(ts *testscript.TestScript, s *site, args []string) {
+	if len(args) == 0 {
+		ts.Check(ts.Exec("dispatcher", "--until-idle"))
+		return
+	}
+	now, err := time.Parse(time.RFC3339, args[0])
+	ts.Check(err)
+	d, err := dispatcher.New(dispatcher.Options{
+		Home: s.home, DB: s.db.URL(), UntilIdle: true, Output: ts.Stdout(), Now: func() time.Time { return now },
+	})
+	ts.Check(err)
+	ts.Check(d.Run(s.context()))
+}
+
+func checkJSON(ts *testscript.TestScript, args []string) {
+	var document any
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &document))
+	for _, arg := range args {
+		path, wantText, _ := strings.Cut(arg, "=")
+		var want any
+		ts.Check(json.Unmarshal([]byte(wantText), &want))
+		got, found := member(document, strings.Split(path, "."))
+		if !found {
+			ts.Fatalf("there is no %s", path)
+		}
+		if fmt.Sprintf("%#v", got) != fmt.Sprintf("%#v", want) {
+			ts.Fatalf("%s is %#v, want %s", path, got, wantText)
+		}
+	}
+}
+
+func member(value any, path []string) (any, bool) {
+	if len(path) == 0 {
+		return value, true
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		if inner, found := value[path[0]]; found {
+			return member(inner, path[1:])
+		}
+	case []any:
+		if path[0] == "#" {
+			return float64(len(value)), true
+		}
+		if i, err := strconv.Atoi(path[0]); err == nil && i < len(value) {
+			return member(value[i], path[1:])
+		}
+	}
+	return nil, false
+}
+
+func query(ts *testscript.TestScript, db *sql.DB, statement string) {
+	defer db.Close()
+	out := ts.Stdout()
+	if !strings.HasPrefix(statement, "SELECT") {
+		_, err := db.Exec(statement)
+		ts.Check(err)
+		return
+	}
+	rows, err := db.Query(statement)
+	ts.Check(err)
+	defer rows.Close()
+	columns, err := rows.Columns()
+	ts.Check(err)
+	for rows.Next() {
+		targets, texts := make([]any, len(columns)), make([]string, len(columns))
+		for i := range targets {
+			targets[i] = new(sql.NullString)
+		}
+		ts.Check(rows.Scan(targets...))
+		for i, target := range targets {
+			texts[i] = target.(*sql.NullString).String
+		}
+		fmt.Fprintln(out, strings.Join(texts, "|"))
+	}
+	ts.Check(rows.Err())
+}
