@@ -41,8 +41,6 @@ type Machine interface {
 	State(name string) *value.Table
 	// Hold makes the machine tell r of waits and close it at the end.
 	Hold(r Resource)
-	// Release undoes Hold, for a resource that was closed early.
-	Release(r Resource)
 	// Effect notes that the outside world is about to be acted on. If it
 	// fails, the built-in must return that error without acting.
 	Effect() error

@@ -104,7 +104,10 @@ const (
 
 // X of an instruction on a member, which may also be Quiet. Only a member that
 // was written with a dot is not.
-const KeyConst = 1 // the key is constant #C
+const (
+	KeyConst = 1 // the key is constant #C
+	Boxed    = 2 // the container is boxed already; Push has this flag too
+)
 
 // X of arithmetic and comparisons is a family with an operator or a relation.
 const (

@@ -145,20 +145,21 @@ func (f *function) load(p path) int {
 }
 
 // box makes the container that root and keys lead to, and gives its register.
-func (f *function) box(root ref, keys []key) int {
+// A plain local is left for the instruction that writes in it to box.
+func (f *function) box(root ref, keys []key) (register int, boxed uint8) {
 	table, next := root.register, none
 	if table == none || len(keys) > 0 {
 		next = f.temp()
 	}
 	if table == none {
 		f.onVariable(bytecode.BoxVar, root, 0, next)
-		table = next
+		table, boxed = next, bytecode.Boxed
 	}
 	for _, k := range keys {
-		f.emit(bytecode.BoxMember, k.flags, next, table, k.index)
-		table = next
+		f.emit(bytecode.BoxMember, k.flags|boxed, next, table, k.index)
+		table, boxed = next, bytecode.Boxed
 	}
-	return table
+	return table, boxed
 }
 
 func (f *function) store(p path, from int) {
@@ -169,7 +170,8 @@ func (f *function) store(p path, from int) {
 		return
 	}
 	last := len(p.keys) - 1
-	f.emit(bytecode.SetMember, p.keys[last].flags, from, f.box(p.root, p.keys[:last]), p.keys[last].index)
+	table, boxed := f.box(p.root, p.keys[:last])
+	f.emit(bytecode.SetMember, p.keys[last].flags|boxed, from, table, p.keys[last].index)
 }
 
 // assign compiles an assignment, and gives the register of the new value.
@@ -229,5 +231,6 @@ func (f *function) swap(x *syntax.Swap) {
 func (f *function) push(x *syntax.Push) {
 	p := f.path(x.List, x.Value)
 	item := f.stored(p, x.Value)
-	f.at(x).emit(bytecode.Push, flagIf(x.Front, 1), f.box(p.root, p.keys), item, 0)
+	table, boxed := f.at(x).box(p.root, p.keys)
+	f.emit(bytecode.Push, flagIf(x.Front, 1)|boxed, table, item, 0)
 }

@@ -9,7 +9,11 @@ import (
 
 // Cell is a variable that lives on the heap: a global, or a local that a
 // closure or evaluated text can see.
-type Cell struct{ V Value }
+type Cell struct {
+	V Value
+	// Mark is as in [Table].
+	Mark uint32
+}
 
 // Value wraps c.
 func (c *Cell) Value() Value { return tagged(KindCell, unsafe.Pointer(c)) }
@@ -36,6 +40,8 @@ type Func struct {
 	Scope *Table
 	// Unbound marks a method that has not yet been fetched through an object.
 	Unbound bool
+	// Mark is as in [Table].
+	Mark uint32
 }
 
 // Value wraps f.

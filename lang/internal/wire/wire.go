@@ -10,6 +10,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"unsafe"
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -18,11 +19,20 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 type Writer struct {
 	data  []byte
 	texts map[string]int
+	// long finds a long text by its address, which spares hashing it again.
+	long map[address]int
+}
+
+const longText = 256
+
+type address struct {
+	data   *byte
+	length int
 }
 
 // NewWriter starts a message.
 func NewWriter(kind, format byte) Writer {
-	return Writer{append(make([]byte, 0, 256), kind, format), map[string]int{}}
+	return Writer{data: append(make([]byte, 0, 256), kind, format), texts: map[string]int{}}
 }
 
 // Len counts the bytes of the message, were it to end now.
@@ -56,13 +66,25 @@ func (w *Writer) Count(n int) { w.data = binary.AppendUvarint(w.data, uint64(n))
 
 // Text writes a text.
 func (w *Writer) Text(s string) {
-	if index, seen := w.texts[s]; seen {
-		w.Count(2*index + 1)
-		return
+	at := address{unsafe.StringData(s), len(s)}
+	index, seen := w.long[at]
+	if !seen {
+		index, seen = w.texts[s]
 	}
-	w.texts[s] = len(w.texts)
-	w.Count(2 * len(s))
-	w.data = append(w.data, s...)
+	if seen {
+		w.Count(2*index + 1)
+	} else {
+		index = len(w.texts)
+		w.texts[s] = index
+		w.Count(2 * len(s))
+		w.data = append(w.data, s...)
+	}
+	if len(s) >= longText {
+		if w.long == nil {
+			w.long = map[address]int{}
+		}
+		w.long[at] = index
+	}
 }
 
 // A Reader reads a message. Its first error sticks, and from then on it gives
@@ -99,6 +121,9 @@ func (r *Reader) Fail(format string, args ...any) {
 
 // Err gives the reader's error.
 func (r *Reader) Err() error { return r.err }
+
+// Left counts the bytes that have not been read.
+func (r *Reader) Left() int { return len(r.rest) }
 
 // Finish checks that all was read, and gives the reader's error.
 func (r *Reader) Finish() error {

@@ -1,0 +1,231 @@
+// Package snapshot writes and reads a graph of values, and keeps its sharing
+// and its cycles. What the roots of the graph are is left to the caller.
+//
+// A snapshot is a wire message of kind 'S'. Its body is the caller's records,
+// and then the contents of each table and cell, in the order in which they were
+// first mentioned. So neither side recurses, however deep the data is.
+//
+//	value     a tag, and what the tag's comment lists
+//	function  unit, index, unbound, a value for each upvalue, this, scope
+//	unit      0 and a script's key, 1 and the bytecode of evaluated text, or
+//	          2 plus the number of one that came before
+//	cell      value
+//	table     flags, shape, next key, count, and then the first key and the
+//	          values of a list, or the keys and values of a hash; then if the
+//	          shape has extras: scalar, parent, name, count, static members
+//
+// Tables, cells, functions and natives are numbered together, from 0.
+package snapshot
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+
+	"github.com/bose-workflow/bose/lang/internal/value"
+	"github.com/bose-workflow/bose/lang/internal/wire"
+)
+
+const (
+	kind   = 'S'
+	format = 1
+)
+
+const (
+	tagUndef = iota
+	tagInt   // the integer
+	tagFloat // its bits, with the bytes reversed so that round numbers are short
+	tagFalse
+	tagTrue
+	tagText // the text
+	tagMissing
+	tagTable
+	tagCell
+	tagFunc   // the function
+	tagNative // its type's name, a count, and the values that it saved
+	tagSeen   // the number of one that came before
+)
+
+const (
+	scriptUnit = iota
+	textUnit
+	seenUnit
+)
+
+// The bits of a table's shape.
+const (
+	hashShape = 1 << iota
+	extrasShape
+	shapeLimit
+)
+
+// A Writer builds a snapshot. Its first error sticks.
+type Writer struct {
+	wire.Writer
+	limit   int
+	numbers map[any]int // by the pointer that is a value's identity
+	units   map[*value.Unit]int
+	pending []value.Value
+	err     error
+}
+
+// NewWriter starts a snapshot of at most limit bytes.
+func NewWriter(limit int) Writer {
+	return Writer{Writer: wire.NewWriter(kind, format), limit: limit, numbers: map[any]int{}, units: map[*value.Unit]int{}}
+}
+
+// hopeless reports whether writing on would be in vain. A snapshot that is only
+// somewhat too large is finished, so that its error can give the size.
+func (w *Writer) hopeless() bool { return w.err != nil || w.Len()/4 > w.limit }
+
+// Finish writes all that the values so far refer to, and gives the snapshot.
+func (w *Writer) Finish() ([]byte, error) {
+	for i := 0; i < len(w.pending) && !w.hopeless(); i++ {
+		if cell := w.pending[i].Cell(); cell != nil {
+			w.Value(cell.V)
+		} else {
+			w.table(w.pending[i].RawTable())
+		}
+	}
+	if w.err == nil && w.Len() > w.limit {
+		size := fmt.Sprint(w.Len())
+		if w.hopeless() {
+			size = "more than " + size
+		}
+		w.err = fmt.Errorf("its state takes %s bytes, over the limit of %d for a snapshot; keep large data in a database or a file, or raise [limits] snapshot",
+			size, w.limit)
+	}
+	if w.err != nil {
+		return nil, w.err
+	}
+	return w.Writer.Finish(), nil
+}
+
+// Value writes a value.
+func (w *Writer) Value(v value.Value) {
+	if w.hopeless() {
+		return
+	}
+	if t := v.RawTable(); t != nil { // a placeholder too
+		w.mention(t, tagTable, v)
+		return
+	}
+	switch v.Kind() {
+	case value.KindInt:
+		w.Byte(tagInt)
+		w.Int(v.RawInt())
+	case value.KindFloat:
+		w.Byte(tagFloat)
+		w.Int(int64(bits.ReverseBytes64(math.Float64bits(v.Float()))))
+	case value.KindBool:
+		w.Byte(tagFalse + byte(v.Int()))
+	case value.KindText:
+		w.Byte(tagText)
+		w.Text(v.Text())
+	case value.KindMissing:
+		w.Byte(tagMissing)
+	case value.KindCell:
+		w.mention(v.Cell(), tagCell, v)
+	case value.KindFunc:
+		if w.first(v.Func(), tagFunc) {
+			w.function(v.Func())
+		}
+	case value.KindNative:
+		if w.first(v.Native(), tagNative) {
+			w.native(v.Native())
+		}
+	default:
+		w.Byte(tagUndef)
+	}
+}
+
+// first writes the tag and reports true, or refers to an earlier mention.
+func (w *Writer) first(identity any, tag byte) bool {
+	if number, seen := w.numbers[identity]; seen {
+		w.Byte(tagSeen)
+		w.Count(number)
+		return false
+	}
+	w.numbers[identity] = len(w.numbers)
+	w.Byte(tag)
+	return true
+}
+
+// mention is first for a value whose contents are written at the end.
+func (w *Writer) mention(identity any, tag byte, v value.Value) {
+	if w.first(identity, tag) {
+		w.pending = append(w.pending, v)
+	}
+}
+
+func (w *Writer) function(f *value.Func) {
+	w.unit(f.Unit)
+	w.Count(f.Code.Index)
+	w.Bool(f.Unbound)
+	for _, cell := range f.Cells {
+		w.Value(cell.Value())
+	}
+	w.Value(f.This.Value())
+	w.Value(f.Scope.Value())
+}
+
+func (w *Writer) unit(u *value.Unit) {
+	if number, seen := w.units[u]; seen {
+		w.Count(seenUnit + number)
+		return
+	}
+	w.units[u] = len(w.units)
+	if u.Code.IsScript() {
+		w.Count(scriptUnit)
+		w.Int(u.Key)
+	} else {
+		w.Count(textUnit)
+		u.Code.Write(&w.Writer)
+	}
+}
+
+func (w *Writer) native(n value.Native) {
+	saved, err := n.Save()
+	if err != nil {
+		w.err = err
+		return
+	}
+	w.Text(n.TypeName())
+	w.Count(len(saved))
+	for _, v := range saved {
+		w.Value(v)
+	}
+}
+
+func (w *Writer) table(t *value.Table) {
+	first, isList := t.Run()
+	var shape byte
+	if !isList {
+		shape |= hashShape
+	}
+	if t.Scalar().Defined() || t.Parent() != nil || t.Name() != "" || t.Statics() != nil {
+		shape |= extrasShape
+	}
+	w.Byte(byte(t.Flags()))
+	w.Byte(shape)
+	w.Int(t.NextKey())
+	w.Count(t.Len())
+	if isList && t.Len() > 0 {
+		w.Int(first)
+	}
+	for key, v := range t.All() {
+		if !isList {
+			w.Value(key)
+		}
+		w.Value(v)
+	}
+	if shape&extrasShape != 0 {
+		w.Value(t.Scalar())
+		w.Value(t.Parent().Value())
+		w.Text(t.Name())
+		w.Count(t.Statics().Len())
+		for key := range t.Statics().All() {
+			w.Value(key)
+		}
+	}
+}

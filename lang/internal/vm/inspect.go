@@ -1,0 +1,154 @@
+package vm
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/bose-workflow/bose/lang/internal/bytecode"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+// A Place is a line in a function. Its fields are those of lang.Place.
+type Place struct {
+	File     string
+	Line     int
+	Function string
+	Omitted  int
+}
+
+// A Variable is a name and its value, for a person to read.
+type Variable struct{ Name, Value string }
+
+const (
+	// textFile is the file of evaluated text.
+	textFile = "eval"
+	// stackEnd is how many calls are shown at each end of a deep stack.
+	stackEnd = 10
+	// maxVariables bounds a list of locals or globals.
+	maxVariables = 200
+)
+
+func (t *Task) place(i int) Place {
+	fn := t.frames[i].fn
+	line := fn.Code.LineAt(t.position(i))
+	place := Place{File: textFile, Line: line.Line, Function: fn.Code.Name}
+	if fn.Unit.Code.IsScript() {
+		place.File = fn.Unit.Code.Files[line.File]
+	}
+	return place
+}
+
+// Place is the innermost place of the stack that is in a file, or else where
+// the task was forked.
+func (t *Task) Place() Place {
+	for i := len(t.frames) - 1; i >= 0; i-- {
+		if t.frames[i].fn.Unit.Code.IsScript() {
+			return t.place(i)
+		}
+	}
+	return t.origin
+}
+
+// Stack gives the calls in progress, innermost first; of many, the two ends.
+func (t *Task) Stack() []Place {
+	var stack []Place
+	for i := len(t.frames) - 1; i >= 0; i-- {
+		place := t.place(i)
+		if len(stack) == stackEnd-1 && i > stackEnd {
+			place.Omitted, i = i-stackEnd, stackEnd
+		}
+		stack = append(stack, place)
+	}
+	if t.origin.File != "" {
+		stack = append(stack, t.origin)
+	}
+	return stack
+}
+
+// Backtrace writes a stack, one call on each line.
+func Backtrace(stack []Place) string {
+	var text strings.Builder
+	for _, place := range stack {
+		fmt.Fprintf(&text, "  at %s:%d", place.File, place.Line)
+		if place.Function != "" {
+			text.WriteString(" in " + place.Function)
+		}
+		text.WriteByte('\n')
+		if place.Omitted > 0 {
+			fmt.Fprintf(&text, "  ... %d more calls\n", place.Omitted)
+		}
+	}
+	return text.String()
+}
+
+// locals visits the registers and upvalues that frame i has names for, the
+// innermost first. Some hold cells.
+func (t *Task) locals(i int) iter.Seq2[string, value.Value] {
+	return func(yield func(string, value.Value) bool) {
+		f, pc := &t.frames[i], t.position(i)
+		for _, local := range slices.Backward(f.fn.Code.Locals) {
+			if local.Start <= pc && pc < local.End && !yield(local.Name, t.stack[f.base+local.Register]) {
+				return
+			}
+		}
+		for n, up := range f.fn.Code.Upvalues {
+			if !yield(up.Name, f.fn.Cells[n].Value()) {
+				return
+			}
+		}
+	}
+}
+
+// A listing collects variables, each cell once.
+type listing struct {
+	variables []Variable
+	seen      map[*value.Cell]bool
+}
+
+func (l *listing) add(name string, v value.Value) {
+	if cell := v.Cell(); cell != nil {
+		if l.seen[cell] || !declared(cell) {
+			return
+		}
+		l.seen[cell], v = true, cell.V
+	}
+	if name != bytecode.CapturesName && len(l.variables) < maxVariables {
+		l.variables = append(l.variables, Variable{name, showNamed(name, v)})
+	}
+}
+
+// Variables describes the locals of the innermost calls in progress.
+func (t *Task) Variables() []Variable {
+	l := listing{seen: map[*value.Cell]bool{}}
+	for i := len(t.frames) - 1; i >= max(len(t.frames)-stackEnd, 0); i-- {
+		f, first := &t.frames[i], len(l.variables)
+		for name, v := range t.locals(i) {
+			l.add(name, v)
+		}
+		slices.Reverse(l.variables[first:])
+		for scope := f.scope; scope != nil; scope = scope.Parent() {
+			for name, v := range scope.All() {
+				l.add(name.Text(), v)
+			}
+		}
+		if f.this != nil && (i == len(t.frames)-1 || t.frames[i+1].this != f.this) {
+			l.add("this", f.this.Value())
+		}
+	}
+	return l.variables
+}
+
+// Globals describes the global variables, but not functions and classes.
+func (m *Machine) Globals() []Variable {
+	l := listing{seen: map[*value.Cell]bool{}}
+	for key, v := range m.globals.All() {
+		name, content := key.Text(), v.Cell().V
+		isDeclaration := content.Table().Name() == name || content.Func() != nil && content.Func().Code.Name == name
+		if !isDeclaration && m.program.library.Globals[name] == nil {
+			l.add(name, v)
+		}
+	}
+	return l.variables
+}

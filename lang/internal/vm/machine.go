@@ -1,0 +1,125 @@
+package vm
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+// Config says what a machine may use. The fields are those of lang.Config.
+type Config struct {
+	Host         builtin.Host
+	Limits       Limits
+	Budget       *Budget
+	Held         func(visit func(value.Value))
+	Data         any
+	BeforeEffect func() error
+	Override     func(name string) *builtin.Func
+}
+
+// Limits bound one machine. A field that is zero has its default.
+type Limits struct{ Text, Memory, Depth, Snapshot int }
+
+// A Machine is the globals and the heap of one run of a program.
+type Machine struct {
+	config Config
+	// program is the version whose functions a call by name runs, and unit is its code.
+	program *Program
+	unit    *value.Unit
+
+	globals value.Table // cells by name; one that is missing was deleted
+	states  value.Table // the modules' tables by name
+	texts   textCache[*value.Unit]
+
+	tasks   []*Task // those that have not ended
+	running *Task
+
+	resources []builtin.Resource
+	effects   int
+	upgrading bool
+	memory
+}
+
+// New makes a machine for p, which snapshots will name by key.
+func New(p *Program, key int64, config Config) *Machine {
+	m := newMachine(config)
+	m.program, m.unit = p, p.instance(key)
+	return m
+}
+
+func newMachine(config Config) *Machine {
+	m := &Machine{config: config, memory: memory{nextCount: freeBytes}}
+	limits, host := &m.config.Limits, &m.config.Host
+	*limits = Limits{
+		Text: cmp.Or(limits.Text, 64<<20), Memory: cmp.Or(limits.Memory, 256<<20),
+		Depth: cmp.Or(limits.Depth, 10_000), Snapshot: cmp.Or(limits.Snapshot, 8<<20),
+	}
+	m.nextCount = min(m.nextCount, limits.Memory)
+	host.Stdout, host.Stderr = cmp.Or(host.Stdout, io.Discard), cmp.Or(host.Stderr, io.Discard)
+	host.Location = cmp.Or(host.Location, time.Local)
+	if host.Stdin == nil {
+		host.Stdin = new(strings.Reader)
+	}
+	if host.Now == nil {
+		host.Now = time.Now
+	}
+	return m
+}
+
+// Key is the key of the program whose functions a call by name runs.
+func (m *Machine) Key() int64 { return m.unit.Key }
+
+// Data is the host's own.
+func (m *Machine) Data() any { return m.config.Data }
+
+// Running is the task whose instruction or built-in is in progress.
+func (m *Machine) Running() *Task { return m.running }
+
+// Host gives the host's services.
+func (m *Machine) Host() *builtin.Host { return &m.config.Host }
+
+// MaxText is the limit on one string.
+func (m *Machine) MaxText() int { return m.config.Limits.Text }
+
+// State gives a module's table.
+func (m *Machine) State(name string) *value.Table {
+	state := m.states.Field(name).Table()
+	if state == nil {
+		state = value.NewTable()
+		m.states.SetField(name, state.Value())
+	}
+	return state
+}
+
+// Hold makes the machine tell r of waits, and close it at the end.
+func (m *Machine) Hold(r builtin.Resource) { m.resources = append(m.resources, r) }
+
+// Effect notes that the outside world is about to be acted on.
+func (m *Machine) Effect() error {
+	if before := m.config.BeforeEffect; before != nil {
+		if err := before(); err != nil {
+			return err
+		}
+	}
+	m.effects++
+	return nil
+}
+
+// Effects counts the actions on the outside world.
+func (m *Machine) Effects() int { return m.effects }
+
+// Close releases the machine's resources and its share of the budget.
+func (m *Machine) Close() error {
+	var errs []error
+	for _, r := range slices.Backward(m.resources) {
+		errs = append(errs, r.Close())
+	}
+	m.resources = nil
+	return errors.Join(append(errs, m.reserve(0))...)
+}

@@ -1,0 +1,279 @@
+package vm
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/bytecode"
+	"github.com/bose-workflow/bose/lang/internal/snapshot"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+// A machine's records in a snapshot (see package snapshot), before the host's:
+//
+//	key of the program
+//	globals: count, each: name value
+//	states:  count, each: name table
+//
+// A hoisted function that has not been assigned is left out. A task, wherever
+// the host writes one, is 0 for none, or else its status plus one and:
+//
+//	result, and unless it has ended:
+//	entering sequel, origin: line, and unless that is 0: file function
+//	pending: 0, or 1 and an exception, or 2 and a message
+//	frames: count, each: function this scope pc continuation
+//	the live registers of each frame; see liveRegisters
+
+const (
+	nothingPending = iota
+	exceptionPending
+	errorPending
+)
+
+// ErrDamaged is in the error of [Restore] for data that is not a sound snapshot.
+var ErrDamaged = errors.New("the snapshot is damaged")
+
+// A Writer adds records to a snapshot.
+type Writer struct{ snapshot.Writer }
+
+// Snapshot saves the machine, and the records that write adds.
+func (m *Machine) Snapshot(write func(*Writer)) ([]byte, error) {
+	if m.running != nil {
+		return nil, errors.New("a machine cannot be saved while one of its tasks runs")
+	}
+	w := &Writer{snapshot.NewWriter(m.config.Limits.Snapshot)}
+	w.Int(m.Key())
+	count := 0
+	for name, v := range m.globals.All() {
+		if !m.isHoisted(name.Text(), v.Cell().V) {
+			count++
+		}
+	}
+	w.Count(count)
+	for name, v := range m.globals.All() {
+		if !m.isHoisted(name.Text(), v.Cell().V) {
+			w.Text(name.Text())
+			w.Value(v.Cell().V)
+		}
+	}
+	w.Count(m.states.Len())
+	for name, state := range m.states.All() {
+		w.Text(name.Text())
+		w.Value(state)
+	}
+	write(w)
+	return w.Finish()
+}
+
+// isHoisted reports whether v is what the name would be made into again.
+func (m *Machine) isHoisted(name string, v value.Value) bool {
+	fn := v.Func()
+	if fn == nil || fn.Unit != m.unit {
+		return false
+	}
+	g, hoisted := m.program.hoisted[name]
+	return hoisted && g.Kind == bytecode.GlobalFunc && g.Func == fn.Code.Index
+}
+
+// Task writes a task, which may be nil.
+func (w *Writer) Task(t *Task) {
+	if t == nil {
+		w.Count(0)
+		return
+	}
+	w.Count(int(t.status) + 1)
+	w.Value(t.result)
+	if t.status == ended {
+		return
+	}
+	w.Bool(t.entering)
+	w.Text(t.sequel)
+	if w.Int(int64(t.origin.Line)); t.origin.Line != 0 {
+		w.Text(t.origin.File)
+		w.Text(t.origin.Function)
+	}
+	if e, ok := errors.AsType[*builtin.Exception](t.pending); ok {
+		w.Count(exceptionPending)
+		w.Value(e.Value)
+	} else if t.pending != nil {
+		w.Count(errorPending)
+		w.Text(t.pending.Error())
+	} else {
+		w.Count(nothingPending)
+	}
+	w.Count(len(t.frames))
+	for _, f := range t.frames {
+		w.Value(f.fn.Value())
+		w.Value(f.this.Value())
+		w.Value(f.scope.Value())
+		w.Count(f.pc)
+		w.Count(int(f.then))
+	}
+	for i := range t.frames {
+		for _, v := range t.liveRegisters(i) {
+			w.Value(v)
+		}
+	}
+}
+
+// A Reader reads records from a snapshot.
+type Reader struct {
+	snapshot.Reader
+	linker
+}
+
+// A linker gives a snapshot the code and the native values that it names.
+type linker struct {
+	machine  *Machine
+	programs func(key int64) (*Program, error)
+	older    []*value.Unit // the versions besides the machine's own
+	// unavailable is the error of programs, for which the snapshot is not to blame.
+	unavailable error
+}
+
+// Restore makes a machine from a snapshot, and lets read take the host's records.
+func Restore(data []byte, programs func(key int64) (*Program, error), config Config, read func(*Reader)) (*Machine, error) {
+	m := newMachine(config)
+	r := &Reader{linker: linker{machine: m, programs: programs}}
+	r.Reader = snapshot.NewReader(data, &r.linker)
+	if r.Reader.Script(); r.Err() == nil {
+		for i := r.Count(); i > 0 && r.Err() == nil; i-- {
+			m.setGlobal(r.Text(), r.Value())
+		}
+		for i := r.Count(); i > 0 && r.Err() == nil; i-- {
+			m.states.SetField(r.Text(), r.Value())
+		}
+		read(r)
+	}
+	switch err := r.Finish(); {
+	case r.unavailable != nil:
+		return nil, r.unavailable
+	case err != nil:
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	// An empty table is the most memory that so few bytes can stand for.
+	if m.used += len(data) * value.TableSize / 5; m.used > m.nextCount {
+		m.used = m.survey(nil)
+		if err := m.planCount(); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+// Script takes the first key that it is given for that of the machine's program.
+func (l *linker) Script(key int64) (*value.Unit, error) {
+	m := l.machine
+	if m.unit != nil && m.unit.Key == key {
+		return m.unit, nil
+	}
+	for _, unit := range l.older {
+		if unit.Key == key {
+			return unit, nil
+		}
+	}
+	p, err := l.programs(key)
+	if err != nil {
+		l.unavailable = err
+		return nil, err
+	}
+	unit := p.instance(key)
+	if m.unit == nil {
+		m.program, m.unit = p, unit
+	} else {
+		l.older = append(l.older, unit)
+	}
+	return unit, nil
+}
+
+func (l *linker) Evaluated(code *bytecode.Unit) *value.Unit { return textInstance(code) }
+
+func (l *linker) Native(typeName string, saved []value.Value) (value.Native, error) {
+	codec := l.machine.program.library.Codecs[typeName]
+	if codec == nil {
+		return nil, errors.New("this program has no such type; run a newer release")
+	}
+	return codec.Restore(l.machine.Host(), saved)
+}
+
+// Fail makes [Restore] fail.
+func (r *Reader) Fail(reason string) { r.Reader.Fail("%s", reason) }
+
+// Task reads a task, or nil.
+func (r *Reader) Task() *Task {
+	stored := r.Below(int(ended) + 2)
+	if stored == 0 {
+		return nil
+	}
+	t := r.machine.newTask()
+	t.status, t.result = status(stored-1), r.Value()
+	if t.status == ended {
+		t.end()
+		return t
+	}
+	t.entering, t.sequel = r.Bool(), r.Text()
+	if t.origin.Line = int(r.Int()); t.origin.Line != 0 {
+		t.origin.File, t.origin.Function = r.Text(), r.Text()
+	}
+	switch r.Below(errorPending + 1) {
+	case exceptionPending:
+		t.pending = throwing(r.Value())
+	case errorPending:
+		t.pending = errors.New(r.Text())
+	}
+	if !r.frames(t) {
+		r.Fail("a task's calls do not fit its code")
+		t.end()
+		return t
+	}
+	for i := range t.frames {
+		registers := t.liveRegisters(i)
+		for n := range registers {
+			registers[n] = r.Value()
+		}
+	}
+	return t
+}
+
+// frames reads a task's frames, and reports whether they are sound.
+func (r *Reader) frames(t *Task) bool {
+	count, size := r.Count(), 0
+	t.frames = make([]frame, 0, count)
+	for range count {
+		f := frame{fn: r.Value().Func(), this: r.Table(), scope: r.Table()}
+		if f.fn == nil {
+			return false
+		}
+		f.pc, f.then = r.Below(len(f.fn.Code.Code)), continuation(r.Below(int(continuations)))
+		if len(t.frames) > 0 {
+			if !t.top().awaits(f.then) {
+				return false
+			}
+			f.base = t.top().calleeBase(f.then)
+		}
+		if f.base > r.Left()+len(t.frames) { // each register below it takes a byte
+			return false
+		}
+		t.frames, size = append(t.frames, f), max(size, f.end())
+	}
+	t.stack = make([]value.Value, size+8)
+	if count == 0 {
+		return t.status == ready && t.pending != nil
+	}
+	return r.Err() == nil && (t.status != waiting || t.top().awaits(store))
+}
+
+// awaits reports whether f's last instruction could take a result in that way.
+func (f *frame) awaits(then continuation) bool {
+	if f.pc == 0 {
+		return false
+	}
+	switch op := f.last().Op; then {
+	case store, stepBuiltin:
+		return bytecode.Call <= op && op <= bytecode.Eval
+	case finishOperator:
+		return f.last().UsesA()
+	}
+	return true
+}

@@ -1,0 +1,154 @@
+package vm
+
+import (
+	"sync/atomic"
+
+	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+// surveys numbers them, so that the marks of earlier ones need no clearing.
+var surveys atomic.Uint32
+
+// A surveyor visits all that a machine can reach, without recursion.
+type surveyor struct {
+	mark    uint32
+	pending []value.Value
+	size    int
+	// seen holds what has no mark: units, natives and the storage of long texts.
+	seen   map[any]bool
+	onFunc func(*value.Func)
+}
+
+// survey gives the size of the live data. onFunc, if not nil, is shown each
+// function that is held as a value. Registers that no frame owns are cleared,
+// so that what is not counted is also free.
+func (m *Machine) survey(onFunc func(*value.Func)) int {
+	s := surveyor{seen: map[any]bool{}, onFunc: onFunc}
+	for s.mark == 0 {
+		s.mark = surveys.Add(1)
+	}
+	s.visit(m.globals.Value())
+	s.visit(m.states.Value())
+	for _, t := range m.tasks {
+		s.task(t)
+	}
+	if m.config.Held != nil {
+		m.config.Held(s.visit)
+	}
+	for len(s.pending) > 0 {
+		v := s.pending[len(s.pending)-1]
+		s.pending = s.pending[:len(s.pending)-1]
+		if cell := v.Cell(); cell != nil {
+			s.size += cellSize
+			s.visit(cell.V)
+		} else {
+			s.table(v.RawTable())
+		}
+	}
+	return s.size
+}
+
+func (s *surveyor) task(t *Task) {
+	s.size += taskSize + cap(t.frames)*frameSize + len(t.stack)*valueSize
+	s.visit(t.result)
+	if e, ok := t.pending.(*builtin.Exception); ok { //nolint:errorlint // Throw has unwrapped it
+		s.visit(e.Value)
+	}
+	for i, f := range t.frames {
+		s.context(f.fn)
+		s.visit(f.this.Value())
+		s.visit(f.scope.Value())
+		for _, v := range t.liveRegisters(i) {
+			s.visit(v)
+		}
+	}
+	if len(t.frames) > 0 {
+		clear(t.stack[t.top().end():])
+		clear(t.frames[len(t.frames):cap(t.frames)])
+	}
+}
+
+// first reports whether a mark is from an earlier survey, and renews it.
+func (s *surveyor) first(mark *uint32) bool {
+	was := *mark
+	*mark = s.mark
+	return was != s.mark
+}
+
+func (s *surveyor) unseen(identity any) bool {
+	if s.seen[identity] {
+		return false
+	}
+	s.seen[identity] = true
+	return true
+}
+
+func (s *surveyor) visit(v value.Value) {
+	if table := v.RawTable(); table != nil {
+		if s.first(&table.Mark) {
+			s.pending = append(s.pending, v)
+		}
+		return
+	}
+	switch v.Kind() {
+	case value.KindText:
+		const worthSharing = 256
+		if id, size := v.Storage(); size < worthSharing || s.unseen(id) {
+			s.size += size
+		}
+	case value.KindCell:
+		if s.first(&v.Cell().Mark) {
+			s.pending = append(s.pending, v)
+		}
+	case value.KindFunc:
+		if fn := v.Func(); s.first(&fn.Mark) {
+			s.size += funcSize(fn)
+			s.context(fn)
+			if s.onFunc != nil {
+				s.onFunc(fn)
+			}
+		}
+	case value.KindNative:
+		s.native(v.Native())
+	}
+}
+
+func (s *surveyor) table(table *value.Table) {
+	s.size += table.Size()
+	for key, v := range table.All() {
+		if !key.IsInt() {
+			s.visit(key)
+		}
+		if !v.IsInt() {
+			s.visit(v)
+		}
+	}
+	s.visit(table.Scalar())
+	s.visit(table.Parent().Value())
+}
+
+// context visits what a function keeps alive.
+func (s *surveyor) context(fn *value.Func) {
+	for _, cell := range fn.Cells {
+		s.visit(cell.Value())
+	}
+	s.visit(fn.This.Value())
+	s.visit(fn.Scope.Value())
+	if !fn.Unit.Code.IsScript() && s.unseen(fn.Unit) {
+		s.size += unitSize(fn.Unit)
+	}
+}
+
+func (s *surveyor) native(n value.Native) {
+	for n != nil && s.unseen(n) {
+		s.size += value.EntrySize
+		sizer, ok := n.(value.Sizer)
+		if !ok {
+			return
+		}
+		var size int
+		size, n = sizer.Size()
+		s.size += size
+	}
+}

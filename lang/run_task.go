@@ -1,0 +1,82 @@
+package lang
+
+import (
+	"errors"
+	"fmt"
+)
+
+// taskBuiltins is SPL's task module for [Program.Run]. A host with a scheduler
+// of its own hides them with its own.
+func taskBuiltins() []Builtin {
+	return []Builtin{
+		{Name: "task_create", Run: scheduled((*scheduler).create), SeesScope: true},
+		{Name: "task_pause", Run: onThread(func(s *scheduler, c *Call, th *thread) (Value, error) {
+			if th.paused, th.exclusive = true, false; th == s.current {
+				return c.Yield()
+			}
+			return Value{}, nil
+		})},
+		{Name: "task_continue", Run: onThread(func(s *scheduler, _ *Call, th *thread) (Value, error) {
+			if th.paused, th.exclusive = false, false; th != s.current {
+				s.enqueue(th)
+			}
+			return Value{}, nil
+		})},
+		{Name: "task_system", Run: onThread(func(_ *scheduler, _ *Call, th *thread) (Value, error) {
+			th.exclusive = true
+			return Value{}, nil
+		})},
+		{Name: "task_public", Run: onThread(func(*scheduler, *Call, *thread) (Value, error) { return Value{}, nil })},
+		{Name: "task_kill", Run: onThread(func(s *scheduler, _ *Call, th *thread) (Value, error) {
+			s.kill(th)
+			return Value{}, nil
+		})},
+		{Name: "task_getname", Run: scheduled(func(s *scheduler, _ *Call) (Value, error) {
+			if s.current.name == "" {
+				return Value{}, nil
+			}
+			return Text(s.current.name), nil
+		})},
+		{Name: "task_check", Run: scheduled(func(s *scheduler, c *Call) (Value, error) {
+			return Bool(s.named[c.Arg(0).Text()] != nil), nil
+		})},
+	}
+}
+
+func scheduled(f func(*scheduler, *Call) (Value, error)) Func {
+	return func(c *Call) (Value, error) {
+		s, ok := c.Context().Value(schedulerKey{}).(*scheduler)
+		if !ok {
+			return Value{}, errors.New("there are no tasks here; use it in a process, or with bose exec")
+		}
+		return f(s, c)
+	}
+}
+
+// onThread applies f to the task that the call names, or else to the caller. A
+// task that is not there may have ended, so that is no error.
+func onThread(f func(*scheduler, *Call, *thread) (Value, error)) Func {
+	return scheduled(func(s *scheduler, c *Call) (Value, error) {
+		th := s.current
+		if c.Arg(0).Defined() {
+			th = s.named[c.Arg(0).Text()]
+		}
+		if th == nil {
+			return Value{}, nil
+		}
+		return f(s, c, th)
+	})
+}
+
+func (s *scheduler) create(c *Call) (Value, error) {
+	name := c.Arg(0).Text()
+	if s.named[name] != nil {
+		return Value{}, fmt.Errorf("the task %.40q is still alive; choose another name", name)
+	}
+	task, err := c.ForkIn(c.Arg(1), c.Arg(2))
+	if err != nil {
+		return Value{}, err
+	}
+	s.add(name, task)
+	return c.Arg(0), nil
+}
