@@ -14,14 +14,14 @@ const connectShop = `var db = sql_connect("shop"); `
 // shopHost knows db as "shop", with an empty table t.
 func shopHost(t *testing.T, db config.DB) *moduleHost {
 	t.Helper()
-	source := db.Path
+	source, charset := db.Path, ""
 	if db.Driver == config.MySQL {
-		source = db.URL()
+		source, charset = db.URL(), " CHARACTER SET utf8mb4"
 	}
 	host := &moduleHost{Config: lang.Config{
 		Args: []string{db.Driver, source}, Databases: map[string]lang.Database{"shop": {Driver: db.Driver, Source: source}},
 	}}
-	host.prints(t, connectShop+`sql(db, "CREATE TABLE t (n BIGINT, s TEXT)");`, "")
+	host.prints(t, connectShop+`sql(db, "CREATE TABLE t (n BIGINT, s TEXT)`+charset+`");`, "")
 	return host
 }
 

@@ -86,13 +86,20 @@ func assembleLocal(tm *value.Table, zone *time.Location) time.Time {
 // other one still agrees with yday.
 func monthOf(tm *value.Table) int64 {
 	month, mon := tm.Field("month"), tm.Field("mon")
-	agrees := func(m value.Value) bool {
-		day := int(tm.Field("yday").Int()) + 1
-		common, leap := time.Date(2001, 1, day, 0, 0, 0, 0, time.UTC), time.Date(2004, 1, day, 0, 0, 0, 0, time.UTC)
-		return int64(common.Month()) == m.Int()+1 || int64(leap.Month()) == m.Int()+1
-	}
-	if !month.Defined() || mon.Defined() && agrees(month) && !agrees(mon) {
+	if !month.Defined() {
 		return mon.Int()
+	}
+	// The year may have been changed too, from a leap year or to one.
+	const common, leap = 2001, 2004
+	for _, year := range []int{int(tm.Field("year").Int()) + firstYear, common, leap} {
+		switch int64(time.Date(year, 1, int(tm.Field("yday").Int())+1, 0, 0, 0, 0, time.UTC).Month()) - 1 {
+		case mon.Int():
+			return month.Int()
+		case month.Int():
+			if mon.Defined() {
+				return mon.Int()
+			}
+		}
 	}
 	return month.Int()
 }
