@@ -19,7 +19,7 @@ TESTFLAGS ?=
 LDFLAGS_GO := -X github.com/bose-workflow/bose/internal/cli.release=$(VERSION)
 CLASSIC := $(shell sed -n 's/^[[:space:]]*{"\([^"]*\)", .*/\1/p' internal/classic/classic.go)
 
-.PHONY: build test test-mysql test-galera lint tools demo install dist clean
+.PHONY: build test test-mysql test-galera lint tools bench demo install dist clean
 
 build:
 	go build -ldflags '$(LDFLAGS_GO)' -o '$(BIN)/' ./cmd/...
@@ -48,6 +48,12 @@ $(GOLANGCI_LINT):
 $(MYSQLD):
 	@command -v micromamba >/dev/null || { echo "install micromamba, or name MySQL's server: make test-mysql MYSQLD=PATH" >&2; exit 1; }
 	micromamba create -q -y -p '$(CACHE)/mysql-$(MYSQL_VERSION)' -c conda-forge mysql-server=$(MYSQL_VERSION)
+
+# About an hour. ROUNDS=1 SIZES=1000 gives a first look in five minutes.
+bench: build
+	mkdir -p '$(DIST)'
+	internal/bench/peers/rounds.sh >'$(DIST)/bench.jsonl'
+	go run ./internal/bench/compare -chart '$(DIST)/bench.svg' <'$(DIST)/bench.jsonl'
 
 demo: build
 	scripts/demo.sh

@@ -110,7 +110,8 @@ func (c *Call) Yield() (Value, error) { return Value{}, builtin.ErrYield }
 
 // Fork makes a task of code, which is a function, or text to run in the
 // caller's scope. The task stops as [Entered] once it has evaluated the
-// arguments of an outermost call and entered that script function.
+// arguments of an outermost call and entered that script function. Text that
+// ends with a call gives what that returns.
 func (c *Call) Fork(code Value) (*Task, error) {
 	t, err := c.machine().Fork(code.v, nil)
 	return (*Task)(t), err

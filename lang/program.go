@@ -93,7 +93,7 @@ func Compile(name string, src []byte, options Options) (*Program, []*Diagnostic,
 // Check reports whether text compiles as code for eval, [Machine.Eval] or
 // [Call.Fork]. Its error is a [*Diagnostic].
 func Check(text string, options Options) error {
-	_, err := options.compileText(text)
+	_, err := options.compileText(vm.Text{Source: text})
 	return err
 }
 
@@ -122,9 +122,11 @@ func (o Options) compiler() compile.Options {
 	}
 }
 
-func (o Options) compileText(text string) (*bytecode.Unit, error) {
+func (o Options) compileText(text vm.Text) (*bytecode.Unit, error) {
 	o.Encoding, o.ReadFile = "", nil
-	unit, fault := compile.Text(text, o.compiler())
+	options := o.compiler()
+	options.ReturnLastCall = text.Forked
+	unit, fault := compile.Text(text.Source, options)
 	if fault != nil {
 		return nil, diagnostic(fault)
 	}

@@ -26,6 +26,8 @@ type Options struct {
 	ReservedPrefix string
 	// Pauses puts a Pause before each statement.
 	Pauses bool
+	// ReturnLastCall makes text whose last statement is a call give its result.
+	ReturnLastCall bool
 }
 
 // A Result is a compiled script.

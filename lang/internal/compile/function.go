@@ -147,7 +147,11 @@ func (c *compiler) topLevel() {
 	if c.isScript {
 		f.scriptBody(body)
 	} else {
-		f.statements(functionsFirst(body))
+		body = functionsFirst(body)
+		if c.ReturnLastCall {
+			returnLastCall(body)
+		}
+		f.statements(body)
 	}
 	f.finish(bytecode.LoadUndef)
 }
@@ -206,6 +210,17 @@ func functionsFirst(body []syntax.Stmt) []syntax.Stmt {
 		seen[name] = true
 	}
 	return append(functions, rest...)
+}
+
+func returnLastCall(body []syntax.Stmt) {
+	if len(body) == 0 {
+		return
+	}
+	if last, ok := body[len(body)-1].(*syntax.ExprStmt); ok {
+		if call, ok := last.X.(*syntax.Call); ok {
+			body[len(body)-1] = &syntax.Return{Pos: last.Position(), Value: call}
+		}
+	}
 }
 
 // at makes the next instructions belong to n's line.

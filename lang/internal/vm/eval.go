@@ -12,7 +12,7 @@ func textInstance(code *bytecode.Unit) *value.Unit {
 }
 
 // compile gives text as a function that sees only the globals.
-func (m *Machine) compile(text string) (*value.Func, error) {
+func (m *Machine) compile(text Text) (*value.Func, error) {
 	unit := m.texts[text]
 	if unit == nil {
 		code, err := m.program.compileText(text)
@@ -48,7 +48,7 @@ func (t *Task) lend(fn *value.Func) {
 }
 
 func (t *Task) eval(text string) error {
-	fn, err := t.machine.compile(text)
+	fn, err := t.machine.compile(Text{Source: text})
 	if err != nil {
 		return fmt.Errorf("the text given to eval does not compile: %w", err)
 	}
@@ -58,7 +58,7 @@ func (t *Task) eval(text string) error {
 
 // Eval makes a task that runs text in the global scope.
 func (m *Machine) Eval(text string) (*Task, error) {
-	fn, err := m.compile(text)
+	fn, err := m.compile(Text{Source: text})
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (m *Machine) Eval(text string) (*Task, error) {
 func (m *Machine) Fork(code value.Value, scope *value.Table) (*Task, error) {
 	isText := code.Scalar().Func() == nil
 	if isText {
-		fn, err := m.compile(code.Text())
+		fn, err := m.compile(Text{code.Text(), true})
 		if err != nil {
 			return nil, fmt.Errorf("the code does not compile: %w", err)
 		}

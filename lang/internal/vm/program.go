@@ -8,6 +8,7 @@ package vm
 
 import (
 	"math"
+	"strings"
 	"sync"
 
 	"github.com/bose-workflow/bose/lang/internal/builtin"
@@ -23,13 +24,19 @@ type Program struct {
 	// hoisted holds the functions and objects that are made when first needed.
 	hoisted map[string]bytecode.Global
 
-	compile func(text string) (*bytecode.Unit, error)
+	compile func(text Text) (*bytecode.Unit, error)
 	mu      sync.Mutex
 	texts   textCache[*bytecode.Unit]
 }
 
+// A Text is code that is compiled while the script runs.
+type Text struct {
+	Source string
+	Forked bool // it is a task's own code, and gives what its last call returns
+}
+
 // NewProgram prepares a script. compile serves eval, on any goroutine.
-func NewProgram(unit *bytecode.Unit, library *builtin.Library, compile func(text string) (*bytecode.Unit, error)) *Program {
+func NewProgram(unit *bytecode.Unit, library *builtin.Library, compile func(text Text) (*bytecode.Unit, error)) *Program {
 	p := &Program{unit: unit, consts: constants(unit), library: library, compile: compile, hoisted: map[string]bytecode.Global{}}
 	for _, g := range unit.Globals {
 		if g.Kind != bytecode.GlobalVar && g.Hoisted() {
@@ -72,7 +79,7 @@ func (p *Program) instance(key int64) *value.Unit {
 	return &value.Unit{Code: p.unit, Consts: p.consts, Globals: make([]*value.Cell, len(p.unit.Names)), Key: key}
 }
 
-func (p *Program) compileText(text string) (*bytecode.Unit, error) {
+func (p *Program) compileText(text Text) (*bytecode.Unit, error) {
 	p.mu.Lock()
 	unit := p.texts[text]
 	p.mu.Unlock()
@@ -90,15 +97,16 @@ func (p *Program) compileText(text string) (*bytecode.Unit, error) {
 
 // A textCache remembers what was made of a few short texts. A loop forks or
 // evaluates the same ones again and again.
-type textCache[T any] map[string]T
+type textCache[T any] map[Text]T
 
-func (c *textCache[T]) put(text string, item T) {
+func (c *textCache[T]) put(text Text, item T) {
 	const maxLength, maxTexts = 1024, 64
-	if len(text) > maxLength {
+	if len(text.Source) > maxLength {
 		return
 	}
 	if *c == nil || len(*c) == maxTexts {
 		*c = textCache[T]{}
 	}
-	(*c)[string([]byte(text))] = item // text may be part of a far larger one
+	text.Source = strings.Clone(text.Source) // it may be part of a far larger one
+	(*c)[text] = item
 }

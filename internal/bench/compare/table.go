@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/bose-workflow/bose/internal/bench"
+)
+
+// A row is one target.
+type row struct {
+	work         string
+	ours         bench.Figure
+	beside, gave string
+	target       string
+	holds        bool
+	unknown      bool // a figure that it needs was not measured
+}
+
+func amount(f bench.Figure) string { return number(f.Value) + " " + strings.TrimPrefix(f.Unit, "workflows") }
+
+// against names the other figure of a row.
+func against(work string, ours, theirs bench.Figure) row {
+	name := theirs.Engine + ", " + theirs.Store
+	switch {
+	case theirs.Engine == bose:
+		name = fmt.Sprintf("%s, n = %s", theirs.Workload, number(float64(theirs.N)))
+	case theirs.Store == "none":
+		name = theirs.Engine
+	}
+	return row{work: work, ours: ours, beside: amount(theirs) + " (" + name + ")", unknown: math.IsNaN(ours.Value + theirs.Value)}
+}
+
+// faster wants our rate to be so many times theirs, or their time so many times ours.
+func faster(work string, ours, theirs bench.Figure, times float64) row {
+	r, ratio := against(work, ours, theirs), theirs.Value/ours.Value
+	if ours.Unit == rate {
+		ratio = 1 / ratio
+	}
+	r.gave, r.target, r.holds = number(ratio)+"x", number(times)+"x or more", ratio >= times
+	return r
+}
+
+// linear wants ten times the work to take at most twelve times as long.
+func linear(work string, large, small bench.Figure) row {
+	r, ratio := against(work, large, small), large.Value/small.Value
+	r.gave, r.target, r.holds = number(ratio)+"x the time", "12x or less", ratio <= 12
+	return r
+}
+
+func within(work string, ours, theirs bench.Figure, ms float64) row {
+	r, more := against(work, ours, theirs), ours.Value-theirs.Value
+	r.gave, r.target, r.holds = fmt.Sprintf("%+.2f ms", more), "within "+number(ms)+" ms", more <= ms
+	return r
+}
+
+func under(work string, ours bench.Figure, limit float64) row {
+	return row{work: work, ours: ours, target: "under " + number(limit), holds: ours.Value < limit, unknown: math.IsNaN(ours.Value)}
+}
+
+var throughputs = []string{"W1", "W2", "W3"}
+
+func rows(all figures) (rows []row) {
+	ours := func(workload string, n int) bench.Figure { return all.best(choice{bose, "sqlite", workload, n}) }
+	peer := func(store, workload string) bench.Figure { return all.best(choice{anyPeer, store, workload, 0}) }
+	for _, w := range throughputs {
+		rows = append(rows, faster(w+" on SQLite", ours(w, 0), peer("sqlite", w), 10))
+	}
+	for _, w := range throughputs {
+		onMySQL := all.best(choice{bose, "mysql", w, 0})
+		rows = append(rows, faster(w+" on MySQL", onMySQL, peer("mysql", w), 5), faster(w+" on MySQL", onMySQL, peer("postgres", w), 1))
+	}
+	for _, p := range []string{"p50", "p99"} {
+		rows = append(rows,
+			faster("W4, "+p, ours("W4-"+p, 0), peer("", "W4-"+p), 1),
+			within("W4 from another program, "+p, ours("W4-remote-"+p, 0), ours("W4-"+p, 0), 2))
+	}
+	rows = append(rows,
+		faster("W5, after 2,000 signals", ours("W5", 0), peer("", "W5"), 5),
+		faster("W5, after 20,000 signals", ours("W5-long", 0), peer("", "W5"), 5))
+	for _, w := range []string{"fib", "loop", "map"} {
+		rows = append(rows, faster("`"+w+"`", all.best(choice{bose, "", w, 0}), peer("", w), 2))
+	}
+	return append(rows,
+		faster("W2 beside 1,000,000 sleepers", ours("sleepers-W2", 0), ours("W2", 10_000), 0.8),
+		under("their idle dispatcher's CPU", ours("sleepers-cpu", 0), 1),
+		under("their idle dispatcher's memory", ours("sleepers-memory", 0), 100),
+		under("disk for each sleeper", ours("sleepers-disk", 0), 1500),
+		faster("100,000 timers due at once", ours("timers", 0), ours("W1", 0), 0.8),
+		under("their dispatcher's heap", ours("timers-memory", 0), 100),
+		linear("10,000 forks", ours("forks", 10_000), ours("forks", 1000)),
+		linear("10,000 waiters on one lock", ours("waiters", 10_000), ours("waiters", 1000)),
+		within("`process_start` from a shell", ours("shell", 0), ours("shell-sqlite3", 0), 15))
+}
+
+func table(all figures) string {
+	var text strings.Builder
+	text.WriteString("| work | BOSE | beside | ratio | target | holds |\n|---|---|---|---|---|---|\n")
+	for _, r := range rows(all) {
+		verdict := "**no**"
+		switch {
+		case r.unknown:
+			fmt.Fprintf(&text, "| %s | | | | %s | not measured |\n", r.work, r.target)
+			continue
+		case r.holds:
+			verdict = "yes"
+		}
+		fmt.Fprintf(&text, "| %s | %s | %s | %s | %s | %s |\n", r.work, amount(r.ours), r.beside, r.gave, r.target, verdict)
+	}
+	return text.String()
+}

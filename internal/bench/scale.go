@@ -1,0 +1,162 @@
+package bench
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/bose-workflow/bose/dispatcher"
+	"github.com/bose-workflow/bose/internal/config"
+)
+
+// dawn is when the sleepers wake.
+var dawn = time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)
+
+const (
+	megabyte = 1e6
+	idleTime = 10 * time.Second // how long an idle dispatcher is watched
+)
+
+// putToSleep leaves n processes asleep until dawn, and no dispatcher running.
+func (r *rig) putToSleep(n int) error {
+	if err := r.launch(dispatcher.Options{}); err != nil {
+		return err
+	}
+	if err := cmp.Or(each(n, func(i int) error { return r.start(sleeper, i, i, "") }), r.shutDown()); err != nil {
+		return err
+	}
+	return r.drain(dispatcher.Options{})
+}
+
+// sleepers measures what n sleeping processes cost: in disk, in an idle dispatcher, and in W2's rate.
+func (r *rig) sleepers(n int) error {
+	if err := r.putToSleep(n); err != nil {
+		return err
+	}
+	if db, err := config.ParseURL(r.DB); err == nil && db.Driver == config.SQLite {
+		file, err := os.Stat(db.Path)
+		if err != nil {
+			return err
+		}
+		if err := r.report("-disk", n, float64(file.Size())/float64(n), "bytes"); err != nil {
+			return err
+		}
+	}
+	if err := r.idle(n); err != nil {
+		return err
+	}
+	return r.approvalsAs("-W2", 10_000)
+}
+
+func (r *rig) idle(n int) error {
+	pid, err := r.launchApart()
+	if err != nil {
+		return err
+	}
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return err
+	}
+	before, errBefore := process.Stat()
+	time.Sleep(idleTime)
+	after, errAfter := process.Stat()
+	if err := cmp.Or(errBefore, errAfter, r.shutDown()); err != nil {
+		return err
+	}
+	return cmp.Or(
+		r.report("-cpu", n, 100*(after.CPUTime()-before.CPUTime())/idleTime.Seconds(), "% of a core"),
+		r.report("-memory", n, float64(after.ResidentMemory())/megabyte, "MB"))
+}
+
+// timers times a dispatcher whose clock starts at the instant when n timers fall due.
+func (r *rig) timers(n int) error {
+	if err := r.putToSleep(n); err != nil {
+		return err
+	}
+	debug.FreeOSMemory()
+	var peak uint64
+	began, drained := time.Now(), make(chan error)
+	go func() {
+		drained <- r.drain(dispatcher.Options{Now: func() time.Time { return dawn.Add(time.Since(began)) }})
+	}()
+	for heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}; ; {
+		select {
+		case <-time.After(10 * time.Millisecond):
+			metrics.Read(heap)
+			peak = max(peak, heap[0].Value.Uint64())
+		case err := <-drained:
+			rate := float64(n) / time.Since(began).Seconds()
+			if err == nil {
+				err = each(n, func(i int) error { return r.expect(sleeper, i, i+1) })
+			}
+			if err != nil {
+				return err
+			}
+			return cmp.Or(r.report("", n, rate, "workflows/s"), r.report("-memory", n, float64(peak)/megabyte, "MB"))
+		}
+	}
+}
+
+// timed reports how long work takes beside a dispatcher.
+func (r *rig) timed(n int, work func() error) error {
+	if err := r.launch(dispatcher.Options{}); err != nil {
+		return err
+	}
+	began := time.Now()
+	if err := work(); err != nil {
+		return err
+	}
+	return r.report("", n, millis(began), "ms")
+}
+
+// forks times one process that runs n durable steps in parallel.
+func (r *rig) forks(n int) error {
+	return r.timed(n, func() error { return cmp.Or(r.start(fanOut, 0, n, ""), r.expect(fanOut, 0, n*(n-1)/2)) })
+}
+
+// waiters times n processes that all start under one lock.
+func (r *rig) waiters(n int) error {
+	return r.timed(n, func() error {
+		return each(n,
+			func(i int) error { return r.start(waiter, i, i, "bench") },
+			func(i int) error { return r.expect(waiter, i, i+1) })
+	})
+}
+
+// shell times process_start as a shell runs it, and beside it one synced INSERT by the sqlite3 program.
+func (r *rig) shell(n int) error {
+	plain := filepath.Join(r.home, "plain.db")
+	sqlite := func(sql string) *exec.Cmd { return exec.CommandContext(r.ctx, "sqlite3", plain, sql) }
+	if _, err := timeRun(sqlite("PRAGMA journal_mode = WAL; CREATE TABLE queue (id INTEGER PRIMARY KEY, code TEXT)")); err != nil {
+		return err
+	}
+	ours, theirs := make([]float64, n), make([]float64, n)
+	for i := range n {
+		var errOurs, errTheirs error
+		ours[i], errOurs = timeRun(r.bose("process_start", "bench_trivial.spl", trivial.id(i), "", "", "--data", fmt.Sprint(i)))
+		theirs[i], errTheirs = timeRun(sqlite("PRAGMA synchronous = FULL; INSERT INTO queue (code) VALUES ('item_id=123')"))
+		if err := errors.Join(errOurs, errTheirs); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(r.drain(dispatcher.Options{}), each(n, func(i int) error { return r.expect(trivial, i, i+1) })); err != nil {
+		return err
+	}
+	return cmp.Or(r.report("", n, percentile(ours, 50), "ms"), r.report("-sqlite3", n, percentile(theirs, 50), "ms"))
+}
+
+func timeRun(cmd *exec.Cmd) (ms float64, err error) {
+	began := time.Now()
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return 0, fmt.Errorf("%s: %w: %s", cmd.Args[0], err, output)
+	}
+	return millis(began), nil
+}

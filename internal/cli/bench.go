@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/bench"
+)
+
+func init() { register(benchCommand) }
+
+func benchCommand(a *app) *cobra.Command {
+	var options bench.Options
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Measure throughput and latency on this machine",
+		Long: `Measure throughput and latency on this machine, and print a JSON line for each figure.
+
+It uses a temporary SQLite file. With --db it uses that store, which must have
+no live process, and removes its own processes afterwards.`,
+		GroupID: groupSetUp,
+		Example: `  bose bench
+  bose bench --only W1,W2 -n 10000 --db mysql://bose@localhost/scratch`,
+		PreRunE: func(*cobra.Command, []string) error { return options.Check() },
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if a.db != "" {
+				settings, err := a.settings()
+				if err != nil {
+					return err
+				}
+				options.DB = settings.DB.URL()
+			}
+			if options.Program, err = os.Executable(); err != nil {
+				return err
+			}
+			bar := a.progress("measuring")
+			defer bar.finish()
+			options.Progress = bar.update
+			options.Report = func(figure bench.Figure) error {
+				bar.finish()
+				return json.NewEncoder(a.Stdout).Encode(figure)
+			}
+			return bench.Run(cmd.Context(), options)
+		},
+	}
+	cmd.Flags().StringSliceVar(&options.Only, "only", nil, "the `WORKLOADS` to run, of "+strings.Join(bench.Names(), ", ")+" (default: W1 to W5)")
+	cmd.Flags().VarP((*countValue)(&options.N), "size", "n", "run `N` workflows, rounds or keys (default: 1000 for W1 to W3)")
+	return cmd
+}
