@@ -50,24 +50,29 @@ func (s *Store) write(ctx context.Context, work func(*tx)) error {
 		}
 		t := &tx{query: q}
 		defer t.release()
+		if inDoubt {
+			if landed := w.settle(t); landed || t.err != nil {
+				return doubtful(true, t.err)
+			}
+			inDoubt = false
+		}
 		t.exec(s.dialect.begin)
-		if w != nil && w.sign(t, inDoubt) {
-			t.rollback()
-			return nil
+		if w != nil {
+			w.sign(t)
 		}
 		if t.err == nil {
-			inDoubt = false
 			work(t)
 			t.handOverLocks()
 		}
 		if t.err != nil {
 			t.rollback()
-			return doubtful(inDoubt, t.err)
+			return t.err
 		}
 		ring = t.ring
 		if t.exec("COMMIT"); t.err != nil {
 			t.rollback()
-			inDoubt = w != nil && classify(s.dialect, t.err) == unavailable
+			// Even a deadlock is checked: it may come from a Galera node that is dropping out of its cluster.
+			inDoubt = w != nil && classify(s.dialect, t.err) != rejected
 		}
 		return doubtful(inDoubt, t.err)
 	})
@@ -114,20 +119,28 @@ type writer struct {
 	serial int64
 }
 
-// sign puts the transaction's number in the writer's row. After a lost reply it
-// first looks whether the number is there, and if so says that the earlier commit
-// landed. Writing the row before looking waits for that commit if it is under way.
-func (w *writer) sign(t *tx, inDoubt bool) (landed bool) {
-	const head = "INSERT INTO bose_receipt (writer, serial, written_at) VALUES (?, ?, UTC_TIMESTAMP(6))"
-	if inDoubt {
-		var serial int64
-		t.exec(head+t.orUpdate("writer", "written_at"), w.name, 0)
-		if t.first("SELECT serial FROM bose_receipt WHERE writer = ? FOR UPDATE", w.name).scan(&serial) && serial == w.serial {
-			return true
-		}
+const insertReceipt = "INSERT INTO bose_receipt (writer, serial, written_at) VALUES (?, ?, UTC_TIMESTAMP(6))"
+
+// sign puts the transaction's number in the writer's row.
+func (w *writer) sign(t *tx) {
+	t.exec(insertReceipt+t.orUpdate("writer", "serial", "written_at"), w.name, w.serial)
+}
+
+// settle finds out whether a commit whose reply was lost has landed, and if not
+// makes sure that it never will. It commits a write to the writer's row: one
+// server makes that wait for the commit in doubt, and a cluster lets only one of the two through.
+func (w *writer) settle(t *tx) (landed bool) {
+	var serial int64
+	t.exec(t.store.dialect.begin)
+	t.exec(insertReceipt+t.orUpdate("writer", "written_at"), w.name, 0)
+	t.first("SELECT serial FROM bose_receipt WHERE writer = ? FOR UPDATE", w.name).scan(&serial)
+	if landed = t.err == nil && serial == w.serial; !landed {
+		t.exec("COMMIT")
 	}
-	t.exec(head+t.orUpdate("writer", "serial", "written_at"), w.name, w.serial)
-	return false
+	if landed || t.err != nil {
+		t.rollback()
+	}
+	return landed
 }
 
 // writers are those that have no transaction under way.

@@ -1,0 +1,218 @@
+package testdb
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"net"
+	"sync"
+	"testing"
+)
+
+// A Proxy stands between clients and one MySQL server, and cuts connections at
+// their COMMIT. It reads the protocol, so clients must not use TLS.
+type Proxy struct {
+	listener net.Listener
+	server   string
+
+	mu      sync.Mutex
+	links   map[*link]bool
+	planned []*Cut
+}
+
+// A Moment says where a cut falls. The client sees the same in each case: it
+// sends COMMIT, and the connection closes.
+type Moment int
+
+const (
+	// BeforeCommit loses the COMMIT itself, so the server rolls back.
+	BeforeCommit Moment = iota
+	// AfterCommit loses the server's reply.
+	AfterCommit
+	// LateCommit keeps the COMMIT, and the server's connection, until Cut.Deliver.
+	LateCommit
+)
+
+// A Cut is one planned loss of a connection.
+type Cut struct {
+	// Made is closed when the client has been cut off.
+	Made <-chan struct{}
+
+	moment                    Moment
+	made, released, delivered chan struct{}
+}
+
+// Deliver passes on the COMMIT that a LateCommit has kept, and waits until the
+// server has dealt with it. Call it once, after Made.
+func (c *Cut) Deliver() {
+	close(c.released)
+	<-c.delivered
+}
+
+type link struct{ client, server net.Conn }
+
+func (l *link) close() {
+	l.client.Close()
+	l.server.Close()
+}
+
+// NewProxy forwards a port on loopback to server until the test ends.
+func NewProxy(t testing.TB, server string) *Proxy {
+	t.Helper()
+	listener, err := net.Listen("tcp", loopback(0))
+	require(t, err)
+	p := &Proxy{listener: listener, server: server, links: map[*link]bool{}}
+	t.Cleanup(func() {
+		p.Refuse()
+		p.CutAll()
+	})
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go p.serve(client)
+		}
+	}()
+	return p
+}
+
+// Addr is the proxy's host:port.
+func (p *Proxy) Addr() string { return p.listener.Addr().String() }
+
+// Refuse takes no more connections. Those that are open stay so.
+func (p *Proxy) Refuse() { p.listener.Close() }
+
+// CutAtCommit cuts the next connection that commits. Several cuts are made in order.
+func (p *Proxy) CutAtCommit(moment Moment) *Cut {
+	c := &Cut{moment: moment, made: make(chan struct{}), released: make(chan struct{}), delivered: make(chan struct{})}
+	c.Made = c.made
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.planned = append(p.planned, c)
+	return c
+}
+
+// Spare calls off the cuts that have not begun, and counts them. They are the last that were planned.
+func (p *Proxy) Spare() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	n := len(p.planned)
+	p.planned = nil
+	return n
+}
+
+// CutAll closes every connection, whatever it is doing, and counts them.
+func (p *Proxy) CutAll() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for l := range p.links {
+		l.close()
+	}
+	return len(p.links)
+}
+
+func (p *Proxy) nextCut() (c *Cut) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.planned) > 0 {
+		c, p.planned = p.planned[0], p.planned[1:]
+	}
+	return c
+}
+
+func (p *Proxy) serve(client net.Conn) {
+	server, err := net.Dial("tcp", p.server)
+	if err != nil {
+		client.Close()
+		return
+	}
+	l := &link{client, server}
+	p.mu.Lock()
+	p.links[l] = true
+	p.mu.Unlock()
+	defer func() {
+		l.close()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.links, l)
+	}()
+
+	muted, answered := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(answered)
+		defer client.Close()
+		relayReplies(l, muted)
+	}()
+	for {
+		packet, err := readPacket(client)
+		if err != nil {
+			return
+		}
+		if bytes.Equal(packet[3:], commitQuery) {
+			if cut := p.nextCut(); cut != nil {
+				close(muted)
+				cut.make(l, packet, answered)
+				return
+			}
+		}
+		if _, err := server.Write(packet); err != nil {
+			return
+		}
+	}
+}
+
+// relayReplies returns when the server has closed, or has said anything once muted.
+func relayReplies(l *link, muted <-chan struct{}) {
+	buffer := make([]byte, 32<<10)
+	for {
+		n, err := l.server.Read(buffer)
+		select {
+		case <-muted:
+			return
+		default:
+		}
+		if err != nil {
+			return
+		}
+		if _, err := l.client.Write(buffer[:n]); err != nil {
+			return
+		}
+	}
+}
+
+func (c *Cut) make(l *link, commit []byte, answered <-chan struct{}) {
+	deliver := func() {
+		_, _ = l.server.Write(commit) // a server that has gone has also ended the relay
+		<-answered
+	}
+	if c.moment == AfterCommit {
+		deliver()
+	}
+	l.client.Close()
+	close(c.made)
+	if c.moment == LateCommit {
+		select {
+		case <-c.released:
+			deliver()
+		case <-answered:
+		}
+	}
+	close(c.delivered)
+}
+
+// commitQuery is a packet without its length: number 0, COM_QUERY, and the statement.
+var commitQuery = []byte("\x00\x03COMMIT")
+
+// readPacket reads three bytes of length, the packet's number, and its body.
+func readPacket(from io.Reader) ([]byte, error) {
+	var header [4]byte
+	if _, err := io.ReadFull(from, header[:]); err != nil {
+		return nil, err
+	}
+	packet := make([]byte, len(header)+int(binary.LittleEndian.Uint32(header[:])&0xffffff))
+	copy(packet, header[:])
+	_, err := io.ReadFull(from, packet[len(header):])
+	return packet, err
+}
