@@ -19,14 +19,18 @@ TESTFLAGS ?=
 LDFLAGS_GO := -X github.com/bose-workflow/bose/internal/cli.release=$(VERSION)
 CLASSIC := $(shell sed -n 's/^[[:space:]]*{"\([^"]*\)", .*/\1/p' internal/classic/classic.go)
 
-.PHONY: build test test-mysql test-galera lint tools bench demo install dist clean
+.PHONY: build test test-scripts test-mysql test-galera lint tools bench demo install dist clean
 
 build:
 	go build -ldflags '$(LDFLAGS_GO)' -o '$(BIN)/' ./cmd/...
 	@for name in $(CLASSIC); do ln -sf bose '$(BIN)'/$$name || exit; done
 
-test:
+test: test-scripts
 	go test -race -timeout 20m $(TESTFLAGS) $(PACKAGES)
+
+# In an empty installation, so that this host's settings change nothing.
+test-scripts: build
+	@home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && set -x && BOSE_HOME=$$home '$(BIN)/bose' test scripts/
 
 test-mysql: | $(MYSQLD)
 	CI=true BOSE_TEST_SERVER=mysql BOSE_TEST_MYSQLD='$(MYSQLD)' go test -timeout 40m $(TESTFLAGS) $(PACKAGES)

@@ -22,6 +22,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/classic"
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/engine"
 )
 
 // Env is the world as a command sees it. Any field may be left out.
@@ -32,6 +33,7 @@ type Env struct {
 	Getenv         func(string) string // nil is an empty environment
 	Config         *config.Config      // stands in for the installation's settings
 	Clock          func() time.Time    // stands in for the database's clock and the host's
+	Engine         engine.Options      // adapts the dispatcher of a command that has one
 }
 
 // Run runs one command line, whose first item is the program's name, and gives

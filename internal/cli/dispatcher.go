@@ -9,7 +9,6 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/dispatch"
-	"github.com/bose-workflow/bose/internal/engine"
 )
 
 func init() { register(dispatcherCommand) }
@@ -66,5 +65,7 @@ func (a *app) dispatchOptions(level slog.Level) dispatch.Options {
 	if a.json {
 		handler = slog.NewJSONHandler(a.Stderr, logging)
 	}
-	return dispatch.Options{Log: slog.New(handler), Now: a.Clock, Engine: engine.Options{Dir: a.Dir}}
+	options := dispatch.Options{Log: slog.New(handler), Now: a.Clock, Engine: a.Engine}
+	options.Engine.Dir = a.Dir
+	return options
 }

@@ -39,7 +39,7 @@ type Options struct {
 	Process string
 	// Program is the bose program that wraps commands; "" looks for it.
 	Program string
-	// Engine is passed on. Its Env is added to.
+	// Engine is passed on. Its Env is added to. Its Dir and Env also hold for commands.
 	Engine engine.Options
 	// Ready is called once the dispatcher has joined the store.
 	Ready func()
@@ -108,7 +108,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	d.cfg = &settings
 	d.Engine.Env = append(runner.Environment(cfg, d.Program), d.Engine.Env...)
 	d.engine = engine.New(d.cfg, d.calendars, d.Engine)
-	d.runner = runner.New(d.store, cfg, runner.Options{Log: d.Log, Process: only, Program: d.Program})
+	d.runner = runner.New(d.store, cfg, runner.Options{Log: d.Log, Process: only, Program: d.Program, Dir: d.Engine.Dir, Env: options.Engine.Env})
 	d.pool, d.hogs = newSlots(cfg.Dispatcher.Workers), newSlots(runtime.GOMAXPROCS(0))
 	d.commits, d.transactions = newCommitter(d), newCommitter(d)
 	return d.serve(ctx)

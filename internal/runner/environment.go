@@ -44,8 +44,8 @@ func (t toolbox) environment(cfg *config.Config) []string {
 }
 
 // commandEnvironment is the whole environment of a launch.
-func commandEnvironment(cfg *config.Config, t toolbox, l store.Launch) []string {
-	env := append(slices.Concat(os.Environ(), t.environment(cfg)),
+func (r *Runner) commandEnvironment(t toolbox, l store.Launch) []string {
+	env := append(slices.Concat(os.Environ(), t.environment(r.cfg), r.options.Env),
 		model.EnvProcessID+"="+l.ProcessID, model.EnvSubprocessID+"="+l.Subprocess, model.EnvIdempotencyKey+"="+l.Key)
 	if l.Kind == model.Callback {
 		env = append(env, model.EnvToken+"="+l.Token.String())

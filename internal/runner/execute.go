@@ -30,7 +30,7 @@ func (r *Runner) execute(ctx context.Context, l store.Launch) attempt {
 	a.subject = fmt.Sprintf("program %.100q", argv[0])
 	tools := r.tools()
 	cmd := exec.Command(tools.resolve(argv[0]), argv[1:]...)
-	cmd.Env = commandEnvironment(r.cfg, tools, l)
+	cmd.Dir, cmd.Env = r.options.Dir, r.commandEnvironment(tools, l)
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)

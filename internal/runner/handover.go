@@ -55,7 +55,7 @@ func (r *Runner) startWrapper(ctx context.Context, l store.Launch) error {
 	defer replies.Close()
 	cmd := exec.Command(tools.program)
 	cmd.Args = []string{"bose", WrapperCommand} // under a classic name it would run that command
-	cmd.Env = commandEnvironment(r.cfg, tools, l)
+	cmd.Dir, cmd.Env = r.options.Dir, r.commandEnvironment(tools, l)
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	err = startWithInput(cmd, input)

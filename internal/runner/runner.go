@@ -37,6 +37,10 @@ type Options struct {
 	// Program is the bose program. By default it is this one if that is bose, or
 	// else the installation's, or else the one on the PATH.
 	Program string
+	// Dir is the commands' working folder; "" is the dispatcher's.
+	Dir string
+	// Env holds NAME=value items that commands see as well.
+	Env []string
 }
 
 // A Runner launches one store's commands. Any number may serve the same store.

@@ -96,6 +96,9 @@ func Init(ctx context.Context, cfg *config.Config) error {
 }
 
 func open(ctx context.Context, cfg *config.Config, options Options, create bool) (*Store, error) {
+	if options.Now == nil {
+		options.Now = virtualClock(cfg.DB)
+	}
 	// Options.Outage is set last, so that a wrong address or password is an error at start-up.
 	s := &Store{cfg: cfg, options: Options{Now: options.Now}, dialect: dialectOf(cfg.DB), maxValue: sqliteMaxValue}
 	var err error

@@ -1,0 +1,92 @@
+package flowtest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/bose-workflow/bose/internal/engine"
+	"github.com/bose-workflow/bose/internal/spell"
+	"github.com/bose-workflow/bose/lang"
+)
+
+const cmdClass = "CmdEx"
+
+// library is what a test may call: all that a workflow may, and our own.
+var library = sync.OnceValue(func() *lang.Library {
+	return engine.NewLibrary([]lang.Builtin{
+		builtin("assert", nil, (*trial).assert),
+		builtin("assert_equal", nil, (*trial).assertEqual),
+		builtin("bose_cmd", nil, (*trial).command),
+		builtin("bose_clock", []string{"calendar"}, (*trial).clock),
+		builtin("bose_stub", nil, (*trial).stub),
+	}, []lang.Class{{Name: cmdClass}})
+})
+
+func builtin(name string, options []string, run func(*trial, *lang.Call) (lang.Value, error)) lang.Builtin {
+	return lang.Builtin{Name: name, Run: func(c *lang.Call) (lang.Value, error) {
+		for option := range c.Options() {
+			if !slices.Contains(options, option) {
+				return undef, fmt.Errorf("there is no option %q%s", option, spell.Hint(option, options))
+			}
+		}
+		return run(c.Data().(*trial), c)
+	}}
+}
+
+var undef lang.Value
+
+// assert fails with a runtime error, so that no catch can hide it.
+func (*trial) assert(c *lang.Call) (lang.Value, error) {
+	if c.Arg(0).Truth() {
+		return undef, nil
+	}
+	return undef, errors.New(cmp.Or(c.Arg(1).Text(), "the condition is false"))
+}
+
+// assertEqual compares text, and containers by their JSON.
+func (*trial) assertEqual(c *lang.Call) (lang.Value, error) {
+	if c.NumArgs() < 2 {
+		return undef, errors.New("write assert_equal(got, wanted, message)")
+	}
+	got, err := spelling(c.Arg(0))
+	if err != nil {
+		return undef, err
+	}
+	wanted, err := spelling(c.Arg(1))
+	if err != nil || got == wanted {
+		return undef, err
+	}
+	return undef, fmt.Errorf("%s\n   got: %s\nwanted: %s", cmp.Or(c.Arg(2).Text(), "the values differ"), got, wanted)
+}
+
+func spelling(v lang.Value) (string, error) {
+	switch v.Kind() {
+	case lang.KindUndef:
+		return "undef", nil
+	case lang.KindContainer, lang.KindFunction:
+		return v.JSON(0)
+	}
+	return fmt.Sprintf("%q", v.Text()), nil
+}
+
+// clock moves the virtual clock on, and gives the time that it then shows.
+func (t *trial) clock(c *lang.Call) (lang.Value, error) {
+	now := t.world.now()
+	if c.NumArgs() == 0 {
+		return lang.Text(t.calendars.Format(now)), nil
+	}
+	if err := t.outsideStubs(); err != nil {
+		return undef, err
+	}
+	when, err := t.calendars.When(c.Arg(0).Text(), now, c.Option("calendar").Text())
+	if err != nil {
+		return undef, err
+	}
+	if when.At.Before(now) {
+		return undef, fmt.Errorf("the clock shows %s, and cannot go back to %s", t.calendars.Format(now), t.calendars.Format(when.At))
+	}
+	return lang.Text(t.calendars.Format(when.At)), t.world.advance(c.Context(), when.At)
+}

@@ -1,0 +1,154 @@
+package flowtest
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/dispatch"
+	"github.com/bose-workflow/bose/internal/engine"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+const (
+	// poll is how often a test looks for what other programs have done.
+	poll = 2 * time.Millisecond
+	// commandPatience is how long a test waits for shell commands, before it
+	// takes them for the kind that runs for days.
+	commandPatience = 5 * time.Second
+)
+
+// A world is one test's store, clock and dispatcher.
+type world struct {
+	root     string // the temporary folder that holds it all
+	settings *config.Config
+	store    *store.Store
+	clock    atomic.Pointer[time.Time]
+	engine   engine.Options
+	output   transcript
+	// lingering counts the shell commands that are no longer waited for.
+	lingering int
+}
+
+// open makes the world, with a folder's scripts registered. It must be closed even if this fails.
+func (w *world) open(ctx context.Context, installed *config.Config, f *folder, start time.Time) (err error) {
+	if w.root, err = os.MkdirTemp("", "bose-test-"); err != nil {
+		return err
+	}
+	if w.root, err = filepath.Abs(w.root); err != nil {
+		return err
+	}
+	scratch := filepath.Join(w.root, "tmp")
+	if err := os.Mkdir(scratch, 0o700); err != nil {
+		return err
+	}
+	w.engine.Dir, w.engine.Env = f.dir, []string{"TMPDIR=" + scratch}
+
+	settings := *installed
+	settings.DB = config.DB{Driver: config.SQLite, Path: filepath.Join(w.root, "store.db")}
+	settings.Dispatcher = config.New(settings.Home, settings.DB).Dispatcher
+	settings.Dispatcher.Workers, settings.Dispatcher.Poll = 1, poll // one worker, so that runs repeat
+	w.settings = &settings
+	if err := w.setClock(start); err != nil {
+		return err
+	}
+	if w.store, err = store.Open(ctx, w.settings, store.Options{Now: w.now}); err != nil {
+		return err
+	}
+	for _, script := range f.scripts {
+		if _, _, err := w.store.Register(ctx, script.Name, script.Hash, script.Bytecode); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *world) close() (err error) {
+	if w.store != nil {
+		err = w.store.Close()
+	}
+	return errors.Join(err, os.RemoveAll(w.root))
+}
+
+func (w *world) now() time.Time { return *w.clock.Load() }
+
+func (w *world) setClock(now time.Time) error {
+	w.clock.Store(&now)
+	return store.SetVirtualClock(w.settings.DB, now)
+}
+
+// advance moves the clock to target, and stops on the way whenever something falls due.
+func (w *world) advance(ctx context.Context, target time.Time) error {
+	for {
+		if err := w.settle(ctx); err != nil || !w.now().Before(target) {
+			return err
+		}
+		next, err := w.store.NextDue(ctx)
+		switch {
+		case err != nil:
+			return err
+		case next.IsZero() || next.After(target):
+			return w.setClock(target)
+		}
+		if err := w.setClock(next); err != nil {
+			return err
+		}
+	}
+}
+
+// settle runs all that is due, and gives the shell commands that this launches time to answer.
+func (w *world) settle(ctx context.Context) error {
+	for deadline := time.Now().Add(commandPatience); ; {
+		// A command answers before it ends. So nothing is left once none runs around a dispatcher that finds no work.
+		before, err := w.store.RunningCommands(ctx)
+		if err != nil {
+			return err
+		}
+		worked, err := w.dispatch(ctx)
+		if err != nil {
+			return err
+		}
+		after, err := w.store.RunningCommands(ctx)
+		if err != nil {
+			return err
+		}
+		w.lingering = min(w.lingering, after)
+		switch {
+		case max(before, after) <= w.lingering && !worked:
+			return nil
+		case worked:
+			deadline = time.Now().Add(commandPatience)
+		case time.Now().After(deadline):
+			w.lingering = after
+			return nil
+		default:
+			pause(ctx, 5*poll)
+		}
+	}
+}
+
+// dispatch runs a dispatcher until it is idle, and says whether it had anything to do.
+func (w *world) dispatch(ctx context.Context) (worked bool, err error) {
+	var committed atomic.Bool
+	err = dispatch.Run(ctx, w.settings, dispatch.Options{
+		UntilIdle: true, Now: w.now, Engine: w.engine, Output: &w.output,
+		Log:     slog.New(slog.NewTextHandler(&w.output, &slog.HandlerOptions{Level: slog.LevelError})),
+		Observe: func(dispatch.Committed) { committed.Store(true) },
+	})
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return committed.Load(), err
+}
+
+func pause(ctx context.Context, length time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
+}
