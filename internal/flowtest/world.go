@@ -60,6 +60,9 @@ func (w *world) open(ctx context.Context, installed *config.Config, f *folder, s
 	if w.store, err = store.Open(ctx, w.settings, store.Options{Now: w.now}); err != nil {
 		return err
 	}
+	if err := w.store.DropRealDefault(ctx); err != nil {
+		return err
+	}
 	for _, script := range f.scripts {
 		if _, _, err := w.store.Register(ctx, script.Name, script.Hash, script.Bytecode); err != nil {
 			return err

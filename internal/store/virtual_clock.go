@@ -47,6 +47,17 @@ func virtualClock(db config.DB) func() time.Time {
 	}
 }
 
+// DropRealDefault makes an application's INSERT without a due_at fall due by the
+// virtual clock. The column's default is the real time, which is decades ahead.
+func (s *Store) DropRealDefault(ctx context.Context) error {
+	return s.write(ctx, func(t *tx) {
+		// 'now' stands still within a statement, so only the default equals it.
+		t.exec("CREATE TRIGGER bose_event_virtual AFTER INSERT ON bose_event" +
+			" WHEN NEW.ACTIVATE_FG = 'N' AND NEW.due_at = strftime('%Y-%m-%d %H:%M:%f', 'now')" +
+			" BEGIN UPDATE bose_event SET due_at = NULL WHERE event_id = NEW.event_id; END")
+	})
+}
+
 // NextDue gives the first time after now at which a trigger, another try of a
 // command or a schedule falls due. It is zero if there is none.
 func (s *Store) NextDue(ctx context.Context) (next time.Time, err error) {
