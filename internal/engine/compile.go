@@ -31,6 +31,7 @@ type Script struct {
 	Bytecode []byte
 	// Hash is the same for the same text, however its files were saved.
 	Hash     string
+	Sources  []model.SourceFile
 	Warnings []string
 }
 
@@ -49,6 +50,9 @@ func (e *Engine) Compile(src Source) (*Script, error) {
 		return nil, fmt.Errorf("%s has no main: add DEFINE_SUBPROCESS main() { ... }, or run a plain program with bose exec", name)
 	}
 	script := &Script{Name: name, Bytecode: program.Marshal(), Hash: hashSources(program.Sources())}
+	for _, source := range program.Sources() {
+		script.Sources = append(script.Sources, model.SourceFile(source))
+	}
 	for _, warning := range warnings {
 		script.Warnings = append(script.Warnings, warning.Error())
 	}

@@ -62,6 +62,6 @@ func Checked(script *Script) Compiled {
 // Register makes a script the newest version of its name, unless that has the same text.
 func (o *Ops) Register(ctx context.Context, script *Script) (c Compiled, err error) {
 	c = Checked(script)
-	c.Version, c.New, err = o.store.Register(ctx, script.Name, script.Hash, script.Bytecode)
+	c.Version, c.New, err = o.store.Register(ctx, script.Name, script.Hash, script.Bytecode, script.Sources...)
 	return c, o.explain(ctx, err)
 }

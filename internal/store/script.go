@@ -7,14 +7,18 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 )
 
-// Register stores a script's bytecode as its next version, unless its newest
+// Register stores a script's bytecode and sources as its next version, unless its newest
 // version has the same hash. It gives the version that is now the newest.
-func (s *Store) Register(ctx context.Context, name, hash string, bytecode []byte) (version int, isNew bool, err error) {
+func (s *Store) Register(ctx context.Context, name, hash string, bytecode []byte, sources ...model.SourceFile) (version int, isNew bool, err error) {
 	if err := model.CheckID("script name", name); err != nil {
 		return 0, false, refuse(Invalid, name, "%v", err)
 	}
-	if len(bytecode) > s.maxValue {
-		return 0, false, refuse(TooLarge, name, "%s compiles to %d bytes, and the server takes %d: raise its max_allowed_packet", name, len(bytecode), s.maxValue)
+	packed, err := packSources(sources)
+	if err != nil {
+		return 0, false, err
+	}
+	if size := len(bytecode) + len(packed); size > s.maxValue {
+		return 0, false, refuse(TooLarge, name, "%s compiles to %d bytes, and the server takes %d: raise its max_allowed_packet", name, size, s.maxValue)
 	}
 	err = s.write(ctx, func(t *tx) {
 		var newest string
@@ -22,7 +26,8 @@ func (s *Store) Register(ctx context.Context, name, hash string, bytecode []byte
 		t.first("SELECT version, hash FROM bose_script WHERE script = ? ORDER BY version DESC LIMIT 1", name).scan(&version, &newest)
 		if isNew = version == 0 || newest != hash; isNew {
 			version++
-			t.exec("INSERT INTO bose_script (script, version, hash, created_at, bytecode) VALUES (?, ?, ?, ?, ?)", name, version, hash, t.now(), bytecode)
+			t.exec("INSERT INTO bose_script (script, version, hash, created_at, bytecode, sources) VALUES (?, ?, ?, ?, ?, ?)",
+				name, version, hash, t.now(), bytecode, packed)
 		}
 	})
 	return version, isNew, err

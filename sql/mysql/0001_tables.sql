@@ -1,12 +1,13 @@
 -- Ids are compared exactly, trailing spaces included: hence each table's collation. Times are UTC.
 
--- Each version of each script.
+-- Each version of each script. sources is its files' text, as gzipped JSON, for people to read.
 CREATE TABLE IF NOT EXISTS bose_script (
   script     VARCHAR(191) NOT NULL,
   version    INT NOT NULL,
   hash       VARCHAR(64) NOT NULL,
   created_at DATETIME(6) NOT NULL,
   bytecode   LONGBLOB NOT NULL,
+  sources    LONGBLOB,
   PRIMARY KEY (script, version)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
 

@@ -1,12 +1,13 @@
 -- Times are UTC, written as 2006-01-02 15:04:05.000000 so that they sort as text.
 
--- Each version of each script.
+-- Each version of each script. sources is its files' text, as gzipped JSON, for people to read.
 CREATE TABLE bose_script (
   script     TEXT NOT NULL,
   version    INTEGER NOT NULL,
   hash       TEXT NOT NULL,
   created_at TEXT NOT NULL,
   bytecode   BLOB NOT NULL,
+  sources    BLOB,
   PRIMARY KEY (script, version)
 );
 
