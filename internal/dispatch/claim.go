@@ -58,6 +58,9 @@ func (d *dispatcher) claimOnce(ctx context.Context) (more bool, err error) {
 		default:
 		}
 	}
+	if err := d.serveSchedules(ctx); err != nil {
+		return false, err
+	}
 	batch, err := d.session.Claim(d.storeCtx, store.Want{Processes: d.pace.batch(d.cfg.Dispatcher.Workers), Triggers: maxTriggers})
 	if err != nil {
 		return false, err

@@ -63,6 +63,7 @@ type dispatcher struct {
 	engine    *engine.Engine
 	runner    *runner.Runner
 	programs  programCache
+	timetable timetable
 
 	// turnsCtx and storeCtx outlast the run's own context by their graces.
 	turnsCtx, storeCtx context.Context

@@ -160,10 +160,11 @@ func (n *Session) Idle(ctx context.Context) (idle bool, err error) {
 		const mine = " AND ? IN (0, process_key))"
 		var busy bool
 		q.first("SELECT "+q.existsNew()+
+			" OR ? = 0 AND "+q.existsDueSchedule()+
 			" OR "+events+" ACTIVATE_FG = 'R' AND due_at <= ?"+mine+
 			" OR "+commands+" state = 'Q' AND (due_at <= ? OR ?)"+mine+
 			" OR "+commands+" state = 'R' AND (kind IN ('run', 'http') OR closed = 0 AND due_at <= ?)"+mine,
-			q.now(), n.only, q.now(), n.store.options.Now == nil, n.only, q.realNow(), n.only).scan(&busy)
+			n.only, q.now(), q.now(), n.only, q.now(), n.store.options.Now == nil, n.only, q.realNow(), n.only).scan(&busy)
 		idle = !busy
 	})
 	return idle, err

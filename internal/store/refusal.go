@@ -11,15 +11,17 @@ type Reason int
 
 // The reasons.
 const (
-	Invalid        Reason = iota + 1 // an id, or the data, is malformed
-	TooLarge                         // past a limit on size
-	UnknownScript                    // Subject is the name asked for
-	UnknownVersion                   // Subject is the script
-	UnknownProcess                   // Subject is the id asked for
-	IDInUse                          // Subject is the id; Script and Status are its process's
-	Ended                            // Subject is the process; Status says how it ended
-	MailboxFull                      // Subject is the process
-	NotApplicable                    // the repair has nothing to work on
+	Invalid         Reason = iota + 1 // an id, or the data, is malformed
+	TooLarge                          // past a limit on size
+	UnknownScript                     // Subject is the name asked for
+	UnknownVersion                    // Subject is the script
+	UnknownProcess                    // Subject is the id asked for
+	IDInUse                           // Subject is the id; Script and Status are its process's
+	Ended                             // Subject is the process; Status says how it ended
+	MailboxFull                       // Subject is the process
+	NotApplicable                     // the repair has nothing to work on
+	UnknownSchedule                   // Subject is the name asked for
+	ScheduleExists                    // Subject is the name
 )
 
 // A Refusal is an error after which nothing has changed.

@@ -167,8 +167,10 @@ CREATE TABLE IF NOT EXISTS bose_task (
   KEY bose_task_inbox (state, assignee)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
 
--- Recurring starts.
+-- Recurring starts. Every time up to settled_at has been started or skipped; revision counts the row's changes.
 CREATE TABLE IF NOT EXISTS bose_schedule (
+  schedule_key     BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  revision         BIGINT NOT NULL DEFAULT 0,
   name             VARCHAR(191) NOT NULL,
   script           VARCHAR(191) NOT NULL,
   rule             LONGTEXT NOT NULL,
@@ -177,11 +179,14 @@ CREATE TABLE IF NOT EXISTS bose_schedule (
   overlap          VARCHAR(8) NOT NULL,
   paused           INT NOT NULL DEFAULT 0,
   created_at       DATETIME(6) NOT NULL,
+  settled_at       DATETIME(6) NOT NULL,
   next_at          DATETIME(6),
   last_at          DATETIME(6),
   last_process_key BIGINT NOT NULL DEFAULT 0,
+  skipped          INT NOT NULL DEFAULT 0,
+  error            TEXT,
   data             LONGTEXT,
-  PRIMARY KEY (name),
+  UNIQUE KEY bose_schedule_name (name),
   KEY bose_schedule_next (paused, next_at)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
 

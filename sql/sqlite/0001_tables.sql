@@ -160,8 +160,10 @@ CREATE INDEX bose_task_id ON bose_task (task_id);
 CREATE INDEX bose_task_process ON bose_task (process_key, wait_id);
 CREATE INDEX bose_task_inbox ON bose_task (state, assignee);
 
--- Recurring starts.
+-- Recurring starts. Every time up to settled_at has been started or skipped; revision counts the row's changes.
 CREATE TABLE bose_schedule (
+  schedule_key     INTEGER PRIMARY KEY AUTOINCREMENT,
+  revision         INTEGER NOT NULL DEFAULT 0,
   name             TEXT NOT NULL,
   script           TEXT NOT NULL,
   rule             TEXT NOT NULL,
@@ -170,12 +172,15 @@ CREATE TABLE bose_schedule (
   overlap          TEXT NOT NULL,
   paused           INTEGER NOT NULL DEFAULT 0,
   created_at       TEXT NOT NULL,
+  settled_at       TEXT NOT NULL,
   next_at          TEXT,
   last_at          TEXT,
   last_process_key INTEGER NOT NULL DEFAULT 0,
-  data             TEXT,
-  PRIMARY KEY (name)
+  skipped          INTEGER NOT NULL DEFAULT 0,
+  error            TEXT,
+  data             TEXT
 );
+CREATE UNIQUE INDEX bose_schedule_name ON bose_schedule (name);
 CREATE INDEX bose_schedule_next ON bose_schedule (paused, next_at);
 
 -- Who may use the console and the API. Only a token's hash is stored.

@@ -1,0 +1,93 @@
+package dispatch
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/schedule"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+const (
+	// reviewEvery is how often every schedule's next time is worked out afresh,
+	// since an edited calendar may have moved it forward.
+	reviewEvery = time.Minute
+	// maxSteps is the most schedules in one commit.
+	maxSteps = 64
+)
+
+// A timetable is what a dispatcher remembers about its looks at the schedules.
+// The host's clock only paces those: the store's clock says what is due.
+type timetable struct {
+	lookedAt, reviewedAt time.Time
+}
+
+// serveSchedules starts the processes of the schedules that are due. It looks once
+// in half a poll at most, unless the clock was replaced by one that may leap.
+func (d *dispatcher) serveSchedules(ctx context.Context) error {
+	t := &d.timetable
+	if d.Process != "" || d.Now == nil && time.Since(t.lookedAt) < d.cfg.Dispatcher.Poll/2 {
+		return nil
+	}
+	review := time.Since(t.reviewedAt) >= reviewEvery
+	if t.lookedAt = time.Now(); review {
+		t.reviewedAt = t.lookedAt
+	}
+	schedules, now, err := d.store.DueSchedules(ctx, review)
+	if err != nil {
+		return err
+	}
+	var steps []store.ScheduleStep
+	for _, s := range schedules {
+		if step, needed := d.planStep(s, now); needed {
+			steps = append(steps, step)
+		}
+	}
+	for batch := range slices.Chunk(steps, maxSteps) {
+		if ctx.Err() != nil {
+			break
+		}
+		taken, err := d.store.StepSchedules(d.storeCtx, batch)
+		if err != nil {
+			return err
+		}
+		for _, step := range taken {
+			d.reportStep(step)
+		}
+	}
+	return nil
+}
+
+// planStep reads a schedule's rule with the calendars as they are now, and says whether its row must change.
+func (d *dispatcher) planStep(s store.Schedule, now time.Time) (step store.ScheduleStep, needed bool) {
+	step = store.ScheduleStep{From: s, Now: now}
+	rule, err := schedule.Parse(s.Rule, d.calendars, s.Calendar, s.Created)
+	if err != nil {
+		step.Error = err.Error()
+		return step, step.Error != s.Error
+	}
+	due := rule.Due(s.Settled, now)
+	step.At, step.Missed, step.Next = due.At, due.Missed, due.Next
+	return step, !due.At.IsZero() || !due.Next.Equal(s.Next) || s.Error != ""
+}
+
+func (d *dispatcher) reportStep(step store.ScheduleStep) {
+	log := d.Log.With("schedule", step.From.Name)
+	at := d.calendars.Format(step.At)
+	switch step.Outcome {
+	case store.StepStarted:
+		if step.Missed {
+			log.Warn("started one process for the times that were missed", "since", at, "process", step.Process)
+		}
+	case store.StepMissed:
+		log.Warn("skipped the times that were missed", "since", at)
+	case store.StepOverlapped:
+		log.Warn("skipped a time, since the last process has not ended", "for", at, "process", step.Process)
+	case store.StepFailed:
+		if step.Error != step.From.Error {
+			log.Error("cannot serve the schedule, and keeps trying", "error", step.Error)
+		}
+	case store.StepStale, store.StepMoved:
+	}
+}
