@@ -124,6 +124,9 @@ func (d *dispatcher) onlyProcess(ctx context.Context) (model.ProcessKey, error) 
 }
 
 func (d *dispatcher) serve(ctx context.Context) error {
+	if !d.UntilIdle && d.Process == "" {
+		defer raiseHeapFloor()()
+	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var stopTurns, stopStore context.CancelFunc
