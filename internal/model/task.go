@@ -16,6 +16,17 @@ type Task struct {
 	Form       TaskForm
 }
 
+// TaskState says whether a task still takes an answer, and if not, why.
+type TaskState string
+
+// The states of a task.
+const (
+	TaskOpen      TaskState = "open"
+	TaskAnswered  TaskState = "answered"
+	TaskWithdrawn TaskState = "withdrawn" // by a kill or a cancel
+	TaskExpired   TaskState = "expired"
+)
+
 // TaskForm is what the person sees and may answer.
 type TaskForm struct {
 	Details json.RawMessage `json:"details,omitempty"` // any JSON value; usually text

@@ -40,6 +40,7 @@ type Error struct {
 	Message string
 	Near    []string // existing names that are close to an unknown one
 	Next    []Step
+	Fields  []FieldFault // what is wrong with the answer to a task
 }
 
 // A Step is a way forward: what it is for, and the arguments of a bose command.

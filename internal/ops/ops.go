@@ -32,6 +32,7 @@ type Ops struct {
 	// Most connector calls need neither of these, and should not pay for them.
 	calendars func() (*calendar.Set, error)
 	engine    func() *engine.Engine
+	gallery   gallery
 }
 
 // Open connects to the store that the settings name.

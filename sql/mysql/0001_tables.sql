@@ -164,6 +164,7 @@ CREATE TABLE IF NOT EXISTS bose_task (
   answer        LONGTEXT,
   KEY bose_task_id (task_id),
   KEY bose_task_process (process_key, wait_id),
+  KEY bose_task_state (state),
   KEY bose_task_inbox (state, assignee)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
 

@@ -158,6 +158,7 @@ CREATE TABLE bose_task (
 );
 CREATE INDEX bose_task_id ON bose_task (task_id);
 CREATE INDEX bose_task_process ON bose_task (process_key, wait_id);
+CREATE INDEX bose_task_state ON bose_task (state);
 CREATE INDEX bose_task_inbox ON bose_task (state, assignee);
 
 -- Recurring starts. Every time up to settled_at has been started or skipped; revision counts the row's changes.

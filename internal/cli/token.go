@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+func init() { register(tokenCommand) }
+
+func tokenCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "token",
+		Short:   "Add, list and remove the tokens of the console and the HTTP API",
+		GroupID: groupSetUp,
+		Example: `  bose token add sato --role assignee
+  bose token list`,
+	}
+	cmd.AddCommand(tokenAddCommand(a), tokenListCommand(a), tokenRemoveCommand(a))
+	return cmd
+}
+
+func tokenAddCommand(a *app) *cobra.Command {
+	var role ops.Role
+	cmd := &cobra.Command{
+		Use:   "add NAME",
+		Short: "Make a token, and print it once",
+		Long: `Make a token, and print it once: only its hash is stored. Its role is one of
+
+  viewer    reads processes, scripts, locks, schedules and metrics
+  assignee  sees and answers the tasks assigned to NAME or to nobody
+  client    starts, continues and sends, with data only; reads status and result
+  admin     does everything, and can run commands on the dispatchers' hosts`,
+		Example: "  bose token add sato --role assignee",
+		PreRunE: func(*cobra.Command, []string) error {
+			if role == "" {
+				return usagef("the token needs a role: give --role viewer, assignee, client or admin")
+			}
+			if err := role.Check(); err != nil {
+				return asUsage(err)
+			}
+			return nil
+		},
+		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, args []string) error {
+			secret, err := o.AddToken(ctx, args[0], role)
+			if err != nil {
+				return err
+			}
+			return a.result(struct {
+				Name  string   `json:"name"`
+				Role  ops.Role `json:"role"`
+				Token string   `json:"token"`
+			}{args[0], role, secret}, secret)
+		}),
+	}
+	cmd.Flags().StringVar((*string)(&role), "role", "", "its `ROLE`: viewer, assignee, client or admin")
+	return cmd
+}
+
+func tokenListCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "list",
+		Short:   "List the tokens' names and roles",
+		Example: "  bose token list",
+		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
+			tokens, err := o.Tokens(ctx)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return a.printJSON(tokens)
+			}
+			t := a.table("NAME", "ROLE", "ADDED")
+			for _, token := range tokens {
+				t.row(token.Name, string(token.Role), stamp(token.Created))
+			}
+			t.flush()
+			return nil
+		}),
+	}
+}
+
+func tokenRemoveCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "remove NAME",
+		Short:   "End a token, and its sign-ins to the console",
+		Example: "  bose token remove sato",
+		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, args []string) error {
+			if err := o.RemoveToken(ctx, args[0]); err != nil {
+				return err
+			}
+			return a.result(struct {
+				Name string `json:"name"`
+			}{args[0]}, args[0]+": removed")
+		}),
+	}
+}

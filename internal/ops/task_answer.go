@@ -1,0 +1,193 @@
+package ops
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/width"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/spell"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// A TaskReply is what a person answers.
+type TaskReply struct {
+	Choice string
+	Values map[string]json.RawMessage // by the fields' names
+	By     string
+	Within TaskFilter // the tasks that this person may answer
+	Serial int64      // that of the task which they saw; 0 takes the one that has the id now
+}
+
+// A FieldFault is one thing that is wrong with a reply.
+type FieldFault struct {
+	Field   string `json:"field"` // "" is the choice
+	Fault   string `json:"fault"`
+	Message string `json:"message"`
+}
+
+// The faults of a field.
+const (
+	FaultMissing   = "missing"
+	FaultUnknown   = "unknown" // no such field, choice or option
+	FaultMalformed = "malformed"
+)
+
+// AnswerTask closes a task and queues the answer for its process. Of two answers
+// exactly one is taken. The other is a Conflict, which comes with the answered task.
+func (o *Ops) AnswerTask(ctx context.Context, id string, reply TaskReply) (Task, error) {
+	if err := checkOptionalID("name", reply.By); err != nil {
+		return Task{}, err
+	}
+	return o.changeTask(ctx, id, reply.Serial, reply.Within, func(task *store.TaskView) error {
+		values, faults := checkReply(task.Form, reply)
+		if len(faults) > 0 {
+			e := refuse(Invalid, "cannot answer the task %q: %s", id, strings.Join(mapped(faults, func(f FieldFault) string { return f.Message }), "; "))
+			e.Fields = faults
+			return e
+		}
+		answer := model.TaskAnswer{Choice: reply.Choice, Values: values, By: reply.By}
+		err := o.store.AnswerTask(ctx, *task, answer)
+		if err == nil {
+			task.State, task.Answer = model.TaskAnswered, &answer
+		}
+		return err
+	})
+}
+
+// checkReply gives the object of the values that were filled in, in the form's order.
+func checkReply(form model.TaskForm, reply TaskReply) (object json.RawMessage, faults []FieldFault) {
+	if fault, message := checkChoice(form.Choices, reply.Choice); fault != "" {
+		faults = append(faults, FieldFault{"", fault, message})
+	}
+	var members []string
+	for _, field := range form.Fields {
+		value, fault, message := checkValue(field, reply.Values[field.Name])
+		if fault != "" {
+			faults = append(faults, FieldFault{field.Name, fault, fmt.Sprintf("the field %q %s", field.Name, message)})
+		} else if value != nil {
+			members = append(members, string(jsonText(field.Name))+":"+string(value))
+		}
+	}
+	names := mapped(form.Fields, func(f model.TaskField) string { return f.Name })
+	for _, name := range slices.Sorted(maps.Keys(reply.Values)) {
+		const most = 20
+		if !slices.Contains(names, name) && len(faults) < most {
+			faults = append(faults, FieldFault{name, FaultUnknown, fmt.Sprintf("there is no field %.60q%s", name, spell.Hint(name, names))})
+		}
+	}
+	return json.RawMessage("{" + strings.Join(members, ",") + "}"), faults
+}
+
+// checkChoice lets a task that lists no choices take any word, or none.
+func checkChoice(choices []string, choice string) (fault, message string) {
+	switch {
+	case len(choices) == 0:
+		if err := checkOptionalID("choice", choice); err != nil {
+			return FaultMalformed, err.Error()
+		}
+	case choice == "":
+		return FaultMissing, "the choice is missing: give " + either(choices)
+	case !slices.Contains(choices, choice):
+		return FaultUnknown, fmt.Sprintf("there is no choice %.60q: give %s", choice, either(choices))
+	}
+	return "", ""
+}
+
+func either(texts []string) string {
+	const most = 12
+	listed := strings.Join(mapped(texts[:min(most, len(texts))], strconv.Quote), " or ")
+	if len(texts) > most {
+		listed += fmt.Sprintf(" or one of %d more", len(texts)-most)
+	}
+	return listed
+}
+
+// checkValue gives a field's value as the script gets it, or nil if it was left empty.
+func checkValue(field model.TaskField, raw json.RawMessage) (value json.RawMessage, fault, message string) {
+	var given any
+	if len(raw) > 0 && (json.Unmarshal(raw, &given) != nil || !utf8.Valid(raw)) {
+		return nil, FaultMalformed, "holds a value that cannot be read"
+	}
+	text, isText := given.(string)
+	if given == nil || isText && strings.TrimSpace(text) == "" {
+		if field.Required {
+			return nil, FaultMissing, "is required"
+		}
+		return nil, "", ""
+	}
+	switch field.Type {
+	case model.FieldNumber:
+		if _, isNumber := given.(float64); !isNumber {
+			return nil, FaultMalformed, "takes a number, such as 1200 or 0.5"
+		}
+	case model.FieldCheckbox:
+		if ticked, isBool := given.(bool); !isBool {
+			return nil, FaultMalformed, "takes true or false"
+		} else if field.Required && !ticked {
+			return nil, FaultMissing, "must be ticked"
+		}
+	case model.FieldDate:
+		day, err := time.Parse("2006-1-2", strings.ReplaceAll(strings.TrimSpace(text), "/", "-"))
+		if err != nil {
+			return nil, FaultMalformed, `takes a date, such as "2027-04-01"`
+		}
+		return jsonText(day.Format(time.DateOnly)), "", ""
+	case model.FieldSelect:
+		// A script may list numbers as options, which the form holds as texts.
+		if !isText {
+			text = string(raw)
+		}
+		if !slices.Contains(field.Options, text) {
+			return nil, FaultUnknown, "takes " + either(field.Options)
+		}
+		return jsonText(text), "", ""
+	case model.FieldText:
+		if !isText {
+			return nil, FaultMalformed, "takes text"
+		}
+	}
+	return raw, "", ""
+}
+
+func jsonText(text string) json.RawMessage {
+	quoted, _ := json.Marshal(text) // strings always marshal
+	return quoted
+}
+
+// typedNumber takes what people and browsers write, and JSON does not: +1, 007, .5 and 1,200.
+var typedNumber = regexp.MustCompile(`^(?:\+|(-))?(\d{1,3}(?:,\d{3})+|\d*)(\.\d+)?([eE][-+]?\d+)?$`)
+
+// FormValues turns what was typed into a task's form into the Values of a reply.
+// What does not fit its field stays text, for AnswerTask to point out.
+func FormValues(task Task, typed func(name string) string) map[string]json.RawMessage {
+	values := map[string]json.RawMessage{}
+	for _, field := range task.Fields {
+		text := typed(field.Name)
+		narrow := strings.TrimSpace(width.Fold.String(text))
+		switch part := typedNumber.FindStringSubmatch(narrow); {
+		case field.Type == model.FieldCheckbox:
+			values[field.Name] = strconv.AppendBool(nil, text != "")
+		case field.Type == model.FieldNumber && part != nil && part[2]+part[3] != "":
+			whole := strings.TrimLeft(strings.ReplaceAll(part[2], ",", ""), "0")
+			if whole == "" {
+				whole = "0"
+			}
+			values[field.Name] = json.RawMessage(part[1] + whole + part[3] + part[4])
+		case field.Type == model.FieldDate:
+			values[field.Name] = jsonText(narrow)
+		default:
+			values[field.Name] = jsonText(strings.ReplaceAll(text, "\r\n", "\n"))
+		}
+	}
+	return values
+}
