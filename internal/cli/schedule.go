@@ -11,7 +11,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 )
 
-const scheduleTimeLayout = "2006/01/02 15:04:05 Mon"
+const scheduleTimeLayout = "2006/01/02 15:04:05 MST Mon"
 
 func init() { register(scheduleCommand) }
 

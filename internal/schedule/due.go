@@ -2,14 +2,14 @@ package schedule
 
 import "time"
 
-// Grace is how late a time may be served and still count as on time.
-const Grace = time.Minute
+// grace is how late a time may be served and still count as on time.
+const grace = time.Minute
 
 // Due is what a rule asks for at one moment.
 type Due struct {
 	// At is the oldest time that has come and is not settled, or zero. It stands for any later ones too.
 	At time.Time
-	// Missed says that At is more than Grace ago, or that the time after it has also come.
+	// Missed says that At is more than a minute ago, or that the time after it has also come.
 	Missed bool
 	// Next is the first time still to come, or zero if the rule has run out.
 	Next time.Time
@@ -22,7 +22,7 @@ func (r *Rule) Due(settled, now time.Time) Due {
 		return Due{Next: first}
 	}
 	next := r.after(now)
-	return Due{At: first, Next: next, Missed: now.Sub(first) > Grace || !r.after(first).Equal(next)}
+	return Due{At: first, Next: next, Missed: now.Sub(first) > grace || !r.after(first).Equal(next)}
 }
 
 // Upcoming gives the first n times that are later than after, or as many as there are.

@@ -1,0 +1,119 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/model"
+)
+
+// scheduled adds a schedule that is first due at next.
+func (r *rig) scheduled(name string, next time.Time) {
+	r.t.Helper()
+	r.ok(r.AddSchedule(r.t.Context(), Schedule{Name: name, Script: "order", Rule: "@hourly", Data: `"some data"`,
+		Missed: model.MissedRun, Overlap: model.OverlapAllow, Created: next.Add(-time.Hour), Next: next}))
+}
+
+// planned gives the steps that a dispatcher would now take.
+func (r *rig) planned() (steps []ScheduleStep) {
+	r.t.Helper()
+	due, now, err := r.DueSchedules(r.t.Context(), false)
+	r.ok(err)
+	for _, s := range due {
+		steps = append(steps, ScheduleStep{From: s, At: s.Next, Now: now, Next: now.Add(time.Hour)})
+	}
+	return steps
+}
+
+func (r *rig) steps(planned []ScheduleStep, want ...StepOutcome) {
+	r.t.Helper()
+	taken, err := r.StepSchedules(r.t.Context(), planned)
+	r.ok(err)
+	var got []StepOutcome
+	for _, step := range taken {
+		got = append(got, step.Outcome)
+	}
+	equal(r.t, "the outcomes", got, want)
+}
+
+func TestRacingStepsStartOneProcess(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		r.scheduled("a", r.tick())
+		r.scheduled("b", r.tick())
+		planned, ended := r.planned(), make(chan error)
+		const racers = 8
+		for range racers {
+			slices.Reverse(planned)
+			go func(steps []ScheduleStep) {
+				_, err := r.StepSchedules(t.Context(), steps)
+				ended <- err
+			}(slices.Clone(planned))
+		}
+		for range racers {
+			r.ok(<-ended)
+		}
+		r.shows("SELECT process_id, data FROM bose_event ORDER BY process_id", `a-21000101T000000Z|"some data"`, `b-21000101T000000Z|"some data"`)
+	})
+}
+
+func TestAnOperatorGoesBeforeAPlannedStep(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		r.scheduled("paused", r.tick())
+		r.scheduled("replaced", r.tick())
+		planned := r.planned()
+		r.ok(r.PauseSchedule(t.Context(), "paused"))
+		_, err := r.RemoveSchedule(t.Context(), "replaced")
+		r.ok(err)
+		r.scheduled("replaced", r.tick())
+		r.steps(planned, StepStale, StepStale)
+		r.shows("SELECT process_id FROM bose_process")
+	})
+}
+
+func TestARefusedStartKeepsItsTime(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		r.scheduled("a", r.tick())
+		idle := func() bool {
+			idle, err := r.session.Idle(t.Context())
+			r.ok(err)
+			return idle
+		}
+		equal(t, "idle with a schedule due", idle(), false)
+		r.cfg.Limits.Trigger = 5
+		r.steps(r.planned(), StepFailed)
+		equal(t, "idle with a schedule that cannot be served", idle(), true)
+		r.cfg.Limits.Trigger = 500
+		r.steps(r.planned(), StepStarted)
+		r.shows("SELECT name FROM bose_schedule WHERE error IS NULL", "a")
+	})
+}
+
+// The host's own clock, as package time tells it, is an hour ahead and then right again.
+func TestSchedulesFollowTheServersClock(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		if r.cfg.DB.Driver != config.MySQL {
+			return // SQLite has one host, and so one clock
+		}
+		now := time.Now()
+		r.scheduled("come", now.Add(-time.Second))
+		r.scheduled("later", now.Add(30*time.Minute))
+		for _, host := range []time.Time{now.Add(time.Hour), now} {
+			synctest.Test(t, func(t *testing.T) {
+				time.Sleep(time.Until(host))
+				s, err := Open(context.Background(), r.cfg, Options{})
+				if err != nil {
+					t.Fatal(err)
+				}
+				defer s.Close()
+				skewed := &rig{Store: s, t: t}
+				_, err = s.StepSchedules(t.Context(), skewed.planned())
+				skewed.ok(err)
+			})
+			r.shows("SELECT SUBSTR(process_id, 1, 5) FROM bose_process", "come-")
+		}
+	})
+}
