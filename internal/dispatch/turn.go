@@ -49,6 +49,9 @@ func (t *turn) run() (*model.Outcome, error) {
 		return engine.Abort(&t.claim.Turn, t.now(), fmt.Sprintf(
 			"%d dispatchers died while they ran this trigger, so it was not run again: find what kills them, then retry", deaths)), nil
 	}
+	if err := t.claim.Unreadable; err != nil {
+		return engine.Abort(&t.claim.Turn, t.now(), err.Error()), nil
+	}
 	return t.engine.Turn(t.ctx, &t.claim.Turn, t)
 }
 

@@ -7,11 +7,16 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store/snapfile"
 )
 
 // A Claim is a process that one session alone may commit, with its due triggers.
 type Claim struct {
 	model.Turn
+	// Unreadable says why the snapshot's file could not be read. The turn must then fail unrun.
+	Unreadable error
+
+	file snapfile.Name // where the snapshot is, if not in the row
 }
 
 func keysOf(claims []*Claim) []model.ProcessKey {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store/snapfile"
 )
 
 // A Commit is a turn that has run, on its way into the store.
@@ -19,6 +20,9 @@ type Commit struct {
 
 	watched      bool   // another process may be waiting for this one's end
 	statementErr string // why the statements of Outcome.Ask failed, once that is known
+
+	file   snapfile.Name // the snapshot, written ahead of the commit
+	inFile bool          // the row names that file
 }
 
 func (c *Commit) key() model.ProcessKey { return c.Claim.Process.Key }
@@ -31,10 +35,17 @@ func (c *Commit) event(trigger model.Trigger) eventRow {
 // Commit makes turns durable, all in one transaction, and gives up their claims.
 // After an error that wraps ErrRejected, nothing has happened and the claims stand.
 func (n *Session) Commit(ctx context.Context, commits []*Commit) error {
-	err := n.store.write(ctx, func(t *tx) { t.commit(n.fence(t, commits)) })
+	if err := n.writeSnapshotFiles(ctx, commits); err != nil {
+		return err
+	}
+	err := n.store.write(ctx, func(t *tx) {
+		n.chooseSnapshotFiles(t, commits)
+		t.commit(n.fence(t, commits))
+	})
 	if err != nil {
 		return err
 	}
+	defer n.discardSnapshotFiles(commits)
 	claims, news := make([]*Claim, len(commits)), false
 	for i, c := range commits {
 		claims[i] = c.Claim
@@ -98,23 +109,24 @@ func (t *tx) commit(commits []*Commit) {
 }
 
 func (t *tx) writeProcesses(commits []*Commit) {
-	columns := []string{"version", "status", "turn", "owner", "updated_at", "snapshot_size", "waiting", "result", "ERROR_DUMP", "snapshot"}
-	const width = 13
+	columns := []string{"version", "status", "turn", "owner", "updated_at", "snapshot_size", "waiting", "result", "ERROR_DUMP", "snapshot_file", "snapshot"}
+	const width = 14
 	args, now := make([]any, 0, width*len(commits)), timeArg(t.now())
 	for _, c := range commits {
 		p, o := &c.Claim.Process, c.Outcome
 		version := int64(cmp.Or(o.Version, p.Version))
 		switch {
 		case o.Status.Ended():
-			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(0), nil, orNull(o.Result), nil, nil)
+			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(0), nil, orNull(o.Result), nil, nil, nil)
 		case o.Snapshot != nil:
-			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(len(o.Snapshot)), orNull(o.Waiting), nil, nil, o.Snapshot)
+			file, snapshot := c.snapshotColumns()
+			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(len(o.Snapshot)), orNull(o.Waiting), nil, nil, file, snapshot)
 		default:
 			t.exec("UPDATE bose_process SET version = ?, status = ?, turn = turn + 1, owner = 0, updated_at = ? WHERE process_key = ?", version, string(o.Status), now, p.Key)
 		}
 	}
 	// Every row exists: this is the form of a many-row UPDATE that both databases have.
-	t.insertRows("INSERT INTO bose_process (process_key, process_id, script, version, status, turn, owner, updated_at, snapshot_size, waiting, result, ERROR_DUMP, snapshot)",
+	t.insertRows("INSERT INTO bose_process (process_key, process_id, script, version, status, turn, owner, updated_at, snapshot_size, waiting, result, ERROR_DUMP, snapshot_file, snapshot)",
 		width, args, t.orUpdate("process_key", columns...))
 }
 

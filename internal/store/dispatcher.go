@@ -5,7 +5,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -23,6 +22,8 @@ type Session struct {
 	key   int64
 	only  model.ProcessKey
 	bell  *bell.Bell
+	// folder takes the snapshot files; it is "" in snapshot_mode = db.
+	folder string
 
 	mu        sync.Mutex
 	held      map[model.ProcessKey]bool // claimed, and neither committed nor given up
@@ -34,8 +35,12 @@ const forgetAfter = 24 * time.Hour
 
 // Join starts a session that serves every process, or only the one that is given.
 func (s *Store) Join(ctx context.Context, only model.ProcessKey) (*Session, error) {
-	n := &Session{store: s, only: only, held: map[model.ProcessKey]bool{}, renewedAt: time.Now()}
-	err := s.write(ctx, func(t *tx) {
+	folder, err := s.adoptSnapshotMode(ctx)
+	if err != nil {
+		return nil, err
+	}
+	n := &Session{store: s, only: only, folder: folder, held: map[model.ProcessKey]bool{}, renewedAt: time.Now()}
+	err = s.write(ctx, func(t *tx) {
 		n.key = t.insert("INSERT INTO bose_dispatcher (host, pid, started_at, lease_until) VALUES (?, ?, ?, ?)", n.row(t)...)
 		t.exec("DELETE FROM bose_dispatcher WHERE lease_until < ?", t.realNow().Add(-forgetAfter))
 		if s.dialect.remote {
@@ -50,8 +55,7 @@ func (s *Store) Join(ctx context.Context, only model.ProcessKey) (*Session, erro
 }
 
 func (n *Session) row(t *tx) []any {
-	host, _ := os.Hostname() // only shown to people
-	return []any{strings.ToValidUTF8(host, "?"), os.Getpid(), t.realNow(), t.realNow().Add(n.store.cfg.Dispatcher.Lease)}
+	return []any{hostName(), os.Getpid(), t.realNow(), t.realNow().Add(n.store.cfg.Dispatcher.Lease)}
 }
 
 // Renew extends the lease. A session whose lease ran out carries on with the

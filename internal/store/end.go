@@ -79,7 +79,7 @@ func (s *Store) ForceCancel(ctx context.Context, processID, by string) error {
 }
 
 func (t *tx) cancelAtOnce(p processRow, why string) {
-	t.exec("UPDATE bose_process SET status = ?, turn = turn + 1, owner = 0, snapshot = NULL, snapshot_size = 0, waiting = NULL, ERROR_DUMP = NULL"+
+	t.exec("UPDATE bose_process SET status = ?, turn = turn + 1, owner = 0, snapshot = NULL, snapshot_file = NULL, snapshot_size = 0, waiting = NULL, ERROR_DUMP = NULL"+
 		" WHERE process_key = ?", string(model.Cancelled), p.key)
 	t.note(p.key, "%s: %s", wasCancelled, why)
 	t.closeCancelled(p.key)

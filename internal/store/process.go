@@ -71,25 +71,33 @@ func (t *tx) createProcesses(rows []*processRow) {
 
 // Snapshot gives a process with its snapshot, which is empty before its start and after its end.
 func (s *Store) Snapshot(ctx context.Context, id string) (p model.Process, err error) {
+	var last *Claim
 	err = s.read(ctx, func(q *query) {
 		found := q.loadProcesses(" WHERE process_id = ?", id)
 		if len(found) == 0 {
 			q.fail(unknownProcess(id))
 			return
 		}
-		p = found[0].Process
+		if c := found[0]; c.Unreadable != nil && (last == nil || last.file != c.file) {
+			q.fail(errStartOver) // a commit may have just replaced the file
+		}
+		last = found[0]
 	})
-	return p, err
+	if err != nil {
+		return p, err
+	}
+	return last.Process, last.Unreadable
 }
 
 // loadProcesses reads processes with their snapshots.
 func (q *query) loadProcesses(where string, args ...any) (claims []*Claim) {
-	for r := range q.rows("SELECT "+processColumns+", turn, snapshot FROM bose_process"+where, args...) {
+	for r := range q.rows("SELECT "+processColumns+", turn, snapshot_file, snapshot FROM bose_process"+where, args...) {
 		var row processRow
 		c := new(Claim)
 		p := &c.Process
-		r.scan(append(row.targets(), &p.Turn, &p.Snapshot)...)
+		r.scan(append(row.targets(), &p.Turn, (*string)(&c.file), &p.Snapshot)...)
 		p.Key, p.ID, p.Script, p.Version, p.Status = row.key, row.id, row.script, int(row.version), row.status
+		q.readSnapshotFile(c)
 		claims = append(claims, c)
 	}
 	return claims

@@ -225,5 +225,8 @@ CREATE TABLE IF NOT EXISTS bose_meta (
   PRIMARY KEY (name)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
 
+-- snapshots says where the snapshot files are, if there are any.
+INSERT IGNORE INTO bose_meta (name, value) VALUES ('snapshots', '');
+
 -- store_id tells the programs on one host that they share a store.
 INSERT IGNORE INTO bose_meta (name, value) VALUES ('store_id', REPLACE(UUID(), '-', ''));

@@ -210,5 +210,8 @@ CREATE TABLE bose_meta (
   PRIMARY KEY (name)
 ) WITHOUT ROWID;
 
+-- snapshots says where the snapshot files are, if there are any.
+INSERT INTO bose_meta (name, value) VALUES ('snapshots', '');
+
 -- store_id tells the programs on one host that they share a store.
 INSERT INTO bose_meta (name, value) VALUES ('store_id', lower(hex(randomblob(16))));

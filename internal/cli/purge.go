@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+func init() { register(purgeCommand) }
+
+func purgeCommand(a *app) *cobra.Command {
+	plan := ops.PurgePlan{OlderThan: 60 * 24 * time.Hour}
+	cmd := &cobra.Command{
+		Use:   "purge",
+		Short: "Remove the processes that ended long ago",
+		Long: `Remove the processes that ended long ago, with their logs, keys and files.
+
+It works in small commits beside live work, and may be interrupted and run again.
+A process stays while a command of its own is queued or running, and a lock that
+it left stays held. The ids of those that are removed may be used again.`,
+		GroupID: groupSetUp,
+		Example: `  bose purge --older-than 30d --dry-run
+  bose purge --script order.spl`,
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("script") && plan.Script == "" { // an unset variable must not widen the purge
+				return usagef("--script is empty: give it a name, or leave it out")
+			}
+			return nil
+		},
+		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
+			bar := a.progress("Purging")
+			purged, err := o.Purge(ctx, plan, bar.update)
+			bar.finish()
+			processes := counted(purged.Removed, "process", "processes")
+			if err != nil && purged.Removed > 0 {
+				return fmt.Errorf("the purge stopped after %s, and may be run again: %w", processes, err)
+			}
+			if err != nil {
+				return err
+			}
+			verb := "removed"
+			if plan.DryRun {
+				verb = "would remove"
+			}
+			return a.result(purged, verb+" "+processes)
+		}),
+	}
+	cmd.Flags().Var(ageValue{(*durationValue)(&plan.OlderThan)}, "older-than", "remove those that ended more than this long ago")
+	cmd.Flags().StringVar(&plan.Script, "script", "", "remove only processes of the script `NAME`")
+	cmd.Flags().BoolVar(&plan.DryRun, "dry-run", false, "count them, and remove nothing")
+	return cmd
+}
+
+// An ageValue is a duration that needs its unit: whoever writes 30 for days must not get seconds.
+type ageValue struct{ *durationValue }
+
+func (v ageValue) Set(text string) error {
+	if n, err := strconv.ParseFloat(strings.Join(strings.Fields(text), ""), 64); err == nil && n > 0 {
+		return fmt.Errorf("give it a unit, as in %gd for days", n)
+	}
+	return v.durationValue.Set(text)
+}
