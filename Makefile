@@ -19,7 +19,7 @@ TESTFLAGS ?=
 LDFLAGS_GO := -X github.com/bose-workflow/bose/internal/cli.release=$(VERSION)
 CLASSIC := $(shell sed -n 's/^[[:space:]]*{"\([^"]*\)", .*/\1/p' internal/classic/classic.go)
 
-.PHONY: build test test-scripts test-mysql test-galera lint tools bench demo install dist clean
+.PHONY: build test test-scripts test-mysql test-galera chaos chaos-mutants lint tools bench demo install dist clean
 
 build:
 	go build -ldflags '$(LDFLAGS_GO)' -o '$(BIN)/' ./cmd/...
@@ -38,6 +38,22 @@ test-mysql: | $(MYSQLD)
 # One package at a time: each starts three servers.
 test-galera:
 	CI=true BOSE_TEST_SERVER=galera go test -p 1 -timeout 60m $(TESTFLAGS) $(PACKAGES)
+
+# One store at a time. SEED repeats a run; STORES picks some.
+STORES ?= sqlite sqlite_file mariadb galera
+PROCESSES ?= 10000
+FAULTS ?= 120
+SEED ?= 0
+chaos:
+	@for store in $(STORES); do \
+		case $$store in sqlite*) server=mariadb test=$$store ;; *) server=$$store test=server ;; esac; \
+		echo "chaos on $$store"; \
+		CI=true BOSE_TEST_SERVER=$$server BOSE_TEST_MYSQLD='$(MYSQLD)' go test ./e2e/chaos -v -count 1 -timeout 2h -run "^TestChaos$$/^$$test$$" \
+			-processes $(PROCESSES) -faults $(FAULTS) -seed $(SEED) || exit; \
+	done
+
+chaos-mutants:
+	CI=true go test ./e2e/chaos -v -count 1 -timeout 1h -run MissingSafeguard -mutants -processes 1000 -faults 30 -seed $(SEED) $(TESTFLAGS)
 
 lint: tools
 	@files=$$(gofmt -l .) && test -z "$$files" || { echo "run gofmt -w on: $$files" >&2; exit 1; }

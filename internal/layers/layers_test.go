@@ -48,6 +48,7 @@ var apart = []struct {
 	{"internal/engine", []string{"sql"}, "the engine has no SQL"},
 	{"internal/store", []string{"internal/engine"}, "the store only keeps outcomes"},
 	{"connectors", []string{"dispatcher", "internal/runner"}, "a connector talks to the store alone"},
+	{"e2e/chaos/check", []string{"internal", "lang", "connectors", "dispatcher"}, "the checker shares no code with what it judges"},
 	{"cmd/bose", []string{graphviz}, "Graphviz would slow every command's start"},
 	{"cmd", []string{"internal/testdb", "testing"}, "test helpers stay out of the programs"},
 }

@@ -1,0 +1,151 @@
+package chaos
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/bose-workflow/bose/e2e/chaos/check"
+	_ "github.com/bose-workflow/bose/internal/cli" // so that go test's cache sees changes to the program
+)
+
+var (
+	seedFlag  = flag.Uint64("seed", 0, "the seed of the workload and the faults; 0 picks one")
+	processes = flag.Int("processes", 200, "how many processes the callers start")
+	faults    = flag.Int("faults", 10, "how many faults strike")
+)
+
+const (
+	// patience is how long anything may stand still, on a machine that is busy with much else.
+	patience = 90 * time.Second
+	// backlog is how many processes may be alive before the next callers and the next fault wait.
+	backlog = 300
+)
+
+func TestChaos(t *testing.T) {
+	program := build(t)
+	for _, store := range []string{onSQLite, onSQLiteFile, onServer} {
+		t.Run(store, func(t *testing.T) {
+			t.Parallel()
+			violations := run(t, program, store)
+			for _, v := range violations[:min(len(violations), 30)] {
+				t.Error(v)
+			}
+			if len(violations) > 0 {
+				t.Errorf("in all: %s", tally(violations))
+			}
+		})
+	}
+}
+
+// build makes the program, without the race detector: it is to run at its real speed.
+func build(t *testing.T, flags ...string) string {
+	program := filepath.Join(t.TempDir(), "bose")
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", program}, flags, []string{"../../cmd/bose"})...)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("cannot build the program: %v\n%s", err, output)
+	}
+	return program
+}
+
+// run spreads the faults evenly over the workload, lets the store come to rest, and judges it.
+func run(t *testing.T, program, store string) []check.Violation {
+	seed := cmp.Or(*seedFlag, 1+rand.Uint64N(1e9))
+	t.Logf("seed %d: make chaos SEED=%[1]d PROCESSES=%d FAULTS=%d", seed, *processes, *faults)
+	s := newSite(t, program, store)
+	storm := newStorm(s, seed)
+	load, abandon := newLoad(s, seed)
+
+	moving := true
+	for i := 1; i <= *faults && moving; i++ {
+		load.begin(*processes * i / *faults)
+		time.Sleep(upTo(storm.random, 500*time.Millisecond))
+		storm.strike()
+		moving = s.progresses(func() bool { return load.begun-s.ended() <= backlog })
+	}
+	storm.lasting.Wait()
+	if moving {
+		called := make(chan struct{})
+		go func() {
+			load.callers.Wait()
+			close(called)
+		}()
+		moving = s.progresses(func() bool {
+			select {
+			case <-called:
+				return s.atRest()
+			default:
+				return false
+			}
+		})
+	}
+	abandon()
+	for _, d := range storm.daemons {
+		d.stop(syscall.SIGTERM)
+	}
+
+	h := s.history(load.calls)
+	summarize(t, storm, h)
+	violations := check.Run(h)
+	if !moving {
+		violations = append(violations, check.Violation{Rule: check.Unfinished, Subject: "the run", Detail: fmt.Sprint("no process ended for ", patience)})
+	}
+	return violations
+}
+
+func (s *site) ended() int {
+	return s.ask("SELECT COUNT(*) FROM bose_process WHERE status IN ('done', 'cancelled')")
+}
+
+func (s *site) atRest() bool {
+	return s.ask("SELECT (SELECT COUNT(*) FROM bose_process WHERE status NOT IN ('done', 'cancelled'))"+
+		" + (SELECT COUNT(*) FROM bose_event WHERE ACTIVATE_FG <> 'E') + (SELECT COUNT(*) FROM bose_command WHERE state <> 'D')") == 0
+}
+
+// progresses waits for a condition for as long as processes keep ending.
+func (s *site) progresses(holds func() bool) bool {
+	for most := s.ended(); ; most = max(most, s.ended()) {
+		done := false
+		if !within(patience, 100*time.Millisecond, func() bool { done = holds(); return done || s.ended() > most }) || done {
+			return done
+		}
+	}
+}
+
+// summarize shows how hard the run was.
+func summarize(t *testing.T, st *storm, h *check.History) {
+	var struck []string
+	for _, name := range slices.Sorted(maps.Keys(st.struck)) {
+		struck = append(struck, fmt.Sprintf("%s %d (%d)", name, st.struck[name], st.hits[name]))
+	}
+	t.Logf("faults (and those that caught work): %s", strings.Join(struck, ", "))
+	replies, statuses, fenced := map[check.Reply]int{}, map[string]int{}, 0
+	for _, c := range h.Calls {
+		replies[c.Reply]++
+	}
+	for _, p := range h.Processes {
+		statuses[p.Status]++
+	}
+	for _, d := range st.daemons {
+		fenced += strings.Count(d.log(), "a turn was dropped")
+	}
+	t.Logf("processes %v, calls %v", statuses, replies)
+	t.Logf("%d ledger entries, %d visits, %d launches, %d stale turns refused", len(h.Entries), len(h.Visits), len(h.Launches), fenced)
+}
+
+func tally(violations []check.Violation) string {
+	rules := map[check.Rule]int{}
+	for _, v := range violations {
+		rules[v.Rule]++
+	}
+	return fmt.Sprint(rules)
+}

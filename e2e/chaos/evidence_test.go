@@ -1,0 +1,85 @@
+package chaos
+
+import (
+	"database/sql"
+	"encoding/json"
+	"os"
+	"strings"
+
+	"github.com/bose-workflow/bose/e2e/chaos/check"
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// history reads what a run has left. Only the logs, which are packed, are read with BOSE's own code.
+func (s *site) history(calls []check.Call) *check.History {
+	h := &check.History{Calls: calls, Processes: map[string]*check.Process{}, Balances: map[string]int{}, Slots: map[string]int{}}
+	s.readProcesses(h)
+	var t check.Trigger
+	var code, data string
+	s.each("SELECT process_id, kind, ACTIVATE_FG, COALESCE(code, ''), COALESCE(data, ''), incident, COALESCE(cause, '') FROM bose_event",
+		func() { t.Content = code + data; h.Left = append(h.Left, t) }, &t.Process, &t.Kind, &t.State, &code, &data, &t.Incident, &t.Cause)
+	var name string
+	s.each("SELECT lock_id FROM bose_grant", func() { h.Held = append(h.Held, name) }, &name)
+	var e check.Entry
+	s.each("SELECT process, step, account, amount FROM chaos_entry", func() { h.Entries = append(h.Entries, e) }, &e.Process, &e.Step, &e.Account, &e.Amount)
+	var balance int
+	s.each("SELECT account, balance FROM chaos_account", func() { h.Balances[name] = balance }, &name, &balance)
+	var v check.Visit
+	s.each("SELECT process, room, inside FROM chaos_visit", func() { h.Visits = append(h.Visits, v) }, &v.Process, &v.Room, &v.Inside)
+	for _, room := range rooms {
+		h.Slots[room.name] = room.slots
+	}
+	launches, _ := os.ReadFile(s.path("launches")) // without it, the checker misses every launch
+	for line := range strings.Lines(string(launches)) {
+		words := append(strings.Fields(line), "", "", "")
+		h.Launches = append(h.Launches, check.Launch{Process: words[0], Mark: words[1], Key: words[2]})
+	}
+	return h
+}
+
+func (s *site) readProcesses(h *check.History) {
+	keys := map[model.ProcessKey]*check.Process{}
+	var key model.ProcessKey
+	var id, status string
+	var result sql.NullString
+	s.each("SELECT process_key, process_id, status, result FROM bose_process", func() {
+		p := &check.Process{Status: status}
+		if result.Valid {
+			s.must(json.Unmarshal([]byte(result.String), &p.Result))
+		}
+		keys[key], h.Processes[id] = p, p
+	}, &key, &id, &status, &result)
+
+	logs, err := store.Open(s.t.Context(), config.New(s.home, s.db), store.Options{})
+	s.must(err)
+	defer logs.Close()
+	for key, p := range keys {
+		entries, _, err := logs.Log(s.t.Context(), key, store.LogCursor{})
+		s.must(err)
+		var output strings.Builder
+		for _, e := range entries {
+			switch e.Kind {
+			case model.Output:
+				output.WriteString(e.Text)
+			case model.Note:
+				p.Notes = append(p.Notes, e.Text)
+			}
+		}
+		p.Output = strings.FieldsFunc(output.String(), func(r rune) bool { return r == '\n' })
+	}
+}
+
+// each scans every row into columns, and calls row.
+func (s *site) each(query string, row func(), columns ...any) {
+	s.t.Helper()
+	rows, err := s.sql.Query(query)
+	s.must(err)
+	defer rows.Close()
+	for rows.Next() {
+		s.must(rows.Scan(columns...))
+		row()
+	}
+	s.must(rows.Err())
+}

@@ -1,0 +1,92 @@
+package chaos
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bose-workflow/bose/e2e/chaos/check"
+)
+
+var runMutants = flag.Bool("mutants", false, "run the chaos on programs that each lack one safeguard")
+
+// An edit replaces one piece of a file of internal/store.
+type edit struct{ file, old, new string }
+
+// mutants each remove one safeguard. The checker must find one of the rules broken.
+var mutants = []struct {
+	name  string
+	store string
+	edits []edit
+	rules []check.Rule
+}{
+	{"no_fence", onServer, []edit{
+		{"commit.go", `IN (?) AND owner = ?"+t.forUpdate()`, `IN (?) AND 0 <> ?"+t.forUpdate()`},
+		{"commit.go", "turn == c.Claim.Process.Turn,", "true,"},
+		// The log's key holds the turn's number, and so is a second fence.
+		{"commit.go", `t.insertRows(insertLog, 4, args, "")`, `t.insertRows(insertLog, 4, args, t.orUpdate("process_key, turn, part", "entries"))`},
+	}, []check.Rule{check.Twice, check.Lost, check.Torn, check.Command, check.Books}},
+	{"no_hand_over", onSQLite, []edit{
+		{"lock.go", "func (t *tx) unlock(unlocks []model.Unlock) {",
+			"func (t *tx) unlock(unlocks []model.Unlock) {\ndefer func() { for _, u := range unlocks { t.locks[u.Lock] = false } }()"},
+	}, []check.Rule{check.Unfinished}},
+	{"no_exclusion", onSQLite, []edit{
+		{"lock.go", "SELECT COUNT(*), MIN(slots) FROM bose_grant", "SELECT 0, MIN(slots) FROM bose_grant"},
+	}, []check.Rule{check.Crowded}},
+	{"no_receipt", onServer, []edit{
+		{"tx.go", "serial == w.serial", "false"},
+	}, []check.Rule{check.Twice}},
+}
+
+func TestTheCheckerCatchesAMissingSafeguard(t *testing.T) {
+	for _, m := range mutants {
+		t.Run(m.name, func(t *testing.T) {
+			overlay := writeOverlay(t, m.edits) // even when skipped, so that the edits keep up with the code
+			if !*runMutants {
+				t.Skip("it takes minutes: make chaos-mutants")
+			}
+			violations := run(t, build(t, "-overlay", overlay), m.store)
+			at := slices.IndexFunc(violations, func(v check.Violation) bool { return slices.Contains(m.rules, v.Rule) })
+			if at < 0 {
+				t.Fatalf("the checker found %s, and none of %q", tally(violations), m.rules)
+			}
+			t.Logf("the checker found %s, such as\n%s", tally(violations), violations[at])
+		})
+	}
+}
+
+// writeOverlay gives the file with which go build makes the edits, leaving the tree as it is.
+func writeOverlay(t *testing.T, edits []edit) string {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	dir := t.TempDir()
+	overlay := struct{ Replace map[string]string }{map[string]string{}}
+	for _, e := range edits {
+		original, err := filepath.Abs(filepath.Join("../../internal/store", e.file))
+		must(err)
+		from, edited := overlay.Replace[original]
+		if !edited {
+			from = original
+		}
+		text, err := os.ReadFile(from)
+		must(err)
+		if n := strings.Count(string(text), e.old); n != 1 {
+			t.Fatalf("%s has %q %d times: bring the mutant up to date", e.file, e.old, n)
+		}
+		overlay.Replace[original] = filepath.Join(dir, e.file)
+		must(os.WriteFile(overlay.Replace[original], []byte(strings.Replace(string(text), e.old, e.new, 1)), 0o600))
+	}
+	text, err := json.Marshal(overlay)
+	must(err)
+	path := filepath.Join(dir, "overlay.json")
+	must(os.WriteFile(path, text, 0o600))
+	return path
+}
