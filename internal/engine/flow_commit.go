@@ -102,6 +102,11 @@ func (c call) commit(ask *model.Ask) (lang.Value, error) {
 	}
 	s.used += time.Since(t.started)
 
+	t.ask(ask, s, &w)
+	return c.wait(w)
+}
+
+func (t *turn) ask(ask *model.Ask, s *subprocess, w *wait) {
 	ask.Resume = model.Trigger{Kind: model.KindResume, Subprocess: s.id, Wait: w.id, Due: model.First}
 	if w.commits > fairCommits {
 		ask.Resume.Due = t.now()
@@ -111,7 +116,6 @@ func (c call) commit(ask *model.Ask) (lang.Value, error) {
 		ask.Resume.Lock, ask.Resume.Slots, ask.Resume.Grant = cause.Lock, cause.Slots, cause.Grant
 	}
 	t.out.Ask = ask
-	return c.wait(w)
 }
 
 func (t *turn) applyCommit(tr *model.Trigger, s *subprocess) error {
@@ -120,10 +124,15 @@ func (t *turn) applyCommit(tr *model.Trigger, s *subprocess) error {
 		return err
 	}
 	t.consume(tr, s)
+	if tr.Mark == model.MarkRelaunch {
+		t.note(s.id, "trying the transaction again")
+		t.ask(&model.Ask{Statements: answer.Again}, s, &s.wait)
+		return nil
+	}
 	w := s.wait
 	s.wait.targets = nil
 	s.used += min(max(t.now().Sub(w.since), 0), longestCommit)
-	if tr.Mark == model.MarkAfresh {
+	if retried(tr) {
 		s.used = 0
 	}
 	t.spent, t.commits = s.used, w.commits
@@ -165,9 +174,15 @@ func (t *turn) orphan(setAside []*subprocess) {
 	}
 }
 
-// discardCommit frees the lock of which s will now never learn.
-func (t *turn) discardCommit(tr *model.Trigger, s *subprocess) {
-	if answer, err := decode[model.Answer](tr); err == nil && answer.Grant != 0 {
-		t.free(model.Grant{Key: answer.Grant, Lock: s.wait.subject})
+// freeUnseenLock frees the lock that a flow_create_lock took, when its caller
+// will never learn so.
+func (t *turn) freeUnseenLock(w *wait) {
+	for _, tr := range slices.Concat(t.in.Incidents, t.in.Triggers) {
+		if tr.Kind != model.KindResume || tr.Wait != w.row {
+			continue
+		}
+		if answer, err := decode[model.Answer](&tr); err == nil && answer.Grant != 0 {
+			t.free(model.Grant{Key: answer.Grant, Lock: w.subject})
+		}
 	}
 }

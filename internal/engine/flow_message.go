@@ -95,7 +95,11 @@ func (t *turn) applyMessage(tr *model.Trigger) error {
 	unread := t.letterAt(tr) >= 0
 	if !unread {
 		t.clock++
-		put(&t.mail, tr.Name, append(t.mail[tr.Name], letter{tr.ID, t.clock}))
+		arrived := t.clock
+		if retried(tr) {
+			arrived = 0
+		}
+		put(&t.mail, tr.Name, append(t.mail[tr.Name], letter{tr.ID, arrived}))
 	}
 	for _, s := range t.receivers[tr.Name] {
 		if t.hunger(s) == tr.ID {

@@ -102,7 +102,7 @@ func (t *turn) setTimer(s *subprocess) {
 }
 
 func (t *turn) applyTimer(tr *model.Trigger, s *subprocess) {
-	if t.hunger(s) != 0 {
+	if !retried(tr) && t.hunger(s) != 0 {
 		// An unread message beats the timeout. The timer goes behind it, in case
 		// another subprocess takes the message.
 		t.settle(tr.ID, model.Dropped)
@@ -110,7 +110,7 @@ func (t *turn) applyTimer(tr *model.Trigger, s *subprocess) {
 		return
 	}
 	t.consume(tr, s)
-	if t.review(s) {
+	if !retried(tr) && t.review(s) {
 		return
 	}
 	s.cause = t.causeOf(tr)

@@ -38,15 +38,15 @@ func readStatement(item lang.Value) (statement model.Statement, size int, err er
 	statement.SQL = parts[0].Text()
 	size = len(statement.SQL)
 	for i, part := range parts[1:] {
-		var arg any
+		var arg model.Cell
 		switch part.Kind() {
 		case lang.KindUndef:
 		case lang.KindInt:
-			arg = part.Int()
+			arg.Int = new(part.Int())
 		case lang.KindFloat:
-			arg = part.Float()
+			arg.Float = new(part.Float())
 		case lang.KindText:
-			arg = part.Text()
+			arg.Text = new([]byte(part.Text()))
 			size += len(part.Text())
 		default:
 			return statement, 0, fmt.Errorf("parameter %d is not a number, text or undef: json_dump turns a container into text", i+1)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -95,23 +94,6 @@ func (f *failure) report(now time.Time) (model.Settlement, model.Entry) {
 	return settlement, model.Entry{At: now, Kind: model.StepError, Subprocess: f.culprit, Text: cause, Line: line}
 }
 
-// retryMark says what a retry of tr is to do. class is that of the exception
-// that went uncaught, if one did.
-func retryMark(tr *model.Trigger, class string) model.Mark {
-	switch {
-	case tr.Kind == model.KindResume:
-		return model.MarkAfresh
-	case tr.Kind == model.KindExit, tr.Mark == model.MarkRelaunch:
-		return model.MarkRelaunch
-	case tr.Kind == model.KindResult && (class == runClass || class == httpClass || class == discardClass):
-		var result model.CallResult
-		if json.Unmarshal([]byte(tr.Data), &result) == nil && result.Error != "" {
-			return model.MarkRelaunch
-		}
-	}
-	return ""
-}
-
 // Abort makes an incident of the turn's first trigger without running anything,
 // and leaves the snapshot as it is.
 func Abort(in *model.Turn, now time.Time, cause string) *model.Outcome {
@@ -193,12 +175,17 @@ func (t *turn) deaf(id string) bool {
 	return slices.ContainsFunc(t.incidents[id], func(tr *model.Trigger) bool { return tr.Kind != model.KindExit })
 }
 
-// closeIncidents drops the failed triggers that freeze a subprocess, which has
-// left its wait. The turn then ends, so that what they held back applies next.
+// closeIncidents closes those that freeze a subprocess, which has left its wait.
+// A trigger from outside stays visibly failed, unless an operator cancels the
+// process. The turn then ends, so that what they held back applies next.
 func (t *turn) closeIncidents(id, why string) {
 	for _, tr := range t.incidents[id] {
-		t.settle(tr.ID, model.Dropped)
-		t.note(id, fmt.Sprintf("dropped the failed %s: %s", describeTrigger(tr), why))
+		if tr.Kind.Own() || t.closed(tr) {
+			t.settle(tr.ID, model.Dropped)
+		} else {
+			t.reject(tr.ID, "it failed, and then %s", why)
+		}
+		t.note(id, fmt.Sprintf("closed the incident of the %s: %s", describeTrigger(tr), why))
 		t.forgetKept(tr)
 		switch tr.Kind {
 		case model.KindMessage:

@@ -137,6 +137,8 @@ func (t *turn) spawn(id string, parent *subprocess, task *lang.Task) *subprocess
 	s := &subprocess{id: id, parent: parent, life: &life{task: task}}
 	if parent != nil {
 		s.inRequest, s.requestLock, s.requestDelay = parent.inRequest, parent.requestLock, parent.requestDelay
+		// It would have been cancelled with its parent, had that not been put off.
+		s.cancelled = parent.cancelled
 	}
 	t.add(s)
 	return s

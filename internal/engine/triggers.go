@@ -48,6 +48,10 @@ func (t *turn) consume(tr *model.Trigger, s *subprocess) {
 	t.step.target = s.id
 	t.settle(tr.ID, model.Applied)
 	t.takeLockOf(tr, s)
+	if tr.Kind.Own() && tr.Code != "" {
+		// bose retry --code, for a script that reads its code only after a commit or a result.
+		s.cause.code = tr.Code
+	}
 }
 
 func (t *turn) causeOf(tr *model.Trigger) cause {
@@ -127,7 +131,7 @@ func (t *turn) applyContinue(tr *model.Trigger) {
 		t.refuse(t.unknownSubprocess(tr.Subprocess))
 	case s == nil || !s.alive():
 		t.reject(tr.ID, "the subprocess %q has ended", tr.Subprocess)
-	case t.takesContinue(s, at):
+	case t.takesContinue(s, at), at < 0 && retried(tr) && s.wait.kind == model.WaitSleep:
 		t.consume(tr, s)
 		if at >= 0 {
 			s.kept = removeAt(s.kept, at)
@@ -243,7 +247,7 @@ func (t *turn) discard(tr *model.Trigger) {
 	case model.WaitCheckpoint:
 		t.splitCheckpoints(tr, s.id)
 	case model.WaitCommit:
-		t.discardCommit(tr, s)
+		t.freeUnseenLock(&s.wait)
 	}
 	description := fmt.Sprintf("an operator discarded the %s that this wait needed", tr.Kind)
 	t.interrupt(s, waker{trigger: tr.Kind, text: "discarded"}, lang.Throw(discardClass, description))

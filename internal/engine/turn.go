@@ -21,6 +21,9 @@ const (
 	largeTurn = 4 << 20
 )
 
+// memoryPoll is how often a turn that must go on looks whether there is memory again.
+const memoryPoll = 10 * time.Millisecond
+
 // turn is one run of one process.
 //
 // It goes in steps, each of which applies one trigger. When a step fails, the
@@ -117,6 +120,7 @@ func (e *Engine) Turn(ctx context.Context, in *model.Turn, host Host) (out *mode
 	if in.Process.Status.Ended() {
 		return turnAway(in), nil
 	}
+	in = repairsFirst(in)
 	t := &turn{engine: e, ctx: ctx, host: host, now: host.Now, programs: host.Program, in: in}
 	t.base.snapshot = in.Process.Snapshot
 	defer t.closeMachine()
@@ -126,7 +130,7 @@ func (e *Engine) Turn(ctx context.Context, in *model.Turn, host Host) (out *mode
 		}
 	}()
 	for {
-		if err := t.rewind(); err != nil {
+		if err := t.rewindPatiently(); err != nil {
 			return t.cannotRun(err)
 		}
 		f := t.play()
@@ -151,21 +155,22 @@ func (t *turn) outcome() *model.Outcome {
 
 func (t *turn) abandoned() error { return cmp.Or(t.abandon, t.ctx.Err()) }
 
-// turnAway settles the triggers of a process that has ended.
-func turnAway(in *model.Turn) *model.Outcome {
-	out := &model.Outcome{Status: in.Process.Status}
-	cause := fmt.Sprintf("the process has ended (%s)", in.Process.Status)
-	for _, tr := range in.Triggers {
-		settlement := model.Settlement{Event: tr.ID, Fate: model.Failed, Cause: cause}
-		if tr.Kind.Own() || tr.Mark == model.MarkDiscard {
-			settlement = model.Settlement{Event: tr.ID, Fate: model.Dropped}
+// rewindPatiently waits for memory that other turns hold, if giving up would
+// make outside effects happen again. This turn holds none meanwhile.
+func (t *turn) rewindPatiently() error {
+	for {
+		err := t.rewind()
+		acted := t.base.progress != nil || slices.ContainsFunc(t.failures, func(f *failure) bool { return f.acted })
+		if !acted || !errors.Is(err, lang.ErrBudget) {
+			return err
 		}
-		out.Settled = append(out.Settled, settlement)
-		if awaitsReply(&tr) {
-			out.Replies = append(out.Replies, model.Reply{Event: tr.ID, Error: cause})
+		select {
+		case <-t.ctx.Done():
+			return err
+		case <-time.After(memoryPoll):
+			t.host.Pause()
 		}
 	}
-	return out
 }
 
 // rewind puts the turn at its base.
@@ -343,39 +348,4 @@ func (t *turn) save() ([]byte, *failure) {
 		return nil, t.failure(fmt.Errorf("cannot save the process: %w", err))
 	}
 	return snapshot, nil
-}
-
-// position gives the place of an event among the turn's triggers, or -1.
-func (t *turn) position(event model.EventID) int {
-	triggers := t.in.Triggers
-	if t.next < len(triggers) && triggers[t.next].ID == event {
-		return t.next
-	}
-	if t.positions == nil {
-		t.positions = make(map[model.EventID]int, len(triggers))
-		for i := range triggers {
-			t.positions[triggers[i].ID] = i
-		}
-	}
-	if i, ok := t.positions[event]; ok {
-		return i
-	}
-	return -1
-}
-
-// settle decides the fate of a trigger, in place of any that it had before.
-func (t *turn) settle(event model.EventID, fate model.Fate) {
-	t.settleAs(model.Settlement{Event: event, Fate: fate})
-}
-
-func (t *turn) settleAs(s model.Settlement) {
-	t.out.Settled = append(t.out.Settled, s)
-	if i := t.position(s.Event); i >= 0 {
-		t.fates[i] = s.Fate
-	}
-}
-
-// reject fails a trigger without making an incident.
-func (t *turn) reject(event model.EventID, format string, args ...any) {
-	t.settleAs(model.Settlement{Event: event, Fate: model.Failed, Cause: oneLine(fmt.Sprintf(format, args...), maxCause)})
 }

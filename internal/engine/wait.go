@@ -84,6 +84,9 @@ func (t *turn) endWait(s *subprocess, by model.Kind) {
 		}
 	case model.WaitCommit:
 		unless(model.KindResume, model.HasTrigger)
+		if by == "" {
+			t.freeUnseenLock(&w)
+		}
 		t.orphan(w.targets)
 	case model.WaitCallback:
 		has |= model.HasCommand | model.HasTrigger

@@ -134,9 +134,8 @@ type Ask struct {
 
 // Statement is SQL for the store's own database.
 type Statement struct {
-	SQL string
-	// Args are bound to the placeholders: each is nil, an int64, a float64 or a string.
-	Args []any
+	SQL  string `json:"sql"`
+	Args []Cell `json:"args,omitempty"` // bound to the placeholders
 }
 
 // Answer is what the commit made of an Ask.
@@ -144,6 +143,8 @@ type Answer struct {
 	Grant   GrantKey          `json:"grant,omitempty"` // 0 when the lock was not free
 	Results []StatementResult `json:"results,omitempty"`
 	Error   string            `json:"error,omitempty"` // a statement failed, and none was applied
+	// Again holds the statements after an Error, for a retry, unless they are too large for a trigger.
+	Again []Statement `json:"again,omitempty"`
 }
 
 // StatementResult is what one Statement gave.
@@ -153,7 +154,7 @@ type StatementResult struct {
 	Changes int64    `json:"changes"`
 }
 
-// Cell is one value of a row. With no member set, it is NULL.
+// Cell is one value of a row, or a parameter. With no member set, it is NULL.
 type Cell struct {
 	Int   *int64   `json:"i,omitempty"`
 	Float *float64 `json:"f,omitempty"`

@@ -40,7 +40,8 @@ type Turn struct {
 	// holds it. More may be due behind them.
 	Triggers []Trigger
 	// Incidents are the failed triggers that nobody has retried or discarded,
-	// without their code and data. Each freezes its Subprocess.
+	// without their code and data, but for the answer to a flow_create_lock. Each
+	// freezes its Subprocess.
 	Incidents []Trigger
 	// Grants are the process's locks, oldest first. They include those held for
 	// triggers that have not been applied.

@@ -38,12 +38,13 @@ type Mark string
 
 // The marks.
 const (
-	// MarkRelaunch asks for the command of the trigger's wait to be run again, in
-	// place of delivering its failure again. The engine sets it with the failure.
+	// MarkRelaunch asks for the command or statements of the trigger's wait to be run
+	// again, in place of delivering its failure again. The engine sets it with the failure.
 	MarkRelaunch Mark = "relaunch"
 	// MarkDiscard is an operator's discard. The trigger's lock is already free.
 	MarkDiscard Mark = "discard"
-	// MarkAfresh lets a resume run without the time that was used before its commit.
+	// MarkAfresh lets the trigger go before those that came while it was failed. A
+	// resume also runs without the time that was used before its commit.
 	MarkAfresh Mark = "afresh"
 )
 

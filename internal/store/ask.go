@@ -1,6 +1,8 @@
 package store
 
 import (
+	"encoding/json"
+
 	"github.com/bose-workflow/bose/internal/model"
 )
 
@@ -21,6 +23,11 @@ func (t *tx) answerAsks(commits []*Commit) {
 			answer.Grant = t.takeIfFree(ask.Lock, resume)
 		} else {
 			answer = t.runStatements(c)
+		}
+		if answer.Error != "" {
+			if again, err := json.Marshal(ask.Statements); err == nil && t.store.checkSize("statements", len(again)) == nil {
+				answer.Again = ask.Statements
+			}
 		}
 		resume.Data = t.json(answer)
 		resumes = append(resumes, resume)

@@ -231,6 +231,9 @@ func (t *tx) loadSurroundings(claims []*Claim) {
 		c.Grants = grants[c.Process.Key]
 		if c.Process.Status == model.Errored {
 			for _, e := range t.incidents(c.Process.Key) {
+				if e.Kind == model.KindResume { // its answer may name a lock, which a kill has to free
+					t.first("SELECT data FROM bose_event WHERE event_id = ? AND OCTET_LENGTH(data) < 100", e.ID).scan(&e.Data)
+				}
 				c.Incidents = append(c.Incidents, e.Trigger)
 			}
 		}

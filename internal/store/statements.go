@@ -79,7 +79,7 @@ func (t *tx) queryStatement(ctx context.Context, statement model.Statement, room
 		return result, err
 	}
 	defer func() { err = errors.Join(err, prepared.Close()) }()
-	rows, err := prepared.QueryContext(ctx, statement.Args...)
+	rows, err := prepared.QueryContext(ctx, argsOf(statement.Args)...)
 	if err != nil {
 		if strings.HasPrefix(err.Error(), "sql: ") { // database/sql counted the arguments
 			err = &unfitError{err}
@@ -110,6 +110,21 @@ func (t *tx) queryStatement(ctx context.Context, statement model.Statement, room
 		}
 	}
 	return result, rows.Err()
+}
+
+func argsOf(cells []model.Cell) []any {
+	args := make([]any, len(cells))
+	for i, cell := range cells {
+		switch {
+		case cell.Int != nil:
+			args[i] = *cell.Int
+		case cell.Float != nil:
+			args[i] = *cell.Float
+		case cell.Text != nil:
+			args[i] = string(*cell.Text)
+		}
+	}
+	return args
 }
 
 func cellOf(value any) model.Cell {

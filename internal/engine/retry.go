@@ -1,0 +1,60 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/bose-workflow/bose/internal/model"
+)
+
+// A failed trigger had already won its wait. When it is retried it wins again,
+// whatever has come for its subprocess meanwhile, since its first run may have
+// acted on the outside world.
+
+// retryMark says what a retry of tr is to do. class is that of the exception
+// that went uncaught, if one did.
+func retryMark(tr *model.Trigger, class string) model.Mark {
+	switch {
+	case tr.Kind == model.KindExit, tr.Mark == model.MarkRelaunch:
+		return model.MarkRelaunch
+	case tr.Kind == model.KindResume && (class == sqlClass || class == discardClass):
+		var answer model.Answer
+		if json.Unmarshal([]byte(tr.Data), &answer) == nil && len(answer.Again) > 0 {
+			return model.MarkRelaunch
+		}
+	case tr.Kind == model.KindResult && (class == runClass || class == httpClass || class == discardClass):
+		var result model.CallResult
+		if json.Unmarshal([]byte(tr.Data), &result) == nil && result.Error != "" {
+			return model.MarkRelaunch
+		}
+	case tr.Kind == model.KindTimer && (class == timeoutClass || class == discardClass):
+		// No code handles the timeout, so only what was waited for can repair it.
+		return ""
+	}
+	return model.MarkAfresh
+}
+
+// repairsFirst puts retried and discarded triggers before the others, and before
+// them the upgrades, on whose code an operator means them to run.
+func repairsFirst(in *model.Turn) *model.Turn {
+	if !slices.ContainsFunc(in.Triggers, func(tr model.Trigger) bool { return tr.Mark != "" }) {
+		return in
+	}
+	rank := func(tr model.Trigger) int {
+		switch {
+		case tr.Due.Equal(model.First) && tr.Mark == "":
+			return 0
+		case tr.Kind == model.KindUpgrade:
+			return 1
+		case tr.Mark != "":
+			return 2
+		}
+		return 3
+	}
+	sorted := *in
+	sorted.Triggers = slices.SortedStableFunc(slices.Values(in.Triggers), func(a, b model.Trigger) int { return cmp.Compare(rank(a), rank(b)) })
+	return &sorted
+}
+
+func retried(tr *model.Trigger) bool { return tr.Mark == model.MarkAfresh }
