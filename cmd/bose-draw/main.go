@@ -25,7 +25,7 @@ func main() {
 	format := flag.String("format", "png", "png or svg")
 	font := flag.String("font", "", "a font `file` to prefer")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, usage)
+		fmt.Fprint(os.Stderr, usage, "\n")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
