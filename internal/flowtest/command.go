@@ -32,7 +32,7 @@ func (t *trial) command(c *lang.Call) (lang.Value, error) {
 	w := &t.world
 	status, err := t.execute(c.Context(), Command{Args: args, Settings: w.settings, Now: w.now, Engine: w.engine, Stdout: &stdout, Stderr: &stderr})
 	if err == nil {
-		err = w.settle(c.Context())
+		_, err = w.settle(c.Context())
 	}
 	if err != nil {
 		return undef, fmt.Errorf("bose %s: %w", args[0], err)
@@ -90,17 +90,16 @@ func (t *trial) serve(ctx context.Context, args []string, ended <-chan struct{})
 		select {
 		case <-ended:
 			return nil
-		case <-time.After(5 * poll):
+		case <-time.After(poll):
 		}
-		worked, err := t.world.dispatch(ctx)
-		if err != nil {
-			return err
+		outlook, err := t.world.outlook(ctx)
+		if err == nil && outlook.Due {
+			err = t.world.dispatch(ctx)
 		}
-		commands, err := t.world.store.RunningCommands(ctx)
 		switch {
 		case err != nil:
 			return err
-		case worked || commands > 0:
+		case outlook.Due || outlook.Running > 0:
 			busy = time.Now()
 		case mayStick && time.Since(busy) > stuckAfter:
 			return errStuck

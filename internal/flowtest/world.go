@@ -1,6 +1,7 @@
 package flowtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -88,70 +89,55 @@ func (w *world) setClock(now time.Time) error {
 // advance moves the clock to target, and stops on the way whenever something falls due.
 func (w *world) advance(ctx context.Context, target time.Time) error {
 	for {
-		if err := w.settle(ctx); err != nil || !w.now().Before(target) {
+		next, err := w.settle(ctx)
+		if err != nil {
 			return err
 		}
-		next, err := w.store.NextDue(ctx)
-		switch {
-		case err != nil:
-			return err
-		case next.IsZero() || next.After(target):
+		if next.IsZero() || next.After(target) {
 			return w.setClock(target)
 		}
 		if err := w.setClock(next); err != nil {
 			return err
 		}
+		if err := w.dispatch(ctx); err != nil { // a schedule that is due has no trigger yet
+			return err
+		}
 	}
 }
 
-// settle runs all that is due, and gives the shell commands that this launches time to answer.
-func (w *world) settle(ctx context.Context) error {
+// settle runs all that is due, and gives the shell commands that this launches time
+// to answer. It says when something falls due next, if anything does.
+func (w *world) settle(ctx context.Context) (next time.Time, err error) {
 	for deadline := time.Now().Add(commandPatience); ; {
-		// A command answers before it ends. So nothing is left once none runs around a dispatcher that finds no work.
-		before, err := w.store.RunningCommands(ctx)
+		outlook, err := w.outlook(ctx)
 		if err != nil {
-			return err
+			return next, err
 		}
-		worked, err := w.dispatch(ctx)
-		if err != nil {
-			return err
-		}
-		after, err := w.store.RunningCommands(ctx)
-		if err != nil {
-			return err
-		}
-		w.lingering = min(w.lingering, after)
 		switch {
-		case max(before, after) <= w.lingering && !worked:
-			return nil
-		case worked:
+		case outlook.Due:
+			if err := w.dispatch(ctx); err != nil {
+				return next, err
+			}
 			deadline = time.Now().Add(commandPatience)
-		case time.Now().After(deadline):
-			w.lingering = after
-			return nil
+		case outlook.Running <= w.lingering || time.Now().After(deadline):
+			w.lingering = outlook.Running
+			return outlook.Next, nil
 		default:
-			pause(ctx, 5*poll)
+			time.Sleep(poll)
 		}
 	}
 }
 
-// dispatch runs a dispatcher until it is idle, and says whether it had anything to do.
-func (w *world) dispatch(ctx context.Context) (worked bool, err error) {
-	var committed atomic.Bool
-	err = dispatch.Run(ctx, w.settings, dispatch.Options{
-		UntilIdle: true, Now: w.now, Engine: w.engine, Output: &w.output,
-		Log:     slog.New(slog.NewTextHandler(&w.output, &slog.HandlerOptions{Level: slog.LevelError})),
-		Observe: func(dispatch.Committed) { committed.Store(true) },
-	})
-	if ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	return committed.Load(), err
+func (w *world) outlook(ctx context.Context) (store.Outlook, error) {
+	outlook, err := w.store.Outlook(ctx)
+	return outlook, cmp.Or(context.Cause(ctx), err)
 }
 
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
+// dispatch runs a dispatcher until it is idle.
+func (w *world) dispatch(ctx context.Context) error {
+	err := dispatch.Run(ctx, w.settings, dispatch.Options{
+		UntilIdle: true, Now: w.now, Engine: w.engine, Output: &w.output,
+		Log: slog.New(slog.NewTextHandler(&w.output, &slog.HandlerOptions{Level: slog.LevelError})),
+	})
+	return cmp.Or(context.Cause(ctx), err)
 }

@@ -44,7 +44,7 @@ func connectSQLite(cfg *config.Config) (pools, error) {
 	file := sqliteFiles.open[path]
 	if file == nil {
 		var err error
-		if file, err = openSQLite(path); err != nil {
+		if file, err = openSQLite(path, virtualClock(cfg.DB) != nil); err != nil {
 			return pools{}, err
 		}
 		sqliteFiles.open[path] = file
@@ -61,14 +61,19 @@ func connectSQLite(cfg *config.Config) (pools, error) {
 	}}, nil
 }
 
-func openSQLite(path string) (*sqliteFile, error) {
+// openSQLite opens a file. That of a test is thrown away, so its commits do not wait for the disk.
+func openSQLite(path string, ofTest bool) (*sqliteFile, error) {
+	synchronous := "FULL"
+	if ofTest {
+		synchronous = "OFF"
+	}
 	if err := createPrivate(path); err != nil {
 		return nil, err
 	}
 	// SQLite's own wait for a lock sleeps up to 100 ms at a time, so it is turned
 	// off in favour of the store's retries.
 	name := (&url.URL{Scheme: "file", Path: path}).String() +
-		"?mode=rw&_synchronous=FULL&_busy_timeout=0&_mutex=no&_stmt_cache_size=128&_cache_size=-16384"
+		"?mode=rw&_synchronous=" + synchronous + "&_busy_timeout=0&_mutex=no&_stmt_cache_size=128&_cache_size=-16384"
 	write, err := sql.Open("sqlite3", name+"&_journal_mode=WAL")
 	if err != nil {
 		return nil, err

@@ -8,8 +8,9 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 )
 
-// A test's SQLite store has its time in a file beside it. So every program that
-// opens the store follows that clock, also a connector that a command has called.
+// A test's SQLite store has its time beside it. So every program that opens the
+// store follows that clock, also a connector that a command has called. The time is
+// the target of a link, which can be replaced at once without waiting for the disk.
 
 func clockFile(db config.DB) string { return db.Path + ".virtual-clock" }
 
@@ -17,7 +18,7 @@ func clockFile(db config.DB) string { return db.Path + ".virtual-clock" }
 // from now on, and for those who opened it after the first call.
 func SetVirtualClock(db config.DB, now time.Time) error {
 	draft := clockFile(db) + ".new"
-	if err := os.WriteFile(draft, now.UTC().AppendFormat(nil, time.RFC3339Nano), 0o600); err != nil {
+	if err := os.Symlink(now.UTC().Format(time.RFC3339Nano), draft); err != nil {
 		return err
 	}
 	return os.Rename(draft, clockFile(db))
@@ -29,11 +30,11 @@ func virtualClock(db config.DB) func() time.Time {
 		return nil
 	}
 	read := func() (time.Time, error) {
-		text, err := os.ReadFile(clockFile(db))
+		text, err := os.Readlink(clockFile(db))
 		if err != nil {
 			return time.Time{}, err
 		}
-		return time.Parse(time.RFC3339Nano, string(text))
+		return time.Parse(time.RFC3339Nano, text)
 	}
 	first, err := read()
 	if err != nil {
@@ -58,21 +59,26 @@ func (s *Store) DropRealDefault(ctx context.Context) error {
 	})
 }
 
-// NextDue gives the first time after now at which a trigger, another try of a
-// command or a schedule falls due. It is zero if there is none.
-func (s *Store) NextDue(ctx context.Context) (next time.Time, err error) {
-	err = s.read(ctx, func(q *query) {
-		q.first("SELECT MIN(due_at) FROM ("+
-			"SELECT MIN(due_at) AS due_at FROM bose_event WHERE ACTIVATE_FG = 'R' AND due_at > ?"+
-			" UNION ALL SELECT MIN(due_at) FROM bose_command WHERE state = 'Q' AND due_at > ?"+
-			" UNION ALL SELECT MIN(next_at) FROM bose_schedule WHERE paused = 0 AND next_at > ?) firsts",
-			q.now(), q.now(), q.now()).scan(&next)
-	})
-	return next, err
+// An Outlook is the work that a store holds at one moment.
+type Outlook struct {
+	Due     bool // a trigger or a command waits for a dispatcher
+	Running int  // commands that were launched and have not ended
+	// Next is the first later time at which a trigger, another try of a command
+	// or a schedule falls due. It is zero if there is none.
+	Next time.Time
 }
 
-// RunningCommands counts the commands that were launched and have not ended.
-func (s *Store) RunningCommands(ctx context.Context) (n int, err error) {
-	err = s.read(ctx, func(q *query) { n = q.count("bose_command WHERE state = 'R'") })
-	return n, err
+// Outlook tells the keeper of a virtual clock when it may move on, and how far.
+func (s *Store) Outlook(ctx context.Context) (o Outlook, err error) {
+	err = s.read(ctx, func(q *query) {
+		const triggers, commands = " FROM bose_event WHERE ACTIVATE_FG = 'R' AND due_at", " FROM bose_command WHERE state = 'Q' AND due_at"
+		now := q.now()
+		// One statement sees one moment, so no command's answer slips by as it ends.
+		q.first("SELECT "+q.existsNew()+" OR EXISTS (SELECT 1"+triggers+" <= ?) OR EXISTS (SELECT 1"+commands+" <= ?),"+
+			" (SELECT COUNT(*) FROM bose_command WHERE state = 'R'),"+
+			" (SELECT MIN(due_at) FROM (SELECT MIN(due_at) AS due_at"+triggers+" > ? UNION ALL SELECT MIN(due_at)"+commands+" > ?"+
+			" UNION ALL SELECT MIN(next_at) FROM bose_schedule WHERE paused = 0 AND next_at > ?) firsts)",
+			now, now, now, now, now).scan(&o.Due, &o.Running, &o.Next)
+	})
+	return o, err
 }
