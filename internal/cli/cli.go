@@ -192,6 +192,7 @@ func (a *app) root(builders []builder) *cobra.Command {
 		}
 	}
 	a.prepare(root)
+	a.addCompletion(root)
 	return root
 }
 

@@ -35,6 +35,9 @@ const forgetAfter = 24 * time.Hour
 
 // Join starts a session that serves every process, or only the one that is given.
 func (s *Store) Join(ctx context.Context, only model.ProcessKey) (*Session, error) {
+	if err := s.checkTables(ctx); err != nil {
+		return nil, err
+	}
 	folder, err := s.adoptSnapshotMode(ctx)
 	if err != nil {
 		return nil, err

@@ -3,84 +3,96 @@ package store
 import (
 	"context"
 	"fmt"
-	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
 	schema "github.com/bose-workflow/bose/sql"
 )
 
-// migrations gives a dialect's migrations in order; the first makes schema version 1.
-func migrations(d *dialect) []string {
-	names, _ := fs.Glob(schema.Migrations, d.name+"/*.sql") // the pattern is well formed
-	scripts := make([]string, len(names))
-	for i, name := range names {
-		text, _ := schema.Migrations.ReadFile(name) // embedded, and just listed
-		scripts[i] = string(text)
+// migrate runs the migrations that the store lacks. It may be interrupted anywhere,
+// and run by several programs at once.
+func (s *Store) migrate(ctx context.Context, migrations []schema.Migration) error {
+	if s.dialect.remote {
+		return s.migrateServer(ctx, migrations)
 	}
-	return scripts
-}
-
-// prepare checks the schema's version, and migrates it if it is behind.
-func (s *Store) prepare(ctx context.Context, create bool) error {
-	steps := migrations(s.dialect)
-	var version int
-	err := s.read(ctx, func(q *query) {
-		version = q.readMeta()
-		if s.dialect.remote && q.first("SELECT @@max_allowed_packet").scan(&s.maxValue) {
-			s.maxValue = max(s.maxValue-packetRoom, s.maxValue/2)
+	return s.write(ctx, func(t *tx) {
+		for version := t.readMeta().version; version < len(migrations); version++ {
+			for _, statement := range migrations[version] {
+				t.exec(statement)
+			}
+			t.exec("INSERT INTO bose_meta (name, value) VALUES ('schema', ?)"+t.orUpdate("name", "value"), strconv.Itoa(version+1))
 		}
 	})
-	switch {
-	case errorNumber(err) == errUnknownDatabase:
-		return fmt.Errorf("%w\n  make it:  bose init", err)
-	case err != nil:
-		return fmt.Errorf("%w\n  check --db, BOSE_DB, or [db] in %s", err, s.cfg.File())
-	case version == len(steps):
-		return nil
-	case version > len(steps):
-		return fmt.Errorf("the store %s has schema version %d, and this program knows only up to %d: use a newer bose", s.cfg.DB, version, len(steps))
-	case version == 0 && !create:
-		return fmt.Errorf("the store %s has no BOSE tables\n  make them:  bose init", s.cfg.DB)
-	}
-	if err := s.migrate(ctx, steps); err != nil {
+}
+
+// migrateServer goes one statement at a time, since MySQL commits each change of the schema by itself.
+func (s *Store) migrateServer(ctx context.Context, migrations []schema.Migration) error {
+	// Its own connection has no time limit, and takes the lock with it when it is closed.
+	pool, err := openMySQL(s.cfg.DB, 0, sessionSetup(s.cfg))
+	if err != nil {
 		return err
 	}
-	return s.read(ctx, func(q *query) { q.readMeta() })
+	defer pool.Close()
+	pool.SetMaxIdleConns(0)
+	return s.retry(ctx, func() error {
+		q, err := s.connection(ctx, pool)
+		if err != nil {
+			return err
+		}
+		defer q.release()
+		q.lockSchema()
+		for state := q.readMeta(); q.err == nil && state.version < len(migrations); state = q.readMeta() {
+			q.migrateOneStep(state, migrations[state.version])
+		}
+		return q.err
+	})
 }
 
-// readMeta notes the store's id, and gives its schema version: 0 when it has no tables.
-func (q *query) readMeta() (version int) {
-	if !q.store.dialect.remote && !q.first("SELECT 1 FROM sqlite_schema WHERE name = 'bose_meta'").scan(new(int)) {
-		return 0
+// lockSchema waits for others on this server, and for a statement that a dead one left running.
+// Galera's nodes do not share the lock: between them, the conditional writes below decide.
+func (q *query) lockSchema() {
+	for got := int64(0); got == 0 && q.err == nil; {
+		q.first("SELECT GET_LOCK(?, 5)", fmt.Sprintf("bose.%.19s", strings.ToValidUTF8(q.store.cfg.DB.Database, "?"))).scan(&got)
 	}
-	for r := range q.rows("SELECT name, value FROM bose_meta") {
-		var name, value string
-		r.scan(&name, &value)
-		switch name {
-		case "schema":
-			version, _ = strconv.Atoi(value) // anything else counts as no schema
-		case "store_id":
-			q.store.id = value
-		}
-	}
-	if errorNumber(q.err) == errNoSuchTable {
+	if errorNumber(q.err) == errNotSupported {
 		q.err = nil
 	}
-	return version
 }
 
-func (s *Store) migrate(ctx context.Context, steps []string) error {
-	apply := func(q *query) {
-		for version := q.readMeta(); version < len(steps); version++ {
-			for statement := range strings.SplitSeq(strings.TrimSuffix(steps[version], ";\n"), ";\n") {
-				q.exec(statement)
-			}
-			q.exec("INSERT INTO bose_meta (name, value) VALUES ('schema', ?)"+q.orUpdate("name", "value"), strconv.Itoa(version+1))
+func (q *query) migrateOneStep(state schemaState, migration schema.Migration) {
+	next := state.version + 1
+	const advance = "UPDATE bose_meta SET value = ? WHERE name = ? AND value = ?"
+	progress := func(version, done int) string { return fmt.Sprint(version, " ", done) }
+	switch {
+	case next == 1:
+		for _, statement := range migration {
+			q.exec(statement)
 		}
+		q.exec("INSERT IGNORE INTO bose_meta (name, value) VALUES ('schema', '1')")
+	case state.begun < next: // from here on, older programs refuse the store
+		q.exec("INSERT IGNORE INTO bose_meta (name, value) VALUES ('migration', '0 0')")
+		q.exec(advance, progress(next, 0), "migration", progress(state.begun, state.done))
+	case state.done >= len(migration):
+		q.exec(advance, strconv.Itoa(next), "schema", strconv.Itoa(state.version))
+	case changesSchema(migration[state.done]):
+		if q.exec(migration[state.done]); slices.Contains(alreadyDone, errorNumber(q.err)) {
+			q.err = nil
+		}
+		q.exec(advance, progress(next, state.done+1), "migration", progress(next, state.done))
+	default: // after an error, closing the connection undoes it
+		q.exec("START TRANSACTION")
+		if q.exec(advance, progress(next, state.done+1), "migration", progress(next, state.done)) == 1 {
+			q.exec(migration[state.done])
+		}
+		q.exec("COMMIT")
 	}
-	if s.dialect.remote { // MySQL commits each change of the schema by itself
-		return s.read(ctx, apply)
-	}
-	return s.write(ctx, func(t *tx) { apply(&t.query) })
+}
+
+// alreadyDone are the server's errors for a table, a column or an index that exists, or is gone.
+var alreadyDone = []uint16{1050, 1051, 1060, 1061, 1091}
+
+func changesSchema(statement string) bool {
+	verb, _, _ := strings.Cut(skipComments(statement), " ")
+	return slices.Contains([]string{"CREATE", "ALTER", "DROP"}, verb)
 }

@@ -30,6 +30,7 @@ const (
 	errDuplicateKey    = 1062
 	errNoSuchTable     = 1146
 	errUnknownVariable = 1193
+	errNotSupported    = 1235
 )
 
 const (
@@ -41,26 +42,32 @@ const (
 	packetRoom = 128 << 10
 )
 
-func connectMySQL(cfg *config.Config) (pools, error) {
-	// The server ends a session that is silent for half a lease, so the row locks
-	// of a frozen dispatcher are gone by the time that its claims may be taken.
-	idle := max(time.Second, cfg.Dispatcher.Lease/2)
-	db, err := openMySQL(cfg.DB, []string{
+// idleLimit is how long the server lets a session be silent. With half a lease, the
+// row locks of a frozen dispatcher are gone by the time that its claims may be taken.
+func idleLimit(cfg *config.Config) time.Duration { return max(time.Second, cfg.Dispatcher.Lease/2) }
+
+func sessionSetup(cfg *config.Config) []string {
+	return []string{
 		"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
 		fmt.Sprintf("SET autocommit = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', wait_timeout = %d, innodb_lock_wait_timeout = %d",
-			idle/time.Second, lockWait/time.Second),
+			idleLimit(cfg)/time.Second, lockWait/time.Second),
 		"SET wsrep_sync_wait = 7", // a Galera node shows all that any node has committed
-	})
+	}
+}
+
+func connectMySQL(cfg *config.Config) (pools, error) {
+	db, err := openMySQL(cfg.DB, silence, sessionSetup(cfg))
 	if err != nil {
 		return pools{}, err
 	}
 	db.SetMaxOpenConns(16)
 	db.SetMaxIdleConns(16)
-	db.SetConnMaxIdleTime(idle / 2)
+	db.SetConnMaxIdleTime(idleLimit(cfg) / 2)
 	return pools{read: db, write: db, close: db.Close}, nil
 }
 
-func openMySQL(db config.DB, setup []string) (*sql.DB, error) {
+// openMySQL makes a pool whose statements may take the given time; 0 is for ever.
+func openMySQL(db config.DB, timeout time.Duration, setup []string) (*sql.DB, error) {
 	settings, err := db.MySQL()
 	if err != nil {
 		return nil, err
@@ -69,7 +76,7 @@ func openMySQL(db config.DB, setup []string) (*sql.DB, error) {
 	settings.ClientFoundRows = true   // an UPDATE counts the rows that it matched, as on SQLite
 	settings.ParseTime = false
 	settings.MaxAllowedPacket = 0 // ask the server
-	settings.ReadTimeout, settings.WriteTimeout = silence, silence
+	settings.ReadTimeout, settings.WriteTimeout = timeout, timeout
 	settings.Logger = &mysql.NopLogger{}
 	connector, err := mysql.NewConnector(settings)
 	if err != nil {
@@ -100,7 +107,7 @@ func (c sessionConnector) Connect(ctx context.Context) (driver.Conn, error) {
 
 // createDatabase makes the database itself, if the server says that it is missing.
 func createDatabase(ctx context.Context, db config.DB) error {
-	pool, err := openMySQL(db, nil)
+	pool, err := openMySQL(db, silence, nil)
 	if err != nil {
 		return err
 	}
@@ -109,7 +116,7 @@ func createDatabase(ctx context.Context, db config.DB) error {
 	}
 	name := db.Database
 	db.Database = ""
-	if pool, err = openMySQL(db, nil); err != nil {
+	if pool, err = openMySQL(db, silence, nil); err != nil {
 		return err
 	}
 	_, err = pool.ExecContext(ctx, "CREATE DATABASE `"+strings.ReplaceAll(name, "`", "``")+"` CHARACTER SET utf8mb4")

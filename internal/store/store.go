@@ -10,12 +10,14 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/config"
+	schema "github.com/bose-workflow/bose/sql"
 )
 
 // Options are the choices of one user of a store.
@@ -92,7 +94,7 @@ func Init(ctx context.Context, cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	return s.Close()
+	return errors.Join(s.checkTables(ctx), s.Close())
 }
 
 func open(ctx context.Context, cfg *config.Config, options Options, create bool) (*Store, error) {
@@ -105,7 +107,7 @@ func open(ctx context.Context, cfg *config.Config, options Options, create bool)
 	if s.pools, err = s.dialect.connect(cfg); err != nil {
 		return nil, fmt.Errorf("cannot open the store %s: %w", cfg.DB, err)
 	}
-	if err := s.prepare(ctx, create); err != nil {
+	if err := s.prepare(ctx, schema.Migrations(s.dialect.name), create); err != nil {
 		_ = s.pools.close()
 		return nil, err
 	}
