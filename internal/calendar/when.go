@@ -66,6 +66,9 @@ func (s *Set) Recurrence(text string, base time.Time, calendar string) (*Recurre
 	return r, nil
 }
 
+// IsSnippet says whether a time is Perl, which is run, and not a plain form, which is only read.
+func IsSnippet(text string) bool { return strings.ContainsAny(text, "$(;=`") }
+
 func (s *Set) evaluate(text string, now time.Time, calendar string, needTime bool) (Result, error) {
 	cal, err := s.Calendar(calendar)
 	if err != nil {
@@ -77,7 +80,7 @@ func (s *Set) evaluate(text string, now time.Time, calendar string, needTime boo
 	switch {
 	case len(text) > maxText:
 		err = fmt.Errorf("it is longer than %d bytes", maxText)
-	case strings.ContainsAny(text, "$(;=`"):
+	case IsSnippet(text):
 		err = r.runSnippet(text, needTime)
 	default:
 		r.At, err = q.parse(text)

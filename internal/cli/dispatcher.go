@@ -16,6 +16,7 @@ func init() { register(dispatcherCommand) }
 func dispatcherCommand(a *app) *cobra.Command {
 	var flags config.Dispatcher
 	var untilIdle bool
+	var metricsAddress string
 	cmd := &cobra.Command{
 		Use:   "dispatcher",
 		Short: "Run processes as their triggers fall due",
@@ -45,13 +46,21 @@ error. On SIGTERM or SIGINT it finishes its turns, for 10 s at most, and exits 0
 			d.Lease, d.Poll, d.Workers = cmp.Or(flags.Lease, d.Lease), cmp.Or(flags.Poll, d.Poll), cmp.Or(flags.Workers, d.Workers)
 			options := a.dispatchOptions(slog.LevelInfo)
 			options.Output, options.UntilIdle = a.Stdout, untilIdle
-			options.Ready = func() {
-				options.Log.Info("ready", "store", settings.DB.String(), "workers", d.Workers, "pid", os.Getpid())
+			facts := []any{"store", settings.DB.String(), "workers", d.Workers, "pid", os.Getpid()}
+			if metricsAddress != "" {
+				url, stop, err := a.serveMetrics(cmd.Context(), metricsAddress, &options)
+				if err != nil {
+					return err
+				}
+				defer stop()
+				facts = append(facts, "metrics", url)
 			}
+			options.Ready = func() { options.Log.Info("ready", facts...) }
 			return dispatch.Run(cmd.Context(), &settings, options)
 		},
 	}
 	cmd.Flags().BoolVar(&untilIdle, "until-idle", false, "exit once nothing is due or running")
+	cmd.Flags().StringVar(&metricsAddress, "metrics", "", "serve Prometheus metrics, with no token, at `ADDR`, such as 127.0.0.1:8742")
 	durationFlag(cmd, &flags.Lease, "lease", "how long this dispatcher's processes wait for another if it dies (default 30s)")
 	durationFlag(cmd, &flags.Poll, "poll", "how often to read the queue (default 100ms)")
 	countFlag(cmd, &flags.Workers, "workers", "run `N` turns at once (default: one for each core, and at least 4)")

@@ -24,6 +24,7 @@ var layers = [][]string{
 	{"cmd"},
 	{"internal/cli"},
 	{"internal/web", "internal/flowtest", "internal/bench"},
+	{"internal/metrics"},
 	{"dispatcher", "connectors", "internal/ops"},
 	{"internal/runner"},
 	{"internal/store"},

@@ -110,6 +110,8 @@ type Submission struct {
 	Script string
 	// Key makes a repeat harmless. A start's key belongs to its script, any other to its process.
 	Key string
+	// By names who sends it, for the process's log. With "", nothing is noted.
+	By string
 	// Trigger is due now when its Due is zero.
 	Trigger Trigger
 }

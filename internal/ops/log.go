@@ -47,12 +47,16 @@ func (r *LogReader) Read(ctx context.Context, emit func(Entry) error) (err error
 		if !r.all && e.Kind != model.Output {
 			return nil
 		}
-		return emit(Entry{
-			At: r.view.local(e.At), Kind: e.Kind.String(), Subprocess: e.Subprocess, Wait: e.Wait.String(),
-			Label: e.Label, Text: e.Text, Others: e.Others, Line: e.Line,
-		})
+		return emit(r.view.entry(e))
 	})
 	return err
+}
+
+func (v *view) entry(e model.Entry) Entry {
+	return Entry{
+		At: v.local(e.At), Kind: e.Kind.String(), Subprocess: e.Subprocess, Wait: e.Wait.String(),
+		Label: e.Label, Text: e.Text, Others: e.Others, Line: e.Line,
+	}
 }
 
 // Follow goes on reading until the process has ended, or the context has.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/lang"
@@ -25,7 +26,11 @@ type Trigger struct {
 	At   string       // a time as people write it; it stands in for Due
 	Due  time.Time
 	Key  string // a second trigger with the same key is dropped
+	By   string // who sends it, to be noted in the process's log
 }
+
+// HasCode says whether any part of the trigger is, or becomes, something that is run.
+func (t Trigger) HasCode() bool { return t.Code != "" || len(t.Set) > 0 || calendar.IsSnippet(t.At) }
 
 // An Assignment gives a variable a text, whatever that text holds.
 type Assignment struct{ Name, Text string }
@@ -84,7 +89,7 @@ func Names(name, script string) bool {
 }
 
 func (o *Ops) submit(ctx context.Context, sub model.Submission, t Trigger) (Queued, error) {
-	sub.Key = t.Key
+	sub.Key, sub.By = t.Key, t.By
 	warnings, err := o.fill(ctx, &sub.Trigger, t)
 	if err != nil && !o.repeats(ctx, sub) {
 		return Queued{}, err

@@ -12,6 +12,15 @@ type LogCursor struct {
 	turn, next int64 // the first part of that turn that has not been read
 }
 
+// String gives the cursor in a form that ParseLogCursor reads.
+func (c LogCursor) String() string { return fmt.Sprintf("%d.%d", c.turn, c.next) }
+
+// ParseLogCursor reads what LogCursor.String wrote.
+func ParseLogCursor(text string) (c LogCursor, ok bool) {
+	_, err := fmt.Sscanf(text, "%d.%d", &c.turn, &c.next)
+	return c, err == nil && c.String() == text
+}
+
 // logPage is how many bytes one call of Log reads, give or take a row.
 const logPage = 4 << 20
 

@@ -138,6 +138,8 @@ func (t *tx) submit(placements []*placement) {
 		}
 		if p.receipt.Repeat {
 			t.note(p.receipt.Key, "%s was dropped: %s", describe(p.Trigger), p.whyDropped)
+		} else if p.By != "" && p.refusal == nil {
+			t.note(p.receipt.Key, "%s was queued%s", describe(p.Trigger), byWhom(p.By))
 		}
 	}
 }

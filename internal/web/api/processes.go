@@ -1,0 +1,140 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/trace"
+)
+
+func (c *call) listProcesses() error {
+	all, badFlag := c.flag("all")
+	limit, badLimit := c.limit()
+	if err := cmp.Or(badFlag, badLimit); err != nil {
+		return err
+	}
+	filter := ops.Filter{Status: model.Status(c.parameter("status")), Ended: all, Script: c.parameter("script"), Search: c.parameter("search")}
+	page, err := c.ops.Processes(c.r.Context(), filter, c.parameter("cursor"), limit)
+	return c.reply(http.StatusOK, page, err)
+}
+
+// An outcome is all that a client may read of a process.
+type outcome struct {
+	ID      string          `json:"id"`
+	Script  string          `json:"script"`
+	Version int             `json:"version"`
+	Status  model.Status    `json:"status"`
+	Result  json.RawMessage `json:"result"`
+}
+
+func (c *call) showProcess() error {
+	seconds, err := c.number("wait", 0, 0, longestWait)
+	if err != nil {
+		return err
+	}
+	if seconds > 0 {
+		expired, err := c.await(seconds, func(ctx context.Context) error {
+			_, err := c.ops.Wait(ctx, c.id())
+			return err
+		})
+		if err != nil && !expired && !errors.Is(err, ops.Incident) && !errors.Is(err, ops.Cancelled) {
+			return err
+		}
+	}
+	ctx := c.r.Context()
+	if c.caller.Role != ops.RoleClient {
+		detail, err := c.ops.Show(ctx, c.id())
+		return c.reply(http.StatusOK, detail, err)
+	}
+	p, err := c.ops.Process(ctx, c.id())
+	shown := outcome{ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status}
+	if err == nil && p.Status == model.Done {
+		shown.Result, err = c.ops.Wait(ctx, p.ID)
+	}
+	return c.reply(http.StatusOK, shown, err)
+}
+
+// longestWait is how many seconds a call may wait for a process.
+const longestWait = 60
+
+// await runs a wait for at most some seconds, which the server's time limits do not count.
+func (c *call) await(seconds int, wait func(context.Context) error) (expired bool, err error) {
+	ctx, cancel := context.WithTimeout(c.r.Context(), time.Duration(seconds)*time.Second)
+	defer cancel()
+	c.allow(time.Duration(seconds) * time.Second)
+	err = wait(ctx)
+	return err != nil && ctx.Err() != nil, err
+}
+
+// allow gives the handler more time than the server would.
+func (c *call) allow(work time.Duration) {
+	const toSend = 30 * time.Second
+	control, deadline := http.NewResponseController(c.w), time.Now().Add(work+toSend)
+	// Where deadlines cannot be set, none is in force.
+	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline)
+}
+
+func (c *call) showLog() error {
+	all, badFlag := c.flag("all")
+	limit, badLimit := c.number("limit", ops.MaxPage, 1, ops.MaxPage)
+	if err := cmp.Or(badFlag, badLimit); err != nil {
+		return err
+	}
+	page, err := c.ops.Log(c.r.Context(), c.id(), all, c.parameter("cursor"), limit)
+	return c.reply(http.StatusOK, page, err)
+}
+
+func (c *call) drawSVG() error { return c.draw(trace.FormatSVG, "image/svg+xml") }
+func (c *call) drawPNG() error { return c.draw(trace.FormatPNG, "image/png") }
+
+func (c *call) draw(format trace.Format, contentType string) error {
+	full, err := c.flag("full")
+	if err != nil {
+		return err
+	}
+	c.allow(time.Minute)
+	picture, err := c.ops.Picture(c.r.Context(), c.id(), format, full)
+	if err != nil {
+		return err
+	}
+	for _, warning := range picture.Warnings {
+		c.Log.Warn(warning)
+	}
+	return c.write(http.StatusOK, contentType, picture.Data)
+}
+
+func (c *call) retry() error {
+	var body struct {
+		Code *string `json:"code"`
+	}
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	repair, err := c.ops.Retry(c.r.Context(), c.id(), body.Code, c.caller.Name)
+	return c.reply(http.StatusAccepted, repair, err)
+}
+
+func (c *call) discard() error {
+	if err := c.decode(&struct{}{}); err != nil {
+		return err
+	}
+	repair, err := c.ops.Discard(c.r.Context(), c.id(), c.caller.Name)
+	return c.reply(http.StatusAccepted, repair, err)
+}
+
+func (c *call) cancel() error {
+	var body struct {
+		Force bool `json:"force"`
+	}
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	cancellation, err := c.ops.Cancel(c.r.Context(), c.id(), body.Force, c.caller.Name)
+	return c.reply(http.StatusAccepted, cancellation, err)
+}

@@ -1,0 +1,98 @@
+package api
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+const base = "/api/v1"
+
+type route struct {
+	method, path string
+	roles        []ops.Role // beside admin, which may do everything
+	query        []string   // the parameters that it takes
+	handle       func(*call) error
+}
+
+var (
+	adminOnly []ops.Role
+	viewers   = []ops.Role{ops.RoleViewer}
+	clients   = []ops.Role{ops.RoleClient}
+	assignees = []ops.Role{ops.RoleAssignee}
+)
+
+func paged(others ...string) []string { return append(others, "cursor", "limit") }
+
+var routes = []route{
+	{"GET", base + "/openapi.json", slices.Concat(viewers, clients, assignees), nil, (*call).describe},
+
+	{"POST", base + "/processes", clients, nil, (*call).start},
+	{"GET", base + "/processes", viewers, paged("status", "script", "search", "all"), (*call).listProcesses},
+	{"GET", base + "/processes/{id}", slices.Concat(viewers, clients), []string{"wait"}, (*call).showProcess},
+	{"GET", base + "/processes/{id}/log", viewers, paged("all"), (*call).showLog},
+	{"GET", base + "/processes/{id}/trace.svg", viewers, []string{"full"}, (*call).drawSVG},
+	{"GET", base + "/processes/{id}/trace.png", viewers, []string{"full"}, (*call).drawPNG},
+	{"POST", base + "/processes/{id}/continue", clients, nil, (*call).resume},
+	{"POST", base + "/processes/{id}/messages/{name}", clients, nil, (*call).send},
+	{"POST", base + "/processes/{id}/request", adminOnly, nil, (*call).request},
+	{"POST", base + "/processes/{id}/retry", adminOnly, nil, (*call).retry},
+	{"POST", base + "/processes/{id}/discard", adminOnly, nil, (*call).discard},
+	{"POST", base + "/processes/{id}/cancel", adminOnly, nil, (*call).cancel},
+
+	{"GET", base + "/tasks", assignees, paged("assignee", "process"), (*call).listTasks},
+	{"GET", base + "/tasks/{id}", assignees, nil, (*call).showTask},
+	{"POST", base + "/tasks/{id}/answer", assignees, nil, (*call).answer},
+	{"POST", base + "/tasks/{id}/reassign", adminOnly, nil, (*call).reassign},
+
+	{"GET", base + "/status", viewers, nil, (*call).showStatus},
+	{"GET", base + "/scripts", viewers, paged(), (*call).listScripts},
+	{"GET", base + "/schedules", viewers, paged(), (*call).listSchedules},
+	{"GET", base + "/locks", viewers, paged(), (*call).listLocks},
+	{"POST", base + "/locks/{id}/unlock", adminOnly, nil, (*call).unlock},
+	{"GET", "/metrics", viewers, nil, (*call).showMetrics},
+}
+
+func (r *route) roleNames() string {
+	var names strings.Builder
+	for _, role := range r.roles {
+		names.WriteString(string(role) + " or ")
+	}
+	return names.String() + string(ops.RoleAdmin)
+}
+
+// findRoute also sets the request's path values. It stands in for http.ServeMux, whose
+// refusals are not JSON and whose wildcards do not match the id "/".
+func (c *call) findRoute() (*route, error) {
+	segments, method := strings.Split(c.r.URL.EscapedPath(), "/"), c.r.Method
+	if method == http.MethodHead {
+		method = http.MethodGet
+	}
+	var allowed []string
+	for i := range routes {
+		r := &routes[i]
+		pattern := strings.Split(r.path, "/")
+		if !slices.EqualFunc(pattern, segments, func(want, got string) bool { return want == got || strings.HasPrefix(want, "{") }) {
+			continue
+		}
+		if r.method != method {
+			allowed = append(allowed, r.method)
+			continue
+		}
+		for j, part := range pattern {
+			if name := strings.Trim(part, "{}"); name != part {
+				value, _ := url.PathUnescape(segments[j]) // EscapedPath is always well formed
+				c.r.SetPathValue(name, value)
+			}
+		}
+		return r, nil
+	}
+	if len(allowed) > 0 {
+		c.w.Header().Set("Allow", strings.Join(allowed, ", "))
+		return nil, refuse(http.StatusMethodNotAllowed, "this path takes %s", strings.Join(allowed, " or "))
+	}
+	return nil, refuse(http.StatusNotFound, "there is no such route: %s/openapi.json lists them, and an id in a path must be percent-encoded", base)
+}

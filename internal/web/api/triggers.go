@@ -1,0 +1,137 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+// messageBody is what every trigger may carry.
+type messageBody struct {
+	Data json.RawMessage `json:"data"`
+	At   string          `json:"at"`
+	Key  string          `json:"key"`
+}
+
+type triggerBody struct {
+	messageBody
+	Lock string            `json:"lock"`
+	Code string            `json:"code"`
+	Set  map[string]string `json:"set"`
+}
+
+// trigger is the one way from a body to a trigger, and so the one check of who may pass code.
+func (c *call) trigger(body triggerBody) (ops.Trigger, error) {
+	t := ops.Trigger{Lock: body.Lock, Code: body.Code, At: body.At, Key: body.Key, By: c.caller.Name}
+	if data := string(body.Data); data != "null" {
+		t.Data = data
+	}
+	for _, name := range slices.Sorted(maps.Keys(body.Set)) {
+		t.Set = append(t.Set, ops.Assignment{Name: name, Text: body.Set[name]})
+	}
+	if t.HasCode() && c.caller.Role != ops.RoleAdmin {
+		return ops.Trigger{}, refuse(http.StatusForbidden,
+			`only an admin may pass "code", "set", or a Perl snippet as "at": put the values in "data", and write the time plainly`)
+	}
+	return t, nil
+}
+
+func (c *call) start() error {
+	var body struct {
+		Script  string `json:"script"`
+		Version int    `json:"version"`
+		ID      string `json:"id"`
+		triggerBody
+	}
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	t, err := c.trigger(body.triggerBody)
+	if err != nil {
+		return err
+	}
+	queued, err := c.ops.Start(c.r.Context(), body.Script, body.Version, body.ID, t)
+	if err == nil {
+		c.w.Header().Set("Location", base+"/processes/"+pathSegment(queued.ID))
+	}
+	return c.reply(http.StatusCreated, queued, err)
+}
+
+func pathSegment(id string) string {
+	if id == "." || id == ".." {
+		return strings.Repeat("%2E", len(id))
+	}
+	return url.PathEscape(id)
+}
+
+func (c *call) resume() error {
+	var body struct {
+		Subprocess string `json:"subprocess"`
+		triggerBody
+	}
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	t, err := c.trigger(body.triggerBody)
+	if err != nil {
+		return err
+	}
+	queued, err := c.ops.Continue(c.r.Context(), c.id(), cmp.Or(body.Subprocess, model.MainSubprocess), model.Token{}, t)
+	return c.reply(http.StatusAccepted, queued, err)
+}
+
+func (c *call) send() error {
+	var body messageBody
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	t, err := c.trigger(triggerBody{messageBody: body})
+	if err != nil {
+		return err
+	}
+	queued, err := c.ops.Send(c.r.Context(), c.id(), c.r.PathValue("name"), t)
+	return c.reply(http.StatusAccepted, queued, err)
+}
+
+func (c *call) request() error {
+	var body struct {
+		triggerBody
+		Wait int `json:"wait"`
+	}
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	t, err := c.trigger(body.triggerBody)
+	switch {
+	case err != nil:
+		return err
+	case t.Code == "" && len(t.Set) == 0:
+		return invalid(`a request needs "code" or "set"`)
+	case body.Wait < 0 || body.Wait > longestWait:
+		return invalid("wait is %d: give a whole number of seconds from 0 to %d", body.Wait, longestWait)
+	}
+	queued, err := c.ops.Request(c.r.Context(), c.id(), t)
+	if err != nil || body.Wait == 0 {
+		return c.reply(http.StatusAccepted, queued, err)
+	}
+	var result json.RawMessage
+	expired, err := c.await(body.Wait, func(ctx context.Context) (err error) {
+		result, err = c.ops.Reply(ctx, queued)
+		return err
+	})
+	if expired {
+		return c.reply(http.StatusAccepted, queued, nil)
+	}
+	return c.reply(http.StatusOK, struct {
+		ops.Queued
+		Result json.RawMessage `json:"result"`
+	}{queued, result}, err)
+}
