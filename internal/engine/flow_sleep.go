@@ -40,7 +40,7 @@ func (c call) wakeUp(target *subprocess) {
 	switch {
 	case !target.alive():
 		t.out.Unused = append(t.out.Unused, target.id)
-	case !t.deaf(target.id) && t.takesContinue(target, -1):
+	case !t.deaf(target.id) && !t.awaitsRepair(target) && t.takesContinue(target, -1):
 		t.carryOn(target, cause{}, model.Token{}, waker{text: "wake-up", subprocess: c.self.id})
 	default:
 		target.kept = append(target.kept, keptContinue{})

@@ -107,7 +107,7 @@ func (t *turn) noteHunger(s *subprocess) {
 
 // hunger gives the kept trigger that s can take, or 0.
 func (t *turn) hunger(s *subprocess) model.EventID {
-	if !s.alive() || len(s.kept) == 0 && len(s.wait.names) == 0 || t.frozen(s.id) {
+	if !s.alive() || len(s.kept) == 0 && len(s.wait.names) == 0 || t.reserved(s) {
 		return 0
 	}
 	return t.wanted(s).event
@@ -135,7 +135,7 @@ func (t *turn) feedWaiters() {
 	ahead := min(1+3*t.taken, maxRevived)
 	var fetched map[string]int
 	for _, s := range t.all {
-		if !s.alive() || s.runnable() || t.frozen(s.id) {
+		if !s.alive() || s.runnable() || t.reserved(s) {
 			continue
 		}
 		next := t.wanted(s)

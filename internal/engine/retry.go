@@ -36,10 +36,11 @@ func retryMark(tr *model.Trigger, class string) model.Mark {
 }
 
 // repairsFirst puts retried and discarded triggers before the others, and before
-// them the upgrades, on whose code an operator means them to run.
-func repairsFirst(in *model.Turn) *model.Turn {
+// them the upgrades, on whose code an operator means them to run. No repair
+// stands behind the first n triggers.
+func repairsFirst(in *model.Turn) (_ *model.Turn, n int) {
 	if !slices.ContainsFunc(in.Triggers, func(tr model.Trigger) bool { return tr.Mark != "" }) {
-		return in
+		return in, 0
 	}
 	rank := func(tr model.Trigger) int {
 		switch {
@@ -54,7 +55,23 @@ func repairsFirst(in *model.Turn) *model.Turn {
 	}
 	sorted := *in
 	sorted.Triggers = slices.SortedStableFunc(slices.Values(in.Triggers), func(a, b model.Trigger) int { return cmp.Compare(rank(a), rank(b)) })
-	return &sorted
+	for n < len(sorted.Triggers) && rank(sorted.Triggers[n]) < 3 {
+		n++
+	}
+	return &sorted, n
 }
 
 func retried(tr *model.Trigger) bool { return tr.Mark == model.MarkAfresh }
+
+// reserved says whether nothing but a failed trigger may end the wait of s: one
+// that is still an incident, or whose repair is yet to come in this turn.
+func (t *turn) reserved(s *subprocess) bool { return t.frozen(s.id) || t.awaitsRepair(s) }
+
+func (t *turn) awaitsRepair(s *subprocess) bool {
+	for i := range t.repairs {
+		if tr := &t.in.Triggers[i]; tr.Mark != "" && tr.Subprocess == s.id && t.fates[i] == 0 && tr != t.step.trigger {
+			return true
+		}
+	}
+	return false
+}

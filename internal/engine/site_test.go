@@ -15,6 +15,7 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/engine"
+	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/testdb"
 )
 
@@ -172,4 +173,18 @@ func (s *site) query(statement string) string {
 	}
 	s.check(rows.Err())
 	return out.String()
+}
+
+// open connects once, for a test that makes many calls.
+func (s *site) open() *ops.Ops {
+	s.t.Helper()
+	o, err := ops.Open(s.t.Context(), s.cfg, ops.Options{Now: s.now})
+	s.check(err)
+	s.t.Cleanup(func() { o.Close() })
+	return o
+}
+
+func (s *site) queued(_ ops.Queued, err error) {
+	s.t.Helper()
+	s.check(err)
 }

@@ -200,6 +200,10 @@ func (t *turn) applyToWait(tr *model.Trigger) error {
 	}
 	t.step.target = s.id
 	switch kind := s.wait.kind; {
+	case tr.Grant == 0 && (tr.Kind == model.KindLock || tr.Kind == model.KindTimer && kind == model.WaitTimer && s.wait.subject != ""):
+		// It lost its lock to a discard, which a retry has taken back.
+		t.settle(tr.ID, model.Dropped)
+		t.queue(model.Trigger{Kind: tr.Kind, Subprocess: s.id, Wait: tr.Wait, Lock: s.wait.subject, Slots: tr.Slots})
 	case tr.Kind == model.KindTimer:
 		t.applyTimer(tr, s)
 	case tr.Kind == model.KindResume && kind == model.WaitCheckpoint:

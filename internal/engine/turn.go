@@ -37,6 +37,8 @@ type turn struct {
 	now      func() time.Time
 	programs Programs
 	in       *model.Turn
+	// repairs is how many of the first triggers may be retried or discarded ones.
+	repairs int
 	// positions finds a trigger in in.Triggers. It is made on first use.
 	positions map[model.EventID]int
 	began     time.Time
@@ -120,8 +122,8 @@ func (e *Engine) Turn(ctx context.Context, in *model.Turn, host Host) (out *mode
 	if in.Process.Status.Ended() {
 		return turnAway(in), nil
 	}
-	in = repairsFirst(in)
-	t := &turn{engine: e, ctx: ctx, host: host, now: host.Now, programs: host.Program, in: in}
+	in, repairs := repairsFirst(in)
+	t := &turn{engine: e, ctx: ctx, host: host, now: host.Now, programs: host.Program, in: in, repairs: repairs}
 	t.base.snapshot = in.Process.Snapshot
 	defer t.closeMachine()
 	defer func() {
@@ -177,7 +179,7 @@ func (t *turn) rewindPatiently() error {
 func (t *turn) rewind() error {
 	t.closeMachine()
 	t.state, t.runQueue, t.journal = state{timeLimit: defaultTimeLimit}, runQueue{}, journal{}
-	t.stepped, t.effects, t.hungry = false, 0, nil
+	t.step, t.stepped, t.effects, t.hungry = step{}, false, 0, nil
 	if t.base.progress != nil {
 		t.progress = t.base.progress.clone()
 	} else {

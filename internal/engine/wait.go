@@ -123,7 +123,7 @@ func (t *turn) interrupt(s *subprocess, by waker, exception error) {
 
 // review wakes s if it needs no trigger to go on, and says whether it did.
 func (t *turn) review(s *subprocess) bool {
-	if t.frozen(s.id) {
+	if t.reserved(s) {
 		return false
 	}
 	switch next := t.wanted(s); {

@@ -1,0 +1,148 @@
+package engine_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+// awaitEnded waits until that many processes have ended.
+func (s *site) awaitEnded(n int) {
+	s.t.Helper()
+	s.until("SELECT COUNT(*) FROM bose_process WHERE status IN ('done', 'cancelled')", fmt.Sprintln(n))
+}
+
+func (s *site) until(statement, want string) {
+	s.t.Helper()
+	for deadline := time.Now().Add(patience); s.query(statement) != want; time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.t.Fatalf("%s never gave %s\n%s", statement, want, s.ok("status"))
+		}
+	}
+}
+
+// together runs the functions at the same time, starting with the one at first.
+func together(first int, fs ...func()) {
+	var group sync.WaitGroup
+	for i := range fs {
+		group.Go(fs[(first+i)%len(fs)])
+	}
+	group.Wait()
+}
+
+func TestAMessageATimeoutAndACancelHaveOneOutcome(t *testing.T) {
+	eachSite(t, func(t *testing.T, s *site) {
+		s.write("race.spl", `
+			function race(n) {
+				try (e) { write("won " ~ flow_receive("m", until: "+$n seconds"));
+				catch TimeoutEx: write("timeout");
+				catch CancelEx: write("cancel"); }
+			}
+			DEFINE_SUBPROCESS main() {
+				flow_fork_subprocess("race(flow_get_process_id());", "r");
+				flow_join_subprocess_all();
+				var left = flow_select(messages: ["m"], until: "+1 hour");
+				if (left.kind ~== "message") write(", left $left.value");
+			}`)
+		const n = 24
+		o, ctx := s.open(), t.Context()
+		for i := 1; i <= n; i++ {
+			s.queued(o.Start(ctx, "race", 0, fmt.Sprint(i), ops.Trigger{}))
+		}
+		s.settle()
+		s.serve()
+		s.serve()
+		for i := 1; i <= n; i++ {
+			id := fmt.Sprint(i)
+			together(i,
+				func() { s.ok("send", id, "m", "7") },
+				func() { s.ok("request", id, "", `flow_cancel_subprocess("r");`) },
+				func() { time.Sleep(time.Duration(i%4) * 5 * time.Millisecond); s.advance(time.Second) })
+		}
+		s.until("SELECT COUNT(*) FROM bose_event WHERE kind <> 'timer' AND ACTIVATE_FG <> 'E'", "0\n")
+		s.advance(2 * time.Hour)
+		s.awaitEnded(n)
+		for i := 1; i <= n; i++ {
+			if got := s.ok("log", fmt.Sprint(i)); !slices.Contains([]string{"won 7", "timeout, left 7", "cancel, left 7"}, got) {
+				t.Errorf("process %d wrote %q", i, got)
+			}
+		}
+	})
+}
+
+func TestATaskTakesOneAnswerOrItsTimeout(t *testing.T) {
+	eachSite(t, func(t *testing.T, s *site) {
+		s.write("ask.spl", `DEFINE_SUBPROCESS main() {
+			var id = flow_get_process_id();
+			try (e) { write(flow_task("Pay?", id: id, choices: ["yes", "no"], until: "+$id seconds").choice);
+			catch TimeoutEx: write("timeout"); }
+		}`)
+		const n = 12
+		o := s.open()
+		for i := 1; i <= n; i++ {
+			s.queued(o.Start(t.Context(), "ask", 0, fmt.Sprint(i), ops.Trigger{}))
+		}
+		s.settle()
+		s.serve()
+		accepted := make([]string, n+1)
+		for i := 1; i <= n; i++ {
+			var mu sync.Mutex
+			answer := func(choice string) func() {
+				return func() {
+					if _, code := s.bose(nil, "task", "answer", fmt.Sprint(i), choice); code == 0 {
+						mu.Lock()
+						defer mu.Unlock()
+						accepted[i] += choice
+					}
+				}
+			}
+			together(i, answer("yes"), answer("no"), func() { time.Sleep(time.Duration(i%4) * 10 * time.Millisecond); s.advance(time.Second) })
+		}
+		s.awaitEnded(n)
+		for i := 1; i <= n; i++ {
+			if got := s.ok("log", fmt.Sprint(i)); got != accepted[i] && (got != "timeout" || accepted[i] != "") {
+				t.Errorf("task %d accepted %q, and its process saw %q", i, accepted[i], got)
+			}
+		}
+	})
+}
+
+func TestAThousandSleepersAreUpgradedWhileDispatchersRun(t *testing.T) {
+	eachSite(t, func(t *testing.T, s *site) {
+		const n, script = 1000, `
+			function result() { return %d; }
+			DEFINE_SUBPROCESS main() { while (flow_select(messages: ["poke"], until: "2027/04/03 10:00:00").kind ~== "message"); return result(); }`
+		s.write("sleeper.spl", fmt.Sprintf(script, 1))
+		s.write("starter.spl", fmt.Sprintf(`DEFINE_SUBPROCESS main() { for (var i = 0; i < %d; i++) flow_start_process("sleeper", id: "s$i"); }`, n))
+		s.ok("start", "starter")
+		s.settle()
+		s.serve()
+		s.serve()
+		s.write("sleeper.spl", fmt.Sprintf(script, 2))
+
+		o, upgraded := s.open(), atomic.Bool{}
+		together(0, func() {
+			defer upgraded.Store(true)
+			if got := strings.Count(s.ok("upgrade", "--script", "sleeper", "--json", "--timeout", patience.String()), `"upgraded"`); got != n {
+				t.Errorf("%d processes were upgraded", got)
+			}
+		}, func() {
+			for i := 0; i < n/10 && !upgraded.Load(); i++ {
+				if _, err := o.Send(t.Context(), fmt.Sprint("s", i*10), "poke", ops.Trigger{}); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+		s.advance(24 * time.Hour)
+		s.awaitEnded(n + 1)
+		if got := s.query("SELECT result, COUNT(*) FROM bose_process WHERE script = 'sleeper.spl' GROUP BY result"); got != fmt.Sprintln(2, n) {
+			t.Errorf("the results and their counts are\n%s", got)
+		}
+	})
+}
