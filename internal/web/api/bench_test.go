@@ -1,0 +1,60 @@
+package api
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/testdb"
+)
+
+// BenchmarkRoutes reads a store in which 100,000 real processes each wait for a
+// task with a deadline. One in a hundred holds a lock.
+func BenchmarkRoutes(b *testing.B) {
+	b.Run("sqlite", func(b *testing.B) { benchmarkRoutes(b, newSite(b, testdb.SQLite(b))) })
+	b.Run("mysql", func(b *testing.B) { benchmarkRoutes(b, newSite(b, testdb.MySQL(b))) })
+}
+
+func benchmarkRoutes(b *testing.B, s *site) {
+	var starts errgroup.Group
+	starts.SetLimit(512)
+	for i := range 100_000 {
+		id, t := fmt.Sprint("odr_", i), ops.Trigger{Data: `"sato"`}
+		if i%100 == 0 {
+			t = ops.Trigger{Lock: id}
+		}
+		starts.Go(func() error {
+			_, err := s.ops.Start(b.Context(), "ask", 0, id, t)
+			return err
+		})
+	}
+	check(b, starts.Wait())
+	s.settle()
+	for _, c := range []struct {
+		role ops.Role
+		path string
+	}{
+		{viewer, "processes"}, {viewer, "processes?status=error"}, {viewer, "processes?script=wait"}, {viewer, "processes?search=_99999&all"},
+		{viewer, "processes/odr_5"}, {viewer, "processes/odr_5/log?all"}, {admin, "tasks"}, {assignee, "tasks"}, {admin, "tasks/odr_5"},
+		{viewer, "status"}, {viewer, "scripts"}, {viewer, "locks"}, {viewer, "../../metrics"},
+	} {
+		b.Run(string(c.role)+":"+c.path, func(b *testing.B) {
+			request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, s.url+path.Join(base, c.path), nil)
+			check(b, err)
+			request.Header.Set("Authorization", "Bearer "+s.secrets[c.role])
+			for b.Loop() {
+				reply, err := http.DefaultClient.Do(request)
+				check(b, err)
+				_, err = io.Copy(io.Discard, reply.Body)
+				if reply.Body.Close(); err != nil || reply.StatusCode != http.StatusOK {
+					b.Fatal(reply.Status, err)
+				}
+			}
+		})
+	}
+}
