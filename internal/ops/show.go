@@ -153,10 +153,10 @@ func (v *view) addSubprocesses(ctx context.Context, d *Detail) error {
 		d.Subprocesses = family.list(d.Status)
 	}
 	for _, incident := range d.Incidents {
-		if incident.Subprocess == "" {
-			continue
-		}
 		i := slices.IndexFunc(d.Subprocesses, func(s Subprocess) bool { return s.ID == incident.Subprocess })
+		if incident.Subprocess == "" || i < 0 && incident.Kind == string(model.KindContinue) {
+			continue // a continue may name a subprocess that never was
+		}
 		if i < 0 { // it began under the failed trigger, so no snapshot holds it
 			i, d.Subprocesses = len(d.Subprocesses), append(d.Subprocesses, Subprocess{ID: incident.Subprocess, Status: alive})
 		}
