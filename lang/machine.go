@@ -152,8 +152,9 @@ func (m *Machine) Effects() int { return m.vm().Effects() }
 // runs the new; so do the methods of top-level objects. Globals keep their
 // values, and new ones are initialised, which may run script code but not wait.
 //
-// It warns of each changed function that is in progress, and of each changed
-// initialiser. It fails if code that can still run needs a function that p
+// It warns of each changed function that is in progress, of each changed
+// initialiser, and of changed top-level statements, which it does not run.
+// It fails if code that can still run needs a function that p
 // lacks. After an error the machine may be half changed, and must be dropped.
 func (m *Machine) Upgrade(ctx context.Context, p *Program, key int64) (warnings []string, err error) {
 	warnings, err = m.vm().Upgrade(ctx, p.code, key)

@@ -36,6 +36,8 @@ type Machine interface {
 	AllocText(length int) error
 	// MaxText is the string limit in bytes, for bounding a read.
 	MaxText() int
+	// Cursor finds characters in texts.
+	Cursor() *value.Cursor
 	// State gives a table that the machine keeps for a module, in its
 	// snapshots too. It starts empty.
 	State(name string) *value.Table

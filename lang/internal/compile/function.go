@@ -60,6 +60,8 @@ func (c *compiler) begin(outer *function, at syntax.Node, name string, params []
 		register := f.temp()
 		f.read(f.resolve(bytecode.CapturesName), bytecode.Quiet, register)
 		f.bind(bytecode.CapturesName, register)
+	} else if c.isScript && out.Index == 0 {
+		f.reserve(1) // so that a version which adds a match does not seem to change every initialiser
 	}
 	return f
 }

@@ -61,6 +61,9 @@ func (p *Pattern) Each(ctx context.Context, subject string, yield func(spans []i
 	return nil
 }
 
+// WorkingSize is about the bytes that [Pattern.Each] holds for a subject while it runs.
+func WorkingSize(subject string) int { return 4 * utf8.RuneCountInString(subject) }
+
 // A search is the state of one call of Each.
 type search struct {
 	pattern *Pattern

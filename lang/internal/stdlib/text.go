@@ -46,26 +46,23 @@ func ord(c *builtin.Call) (value.Value, error) {
 // substr counts a negative start from the end; a negative count leaves that
 // many characters off the end.
 func substr(c *builtin.Call) (value.Value, error) {
-	text := c.Arg(0).Text()
-	text = text[offset(text, c.Arg(1).Int()):]
-	if c.Arg(2).Defined() {
-		text = text[:offset(text, c.Arg(2).Int())]
+	text, cursor := c.Arg(0).Text(), c.Cursor()
+	start, count := position(cursor, text, c.Arg(1).Int()), c.Arg(2).Int()
+	from, to := cursor.Offset(text, start), len(text)
+	if count < 0 {
+		to = cursor.Offset(text, position(cursor, text, count))
+	} else if c.Arg(2).Defined() {
+		to = cursor.Offset(text, start+min(count, int64(len(text))))
 	}
-	return part(text), nil
+	return part(text[from:max(from, to)]), nil
 }
 
-// offset gives the place of a character in bytes, within the bounds of text.
-func offset(text string, position int64) int {
-	if position < 0 {
-		position += int64(utf8.RuneCountInString(text))
+// position gives a character's number from the start, for one that counts from the end if it is negative.
+func position(cursor *value.Cursor, text string, n int64) int64 {
+	if n < 0 {
+		return max(0, n+int64(cursor.Length(text)))
 	}
-	for i := range text {
-		if position <= 0 {
-			return i
-		}
-		position--
-	}
-	return len(text)
+	return min(n, int64(len(text)))
 }
 
 // part copies a piece of a text, which would otherwise keep the whole alive
@@ -74,18 +71,22 @@ func part(text string) value.Value { return value.Text(strings.Clone(text)) }
 
 func index(c *builtin.Call) (value.Value, error) {
 	text := c.Arg(0).Text()
-	from := offset(text, c.Arg(2).Int())
+	start := position(c.Cursor(), text, c.Arg(2).Int())
+	from := c.Cursor().Offset(text, start)
 	i := strings.Index(text[from:], c.Arg(1).Text())
 	if i < 0 {
 		return value.Int(-1), nil
 	}
-	return value.Int(int64(utf8.RuneCountInString(text[:from+i]))), nil
+	if from == len(text) { // start may lie past the end
+		start = int64(c.Cursor().Length(text))
+	}
+	return value.Int(start + int64(utf8.RuneCountInString(text[from:from+i]))), nil
 }
 
 func split(c *builtin.Call) (value.Value, error) {
 	text, separator := c.Arg(0).Text(), c.Arg(1).Text()
 	count := strings.Count(text, separator) + 1
-	if err := c.Alloc(count * value.EntrySize / 2); err != nil {
+	if err := c.Alloc(count*value.EntrySize/2 + len(text)); err != nil {
 		return value.Undef, err
 	}
 	parts := make([]value.Value, 0, count)

@@ -166,7 +166,8 @@ func skipDigits(text string, i int) int {
 }
 
 // A buffer backs texts that are prefixes of its bytes. Only the longest of
-// them may append to it, so none of them ever changes.
+// them may append to it, so none of them ever changes. It never grows past its
+// capacity, or a short prefix could keep far more alive than it counts for.
 type buffer struct{ bytes []byte }
 
 // shortText is the length below which copying is cheaper than a buffer.
@@ -185,7 +186,7 @@ func Append(v Value, tail string) (joined Value, allocated int) {
 		b = (*buffer)(v.ptr)
 		if length > cap(b.bytes) {
 			allocated = length + length/2
-			b.bytes = append(make([]byte, 0, allocated), head...)
+			b = &buffer{append(make([]byte, 0, allocated), head...)}
 		}
 	} else {
 		allocated = length

@@ -3,6 +3,7 @@ package value
 import (
 	"iter"
 	"math"
+	"math/bits"
 	"slices"
 	"strconv"
 	"unsafe"
@@ -23,6 +24,8 @@ type Table struct {
 	next  int64
 	extra *extra
 	flags Flags
+	// peak is how many bits the most entries took that t has had in its present storage.
+	peak uint8
 	// Mark is for the VM, which notes in it that it has counted this table.
 	Mark uint32
 }
@@ -245,6 +248,7 @@ func (t *Table) head() int {
 }
 
 func (t *Table) removeAt(i int) Value {
+	t.peak = max(t.peak, uint8(bits.Len(uint(t.Len()))))
 	v := t.vals[i]
 	t.vals[i] = Undef
 	switch {
@@ -261,7 +265,20 @@ func (t *Table) removeAt(i int) Value {
 			t.repack(0)
 		}
 	}
+	if t.peak > 4 && t.Len()>>(t.peak-3) == 0 {
+		t.shrink()
+	}
 	return v
+}
+
+// shrink gives back the storage of a table that has lost most of its entries,
+// since it counts against the memory limit only for those that it has.
+func (t *Table) shrink() {
+	if t.peak = 0; t.hash != nil {
+		t.repack(0)
+	} else {
+		t.vals = append([]Value(nil), t.vals...)
+	}
 }
 
 // Neighbour gives the key after key (step 1) or before it (step -1), or undef

@@ -23,9 +23,11 @@ func (f *Failure) Error() string { return f.Cause.Error() }
 func (f *Failure) Unwrap() error { return f.Cause }
 
 func (t *Task) fail(cause error) *Failure {
+	m := t.machine
+	secrets := m.secretsIn(t)
 	failure := &Failure{
-		Cause: maskedError{cause}, Place: t.Place(), Stack: t.Stack(),
-		Variables: append(t.Variables(), t.machine.Globals()...),
+		Cause: maskedError{cause, secrets}, Place: t.Place(), Stack: t.Stack(),
+		Variables: append(secrets.list(t.listLocals), secrets.list(m.listGlobals)...),
 	}
 	if e, ok := errors.AsType[uncaught](cause); ok {
 		failure.Exception = e.exception

@@ -105,6 +105,25 @@ func (t *Task) locals(i int) iter.Seq2[string, value.Value] {
 type listing struct {
 	variables []Variable
 	seen      map[*value.Cell]bool
+	secrets   secrets
+	searching bool // it only looks for secrets
+}
+
+// list gives the variables that collect adds, with these secrets masked.
+func (s secrets) list(collect func(*listing)) []Variable {
+	l := listing{seen: map[*value.Cell]bool{}, secrets: s}
+	collect(&l)
+	return l.variables
+}
+
+// secretsIn gives the secrets in sight of some tasks.
+func (m *Machine) secretsIn(tasks ...*Task) secrets {
+	l := listing{seen: map[*value.Cell]bool{}, searching: true}
+	for _, t := range tasks {
+		t.listLocals(&l)
+	}
+	m.listGlobals(&l)
+	return l.secrets
 }
 
 func (l *listing) add(name string, v value.Value) {
@@ -114,14 +133,17 @@ func (l *listing) add(name string, v value.Value) {
 		}
 		l.seen[cell], v = true, cell.V
 	}
-	if name != bytecode.CapturesName && len(l.variables) < maxVariables {
-		l.variables = append(l.variables, Variable{name, showNamed(name, v)})
+	if l.searching {
+		l.secrets.search(name, v)
+	} else if name != bytecode.CapturesName && len(l.variables) < maxVariables {
+		l.variables = append(l.variables, Variable{name, l.secrets.show(name, v)})
 	}
 }
 
 // Variables describes the locals of the innermost calls in progress.
-func (t *Task) Variables() []Variable {
-	l := listing{seen: map[*value.Cell]bool{}}
+func (t *Task) Variables() []Variable { return t.machine.secretsIn(t).list(t.listLocals) }
+
+func (t *Task) listLocals(l *listing) {
 	for i := len(t.frames) - 1; i >= max(len(t.frames)-stackEnd, 0); i-- {
 		f, first := &t.frames[i], len(l.variables)
 		for name, v := range t.locals(i) {
@@ -137,12 +159,12 @@ func (t *Task) Variables() []Variable {
 			l.add("this", f.this.Value())
 		}
 	}
-	return l.variables
 }
 
 // Globals describes the global variables, but not functions and classes.
-func (m *Machine) Globals() []Variable {
-	l := listing{seen: map[*value.Cell]bool{}}
+func (m *Machine) Globals() []Variable { return m.secretsIn(m.tasks...).list(m.listGlobals) }
+
+func (m *Machine) listGlobals(l *listing) {
 	for key, v := range m.globals.All() {
 		name, content := key.Text(), v.Cell().V
 		isDeclaration := content.Table().Name() == name || content.Func() != nil && content.Func().Code.Name == name
@@ -150,5 +172,4 @@ func (m *Machine) Globals() []Variable {
 			l.add(name, v)
 		}
 	}
-	return l.variables
 }

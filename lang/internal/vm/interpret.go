@@ -147,6 +147,9 @@ nextFrame:
 			if m := t.machine; err == nil && m.used > m.nextCount {
 				err = m.count()
 			}
+			if err == nil && t.hurry.Load() {
+				err = t.interrupted()
+			}
 			if err != nil || fuel <= 0 && bytecode.Jump <= in.Op && in.Op <= bytecode.Eval {
 				return fuel, err
 			}

@@ -36,6 +36,7 @@ type Machine struct {
 	globals value.Table // cells by name; one that is missing was deleted
 	states  value.Table // the modules' tables by name
 	texts   textCache[*value.Unit]
+	cursor  value.Cursor
 
 	tasks   []*Task // those that have not ended
 	running *Task
@@ -86,6 +87,9 @@ func (m *Machine) Host() *builtin.Host { return &m.config.Host }
 
 // MaxText is the limit on one string.
 func (m *Machine) MaxText() int { return m.config.Limits.Text }
+
+// Cursor finds characters in texts.
+func (m *Machine) Cursor() *value.Cursor { return &m.cursor }
 
 // State gives a module's table.
 func (m *Machine) State(name string) *value.Table {

@@ -44,6 +44,9 @@ func (t *Task) match(result, found *value.Value, flags int32) error {
 	if m.has(bytecode.MatchReplace | bytecode.MatchSplit | bytecode.MatchArray) {
 		m.items = value.NewTable()
 	}
+	if err := t.machine.Alloc(pattern.WorkingSize(m.subject)); err != nil {
+		return t.nativeError(err)
+	}
 	var full error
 	err = p.Each(t.call.Context, m.subject, func(spans []int) bool {
 		m.add(spans)

@@ -81,10 +81,15 @@ func (m *Machine) count() error {
 }
 
 // planCount lets the account double before the next count, which keeps the
-// cost of counting linear. Close to the limit it may pass that by an eighth.
+// cost of counting linear. Close to the limit it may pass that by an eighth,
+// which is also all the room that it asks of a budget that runs short.
 func (m *Machine) planCount() error {
 	limit := m.config.Limits.Memory
 	m.nextCount = max(min(max(2*m.used, freeBytes), limit), m.used+min(m.used, limit/8))
+	if m.reserve(max(m.nextCount-freeBytes, 0)) == nil {
+		return nil
+	}
+	m.nextCount = min(m.nextCount, m.used+m.used/8)
 	return m.reserve(max(m.nextCount-freeBytes, 0))
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
 	"github.com/bose-workflow/bose/lang/internal/value"
@@ -136,7 +135,7 @@ func (t *Task) unary(operator uint8, v value.Value) (value.Value, error) {
 		entries, err := t.entries(v)
 		return value.Int(int64(entries.Len())), err
 	case bytecode.LengthOf:
-		return value.Int(int64(utf8.RuneCountInString(v.Text()))), nil
+		return value.Int(int64(t.machine.cursor.Length(v.Text()))), nil
 	case bytecode.Pop:
 		return v.Table().Pop(), nil
 	case bytecode.Shift:

@@ -1,80 +1,37 @@
 package vm
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
-	"unicode/utf8"
 
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-const (
-	maxShown = 300 // about so many bytes of a value
-	maskText = "***"
-)
+// maxShown is about how many bytes of a value are shown.
+const maxShown = 300
 
-// The patterns are compiled when first needed, to keep a command's start quick.
-var (
-	secretName = lazyPattern(`(?i)passw|passphrase|pwd|(^|_)pass$|secret|token|credential|api_?key|authorization`)
-	// Each of these keeps its first and its second group.
-	secretInURL  = lazyPattern(`(://[^/:@\s]*:)\S*(@)`)
-	secretInText = lazyPattern(`(?i)((?:passw(?:or)?d|pwd|secret|token|api_?key)\w*\\?"?\s*(?:=|":)\s*|\bBearer\s+)(?:\\?"[^"]*"|'[^']*'|[^\s&;,"']+)()`)
-	plainKey     = lazyPattern(`^\w+$`)
-)
-
-func lazyPattern(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
-}
-
-// mask hides what looks like a password in a text.
-func mask(text string) string {
-	const kept = "${1}" + maskText + "${2}"
-	return secretInText().ReplaceAllString(secretInURL().ReplaceAllString(text, kept), kept)
-}
-
-// A maskedError is an error whose message is bounded, and shows no password.
-type maskedError struct{ cause error }
-
-func (e maskedError) Unwrap() error { return e.cause }
-
-func (e maskedError) Error() string {
-	const maxMessage = 16 << 10
-	return maskAndClip(e.cause.Error(), maxMessage)
-}
-
-// maskAndClip masks well beyond the cut, so that the cut halves no password.
-func maskAndClip(text string, limit int) string {
-	text = mask(text[:min(len(text), 2*limit+1024)])
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit] + "..."
-}
+var plainKey = lazyPattern(`^\w+$`)
 
 // show writes v as SPL would, clipped when long and with passwords masked.
-func show(v value.Value) string { return showNamed("", v) }
+func show(v value.Value) string { return secrets(nil).show("", v) }
 
-func showNamed(name string, v value.Value) string {
-	var s shower
-	s.named(name, v)
-	return s.String()
+func (s secrets) show(name string, v value.Value) string {
+	out := shower{secrets: s}
+	out.named(name, v)
+	return out.String()
 }
 
 type shower struct {
 	strings.Builder
-	open []*value.Table // those whose entries are being written
+	secrets secrets
+	open    []*value.Table // those whose entries are being written
 }
 
 func (s *shower) named(name string, v value.Value) {
 	switch kind := v.Kind(); {
 	case kind == value.KindUndef:
 		s.WriteString("undef")
-	case len(name) < maxShown && secretName().MatchString(name):
+	case isSecretName(name):
 		s.WriteString(maskText)
 	case kind == value.KindText:
 		s.text(v.Text())
@@ -85,12 +42,12 @@ func (s *shower) named(name string, v value.Value) {
 	case kind == value.KindTable:
 		s.table(v.Table())
 	default:
-		s.WriteString(maskAndClip(v.Text(), maxShown))
+		s.WriteString(s.secrets.mask(v.Text(), maxShown))
 	}
 }
 
 func (s *shower) text(text string) {
-	s.WriteString(strconv.Quote(maskAndClip(text, max(maxShown-s.Len(), 20))))
+	s.WriteString(strconv.Quote(s.secrets.mask(text, max(maxShown-s.Len(), 20))))
 }
 
 func (s *shower) table(table *value.Table) {

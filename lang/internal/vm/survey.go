@@ -28,6 +28,7 @@ func (m *Machine) survey(onFunc func(*value.Func)) int {
 	for s.mark == 0 {
 		s.mark = surveys.Add(1)
 	}
+	m.cursor = value.Cursor{} // it may hold the last reference to its text
 	s.visit(m.globals.Value())
 	s.visit(m.states.Value())
 	for _, t := range m.tasks {

@@ -3,9 +3,6 @@ package vm
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
 	"github.com/bose-workflow/bose/lang/internal/value"
@@ -47,16 +44,12 @@ func (m *Machine) Upgrade(ctx context.Context, p *Program, key int64) (warnings 
 	if err := u.checkNeeds(); err != nil {
 		return nil, err
 	}
-	warnings = u.changedCalls()
+	warnings = append(u.changedCalls(), u.changedValues(from)...)
 	err = u.each(bytecode.GlobalVar, func(g bytecode.Global) error {
-		old, known := u.old[g.Name]
-		if !known || old.Kind != bytecode.GlobalVar {
-			return u.initialise(ctx, g)
+		if old, known := u.old[g.Name]; known && old.Kind == bytecode.GlobalVar {
+			return nil
 		}
-		if from.Digest(from.Funcs[0], old.Start, old.End) != p.unit.Digest(p.unit.Funcs[0], g.Start, g.End) {
-			warnings = append(warnings, fmt.Sprintf("the initialiser of %s has changed, but the variable keeps its value; set it with a request", g.Name))
-		}
-		return nil
+		return u.initialise(ctx, g)
 	})
 	return warnings, err
 }
@@ -128,73 +121,4 @@ func finish(ctx context.Context, t *Task, name string) error {
 			return fmt.Errorf("the declaration of %s waits, which it cannot do in an upgrade; set it with a request instead", name)
 		}
 	}
-}
-
-// checkNeeds fails if code that can still run names a function that is gone.
-func (u upgrade) checkNeeds() error {
-	needed := map[string]bool{}
-	need := func(name string) {
-		if u.gone[name] && u.program.library.Funcs[name] == nil {
-			needed[name] = true
-		}
-	}
-	type start struct {
-		code *bytecode.Func
-		pc   int
-	}
-	seen := map[start]bool{}
-	scan := func(fn *value.Func, pc int) {
-		if at := (start{fn.Code, pc}); fn.Unit != u.unit && !seen[at] {
-			seen[at] = true
-			fn.Unit.Code.NamesAhead(fn.Code, pc, need)
-		}
-	}
-	u.survey(func(fn *value.Func) { scan(fn, 0) })
-	for _, t := range u.tasks {
-		need(t.sequel)
-		for _, f := range t.frames {
-			scan(f.fn, f.pc)
-			for _, c := range f.fn.Code.Catches {
-				if c.Start < f.pc && f.pc <= c.End {
-					scan(f.fn, c.Target)
-				}
-			}
-		}
-	}
-	if len(needed) == 0 {
-		return nil
-	}
-	return fmt.Errorf("code in progress may still call %s, which the new version lacks; keep that until the process has moved on",
-		strings.Join(slices.Sorted(maps.Keys(needed)), ", "))
-}
-
-// changedCalls warns of each function in progress that the new version does not
-// have unchanged.
-func (u upgrade) changedCalls() (warnings []string) {
-	code, seen := u.unit.Code, map[*bytecode.Func]bool{}
-	for _, t := range u.tasks {
-		for _, f := range t.frames {
-			old := f.fn.Code
-			if seen[old] || !f.fn.Unit.Code.IsScript() {
-				continue
-			}
-			seen[old] = true
-			digest := f.fn.Unit.Code.Digest(old, 0, len(old.Code))
-			same := func(other *bytecode.Func) bool {
-				return other.Name == old.Name && len(other.Code) == len(old.Code) && code.Digest(other, 0, len(other.Code)) == digest
-			}
-			if slices.ContainsFunc(code.Funcs, same) {
-				continue
-			}
-			name := "the function " + old.Name
-			if old.Index == 0 {
-				name = "the top level"
-			} else if old.Name == "function" {
-				name = fmt.Sprint("the closure of line ", old.LineAt(0).Line)
-			}
-			warnings = append(warnings, name+" has changed, but is in progress: this call finishes on the old code")
-		}
-	}
-	slices.Sort(warnings)
-	return slices.Compact(warnings)
 }
