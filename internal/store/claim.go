@@ -13,7 +13,7 @@ import (
 // A Claim is a process that one session alone may commit, with its due triggers.
 type Claim struct {
 	model.Turn
-	// Unreadable says why the snapshot's file could not be read. The turn must then fail unrun.
+	// Unreadable says why the snapshot could not be read. The turn must then fail unrun.
 	Unreadable error
 
 	file snapfile.Name // where the snapshot is, if not in the row

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/bose-workflow/bose/internal/model"
 )
@@ -91,13 +92,18 @@ func (s *Store) Snapshot(ctx context.Context, id string) (p model.Process, err e
 
 // loadProcesses reads processes with their snapshots.
 func (q *query) loadProcesses(where string, args ...any) (claims []*Claim) {
-	for r := range q.rows("SELECT "+processColumns+", turn, snapshot_file, snapshot FROM bose_process"+where, args...) {
+	for r := range q.rows("SELECT "+processColumns+", turn, snapshot_size, snapshot_file, snapshot FROM bose_process"+where, args...) {
 		var row processRow
+		var size int64
 		c := new(Claim)
 		p := &c.Process
-		r.scan(append(row.targets(), &p.Turn, (*string)(&c.file), &p.Snapshot)...)
+		r.scan(append(row.targets(), &p.Turn, &size, (*string)(&c.file), &p.Snapshot)...)
 		p.Key, p.ID, p.Script, p.Version, p.Status = row.key, row.id, row.script, int(row.version), row.status
 		q.readSnapshotFile(c)
+		// With no snapshot it would pass for a process that has yet to start.
+		if size > 0 && len(p.Snapshot) == 0 && c.Unreadable == nil && !p.Status.Ended() {
+			c.Unreadable = fmt.Errorf("the snapshot is empty, and had %d bytes: put it back from a backup, then retry", size)
+		}
 		claims = append(claims, c)
 	}
 	return claims
