@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +28,13 @@ removes the triggers for that id that failed alone.`,
 			if err != nil {
 				return err
 			}
-			return a.result(r, fmt.Sprintf("%s: %s discarded", r.ID, counted(r.Triggers, "failed trigger", "failed triggers")))
+			line := fmt.Sprintf("%s: %s discarded", r.ID, counted(r.Triggers, "failed trigger", "failed triggers"))
+			if r.Cancelled {
+				line += "; that was its start, so the process is cancelled"
+			} else if len(r.Thrown) > 0 {
+				line += "; DiscardEx is thrown in " + clip(strings.Join(r.Thrown, ", "), 200) + ", and is an incident unless it is caught"
+			}
+			return a.result(r, line)
 		}),
 	}
 }

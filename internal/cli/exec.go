@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -61,8 +62,13 @@ func (a *app) exec(ctx context.Context, file, encoding string, args []string, ou
 	if err != nil {
 		return err
 	}
+	isWorkflow := false
 	for _, warning := range warnings {
 		a.warnf("%v", warning)
+		isWorkflow = isWorkflow || strings.Contains(fmt.Sprint(warning), `"flow_`)
+	}
+	if isWorkflow {
+		a.warnf("a plain program has no flow_* functions, and its main is not called; to run a workflow: %s", bose("run", file))
 	}
 
 	machine := host.MachineConfig()

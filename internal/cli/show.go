@@ -56,6 +56,9 @@ func (a *app) showSummary(d ops.Detail) {
 	t.row("Script", fmt.Sprintf("%s, version %d", d.Script, d.Version))
 	t.row("Status", string(d.Status))
 	t.paint(1, statusColour(d.Status))
+	if d.Status == model.Pending {
+		t.row("Waits", strings.TrimPrefix(d.Waiting, "start: "))
+	}
 	t.row("Created", stamp(d.Created))
 	t.row("Updated", stamp(d.Updated))
 	if len(d.Locks) > 0 {
@@ -84,7 +87,11 @@ func (a *app) showFailures(d ops.Detail) {
 	}
 	if len(d.Incidents) > 0 {
 		t := a.section("To repair it")
-		t.row("run it again:", bose("retry", d.ID)+" [--code CODE]")
+		retry := bose("retry", d.ID)
+		if d.Incidents[0].TakesCode() {
+			retry += " [--code CODE]"
+		}
+		t.row("run it again:", retry)
 		t.row("drop it:", bose("discard", d.ID))
 		t.flush()
 	}
@@ -180,6 +187,9 @@ func (a *app) showTriggers(title string, triggers []ops.QueueEntry, total int) {
 	t := a.section(title, "DUE", "TRIGGER", "STATE", "CONTENT")
 	for _, trigger := range triggers {
 		state := trigger.State
+		if state == "ready" && trigger.Due.After(a.now()) {
+			state = "not yet due"
+		}
 		if trigger.Lock != "" {
 			state += ", lock " + trigger.Lock
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -83,6 +84,7 @@ func (f *failure) report(now time.Time) (model.Settlement, model.Entry) {
 	} else if e, ok := errors.AsType[*panicError](f.err); ok {
 		dump += string(e.stack)
 	}
+	cause, _, _ = strings.Cut(cause, "\n  ") // a quoted line or advice under the message is for the dump
 	if class == discardClass {
 		cause += ": catch it in the script, retry, or cancel the process"
 	}

@@ -33,12 +33,22 @@ func (v *view) process(p store.ProcessView) Process {
 	if p.Status.Ended() {
 		p.Waiting = ""
 	} else if p.Status == model.Pending {
-		p.Waiting = "its start"
+		p.Waiting = v.whyPending(p)
 	}
 	return Process{
 		ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Waiting: p.Waiting, Cause: p.Cause,
 		Created: v.local(p.Created), Updated: v.local(p.Updated), key: p.Key,
 	}
+}
+
+func (v *view) whyPending(p store.ProcessView) string {
+	switch {
+	case p.StartLock != "":
+		return "start: for the lock " + p.StartLock
+	case p.StartDue.Sub(p.Created) > time.Second:
+		return "start: until " + v.local(p.StartDue).Format("2006/01/02 15:04:05")
+	}
+	return "start: for a dispatcher"
 }
 
 // Process finds one process.

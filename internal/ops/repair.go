@@ -13,6 +13,10 @@ import (
 type Repair struct {
 	ID       string `json:"id"`
 	Triggers int    `json:"triggers"`
+	// Cancelled says that a start was discarded, and its process with it.
+	Cancelled bool `json:"cancelled,omitempty"`
+	// Thrown lists the subprocesses that get DiscardEx, for they waited for what was discarded.
+	Thrown []string `json:"thrown,omitempty"`
 }
 
 // Retry queues a process's failed triggers again. Code, unless it is nil, replaces that of the oldest.
@@ -23,19 +27,26 @@ func (o *Ops) Retry(ctx context.Context, id string, code *string, by string) (Re
 		}
 	}
 	n, err := o.store.Retry(ctx, id, code, by)
-	return Repair{id, n}, o.explain(ctx, err)
+	return Repair{ID: id, Triggers: n}, o.explain(ctx, err)
 }
 
-// checkNewCode holds the code for a failed request to the rule for any request's.
+// checkNewCode refuses code that nothing would read, and holds a request's to the rule for any request's.
 func (o *Ops) checkNewCode(ctx context.Context, id, code string) error {
 	if err := checkID("process id", id); err != nil {
 		return err
 	}
 	d, err := o.store.Detail(ctx, id, 1)
-	if err != nil || len(d.Incidents) == 0 || d.Incidents[0].Kind != model.KindRequest {
+	if err != nil || len(d.Incidents) == 0 {
 		return o.explain(ctx, err)
 	}
-	return o.checkCode(code)
+	switch kind := d.Incidents[0].Kind; {
+	case kind == model.KindRequest:
+		return o.checkCode(code)
+	case !takesCode(kind):
+		return refuse(Conflict, "the failed trigger of %q is of the kind %q, which carries no code", id, kind).
+			offer("run it again as it is", "retry", id).offer("drop it", "discard", id)
+	}
+	return nil
 }
 
 // RetryAll retries each process that has an incident now, oldest first; with a
@@ -50,7 +61,7 @@ func (o *Ops) RetryAll(ctx context.Context, script, by string, progress Progress
 	for i, p := range failed {
 		n, err := o.store.Retry(ctx, p.ID, nil, by)
 		if err == nil {
-			repairs = append(repairs, Repair{p.ID, n})
+			repairs = append(repairs, Repair{ID: p.ID, Triggers: n})
 		} else if _, repairedMeanwhile := errors.AsType[*store.Refusal](err); !repairedMeanwhile {
 			return repairs, err
 		}
@@ -61,8 +72,9 @@ func (o *Ops) RetryAll(ctx context.Context, script, by string, progress Progress
 
 // Discard drops a process's failed triggers, and frees their locks.
 func (o *Ops) Discard(ctx context.Context, id, by string) (Repair, error) {
-	n, err := o.store.Discard(ctx, id, by)
-	return Repair{id, n}, o.explain(ctx, err)
+	dropped, err := o.store.Discard(ctx, id, by)
+	r := Repair{ID: id, Triggers: dropped.Count, Cancelled: dropped.Cancelled, Thrown: dropped.Waiters}
+	return r, o.explain(ctx, err)
 }
 
 // A Cancellation says whether a cancelled process has ended already, or has handlers to run first.
@@ -76,10 +88,8 @@ func (o *Ops) Cancel(ctx context.Context, id string, force bool, by string) (Can
 	if force {
 		return Cancellation{id, true}, o.explain(ctx, o.store.ForceCancel(ctx, id, by))
 	}
-	if _, err := o.submit(ctx, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindCancel}}, Trigger{}); err != nil {
-		return Cancellation{}, err
-	}
-	return Cancellation{ID: id}, o.noteQueued(ctx, id, "a cancel", by)
+	_, err := o.submit(ctx, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindCancel}}, Trigger{By: by})
+	return Cancellation{ID: id}, err
 }
 
 // noteQueued records who queued a trigger, which an interrupt can no longer take back.

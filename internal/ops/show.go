@@ -81,6 +81,13 @@ type QueueEntry struct {
 	Dump       string    `json:"dump,omitempty"`
 }
 
+// TakesCode says whether a retry can give the trigger new code.
+func (e QueueEntry) TakesCode() bool { return takesCode(model.Kind(e.Kind)) }
+
+func takesCode(k model.Kind) bool {
+	return k == model.KindStart || k == model.KindContinue || k == model.KindRequest || k.Own()
+}
+
 func (v *view) queueEntry(e store.EventView) QueueEntry {
 	if e.Due.Equal(model.First) {
 		e.Due = time.Time{}
@@ -117,22 +124,10 @@ func (o *Ops) Show(ctx context.Context, id string) (Detail, error) {
 	if d.Status == model.Errored {
 		d.Error = &stored.Dump
 	}
-	if d.Status == model.Pending && len(d.Triggers) > 0 {
-		d.Waiting = pendingReason(d.Triggers)
-	}
 	if err := v.addSubprocesses(ctx, &d); err != nil {
 		return Detail{}, err
 	}
 	return d, nil
-}
-
-func pendingReason(triggers []QueueEntry) string {
-	for _, t := range triggers {
-		if t.Kind == string(model.KindStart) && t.State == "parked" {
-			return "lock " + t.Lock
-		}
-	}
-	return "its start"
 }
 
 func (v *view) addSubprocesses(ctx context.Context, d *Detail) error {
@@ -181,12 +176,20 @@ func (v *view) subprocess(s engine.Subprocess) Subprocess {
 		Stack: mapped(s.Stack, place),
 	}
 	if len(s.Stack) > 0 {
-		shown.File, shown.Line = s.Stack[0].File, s.Stack[0].Line
+		// A line of evaluated text is in no file, so the script's own line says more.
+		inScript := max(0, slices.IndexFunc(s.Stack, func(f engine.Frame) bool { return f.File != evaluatedText }))
+		shown.File, shown.Line = s.Stack[inScript].File, s.Stack[inScript].Line
 	}
 	return shown
 }
 
+// evaluatedText is the file of code that came as text: to eval, a fork or a request.
+const evaluatedText = "eval"
+
 func place(f engine.Frame) string {
+	if f.File == evaluatedText && f.Function == "" {
+		return fmt.Sprintf("line %d of code given as text", f.Line)
+	}
 	return fmt.Sprintf("%s:%d in %s", f.File, f.Line, cmp.Or(f.Function, "the top level"))
 }
 

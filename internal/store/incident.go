@@ -131,22 +131,30 @@ func (t *tx) pinScript(p processRow) {
 	t.exec("UPDATE bose_process SET script = ?, version = ? WHERE process_key = ?", script.name, script.newest, p.key)
 }
 
-// Discard drops a process's failed triggers, frees their locks, and counts them.
+// Discarded tells what came of a discard.
+type Discarded struct {
+	Count     int
+	Cancelled bool     // one was the start
+	Waiters   []string // the subprocesses that waited for one, and get DiscardEx
+}
+
+// Discard drops a process's failed triggers, and frees their locks.
 // Discarding a start cancels the process. With no incident open, it removes the
 // triggers for that id that failed alone.
-func (s *Store) Discard(ctx context.Context, processID, by string) (n int, err error) {
+func (s *Store) Discard(ctx context.Context, processID, by string) (d Discarded, err error) {
 	err = s.write(ctx, func(t *tx) {
 		p, found := t.lockProcess(processID)
 		incidents := t.incidents(p.key)
-		if n = len(incidents); n == 0 {
-			n = t.discardFailedAlone(processID, p.key, by)
+		if d = (Discarded{Count: len(incidents)}); d.Count == 0 {
+			d.Count = t.discardFailedAlone(processID, p.key, by)
 		}
 		switch {
-		case n == 0 && !found:
+		case d.Count == 0 && !found:
 			t.fail(unknownProcess(processID))
-		case n == 0:
+		case d.Count == 0:
 			t.fail(noIncident(p))
 		case slices.ContainsFunc(incidents, func(e eventRow) bool { return e.Kind == model.KindStart }):
+			d.Cancelled = true
 			t.cancelAtOnce(p, "its start was discarded"+byWhom(by))
 		case len(incidents) > 0:
 			// The engine takes them from here: a subprocess may be waiting for one.
@@ -154,11 +162,14 @@ func (s *Store) Discard(ctx context.Context, processID, by string) (n int, err e
 			t.exec("UPDATE bose_event"+t.byKey()+" SET lock_id = NULL, mark = ? WHERE event_id IN (?)", string(model.MarkDiscard), ints(idsOf(incidents)))
 			for _, e := range incidents {
 				t.note(p.key, "%s was discarded%s", describe(e.Trigger), byWhom(by))
+				if e.Kind.Own() && e.Subprocess != "" {
+					d.Waiters = append(d.Waiters, e.Subprocess)
+				}
 			}
 			t.reopen(p, incidents)
 		}
 	})
-	return n, err
+	return d, err
 }
 
 func (t *tx) discardFailedAlone(processID string, key model.ProcessKey, by string) int {

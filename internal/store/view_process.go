@@ -20,6 +20,9 @@ type ProcessView struct {
 	Waiting          string
 	Cause            string // of its oldest incident
 	Created, Updated time.Time
+	// Of a pending process: when its start is due, and the lock that it is parked for.
+	StartDue  time.Time
+	StartLock string
 }
 
 // claimed holds for a process p that a live dispatcher has claimed. Its argument is the real time.
@@ -29,11 +32,17 @@ const claimed = "(p.owner <> 0 AND p.owner IN (SELECT dispatcher_key FROM bose_d
 func (q *query) processViews(from string, args ...any) (views []ProcessView) {
 	oldestCause := "SELECT cause FROM bose_event e" + q.index("bose_event_process") +
 		" WHERE e.process_key = p.process_key AND " + withIncident + " ORDER BY due_at, event_id LIMIT 1"
+	ofStart := func(column, condition string) string {
+		return ", CASE WHEN p.status = 'pending' THEN (SELECT " + column + " FROM bose_event e" + q.index("bose_event_process") +
+			" WHERE e.process_key = p.process_key AND kind = 'start' AND " + condition + " LIMIT 1) END"
+	}
 	for r := range q.rows("SELECT p.process_key, p.process_id, p.script, p.version, p.status, p.waiting, p.created_at, p.updated_at, "+claimed+
-		", CASE WHEN p.status = 'error' THEN ("+oldestCause+") END FROM "+from, append([]any{q.realNow()}, args...)...) {
+		", CASE WHEN p.status = 'error' THEN ("+oldestCause+") END"+
+		ofStart("due_at", "ACTIVATE_FG = 'R'")+ofStart("lock_id", "ACTIVATE_FG = 'P'")+" FROM "+from, append([]any{q.realNow()}, args...)...) {
 		var v ProcessView
 		var version, running int64
-		r.scan((*int64)(&v.Key), &v.ID, &v.Script, &version, (*string)(&v.Status), &v.Waiting, &v.Created, &v.Updated, &running, &v.Cause)
+		r.scan((*int64)(&v.Key), &v.ID, &v.Script, &version, (*string)(&v.Status), &v.Waiting, &v.Created, &v.Updated, &running, &v.Cause,
+			&v.StartDue, &v.StartLock)
 		v.Version = int(version)
 		if running != 0 && (v.Status == model.Pending || v.Status == model.Sleeping) {
 			v.Status = model.Running
