@@ -74,7 +74,15 @@ func (t *trial) run(ctx context.Context, program *lang.Program, name string) err
 
 	t.machine = lang.NewMachine(program, 0, t.machineConfig())
 	defer t.machine.Close()
-	stopped, err := t.machine.Start(name).Run(ctx, 0)
+	// Two tasks, so that an exit at the top level cannot pass a test that never ran.
+	if err := finish(ctx, t.machine.Start("")); err != nil {
+		return err
+	}
+	return finish(ctx, t.machine.Call(t.machine.Global(name)))
+}
+
+func finish(ctx context.Context, task *lang.Task) error {
+	stopped, err := task.Run(ctx, 0)
 	if failure, ok := errors.AsType[*stubFailure](context.Cause(ctx)); ok {
 		return failure.cause
 	}
