@@ -170,6 +170,10 @@ func orNull(text string) any {
 
 // bind turns our own kinds of argument into the driver's, in place.
 func (q *query) bind(statement string, args []any) (string, []any, bool) {
+	if !q.store.dialect.remote {
+		// SQLite plans with the value of a bare LIMIT ?, and so compiles the statement again each time it runs.
+		statement = strings.ReplaceAll(statement, "LIMIT ?", "LIMIT ? + 0")
+	}
 	listAt := -1
 	for i, arg := range args {
 		switch arg := arg.(type) {
