@@ -13,7 +13,7 @@ import (
 // A block fenced as "```c file=NAME" is written to that file. In a "```console"
 // block, each line that starts with "$ " is run by sh, and must print the lines
 // under it. Times and the width of columns may differ, and "..." stands for any text.
-var pages = []string{"commands.md", "incidents.md", "schedules.md"}
+var pages = []string{"commands.md", "incidents.md", "schedules.md", "comparison.md", "testing.md", "tutorial.md"}
 
 var (
 	fencedBlock = regexp.MustCompile("(?ms)^```(\\S*)(?: file=(\\S+))?\n(.*?)^```$")

@@ -91,7 +91,7 @@ func (r *testRun) run(ctx context.Context, paths []string) (err error) {
 	if err := errors.Join(r.result(r.results, summary), r.writeJUnit()); err != nil || r.failed == 0 {
 		return err
 	}
-	return exitWith(exitFailed, nil)
+	return fmt.Errorf("%d of %s failed", r.failed, counted(len(r.results), "test", "tests"))
 }
 
 // execute runs a test's command inside this program.
