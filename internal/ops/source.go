@@ -28,3 +28,6 @@ func (o *Ops) Source(ctx context.Context, script string, version int) (s Source,
 	s.Files, err = o.store.Sources(ctx, s.Script, s.Version)
 	return s, o.explain(ctx, err)
 }
+
+// ScriptNames lists the names of the scripts, without the cost of counting their processes.
+func (o *Ops) ScriptNames(ctx context.Context) ([]string, error) { return o.store.ScriptNames(ctx) }

@@ -1,0 +1,226 @@
+package web
+
+import (
+	"context"
+	"html"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/dispatch"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/testdb"
+)
+
+// A site is an installation with a console, the scripts of testdata, and a token of each role.
+type site struct {
+	testing.TB
+	*ops.Ops
+	url     string
+	secrets map[ops.Role]string
+	log     sharedText
+}
+
+var names = map[ops.Role]string{ops.RoleAdmin: "hanako", ops.RoleViewer: "manager", ops.RoleAssignee: "sato", ops.RoleClient: "shop"}
+
+type sharedText struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (w *sharedText) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.text.Write(p)
+}
+
+func (w *sharedText) String() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.text.String()
+}
+
+func newSite(t testing.TB) *site { return siteOn(t, testdb.SQLite(t)) }
+
+func siteOn(t testing.TB, db config.DB) *site {
+	s := &site{TB: t, secrets: map[ops.Role]string{}}
+	settings := config.New(t.TempDir(), db)
+	settings.Time.Zone = "Asia/Tokyo"
+	s.check(ops.Init(t.Context(), settings))
+	var err error
+	s.Ops, err = ops.Open(t.Context(), settings, ops.Options{})
+	s.check(err)
+	server := httptest.NewServer(New(s.Ops, Options{Log: slog.New(slog.NewTextHandler(&s.log, nil))}))
+	t.Cleanup(func() {
+		server.Close()
+		s.Close()
+		for _, secret := range s.secrets {
+			if strings.Contains(s.log.String(), secret) {
+				t.Error("a token is in the log")
+			}
+		}
+		if t.Failed() {
+			t.Log(s.log.String())
+		}
+	})
+	s.url = server.URL
+	for role, name := range names {
+		s.secrets[role], err = s.AddToken(t.Context(), name, role)
+		s.check(err)
+	}
+	s.compile("order.spl", s.script("order.spl"))
+	s.compile("expense.spl", s.script("expense.spl"))
+	return s
+}
+
+func (s *site) check(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+func (s *site) script(name string) string {
+	text, err := os.ReadFile(filepath.Join("testdata", name))
+	s.check(err)
+	return string(text)
+}
+
+func (s *site) compile(name, text string) {
+	s.Helper()
+	script, err := ops.Compile(s.Settings(), name, []byte(text), "")
+	s.check(err)
+	s.check(errorOf(s.Register(s.Context(), script)))
+}
+
+// settle runs whatever is due.
+func (s *site) settle() {
+	s.Helper()
+	s.check(dispatch.Run(s.Context(), s.Settings(), dispatch.Options{UntilIdle: true}))
+}
+
+// dispatch runs a dispatcher until the test ends.
+func (s *site) dispatch() {
+	stopped := make(chan error)
+	go func() { stopped <- dispatch.Run(s.Context(), s.Settings(), dispatch.Options{}) }()
+	s.Cleanup(func() {
+		if err := <-stopped; err != nil {
+			s.Error(err)
+		}
+	})
+}
+
+func (s *site) start(script, id, lock, data string) {
+	s.Helper()
+	s.check(errorOf(s.Start(s.Context(), script, 0, id, ops.Trigger{Lock: lock, Data: data})))
+}
+
+func (s *site) order(id, lock string) {
+	s.start("order", id, lock, `{"item": "green tea", "quantity": 12}`)
+}
+
+func (s *site) count(id, code string) {
+	s.Helper()
+	s.check(errorOf(s.Continue(s.Context(), id, "warehouse", model.Token{}, ops.Trigger{Code: code})))
+}
+
+// failedOrder queues an order that divides by zero.
+func (s *site) failedOrder(id, lock string) {
+	s.order(id, lock)
+	s.count(id, "parcels = 0;")
+}
+
+func (s *site) claim(id, approver string) {
+	s.start("expense", id, "", `{"title": "Trip to the Osaka plant, 48,200 yen", "approver": "`+approver+`",
+		"details": {"Claimed by": "Suzuki Ichiro", "Purpose": "Inspection of the new packing line", "Items": ["Shinkansen, return: 29,400 yen", "Hotel, two nights: 18,800 yen"]}}`)
+}
+
+func (s *site) result(id string) string {
+	s.Helper()
+	ctx, cancel := context.WithTimeout(s.Context(), time.Minute)
+	defer cancel()
+	result, err := s.Wait(ctx, id)
+	s.check(err)
+	return string(result)
+}
+
+type reply struct {
+	testing.TB
+	asked  string
+	status int
+	header http.Header
+	body   string
+}
+
+// ask sends a request with the cookie of a role, or with none for "". The headers are names and values.
+func (s *site) ask(role ops.Role, method, path string, form url.Values, headers ...string) reply {
+	s.Helper()
+	r, err := http.NewRequestWithContext(s.Context(), method, s.url+path, strings.NewReader(form.Encode()))
+	s.check(err)
+	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if role != "" {
+		r.AddCookie(&http.Cookie{Name: tokenCookie, Value: s.secrets[role]})
+	}
+	for i := 0; i < len(headers); i += 2 {
+		r.Header.Set(headers[i], headers[i+1])
+	}
+	response, err := http.DefaultTransport.RoundTrip(r)
+	s.check(err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	s.check(err)
+	return reply{s.TB, method + " " + path + " as " + string(role), response.StatusCode, response.Header, string(body)}
+}
+
+func (s *site) get(path string, headers ...string) reply {
+	s.Helper()
+	return s.ask(ops.RoleAdmin, http.MethodGet, path, nil, headers...)
+}
+
+func (s *site) post(path string, fields ...string) reply {
+	s.Helper()
+	return s.ask(ops.RoleAdmin, http.MethodPost, path, values(fields...))
+}
+
+func values(pairs ...string) url.Values {
+	form := url.Values{}
+	for i := 0; i < len(pairs); i += 2 {
+		form.Set(pairs[i], pairs[i+1])
+	}
+	return form
+}
+
+// is checks the status, and that each text is in the body once that is unescaped.
+func (r reply) is(status int, texts ...string) reply {
+	r.Helper()
+	if r.status != status {
+		r.Fatalf("%s gave %d, not %d:\n%s", r.asked, r.status, status, r.body)
+	}
+	for _, text := range texts {
+		if !strings.Contains(html.UnescapeString(r.body), text) {
+			r.Fatalf("%s lacks %q:\n%s", r.asked, text, r.body)
+		}
+	}
+	return r
+}
+
+func (r reply) lacks(texts ...string) {
+	r.Helper()
+	for _, text := range texts {
+		if strings.Contains(r.body, text) {
+			r.Fatalf("%s holds %q:\n%s", r.asked, text, r.body)
+		}
+	}
+}

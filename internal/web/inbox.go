@@ -1,0 +1,183 @@
+package web
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+type inbox struct {
+	ops.TaskPage
+	Cursor string
+}
+
+func inboxPage(v *visit) (err error) {
+	body := inbox{Cursor: v.query("cursor")}
+	if body.TaskPage, err = v.ops.Tasks(v.r.Context(), v.token.Inbox(), body.Cursor, pageSize); err != nil {
+		return err
+	}
+	return v.show(page{template: "inbox", Title: v.say("Inbox"), Section: "/inbox", Live: link("/inbox", "cursor", body.Cursor), Body: body})
+}
+
+type taskView struct {
+	ops.Task
+	Outline     outline
+	Inputs      []taskInput
+	ChoiceFault string
+	Faulty      bool // the form came back, with faults
+	Late        bool // the form came back, as the task had closed
+}
+
+// A taskInput is named by its place, since a field's own name may be any text.
+type taskInput struct {
+	model.TaskField
+	ID, Value, Fault string
+	Answered         string
+	Focus            bool
+}
+
+func inputName(i int) string { return "field" + strconv.Itoa(i) }
+
+// Action names the task's serial, so that an old form cannot answer a new task with the same id.
+func (t taskView) Action() string {
+	return link("/task/answer", "id", t.ID, "serial", strconv.FormatInt(t.Serial, 10))
+}
+
+func (t taskView) Open() bool { return t.State == string(model.TaskOpen) }
+
+func taskLink(id string) string { return link("/task", "id", id) }
+
+func (v *visit) taskView(task ops.Task) taskView {
+	view := taskView{Task: task, Outline: outlineOf(task.Details)}
+	var answered map[string]json.RawMessage
+	if task.Answer != nil {
+		_ = json.Unmarshal(task.Answer.Values, &answered) // what cannot be read is shown as empty
+	}
+	for i, field := range task.Fields {
+		in := taskInput{TaskField: field, ID: inputName(i), Value: v.typed(inputName(i)), Answered: outlineOf(answered[field.Name]).Text}
+		if field.Type == model.FieldCheckbox && in.Answered != "" {
+			in.Answered = v.yesOrNo(in.Answered == "true")
+		}
+		view.Inputs = append(view.Inputs, in)
+	}
+	return view
+}
+
+func (v *visit) yesOrNo(yes bool) string {
+	if yes {
+		return v.say("Yes")
+	}
+	return v.say("No")
+}
+
+func (v *visit) showTask(status int, view taskView, f form) error {
+	return v.show(page{template: "task", status: status, Title: view.Title, Section: "/inbox", Form: f, Body: view})
+}
+
+func taskPage(v *visit) error {
+	task, err := v.ops.Task(v.r.Context(), v.query("id"), v.token.Inbox())
+	if err != nil {
+		return err
+	}
+	return v.showTask(0, v.taskView(task), form{})
+}
+
+func answerTask(v *visit) error {
+	serial, err := v.number("serial")
+	if err != nil {
+		return err
+	}
+	task, err := v.ops.Task(v.r.Context(), v.query("id"), v.token.Inbox())
+	if err != nil {
+		return err
+	}
+	reply := ops.TaskReply{By: v.token.Name, Within: v.token.Inbox(), Serial: int64(serial)}
+	reply.Choice = picked(task.Choices, v.typed("choice"))
+	reply.Values = ops.FormValues(task, func(name string) string {
+		i := slices.IndexFunc(task.Fields, func(f model.TaskField) bool { return f.Name == name })
+		return picked(task.Fields[i].Options, v.typed(inputName(i)))
+	})
+	now, err := v.ops.AnswerTask(v.r.Context(), task.ID, reply)
+	refused, _ := errors.AsType[*ops.Error](err)
+	switch {
+	case err == nil:
+		return v.done("answered", task.ID, "/inbox")
+	case refused == nil || now.ID == "":
+		return err
+	}
+	view, p := v.taskView(now), refusal(err)
+	if view.Late = !view.Open(); view.Late {
+		return v.showTask(http.StatusConflict, view, form{})
+	}
+	if v.markFaults(&view, refused.Fields); view.Faulty {
+		return v.showTask(p.Status, view, form{})
+	}
+	return v.showTask(p.Status, view, v.refusedForm(err, p))
+}
+
+// picked gives the option that was sent, whose line ends a browser will have changed.
+func picked(options []string, sent string) string {
+	lineEnds := strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	if i := slices.IndexFunc(options, func(o string) bool { return lineEnds.Replace(o) == sent }); i >= 0 && !slices.Contains(options, sent) {
+		return options[i]
+	}
+	return sent
+}
+
+func (v *visit) markFaults(view *taskView, faults []ops.FieldFault) {
+	for _, fault := range faults {
+		if fault.Field == "" {
+			view.Faulty, view.ChoiceFault = true, v.say("Choose one of these.")
+		}
+	}
+	focused := false
+	for i := range view.Inputs {
+		in := &view.Inputs[i]
+		if at := slices.IndexFunc(faults, func(f ops.FieldFault) bool { return f.Field == in.Name }); at >= 0 {
+			in.Fault, in.Focus = v.faultText(in.Type, faults[at].Fault), !focused
+			view.Faulty, focused = true, true
+		}
+	}
+}
+
+func (v *visit) faultText(field model.FieldType, fault string) string {
+	switch {
+	case field == model.FieldCheckbox:
+		return v.say("Tick this to go on.")
+	case field == model.FieldSelect:
+		return v.say("Choose one of these.")
+	case fault == ops.FaultMissing:
+		return v.say("Fill this in.")
+	case field == model.FieldNumber:
+		return v.say("Write a number, such as 1200 or 0.5.")
+	case field == model.FieldDate:
+		return v.say("Write a date, such as 2027-04-01.")
+	}
+	return v.say("This cannot be read.")
+}
+
+func reassignTask(v *visit) error {
+	id := v.query("id")
+	_, err := v.ops.ReassignTask(v.r.Context(), id, strings.TrimSpace(v.typed("assignee")), v.token.Name)
+	if err == nil {
+		return v.done("reassigned", id, taskLink(id))
+	}
+	p := refusal(err)
+	if p == nil {
+		return err
+	}
+	if p.Status == http.StatusBadRequest {
+		err = fieldFault{"assignee", err}
+	}
+	task, missing := v.ops.Task(v.r.Context(), id, v.token.Inbox())
+	if missing != nil {
+		return missing
+	}
+	return v.showTask(p.Status, v.taskView(task), v.refusedForm(err, p))
+}

@@ -1,0 +1,65 @@
+package web
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+)
+
+// An outline is a JSON value laid out for somebody who does not read JSON: a text,
+// a list of Items, or Members in the order in which the script wrote them.
+type outline struct {
+	Name    string // as a member
+	Text    string
+	Items   []outline
+	Members []outline
+}
+
+func (o outline) Empty() bool { return o.Text == "" && o.Items == nil && o.Members == nil }
+
+// outlineDepth is how deep an outline goes before it shows JSON as it is.
+const outlineDepth = 6
+
+func outlineOf(value json.RawMessage) outline { return readOutline(value, outlineDepth) }
+
+func readOutline(value json.RawMessage, depth int) (o outline) {
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	decoder.UseNumber()
+	first, _ := decoder.Token()
+	opening, nested := first.(json.Delim)
+	switch {
+	case first == nil:
+		return o
+	case !nested:
+		return outline{Text: fmt.Sprint(first)}
+	case depth == 0:
+		return outline{Text: string(value)}
+	}
+	for decoder.More() {
+		var name json.Token
+		if opening == '{' {
+			name, _ = decoder.Token() // a fault here fails Decode too
+		}
+		var part json.RawMessage
+		if decoder.Decode(&part) != nil {
+			return outline{Text: string(value)}
+		}
+		if inner := readOutline(part, depth-1); opening == '{' {
+			inner.Name = fmt.Sprint(name)
+			o.Members = append(o.Members, inner)
+		} else {
+			o.Items = append(o.Items, inner)
+		}
+	}
+	return o
+}
+
+// indented lays out JSON over several lines, unless it is long: deep nesting would multiply its size.
+func indented(value json.RawMessage) string {
+	const most = 4 << 10
+	var laidOut bytes.Buffer
+	if len(value) > most || json.Indent(&laidOut, value, "", "  ") != nil {
+		return string(value)
+	}
+	return laidOut.String()
+}

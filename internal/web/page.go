@@ -1,0 +1,137 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"html/template"
+	"io/fs"
+	"mime"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+//go:embed templates assets
+var files embed.FS
+
+// A page is a template's data. A handler fills in the first group.
+type page struct {
+	template string
+	status   int // 0 is 200
+	Title    string
+	Section  string // the path of its entry in the menu
+	Live     string // the address from which the page keeps itself fresh, if it does
+	Form     form
+	Body     any // of the type that the template expects
+
+	Language string
+	Token    ops.Token
+	Notice   string
+}
+
+func (p page) Admin() bool   { return p.Token.Role == ops.RoleAdmin }
+func (p page) Reads() bool   { return slices.Contains(readers, p.Token.Role) }
+func (p page) Answers() bool { return slices.Contains(answerers, p.Token.Role) }
+
+func (v *visit) show(p page) error {
+	p.Language, p.Token, p.Notice = v.tag, v.token, v.takeNotice()
+	parsed, err := v.templates()
+	if err != nil {
+		return err
+	}
+	var html bytes.Buffer
+	if err := parsed[p.template].ExecuteTemplate(&html, "layout.html", p); err != nil {
+		return err
+	}
+	v.write(cmp.Or(p.status, http.StatusOK), "text/html; charset=utf-8", html.Bytes())
+	return nil
+}
+
+// parseTemplates gives each page's template by its name, with the words of one language.
+func (l *language) parseTemplates() (map[string]*template.Template, error) {
+	shared, err := template.New("").Funcs(template.FuncMap{
+		"t": l.say, "word": l.word, "waiting": l.waiting, "seconds": l.seconds,
+		"link": link, "asset": assetLink, "stamp": stamp, "grouped": grouped, "clip": clip, "itoa": strconv.Itoa,
+		"newKey": func() string { return ulid.Make().String() },
+	}).ParseFS(files, "templates/layout.html", "templates/parts.html")
+	if err != nil {
+		return nil, err
+	}
+	names, err := fs.Glob(files, "templates/pages/*.html")
+	if err != nil {
+		return nil, err
+	}
+	parsed := map[string]*template.Template{}
+	for _, name := range names {
+		t, err := shared.Clone()
+		if err == nil {
+			t, err = t.ParseFS(files, name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		parsed[strings.TrimSuffix(path.Base(name), ".html")] = t
+	}
+	return parsed, nil
+}
+
+// stamp writes a time as scripts do, in the zone that it carries.
+func stamp(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Format("2006/01/02 15:04:05")
+}
+
+// grouped writes 12345 as 12,345.
+func grouped(n int) string {
+	digits := strconv.Itoa(n)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func clip(most int, text string) string {
+	if short := fmt.Sprintf("%.*s", most, text); len(short) < len(text) {
+		return short + "…"
+	}
+	return text
+}
+
+// assetsVersion changes whenever an asset does, so that browsers may keep them for good.
+var assetsVersion = sync.OnceValue(func() string {
+	hash := sha256.New()
+	names, _ := fs.Glob(files, "assets/*") // embedded files are always there
+	for _, name := range names {
+		content, _ := files.ReadFile(name)
+		hash.Write(content)
+	}
+	return fmt.Sprintf("%.6x", hash.Sum(nil))
+})
+
+func assetLink(name string) string { return link("/assets/"+name, "v", assetsVersion()) }
+
+func serveAsset(v *visit) error {
+	name := v.r.PathValue("name")
+	content, err := files.ReadFile("assets/" + name)
+	if err != nil {
+		return noSuchPage(v)
+	}
+	if v.query("v") == assetsVersion() {
+		v.w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+	}
+	v.write(http.StatusOK, mime.TypeByExtension(path.Ext(name)), content)
+	return nil
+}

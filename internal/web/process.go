@@ -1,0 +1,191 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"html"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/trace"
+)
+
+// How much of a large process its page shows.
+const (
+	shownEntries      = 200
+	shownSubprocesses = 50
+	shownLines        = 600
+)
+
+type processView struct {
+	ops.Detail
+	Newest   int // the script's newest version
+	Listings []listing
+	Alive    []ops.Subprocess
+	Ended    []ops.Subprocess
+	Hidden   int // subprocesses in neither list
+	Tasks    []ops.Task
+	Log      []ops.Entry // the newest
+	Entries  int
+}
+
+func processLink(id string) string { return link("/process", "id", id) }
+
+// Action gives the address to which one of the operator's forms is posted.
+func (p processView) Action(name string) string { return link("/process/"+name, "id", p.ID) }
+
+// Picture gives an address that changes whenever the picture may have.
+func (p processView) Picture() string {
+	return link("/process/trace.svg", "id", p.ID, "v", fmt.Sprintf("%d.%d.%s", p.Entries, len(p.Incidents), p.Status))
+}
+
+// ResultText lays out the result for reading.
+func (p processView) ResultText() string { return indented(p.Result) }
+
+func processPage(v *visit) error { return v.showProcess(0, form{}) }
+
+func (v *visit) showProcess(status int, f form) (err error) {
+	ctx := v.r.Context()
+	var p processView
+	if p.Detail, err = v.ops.Show(ctx, v.query("id")); err != nil {
+		return err
+	}
+	p.sortSubprocesses()
+	source, err := v.ops.Source(ctx, p.Script, p.Version)
+	if err != nil {
+		return err
+	}
+	p.Newest = source.Newest
+	for i, file := range source.Files {
+		if marks := p.marks(file.Name); i == 0 || len(marks) > 0 {
+			p.Listings = append(p.Listings, list(i, file, marks, shownLines))
+		}
+	}
+	if err := v.readLog(p.ID, p.addEntry); err != nil {
+		return err
+	}
+	p.Log = p.Log[max(0, len(p.Log)-shownEntries):]
+	if v.token.Role == ops.RoleAdmin {
+		tasks, err := v.ops.Tasks(ctx, ops.TaskFilter{Process: p.ID}, "", pageSize)
+		if err != nil {
+			return err
+		}
+		p.Tasks = tasks.Tasks
+	}
+	return v.show(page{template: "process", status: status, Title: p.ID, Section: "/processes", Live: processLink(p.ID), Form: f, Body: p})
+}
+
+func (p *processView) sortSubprocesses() {
+	for _, s := range p.Subprocesses {
+		switch {
+		case s.Ended() && len(p.Ended) < shownSubprocesses:
+			p.Ended = append(p.Ended, s)
+		case !s.Ended() && (len(p.Alive) < shownSubprocesses || s.Error != ""):
+			p.Alive = append(p.Alive, s)
+		default:
+			p.Hidden++
+		}
+	}
+}
+
+func (p *processView) addEntry(e ops.Entry) error {
+	if len(p.Log) == 2*shownEntries {
+		p.Log = slices.Delete(p.Log, 0, shownEntries)
+	}
+	p.Log, p.Entries = append(p.Log, e), p.Entries+1
+	return nil
+}
+
+// failedPlace finds the frames of a dump's stack.
+var failedPlace = regexp.MustCompile(`(?m)^  at (.+?):(\d+)\b(.*)$`)
+
+// marks gives the lines of a file at which subprocesses wait, or have failed.
+func (p *processView) marks(file string) map[int]mark {
+	marks := map[int]mark{}
+	for _, s := range p.Subprocesses {
+		if s.Ended() || s.File != file {
+			continue
+		}
+		const named = 3
+		m := marks[s.Line]
+		if len(m.Waiting) < named {
+			m.Waiting = append(m.Waiting, s.ID)
+		} else {
+			m.More++
+		}
+		marks[s.Line] = m
+	}
+	for _, incident := range p.Incidents {
+		for _, place := range failedPlace.FindAllStringSubmatch(incident.Dump, -1) {
+			if line, err := strconv.Atoi(place[2]); err == nil && place[1] == file {
+				m := marks[line]
+				m.Failed = true
+				marks[line] = m
+				break
+			}
+		}
+	}
+	return marks
+}
+
+func (v *visit) readLog(id string, emit func(ops.Entry) error) error {
+	log, err := v.ops.OpenLog(v.r.Context(), id, true)
+	if err != nil {
+		return err
+	}
+	return log.Read(v.r.Context(), emit)
+}
+
+// wholeLog streams a log of any length, with a tab between the parts of each entry.
+func wholeLog(v *visit) error {
+	log, err := v.ops.OpenLog(v.r.Context(), v.query("id"), true)
+	if err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	err = log.Read(v.r.Context(), func(e ops.Entry) error {
+		parts := slices.DeleteFunc(append([]string{e.Label, strings.TrimSuffix(e.Text, "\n")}, e.Others...), func(s string) bool { return s == "" })
+		_, err := fmt.Fprintf(v.w, "%s\t%s\t%s\t%s\n", stamp(e.At), e.Subprocess, e.Kind, strings.ReplaceAll(strings.Join(parts, " "), "\n", "\n\t\t\t"))
+		return err
+	})
+	if err != nil {
+		v.log.Warn("a log was cut short", "error", err)
+		panic(http.ErrAbortHandler) // so that the visitor does not take a part for the whole
+	}
+	return nil
+}
+
+// tracePicture always gives a picture of a process that exists, if only of why there is none.
+func tracePicture(v *visit) error {
+	p, err := v.ops.Process(v.r.Context(), v.query("id"))
+	if err != nil {
+		return err
+	}
+	picture, err := v.ops.Picture(v.r.Context(), p.ID, trace.FormatSVG, v.query("full") != "")
+	status := http.StatusOK
+	if err != nil {
+		if v.r.Context().Err() != nil {
+			return err
+		}
+		v.log.Error("a picture cannot be drawn", "process", p.ID, "error", err)
+		why := cmp.Or(refusal(err), &problem{http.StatusInternalServerError, v.say("The server could not do this. Its log has the cause.")})
+		status, picture.Data = why.Status, textPicture(v.say("The picture cannot be drawn."), clip(80, why.Message))
+	}
+	v.w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
+	v.write(status, "image/svg+xml", picture.Data)
+	return nil
+}
+
+func textPicture(lines ...string) []byte {
+	svg := bytes.NewBufferString(`<svg xmlns="http://www.w3.org/2000/svg" width="560" height="100" viewBox="0 0 560 100" font-family="sans-serif" font-size="14">`)
+	for i, line := range lines {
+		fmt.Fprintf(svg, `<text x="280" y="%d" text-anchor="middle">%s</text>`, 44+24*i, html.EscapeString(line))
+	}
+	svg.WriteString("</svg>")
+	return svg.Bytes()
+}

@@ -1,0 +1,105 @@
+package web
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+var screenshots = flag.String("screenshots", "", "the folder for a picture of every page, wide and narrow, in both languages")
+
+// stockShop gives every page something to show.
+func (s *site) stockShop() {
+	ctx := s.Context()
+	for _, id := range []string{"odr_20417", "odr_20418", "odr_20419"} {
+		s.order(id, "")
+		s.count(id, "parcels = 3;")
+	}
+	s.check(errorOf(s.Send(ctx, "odr_20417", "paid", ops.Trigger{Data: `{"receipt": "R-88213"}`})))
+	s.claim("exp_311", "sato")
+	s.claim("exp_312", "sato")
+	s.start("expense", "経費_313", "", `{"title": "展示会用モニターの購入 86,900 円", "details": "来月の展示会で使う 43 型モニター 1 台です。\n見積書は共有フォルダーにあります。"}`)
+	s.failedOrder("odr_20420", "")
+	s.settle()
+	s.compile("order.spl", s.script("order.spl")+"\n// Parcels go by rail from April.\n")
+	s.failedOrder("odr_20421", "stock:green-tea")
+	s.settle()
+	s.order("odr_20422", "stock:green-tea")
+	s.order("odr_20423", "stock:matcha")
+	s.check(errorOf(s.Cancel(ctx, "odr_20419", true, "hanako")))
+	s.check(errorOf(s.AnswerTask(ctx, "exp_311", ops.TaskReply{
+		Choice: "Approve", By: "sato", Values: map[string]json.RawMessage{"amount": []byte("48200"), "account": []byte(`"Travel"`), "receipts": []byte("true")},
+	})))
+	s.check(errorOf(s.AddSchedule(ctx, ops.NewSchedule{Name: "standing-order", Script: "order", When: "0 9 29 2 *", Calendar: "jp"})))
+	s.check(errorOf(s.AddSchedule(ctx, ops.NewSchedule{Name: "monthly-claims", Script: "expense", When: "0 18 25 * *"})))
+	s.check(errorOf(s.PauseSchedule(ctx, "monthly-claims")))
+	s.settle()
+}
+
+var shopPages = []struct {
+	name, path string
+	status     int
+	then       string // what to click
+}{
+	{"overview", "/", 200, ""},
+	{"processes", "/processes", 200, ""},
+	{"process", "/process?id=odr_20421", 200, ""},
+	{"process-action", "/process?id=odr_20418", 200, "#continue summary"},
+	{"process-done", "/process?id=odr_20417", 200, ""},
+	{"scripts", "/scripts", 200, ""},
+	{"script", "/script?name=order.spl", 200, ""},
+	{"locks", "/locks", 200, ""},
+	{"schedules", "/schedules", 200, ""},
+	{"inbox", "/inbox", 200, ""},
+	{"task", "/task?id=exp_312", 200, ""},
+	{"task-fault", "/task?id=exp_312", 200, "button[value=Approve]"},
+	{"task-answered", "/task?id=exp_311", 200, ""},
+	{"problem", "/process?id=odr_2042", 404, ""},
+	{"sign-in", "/sign-in", 200, ""},
+}
+
+// Without -screenshots it looks at the narrowest case only.
+func TestEveryPageFitsItsScreen(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	b := s.browser()
+	s.stockShop()
+	s.dispatch()
+	b.open(401, "/")
+	b.signIn(ops.RoleAdmin)
+	type screen struct {
+		width            int64
+		language, scheme string
+	}
+	screens := []screen{{360, "ja", "light"}}
+	if *screenshots != "" {
+		s.installPainter()
+		screens = append(screens, screen{360, "en", "dark"}, screen{1360, "en", "light"}, screen{1360, "ja", "dark"})
+	}
+	for _, screen := range screens {
+		b.emulate(screen.width, screen.language, screen.scheme)
+		for _, page := range shopPages {
+			b.open(page.status, page.path)
+			if page.name == "task-fault" {
+				b.load(400, click(page.then))
+			} else if page.then != "" {
+				b.do(click(page.then))
+			}
+			if got, want := b.eval("[document.documentElement.scrollWidth, document.documentElement.lang]"), fmt.Sprint(screen.width, ",", screen.language); got != want {
+				t.Errorf("%s has the width and language %s, not %s", page.name, got, want)
+			}
+			if *screenshots != "" {
+				picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+				s.check(err)
+				s.check(os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%d-%s-%s.png", screen.width, screen.language, page.name)), picture, 0o644))
+			}
+		}
+	}
+}

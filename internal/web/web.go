@@ -1,0 +1,157 @@
+// Package web is what bose serve serves: the console and the inbox, with the API
+// of package api beside them.
+//
+// It is a thin face over ops. It decides who may do what, and turns results into
+// pages. Every page works without JavaScript, and fetches nothing from elsewhere.
+// Ids travel in the query, since a browser rewrites a path that holds "." or "..".
+package web
+
+import (
+	"cmp"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/bose-workflow/bose/internal/metrics"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/web/api"
+)
+
+// Options are the choices of one server. The zero value is a silent one.
+type Options struct {
+	Log     *slog.Logger     // gets sign-ins, actions and failures; never a token
+	Metrics *metrics.Metrics // those of a dispatcher in the same program, if there is one
+}
+
+type console struct {
+	ops *ops.Ops
+	log *slog.Logger
+}
+
+// A route is one thing that a browser may ask for. With no roles it needs no token.
+type route struct {
+	pattern string
+	roles   []ops.Role
+	serve   func(*visit) error
+}
+
+var (
+	anybody   []ops.Role
+	people    = []ops.Role{ops.RoleAdmin, ops.RoleViewer, ops.RoleAssignee}
+	readers   = []ops.Role{ops.RoleAdmin, ops.RoleViewer}
+	answerers = []ops.Role{ops.RoleAdmin, ops.RoleAssignee}
+	admins    = []ops.Role{ops.RoleAdmin}
+)
+
+func routes() []route {
+	return []route{
+		{"GET /healthz", anybody, health},
+		{"GET /assets/{name}", anybody, serveAsset},
+		{"GET /sign-in", anybody, signInPage},
+		{"POST /sign-in", anybody, signIn},
+		{"POST /sign-out", anybody, signOut},
+
+		{"GET /{$}", people, overviewPage},
+		{"GET /processes", readers, processesPage},
+		{"GET /process", readers, processPage},
+		{"GET /process/trace.svg", readers, tracePicture},
+		{"GET /process/log.txt", readers, wholeLog},
+		{"GET /scripts", readers, scriptsPage},
+		{"GET /script", readers, scriptPage},
+		{"GET /locks", readers, locksPage},
+		{"GET /schedules", readers, schedulesPage},
+
+		{"POST /processes/retry", admins, retryAll},
+		{"POST /process/retry", admins, onProcess(retry)},
+		{"POST /process/recode", admins, onProcess(retryWithCode)},
+		{"POST /process/discard", admins, onProcess(discard)},
+		{"POST /process/cancel", admins, onProcess(cancel)},
+		{"POST /process/continue", admins, onProcess(continueSubprocess)},
+		{"POST /process/send", admins, onProcess(send)},
+		{"POST /process/upgrade", admins, onProcess(upgrade)},
+		{"POST /script/start", admins, start},
+		{"POST /locks/unlock", admins, unlock},
+		{"POST /schedules/pause", admins, pauseSchedule},
+		{"POST /schedules/resume", admins, resumeSchedule},
+
+		{"GET /inbox", answerers, inboxPage},
+		{"GET /task", answerers, taskPage},
+		{"POST /task/answer", answerers, answerTask},
+		{"POST /task/reassign", admins, reassignTask},
+	}
+}
+
+// contentPolicy lets a page use this server's own files and nothing else: no inline script or style.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// New gives the handler of every route.
+func New(o *ops.Ops, options Options) http.Handler {
+	c := &console{ops: o, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler))}
+	mux := http.NewServeMux()
+	for _, r := range routes() {
+		mux.Handle(r.pattern, c.handler(r))
+	}
+	forPrograms := api.New(o, api.Options{Log: c.log, Metrics: options.Metrics})
+	mux.Handle("/", c.handler(route{roles: people, serve: noSuchPage}))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", contentPolicy)
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Referrer-Policy", "same-origin")
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("Cache-Control", "no-store")
+		// The mux would clean the paths of the API, which hold ids.
+		if strings.HasPrefix(r.URL.Path, "/api/") || r.URL.Path == "/metrics" {
+			forPrograms.ServeHTTP(w, r)
+		} else {
+			mux.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (c *console) handler(r route) http.Handler {
+	origins := http.NewCrossOriginProtection()
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		v := &visit{console: c, w: w, r: request, language: languageOf(request)}
+		var err error
+		if origins.Check(request) != nil {
+			err = v.refuse(http.StatusForbidden, "This request came from another site, so nothing was changed.")
+		} else if err = v.admit(r.roles); err == nil {
+			err = r.serve(v)
+		}
+		if err != nil {
+			v.fail(err)
+		}
+	})
+}
+
+// admit checks the visitor's role, and only then reads what they sent.
+func (v *visit) admit(roles []ops.Role) error {
+	if roles != nil {
+		if err := v.authenticate(); err != nil {
+			return err
+		}
+		if !slices.Contains(roles, v.token.Role) {
+			return v.refuse(http.StatusForbidden, "The role %s may not do this. Sign in with another token.", v.token.Role)
+		}
+	}
+	if v.r.Method == http.MethodPost {
+		return v.readForm()
+	}
+	return nil
+}
+
+func noSuchPage(v *visit) error { return v.refuse(http.StatusNotFound, "There is no such page.") }
+
+// health tells a load balancer whether the store answers, and nothing more.
+func health(v *visit) error {
+	if _, err := v.ops.Served(v.r.Context()); err != nil {
+		v.log.Error("the health check failed", "error", err)
+		http.Error(v.w, "the store does not answer", http.StatusServiceUnavailable)
+		return nil
+	}
+	v.write(http.StatusOK, "text/plain; charset=utf-8", []byte("ok\n"))
+	return nil
+}
