@@ -1,0 +1,196 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/testdb"
+	schema "github.com/bose-workflow/bose/sql"
+)
+
+// trial is a migration of which no statement may be skipped, and none run twice.
+var trial = schema.Migration{
+	"CREATE TABLE trial (id INT PRIMARY KEY, n INT NOT NULL, old INT)",
+	"INSERT INTO trial (id, n) VALUES (1, 0)",
+	"-- A comment.\nALTER TABLE trial ADD COLUMN m INT NOT NULL DEFAULT 5",
+	"UPDATE trial SET n = n + m",
+	"CREATE INDEX trial_n ON trial (n)",
+	"ALTER TABLE trial DROP COLUMN old",
+	"UPDATE trial SET n = n * 3",
+}
+
+// upgrade opens the store as a program would that has one more migration.
+func (r *rig) upgrade(ctx context.Context, cfg *config.Config, next schema.Migration) error {
+	s := &Store{cfg: cfg, dialect: r.dialect}
+	var err error
+	if s.pools, err = s.dialect.connect(cfg); err != nil {
+		return err
+	}
+	defer s.pools.close()
+	return s.prepare(ctx, append(schema.Migrations(s.dialect.name), next), false)
+}
+
+func (r *rig) undoTrial() {
+	r.ok(r.read(r.t.Context(), func(q *query) {
+		if r.dialect.remote {
+			q.exec("DROP TABLE trial")
+		}
+	}))
+	if !r.dialect.remote {
+		r.sql("DROP TABLE trial")
+	}
+	r.sql("DELETE FROM bose_meta WHERE name = 'migration'")
+	r.sql("UPDATE bose_meta SET value = ? WHERE name = 'schema'", len(schema.Migrations(r.dialect.name)))
+}
+
+func failsWith(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Fatalf("got %v, want an error with %q", err, want)
+	}
+}
+
+func TestAMigrationGoesOnFromWhereItWasInterrupted(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		for stop, statement := range trial {
+			broken := slices.Clone(trial)
+			broken[stop] = "UPDATE nowhere SET n = 1"
+			failsWith(t, r.upgrade(t.Context(), r.cfg, broken), "cannot bring the schema")
+			old, err := Open(t.Context(), r.cfg, Options{})
+			if r.dialect.remote {
+				failsWith(t, err, "use a newer bose")
+				if changesSchema(statement) { // as if it had died between the statement and the record of it
+					r.ok(r.read(t.Context(), func(q *query) { q.exec(statement) }))
+				}
+			} else { // nothing of it has happened
+				r.ok(err)
+				r.ok(old.Close())
+			}
+			r.ok(r.upgrade(t.Context(), r.cfg, trial))
+			r.shows("SELECT * FROM trial", "1|15|5")
+			r.undoTrial()
+		}
+	})
+}
+
+func TestAMigrationWhoseCommitsAreCutRunsOnce(t *testing.T) {
+	t.Parallel()
+	r, proxy := proxiedRig(t)
+	for _, moment := range moments {
+		cutCommit(t, proxy, moment)
+		r.ok(r.upgrade(t.Context(), r.cfg, trial))
+		r.shows("SELECT * FROM trial", "1|15|5")
+		r.undoTrial()
+	}
+}
+
+// fromEachHost runs work four times at once, each starting at another node of a cluster.
+func fromEachHost(t *testing.T, cfg *config.Config, work func(*config.Config) error) {
+	var group sync.WaitGroup
+	for i := range 4 {
+		own := *cfg
+		if hosts := cfg.DB.Hosts; len(hosts) > 1 {
+			own.DB.Hosts = []string{hosts[i%len(hosts)]}
+		}
+		group.Go(func() {
+			if err := work(&own); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	group.Wait()
+}
+
+func TestSeveralHostsMayMigrateAtOnce(t *testing.T) {
+	t.Parallel()
+	testdb.Each(t, func(t *testing.T, db config.DB) {
+		cfg := config.New(t.TempDir(), db)
+		fromEachHost(t, cfg, func(own *config.Config) error { return Init(t.Context(), own) })
+		r := newRig(t, cfg)
+		for range 3 {
+			fromEachHost(t, cfg, func(own *config.Config) error { return r.upgrade(t.Context(), own, trial) })
+			r.shows("SELECT * FROM trial", "1|15|5")
+			r.undoTrial()
+		}
+	})
+}
+
+func TestANewerStoreIsRefusedUntouched(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		r.ok(r.upgrade(t.Context(), r.cfg, schema.Migration{"DROP TABLE bose_token", "DELETE FROM bose_meta WHERE name = 'snapshots'"}))
+		shape, facts := r.shape(), r.texts("SELECT value FROM bose_meta ORDER BY name")
+		_, err := Open(t.Context(), r.cfg, Options{})
+		failsWith(t, err, "use a newer bose")
+		failsWith(t, Init(t.Context(), r.cfg), "use a newer bose")
+		equal(t, "the schema", r.shape(), shape)
+		r.shows("SELECT value FROM bose_meta ORDER BY name", facts...)
+
+		r.sql("UPDATE bose_meta SET value = '2.1' WHERE name = 'schema'")
+		failsWith(t, Init(t.Context(), r.cfg), `has "2.1" as schema`)
+	})
+}
+
+func (r *rig) texts(statement string) (values []string) {
+	r.t.Helper()
+	r.ok(r.read(r.t.Context(), func(q *query) { values = column[string](q, statement) }))
+	return values
+}
+
+// shape lists the store's columns and indexes, each after its table's name.
+func (r *rig) shape() []string {
+	if r.dialect.remote {
+		return r.texts("SELECT CONCAT_WS(' ', table_name, column_name, column_type, is_nullable, column_default, collation_name)" +
+			" FROM information_schema.columns WHERE table_schema = DATABASE()" +
+			" UNION ALL SELECT CONCAT_WS(' ', table_name, 'index', index_name, seq_in_index, column_name, non_unique)" +
+			" FROM information_schema.statistics WHERE table_schema = DATABASE() ORDER BY 1")
+	}
+	return r.texts("SELECT concat_ws(' ', t.name, c.name, c.type, c.\"notnull\", c.dflt_value, c.pk) FROM sqlite_schema t, pragma_table_info(t.name) c" +
+		" UNION ALL SELECT concat_ws(' ', i.tbl_name, 'index', i.name, c.seqno, c.name) FROM sqlite_schema i, pragma_index_info(i.name) c WHERE i.type = 'index' ORDER BY 1")
+}
+
+// The files in testdata/stores are stores as each schema version left them, and never change.
+func TestStoredStoresOpenAndGoOn(t *testing.T) {
+	eachStore(t, func(t *testing.T, fresh *rig) {
+		files, _ := filepath.Glob("testdata/stores/*." + fresh.dialect.name + ".sql")
+		equal(t, "the number of stored versions", len(files), len(schema.Migrations(fresh.dialect.name)))
+		for _, file := range files {
+			r := newRig(t, config.New(t.TempDir(), loadStore(t, fresh.dialect, file)))
+			equal(t, "the schema of "+file+" after its migrations", r.shape(), fresh.shape())
+			c := r.due("注文 1")[0]
+			equal(t, "the snapshot", string(c.Process.Snapshot), "state\x00\xff")
+			equal(t, "the trigger's code", c.Triggers[0].Code, "quantity=3")
+			r.finish(c, model.Outcome{Unlocks: []model.Unlock{{Lock: "door"}}})
+			r.due("waiter")
+			r.holders("door|waiter")
+		}
+	})
+}
+
+func loadStore(t *testing.T, d *dialect, file string) config.DB {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var db config.DB
+	var pool *sql.DB
+	if d.remote {
+		db = testdb.MySQL(t)
+		pool = testdb.Open(t, db)
+	} else {
+		db = testdb.SQLite(t)
+		pool, _ = sql.Open("sqlite3", db.Path) // Exec reports any fault
+		defer pool.Close()
+	}
+	if _, err := pool.Exec(string(text)); err != nil {
+		t.Fatal(err)
+	}
+	return db
+}

@@ -1,0 +1,204 @@
+-- A store of schema version 1, with a sleeping process that holds a lock, and another that waits for it.
+SET NAMES utf8mb4;
+CREATE TABLE IF NOT EXISTS bose_script (
+  script     VARCHAR(191) NOT NULL,
+  version    INT NOT NULL,
+  hash       VARCHAR(64) NOT NULL,
+  created_at DATETIME(6) NOT NULL,
+  bytecode   LONGBLOB NOT NULL,
+  sources    LONGBLOB,
+  PRIMARY KEY (script, version)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_process (
+  process_key   BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  process_id    VARCHAR(191) NOT NULL,
+  script        VARCHAR(191) NOT NULL,
+  version       INT NOT NULL,
+  status        VARCHAR(16) NOT NULL DEFAULT 'pending',
+  turn          BIGINT NOT NULL DEFAULT 0,
+  owner         BIGINT NOT NULL DEFAULT 0,
+  watched       BIGINT NOT NULL DEFAULT 0,
+  snapshot_size BIGINT NOT NULL DEFAULT 0,
+  created_at    DATETIME(6),
+  updated_at    DATETIME(6),
+  waiting       LONGTEXT,
+  snapshot_file VARCHAR(255),
+  result        LONGTEXT,
+  ERROR_DUMP    LONGTEXT,
+  snapshot      LONGBLOB,
+  UNIQUE KEY bose_process_id (process_id),
+  KEY bose_process_status (status)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_event (
+  event_id      BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  ACTIVATE_FG   VARCHAR(1) NOT NULL DEFAULT 'N',
+  due_at        DATETIME(6) DEFAULT (UTC_TIMESTAMP(6)),
+  process_key   BIGINT NOT NULL DEFAULT 0,
+  grant_key     BIGINT NOT NULL DEFAULT 0,
+  deaths        INT NOT NULL DEFAULT 0,
+  kind          TEXT,
+  process_id    TEXT,
+  script        TEXT,
+  version       INT NOT NULL DEFAULT 0,
+  subprocess_id TEXT,
+  lock_id       VARCHAR(700),
+  slots         INT NOT NULL DEFAULT 0,
+  parked_at     DATETIME(6),
+  name          VARCHAR(191),
+  wait_id       BIGINT NOT NULL DEFAULT 0,
+  token         VARCHAR(64),
+  mark          VARCHAR(16),
+  incident      INT NOT NULL DEFAULT 0,
+  failed_at     DATETIME(6),
+  cause         LONGTEXT,
+  dump          LONGTEXT,
+  code          LONGBLOB,
+  data          LONGBLOB,
+  KEY bose_event_due (ACTIVATE_FG, due_at),
+  KEY bose_event_process (process_key, ACTIVATE_FG, due_at),
+  KEY bose_event_lock (lock_id, ACTIVATE_FG, parked_at, due_at)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_log (
+  process_key BIGINT NOT NULL,
+  turn        BIGINT NOT NULL,
+  part        INT NOT NULL,
+  entries     LONGBLOB NOT NULL,
+  PRIMARY KEY (process_key, turn, part)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_key (
+  scope       BIGINT NOT NULL,
+  script      VARCHAR(191) NOT NULL,
+  trigger_key VARCHAR(191) NOT NULL,
+  process_key BIGINT NOT NULL,
+  event_id    BIGINT NOT NULL,
+  PRIMARY KEY (scope, script, trigger_key),
+  KEY bose_key_process (process_key)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_reply (
+  process_key BIGINT NOT NULL,
+  event_id    BIGINT NOT NULL,
+  error       LONGTEXT,
+  result      LONGTEXT,
+  PRIMARY KEY (process_key, event_id)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_lock (
+  lock_id VARCHAR(191) NOT NULL,
+  changes BIGINT NOT NULL DEFAULT 0,
+  PRIMARY KEY (lock_id)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_grant (
+  grant_key     BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  lock_id       VARCHAR(191) NOT NULL,
+  slots         INT NOT NULL,
+  process_key   BIGINT NOT NULL,
+  process_id    VARCHAR(191) NOT NULL,
+  subprocess_id VARCHAR(191) NOT NULL,
+  taken_at      DATETIME(6) NOT NULL,
+  KEY bose_grant_lock (lock_id),
+  KEY bose_grant_process (process_key)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_command (
+  process_key     BIGINT NOT NULL,
+  wait_id         BIGINT NOT NULL,
+  state           VARCHAR(1) NOT NULL DEFAULT 'Q',
+  due_at          DATETIME(6) NOT NULL,
+  kind            VARCHAR(16) NOT NULL,
+  launches        INT NOT NULL DEFAULT 0,
+  tries           INT NOT NULL DEFAULT 0,
+  answered_by     INT NOT NULL DEFAULT 0,
+  closed          INT NOT NULL DEFAULT 0,
+  stopped         INT NOT NULL DEFAULT 0,
+  process_id      VARCHAR(191) NOT NULL,
+  subprocess_id   VARCHAR(191) NOT NULL,
+  idempotency_key VARCHAR(191) NOT NULL,
+  spec            LONGBLOB NOT NULL,
+  PRIMARY KEY (process_key, wait_id),
+  KEY bose_command_due (state, due_at)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_watch (
+  process_key BIGINT NOT NULL,
+  wait_id     BIGINT NOT NULL,
+  target_key  BIGINT NOT NULL,
+  PRIMARY KEY (process_key, wait_id),
+  KEY bose_watch_target (target_key)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_task (
+  task_key      BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  task_id       VARCHAR(191) NOT NULL,
+  state         VARCHAR(16) NOT NULL DEFAULT 'open',
+  process_key   BIGINT NOT NULL,
+  wait_id       BIGINT NOT NULL,
+  process_id    VARCHAR(191) NOT NULL,
+  subprocess_id VARCHAR(191) NOT NULL,
+  assignee      VARCHAR(191) NOT NULL,
+  created_at    DATETIME(6) NOT NULL,
+  until_at      DATETIME(6),
+  closed_at     DATETIME(6),
+  answered_by   VARCHAR(191),
+  title         LONGTEXT NOT NULL,
+  form          LONGTEXT NOT NULL,
+  answer        LONGTEXT,
+  KEY bose_task_id (task_id),
+  KEY bose_task_process (process_key, wait_id),
+  KEY bose_task_state (state),
+  KEY bose_task_inbox (state, assignee)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_schedule (
+  schedule_key     BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  revision         BIGINT NOT NULL DEFAULT 0,
+  name             VARCHAR(191) NOT NULL,
+  script           VARCHAR(191) NOT NULL,
+  rule             LONGTEXT NOT NULL,
+  calendar         VARCHAR(191) NOT NULL,
+  missed           VARCHAR(8) NOT NULL,
+  overlap          VARCHAR(8) NOT NULL,
+  paused           INT NOT NULL DEFAULT 0,
+  created_at       DATETIME(6) NOT NULL,
+  settled_at       DATETIME(6) NOT NULL,
+  next_at          DATETIME(6),
+  last_at          DATETIME(6),
+  last_process_key BIGINT NOT NULL DEFAULT 0,
+  skipped          INT NOT NULL DEFAULT 0,
+  error            TEXT,
+  data             LONGTEXT,
+  UNIQUE KEY bose_schedule_name (name),
+  KEY bose_schedule_next (paused, next_at)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_token (
+  name       VARCHAR(191) NOT NULL,
+  role       VARCHAR(16) NOT NULL,
+  hash       VARCHAR(64) NOT NULL,
+  created_at DATETIME(6) NOT NULL,
+  PRIMARY KEY (name),
+  UNIQUE KEY bose_token_hash (hash)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_dispatcher (
+  dispatcher_key BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  host           VARCHAR(191) NOT NULL,
+  pid            INT NOT NULL,
+  started_at     DATETIME(6) NOT NULL,
+  lease_until    DATETIME(6) NOT NULL
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_receipt (
+  writer     VARCHAR(32) NOT NULL,
+  serial     BIGINT NOT NULL DEFAULT 0,
+  written_at DATETIME(6) NOT NULL,
+  PRIMARY KEY (writer)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+CREATE TABLE IF NOT EXISTS bose_meta (
+  name  VARCHAR(32) NOT NULL,
+  value VARCHAR(191) NOT NULL,
+  PRIMARY KEY (name)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+INSERT IGNORE INTO bose_meta (name, value) VALUES ('snapshots', '');
+INSERT IGNORE INTO bose_meta (name, value) VALUES ('store_id', REPLACE(UUID(), '-', ''));
+INSERT INTO bose_meta (name, value) VALUES ('schema', '1');
+INSERT INTO bose_script (script, version, hash, created_at, bytecode) VALUES ('order.spl', 1, 'one', '2026-04-01 00:00:00.000000', x'636f6465');
+INSERT INTO bose_process (process_key, process_id, script, version, status, turn, snapshot_size, created_at, updated_at, snapshot) VALUES
+  (1, '注文 1', 'order.spl', 1, 'sleeping', 1, 7, '2026-04-01 00:00:01.000000', '2026-04-01 00:00:02.000000', x'737461746500ff'),
+  (2, 'waiter', 'order.spl', 1, 'pending', 0, 0, '2026-04-01 00:00:03.000000', '2026-04-01 00:00:03.000000', NULL);
+INSERT INTO bose_grant (grant_key, lock_id, slots, process_key, process_id, subprocess_id, taken_at) VALUES (1, 'door', 1, 1, '注文 1', 'main', '2026-04-01 00:00:02.000000');
+INSERT INTO bose_event (ACTIVATE_FG, due_at, process_key, kind, process_id, script, subprocess_id, lock_id, parked_at, code) VALUES
+  ('P', '2026-04-01 00:00:03.000000', 2, 'start', 'waiter', 'order.spl', 'main', 'door', '2026-04-01 00:00:03.000000', NULL),
+  ('R', '2026-04-01 00:00:04.000000', 1, 'continue', '注文 1', NULL, 'main', NULL, NULL, 'quantity=3');
+INSERT INTO bose_lock (lock_id, changes) VALUES ('door', 2);
