@@ -1,7 +1,9 @@
 package bench
 
 import (
+	"context"
 	"fmt"
+	"time"
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/ops"
@@ -30,5 +32,31 @@ func (r *rig) borrowStore() error {
 		return fmt.Errorf("the store %s has the live process %q, which a benchmark would run: name an empty store, or leave out --db", settings.DB, live[0].ID)
 	}
 	r.driver = settings.DB.Driver
+	r.clear = func() error { return clearStore(context.WithoutCancel(r.ctx), settings) }
+	return nil
+}
+
+// clearStore removes the processes of the embedded scripts, ended or not.
+func clearStore(ctx context.Context, settings *config.Config) error {
+	o, err := ops.Open(ctx, settings, ops.Options{})
+	if err != nil {
+		return err
+	}
+	defer o.Close()
+	for _, script := range flowScripts() {
+		live, err := o.AllProcesses(ctx, ops.Filter{Script: script}, 0)
+		if err != nil {
+			return err
+		}
+		for _, p := range live {
+			if _, err := o.Cancel(ctx, p.ID, true, ""); err != nil {
+				return err
+			}
+		}
+		// The age is negative, since sleepers end on a clock that was set to dawn.
+		if _, err := o.Purge(ctx, ops.PurgePlan{Script: script, OlderThan: time.Since(dawn.AddDate(1, 0, 0))}, nil); err != nil {
+			return err
+		}
+	}
 	return nil
 }
