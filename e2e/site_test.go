@@ -28,7 +28,7 @@ const patience = 3 * time.Minute
 // A site is one installation with an empty store. Its home is also the working
 // folder of its commands, and its zone is Asia/Tokyo.
 type site struct {
-	t    *testing.T
+	t    testing.TB
 	home string
 	db   config.DB
 }
@@ -42,7 +42,7 @@ func eachSite(t *testing.T, test func(t *testing.T, s *site)) {
 	})
 }
 
-func newSite(t *testing.T, home string, db config.DB) *site {
+func newSite(t testing.TB, home string, db config.DB) *site {
 	s := &site{t: t, home: home, db: db}
 	if _, err := os.Stat(s.path("env/db.ini")); err != nil {
 		s.write("env/db.ini", "[time]\nzone = Asia/Tokyo\n")

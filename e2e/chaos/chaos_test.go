@@ -29,6 +29,8 @@ const (
 	patience = 90 * time.Second
 	// backlog is how many processes may be alive before the next callers and the next fault wait.
 	backlog = 300
+	// period is the time between the schedule's starts.
+	period = time.Second
 )
 
 func TestChaos(t *testing.T) {
@@ -65,14 +67,21 @@ func run(t *testing.T, program, store string) []check.Violation {
 	storm := newStorm(s, seed)
 	load, abandon := newLoad(s, seed)
 
-	moving := true
+	s.ok("schedule", "add", "tick", "flow.spl", fmt.Sprint("@every ", period), "--overlap", "allow", "--data", job{Flow: "tick", Token: "tick", Amount: 1}.String())
+
+	moving, sawFiles := true, false
 	for i := 1; i <= *faults && moving; i++ {
 		load.begin(*processes * i / *faults)
 		time.Sleep(upTo(storm.random, 500*time.Millisecond))
 		storm.strike()
-		moving = s.progresses(func() bool { return load.begun-s.ended() <= backlog })
+		sawFiles = sawFiles || s.ask("SELECT COUNT(snapshot_file) FROM bose_process WHERE status = 'sleeping'") > 0
+		moving = s.progresses(func() bool { return s.alive() <= backlog })
 	}
 	storm.lasting.Wait()
+	s.ok("schedule", "pause", "tick")
+	if sawFiles != (store == onSQLiteFile) {
+		t.Errorf("on %s, snapshots in files: %v", store, sawFiles)
+	}
 	if moving {
 		called := make(chan struct{})
 		go func() {
@@ -97,25 +106,26 @@ func run(t *testing.T, program, store string) []check.Violation {
 	summarize(t, storm, h)
 	violations := check.Run(h)
 	if !moving {
-		violations = append(violations, check.Violation{Rule: check.Unfinished, Subject: "the run", Detail: fmt.Sprint("no process ended for ", patience)})
+		violations = append(violations, check.Violation{Rule: check.Unfinished, Subject: "the run", Detail: fmt.Sprint("nothing moved for ", patience)})
 	}
 	return violations
 }
 
-func (s *site) ended() int {
-	return s.ask("SELECT COUNT(*) FROM bose_process WHERE status IN ('done', 'cancelled')")
+// alive counts the callers' processes that have not ended.
+func (s *site) alive() int {
+	return s.ask("SELECT COUNT(*) FROM bose_process WHERE status IN ('pending', 'sleeping', 'error') AND process_id NOT LIKE 'tick-%'")
 }
 
 func (s *site) atRest() bool {
-	return s.ask("SELECT (SELECT COUNT(*) FROM bose_process WHERE status NOT IN ('done', 'cancelled'))"+
-		" + (SELECT COUNT(*) FROM bose_event WHERE ACTIVATE_FG <> 'E') + (SELECT COUNT(*) FROM bose_command WHERE state <> 'D')") == 0
+	return s.alive() == 0 && s.ask("SELECT (SELECT COUNT(*) FROM bose_event WHERE ACTIVATE_FG <> 'E')"+
+		" + (SELECT COUNT(*) FROM bose_command WHERE state IN ('Q', 'R'))") == 0
 }
 
-// progresses waits for a condition for as long as processes keep ending.
+// progresses waits for a condition for as long as processes keep starting or ending.
 func (s *site) progresses(holds func() bool) bool {
-	for most := s.ended(); ; most = max(most, s.ended()) {
-		done := false
-		if !within(patience, 100*time.Millisecond, func() bool { done = holds(); return done || s.ended() > most }) || done {
+	for {
+		before, done := s.alive(), false
+		if !within(patience, 100*time.Millisecond, func() bool { done = holds(); return done || s.alive() != before }) || done {
 			return done
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/bose-workflow/bose/e2e/chaos/check"
 	"github.com/bose-workflow/bose/internal/config"
@@ -14,7 +15,7 @@ import (
 
 // history reads what a run has left. Only the logs, which are packed, are read with BOSE's own code.
 func (s *site) history(calls []check.Call) *check.History {
-	h := &check.History{Calls: calls, Processes: map[string]*check.Process{}, Balances: map[string]int{}, Slots: map[string]int{}}
+	h := &check.History{Calls: calls, Period: period, Processes: map[string]*check.Process{}, Balances: map[string]int{}, Slots: map[string]int{}}
 	s.readProcesses(h)
 	var t check.Trigger
 	var code, data string
@@ -46,6 +47,7 @@ func (s *site) readProcesses(h *check.History) {
 	var result sql.NullString
 	s.each("SELECT process_key, process_id, status, result FROM bose_process", func() {
 		p := &check.Process{Status: status}
+		p.Scheduled, _ = time.Parse("tick-20060102T150405Z", id) // any other id gives zero
 		if result.Valid {
 			s.must(json.Unmarshal([]byte(result.String), &p.Result))
 		}

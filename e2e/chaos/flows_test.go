@@ -54,7 +54,7 @@ var flows = []struct {
 	{"race", 3, (*caller).race},
 	{"slow", 1, (*caller).slow},
 	{"timer", 2, func(c *caller) { c.start(job{}, "") }},
-	{"timer", 1, func(c *caller) { c.start(job{}, "") }},
+	{"approve", 1, (*caller).approve},
 	{"parent", 1, (*caller).parent},
 }
 

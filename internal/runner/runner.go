@@ -171,7 +171,7 @@ func (p *poller) due(ctx context.Context, limit int) ([]model.Token, error) {
 	settle := min(p.cfg.Dispatcher.Lease, 4*retryPause)
 	steady := func() bool {
 		now := time.Now().Round(0)
-		if now.Sub(p.answered) > settle+p.cfg.Dispatcher.Poll {
+		if gap := now.Sub(p.answered); gap < 0 || gap > settle+p.cfg.Dispatcher.Poll { // less than 0: the clock was set back
 			p.steadySince = now
 		}
 		return now.Sub(p.steadySince) >= settle && !p.store.Recovering()

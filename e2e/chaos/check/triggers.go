@@ -106,6 +106,11 @@ func (j *judge) schedule() {
 	if len(times) == 0 && j.Period > 0 {
 		j.report(Lost, "the schedule", "it started nothing")
 	}
+	for _, t := range j.Left {
+		if p := j.Processes[t.Process]; p != nil && !p.Scheduled.IsZero() && t.Kind == Start && len(p.Output) > 0 {
+			j.report(Twice, t.Process, "the schedule tried to start it again: %s", t.Cause)
+		}
+	}
 	slices.SortFunc(times, time.Time.Compare)
 	for i := 1; i < len(times); i++ {
 		if times[i].Sub(times[i-1]) < j.Period {

@@ -1,0 +1,162 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bose-workflow/bose/connectors"
+	"github.com/bose-workflow/bose/internal/testdb"
+)
+
+// collector gathers the numbers that it is sent, and gives them once it gets -1.
+const collector = `DEFINE_SUBPROCESS main() {
+	var got = [];
+	while (1) {
+		flow_sleep();
+		flow_unlock(flow_get_lock_id());
+		if (flow_get_resume_data() < 0) return got;
+		push got, flow_get_resume_data();
+		%s
+	}
+}`
+
+// expectCollected ends the collectors p0, p1 and so on, which between them must have got each number below total once.
+func (s *site) expectCollected(client *connectors.Client, collectors, total int) {
+	s.t.Helper()
+	var all []int
+	for i := range collectors {
+		id := fmt.Sprint("p", i)
+		s.check(client.Continue(s.context(), id, "main", connectors.Trigger{Data: "-1"}))
+		result, err := client.Wait(s.context(), id)
+		s.check(err)
+		var got []int
+		s.check(json.Unmarshal(result, &got))
+		all = append(all, got...)
+	}
+	slices.Sort(all)
+	if len(all) != total || len(slices.Compact(slices.Clone(all))) != total {
+		s.t.Errorf("want each of %d triggers once, and got %v", total, all)
+	}
+}
+
+func TestDeadlocksShowNowhere(t *testing.T) {
+	const collectors, senders, each, locks = 12, 8, 40, 3
+	t.Parallel()
+	s := newSite(t, t.TempDir(), testdb.MySQL(t))
+	// Each commit takes the two rows in an order of its own, so some are sure to deadlock.
+	s.compile("collect.spl", fmt.Sprintf(collector, `var add = "UPDATE tally SET n = n + 1 WHERE id = ?", first = rand(2);
+		flow_transaction([[add, first], ["SELECT SLEEP(0.005)"], [add, 1 - first]]);`))
+	db, ctx := s.sql(), s.context()
+	_, err := db.Exec("CREATE TABLE tally (id INT PRIMARY KEY, n INT); INSERT INTO tally VALUES (0, 0), (1, 0)")
+	s.check(err)
+	daemons := []*job{s.dispatcher("--poll", "10ms"), s.dispatcher("--poll", "10ms"), s.dispatcher("--poll", "10ms")}
+	client := s.client()
+	for i := range collectors {
+		_, err := client.Start(ctx, "collect", fmt.Sprint("p", i), connectors.Trigger{})
+		s.check(err)
+	}
+	var group errgroup.Group
+	for sender := range senders {
+		own := s.client()
+		group.Go(func() error {
+			for i := range each {
+				number := strconv.Itoa(sender*each + i)
+				trigger := connectors.Trigger{Lock: fmt.Sprint("lock", rand.IntN(locks)), Data: number, Key: number}
+				if err := own.Continue(ctx, fmt.Sprint("p", rand.IntN(collectors)), "main", trigger); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	s.check(group.Wait())
+	s.until("the queue is empty", func() bool { return s.count(db, "SELECT COUNT(*) FROM bose_event WHERE ACTIVATE_FG IN ('R', 'P')") == 0 })
+	s.expectCollected(client, collectors, senders*each)
+	s.expectCalm()
+	if n := s.count(db, "SELECT SUM(n) FROM tally"); n != 2*senders*each {
+		t.Errorf("the tally is %d, want %d", n, 2*senders*each)
+	}
+	for _, daemon := range daemons {
+		if log := daemon.stderr.String(); strings.Count(log, "\n") != 1 {
+			t.Errorf("a dispatcher had more to say than that it is ready:\n%s", log)
+		}
+	}
+	var name, deadlocks string
+	if db.QueryRow("SHOW GLOBAL STATUS LIKE 'Innodb_deadlocks'").Scan(&name, &deadlocks) == nil { // only MariaDB counts them
+		t.Logf("the server has broken %s deadlocks", deadlocks)
+	}
+}
+
+func TestTheSameDispatcherResumesAfterItsDatabaseWasAway(t *testing.T) {
+	const collectors = 5
+	t.Parallel()
+	server := testdb.Private(t, testdb.Options{})
+	s := newSite(t, t.TempDir(), server.Database(t))
+	s.write("env/db.ini", "[dispatcher]\nlease = 4s\n") // sessions get half of it as their wait_timeout
+	s.compile("collect.spl", fmt.Sprintf(collector, ""))
+	s.compile("timer.spl", `DEFINE_SUBPROCESS main() { flow_sleep_until("+2 seconds"); return "rang"; }`)
+	daemon, client, db, ctx := s.dispatcher(), s.client(), s.sql(), s.context()
+	for i := range collectors {
+		_, err := client.Start(ctx, "collect", fmt.Sprint("p", i), connectors.Trigger{})
+		s.check(err)
+	}
+	s.ok("bose", "schedule", "add", "tick", "timer.spl", "@every 1s", "--overlap", "allow")
+	resumes := func(timer string) {
+		t.Helper()
+		s.check(expectResult(ctx, client, timer, `"rang"`))
+		const ticks = "SELECT COUNT(*) FROM bose_process WHERE process_id LIKE 'tick-%'"
+		before := s.count(db, ticks)
+		s.until("the schedule starts another", func() bool { return s.count(db, ticks) > before })
+	}
+
+	var sent, failed atomic.Int64
+	sending, stopSending := context.WithCancel(ctx)
+	var sender errgroup.Group
+	sender.Go(func() error {
+		for again := false; again || sending.Err() == nil; {
+			number := fmt.Sprint(sent.Load())
+			err := client.Continue(ctx, fmt.Sprint("p", sent.Load()%collectors), "main", connectors.Trigger{Data: number, Key: number})
+			if again = err != nil; !again {
+				sent.Add(1)
+			} else if failed.Add(1); ctx.Err() != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	s.until("the load is on", func() bool { return sent.Load() > 20 })
+	s.ok("process_start", "timer.spl", "across the restart")
+	server.Stop()
+	daemon.untilItLogs("waiting for the database")
+	s.until("a connector has failed", func() bool { return failed.Load() > 0 })
+	before := sent.Load()
+	server.Start(t)
+	s.until("the load is on again", func() bool { return sent.Load() > before+20 })
+	stopSending()
+	s.check(sender.Wait())
+	resumes("across the restart")
+	if log := daemon.stderr.String(); strings.Count(log, "waiting for the database") != 1 || strings.Count(log, "the database is back") != 1 {
+		t.Errorf("it should tell of the outage once:\n%s", log)
+	}
+
+	// A dispatcher is never idle for long by itself, so it is frozen until the server has closed all its connections.
+	s.ok("process_start", "timer.spl", "across the silence")
+	daemon.freeze()
+	db.SetMaxOpenConns(1)
+	s.until("only the test is connected", func() bool {
+		return s.count(db, "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE USER = ?", s.db.User) == 1
+	})
+	daemon.signal(syscall.SIGCONT)
+	resumes("across the silence")
+	s.expectCollected(client, collectors, int(sent.Load()))
+}
