@@ -19,7 +19,7 @@ TESTFLAGS ?=
 LDFLAGS_GO := -X github.com/bose-workflow/bose/internal/cli.release=$(VERSION)
 CLASSIC := $(shell sed -n 's/^[[:space:]]*{"\([^"]*\)", .*/\1/p' internal/classic/classic.go)
 
-.PHONY: build test test-scripts test-mysql test-galera chaos chaos-mutants lint tools bench demo install dist clean
+.PHONY: build test test-scripts test-mysql test-galera test-install chaos chaos-mutants lint tools bench demo install dist clean
 
 build:
 	go build -ldflags '$(LDFLAGS_GO)' -o '$(BIN)/' ./cmd/...
@@ -38,6 +38,10 @@ test-mysql: | $(MYSQLD)
 # One package at a time: each starts three servers.
 test-galera:
 	CI=true BOSE_TEST_SERVER=galera go test -p 1 -timeout 60m $(TESTFLAGS) $(PACKAGES)
+
+# Clones the last commit, installs it in each way, deletes the clone, and follows the manual.
+test-install:
+	CI=true go test ./packaging -v -count 1 -timeout 30m -run TestFromAClone -clone
 
 # One store at a time. SEED repeats a run; STORES picks some.
 STORES ?= sqlite sqlite_file mariadb galera
@@ -67,7 +71,7 @@ $(GOLANGCI_LINT):
 
 $(MYSQLD):
 	@command -v micromamba >/dev/null || { echo "install micromamba, or name MySQL's server: make test-mysql MYSQLD=PATH" >&2; exit 1; }
-	micromamba create -q -y -p '$(CACHE)/mysql-$(MYSQL_VERSION)' -c conda-forge mysql-server=$(MYSQL_VERSION)
+	micromamba create -q -y -p '$(CACHE)/mysql-$(MYSQL_VERSION)' -c conda-forge mysql-server=$(MYSQL_VERSION) mysql-client=$(MYSQL_VERSION)
 
 # About an hour. ROUNDS=1 SIZES=1000 gives a first look in five minutes.
 bench: build

@@ -39,14 +39,7 @@ func (r *rig) upgrade(ctx context.Context, cfg *config.Config, next schema.Migra
 }
 
 func (r *rig) undoTrial() {
-	r.ok(r.read(r.t.Context(), func(q *query) {
-		if r.dialect.remote {
-			q.exec("DROP TABLE trial")
-		}
-	}))
-	if !r.dialect.remote {
-		r.sql("DROP TABLE trial")
-	}
+	r.sql("DROP TABLE trial")
 	r.sql("DELETE FROM bose_meta WHERE name = 'migration'")
 	r.sql("UPDATE bose_meta SET value = ? WHERE name = 'schema'", len(schema.Migrations(r.dialect.name)))
 }

@@ -80,7 +80,8 @@ func (r *rig) record(work func()) map[string][]any {
 		r.ok(err)
 		c.open = sessionConnector{connector, sessionSetup(r.cfg)}.Connect
 	}
-	pool, usual := sql.OpenDB(c), r.pools
+	// Only the methods of a connector: the pool would call Close too.
+	pool, usual := sql.OpenDB(struct{ driver.Connector }{c}), r.pools
 	pool.SetMaxOpenConns(1)
 	r.pools.read, r.pools.write = pool, pool
 	defer func() { r.pools = usual; pool.Close() }()
