@@ -41,6 +41,7 @@ func checkLayout(t *testing.T, home string) {
 	if got := run(t, filepath.Join(home, "bin", "bose"), "version"); !strings.HasPrefix(got, "bose 1.2.3 ") {
 		t.Errorf("the version is %q", got)
 	}
+	checkDrawing(t, filepath.Join(home, "bin"))
 	if unit := read(t, home, "env", "bose-dispatcher.service"); !strings.Contains(unit, "ExecStart=/opt/flows/bin/bose dispatcher\n") {
 		t.Errorf("the unit does not follow PREFIX:\n%s", unit)
 	}

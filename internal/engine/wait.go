@@ -41,8 +41,14 @@ func (t *turn) beginWait(s *subprocess, w wait) {
 		t.setTimer(s)
 	}
 	label := cmp.Or(w.label, w.subject, listNames(w.names, len(w.names)))
+	var awaited []string
+	if w.kind == model.WaitJoin {
+		for _, target := range w.targets {
+			awaited = append(awaited, target.id)
+		}
+	}
 	t.record(model.Entry{
-		At: w.since, Kind: model.StepWait, Wait: w.kind, Subprocess: s.id,
+		At: w.since, Kind: model.StepWait, Wait: w.kind, Subprocess: s.id, Others: awaited,
 		Label: label, Text: t.describe(&s.wait), Line: s.task.Place().Line,
 	})
 }

@@ -31,6 +31,7 @@ const (
 	StepJoin    EntryKind = 25 // Subprocess has joined Others; recorded when the join is over
 	// StepWait begins a wait. Label is the script's, or the wait's subject, such as
 	// a message's name. Text says for what, such as "until 2027/04/01 09:00:00".
+	// A join lists in Others those that it waits for.
 	StepWait EntryKind = 26
 	// StepWake ends the subprocess's last wait; a join ends with StepJoin instead.
 	// Text says what woke it, and Others[0] which subprocess did, if one did.

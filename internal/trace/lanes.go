@@ -97,6 +97,9 @@ func (r *reader) read(e model.Entry) {
 	case model.StepCall:
 		s.shape = shapeSend
 		s.name, s.notes = nameAndNotes(e.Label, e.Text)
+		if e.Text == "called "+e.Label {
+			s.name, s.notes = "Launch “"+e.Label+"”", nil
+		}
 	case model.StepError:
 		s.shape, s.name = shapeError, e.Text
 		r.failures = append(r.failures, failure{sub, s})
@@ -146,9 +149,7 @@ func (r *reader) readLink(sub *subprocess, e model.Entry) {
 	case model.StepWake:
 		if wait := sub.wait; wait != nil {
 			wait.cause = r.lastFinished(e.Others)
-			if e.Text != "" {
-				wait.notes = append(wait.notes, "→ "+e.Text)
-			}
+			wait.notes = append(wait.notes, outcome(sub.waitKind, e.Text)...)
 			sub.endWait(e.At)
 			r.latest = wait
 		}

@@ -104,5 +104,13 @@ func span(first, last string) string {
 	if first == last {
 		return first
 	}
+	// The words that both begin with are written once: "Read row 1 … 1000".
+	shared := 0
+	for i := 0; i < min(len(first), len(last)) && first[i] == last[i]; i++ {
+		if first[i] == ' ' {
+			shared = i + 1
+		}
+	}
+	last = last[shared:]
 	return oneLine(first, maxQuoted) + " … " + oneLine(last, maxQuoted)
 }

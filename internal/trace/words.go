@@ -10,8 +10,6 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 	"golang.org/x/text/unicode/norm"
-
-	"github.com/bose-workflow/bose/internal/model"
 )
 
 // The most characters shown of a line.
@@ -25,32 +23,6 @@ const (
 	dateLayout  = "2006/01/02"
 	clockLayout = "15:04:05"
 )
-
-// waitLooks gives each wait its shape, and words that need no knowledge of BOSE.
-var waitLooks = map[model.WaitKind]struct {
-	shape shape
-	words string
-}{
-	model.WaitSleep:      {shapeEvent, "Wait to be continued"},
-	model.WaitTimer:      {shapeTimer, "Wait for a time"},
-	model.WaitCallback:   {shapeEvent, "Wait for a program's answer"},
-	model.WaitCheckpoint: {shapePassage, "Checkpoint"},
-	model.WaitLock:       {shapeEvent, "Wait for a lock"},
-	model.WaitMessage:    {shapeEvent, "Wait for a message"},
-	model.WaitSelect:     {shapeEvent, "Wait for the first of several events"},
-	model.WaitRun:        {shapeAction, "Run a program"},
-	model.WaitHTTP:       {shapeAction, "Call a web service"},
-	model.WaitProcess:    {shapeEvent, "Wait for another process"},
-	model.WaitTask:       {shapeEvent, "Task for a person"},
-	model.WaitCommit:     {shapePassage, "Save to the database"},
-}
-
-func waitStep(e model.Entry) *step {
-	look := waitLooks[e.Wait]
-	s := &step{shape: cmp.Or(look.shape, shapeEvent), line: e.Line, from: e.At}
-	s.name, s.notes = nameAndNotes(e.Label, cmp.Or(look.words, "Wait"), e.Text)
-	return s
-}
 
 // nameAndNotes makes the first text that is not empty the name, and the rest the notes.
 func nameAndNotes(texts ...string) (name string, notes []string) {
@@ -98,7 +70,7 @@ func alertLines(roots []*lane) []string {
 			case s.state == failed:
 				places[failed] = append(places[failed], oneLine(l.name, maxQuoted))
 			case s.state == waiting && s.shape != shapeJoin:
-				places[waiting] = append(places[waiting], s.caption())
+				places[waiting] = append(places[waiting], strings.TrimPrefix(s.caption(), "Wait for "))
 			}
 			for _, branch := range s.forks {
 				visit(branch)
