@@ -1,0 +1,63 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/bose-workflow/bose/connectors"
+	"github.com/bose-workflow/bose/internal/testdb"
+)
+
+// The classic way to call another system over HTTP: task_system, curl, flow_sleep.
+// Here that system continues the process before it has even answered the call.
+func TestAContinueThatOutrunsCurlStillWakesTheSleep(t *testing.T) {
+	eachSite(t, func(t *testing.T, s *site) {
+		client := s.client()
+		partner := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			err := client.Continue(r.Context(), r.FormValue("process"), "main", connectors.Trigger{Code: "ticket=77"})
+			if err != nil {
+				t.Error(err)
+			}
+			fmt.Fprint(w, "accepted")
+		}))
+		defer partner.Close()
+		s.compile("ask.spl", `load "curl";
+			function send_mail() { return "the script's own"; }
+
+			DEFINE_SUBPROCESS main() {
+			　var ticket;
+			　task_system();
+			　var resp = curl("${flow_get_resume_code()}/?process=${flow_get_process_id()}");
+			　if (resp.content ~!= "accepted") panic "refused";
+			　flow_sleep();
+			　eval(flow_get_resume_code());
+			　return "${ticket}, ${send_mail()}";
+			}`)
+		s.ok("process_start", "ask.spl", "p", "", partner.URL)
+		s.settle()
+		s.check(expectResult(s.context(), client, "p", `"77, the script's own"`))
+		s.expectCalm()
+	})
+}
+
+func TestConnectorsThatAllMakeTheStoreAtOnceSucceed(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, t.TempDir(), testdb.SQLite(t))
+	var jobs []*job
+	for i := range 8 {
+		name := fmt.Sprint("flow", i, ".spl")
+		s.write(name, "function main() {}")
+		jobs = append(jobs, s.start("compile_script", name))
+	}
+	for _, j := range jobs {
+		if code := j.wait(); code != 0 {
+			t.Errorf("%q exited with %d: %s", j.cmd.Args, code, &j.stderr)
+		}
+	}
+	var scripts []struct{ Script string }
+	if s.json(&scripts, "scripts"); len(scripts) != len(jobs) {
+		t.Errorf("the scripts are %v", scripts)
+	}
+}
