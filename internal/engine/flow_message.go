@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/lang"
@@ -27,22 +28,42 @@ func flowSend(c call) (lang.Value, error) {
 	if err != nil {
 		return undef, err
 	}
-	peer, err := t.peer(process)
-	switch limit := t.engine.config.Limits.Mailbox; {
-	case err != nil:
+	if err := t.checkMailbox(process); err != nil {
 		return undef, err
-	case peer.Status == "":
-		return undef, processError(process, peer.Status, "there is no process %q to send to", process)
-	case peer.Status.Ended():
-		return undef, processError(process, peer.Status, "the process %q has ended (%s), and takes no message", process, peer.Status)
-	case peer.Unread >= limit:
-		return undef, processError(process, peer.Status,
-			"the mailbox of %q is full, with the %d unread messages of [limits] mailbox: send again later", process, limit)
 	}
 	put(&t.sent, process, t.sent[process]+1)
 	t.submit(model.Submission{Process: process, Trigger: model.Trigger{Kind: model.KindMessage, Name: name, Data: data}})
 	t.record(model.Entry{Kind: model.StepCall, Subprocess: c.self.id, Label: name, Text: "sent to " + process})
 	return undef, nil
+}
+
+// room is how many messages of this turn another process had room for, a moment ago.
+type room struct {
+	messages int
+	seen     time.Time
+}
+
+// checkMailbox says why a process can take no further message. The store is not
+// asked again for each of a burst, since it has to count the whole mailbox.
+func (t *turn) checkMailbox(process string) error {
+	if r := t.rooms[process]; t.sent[process] < r.messages && time.Since(r.seen) < longTurn {
+		return nil
+	}
+	peer, err := t.peer(process)
+	limit := t.engine.config.Limits.Mailbox
+	switch {
+	case err != nil:
+		return err
+	case peer.Status == "":
+		return processError(process, peer.Status, "there is no process %q to send to", process)
+	case peer.Status.Ended():
+		return processError(process, peer.Status, "the process %q has ended (%s), and takes no message", process, peer.Status)
+	case peer.Unread >= limit:
+		return processError(process, peer.Status,
+			"the mailbox of %q is full, with the %d unread messages of [limits] mailbox: send again later", process, limit)
+	}
+	put(&t.rooms, process, room{limit - peer.Unread + t.sent[process], time.Now()})
+	return nil
 }
 
 func flowReceive(c call) (lang.Value, error) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/testdb"
 )
 
 // awaitEnded waits until that many processes have ended.
@@ -111,6 +112,30 @@ func TestATaskTakesOneAnswerOrItsTimeout(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAnAnswerThatIsHeldUpPastTheDeadlineIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testdb.MySQL(t))
+	s.write("ask.spl", `DEFINE_SUBPROCESS main() { flow_task("Pay?", id: "t", choices: ["yes"], until: "+1 hour"); }`)
+	s.ok("start", "ask", "p")
+	s.settle()
+	claim, err := testdb.Open(t, s.cfg.DB).Begin()
+	s.check(err)
+	defer claim.Rollback()
+	_, err = claim.Exec("UPDATE bose_process SET watched = watched + 1")
+	s.check(err)
+	exit := make(chan int, 1)
+	go func() {
+		_, code := s.bose(nil, "task", "answer", "t", "yes")
+		exit <- code
+	}()
+	s.until("SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE '%FOR UPDATE'", "1\n")
+	s.advance(time.Hour)
+	s.check(claim.Rollback())
+	if code := <-exit; code != 1 {
+		t.Errorf("the answer exited with %d", code)
+	}
 }
 
 func TestAThousandSleepersAreUpgradedWhileDispatchersRun(t *testing.T) {

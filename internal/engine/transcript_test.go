@@ -23,12 +23,11 @@ func TestRules(t *testing.T) {
 	if err != nil || len(files) == 0 {
 		t.Fatal("no transcripts", err)
 	}
-	server := httptest.NewServer(http.HandlerFunc(answer))
-	t.Cleanup(server.Close)
+	server := newServer(t)
 	for _, file := range files {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
 			eachSite(t, func(t *testing.T, s *site) {
-				s.env = []string{"SERVER=" + server.URL}
+				s.env = []string{"SERVER=" + server}
 				archive, err := txtar.ParseFile(file)
 				s.check(err)
 				for _, section := range archive.Files {
@@ -43,13 +42,22 @@ func TestRules(t *testing.T) {
 	}
 }
 
-// answer is the web server that scripts find in environ.SERVER.
+// newServer starts the web server that scripts call, and gives its URL.
+func newServer(t *testing.T) string {
+	server := httptest.NewServer(http.HandlerFunc(answer))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
 func answer(w http.ResponseWriter, r *http.Request) {
 	switch r.URL.Path {
 	case "/echo":
 		body, _ := io.ReadAll(r.Body)
 		w.Header().Set("X-Order", r.Header.Get("X-Order"))
 		fmt.Fprintln(w, r.Method, r.Header.Get("Content-Type"), r.Header.Get("Idempotency-Key"), string(body))
+	case "/charges":
+		w.WriteHeader(http.StatusCreated)
+		fmt.Fprint(w, `{"id": "ch_1"}`)
 	case "/busy":
 		w.Header().Set("Retry-After", "60")
 		http.Error(w, "later", http.StatusServiceUnavailable)

@@ -63,6 +63,8 @@ type turn struct {
 	effects int
 	// hungry are waiters that may be able to take a kept trigger.
 	hungry []*subprocess
+	// rooms is what is known of other mailboxes, by process id.
+	rooms map[string]room
 }
 
 // progress is what the steps so far have made of the turn, apart from the state.
@@ -179,7 +181,7 @@ func (t *turn) rewindPatiently() error {
 func (t *turn) rewind() error {
 	t.closeMachine()
 	t.state, t.runQueue, t.journal = state{timeLimit: defaultTimeLimit}, runQueue{}, journal{}
-	t.step, t.stepped, t.effects, t.hungry = step{}, false, 0, nil
+	t.step, t.stepped, t.effects, t.hungry, t.rooms = step{}, false, 0, nil, nil
 	if t.base.progress != nil {
 		t.progress = t.base.progress.clone()
 	} else {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 )
@@ -43,6 +44,8 @@ func (s *Store) ReassignTask(ctx context.Context, task TaskView, assignee, by st
 // It takes the process's row first, as a turn's commit does.
 func (t *tx) changeTask(task TaskView, set string, args ...any) processRow {
 	p, found := t.lockProcess(task.Process)
+	// The deadline may have passed, and its timeout been claimed, while we waited for that row.
+	t.dbTime, t.dueTime = time.Time{}, time.Time{}
 	if !found || t.exec("UPDATE bose_task SET "+set+" WHERE task_key = ? AND state = 'open' AND assignee = ? AND (until_at IS NULL OR until_at > ?)",
 		append(args, task.Key, task.Assignee, t.now())...) == 0 {
 		t.fail(ErrTaskChanged)

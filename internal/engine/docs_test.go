@@ -1,0 +1,58 @@
+package engine_test
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/bose-workflow/bose/internal/engine"
+	"github.com/bose-workflow/bose/internal/testdb"
+)
+
+const page = "../../docs/functions.md"
+
+func TestThePageHasEveryFunctionWithItsArguments(t *testing.T) {
+	t.Parallel()
+	text, err := os.ReadFile(page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, signature := range engine.Signatures() {
+		if !strings.Contains(string(text), "`"+signature+"`") {
+			t.Errorf("%s lacks `%s`", page, signature)
+		}
+	}
+	all := strings.Join(engine.Signatures(), " ")
+	for _, name := range regexp.MustCompile(`\bflow_\w+\(`).FindAllString(string(text), -1) {
+		if !strings.Contains(all, name) {
+			t.Errorf("%s names %s), which does not exist", page, name)
+		}
+	}
+}
+
+// A block fenced as "```c file=NAME" is written to that file, and one fenced as "```console" is played.
+func TestThePagesExamples(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testdb.SQLite(t))
+	server := newServer(t)
+	text, err := os.ReadFile(page)
+	s.check(err)
+	played := 0
+	for _, block := range regexp.MustCompile("(?ms)^```(\\S*)(?: file=(\\S+))?\n(.*?)^```$").FindAllStringSubmatch(string(text), -1) {
+		switch language, file, body := block[1], block[2], block[3]; {
+		case file != "":
+			s.write(file, strings.ReplaceAll(body, "https://shop.example", server))
+		case language == "sql":
+			s.query(body)
+		case language == "console":
+			s.play(page, strings.ReplaceAll(body, "$ bose wait", "$ until bose wait --timeout 10ms"), false)
+			played++
+		default:
+			t.Errorf("this example is not run:\n%s", body)
+		}
+	}
+	if played == 0 {
+		t.Error("the page has no example")
+	}
+}
