@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/runner"
 	"github.com/bose-workflow/bose/internal/store"
 )
 
@@ -21,10 +22,10 @@ const (
 
 // claimLoop feeds the pool until ctx ends or the work is done.
 func (d *dispatcher) claimLoop(ctx context.Context) error {
-	poll := time.NewTicker(d.cfg.Dispatcher.Poll)
-	defer poll.Stop()
-	for ctx.Err() == nil {
-		more, err := d.claimOnce(ctx)
+	var offer *store.SharedTx
+	for ctx.Err() == nil || offer != nil {
+		more, err := d.claimOnce(ctx, offer)
+		offer = nil
 		if err == nil && !more {
 			var done bool
 			if done, err = d.isDone(ctx); done {
@@ -36,21 +37,47 @@ func (d *dispatcher) claimLoop(ctx context.Context) error {
 		case err != nil:
 			return err
 		case !more:
-			select {
-			case <-ctx.Done():
-			case <-d.woken:
-			case <-d.session.Rung():
-			case <-poll.C:
-			}
+			offer = d.idle(ctx)
 		}
 	}
 	return nil
 }
 
-// claimOnce starts the turns of one claim, and says whether another may find more at once.
-func (d *dispatcher) claimOnce(ctx context.Context) (more bool, err error) {
+// idle waits for a reason to claim. If that is an open transaction, it must be claimed in.
+func (d *dispatcher) idle(ctx context.Context) (offer *store.SharedTx) {
+	offers := d.session.Offers()
 	if d.commits.full() {
-		return false, nil
+		offers = nil
+	}
+	select {
+	case offer = <-offers:
+	case <-ctx.Done():
+	case <-d.woken:
+	case <-d.session.Rung():
+	case <-time.After(runner.UntilPoll(d.cfg.Dispatcher.Poll)):
+	}
+	return offer
+}
+
+// claimOnce starts the turns of one claim, and says whether another may find more at once.
+func (d *dispatcher) claimOnce(ctx context.Context, offer *store.SharedTx) (more bool, err error) {
+	batch, err := d.claim(ctx, offer)
+	if err != nil {
+		return false, err
+	}
+	if batch.Suspect {
+		return true, d.tryAlone(ctx)
+	}
+	return batch.More, d.feed(ctx, batch)
+}
+
+func (d *dispatcher) claim(ctx context.Context, offer *store.SharedTx) (store.Batch, error) {
+	want := store.Want{Processes: d.pace.batch(d.cfg.Dispatcher.Workers), Triggers: maxTriggers}
+	if offer != nil {
+		return d.session.ClaimIn(d.storeCtx, offer, want)
+	}
+	if d.commits.full() {
+		return store.Batch{}, nil
 	}
 	for _, c := range []<-chan struct{}{d.woken, d.session.Rung()} { // this claim answers them
 		select {
@@ -59,16 +86,9 @@ func (d *dispatcher) claimOnce(ctx context.Context) (more bool, err error) {
 		}
 	}
 	if err := d.serveSchedules(ctx); err != nil {
-		return false, err
+		return store.Batch{}, err
 	}
-	batch, err := d.session.Claim(d.storeCtx, store.Want{Processes: d.pace.batch(d.cfg.Dispatcher.Workers), Triggers: maxTriggers})
-	if err != nil {
-		return false, err
-	}
-	if batch.Suspect {
-		return true, d.tryAlone(ctx)
-	}
-	return batch.More, d.feed(ctx, batch)
+	return d.session.Claim(d.storeCtx, want)
 }
 
 // tryAlone runs a trigger under which dispatchers have died with no other turn

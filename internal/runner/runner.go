@@ -161,8 +161,14 @@ func (p *poller) poll(ctx context.Context) (pause time.Duration, poked <-chan st
 	if len(due) == limit {
 		return 0, nil
 	}
-	return p.cfg.Dispatcher.Poll, p.poked
+	return UntilPoll(p.cfg.Dispatcher.Poll), p.poked
 }
+
+var born = time.Now()
+
+// UntilPoll is the time until the next poll. All of a program's polls fall on the
+// same instants, since waking up costs an idle dispatcher more than its queries do.
+func UntilPoll(every time.Duration) time.Duration { return every - time.Since(born)%every }
 
 // due lists commands to launch. Missed heartbeats count only once the store has
 // been seen to work for a while: this dispatcher may have just started, after

@@ -55,30 +55,50 @@ type Batch struct {
 // applications' rows, and has each trigger that names a lock take it or be parked.
 func (n *Session) Claim(ctx context.Context, want Want) (Batch, error) {
 	var p poll
-	if err := n.store.read(ctx, func(q *query) { p = n.poll(q, want) }); err != nil {
+	if err := n.store.read(ctx, func(q *query) { p = n.poll(q, want, nil) }); err != nil {
 		return Batch{}, err
 	}
-	batch := Batch{Now: p.now, Suspect: p.suspect && !want.Suspect, More: p.hasNew || p.full}
-	if batch.Suspect || len(p.owners) == 0 && len(p.orphans) == 0 && !p.hasNew {
-		return batch, nil
-	}
-	err := n.store.write(ctx, func(t *tx) {
-		if p.hasNew {
-			t.admit()
+	var claims []*Claim
+	if p.foundWork(want) {
+		if err := n.store.write(ctx, func(t *tx) { claims = n.claim(t, &p, want) }); err != nil {
+			return Batch{}, err
 		}
-		t.closeOrphans(p.orphans)
-		batch.Claims = n.claim(t, &p, want)
+	}
+	return n.hold(claims, &p, want), nil
+}
+
+// Offers gives SQLite transactions of this program that have queued triggers, and
+// are still open. Whoever receives one must call ClaimIn with it at once.
+func (n *Session) Offers() <-chan *SharedTx {
+	if g := n.store.pools.gate; g != nil {
+		return g.offered
+	}
+	return nil
+}
+
+// ClaimIn is Claim inside an offered transaction, so that one sync serves both.
+func (n *Session) ClaimIn(ctx context.Context, offer *SharedTx, want Want) (Batch, error) {
+	var p poll
+	var claims []*Claim
+	err := n.store.writeAs(ctx, sharing{in: offer}, func(t *tx) {
+		if p, claims = n.poll(&t.query, want, t.shared.settled), nil; p.foundWork(want) {
+			claims = n.claim(t, &p, want)
+		}
 	})
 	if err != nil {
 		return Batch{}, err
 	}
+	return n.hold(claims, &p, want), nil
+}
+
+// hold records claims that have been committed.
+func (n *Session) hold(claims []*Claim, p *poll, want Want) Batch {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for _, c := range batch.Claims {
-		n.held[c.Process.Key] = true
+	for _, c := range claims {
+		n.held[c.Process.Key] = c
 	}
-	batch.More = batch.More || len(batch.Claims) < len(p.owners)
-	return batch, nil
+	return Batch{Claims: claims, Now: p.now, Suspect: p.suspect && !want.Suspect, More: p.hasNew || p.full || len(claims) < len(p.owners)}
 }
 
 // A poll is what the head of the queue held a moment ago.
@@ -92,6 +112,10 @@ type poll struct {
 	suspect bool
 }
 
+func (p *poll) foundWork(want Want) bool {
+	return (want.Suspect || !p.suspect) && (len(p.owners) > 0 || len(p.orphans) > 0 || p.hasNew)
+}
+
 // pollStatement reads the due triggers of processes that no live dispatcher holds.
 // It walks the index of due times, so sleeping processes cost it nothing.
 func (q *query) pollStatement() string {
@@ -102,7 +126,8 @@ func (q *query) pollStatement() string {
 		" ORDER BY e.due_at, e.event_id LIMIT ?"
 }
 
-func (n *Session) poll(q *query, want Want) poll {
+// poll looks at the head of the queue. Claims that are settled count as given up.
+func (n *Session) poll(q *query, want Want, settled map[*Claim]bool) poll {
 	p := poll{now: q.now(), until: q.now(), hasNew: q.anyNew(), owners: map[model.ProcessKey]int64{}}
 	seen, size, last := 0, int64(0), ""
 	for r := range q.rows(q.pollStatement(), p.now, n.only, n.mayTakeOver(), n.key, q.realNow(), want.Triggers) {
@@ -118,7 +143,7 @@ func (n *Session) poll(q *query, want Want) poll {
 			switch {
 			case owner < 0:
 				p.orphans = append(p.orphans, key)
-			case n.holds(key): // it was taken from us and freed again, and our turn still runs
+			case n.holds(key, settled): // it was taken from us and freed again, and our turn still runs
 			case deaths+min(owner, 1) >= SuspectDeaths:
 				return poll{now: p.now, until: p.now, suspect: true, full: true, owners: map[model.ProcessKey]int64{key: owner}}
 			default:
@@ -133,13 +158,18 @@ func (n *Session) poll(q *query, want Want) poll {
 	return p
 }
 
-func (n *Session) holds(key model.ProcessKey) bool {
+func (n *Session) holds(key model.ProcessKey, settled map[*Claim]bool) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.held[key]
+	c := n.held[key]
+	return c != nil && !settled[c]
 }
 
 func (n *Session) claim(t *tx, p *poll, want Want) []*Claim {
+	if p.hasNew {
+		t.admit()
+	}
+	t.closeOrphans(p.orphans)
 	keys := slices.Sorted(maps.Keys(p.owners))
 	t.exec("UPDATE bose_process"+t.byKey()+" SET owner = ? WHERE process_key IN (?) AND owner = 0", n.key, ints(keys))
 	for _, key := range keys {

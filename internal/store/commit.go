@@ -38,9 +38,16 @@ func (n *Session) Commit(ctx context.Context, commits []*Commit) error {
 	if err := n.writeSnapshotFiles(ctx, commits); err != nil {
 		return err
 	}
-	err := n.store.write(ctx, func(t *tx) {
+	// A script's own statements may take seconds.
+	slow := slices.ContainsFunc(commits, func(c *Commit) bool { return c.Outcome.Ask != nil && len(c.Outcome.Ask.Statements) > 0 })
+	err := n.store.writeAs(ctx, sharing{alone: slow}, func(t *tx) {
 		n.chooseSnapshotFiles(t, commits)
 		t.commit(n.fence(t, commits))
+		if t.shared != nil {
+			for _, c := range commits {
+				t.shared.settled[c.Claim] = true
+			}
+		}
 	})
 	if err != nil {
 		return err

@@ -26,7 +26,7 @@ type Session struct {
 	folder string
 
 	mu        sync.Mutex
-	held      map[model.ProcessKey]bool // claimed, and neither committed nor given up
+	held      map[model.ProcessKey]*Claim // claimed, and neither committed nor given up
 	renewedAt time.Time
 }
 
@@ -42,7 +42,7 @@ func (s *Store) Join(ctx context.Context, only model.ProcessKey) (*Session, erro
 	if err != nil {
 		return nil, err
 	}
-	n := &Session{store: s, only: only, folder: folder, held: map[model.ProcessKey]bool{}, renewedAt: time.Now()}
+	n := &Session{store: s, only: only, folder: folder, held: map[model.ProcessKey]*Claim{}, renewedAt: time.Now()}
 	err = s.write(ctx, func(t *tx) {
 		n.key = t.insert("INSERT INTO bose_dispatcher (host, pid, started_at, lease_until) VALUES (?, ?, ?, ?)", n.row(t)...)
 		t.exec("DELETE FROM bose_dispatcher WHERE lease_until < ?", t.realNow().Add(-forgetAfter))
@@ -141,7 +141,9 @@ func (n *Session) forget(claims []*Claim) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, c := range claims {
-		delete(n.held, c.Process.Key)
+		if n.held[c.Process.Key] == c { // the transaction that ended it may also have made the next claim
+			delete(n.held, c.Process.Key)
+		}
 	}
 }
 

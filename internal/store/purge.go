@@ -77,7 +77,7 @@ func (s *Store) Purge(ctx context.Context, p Purge, progress func(removed int)) 
 // since SQLite's lock has no queue and live work must find it free.
 func (s *Store) writeAside(ctx context.Context, work func(*tx)) error {
 	var began time.Time
-	if err := s.write(ctx, func(t *tx) { began = time.Now(); work(t) }); err != nil {
+	if err := s.writeAs(ctx, sharing{alone: true}, func(t *tx) { began = time.Now(); work(t) }); err != nil {
 		return err
 	}
 	select {

@@ -29,6 +29,7 @@ var sqliteDialect = dialect{
 // than polling for the file's lock.
 type sqliteFile struct {
 	read, write *sql.DB
+	gate        *gate
 	users       int
 }
 
@@ -50,7 +51,7 @@ func connectSQLite(cfg *config.Config) (pools, error) {
 		sqliteFiles.open[path] = file
 	}
 	file.users++
-	return pools{read: file.read, write: file.write, close: func() error {
+	return pools{read: file.read, write: file.write, gate: file.gate, close: func() error {
 		sqliteFiles.Lock()
 		defer sqliteFiles.Unlock()
 		if file.users--; file.users > 0 {
@@ -85,7 +86,7 @@ func openSQLite(path string, ofTest bool) (*sqliteFile, error) {
 	write.SetMaxOpenConns(1)
 	read.SetMaxOpenConns(8)
 	read.SetMaxIdleConns(8)
-	return &sqliteFile{read: read, write: write}, nil
+	return &sqliteFile{read: read, write: write, gate: newGate()}, nil
 }
 
 // createPrivate makes a missing file for its owner alone: whoever can write to a

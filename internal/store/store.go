@@ -55,6 +55,7 @@ type Store struct {
 // pools are a store's connections.
 type pools struct {
 	read, write *sql.DB
+	gate        *gate // for SQLite
 	close       func() error
 }
 

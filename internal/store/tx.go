@@ -18,6 +18,8 @@ type tx struct {
 	locks map[string]bool
 	// ring says that the transaction has made a trigger ready.
 	ring bool
+	// shared is the SQLite transaction that this is a part of.
+	shared *SharedTx
 }
 
 // read runs work on a connection, outside any transaction. Work may run more than once.
@@ -37,13 +39,27 @@ func (s *Store) read(ctx context.Context, work func(*query)) error {
 // more than once, so it must set its results afresh; they are those of the run that
 // committed. A *Refusal given to fail undoes the transaction and is returned as it is.
 func (s *Store) write(ctx context.Context, work func(*tx)) error {
-	var w *writer
+	return s.writeAs(ctx, sharing{}, work)
+}
+
+func (s *Store) writeAs(ctx context.Context, how sharing, work func(*tx)) (err error) {
+	var ring bool
 	if s.dialect.remote {
-		w = s.writers.take()
-		defer s.writers.give(w)
+		ring, err = s.writeToServer(ctx, work)
+	} else {
+		ring, err = s.writeThroughGate(ctx, how, work)
 	}
-	inDoubt, ring := false, false
-	err := s.retry(ctx, func() error {
+	if err == nil && ring {
+		s.bell.Ring()
+	}
+	return err
+}
+
+func (s *Store) writeToServer(ctx context.Context, work func(*tx)) (ring bool, err error) {
+	w := s.writers.take()
+	defer s.writers.give(w)
+	inDoubt := false
+	err = s.retry(ctx, func() error {
 		q, err := s.connection(ctx, s.pools.write)
 		if err != nil {
 			return doubtful(inDoubt, err)
@@ -57,10 +73,7 @@ func (s *Store) write(ctx context.Context, work func(*tx)) error {
 			inDoubt = false
 		}
 		t.exec(s.dialect.begin)
-		if w != nil {
-			w.sign(t)
-		}
-		if t.err == nil {
+		if w.sign(t); t.err == nil {
 			work(t)
 			t.handOverLocks()
 		}
@@ -72,14 +85,11 @@ func (s *Store) write(ctx context.Context, work func(*tx)) error {
 		if t.exec("COMMIT"); t.err != nil {
 			t.rollback()
 			// Even a deadlock is checked: it may come from a Galera node that is dropping out of its cluster.
-			inDoubt = w != nil && classify(s.dialect, t.err) != rejected
+			inDoubt = classify(s.dialect, t.err) != rejected
 		}
 		return doubtful(inDoubt, t.err)
 	})
-	if err == nil && ring {
-		s.bell.Ring()
-	}
-	return err
+	return ring, err
 }
 
 func (s *Store) connection(ctx context.Context, pool *sql.DB) (query, error) {

@@ -147,7 +147,7 @@ nextFrame:
 			if m := t.machine; err == nil && m.used > m.nextCount {
 				err = m.count()
 			}
-			if err == nil && t.hurry.Load() {
+			if t.steps++; err == nil && t.steps%checkSteps == 0 {
 				err = t.interrupted()
 			}
 			if err != nil || fuel <= 0 && bytecode.Jump <= in.Op && in.Op <= bytecode.Eval {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"sync/atomic"
 
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
@@ -57,13 +56,16 @@ type Task struct {
 	origin Place
 
 	call builtin.Call // of the built-in in progress; it holds the run's context
-	// hurry is set when the run's context ends. One instruction on a long text
-	// can take as long as millions of others, so counting them is not enough.
-	hurry atomic.Bool
+	// steps counts the instructions that left the interpreter's loop.
+	steps uint
 }
 
 // checkEvery is how many instructions may run between looks at the context.
 const checkEvery = 2048
+
+// checkSteps is the same for those that leave the interpreter's loop: one on a
+// long text can take as long as millions of the others.
+const checkSteps = 16
 
 func (m *Machine) newTask() *Task {
 	t := &Task{machine: m, index: len(m.tasks)}
@@ -116,8 +118,6 @@ func (t *Task) Run(ctx context.Context, maxInstructions int) (Stop, error) {
 	m, outer := t.machine, t.machine.running
 	t.status, t.call.Context, m.running = running, ctx, t
 	defer func() { t.call.Context, m.running = nil, outer }()
-	t.hurry.Store(false)
-	defer context.AfterFunc(ctx, func() { t.hurry.Store(true) })()
 
 	if maxInstructions == 0 {
 		maxInstructions = math.MaxInt
