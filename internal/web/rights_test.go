@@ -1,0 +1,195 @@
+package web
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+// A right is a row of the table of who may ask for what. The roles are written
+// out here, so that a change to those in routes fails.
+type right struct {
+	pattern, query string
+	form           url.Values
+	who            string // the initials of admin, viewer and (a)ssignee as "A", "V" and "S", or "*" with no token
+	status         int    // for those who may
+}
+
+var rights = []right{
+	{"GET /healthz", "", nil, "*", 200},
+	{"GET /assets/{name}", "", nil, "*", 200},
+	{"GET /sign-in", "", nil, "*", 200},
+	{"POST /sign-in", "", values("token", "wrong"), "*", 401},
+	{"POST /sign-out", "", nil, "*", 303},
+
+	{"GET /{$}", "", nil, "AVS", 200},
+	{"GET /processes", "", nil, "AV", 200},
+	{"GET /process", "id=waits", nil, "AV", 200},
+	{"GET /process/trace.svg", "id=waits", nil, "AV", 200},
+	{"GET /process/log.txt", "id=waits", nil, "AV", 200},
+	{"GET /scripts", "", nil, "AV", 200},
+	{"GET /script", "name=order.spl", nil, "AV", 200},
+	{"GET /locks", "", nil, "AV", 200},
+	{"GET /schedules", "", nil, "AV", 200},
+
+	{"POST /process/retry", "id=failed1", nil, "A", 303},
+	{"POST /process/recode", "id=failed2", values("code", "parcels = 2;"), "A", 303},
+	{"POST /process/discard", "id=failed3", nil, "A", 303},
+	{"POST /processes/retry", "", nil, "A", 303},
+	{"POST /process/continue", "id=waits", values("subprocess", "warehouse", "code", "parcels = 2;"), "A", 303},
+	{"POST /process/send", "id=waits", values("name", "paid"), "A", 303},
+	{"POST /process/upgrade", "id=waits&to=2", nil, "A", 303},
+	{"POST /locks/unlock", "id=stock", nil, "A", 303},
+	{"POST /process/cancel", "id=waits", nil, "A", 303},
+	{"POST /script/start", "name=order.spl", values("id", "new"), "A", 303},
+	{"POST /schedules/pause", "name=yearly", nil, "A", 303},
+	{"POST /schedules/resume", "name=yearly", nil, "A", 303},
+
+	{"GET /inbox", "", nil, "AS", 200},
+	{"GET /task", "id=claim1", nil, "AS", 200},
+	{"POST /task/answer", "id=claim1", values("choice", "no such choice"), "AS", 400},
+	{"POST /task/reassign", "id=claim1", values("assignee", "suzuki"), "A", 303},
+}
+
+func (r right) request() (method, address string) {
+	method, path, _ := strings.Cut(r.pattern, " ")
+	return method, strings.NewReplacer("{$}", "", "{name}", "console.js").Replace(path) + "?" + r.query
+}
+
+// stockForRights makes a store in which every row's action would change something.
+func (s *site) stockForRights() {
+	s.order("waits", "stock")
+	for _, id := range []string{"failed1", "failed2", "failed3", "failed4"} {
+		s.failedOrder(id, "")
+	}
+	s.claim("claim1", "sato")
+	s.check(errorOf(s.AddSchedule(s.Context(), ops.NewSchedule{Name: "yearly", Script: "order", When: "0 9 29 2 *"})))
+	s.settle()
+	s.compile("order.spl", s.script("order.spl")+"\n// A second version.\n")
+}
+
+// contents gives everything that an action could change.
+func (s *site) contents() string {
+	ctx := s.Context()
+	var all struct {
+		Processes []ops.Detail
+		Tasks     ops.TaskPage
+		Schedules []ops.Schedule
+	}
+	list, err := s.Processes(ctx, ops.Filter{Ended: true}, "", 100)
+	s.check(err)
+	for _, p := range list.Processes {
+		detail, err := s.Show(ctx, p.ID)
+		s.check(err)
+		all.Processes = append(all.Processes, detail)
+	}
+	all.Tasks, err = s.Tasks(ctx, ops.TaskFilter{}, "", 100)
+	s.check(err)
+	all.Schedules, err = s.Schedules(ctx, 1)
+	s.check(err)
+	text, err := json.Marshal(all)
+	s.check(err)
+	return string(text)
+}
+
+func TestEveryRouteHasARowOfRights(t *testing.T) {
+	t.Parallel()
+	for _, r := range routes() {
+		if !slices.ContainsFunc(rights, func(row right) bool { return row.pattern == r.pattern }) {
+			t.Errorf("%s has no row in rights", r.pattern)
+		}
+	}
+}
+
+func TestEachRoleMayDoOnlyWhatItsRowSays(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.installPainter()
+	s.stockForRights()
+	for _, row := range rights {
+		method, address := row.request()
+		before := s.contents()
+		for _, visitor := range []struct {
+			role    ops.Role
+			initial string
+			refusal int
+		}{{"", "-", 401}, {ops.RoleClient, "-", 403}, {ops.RoleViewer, "V", 403}, {ops.RoleAssignee, "S", 403}, {ops.RoleAdmin, "A", 403}} {
+			got := s.ask(visitor.role, method, address, row.form)
+			switch {
+			case row.who != "*" && !strings.Contains(row.who, visitor.initial):
+				got.is(visitor.refusal).lacks("green tea", "Osaka")
+				if s.contents() != before {
+					t.Fatalf("%s was refused, but changed the store", got.asked)
+				}
+			case row.pattern == "GET /{$}" && visitor.role == ops.RoleAssignee:
+				got.is(http.StatusSeeOther)
+			default:
+				got.is(row.status)
+			}
+		}
+		if changes := row.who == "A"; changes != (s.contents() != before) {
+			t.Errorf("%s: that it changes the store is not %v", row.pattern, changes)
+		}
+	}
+}
+
+func TestARequestFromAnotherSiteChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.stockForRights()
+	before := s.contents()
+	for _, row := range rights {
+		if method, address := row.request(); method == http.MethodPost {
+			for _, header := range [][]string{{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"}, {"Origin", "https://other.example"}, {"Origin", "null"}} {
+				got := s.ask(ops.RoleAdmin, method, address, row.form, header...).is(http.StatusForbidden, "another site")
+				if cookie := got.header.Get("Set-Cookie"); cookie != "" {
+					t.Errorf("%s set %s", got.asked, cookie)
+				}
+			}
+			s.get(address).is(map[bool]int{true: 200, false: 404}[row.pattern == "POST /sign-in"])
+		}
+	}
+	if s.contents() != before {
+		t.Error("the store has changed")
+	}
+}
+
+func TestAnAssigneeSeesOnlyTheirOwnTasksAndNobodys(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.claim("own", "sato")
+	s.claim("nobodys", "")
+	s.claim("others", "suzuki")
+	s.settle()
+	s.ask(ops.RoleAssignee, http.MethodGet, "/inbox", nil).is(200, "id=own", "id=nobodys").lacks("id=others")
+	s.ask(ops.RoleAssignee, http.MethodGet, "/task?id=others", nil).is(404).lacks("Osaka")
+	s.ask(ops.RoleAssignee, http.MethodPost, "/task/answer?id=others", values("choice", "Approve", "field0", "1")).is(404)
+	s.ask(ops.RoleAssignee, http.MethodPost, "/task/answer?id=nobodys", values("choice", "Approve", "field0", "1")).is(303)
+	s.get("/inbox").is(200, "id=own", "id=others").lacks("id=nobodys")
+}
+
+func TestEachActionRecordsWhoTookIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.stockForRights()
+	for _, row := range rights {
+		if row.who != "A" {
+			continue
+		}
+		method, address := row.request()
+		before := len(s.log.String())
+		s.ask(ops.RoleAdmin, method, address, row.form).is(row.status)
+		if logged := s.log.String()[before:]; !strings.Contains(logged, "by=hanako") {
+			t.Errorf("%s logged %q", row.pattern, logged)
+		}
+	}
+	s.settle()
+	for _, id := range []string{"failed1", "failed2", "failed3", "failed4", "waits", "new", "claim1"} {
+		s.get("/process/log.txt?id="+id).is(200, "hanako")
+	}
+}
