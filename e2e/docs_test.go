@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"bytes"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -13,7 +16,12 @@ import (
 // A block fenced as "```c file=NAME" is written to that file. In a "```console"
 // block, each line that starts with "$ " is run by sh, and must print the lines
 // under it. Times and the width of columns may differ, and "..." stands for any text.
-var pages = []string{"commands.md", "incidents.md", "schedules.md", "comparison.md", "testing.md", "tutorial.md"}
+// A page that names usualAddress gets "bose serve --dispatch", on a port of its own.
+var pages = []string{
+	"../README.md", "api.md", "commands.md", "comparison.md", "console.md", "incidents.md", "operations.md", "schedules.md", "testing.md", "tutorial.md",
+}
+
+const usualAddress = "http://127.0.0.1:8741"
 
 var (
 	fencedBlock = regexp.MustCompile("(?ms)^```(\\S*)(?: file=(\\S+))?\n(.*?)^```$")
@@ -24,11 +32,15 @@ var (
 func TestDocs(t *testing.T) {
 	t.Parallel()
 	for _, page := range pages {
-		t.Run(page, func(t *testing.T) {
+		t.Run(filepath.Base(page), func(t *testing.T) {
 			eachSite(t, func(t *testing.T, s *site) {
 				text, err := os.ReadFile(filepath.Join("..", "docs", page))
 				s.check(err)
-				s.dispatcher()
+				if bytes.Contains(text, []byte(usualAddress)) {
+					text = bytes.ReplaceAll(text, []byte(usualAddress), []byte(s.server()))
+				} else {
+					s.dispatcher()
+				}
 				ran := 0
 				for _, block := range fencedBlock.FindAllStringSubmatch(string(text), -1) {
 					if language, file, body := block[1], block[2], block[3]; file != "" {
@@ -42,6 +54,56 @@ func TestDocs(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+// server runs a whole installation until the test ends, and gives its address.
+func (s *site) server() string {
+	j := s.start("bose", "serve", "--dispatch", "--listen", "127.0.0.1:0")
+	s.t.Cleanup(func() {
+		if code := j.stop(syscall.SIGTERM); code != 0 || s.t.Failed() {
+			s.t.Errorf("the server exited with %d:\n%s", code, &j.stderr)
+		}
+	})
+	var ready []string
+	s.until("the server is ready", func() bool {
+		ready = regexp.MustCompile(`url=(\S+) `).FindStringSubmatch(j.stderr.String())
+		return ready != nil
+	})
+	return ready[1]
+}
+
+func TestTheDocsNameOnlyFilesAndTestsThatExist(t *testing.T) {
+	t.Parallel()
+	var tests []byte
+	err := filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && strings.HasSuffix(path, "_test.go") {
+			var text []byte
+			text, err = os.ReadFile(path)
+			tests = append(tests, text...)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	docs, _ := filepath.Glob("../docs/*.md")
+	for _, doc := range append(docs, "../README.md") {
+		text, err := os.ReadFile(doc)
+		if err != nil {
+			t.Fatal(err)
+		}
+		prose := fencedBlock.ReplaceAllString(string(text), "")
+		for _, name := range regexp.MustCompile("`((?:Test|Benchmark|Fuzz)[A-Z]\\w+)`").FindAllStringSubmatch(prose, -1) {
+			if !bytes.Contains(tests, []byte("func "+name[1]+"(")) {
+				t.Errorf("%s names %s, which is gone", doc, name[1])
+			}
+		}
+		for _, link := range regexp.MustCompile(`(?:\]\(|src=")([\w./-]+\.(?:md|png|svg))`).FindAllStringSubmatch(prose, -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(doc), link[1])); err != nil {
+				t.Errorf("%s: %v", doc, err)
+			}
+		}
 	}
 }
 
