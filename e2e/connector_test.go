@@ -30,7 +30,7 @@ func TestAContinueThatOutrunsCurlStillWakesTheSleep(t *testing.T) {
 			　var ticket;
 			　task_system();
 			　var resp = curl("${flow_get_resume_code()}/?process=${flow_get_process_id()}");
-			　if (resp.content ~!= "accepted") panic "refused";
+			　if (resp.body ~!= "accepted") panic "refused";
 			　flow_sleep();
 			　eval(flow_get_resume_code());
 			　return "${ticket}, ${send_mail()}";

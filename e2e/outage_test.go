@@ -84,8 +84,8 @@ func TestAServerThatIsReadOnlyFullOrAwayLosesNothing(t *testing.T) {
 			_, err = pool.Exec("INSERT INTO ballast (filling) VALUES (REPEAT('z', 200000))")
 		}
 	}, func(*job) {
-		_, err := pool.Exec("DROP TABLE ballast")
-		s.check(err)
+		server.Kill() // even DROP TABLE needs room
+		server.Start(t, "--innodb-data-file-path=ibdata1:12M:autoextend")
 	})
 }
 
@@ -121,7 +121,7 @@ func TestADumpOfALiveServerIsRestoredAndGoesOn(t *testing.T) {
 	s.compile("busy.spl", `DEFINE_SUBPROCESS main() { for (;;) flow_checkpoint(); }`)
 	s.compile("order.spl", `DEFINE_SUBPROCESS main() {
 		var item = flow_get_resume_code();
-		write("took ", item, "\n");
+		write("took $item\n");
 		flow_sleep();
 		flow_unlock("stock");
 		return item;

@@ -43,7 +43,8 @@ func TestStoredFormatsStillRun(t *testing.T) {
 
 func fixtureSleeper(t *testing.T, program *Program) *sleeper {
 	t.Helper()
-	return startSleeper(t, program, Config{Dir: t.TempDir()})
+	dir := t.TempDir()
+	return startSleeper(t, program, Config{Dir: dir, Databases: map[string]Database{"shop": {Driver: "sqlite", Source: filepath.Join(dir, "shop.db")}}})
 }
 
 func storeFixture(t *testing.T, dir string) {

@@ -50,7 +50,8 @@ func (s *Store) prepare(ctx context.Context, migrations []schema.Migration, crea
 
 // readMeta notes the store's id, and gives the state of its schema.
 func (q *query) readMeta() (state schemaState) {
-	if !q.store.dialect.remote && !q.first("SELECT 1 FROM sqlite_schema WHERE name = 'bose_meta'").scan(new(int)) {
+	// An earlier statement's missing table must not be taken for this one's.
+	if q.err != nil || !q.store.dialect.remote && !q.first("SELECT 1 FROM sqlite_schema WHERE name = 'bose_meta'").scan(new(int)) {
 		return state
 	}
 	for r := range q.rows("SELECT name, value FROM bose_meta") {

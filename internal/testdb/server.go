@@ -146,9 +146,10 @@ func (s *Server) Stop() {
 }
 
 // Start brings back what was killed or stopped, with the same address and
-// data, and waits until it serves. Values from SET GLOBAL are gone.
-func (s *Server) Start(t testing.TB) {
+// data, and waits until it serves. Values from SET GLOBAL are gone. Flags are added to its own.
+func (s *Server) Start(t testing.TB, flags ...string) {
 	t.Helper()
+	s.options.Flags = slices.Concat(s.options.Flags, flags)
 	require(t, s.startAll())
 }
 

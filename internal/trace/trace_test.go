@@ -164,7 +164,7 @@ func TestLoopsFold(t *testing.T) {
 		p := tracetest.Samples()["loop"]
 		d := draw(p, false)
 		same(t, d.nodes, "main/start", "main/action:Open the file", folded, "main/action:Send the report", "main/end")
-		holds(t, d.labels[folded], "1,000 × Read row 1 … Read row 1000", "1,000 × Valid? [yes: 750, no: 250]", "250 × Reject", "09:00:01 – 09:16:40")
+		holds(t, d.labels[folded], "1,000 × Read row 1 … 1000", "1,000 × Valid? [yes: 750, no: 250]", "250 × Reject", "09:00:01 – 09:16:40")
 		if full := draw(p, true); len(full.nodes) != 3004 || len(full.edges) != 3003 {
 			t.Errorf("in full: %d nodes and %d edges", len(full.nodes), len(full.edges))
 		}
