@@ -80,7 +80,9 @@ func TestDeadlocksShowNowhere(t *testing.T) {
 		})
 	}
 	s.check(group.Wait())
-	s.until("the queue is empty", func() bool { return s.count(db, "SELECT COUNT(*) FROM bose_event WHERE ACTIVATE_FG IN ('R', 'P')") == 0 })
+	s.until("the queue is empty", func() bool {
+		return s.count(db, "SELECT COUNT(*) FROM bose_event WHERE ACTIVATE_FG IN ('R', 'P')") == 0
+	})
 	s.expectCollected(client, collectors, senders*each)
 	s.expectCalm()
 	if n := s.count(db, "SELECT SUM(n) FROM tally"); n != 2*senders*each {

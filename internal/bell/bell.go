@@ -121,7 +121,7 @@ func (b *Bell) send(to string, what byte) bool {
 		err = syscall.Sendto(int(fd), []byte{what}, 0, &syscall.SockaddrUnix{Name: to})
 		return true
 	})
-	return err != syscall.ECONNREFUSED //nolint:errorlint // a bare errno
+	return err != syscall.ECONNREFUSED
 }
 
 func (b *Bell) sendToDispatchers(what byte) {

@@ -23,7 +23,7 @@ func flowHTTP(c call) (lang.Value, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || !utf8.ValidString(address) {
 		// The text is left out, as it may hold a password.
-		return undef, errors.New("the URL is not valid: write http://host/path or https://host/path, and pass its parts through url::")
+		return undef, errors.New("the URL is not valid: write http://host/path or https://host/path, and use url:: for its parts")
 	}
 	spec := model.CommandSpec{URL: address}
 	if spec.Headers, err = requestHeaders(c.Option("headers")); err != nil {

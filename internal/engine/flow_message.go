@@ -90,7 +90,7 @@ func flowSelect(c call) (v lang.Value, err error) {
 		return undef, err
 	}
 	if len(w.names) == 0 && len(w.targets) == 0 && !w.timed() {
-		return undef, errors.New("it would wait for ever: give messages:, subprocesses: or until:")
+		return undef, errors.New("it would wait for ever: give messages:, subprocesses: or until: a value")
 	}
 	if winner := c.t.oldest(w.names, w.targets).ended; winner != nil {
 		c.t.completeJoin(c.self, []*subprocess{winner})

@@ -191,7 +191,7 @@ func (t *turn) rewind() error {
 		}
 	}
 	if len(t.base.snapshot) > 0 {
-		machine, err := lang.Restore(t.base.snapshot, t.program, t.machineConfig(), t.state.read)
+		machine, err := lang.Restore(t.base.snapshot, t.program, t.machineConfig(), t.read)
 		if err != nil {
 			return fmt.Errorf("cannot restore the process: %w", err)
 		}
@@ -208,7 +208,7 @@ func (t *turn) rewind() error {
 func (t *turn) machineConfig() lang.Config {
 	config := t.engine.machine
 	config.Stdout, config.Stderr = (*outputWriter)(t), (*noteWriter)(t)
-	config.Now, config.Held, config.Data = t.now, t.state.held, t
+	config.Now, config.Held, config.Data = t.now, t.held, t
 	if t.dryRun {
 		config.BeforeEffect = func() error { return errDryRun }
 	}
@@ -337,7 +337,7 @@ func (t *turn) moveBase() *failure {
 	if f != nil {
 		return f
 	}
-	mark := t.progress.clone()
+	mark := t.clone()
 	t.base = base{snapshot, &mark}
 	t.stepped, t.effects = false, t.machine.Effects()
 	return nil
@@ -346,7 +346,7 @@ func (t *turn) moveBase() *failure {
 // save takes a snapshot. If it cannot, the latest step is blamed, until playing
 // the steps before it with care shows that one of them was to blame.
 func (t *turn) save() ([]byte, *failure) {
-	snapshot, err := t.machine.Snapshot(t.state.write)
+	snapshot, err := t.machine.Snapshot(t.write)
 	if err != nil {
 		t.careful = true
 		return nil, t.failure(fmt.Errorf("cannot save the process: %w", err))

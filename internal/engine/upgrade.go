@@ -72,7 +72,7 @@ func (e *Engine) CheckUpgrade(p model.Process, version int, programs Programs) (
 		return append(warnings, "the upgrade was tried only in part: "+err.Error()), nil
 	}
 	if err == nil && t.machine != nil {
-		_, err = t.machine.Snapshot(t.state.write)
+		_, err = t.machine.Snapshot(t.write)
 	}
 	return warnings, err
 }

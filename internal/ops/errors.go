@@ -93,19 +93,19 @@ func (o *Ops) explain(ctx context.Context, err error) error {
 	case store.UnknownScript:
 		names, _ := o.store.ScriptNames(ctx)
 		e.Kind, e.Near = NotFound, nearest(withExtension(r.Subject), names)
-		e.offer("register it", "compile", withExtension(r.Subject)).offer("list the scripts", "scripts")
+		e = e.offer("register it", "compile", withExtension(r.Subject)).offer("list the scripts", "scripts")
 	case store.UnknownVersion:
 		e.Kind = NotFound
-		e.offer("list the versions", "scripts")
+		e = e.offer("list the versions", "scripts")
 	case store.UnknownProcess:
 		if err := checkID("process id", r.Subject); err != nil {
 			return err
 		}
 		ids, _ := o.store.IDsAround(ctx, r.Subject)
 		e.Kind, e.Near = NotFound, nearest(r.Subject, ids)
-		e.offer("list the processes", "ps", "--all")
+		e = e.offer("list the processes", "ps", "--all")
 	case store.IDInUse, store.Ended, store.MailboxFull, store.NotApplicable:
-		e.offer("see it", "show", r.Subject)
+		e = e.offer("see it", "show", r.Subject)
 	}
 	return e
 }

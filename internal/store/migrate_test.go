@@ -34,7 +34,7 @@ func (r *rig) upgrade(ctx context.Context, cfg *config.Config, next schema.Migra
 	if s.pools, err = s.dialect.connect(cfg); err != nil {
 		return err
 	}
-	defer s.pools.close()
+	defer func() { r.ok(s.pools.close()) }()
 	return s.prepare(ctx, append(schema.Migrations(s.dialect.name), next), false)
 }
 

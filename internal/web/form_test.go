@@ -82,7 +82,7 @@ func TestAnOversizedFormIsRefused(t *testing.T) {
 	s := newSite(t)
 	s.order("odr_1", "")
 	s.ask("", http.MethodPost, "/sign-in", values("token", strings.Repeat("x", smallForm))).is(413, "limit")
-	s.post("/process/send?id=odr_1", "name", "paid", "data", `"`+strings.Repeat("x", int(s.Settings().Limits.Trigger))+`"`).is(413)
+	s.post("/process/send?id=odr_1", "name", "paid", "data", `"`+strings.Repeat("x", s.Settings().Limits.Trigger)+`"`).is(413)
 }
 
 func TestWhatPeopleAndScriptsWroteStaysText(t *testing.T) {

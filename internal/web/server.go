@@ -86,7 +86,9 @@ func (s *Server) Serve(ctx context.Context, handler http.Handler) error {
 	if s.http.Shutdown(grace) != nil {
 		_ = s.http.Close() // it can only fail for the listener, which is closed by now
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("the server has stopped: %w", err)
+	}
 	return nil
 }
 

@@ -18,7 +18,9 @@ type row struct {
 	unknown      bool // a figure that it needs was not measured
 }
 
-func amount(f bench.Figure) string { return number(f.Value) + " " + strings.TrimPrefix(f.Unit, "workflows") }
+func amount(f bench.Figure) string {
+	return number(f.Value) + " " + strings.TrimPrefix(f.Unit, "workflows")
+}
 
 // against names the other figure of a row.
 func against(work string, ours, theirs bench.Figure) row {

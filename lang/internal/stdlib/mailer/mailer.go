@@ -77,7 +77,7 @@ func (m Message) compose() (*mail.Msg, error) {
 		return nil, errors.New("it needs one sender: pass from:, or set from in the [mail] section of env/db.ini")
 	}
 	if len(to) == 0 {
-		return nil, errors.New("it has no recipient: pass to:")
+		return nil, errors.New("it has no recipient: give to: an address")
 	}
 	if err := checkHeader("subject", m.Subject); err != nil {
 		return nil, err
