@@ -60,8 +60,7 @@ show bose locks
 
 say "Now the dispatcher dies, with the payment under way. The order is only a row in SQLite."
 echo "\$ kill -KILL $dispatcher"
-kill -KILL "$dispatcher"
-wait "$dispatcher" 2>/dev/null || true
+{ kill -KILL "$dispatcher" && wait "$dispatcher"; } 2>/dev/null || true
 dispatcher=''
 sleep 2.5
 

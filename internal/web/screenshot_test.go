@@ -25,7 +25,7 @@ func (s *site) stockShop() {
 	s.check(errorOf(s.Send(ctx, "odr_20417", "paid", ops.Trigger{Data: `{"receipt": "R-88213"}`})))
 	s.claim("exp_311", "sato")
 	s.claim("exp_312", "sato")
-	s.start("expense", "経費_313", "", `{"title": "展示会用モニターの購入 86,900 円", "details": "来月の展示会で使う 43 型モニター 1 台です。\n見積書は共有フォルダーにあります。"}`)
+	s.start("expense", "経費_313", "", `{"title": "展示会用モニターの購入 86,900 円", "approver": "", "details": "来月の展示会で使う 43 型モニター 1 台です。\n見積書は共有フォルダーにあります。"}`)
 	s.failedOrder("odr_20420", "")
 	s.settle()
 	s.compile("order.spl", s.script("order.spl")+"\n// Parcels go by rail from April.\n")
