@@ -9,8 +9,8 @@ endif
 
 # Tools that are fetched on first use live outside the tree.
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/bose
-LINT_VERSION := v2.15.0
-GOLANGCI_LINT ?= $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
+LINT_VERSION := 2.12.2
+GOLANGCI_LINT ?= $(CACHE)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 MYSQL_VERSION ?= 9.6
 MYSQLD ?= $(CACHE)/mysql-$(MYSQL_VERSION)/bin/mysqld
 
@@ -25,8 +25,14 @@ build:
 	go build -ldflags '$(LDFLAGS_GO)' -o '$(BIN)/' ./cmd/...
 	@for name in $(CLASSIC); do ln -sf bose '$(BIN)'/$$name || exit; done
 
+# These start no goroutine, and the race detector makes their tests many times slower.
+SERIAL := %/internal/picture %/lang/internal/syntax
+listed = $(shell go list $(PACKAGES))
+go_test = $(if $(2),go test -vet=off -timeout 20m $(1) $(TESTFLAGS) $(2))
+
 test: test-scripts
-	go test -race -timeout 20m $(TESTFLAGS) $(PACKAGES)
+	@$(call go_test,-race,$(filter-out $(SERIAL),$(listed)))
+	@$(call go_test,,$(filter $(SERIAL),$(listed)))
 
 # In an empty installation, so that this host's settings change nothing.
 test-scripts: build
@@ -67,7 +73,11 @@ lint: tools
 tools: | $(GOLANGCI_LINT)
 
 $(GOLANGCI_LINT):
-	GOBIN='$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+ifneq ($(shell command -v micromamba),)
+	micromamba create -q -y -p '$(abspath $(@D)/..)' -c conda-forge golangci-lint=$(LINT_VERSION)
+else
+	GOBIN='$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+endif
 
 $(MYSQLD):
 	@command -v micromamba >/dev/null || { echo "install micromamba, or name MySQL's server: make test-mysql MYSQLD=PATH" >&2; exit 1; }

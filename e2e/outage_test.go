@@ -79,6 +79,7 @@ func TestAServerThatIsReadOnlyFullOrAwayLosesNothing(t *testing.T) {
 	s = newSite(t, t.TempDir(), server.Database(t))
 	pool := s.sql()
 	s.ridesOut("is full", func(*job) {
+		server.Exec(t, "SET GLOBAL innodb_max_purge_lag_wait = 0") // or deleted snapshots would free their room later
 		_, err := pool.Exec("CREATE TABLE ballast (id SERIAL, filling LONGBLOB)")
 		for err == nil {
 			_, err = pool.Exec("INSERT INTO ballast (filling) VALUES (REPEAT('z', 200000))")

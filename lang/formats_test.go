@@ -43,8 +43,12 @@ func TestStoredFormatsStillRun(t *testing.T) {
 
 func fixtureSleeper(t *testing.T, program *Program) *sleeper {
 	t.Helper()
+	return startSleeper(t, program, fixtureConfig(t))
+}
+
+func fixtureConfig(t testing.TB) Config {
 	dir := t.TempDir()
-	return startSleeper(t, program, Config{Dir: dir, Databases: map[string]Database{"shop": {Driver: "sqlite", Source: filepath.Join(dir, "shop.db")}}})
+	return Config{Dir: dir, Databases: map[string]Database{"shop": {Driver: "sqlite", Source: filepath.Join(dir, "shop.db")}}}
 }
 
 func storeFixture(t *testing.T, dir string) {

@@ -35,7 +35,9 @@ func FuzzRestore(f *testing.F) {
 	var programs []*Program
 	for i, source := range append(fuzzedScripts, string(fixture)) {
 		programs = append(programs, compileTest(f, source))
-		m := NewMachine(programs[i], int64(i), Config{Data: io.Discard, Dir: f.TempDir()})
+		config := fixtureConfig(f)
+		config.Data = io.Discard
+		m := NewMachine(programs[i], int64(i), config)
 		task := m.Start("main")
 		for stop := Preempted; stop != Done; {
 			data, err := m.Snapshot(func(w *Writer) { w.Task(task) })

@@ -49,7 +49,10 @@ func TestAMessageATimeoutAndACancelHaveOneOutcome(t *testing.T) {
 				flow_fork_subprocess("race(flow_get_process_id());", "r");
 				flow_join_subprocess_all();
 				var left = flow_select(messages: ["m"], until: "+1 hour");
-				if (left.kind ~== "message") write(", left $left.value");
+				if (left.kind ~== "message") {
+					write(", left $left.value");
+					flow_sleep_until("+1 hour"); // so that the cancel finds the process alive
+				}
 			}`)
 		const n = 24
 		o, ctx := s.open(), t.Context()

@@ -114,7 +114,7 @@ func (o *Ops) explainSubmit(ctx context.Context, sub model.Submission, err error
 	explained := o.explain(ctx, err)
 	r, _ := errors.AsType[*store.Refusal](err)
 	if e, ok := errors.AsType[*Error](explained); ok && r != nil && r.Reason == store.IDInUse {
-		e = e.offer("get a new id", "start", sub.Script)
+		return e.offer("get a new id", "start", sub.Script)
 	}
 	return explained
 }
