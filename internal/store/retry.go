@@ -78,8 +78,8 @@ func (s *Store) retry(ctx context.Context, attempt func() error) error {
 func (s *Store) nextTry(err error, tries int, spent time.Duration) (longest time.Duration, again bool) {
 	patient, inDoubt := s.options.Outage != nil, errors.Is(err, ErrInDoubt)
 	switch kind := classify(s.dialect, err); {
-	case kind == contended && !s.dialect.remote && spent < time.Second:
-		return 2 * time.Millisecond, true // SQLite's lock has no queue: the gaps between others' commits are short
+	case kind == contended && !s.dialect.remote:
+		return lockPause(spent), patient || spent < contentionPatience
 	case kind == contended:
 		return 20 * time.Millisecond, patient || spent < contentionPatience
 	case kind == raced:
@@ -95,6 +95,21 @@ func (s *Store) nextTry(err error, tries int, spent time.Duration) (longest time
 	return 500 * time.Millisecond, inDoubt && spent < doubtPatience
 }
 
+// lockPause is the longest pause between two tries for SQLite's lock, which has no
+// queue. The gaps between others' commits are short, so a caller tries often at first.
+// It then slows down, since a crowd may be waiting, and gets ahead of that crowd as it ages.
+func lockPause(spent time.Duration) time.Duration {
+	switch {
+	case spent < time.Second:
+		return 2 * time.Millisecond
+	case spent < 10*time.Second:
+		return 20 * time.Millisecond
+	case spent < 20*time.Second:
+		return 2 * time.Millisecond
+	}
+	return 500 * time.Microsecond
+}
+
 func (s *Store) stopped(ctx context.Context, last error) error {
 	if errors.Is(last, ErrInDoubt) {
 		return s.explain(last)
@@ -103,8 +118,11 @@ func (s *Store) stopped(ctx context.Context, last error) error {
 }
 
 func (s *Store) explain(err error) error {
-	if kind := classify(s.dialect, err); kind == rejected || kind == raced {
+	switch kind := classify(s.dialect, err); {
+	case kind == rejected || kind == raced:
 		err = fmt.Errorf("%w: %w", ErrRejected, err)
+	case kind == contended && !s.dialect.remote:
+		err = fmt.Errorf("%w: end the program that keeps a transaction open on the file, and try again", err)
 	}
 	return fmt.Errorf("the store %s failed: %w", s.cfg.DB, err)
 }
