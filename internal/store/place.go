@@ -3,7 +3,9 @@ package store
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -54,11 +56,12 @@ func (s *Store) check(sub *model.Submission) *Refusal {
 		return refusal
 	}
 	if e.Data != "" && (!json.Valid([]byte(e.Data)) || !utf8.ValidString(e.Data)) {
-		why := json.Unmarshal([]byte(e.Data), new(json.RawMessage))
-		if why == nil {
+		why, found := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(e.Data), new(json.RawMessage)))
+		if !found {
 			return refuse(Invalid, "data", "the data is not valid UTF-8: convert it first")
 		}
-		return refuse(Invalid, "data", "the data is not JSON: %v", why)
+		line := 1 + strings.Count(e.Data[:max(why.Offset-1, 0)], "\n")
+		return refuse(Invalid, "data", "the data is not JSON: %v, on its line %d", why, line)
 	}
 	return nil
 }
