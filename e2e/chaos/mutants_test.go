@@ -39,7 +39,7 @@ var mutants = []struct {
 	}, []check.Rule{check.Crowded}},
 	{"no_receipt", onServer, []edit{
 		{"tx.go", "serial == w.serial", "false"},
-	}, []check.Rule{check.Twice}},
+	}, []check.Rule{check.Twice, check.Unasked}}, // a start that is sent again is refused, though it has landed
 }
 
 func TestTheCheckerCatchesAMissingSafeguard(t *testing.T) {
