@@ -118,8 +118,27 @@ func (r *rig) scans(statement string, args []any) (found []string) {
 				found = append(found, *step["table"]+": "+*step["type"]+" of "+*step["rows"]+" rows")
 			}
 		}
+		// For a forced index MySQL may give the average key's rows, and not this key's. A query can be asked itself.
+		if len(found) > 0 && r.dialect.remote && strings.HasPrefix(statement, "SELECT") {
+			before := rowsRead(q)
+			q.exec(statement, args...)
+			if rowsRead(q)-before < 100 {
+				found = nil
+			}
+		}
 	}))
 	return found
+}
+
+// rowsRead gives how many rows the server's session has stepped over so far.
+func rowsRead(q *query) (total int) {
+	for row := range q.rows("SHOW SESSION STATUS WHERE Variable_name IN ('Handler_read_next', 'Handler_read_prev', 'Handler_read_rnd_next')") {
+		var name string
+		var n int
+		row.scan(&name, &n)
+		total += n
+	}
+	return total
 }
 
 func TestNoStatementOfAProcessLifeScansABloatedStore(t *testing.T) {
