@@ -79,7 +79,7 @@ func TestAPurgeThatIsKilledBesideLiveWorkLeavesNothing(t *testing.T) {
 			t.Fatalf("there are %d snapshot files", files())
 		}
 
-		s.dispatcher()
+		daemon := s.dispatcher()
 		const old = "bose_process WHERE script = 'old.spl'"
 		purge := s.start("delete_log", "--older-than", "0", "--script", "old")
 		for count("bose_process WHERE process_id = 'old-0'") > 0 && !purge.hasEnded() {
@@ -108,6 +108,7 @@ func TestAPurgeThatIsKilledBesideLiveWorkLeavesNothing(t *testing.T) {
 		code := purge.wait()
 		s.check(live.Wait())
 		t.Logf("the rest took %v, while %d new processes ended, the slowest in %v", time.Since(began), ended, slowest)
+		daemon.stop(syscall.SIGTERM) // it removes an ended process's file only after the commit that the client saw
 		if code != 0 || count(old) != 0 || files() != 0 || count("bose_process WHERE status = 'sleeping'") != *oldProcesses {
 			t.Errorf("%d processes and %d files are left\n%s%s", count(old), files(), &purge.stdout, &purge.stderr)
 		}
