@@ -25,7 +25,7 @@ func benchmarkPages(b *testing.B, s *site) {
 	starts.SetLimit(512)
 	for i := range 50_000 {
 		starts.Go(func() error {
-			_, err := s.Start(b.Context(), "expense", 0, fmt.Sprint("exp_", i), ops.Trigger{Data: `{"title": "A trip", "approver": "sato"}`})
+			_, err := s.Start(b.Context(), "expense", 0, fmt.Sprint("exp_", i), ops.Trigger{Data: `{"title": "A trip", "details": "Osaka", "approver": "sato"}`})
 			return err
 		})
 		starts.Go(func() error {
