@@ -30,7 +30,7 @@ CREATE TABLE IF NOT EXISTS bose_process (
   ERROR_DUMP    LONGTEXT,
   snapshot      LONGBLOB,
   UNIQUE KEY bose_process_id (process_id),
-  KEY bose_process_status (status)
+  KEY bose_process_status (status, process_key, script, version)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
 
 -- The queue. Applications may insert kind, process_id, script, subprocess_id, lock_id, code, data and due_at (UTC).

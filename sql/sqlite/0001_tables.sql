@@ -31,7 +31,7 @@ CREATE TABLE bose_process (
   snapshot      BLOB
 );
 CREATE UNIQUE INDEX bose_process_id ON bose_process (process_id);
-CREATE INDEX bose_process_status ON bose_process (status);
+CREATE INDEX bose_process_status ON bose_process (status, process_key, script, version);
 
 -- The queue. Applications may insert kind, process_id, script, subprocess_id, lock_id, code, data and due_at (UTC).
 -- ACTIVATE_FG: N new and unchecked, R ready once due, P parked for its lock, K kept for a later wait,

@@ -27,7 +27,7 @@ CREATE TABLE IF NOT EXISTS bose_process (
   ERROR_DUMP    LONGTEXT,
   snapshot      LONGBLOB,
   UNIQUE KEY bose_process_id (process_id),
-  KEY bose_process_status (status)
+  KEY bose_process_status (status, process_key, script, version)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
 CREATE TABLE IF NOT EXISTS bose_event (
   event_id      BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,

@@ -27,7 +27,7 @@ CREATE TABLE bose_process (
   snapshot      BLOB
 );
 CREATE UNIQUE INDEX bose_process_id ON bose_process (process_id);
-CREATE INDEX bose_process_status ON bose_process (status);
+CREATE INDEX bose_process_status ON bose_process (status, process_key, script, version);
 CREATE TABLE bose_event (
   event_id      INTEGER PRIMARY KEY AUTOINCREMENT,
   ACTIVATE_FG   TEXT NOT NULL DEFAULT 'N',
