@@ -53,7 +53,32 @@ func (r *rig) sleepers(n int) error {
 	if err := r.idle(n); err != nil {
 		return err
 	}
-	return r.approvalsAs("-W2", 10_000)
+	return r.approvalsBeside(min(n, 10_000))
+}
+
+// approvalsBeside runs W2 on the rig's store and on an empty SQLite file by turns,
+// since a shared machine's speed drifts by more than the two differ.
+func (r *rig) approvalsBeside(n int) error {
+	var full, empty [5]float64
+	options := r.Options
+	options.DB = ""
+	for round := range full {
+		other, err := newRig(r.ctx, options, r.workload)
+		if err != nil {
+			return err
+		}
+		empty[round], err = other.rate(n, other.approvalPhases(0)...)
+		if err := cmp.Or(err, other.close()); err != nil {
+			return err
+		}
+		if full[round], err = r.rate(n, r.approvalPhases(round*n)...); err != nil {
+			return err
+		}
+	}
+	if err := r.report("-W2", n, percentile(full[:], 50), "workflows/s"); err != nil || r.driver != config.SQLite {
+		return err
+	}
+	return r.report("-W2-empty", n, percentile(empty[:], 50), "workflows/s")
 }
 
 func (r *rig) idle(n int) error {

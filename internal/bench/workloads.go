@@ -24,35 +24,46 @@ const (
 	patience = 20 * time.Second      // W4 takes no more samples after this
 )
 
-// throughput times phases from the first start until the last end has committed.
-func (r *rig) throughput(suffix string, n int, phases ...func(i int) error) error {
+// rate times phases from the first start until the last end has committed.
+func (r *rig) rate(n int, phases ...func(i int) error) (float64, error) {
 	if err := r.launch(dispatcher.Options{}); err != nil {
-		return err
+		return 0, err
 	}
 	began := time.Now()
 	if err := each(n, phases...); err != nil {
+		return 0, err
+	}
+	rate := float64(n) / time.Since(began).Seconds()
+	return rate, r.shutDown()
+}
+
+func (r *rig) throughput(n int, phases ...func(i int) error) error {
+	rate, err := r.rate(n, phases...)
+	if err != nil {
 		return err
 	}
-	return cmp.Or(r.report(suffix, n, float64(n)/time.Since(began).Seconds(), "workflows/s"), r.shutDown())
+	return r.report("", n, rate, "workflows/s")
 }
 
 func (r *rig) trivial(n int) error {
-	return r.throughput("", n,
+	return r.throughput(n,
 		func(i int) error { return r.start(trivial, i, i, "") },
 		func(i int) error { return r.expect(trivial, i, i+1) })
 }
 
-func (r *rig) approvals(n int) error { return r.approvalsAs("", n) }
+func (r *rig) approvals(n int) error { return r.throughput(n, r.approvalPhases(0)...) }
 
-func (r *rig) approvalsAs(suffix string, n int) error {
-	return r.throughput(suffix, n,
-		func(i int) error { return r.start(approval, i, 0, "") },
-		func(i int) error { return r.signal(approval, i, i) },
-		func(i int) error { return r.expect(approval, i, i+1) })
+// approvalPhases are those of W2, with process ids that count from first.
+func (r *rig) approvalPhases(first int) []func(i int) error {
+	return []func(i int) error{
+		func(i int) error { return r.start(approval, first+i, 0, "") },
+		func(i int) error { return r.signal(approval, first+i, i) },
+		func(i int) error { return r.expect(approval, first+i, i+1) },
+	}
 }
 
 func (r *rig) fanOuts(n int) error {
-	return r.throughput("", n,
+	return r.throughput(n,
 		func(i int) error { return r.start(fanOut, i, branches, "") },
 		func(i int) error { return r.expect(fanOut, i, branches*(branches-1)/2) })
 }

@@ -26,6 +26,8 @@ func amount(f bench.Figure) string {
 func against(work string, ours, theirs bench.Figure) row {
 	name := theirs.Engine + ", " + theirs.Store
 	switch {
+	case theirs.Engine == bose && theirs.N == 0:
+		name = theirs.Workload
 	case theirs.Engine == bose:
 		name = fmt.Sprintf("%s, n = %s", theirs.Workload, number(float64(theirs.N)))
 	case theirs.Store == "none":
@@ -85,7 +87,7 @@ func rows(all figures) (rows []row) {
 		rows = append(rows, faster("`"+w+"`", all.best(choice{bose, "", w, 0}), peer("", w), 2))
 	}
 	return append(rows,
-		faster("W2 beside 1,000,000 sleepers", ours("sleepers-W2", 0), ours("W2", 10_000), 0.8),
+		faster("W2 beside 1,000,000 sleepers", ours("sleepers-W2", 0), ours("sleepers-W2-empty", 0), 0.8),
 		under("their idle dispatcher's CPU", ours("sleepers-cpu", 0), 1),
 		under("their idle dispatcher's memory", ours("sleepers-memory", 0), 100),
 		under("disk for each sleeper", ours("sleepers-disk", 0), 1500),
