@@ -144,13 +144,13 @@ func TestACommandSeesOnlyItsEnv(t *testing.T) {
 		}}
 	}}
 	env := Env{
-		Dir:    "/work",
+		Dir:    "/office",
 		Config: config.New(t.TempDir(), config.DB{Driver: config.SQLite, Path: "/given"}),
 		Clock:  func() time.Time { return time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC) },
 	}
 	for line, want := range map[string]string{
-		"bose show":               "sqlite:/given /work/f 2000",
-		"bose show --db sqlite:x": "sqlite:/work/x /work/f 2000",
+		"bose show":               "sqlite:/given /office/f 2000",
+		"bose show --db sqlite:x": "sqlite:/office/x /office/f 2000",
 	} {
 		if got := runWith(t, env, show, strings.Fields(line)...); got != (ran{stdout: want}) {
 			t.Errorf("%s: got %+v, want %q", line, got, want)
