@@ -53,7 +53,15 @@ func (r *rig) sleepers(n int) error {
 	if err := r.idle(n); err != nil {
 		return err
 	}
-	return r.approvalsBeside(min(n, 10_000))
+	const approvals = 10_000
+	if r.driver == config.SQLite {
+		return r.approvalsBeside(approvals)
+	}
+	rate, err := r.rate(approvals, r.approvalPhases(0)...) // a server has no second, empty store
+	if err != nil {
+		return err
+	}
+	return r.report("-W2", approvals, rate, "workflows/s")
 }
 
 // approvalsBeside runs W2 on the rig's store and on an empty SQLite file by turns,
@@ -75,10 +83,9 @@ func (r *rig) approvalsBeside(n int) error {
 			return err
 		}
 	}
-	if err := r.report("-W2", n, percentile(full[:], 50), "workflows/s"); err != nil || r.driver != config.SQLite {
-		return err
-	}
-	return r.report("-W2-empty", n, percentile(empty[:], 50), "workflows/s")
+	return cmp.Or(
+		r.report("-W2", n, percentile(full[:], 50), "workflows/s"),
+		r.report("-W2-empty", n, percentile(empty[:], 50), "workflows/s"))
 }
 
 func (r *rig) idle(n int) error {
