@@ -119,7 +119,8 @@ func (r *rig) scans(statement string, args []any) (found []string) {
 			}
 		}
 		// For a forced index MySQL may give the average key's rows, and not this key's. A query can be asked itself.
-		if len(found) > 0 && r.dialect.remote && strings.HasPrefix(statement, "SELECT") {
+		if len(found) > 0 && r.dialect.remote && strings.HasPrefix(statement, "SELECT") &&
+			!strings.Contains(column[string](q, "SELECT VERSION()")[0], "MariaDB") {
 			before := rowsRead(q)
 			q.exec(statement, args...)
 			if rowsRead(q)-before < 100 {
