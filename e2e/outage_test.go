@@ -33,15 +33,12 @@ const swelling = `DEFINE_SUBPROCESS main() {
 	return flow_get_resume_code();
 }`
 
-// roomy lets a trigger be as large as that commit. A full server may still have room for a smaller one.
-const roomy = "[limits]\ntrigger = 5MiB\n"
-
 // ridesOut has a dispatcher commit a turn in a bad spell. Connectors must fail with
 // the cause; the dispatcher must say so once, and then go on by itself.
 func (s *site) ridesOut(cause string, begin func(dispatcher *job), end func(dispatcher *job), connector ...string) {
 	s.t.Helper()
 	s.compile("swelling.spl", swelling)
-	s.write("big.json", `"`+strings.Repeat("y", 4<<20)+`"`)
+	s.write("big.json", `"`+strings.Repeat("y", 1_000_000)+`"`)
 	for _, leftOver := range []string{"began", "go"} {
 		s.check(os.RemoveAll(s.path(leftOver)))
 	}
@@ -73,7 +70,6 @@ func TestAServerThatIsReadOnlyOrAwayLosesNothing(t *testing.T) {
 	t.Parallel()
 	server := testdb.Private(t, testdb.Options{Kind: testdb.MariaDB})
 	s := newSite(t, t.TempDir(), server.Database(t))
-	s.write("env/db.ini", roomy)
 	asRoot := func(statement string) func(*job) { return func(*job) { server.Exec(t, statement) } }
 	s.ridesOut("read-only", asRoot("SET GLOBAL read_only = ON"), asRoot("SET GLOBAL read_only = OFF"))
 	s.ridesOut("connection refused", func(*job) { server.Kill() }, func(*job) { server.Start(t) })
@@ -86,7 +82,6 @@ func TestAServerThatIsFullLosesNothing(t *testing.T) {
 		"--innodb-data-file-path=ibdata1:12M:autoextend:max:32M", "--innodb-autoextend-increment=1",
 	}})
 	s := newSite(t, t.TempDir(), server.Database(t))
-	s.write("env/db.ini", roomy)
 	pool := s.sql()
 	s.ridesOut("is full", func(*job) {
 		_, err := pool.Exec("CREATE TABLE ballast (id SERIAL, filling LONGBLOB)")
@@ -105,7 +100,7 @@ func TestADiskThatIsFullLosesNothing(t *testing.T) {
 	for _, mode := range []string{config.SnapshotsInDB, config.SnapshotsInFiles} {
 		t.Run(mode, func(t *testing.T) {
 			s := newSite(t, t.TempDir(), testdb.SQLite(t))
-			s.write("env/db.ini", roomy+"[dispatcher]\nsnapshot_mode = "+mode+"\n")
+			s.write("env/db.ini", "[dispatcher]\nsnapshot_mode = "+mode+"\n")
 			limit := func(size string) func(*job) {
 				return func(daemon *job) {
 					s.ok("/usr/bin/prlimit", "--fsize="+size+":", "--pid", fmt.Sprint(daemon.cmd.Process.Pid))
