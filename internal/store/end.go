@@ -28,6 +28,9 @@ func (t *tx) endProcesses(commits []*Commit) {
 // closeRest deals with the triggers that are left when processes have ended. Those
 // from outside fail alone, or are dropped and logged after a cancel.
 func (t *tx) closeRest(keys []model.ProcessKey, status model.Status) {
+	if len(keys) == 0 { // or the statements below would read the clock, at the cost of a round trip
+		return
+	}
 	var own, stale, late []eventRow
 	for _, e := range t.events(t.ofProcesses()+" AND (ACTIVATE_FG <> 'E' OR incident = 1)", ints(keys)) {
 		switch {
