@@ -12,8 +12,6 @@ import (
 	"syscall"
 	"testing"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bose-workflow/bose/internal/config"
 )
 
@@ -163,9 +161,11 @@ func (s *Server) startAll() error {
 			return err
 		}
 	}
-	var group errgroup.Group
+	// One at a time: a node's arrival can break off another's state transfer, which ends that node.
 	for _, n := range s.nodes {
-		group.Go(func() error { return n.start(false) })
+		if err := n.start(false); err != nil {
+			return err
+		}
 	}
-	return group.Wait()
+	return nil
 }
