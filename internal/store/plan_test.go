@@ -14,6 +14,7 @@ import (
 	"github.com/mattn/go-sqlite3"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/testdb"
 )
 
 // bloat adds n processes that have ended, and n that sleep for a year.
@@ -119,8 +120,7 @@ func (r *rig) scans(statement string, args []any) (found []string) {
 			}
 		}
 		// For a forced index MySQL may give the average key's rows, and not this key's. A query can be asked itself.
-		if len(found) > 0 && r.dialect.remote && strings.HasPrefix(statement, "SELECT") &&
-			!strings.Contains(column[string](q, "SELECT VERSION()")[0], "MariaDB") {
+		if len(found) > 0 && r.dialect.remote && testdb.Kind() == testdb.OracleMySQL && strings.HasPrefix(statement, "SELECT") {
 			before := rowsRead(q)
 			q.exec(statement, args...)
 			if rowsRead(q)-before < 100 {
