@@ -57,11 +57,7 @@ func (r *rig) sleepers(n int) error {
 	if r.driver == config.SQLite {
 		return r.approvalsBeside(approvals)
 	}
-	rate, err := r.rate(approvals, r.approvalPhases(0)...) // a server has no second, empty store
-	if err != nil {
-		return err
-	}
-	return r.report("-W2", approvals, rate, "workflows/s")
+	return r.throughput("-W2", approvals, r.approvalPhases(0)...) // a server has no second, empty store
 }
 
 // approvalsBeside runs W2 on the rig's store and on an empty SQLite file by turns,

@@ -37,21 +37,21 @@ func (r *rig) rate(n int, phases ...func(i int) error) (float64, error) {
 	return rate, r.shutDown()
 }
 
-func (r *rig) throughput(n int, phases ...func(i int) error) error {
+func (r *rig) throughput(suffix string, n int, phases ...func(i int) error) error {
 	rate, err := r.rate(n, phases...)
 	if err != nil {
 		return err
 	}
-	return r.report("", n, rate, "workflows/s")
+	return r.report(suffix, n, rate, "workflows/s")
 }
 
 func (r *rig) trivial(n int) error {
-	return r.throughput(n,
+	return r.throughput("", n,
 		func(i int) error { return r.start(trivial, i, i, "") },
 		func(i int) error { return r.expect(trivial, i, i+1) })
 }
 
-func (r *rig) approvals(n int) error { return r.throughput(n, r.approvalPhases(0)...) }
+func (r *rig) approvals(n int) error { return r.throughput("", n, r.approvalPhases(0)...) }
 
 // approvalPhases are those of W2, with process ids that count from first.
 func (r *rig) approvalPhases(first int) []func(i int) error {
@@ -63,7 +63,7 @@ func (r *rig) approvalPhases(first int) []func(i int) error {
 }
 
 func (r *rig) fanOuts(n int) error {
-	return r.throughput(n,
+	return r.throughput("", n,
 		func(i int) error { return r.start(fanOut, i, branches, "") },
 		func(i int) error { return r.expect(fanOut, i, branches*(branches-1)/2) })
 }
