@@ -25,7 +25,19 @@ type Builtin struct {
 	// Effect marks a function that acts on the outside world; see
 	// [Config.BeforeEffect].
 	Effect bool
+	// Usage stands in place of Name, and describes the arguments too:
+	// "f(required, optional?, repeated..., option:)". A call that does not fit
+	// it is a runtime error. Without it, the function takes any arguments.
+	Usage string
+	// Help says in one line what the function does.
+	Help string
 }
+
+// A Description says how a built-in is called, and what it does.
+type Description = builtin.Description
+
+// A Param is a positional parameter in a [Description].
+type Param = builtin.Param
 
 // A Class is an exception class that the host adds.
 type Class struct {
@@ -40,11 +52,17 @@ type Library struct{ index *builtin.Library }
 
 var standardLibrary = sync.OnceValue(func() *Library { return NewLibrary(nil, nil) })
 
-// NewLibrary adds builtins and classes to the standard ones.
+// StandardLibrary gives the built-ins that every script has.
+func StandardLibrary() *Library { return standardLibrary() }
+
+// NewLibrary adds builtins and classes to the standard ones. It panics on a
+// malformed [Builtin.Usage].
 func NewLibrary(builtins []Builtin, classes []Class) *Library {
 	var host builtin.Module
 	for _, b := range append(taskBuiltins(), builtins...) {
-		host.Funcs = append(host.Funcs, builtin.Func{Name: b.Name, Run: b.Run.call, SeesScope: b.SeesScope, Effect: b.Effect})
+		host.Funcs = append(host.Funcs, builtin.Func{
+			Name: b.Name, Usage: b.Usage, Help: b.Help, Run: b.Run.call, SeesScope: b.SeesScope, Effect: b.Effect,
+		})
 	}
 	for _, class := range classes {
 		host.Classes = append(host.Classes, builtin.Class(class))
@@ -54,6 +72,15 @@ func NewLibrary(builtins []Builtin, classes []Class) *Library {
 
 // Names lists the library's functions, classes and variables, sorted.
 func (l *Library) Names() []string { return l.index.Names() }
+
+// Describe gives the description of a function, which the caller must not
+// change. It is nil for any other name, and for a [Builtin] with no Usage.
+func (l *Library) Describe(name string) *Description {
+	if f := l.index.Funcs[name]; f != nil {
+		return f.Description
+	}
+	return nil
+}
 
 func (f Func) call(c *builtin.Call) (value.Value, error) {
 	result, err := f(&Call{c})

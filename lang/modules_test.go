@@ -106,7 +106,7 @@ func TestModuleMisuseIsAnError(t *testing.T) {
 		`replace("a", "", "b")`:           "is empty",
 		`array_join("a", ",")`:            "must be a container",
 		`array_switch([1], 0, 5)`:         `no entry under the key "5"`,
-		`array_sort_by_values([2, 1])`:    "must be a function",
+		`array_sort_by_values([2, 1], 1)`:    "must be a function",
 		`write("a", "klingon")`:           "there is no encoding",
 		`environ["A=B"] = 1`:              "cannot set",
 	} {

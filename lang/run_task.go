@@ -9,35 +9,35 @@ import (
 // of its own hides them with its own.
 func taskBuiltins() []Builtin {
 	return []Builtin{
-		{Name: "task_create", Run: scheduled((*scheduler).create), SeesScope: true},
-		{Name: "task_pause", Run: onThread(func(s *scheduler, c *Call, th *thread) (Value, error) {
+		{Usage: "task_create(name, code, ctx?)", Help: "Starts a task, whose code runs in the scope ctx if that is given.", Run: scheduled((*scheduler).create), SeesScope: true},
+		{Usage: "task_pause(name?)", Help: "Puts a task, or the caller, to sleep.", Run: onThread(func(s *scheduler, c *Call, th *thread) (Value, error) {
 			if th.paused, th.exclusive = true, false; th == s.current {
 				return c.Yield()
 			}
 			return Value{}, nil
 		})},
-		{Name: "task_continue", Run: onThread(func(s *scheduler, _ *Call, th *thread) (Value, error) {
+		{Usage: "task_continue(name?)", Help: "Wakes a task.", Run: onThread(func(s *scheduler, _ *Call, th *thread) (Value, error) {
 			if th.paused, th.exclusive = false, false; th != s.current {
 				s.enqueue(th)
 			}
 			return Value{}, nil
 		})},
-		{Name: "task_system", Run: onThread(func(_ *scheduler, _ *Call, th *thread) (Value, error) {
+		{Usage: "task_system(name?)", Help: "Lets no other task run until this one sleeps.", Run: onThread(func(_ *scheduler, _ *Call, th *thread) (Value, error) {
 			th.exclusive = true
 			return Value{}, nil
 		})},
-		{Name: "task_public", Run: onThread(func(*scheduler, *Call, *thread) (Value, error) { return Value{}, nil })},
-		{Name: "task_kill", Run: onThread(func(s *scheduler, _ *Call, th *thread) (Value, error) {
+		{Usage: "task_public(name?)", Help: "Does nothing: any task can be continued.", Run: onThread(func(*scheduler, *Call, *thread) (Value, error) { return Value{}, nil })},
+		{Usage: "task_kill(name?)", Help: "Ends a task, or the caller, at once.", Run: onThread(func(s *scheduler, _ *Call, th *thread) (Value, error) {
 			s.kill(th)
 			return Value{}, nil
 		})},
-		{Name: "task_getname", Run: scheduled(func(s *scheduler, _ *Call) (Value, error) {
+		{Usage: "task_getname()", Help: "Gives the caller's name.", Run: scheduled(func(s *scheduler, _ *Call) (Value, error) {
 			if s.current.name == "" {
 				return Value{}, nil
 			}
 			return Text(s.current.name), nil
 		})},
-		{Name: "task_check", Run: scheduled(func(s *scheduler, c *Call) (Value, error) {
+		{Usage: "task_check(name)", Help: "Gives 1 if the task is alive.", Run: scheduled(func(s *scheduler, c *Call) (Value, error) {
 			return Bool(s.named[c.Arg(0).Text()] != nil), nil
 		})},
 	}

@@ -1,9 +1,12 @@
 package engine
 
+import "strings"
+
 // Signatures gives each of the engine's functions as its errors spell it.
 func Signatures() (list []string) {
 	for _, f := range functions() {
-		list = append(list, f.signature)
+		name, _, _ := strings.Cut(f.usage, "(")
+		list = append(list, flowLibrary().Describe(name).String())
 	}
 	return list
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/bose-workflow/bose/lang"
 )
 
-var cancelFunctions = []function{
-	{"flow_cancel_subprocess(id)", flowCancel, 0},
+var cancelFunctions = []flowFunction{
+	{"flow_cancel_subprocess(id)", "Throws CancelEx in a subprocess and its descendants.", flowCancel, 0},
 }
 
 func flowCancel(c call) (lang.Value, error) {

@@ -8,9 +8,9 @@ import (
 	"github.com/bose-workflow/bose/lang"
 )
 
-var commitFunctions = []function{
-	{"flow_checkpoint()", flowCheckpoint, waits},
-	{"flow_transaction(statements)", flowTransaction, waits},
+var commitFunctions = []flowFunction{
+	{"flow_checkpoint()", "Waits until the turn has committed.", flowCheckpoint, waits},
+	{"flow_transaction(statements)", "Runs [sql, params...] items exactly once, in the commit of the snapshot.", flowTransaction, waits},
 }
 
 const (

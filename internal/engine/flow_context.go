@@ -7,14 +7,14 @@ import (
 )
 
 // The functions by which a script learns who it is and what woke it.
-var contextFunctions = []function{
-	{"flow_get_process_id()", flowGetProcessID, needsNoSubprocess},
-	{"flow_get_script_name()", flowGetScriptName, needsNoSubprocess},
-	{"flow_get_resume_code()", flowGetResumeCode, 0},
-	{"flow_get_resume_data()", flowGetResumeData, 0},
-	{"flow_get_subprocess_delay_time()", flowGetDelay, 0},
-	{"flow_get_request_work_delay_time()", flowGetRequestDelay, 0},
-	{"flow_set_max_execution_time(seconds)", flowSetTimeLimit, 0},
+var contextFunctions = []flowFunction{
+	{"flow_get_process_id()", "Gives the id of this process.", flowGetProcessID, needsNoSubprocess},
+	{"flow_get_script_name()", "Gives the name of this script.", flowGetScriptName, needsNoSubprocess},
+	{"flow_get_resume_code()", "Gives the code of the trigger that last woke the caller.", flowGetResumeCode, 0},
+	{"flow_get_resume_data()", "Gives the data of the trigger that last woke the caller.", flowGetResumeData, 0},
+	{"flow_get_subprocess_delay_time()", "Gives the seconds by which the caller's last trigger was late.", flowGetDelay, 0},
+	{"flow_get_request_work_delay_time()", "Gives the seconds by which the request was late.", flowGetRequestDelay, 0},
+	{"flow_set_max_execution_time(seconds)", "Sets how long the process may run without waiting.", flowSetTimeLimit, 0},
 }
 
 func flowGetProcessID(c call) (lang.Value, error)  { return lang.Text(c.t.in.Process.ID), nil }

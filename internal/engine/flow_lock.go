@@ -7,12 +7,12 @@ import (
 	"github.com/bose-workflow/bose/lang"
 )
 
-var lockFunctions = []function{
-	{"flow_lock(id, slots:, until:, calendar:)", flowLock, waits},
-	{"flow_create_lock(id)", flowCreateLock, waits},
-	{"flow_unlock(id)", flowUnlock, 0},
-	{"flow_get_lock_id()", flowGetLockID, 0},
-	{"flow_get_request_work_lock_id()", flowGetRequestLockID, 0},
+var lockFunctions = []flowFunction{
+	{"flow_lock(id, slots:, until:, calendar:)", "Waits for a lock, and holds it until flow_unlock or the end of the subprocess.", flowLock, waits},
+	{"flow_create_lock(id)", "Takes a lock if it is free, and gives 1; else gives 0.", flowCreateLock, waits},
+	{"flow_unlock(id)", "Frees a lock.", flowUnlock, 0},
+	{"flow_get_lock_id()", "Gives the newest lock that a trigger took and that is still held.", flowGetLockID, 0},
+	{"flow_get_request_work_lock_id()", "Gives the lock of the request that the caller serves.", flowGetRequestLockID, 0},
 }
 
 // takeLockOf notes the lock of a trigger that is applied to s. A resume's is only inherited.

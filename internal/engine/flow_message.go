@@ -8,10 +8,10 @@ import (
 	"github.com/bose-workflow/bose/lang"
 )
 
-var messageFunctions = []function{
-	{"flow_send(process_id, name, data)", flowSend, 0},
-	{"flow_receive(name, until:, calendar:)", flowReceive, waits},
-	{"flow_select(messages:, subprocesses:, until:, calendar:)", flowSelect, waits},
+var messageFunctions = []flowFunction{
+	{"flow_send(process_id, name, data?)", "Sends a message to a process.", flowSend, 0},
+	{"flow_receive(name, until:, calendar:)", "Waits for a message, and gives its data.", flowReceive, waits},
+	{"flow_select(messages:, subprocesses:, until:, calendar:)", "Waits for the first of some messages and ends of subprocesses.", flowSelect, waits},
 }
 
 func flowSend(c call) (lang.Value, error) {

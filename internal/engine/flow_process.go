@@ -10,9 +10,9 @@ import (
 	"github.com/bose-workflow/bose/lang"
 )
 
-var processFunctions = []function{
-	{"flow_start_process(script, id:, data:)", flowStartProcess, 0},
-	{"flow_wait_process(id, until:, calendar:)", flowWaitProcess, waits},
+var processFunctions = []flowFunction{
+	{"flow_start_process(script, id:, data:)", "Starts another process, and gives its id.", flowStartProcess, 0},
+	{"flow_wait_process(id, until:, calendar:)", "Waits for the end of a process, and gives its result.", flowWaitProcess, waits},
 }
 
 // peer tells of a process as it will be once this turn has committed.

@@ -8,12 +8,12 @@ import (
 	"github.com/bose-workflow/bose/lang"
 )
 
-var sleepFunctions = []function{
-	{"flow_sleep()", flowSleep, waits},
-	{"flow_wakeup_subprocess(id)", flowWakeup, 0},
-	{"flow_sleep_until(time, lock_id, label, calendar:)", flowSleepUntil, waits},
-	{"flow_time(time, from:, calendar:)", flowTime, needsNoSubprocess},
-	{"flow_get_current_time()", flowGetCurrentTime, needsNoSubprocess},
+var sleepFunctions = []flowFunction{
+	{"flow_sleep()", "Waits for a continue or a wake-up.", flowSleep, waits},
+	{"flow_wakeup_subprocess(id)", "Wakes a subprocess, as a continue does.", flowWakeup, 0},
+	{"flow_sleep_until(time, lock_id?, label?, calendar:)", "Waits until a time, and gives 1, or 0 if a continue came first.", flowSleepUntil, waits},
+	{"flow_time(time, from:, calendar:)", "Gives the instant that a time means, as text.", flowTime, needsNoSubprocess},
+	{"flow_get_current_time()", "Gives the present time as YYYY/MM/DD HH:MM:SS.", flowGetCurrentTime, needsNoSubprocess},
 }
 
 // lastInstant is the latest that both databases can hold. West of Greenwich, the

@@ -10,17 +10,17 @@ import (
 	"github.com/bose-workflow/bose/lang"
 )
 
-var subprocessFunctions = []function{
-	{"flow_fork_subprocess(code, id, label)", flowFork, forks},
-	{"flow_join_subprocess(ids)", flowJoin, waits},
-	{"flow_join_subprocess_all()", flowJoinAll, waits},
-	{"flow_kill_subprocess(id)", flowKill, 0},
-	{"flow_get_subprocess_id()", flowGetID, 0},
-	{"flow_get_subprocess_id_list()", flowGetIDList, 0},
-	{"flow_get_subprocess_status(id)", flowGetStatus, needsNoSubprocess},
-	{"flow_get_subprocess_result(id)", flowGetResult, needsNoSubprocess},
-	{"flow_set_subprocess_var(id, name, value)", flowSetVar, needsNoSubprocess},
-	{"flow_get_subprocess_var(id, name)", flowGetVar, needsNoSubprocess},
+var subprocessFunctions = []flowFunction{
+	{"flow_fork_subprocess(code, id?, label?)", "Starts a subprocess, and gives its id.", flowFork, forks},
+	{"flow_join_subprocess(ids)", "Waits until all these subprocesses have ended.", flowJoin, waits},
+	{"flow_join_subprocess_all()", "Waits until the caller's children have ended.", flowJoinAll, waits},
+	{"flow_kill_subprocess(id)", "Ends a subprocess at once.", flowKill, 0},
+	{"flow_get_subprocess_id()", "Gives the caller's id.", flowGetID, 0},
+	{"flow_get_subprocess_id_list()", "Gives the ids of the caller's children.", flowGetIDList, 0},
+	{"flow_get_subprocess_status(id)", "Gives start, exit, joined or killed.", flowGetStatus, needsNoSubprocess},
+	{"flow_get_subprocess_result(id)", "Gives what a subprocess returned.", flowGetResult, needsNoSubprocess},
+	{"flow_set_subprocess_var(id, name, value?)", "Keeps a value under a subprocess id and a name.", flowSetVar, needsNoSubprocess},
+	{"flow_get_subprocess_var(id, name)", "Gives what flow_set_subprocess_var kept.", flowGetVar, needsNoSubprocess},
 }
 
 func flowFork(c call) (lang.Value, error) {

@@ -15,8 +15,8 @@ import (
 	"github.com/bose-workflow/bose/lang"
 )
 
-var taskFunctions = []function{
-	{"flow_task(title, id:, assignee:, details:, fields:, choices:, until:, calendar:)", flowTask, waits},
+var taskFunctions = []flowFunction{
+	{"flow_task(title, id:, assignee:, details:, fields:, choices:, until:, calendar:)", "Waits until a person answers, and gives [choice:, values:, by:].", flowTask, waits},
 }
 
 var (

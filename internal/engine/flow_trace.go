@@ -5,13 +5,13 @@ import (
 	"github.com/bose-workflow/bose/lang"
 )
 
-var traceFunctions = []function{
-	{"flow_actionstate_block(label)", traceStep(model.StepAction), 0},
-	{"flow_passage_point_label(label)", traceStep(model.StepPassage), 0},
-	{"flow_decision_block(label)", traceStep(model.StepDecision), 0},
-	{"flow_condition_label(label)", traceStep(model.StepCondition), 0},
-	{"flow_fork_block(label)", traceStep(model.StepForkBar), 0},
-	{"flow_join_block(label)", traceStep(model.StepJoinBar), 0},
+var traceFunctions = []flowFunction{
+	{"flow_actionstate_block(label?)", "Records an action for the picture.", traceStep(model.StepAction), 0},
+	{"flow_passage_point_label(label?)", "Records a point that was passed.", traceStep(model.StepPassage), 0},
+	{"flow_decision_block(label?)", "Records a decision.", traceStep(model.StepDecision), 0},
+	{"flow_condition_label(label?)", "Records the branch that was taken.", traceStep(model.StepCondition), 0},
+	{"flow_fork_block(label?)", "Records where parallel work begins.", traceStep(model.StepForkBar), 0},
+	{"flow_join_block(label?)", "Records where parallel work ends.", traceStep(model.StepJoinBar), 0},
 }
 
 func traceStep(kind model.EntryKind) func(call) (lang.Value, error) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bose-workflow/bose/internal/spell"
 	"github.com/bose-workflow/bose/lang"
 )
 
@@ -22,13 +21,19 @@ const (
 	sqlClass     = "SqlEx"
 )
 
-// function describes one of the engine's built-ins.
+// A flowFunction is one of the engine's built-ins.
+type flowFunction struct {
+	// usage and help are those of [lang.Builtin].
+	usage, help string
+	run         func(c call) (lang.Value, error)
+	traits      trait
+}
+
+// A function is a flowFunction that has no help yet.
 type function struct {
-	// signature is the name, then the positional parameters, then the options
-	// with their colons: "flow_lock(id, slots:, until:)".
-	signature string
-	run       func(c call) (lang.Value, error)
-	traits    trait
+	usage  string
+	run    func(c call) (lang.Value, error)
+	traits trait
 }
 
 type trait uint8
@@ -42,9 +47,13 @@ const (
 	needsNoSubprocess
 )
 
-func functions() []function {
-	return slices.Concat(subprocessFunctions, cancelFunctions, sleepFunctions, contextFunctions, traceFunctions,
-		lockFunctions, commitFunctions, commandFunctions, messageFunctions, processFunctions, taskFunctions, splTaskFunctions)
+func functions() []flowFunction {
+	all := slices.Concat(subprocessFunctions, cancelFunctions, sleepFunctions, contextFunctions, traceFunctions,
+		lockFunctions, commitFunctions, messageFunctions, processFunctions, taskFunctions, splTaskFunctions())
+	for _, f := range commandFunctions {
+		all = append(all, flowFunction{strings.Replace(f.usage, "args, label)", "args?, label?)", 1), "", f.run, f.traits})
+	}
+	return all
 }
 
 var flowLibrary = sync.OnceValue(func() *lang.Library { return NewLibrary(nil, nil) })
@@ -63,17 +72,7 @@ func NewLibrary(builtins []lang.Builtin, classes []lang.Class) *lang.Library {
 	return lang.NewLibrary(append(own, builtins...), append(ownClasses, classes...))
 }
 
-func (f function) builtin() lang.Builtin {
-	name, list, _ := strings.Cut(strings.TrimSuffix(f.signature, ")"), "(")
-	var options []string
-	positional := 0
-	for parameter := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
-		if option, named := strings.CutSuffix(parameter, ":"); named {
-			options = append(options, option)
-		} else {
-			positional++
-		}
-	}
+func (f flowFunction) builtin() lang.Builtin {
 	run := func(lc *lang.Call) (lang.Value, error) {
 		t, inProcess := lc.Data().(*turn)
 		switch {
@@ -81,13 +80,6 @@ func (f function) builtin() lang.Builtin {
 			return lang.Value{}, errors.New("it works only inside a process")
 		case t.running == nil && f.traits&needsNoSubprocess == 0:
 			return lang.Value{}, errors.New("it works only inside a subprocess, and an upgrade initialises globals outside any")
-		case lc.NumArgs() > positional:
-			return lang.Value{}, fmt.Errorf("too many arguments (%d): write %s", lc.NumArgs(), f.signature)
-		}
-		for option := range lc.Options() {
-			if !slices.Contains(options, option) {
-				return lang.Value{}, fmt.Errorf("there is no option %q%s: write %s", clip(option, maxLabel), spell.Hint(option, options), f.signature)
-			}
 		}
 		if limit := t.engine.config.Limits.TurnMemory / 4; t.size > largeTurn+limit {
 			return lang.Value{}, fmt.Errorf("the steps, messages and commands of this turn pass the limit of %d bytes, "+
@@ -98,5 +90,5 @@ func (f function) builtin() lang.Builtin {
 		}
 		return f.run(call{lc, t, t.running})
 	}
-	return lang.Builtin{Name: name, Run: run, SeesScope: f.traits&forks != 0}
+	return lang.Builtin{Usage: f.usage, Help: f.help, Run: run, SeesScope: f.traits&forks != 0}
 }

@@ -6,15 +6,23 @@ import (
 )
 
 // SPL's task module, in which a task is a subprocess and its name is the id.
-var splTaskFunctions = []function{
-	{"task_create(name, code, ctx)", taskCreate, forks},
-	{"task_pause(name)", onTask(taskPause), 0},
-	{"task_continue(name)", onTask(taskContinue), 0},
-	{"task_system(name)", onTask(taskSystem), 0},
-	{"task_public(name)", onTask(taskPublic), 0},
-	{"task_kill(name)", onTask(call.kill), 0},
-	{"task_getname()", flowGetID, 0},
-	{"task_check(name)", taskCheck, needsNoSubprocess},
+func splTaskFunctions() []flowFunction {
+	return []flowFunction{
+		inPlaceOf("task_create", taskCreate, forks),
+		inPlaceOf("task_pause", onTask(taskPause), 0),
+		inPlaceOf("task_continue", onTask(taskContinue), 0),
+		inPlaceOf("task_system", onTask(taskSystem), 0),
+		inPlaceOf("task_public", onTask(taskPublic), 0),
+		inPlaceOf("task_kill", onTask(call.kill), 0),
+		inPlaceOf("task_getname", flowGetID, 0),
+		inPlaceOf("task_check", taskCheck, needsNoSubprocess),
+	}
+}
+
+// inPlaceOf gives the engine's body to a function that the language describes.
+func inPlaceOf(name string, run func(call) (lang.Value, error), traits trait) flowFunction {
+	standard := lang.StandardLibrary().Describe(name)
+	return flowFunction{standard.Usage, standard.Help, run, traits}
 }
 
 // onTask applies f to the task that the call names, or else to the caller.

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/bose-workflow/bose/internal/engine"
-	"github.com/bose-workflow/bose/internal/spell"
 	"github.com/bose-workflow/bose/lang"
 )
 
@@ -17,23 +15,16 @@ const cmdClass = "CmdEx"
 // library is what a test may call: all that a workflow may, and our own.
 var library = sync.OnceValue(func() *lang.Library {
 	return engine.NewLibrary([]lang.Builtin{
-		builtin("assert", nil, (*trial).assert),
-		builtin("assert_equal", nil, (*trial).assertEqual),
-		builtin("bose_cmd", nil, (*trial).command),
-		builtin("bose_clock", []string{"calendar"}, (*trial).clock),
-		builtin("bose_stub", nil, (*trial).stub),
+		builtin("assert(condition, message?)", "Fails the test unless the condition is true.", (*trial).assert),
+		builtin("assert_equal(got, wanted, message?)", "Fails the test unless the two are the same text, or the same JSON.", (*trial).assertEqual),
+		builtin("bose_cmd(args...)", "Runs a bose command, then all that is due, and gives its output.", (*trial).command),
+		builtin("bose_clock(time?, calendar:)", "Moves the test's clock on, and gives the time that it shows.", (*trial).clock),
+		builtin("bose_stub(name, function?)", "Stands in for a built-in, in the test and in its processes.", (*trial).stub),
 	}, []lang.Class{{Name: cmdClass}})
 })
 
-func builtin(name string, options []string, run func(*trial, *lang.Call) (lang.Value, error)) lang.Builtin {
-	return lang.Builtin{Name: name, Run: func(c *lang.Call) (lang.Value, error) {
-		for option := range c.Options() {
-			if !slices.Contains(options, option) {
-				return undef, fmt.Errorf("there is no option %q%s", option, spell.Hint(option, options))
-			}
-		}
-		return run(c.Data().(*trial), c)
-	}}
+func builtin(usage, help string, run func(*trial, *lang.Call) (lang.Value, error)) lang.Builtin {
+	return lang.Builtin{Usage: usage, Help: help, Run: func(c *lang.Call) (lang.Value, error) { return run(c.Data().(*trial), c) }}
 }
 
 var undef lang.Value
@@ -48,9 +39,6 @@ func (*trial) assert(c *lang.Call) (lang.Value, error) {
 
 // assertEqual compares text, and containers by their JSON.
 func (*trial) assertEqual(c *lang.Call) (lang.Value, error) {
-	if c.NumArgs() < 2 {
-		return undef, errors.New("write assert_equal(got, wanted, message)")
-	}
 	got, err := spelling(c.Arg(0))
 	if err != nil {
 		return undef, err

@@ -16,10 +16,19 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-// Func describes one built-in function.
+// Func is one built-in function.
 type Func struct {
-	Name string
-	Run  func(c *Call) (value.Value, error)
+	// Usage is the name, the positional parameters and then the options:
+	// "f(required, optional?, repeated..., option:)".
+	Usage string
+	// Help says in one line what the function does.
+	Help string
+	// Name and Description are filled in from Usage by [NewLibrary]. A function
+	// with a Name and no Usage takes any arguments.
+	Name        string
+	Description *Description
+
+	Run func(c *Call) (value.Value, error)
 	// Step carries on after [Call.Callback]. It gets the state given there and
 	// what the script function returned, and answers as Run does. c has no
 	// arguments. The state may have been through a snapshot, so its layout is
@@ -78,6 +87,10 @@ func NewLibrary(modules ...Module) *Library {
 	l := &Library{map[string]*Func{}, map[string]*Class{}, map[string]*Global{}, map[string]*Codec{}}
 	for _, m := range modules {
 		for _, f := range m.Funcs {
+			if f.Usage != "" {
+				f.Description = describe(f.Usage, f.Help)
+				f.Name = f.Description.Name
+			}
 			l.Funcs[f.Name] = &f
 		}
 		for _, class := range m.Classes {

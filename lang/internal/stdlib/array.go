@@ -9,30 +9,36 @@ import (
 
 func arrayModule() builtin.Module {
 	return builtin.Module{Funcs: []builtin.Func{
-		onEntries("array_reindex", func(_ *builtin.Call, array *value.Table) (value.Value, error) {
-			if array != nil {
-				array.Reindex()
-			}
-			return value.Undef, nil
-		}),
-		onEntries("array_keys", func(_ *builtin.Call, array *value.Table) (value.Value, error) {
-			return value.NewList(array.Keys()...).Value(), nil
-		}),
-		onEntries("array_switch", arraySwitch),
-		onEntries("array_join", arrayJoin),
-		sorting("array_sort_by_keys", func(_ *value.Table, key value.Value) value.Value { return key }),
-		sorting("array_sort_by_values", entry),
+		{Usage: "array_reindex(a)", Help: "Numbers the entries from 0, in their order.", Run: onEntries(arrayReindex)},
+		{Usage: "array_keys(a)", Help: "Gives the keys as an array.", Run: onEntries(arrayKeys)},
+		{Usage: "array_switch(a, k1, k2)", Help: "Swaps the positions of two entries.", Run: onEntries(arraySwitch)},
+		{Usage: "array_join(a, separator?)", Help: "Gives the values as one text.", Run: onEntries(arrayJoin)},
+		sorting("array_sort_by_keys(a, f)", "Sorts in place by key; f(x, y) gives 1 when the two are out of order.",
+			func(_ *value.Table, key value.Value) value.Value { return key }),
+		sorting("array_sort_by_values(a, f)", "Sorts in place by value; f(x, y) gives 1 when the two are out of order. Each entry keeps its key.", entry),
 	}}
 }
 
-func onEntries(name string, run func(*builtin.Call, *value.Table) (value.Value, error)) builtin.Func {
-	return builtin.Func{Name: name, Run: func(c *builtin.Call) (value.Value, error) {
+// onEntries makes the body of a function whose first argument is a container.
+func onEntries(run func(*builtin.Call, *value.Table) (value.Value, error)) runFunc {
+	return func(c *builtin.Call) (value.Value, error) {
 		array, err := entries(c)
 		if err != nil {
 			return value.Undef, err
 		}
 		return run(c, array)
-	}}
+	}
+}
+
+func arrayReindex(_ *builtin.Call, array *value.Table) (value.Value, error) {
+	if array != nil {
+		array.Reindex()
+	}
+	return value.Undef, nil
+}
+
+func arrayKeys(_ *builtin.Call, array *value.Table) (value.Value, error) {
+	return value.NewList(array.Keys()...).Value(), nil
 }
 
 func entry(t *value.Table, key value.Value) value.Value {
@@ -75,8 +81,9 @@ type mergeSort struct {
 // An operand gives what the script's function is shown of an entry.
 type operand func(array *value.Table, key value.Value) value.Value
 
-func sorting(name string, show operand) builtin.Func {
-	f := onEntries(name, func(c *builtin.Call, array *value.Table) (value.Value, error) {
+func sorting(usage, help string, show operand) builtin.Func {
+	f := builtin.Func{Usage: usage, Help: help}
+	f.Run = onEntries(func(c *builtin.Call, array *value.Table) (value.Value, error) {
 		if c.Arg(1).Scalar().Func() == nil {
 			return value.Undef, fmt.Errorf("the second argument must be a function such as function(a, b) { return a > b; }, not %s", c.Arg(1).Describe())
 		}

@@ -14,7 +14,10 @@ import (
 
 func consoleModule() builtin.Module {
 	return builtin.Module{
-		Funcs: []builtin.Func{{Name: "write", Run: write}, {Name: "read", Run: read}},
+		Funcs: []builtin.Func{
+			{Usage: "write(text?, encoding?)", Help: "Prints text, and adds no newline.", Run: write},
+			{Usage: "read(prompt?, encoding?)", Help: "Gives one line of input without its line end, or undef at the end.", Run: read},
+		},
 		Globals: []builtin.Global{
 			{Name: "argc", Make: func(host *builtin.Host) value.Value { return value.Int(int64(len(host.Args))) }},
 			{Name: "argv", Make: func(host *builtin.Host) value.Value {

@@ -16,10 +16,15 @@ func encodeModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: encodeEx}},
 		Funcs: []builtin.Func{
-			quoting("sql", quote.SQL), quoting("shell", quote.Shell), quoting("spl", QuoteSPL),
-			quoting("json", quote.JSON), quoting("js", quote.JS), quoting("xml", quote.XML),
-			quoting("regex", quote.Regex), quoting("url", quoteURL),
-			{Name: "encode_int", Run: throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
+			quoting("sql", "Gives an SQL literal, with its quotes.", quote.SQL),
+			quoting("shell", "Gives one word for sh, with its quotes.", quote.Shell),
+			quoting("spl", "Gives an SPL literal, with its quotes.", QuoteSPL),
+			quoting("json", "Gives a JSON string, with its quotes.", quote.JSON),
+			quoting("js", "Escapes text for a JavaScript string, and adds no quotes.", quote.JS),
+			quoting("xml", "Escapes text for an XML element or a quoted attribute.", quote.XML),
+			quoting("regex", "Gives a pattern that matches just this text.", quote.Regex),
+			quoting("url", "Escapes text for a part of a URL's path or query.", quoteURL),
+			{Usage: "encode_int(value)", Help: "Gives the integer that the value starts with.", Run: throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
 				n, fits := c.Arg(0).CheckedInt()
 				if !fits {
 					return value.Undef, errOverflow
@@ -38,8 +43,8 @@ func quoteURL(text string) (string, error) {
 	return strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), nil
 }
 
-func quoting(name string, encode encoder) builtin.Func {
-	return builtin.Func{Name: "encode_" + name, Run: throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
+func quoting(name, help string, encode encoder) builtin.Func {
+	return builtin.Func{Usage: "encode_" + name + "(value)", Help: help, Run: throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
 		text, err := scalarText("the value", c.Arg(0))
 		if err == nil {
 			text, err = encode.within(text, c.MaxText())

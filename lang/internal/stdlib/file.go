@@ -28,14 +28,14 @@ func fileModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: fileEx}},
 		Funcs: []builtin.Func{
-			fileFunc("file_read", "read", fileRead),
-			fileFunc("file_list", "read", fileList),
-			fileFunc("file_write", "write", fileWriter(os.O_TRUNC)),
-			fileFunc("file_append", "write", fileWriter(os.O_APPEND)),
-			fileFunc("file_delete", "delete", func(_ *builtin.Call, path string) (value.Value, error) {
+			fileFunc("file_read(name, encoding?)", "Gives a file's whole content.", "read", fileRead),
+			fileFunc("file_list(folder)", "Gives the names in a folder, sorted.", "read", fileList),
+			fileFunc("file_write(name, content, encoding?)", "Creates or overwrites a file.", "write", fileWriter(os.O_TRUNC)),
+			fileFunc("file_append(name, content, encoding?)", "Adds to the end of a file, which it creates if need be.", "write", fileWriter(os.O_APPEND)),
+			fileFunc("file_delete(name)", "Removes a file or an empty folder.", "delete", func(_ *builtin.Call, path string) (value.Value, error) {
 				return value.Undef, os.Remove(path)
 			}),
-			{Name: "file_access", Run: fileAccess},
+			{Usage: "file_access(name, mode?)", Help: "Gives 1 if all of mode is allowed: R read, W write, X run, F exist.", Run: fileAccess},
 		},
 	}
 }
@@ -44,8 +44,8 @@ type fileAction func(c *builtin.Call, path string) (value.Value, error)
 
 // fileFunc makes a function whose first argument is a file's name. The verb is
 // the type member of its exceptions.
-func fileFunc(name, verb string, act fileAction) builtin.Func {
-	return builtin.Func{Name: name, Effect: verb != "read", Run: throwing(fileEx, func(c *builtin.Call) (value.Value, error) {
+func fileFunc(usage, help, verb string, act fileAction) builtin.Func {
+	return builtin.Func{Usage: usage, Help: help, Effect: verb != "read", Run: throwing(fileEx, func(c *builtin.Call) (value.Value, error) {
 		filename := c.Arg(0).Text()
 		result, err := act(c, resolve(c.Host(), filename))
 		if err == nil || errors.As(err, new(limitError)) {

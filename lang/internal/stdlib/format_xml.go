@@ -19,7 +19,7 @@ func formatXMLModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: formatXMLEx}},
 		Funcs: []builtin.Func{
-			{Name: "format_xml_parse", Run: throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "format_xml_parse(text)", Help: "Reads XML as plain containers.", Run: throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
 				doc, err := xmldoc.Parse(c.Arg(0).Text(), xmldoc.Limits{Depth: maxDepth, Alloc: c.Alloc})
 				if err != nil {
 					return value.Undef, err
@@ -29,7 +29,7 @@ func formatXMLModule() builtin.Module {
 				}
 				return xmlTree(doc.Nodes[0]), nil
 			})},
-			{Name: "format_xml_dump", Run: throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "format_xml_dump(tree)", Help: "Writes as XML what format_xml_parse gives.", Run: throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
 				tree, err := entries(c)
 				w := xmlTreeWriter{boundedText{limit: c.MaxText(), err: err}, map[string]bool{}}
 				w.content(tree, 0)

@@ -14,10 +14,10 @@ func iniModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: formatINIEx}},
 		Funcs: []builtin.Func{
-			{Name: "format_ini_parse", Run: throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "format_ini_parse(text)", Help: "Reads INI text: its first keys, then a container for each section.", Run: throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
 				return parseINI(c.Arg(0).Text(), c.Alloc)
 			})},
-			{Name: "format_ini_dump", Run: throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "format_ini_dump(tree)", Help: "Writes as INI text what format_ini_parse gives.", Run: throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
 				root, err := entries(c)
 				if err != nil {
 					return value.Undef, err

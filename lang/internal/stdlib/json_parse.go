@@ -27,10 +27,10 @@ func jsonModule() builtin.Module {
 			{Name: "json_false", Make: func(*builtin.Host) value.Value { return value.Bool(false) }},
 		},
 		Funcs: []builtin.Func{
-			{Name: "json_parse", Run: throwing(jsonEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "json_parse(text)", Help: "Gives the value that JSON text stands for.", Run: throwing(jsonEx, func(c *builtin.Call) (value.Value, error) {
 				return ParseJSON(c.Arg(0).Text(), c.Alloc)
 			})},
-			{Name: "json_dump", Run: throwing(jsonEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "json_dump(value)", Help: "Gives a value as compact JSON.", Run: throwing(jsonEx, func(c *builtin.Call) (value.Value, error) {
 				text, err := DumpJSON(c.Arg(0), c.MaxText())
 				return value.Text(text), err
 			})},

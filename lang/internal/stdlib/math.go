@@ -16,34 +16,48 @@ var errOverflow = errors.New("the result does not fit in a 64-bit integer")
 
 func mathModule() builtin.Module {
 	return builtin.Module{Funcs: []builtin.Func{
-		unary("sin", math.Sin), unary("cos", math.Cos), unary("tan", math.Tan),
-		unary("asin", math.Asin), unary("acos", math.Acos), unary("atan", math.Atan),
-		unary("exp", math.Exp), unary("log", math.Log), unary("log10", log10), unary("sqrt", math.Sqrt),
-		binary("atan2", math.Atan2), binary("pow", math.Pow),
-		rounding("floor", math.Floor), rounding("ceil", math.Ceil), rounding("round", math.Round),
-		{Name: "abs", Run: abs},
-		extreme("min", less), extreme("max", func(a, b value.Value) bool { return less(b, a) }),
-		radix("hex", 16, "0x"), radix("oct", 8, "0o"), radix("bin", 2, "0b"),
-		{Name: "rand", Run: random}, {Name: "srand", Run: seedRandom},
-		bitwise("bits_and", func(a, b int64) int64 { return a & b }),
-		bitwise("bits_or", func(a, b int64) int64 { return a | b }),
-		bitwise("bits_xor", func(a, b int64) int64 { return a ^ b }),
-		shifting("bits_shl", func(a, count int64) int64 { return a << count }),
-		shifting("bits_shr", func(a, count int64) int64 { return a >> count }),
-		{Name: "bits_not", Run: func(c *builtin.Call) (value.Value, error) { return value.Int(^c.Arg(0).Int()), nil }},
+		{Usage: "sin(x)", Help: "Gives the sine of an angle in radians.", Run: unary(math.Sin)},
+		{Usage: "cos(x)", Help: "Gives the cosine of an angle in radians.", Run: unary(math.Cos)},
+		{Usage: "tan(x)", Help: "Gives the tangent of an angle in radians.", Run: unary(math.Tan)},
+		{Usage: "asin(x)", Help: "Gives the arc sine, in radians.", Run: unary(math.Asin)},
+		{Usage: "acos(x)", Help: "Gives the arc cosine, in radians.", Run: unary(math.Acos)},
+		{Usage: "atan(x)", Help: "Gives the arc tangent, in radians.", Run: unary(math.Atan)},
+		{Usage: "atan2(y, x)", Help: "Gives the angle of the point (x, y), in radians.", Run: binary(math.Atan2)},
+		{Usage: "exp(x)", Help: "Gives e to the power x.", Run: unary(math.Exp)},
+		{Usage: "log(x)", Help: "Gives the natural logarithm.", Run: unary(math.Log)},
+		{Usage: "log10(x)", Help: "Gives the logarithm to base 10.", Run: unary(log10)},
+		{Usage: "sqrt(x)", Help: "Gives the square root.", Run: unary(math.Sqrt)},
+		{Usage: "pow(x, y)", Help: "Gives x to the power y.", Run: binary(math.Pow)},
+		{Usage: "floor(x)", Help: "Rounds down.", Run: rounding(math.Floor)},
+		{Usage: "ceil(x)", Help: "Rounds up.", Run: rounding(math.Ceil)},
+		{Usage: "round(x)", Help: "Rounds half away from zero.", Run: rounding(math.Round)},
+		{Usage: "abs(x)", Help: "Gives x without its sign.", Run: abs},
+		{Usage: "min(numbers...)", Help: "Gives the least of the numbers, or of one array of them.", Run: extreme(less)},
+		{Usage: "max(numbers...)", Help: "Gives the greatest of the numbers, or of one array of them.", Run: extreme(greater)},
+		{Usage: "hex(s)", Help: "Reads a hexadecimal number.", Run: radix(16, "0x")},
+		{Usage: "oct(s)", Help: "Reads an octal number.", Run: radix(8, "0o")},
+		{Usage: "bin(s)", Help: "Reads a binary number.", Run: radix(2, "0b")},
+		{Usage: "rand(n?)", Help: "Gives a random integer from 0 to n-1. It is not for secrets.", Run: random},
+		{Usage: "srand(seed)", Help: "Makes the sequence of rand repeatable.", Run: seedRandom},
+		{Usage: "bits_and(a, more...)", Help: "Gives the bits that are set in all.", Run: bitwise(func(a, b int64) int64 { return a & b })},
+		{Usage: "bits_or(a, more...)", Help: "Gives the bits that are set in any.", Run: bitwise(func(a, b int64) int64 { return a | b })},
+		{Usage: "bits_xor(a, more...)", Help: "Gives the exclusive or of the bits.", Run: bitwise(func(a, b int64) int64 { return a ^ b })},
+		{Usage: "bits_shl(a, count)", Help: "Shifts the bits left.", Run: shifting(func(a, count int64) int64 { return a << count })},
+		{Usage: "bits_shr(a, count)", Help: "Shifts the bits right, and keeps the sign.", Run: shifting(func(a, count int64) int64 { return a >> count })},
+		{Usage: "bits_not(a)", Help: "Inverts all 64 bits.", Run: func(c *builtin.Call) (value.Value, error) { return value.Int(^c.Arg(0).Int()), nil }},
 	}}
 }
 
-func unary(name string, f func(float64) float64) builtin.Func {
-	return builtin.Func{Name: name, Run: func(c *builtin.Call) (value.Value, error) {
+func unary(f func(float64) float64) runFunc {
+	return func(c *builtin.Call) (value.Value, error) {
 		return value.Float(f(c.Arg(0).Float())), nil
-	}}
+	}
 }
 
-func binary(name string, f func(x, y float64) float64) builtin.Func {
-	return builtin.Func{Name: name, Run: func(c *builtin.Call) (value.Value, error) {
+func binary(f func(x, y float64) float64) runFunc {
+	return func(c *builtin.Call) (value.Value, error) {
 		return value.Float(f(c.Arg(0).Float(), c.Arg(1).Float())), nil
-	}}
+	}
 }
 
 // log10 is exact for the powers of ten, as C's is; Go's gives 2.9999999999999996
@@ -57,8 +71,8 @@ func log10(x float64) float64 {
 }
 
 // rounding gives an integer where one can hold the result.
-func rounding(name string, f func(float64) float64) builtin.Func {
-	return builtin.Func{Name: name, Run: func(c *builtin.Call) (value.Value, error) {
+func rounding(f func(float64) float64) runFunc {
+	return func(c *builtin.Call) (value.Value, error) {
 		number := c.Arg(0).Number()
 		if !number.IsInt() {
 			number = value.Float(f(number.Float()))
@@ -67,7 +81,7 @@ func rounding(name string, f func(float64) float64) builtin.Func {
 			return value.Int(n), nil
 		}
 		return number, nil
-	}}
+	}
 }
 
 func abs(c *builtin.Call) (value.Value, error) {
@@ -88,9 +102,11 @@ func less(a, b value.Value) bool {
 	return a.Float() < b.Float()
 }
 
+func greater(a, b value.Value) bool { return less(b, a) }
+
 // extreme takes numbers, or one container of them.
-func extreme(name string, beats func(a, b value.Value) bool) builtin.Func {
-	return builtin.Func{Name: name, Run: func(c *builtin.Call) (value.Value, error) {
+func extreme(beats func(a, b value.Value) bool) runFunc {
+	return func(c *builtin.Call) (value.Value, error) {
 		candidates := c.Args
 		if len(candidates) == 1 && isContainer(candidates[0]) {
 			candidates = candidates[0].Table().Values()
@@ -109,13 +125,13 @@ func extreme(name string, beats func(a, b value.Value) bool) builtin.Func {
 			}
 		}
 		return best, nil
-	}}
+	}
 }
 
 // radix reads the number that a text starts with.
-func radix(name string, base int, prefix string) builtin.Func {
+func radix(base int, prefix string) runFunc {
 	digits := "0123456789abcdef"[:base]
-	return builtin.Func{Name: name, Run: func(c *builtin.Call) (value.Value, error) {
+	return func(c *builtin.Call) (value.Value, error) {
 		text := strings.ToLower(strings.TrimSpace(c.Arg(0).Text()))
 		sign := ""
 		if strings.HasPrefix(text, "-") || strings.HasPrefix(text, "+") {
@@ -128,27 +144,27 @@ func radix(name string, base int, prefix string) builtin.Func {
 			return value.Undef, errOverflow
 		}
 		return value.Int(n), nil
-	}}
+	}
 }
 
-func bitwise(name string, f func(a, b int64) int64) builtin.Func {
-	return builtin.Func{Name: name, Run: func(c *builtin.Call) (value.Value, error) {
-		result := f(c.Arg(0).Int(), c.Arg(1).Int())
-		for i := 2; i < len(c.Args); i++ {
-			result = f(result, c.Args[i].Int())
+func bitwise(f func(a, b int64) int64) runFunc {
+	return func(c *builtin.Call) (value.Value, error) {
+		result := c.Arg(0).Int()
+		for _, arg := range c.Args[1:] {
+			result = f(result, arg.Int())
 		}
 		return value.Int(result), nil
-	}}
+	}
 }
 
-func shifting(name string, f func(a, count int64) int64) builtin.Func {
-	return builtin.Func{Name: name, Run: func(c *builtin.Call) (value.Value, error) {
+func shifting(f func(a, count int64) int64) runFunc {
+	return func(c *builtin.Call) (value.Value, error) {
 		count := c.Arg(1).Int()
 		if count < 0 {
 			return value.Undef, fmt.Errorf("cannot shift by %d bits", count)
 		}
 		return value.Int(f(c.Arg(0).Int(), count)), nil
-	}}
+	}
 }
 
 // random draws from the machine's own sequence once srand has started one.

@@ -16,26 +16,28 @@ func sqlModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: sqlEx}},
 		Funcs: []builtin.Func{
-			{Name: "sql_connect", Run: throwing(sqlEx, sqlConnect)},
-			{Name: "sql_changes", Run: throwing(sqlEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "sql_connect(name, source?)", Help: "Gives a handle for the settings' [sql.NAME], or for a driver and its file or URL.", Run: throwing(sqlEx, sqlConnect)},
+			{Usage: "sql_changes(db)", Help: "Gives how many rows the last statement matched or gave.", Run: throwing(sqlEx, func(c *builtin.Call) (value.Value, error) {
 				handle, err := handleArgument(c)
 				if err != nil {
 					return value.Undef, err
 				}
 				return value.Int(handle.changes), nil
 			})},
-			querying("sql", true, func(rows value.Value, row sqlRow) (value.Value, error) {
+			querying("sql", "Runs a statement, and gives its rows.", true, func(rows value.Value, row sqlRow) (value.Value, error) {
 				rows.Table().Push(row.table())
 				return rows, nil
 			}),
-			querying("sql_tuple", false, func(_ value.Value, row sqlRow) (value.Value, error) { return row.table(), nil }),
-			querying("sql_value", false, func(_ value.Value, row sqlRow) (value.Value, error) { return row.cells[0], nil }),
-			querying("sql_array", true, func(list value.Value, row sqlRow) (value.Value, error) {
+			querying("sql_tuple", "Gives a query's first row, or undef.", false,
+				func(_ value.Value, row sqlRow) (value.Value, error) { return row.table(), nil }),
+			querying("sql_value", "Gives a query's first value, or undef.", false,
+				func(_ value.Value, row sqlRow) (value.Value, error) { return row.cells[0], nil }),
+			querying("sql_array", "Gives an array of the column named value.", true, func(list value.Value, row sqlRow) (value.Value, error) {
 				v, err := row.cell("value")
 				list.Table().Push(v)
 				return list, err
 			}),
-			querying("sql_keyval", true, func(hash value.Value, row sqlRow) (value.Value, error) {
+			querying("sql_keyval", "Gives a container made of the columns key and value.", true, func(hash value.Value, row sqlRow) (value.Value, error) {
 				key, err := row.cell("key")
 				if err != nil {
 					return hash, err
@@ -75,8 +77,8 @@ func (r sqlRow) cell(column string) (value.Value, error) {
 
 // querying makes a function of (db, query, params...). With allRows, fold adds
 // each row to a table; without, it is given only the first.
-func querying(name string, allRows bool, fold func(result value.Value, row sqlRow) (value.Value, error)) builtin.Func {
-	return builtin.Func{Name: name, Effect: true, Run: throwing(sqlEx, func(c *builtin.Call) (value.Value, error) {
+func querying(name, help string, allRows bool, fold func(result value.Value, row sqlRow) (value.Value, error)) builtin.Func {
+	return builtin.Func{Usage: name + "(db, query, params...)", Help: help, Effect: true, Run: throwing(sqlEx, func(c *builtin.Call) (value.Value, error) {
 		handle, err := handleArgument(c)
 		if err != nil {
 			return value.Undef, err
@@ -85,7 +87,7 @@ func querying(name string, allRows bool, fold func(result value.Value, row sqlRo
 		if err != nil {
 			return value.Undef, err
 		}
-		params, err := sqlParameters(c.Args[min(2, len(c.Args)):])
+		params, err := sqlParameters(c.Args[2:])
 		if err != nil {
 			return value.Undef, err
 		}

@@ -15,11 +15,17 @@ import (
 
 func textModule() builtin.Module {
 	return builtin.Module{Funcs: []builtin.Func{
-		{Name: "chr", Run: chr}, {Name: "ord", Run: ord}, {Name: "fmt", Run: format},
-		{Name: "substr", Run: substr}, {Name: "index", Run: index},
-		{Name: "split", Run: split}, {Name: "replace", Run: replace}, {Name: "trim", Run: trim},
-		recasing("upper", unicode.ToUpper), recasing("lower", unicode.ToLower),
-		{Name: "uuidgen", Run: func(*builtin.Call) (value.Value, error) { return value.Text(uuid.NewString()), nil }},
+		{Usage: "chr(n)", Help: "Gives the character of a code point.", Run: chr},
+		{Usage: "ord(s)", Help: "Gives the code point of the first character.", Run: ord},
+		{Usage: "fmt(format, values...)", Help: "Formats values as C's printf does.", Run: format},
+		{Usage: "substr(s, start, count?)", Help: "Gives count characters from start, or all the rest.", Run: substr},
+		{Usage: "index(s, part, start?)", Help: "Gives the first position of part, or -1.", Run: index},
+		{Usage: "split(s, separator?)", Help: "Gives the pieces between the separators, or else the characters.", Run: split},
+		{Usage: "replace(s, old, new?)", Help: "Gives s with every old replaced.", Run: replace},
+		{Usage: "trim(s)", Help: "Gives s without the white space at its ends.", Run: trim},
+		{Usage: "upper(s)", Help: "Gives s in capital letters.", Run: recasing(unicode.ToUpper)},
+		{Usage: "lower(s)", Help: "Gives s in small letters.", Run: recasing(unicode.ToLower)},
+		{Usage: "uuidgen()", Help: "Gives a random UUID.", Run: func(*builtin.Call) (value.Value, error) { return value.Text(uuid.NewString()), nil }},
 	}}
 }
 
@@ -112,8 +118,8 @@ func trim(c *builtin.Call) (value.Value, error) {
 }
 
 // recasing keeps the bytes that are not UTF-8, which strings.Map would replace.
-func recasing(name string, change func(rune) rune) builtin.Func {
-	return builtin.Func{Name: name, Run: func(c *builtin.Call) (value.Value, error) {
+func recasing(change func(rune) rune) runFunc {
+	return func(c *builtin.Call) (value.Value, error) {
 		text := c.Arg(0).Text()
 		var b strings.Builder
 		b.Grow(len(text))
@@ -127,5 +133,5 @@ func recasing(name string, change func(rune) rune) builtin.Func {
 			text = text[size:]
 		}
 		return value.Text(b.String()), nil
-	}}
+	}
 }

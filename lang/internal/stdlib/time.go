@@ -17,21 +17,23 @@ const (
 
 func timeModule() builtin.Module {
 	return builtin.Module{Funcs: []builtin.Func{
-		{Name: "time", Run: func(c *builtin.Call) (value.Value, error) { return value.Int(c.Host().Now().Unix()), nil }},
-		{Name: "time_local", Run: func(c *builtin.Call) (value.Value, error) {
+		{Usage: "time()", Help: "Gives the present time in Unix seconds.", Run: func(c *builtin.Call) (value.Value, error) {
+			return value.Int(c.Host().Now().Unix()), nil
+		}},
+		{Usage: "time_local(t?)", Help: "Gives Unix seconds, or now, as C's struct tm in the configured zone.", Run: func(c *builtin.Call) (value.Value, error) {
 			return breakDown(instant(c, c.Arg(0)).In(c.Host().Location)), nil
 		}},
-		{Name: "time_gm", Run: func(c *builtin.Call) (value.Value, error) {
+		{Usage: "time_gm(t?)", Help: "Gives Unix seconds, or now, as C's struct tm in GMT.", Run: func(c *builtin.Call) (value.Value, error) {
 			return breakDown(instant(c, c.Arg(0)).In(time.FixedZone("GMT", 0))), nil
 		}},
-		onEntries("time_mk", func(c *builtin.Call, tm *value.Table) (value.Value, error) {
+		{Usage: "time_mk(tm)", Help: "Gives the Unix seconds of a struct tm in the configured zone.", Run: onEntries(func(c *builtin.Call, tm *value.Table) (value.Value, error) {
 			return value.Int(assembleLocal(tm, c.Host().Location).Unix()), nil
-		}),
-		onEntries("time_mkgm", func(_ *builtin.Call, tm *value.Table) (value.Value, error) {
+		})},
+		{Usage: "time_mkgm(tm)", Help: "Gives the Unix seconds of a struct tm in GMT.", Run: onEntries(func(_ *builtin.Call, tm *value.Table) (value.Value, error) {
 			return value.Int(assemble(tm, time.UTC).Unix()), nil
-		}),
-		{Name: "time_fmt", Run: timeFormat},
-		{Name: "time_diff", Run: func(c *builtin.Call) (value.Value, error) {
+		})},
+		{Usage: "time_fmt(format, tm?)", Help: "Formats a time as C's strftime does.", Run: timeFormat},
+		{Usage: "time_diff(t1, t0)", Help: "Gives the seconds from t0 to t1.", Run: func(c *builtin.Call) (value.Value, error) {
 			return value.Int(c.Arg(0).Int() - c.Arg(1).Int()), nil
 		}},
 	}}

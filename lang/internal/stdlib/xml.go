@@ -21,14 +21,14 @@ func xmlModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: xmlEx}},
 		Funcs: []builtin.Func{
-			{Name: "xml_parse", Run: throwing(xmlEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "xml_parse(text)", Help: "Gives a document, whose subscripts are XPaths.", Run: throwing(xmlEx, func(c *builtin.Call) (value.Value, error) {
 				doc, err := newXMLDocument(c.Arg(0).Text(), c.Alloc)
 				if err != nil {
 					return value.Undef, err
 				}
 				return value.NewNative(doc), nil
 			})},
-			{Name: "xml_dump", Run: throwing(xmlEx, xmlDump)},
+			{Usage: "xml_dump(doc)", Help: "Gives the markup of a document, a selection or a node.", Run: throwing(xmlEx, xmlDump)},
 		},
 		Codecs: []builtin.Codec{
 			{TypeName: xmlDocumentType, Restore: restoreXMLDocument},

@@ -14,6 +14,13 @@ func (t *Task) callBuiltin(in bytecode.Instr, function *builtin.Func) error {
 	if err := t.interrupted(); err != nil {
 		return err
 	}
+	call := &t.call
+	call.Name = function.Name
+	call.Args, call.Named = t.arguments(in)
+	// The check comes first, so that a test's stub hides no mistake in a call.
+	if err := function.Check(call); err != nil {
+		return t.answer(value.Undef, err)
+	}
 	if override := m.config.Override; override != nil {
 		if other := override(function.Name); other != nil {
 			function = other
@@ -21,12 +28,9 @@ func (t *Task) callBuiltin(in bytecode.Instr, function *builtin.Func) error {
 	}
 	if function.Effect {
 		if err := m.Effect(); err != nil {
-			return fmt.Errorf("%s: %w", function.Name, err)
+			return t.answer(value.Undef, err)
 		}
 	}
-	call := &t.call
-	call.Name = function.Name
-	call.Args, call.Named = t.arguments(in)
 	return t.answer(function.Run(call))
 }
 
