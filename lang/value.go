@@ -41,6 +41,12 @@ func Bool(b bool) Value { return Value{value.Flag(b)} }
 // List makes a container with the keys 0 to len(items)-1.
 func List(items ...Value) Value { return Value{value.NewList(unwrap(items)...).Value()} }
 
+// WithText gives the container v a text, for which it stands where text is wanted.
+func (v Value) WithText(text string) Value {
+	v.v.Table().SetScalar(value.Text(text))
+	return v
+}
+
 // A Field is a named value.
 type Field struct {
 	Name  string

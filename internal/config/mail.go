@@ -25,6 +25,7 @@ type Mail struct {
 	User     string
 	Password string `json:"-"`
 	TLS      string
+	CA       string // a PEM file, or ""
 }
 
 // String says where mail goes, without the password.
@@ -60,6 +61,7 @@ func (m *Mail) settings() []setting {
 		{"user", text(&m.User)},
 		{passwordKey, text(&m.Password)},
 		{"tls", oneOf(&m.TLS, modes, "true, false, preferred, starttls or implicit")},
+		{"ca", text(&m.CA)},
 	}
 }
 

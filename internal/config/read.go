@@ -212,7 +212,7 @@ func (r *reader) finish() (section string, err error) {
 	if (c.Serve.Cert == "") != (c.Serve.Key == "") {
 		return "serve", errors.New("needs both cert and key, or neither")
 	}
-	for _, path := range []*string{&c.Dispatcher.SnapshotDir, &c.Trace.Font, &c.Serve.Cert, &c.Serve.Key} {
+	for _, path := range []*string{&c.Dispatcher.SnapshotDir, &c.Trace.Font, &c.Mail.CA, &c.Serve.Cert, &c.Serve.Key} {
 		*path = under(c.Home, *path)
 	}
 	return "", nil

@@ -77,7 +77,7 @@ func New(cfg *config.Config, calendars *calendar.Set, opts Options) *Engine {
 		Databases: make(map[string]lang.Database, len(cfg.SQL)),
 		Mail: lang.Mail{
 			From: mail.From, Sendmail: mail.Sendmail, Host: mail.Host, Port: mail.Port,
-			User: mail.User, Password: mail.Password, TLS: mail.TLS,
+			User: mail.User, Password: mail.Password, TLS: mail.TLS, CA: mail.CA,
 		},
 		Limits: lang.Limits{Text: limits.String, Memory: limits.TurnMemory, Depth: limits.Depth, Snapshot: limits.Snapshot},
 		// A turn that runs alone must always fit, or it would be put off for ever.

@@ -16,8 +16,8 @@ import (
 var commandFunctions = []function{
 	{"flow_call(cmd)", flowCall, 0},
 	{"flow_call_with_return(cmd, args, label)", flowCallWithReturn, waits},
-	{"flow_run(argv, stdin:, timeout:, retries:, backoff:, key:, label:)", flowRun, waits},
-	{"flow_http(url, method:, headers:, body:, json:, timeout:, retries:, backoff:, key:, label:)", flowHTTP, waits},
+	{"flow_run(argv, stdin:, timeout:, retries:, backoff:, max_backoff:, key:, label:)", flowRun, waits},
+	{"flow_http(url, method:, headers:, body:, json:, timeout:, retries:, backoff:, max_backoff:, key:, label:)", flowHTTP, waits},
 }
 
 // longestArgument is the most bytes that Linux passes to a program in one argument.
@@ -164,6 +164,12 @@ func (c call) await(kind model.CommandKind, spec model.CommandSpec, w wait) (v l
 		if spec.Backoff, err = seconds("backoff", backoff); err != nil {
 			return undef, err
 		}
+	}
+	if longest := c.Option("max_backoff"); longest.Defined() {
+		if spec.MaxBackoff, err = seconds("max_backoff", longest); err != nil {
+			return undef, err
+		}
+		spec.Backoff = min(spec.Backoff, spec.MaxBackoff)
 	}
 	if spec.Retries, err = c.count("retries", 0); err != nil {
 		return undef, err

@@ -282,6 +282,9 @@ func (st *state) readWait(r *lang.Reader, wt *wait) {
 	wt.id = st.lastWait - model.WaitID(r.Int())
 	wt.row = st.lastWait - model.WaitID(r.Int())
 	wt.label, wt.subject = r.Text(), r.Text()
+	if wt.kind == model.WaitHTTP {
+		wt.subject = withoutPath(wt.subject)
+	}
 	wt.since = time.UnixMicro(r.Int()).UTC()
 	if r.Bool() {
 		wt.until = time.UnixMicro(r.Int()).UTC()

@@ -35,7 +35,12 @@ type CommandSpec struct {
 	Timeout time.Duration `json:"timeout,omitempty"` // for each try; 0 is none
 	Retries int           `json:"retries,omitempty"`
 	Backoff time.Duration `json:"backoff,omitempty"` // before the second try; it then doubles
+	// MaxBackoff is where the doubling stops. 0 is DefaultMaxBackoff, or Backoff if that is longer.
+	MaxBackoff time.Duration `json:"max_backoff,omitempty"`
 }
+
+// DefaultMaxBackoff is the longest pause between two tries, unless the script asks for another.
+const DefaultMaxBackoff = 10 * time.Minute
 
 // Header is one HTTP header line.
 type Header struct {

@@ -9,40 +9,29 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/httpcall"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 )
 
-func newClient() *http.Client {
-	return &http.Client{
-		Transport: &http.Transport{
-			Proxy:                  http.ProxyFromEnvironment,
-			ForceAttemptHTTP2:      true,
-			IdleConnTimeout:        30 * time.Second,
-			TLSHandshakeTimeout:    30 * time.Second,
-			MaxIdleConns:           256,
-			MaxIdleConnsPerHost:    32,
-			MaxResponseHeaderBytes: 256 << 10,
-		},
-		// Following one would turn a POST into a GET, and report that as a success.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+var client = &http.Client{
+	Transport: httpcall.Transport,
+	// Following one would turn a POST into a GET, and report that as a success.
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
 // request makes one try of a flow_http.
 func (r *Runner) request(ctx context.Context, l store.Launch) attempt {
 	a := attempt{CallResult: model.CallResult{Status: -1}, subject: "HTTP request"}
-	req, err := http.NewRequestWithContext(ctx, cmp.Or(l.Spec.Method, http.MethodGet), l.Spec.URL, bytes.NewReader(l.Spec.Input))
+	req, err := httpcall.NewRequest(ctx, cmp.Or(l.Spec.Method, http.MethodGet), l.Spec.URL, bytes.NewReader(l.Spec.Input))
 	if err != nil {
-		return a.failedForGood(fmt.Errorf("the request is malformed: %w", withoutURL(err)))
+		return a.failedForGood(fmt.Errorf("the request is malformed: %w", err))
 	}
-	// A URL's user, path and query may each hold a secret.
-	a.subject = req.Method + " " + req.URL.Scheme + "://" + req.URL.Host
+	a.subject = httpcall.Name(req.Method, req.URL)
 	for _, h := range l.Spec.Headers {
 		req.Header.Add(h.Name, h.Value)
 	}
@@ -53,9 +42,9 @@ func (r *Runner) request(ctx context.Context, l store.Launch) attempt {
 		}
 	}
 
-	reply, err := r.client.Do(req)
+	reply, err := client.Do(req)
 	if err != nil {
-		return a.failed(cmp.Or(context.Cause(ctx), withoutURL(err)))
+		return a.failed(cmp.Or(context.Cause(ctx), httpcall.WithoutURL(err)))
 	}
 	defer reply.Body.Close()
 	limit := r.cfg.Limits.CommandOutput
@@ -72,19 +61,12 @@ func (r *Runner) request(ctx context.Context, l store.Launch) attempt {
 	switch {
 	case a.Status == http.StatusTooManyRequests || a.Status >= http.StatusInternalServerError:
 		a.notUntil = retryAfter(reply.Header)
-		return a.failed(fmt.Errorf("the server answered %d %s", a.Status, http.StatusText(a.Status)))
+		return a.failed(errors.New(httpcall.Answered(a.Status)))
 	case len(body) > limit:
 		a.Output = nil
 		return a.failedForGood(r.errTooLong("the reply"))
 	}
 	return a
-}
-
-func withoutURL(err error) error {
-	if quoting, ok := errors.AsType[*url.Error](err); ok {
-		return quoting.Err
-	}
-	return err
 }
 
 // retryAfter reads that header, which holds seconds or a date by the server's clock.

@@ -12,7 +12,6 @@ package runner
 import (
 	"context"
 	"log/slog"
-	"net/http"
 	"sync"
 	"time"
 
@@ -26,6 +25,9 @@ const (
 	shutdownGrace = 8 * time.Second
 	handBackTime  = 2 * time.Second
 )
+
+// cancelGrace is how long a try may go on after its subprocess was cancelled.
+const cancelGrace = 5 * time.Second
 
 // largestBatch bounds the commands that one transaction takes.
 const largestBatch = 64
@@ -49,14 +51,13 @@ type Runner struct {
 	cfg     *config.Config
 	options Options
 	poked   chan struct{}
-	client  *http.Client
 	tools   func() toolbox
 
 	grace, handBack time.Duration
 
 	work  sync.WaitGroup // the tries, and the wrappers that have yet to take over
 	mu    sync.Mutex
-	tries map[model.Token]context.CancelCauseFunc
+	tries map[model.Token]*runningTry
 }
 
 // New makes a Runner, which does nothing until Run.
@@ -66,10 +67,9 @@ func New(st *store.Store, cfg *config.Config, options Options) *Runner {
 	}
 	return &Runner{
 		store: st, cfg: cfg, options: options, grace: shutdownGrace, handBack: handBackTime,
-		poked:  make(chan struct{}, 1),
-		client: newClient(),
-		tools:  sync.OnceValue(func() toolbox { return findTools(cfg, options.Program) }),
-		tries:  map[model.Token]context.CancelCauseFunc{},
+		poked: make(chan struct{}, 1),
+		tools: sync.OnceValue(func() toolbox { return findTools(cfg, options.Program) }),
+		tries: map[model.Token]*runningTry{},
 	}
 }
 
@@ -103,7 +103,6 @@ func (r *Runner) Run(ctx context.Context) {
 	r.work.Wait()
 	stopRecording()
 	heart.Wait()
-	r.client.CloseIdleConnections()
 }
 
 // Outlast gives a context that ends some time after ctx does.

@@ -6,20 +6,31 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 )
 
-// longestDelay keeps a doubling backoff, or a server's Retry-After, within reason.
+// longestDelay keeps a server's Retry-After within reason.
 const longestDelay = 30 * 24 * time.Hour
 
 var (
-	errUnwanted = errors.New("it was ended, since its result is no longer wanted")
-	errTimeout  = errors.New("it timed out")
+	errUnwanted  = errors.New("it was ended, since its result is no longer wanted")
+	errCancelled = errors.New("it was ended, since its subprocess was cancelled")
+	errTimeout   = errors.New("it timed out")
 )
+
+// A runningTry is a try in progress.
+type runningTry struct {
+	end context.CancelCauseFunc
+	// cancelled starts the grace after which a cancel ends the try.
+	cancelled sync.Once
+}
 
 // An attempt is how one try went.
 type attempt struct {
@@ -47,7 +58,7 @@ func (r *Runner) errTooLong(what string) error {
 func (r *Runner) try(trying, recording context.Context, l store.Launch) {
 	ctx, cancel := context.WithCancelCause(trying)
 	r.mu.Lock()
-	r.tries[l.Token] = cancel
+	r.tries[l.Token] = &runningTry{end: cancel}
 	r.mu.Unlock()
 	defer func() {
 		r.mu.Lock()
@@ -91,22 +102,28 @@ func (r *Runner) logFailure(l store.Launch, err error) {
 func (r *Runner) ending(l store.Launch, a attempt) store.Ending {
 	end := store.Ending{Result: a.CallResult}
 	subject := cmp.Or(l.Spec.Label, a.subject)
+	if l.Kind == model.HTTP && strings.HasPrefix(subject, a.subject+"/") {
+		subject = a.subject // a stored call of format 1 has the URL's path in its label
+	}
 	if l.Spec.Retries > 0 {
 		subject += fmt.Sprintf(" (try %d of %d)", l.Tries+1, l.Spec.Retries+1)
 	}
 	end.Note = note(subject, cmp.Or(a.Error, fmt.Sprint("it ended with status ", a.Status)), a.Stderr)
 	if a.Error != "" && !a.hopeless && l.Tries < l.Spec.Retries {
-		end.Again, end.Delay = true, max(backoff(l.Spec.Backoff, l.Tries), min(a.notUntil, longestDelay))
+		end.Again, end.Delay = true, max(backoff(&l.Spec, l.Tries), min(a.notUntil, longestDelay))
 	}
 	return end
 }
 
 // backoff is the pause after a failed try that had the given number before it.
-func backoff(first time.Duration, earlier int) time.Duration {
-	if first > longestDelay>>earlier {
-		return longestDelay
+// Up to a fifth of it is taken off at random, so that calls which failed
+// together do not all come back together.
+func backoff(spec *model.CommandSpec, earlier int) time.Duration {
+	pause := cmp.Or(spec.MaxBackoff, max(model.DefaultMaxBackoff, spec.Backoff))
+	if spec.Backoff <= pause>>earlier {
+		pause = max(spec.Backoff, 0) << earlier
 	}
-	return max(first, 0) << earlier
+	return pause - rand.N(pause/5+1).Truncate(time.Millisecond)
 }
 
 // beat keeps the tries' leases alive, and ends the tries that are no longer wanted.
@@ -122,12 +139,18 @@ func (r *Runner) beat(ctx context.Context) {
 		r.mu.Lock()
 		tries := maps.Clone(r.tries)
 		r.mu.Unlock()
-		unwanted, err := r.store.Heartbeat(ctx, slices.Collect(maps.Keys(tries)))
+		wishes, err := r.store.Heartbeat(ctx, slices.Collect(maps.Keys(tries)))
 		if err != nil && ctx.Err() == nil {
 			r.options.Log.Error("cannot send the heartbeats of running tries", "error", err)
 		}
-		for _, token := range unwanted {
-			tries[token](errUnwanted)
+		for token, wish := range wishes {
+			try := tries[token]
+			switch wish {
+			case store.Unwanted:
+				try.end(errUnwanted)
+			case store.Cancelled:
+				try.cancelled.Do(func() { time.AfterFunc(cancelGrace, func() { try.end(errCancelled) }) })
+			}
 		}
 	}
 }

@@ -221,14 +221,46 @@ func TestBackoffDoublesAndRetryAfterIsHonoured(t *testing.T) {
 		wait := f.queue(model.HTTP, model.CommandSpec{URL: server.URL, Retries: 4, Backoff: 10 * time.Second})
 		f.run()
 		for i, pause := range []int64{10, 20, 90, 300} {
-			due := time.Unix(1e9+clock.Load()+pause, 0).UTC().Format(time.DateTime) + ".000000"
-			f.until("the next try is due at "+due, func() bool {
-				return f.count("bose_command WHERE state = 'Q' AND tries = ? AND due_at = ?", i+1, due) == 1
+			after := func(seconds int64) string {
+				return time.Unix(1e9+clock.Load()+seconds, 0).UTC().Format(time.DateTime) + ".000000"
+			}
+			earliest, latest := after(pause), after(pause)
+			if i < 2 { // the backoff has jitter, and Retry-After has none
+				earliest = after(pause - pause/5)
+			}
+			f.until("the next try is due by "+latest, func() bool {
+				return f.count("bose_command WHERE state = 'Q' AND tries = ? AND due_at BETWEEN ? AND ?", i+1, earliest, latest) == 1
 			})
 			clock.Add(pause)
 		}
 		f.untilDone()
 		f.same("result", brief(f.result(wait, model.KindResult)), "status 429, 5 tries, ||the server answered 429 Too Many Requests")
-		f.same("the 100th pause", backoff(time.Second, 99), longestDelay)
 	})
+}
+
+func TestBackoffIsBoundedAndJittered(t *testing.T) {
+	for _, c := range []struct {
+		spec    model.CommandSpec
+		earlier int
+		want    time.Duration
+	}{
+		{model.CommandSpec{Backoff: time.Second}, 3, 8 * time.Second},
+		{model.CommandSpec{Backoff: time.Second}, 19, 10 * time.Minute},
+		{model.CommandSpec{Backoff: time.Second}, 99, 10 * time.Minute},
+		{model.CommandSpec{Backoff: time.Hour}, 2, time.Hour},
+		{model.CommandSpec{Backoff: time.Second, MaxBackoff: 5 * time.Second}, 3, 5 * time.Second},
+		{model.CommandSpec{Backoff: time.Second, MaxBackoff: 24 * time.Hour}, 99, 24 * time.Hour},
+		{model.CommandSpec{}, 99, 0},
+	} {
+		seen := map[time.Duration]bool{}
+		for range 100 {
+			pause := backoff(&c.spec, c.earlier)
+			if seen[pause] = true; pause > c.want || pause < c.want-c.want/5 {
+				t.Fatalf("%+v after %d tries pauses for %v, want up to a fifth below %v", c.spec, c.earlier, pause, c.want)
+			}
+		}
+		if c.want > 0 && len(seen) == 1 {
+			t.Errorf("%+v has no jitter", c.spec)
+		}
+	}
 }

@@ -148,12 +148,12 @@ func (w *wrapper) beat(ctx context.Context) {
 			return
 		case <-time.After(w.Lease / 4):
 		}
-		var unwanted []model.Token
+		var wishes map[model.Token]store.Wish
 		err := w.visit(ctx, func(ctx context.Context, st *store.Store) (err error) {
-			unwanted, err = st.Heartbeat(ctx, []model.Token{w.Token})
+			wishes, err = st.Heartbeat(ctx, []model.Token{w.Token})
 			return err
 		})
-		if err != nil || len(unwanted) > 0 {
+		if err != nil || wishes[w.Token] == store.Unwanted {
 			return
 		}
 	}

@@ -119,9 +119,9 @@ func TestAReplacedLaunchChangesNothing(t *testing.T) {
 		f.exec("UPDATE bose_command SET due_at = ?", longAgo)
 		fresh := take([]model.Token{stale})[0].Token
 
-		unwanted, err := f.store.Heartbeat(f.Context(), []model.Token{stale, fresh})
+		wishes, err := f.store.Heartbeat(f.Context(), []model.Token{stale, fresh})
 		f.must(err)
-		f.same("unwanted", unwanted, []model.Token{stale})
+		f.same("wishes", wishes, map[model.Token]store.Wish{stale: store.Unwanted})
 		f.must(f.store.ReturnLaunch(f.Context(), stale, 0))
 		f.must(f.store.EndLaunch(f.Context(), stale, store.Ending{Result: model.CallResult{Status: 1}}))
 		for range 2 {

@@ -192,12 +192,21 @@ func (s *Store) ReturnLaunch(ctx context.Context, token model.Token, delay time.
 	})
 }
 
+// A Wish is what has become of the wait for a running launch.
+type Wish int
+
+// The wishes.
+const (
+	Unwanted  Wish = iota + 1 // the launch was replaced or has ended, or it is a try whose wait is over
+	Cancelled                 // its subprocess was cancelled, and waits for the try to end
+)
+
 // Heartbeat extends the leases of launches, once a fifth of each has passed. It
-// gives those that are no longer wanted: replaced, ended, or tries whose wait is over.
-func (s *Store) Heartbeat(ctx context.Context, launches []model.Token) (unwanted []model.Token, err error) {
+// gives a wish for each that should not just go on.
+func (s *Store) Heartbeat(ctx context.Context, launches []model.Token) (map[model.Token]Wish, error) {
 	const perStatement = 200
+	wishes := map[model.Token]Wish{}
 	for some := range slices.Chunk(launches, perStatement) {
-		var wanted map[model.Token]bool
 		// A heartbeat may be repeated, so it needs neither a transaction nor a receipt.
 		err := s.retry(ctx, func() error {
 			q, err := s.connection(ctx, s.pools.write)
@@ -205,31 +214,36 @@ func (s *Store) Heartbeat(ctx context.Context, launches []model.Token) (unwanted
 				return err
 			}
 			defer q.release()
-			wanted = q.heartbeat(some)
+			began := time.Now()
+			q.heartbeat(some, wishes)
+			if q.err == nil && time.Since(began) > s.cfg.Dispatcher.Lease/2 {
+				return errStartOver // the write had to wait, so the lease that it gave is mostly spent
+			}
 			return q.err
 		})
 		if err != nil {
 			return nil, err
 		}
-		for _, token := range some {
-			if !wanted[token] {
-				unwanted = append(unwanted, token)
-			}
-		}
 	}
-	return unwanted, nil
+	return wishes, nil
 }
 
-func (q *query) heartbeat(launches []model.Token) (wanted map[model.Token]bool) {
-	wanted = map[model.Token]bool{}
+func (q *query) heartbeat(launches []model.Token, wishes map[model.Token]Wish) {
+	for _, token := range launches {
+		wishes[token] = Unwanted
+	}
 	now, lease := q.realNow(), q.store.cfg.Dispatcher.Lease
 	var ageing []model.Token
-	for r := range q.rows("SELECT process_key, wait_id, launches, due_at FROM bose_command" + ofLaunches(launches) +
+	for r := range q.rows("SELECT process_key, wait_id, launches, due_at, stopped FROM bose_command" + ofLaunches(launches) +
 		" AND (closed = 0 OR kind IN ('call', 'callback'))") {
 		var token model.Token
 		var due time.Time
-		r.scan(&token.Process, &token.Wait, &token.Launch, &due)
-		wanted[token] = true
+		var stopped bool
+		r.scan(&token.Process, &token.Wait, &token.Launch, &due, &stopped)
+		delete(wishes, token)
+		if stopped {
+			wishes[token] = Cancelled
+		}
 		if due.Sub(now) < lease-lease/5 {
 			ageing = append(ageing, token)
 		}
@@ -237,7 +251,6 @@ func (q *query) heartbeat(launches []model.Token) (wanted map[model.Token]bool) 
 	if len(ageing) > 0 {
 		q.exec("UPDATE bose_command SET due_at = ?"+ofLaunches(ageing), now.Add(lease))
 	}
-	return wanted
 }
 
 // ofLaunches is the WHERE that finds those of the launches that still run.

@@ -151,4 +151,5 @@ type Mail struct {
 	User     string
 	Password string
 	TLS      string
+	CA       string
 }

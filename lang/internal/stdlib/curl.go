@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
-	"net/url"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/httpcall"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
@@ -38,23 +40,21 @@ func curl(c *builtin.Call) (value.Value, error) {
 	if err != nil {
 		return value.Undef, err
 	}
-	ctx := c.Context
-	if seconds := c.Option("timeout").Float(); seconds > 0 {
+	ctx, seconds := c.Context, httpcall.DefaultTimeout.Seconds()
+	if c.Option("timeout").Defined() {
+		seconds = c.Option("timeout").Float()
+	}
+	if seconds > 0 {
 		var cancel context.CancelFunc
 		limit := time.Duration(min(seconds, maxTimeout.Seconds()) * float64(time.Second))
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("timed out after %g s", seconds))
 		defer cancel()
 	}
 	result, err := exchange(c, request.WithContext(ctx))
-	if err == nil {
-		return result, nil
+	if err != nil {
+		return value.Undef, fmt.Errorf("%.300s: %w", httpcall.Name(request.Method, request.URL), httpcall.WithoutURL(err))
 	}
-	// The user part and the query of a URL may hold secrets, and url.Error quotes them.
-	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		err = urlErr.Err
-	}
-	target := url.URL{Scheme: request.URL.Scheme, Host: request.URL.Host, Path: request.URL.Path}
-	return value.Undef, fmt.Errorf("%s %.300s: %w", request.Method, target.String(), err)
+	return result, nil
 }
 
 func newRequest(c *builtin.Call) (*http.Request, error) {
@@ -76,33 +76,15 @@ func newRequest(c *builtin.Call) (*http.Request, error) {
 	if !strings.Contains(address, "://") { // as the curl program does
 		address = "http://" + address
 	}
-	if target, err := url.Parse(address); err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
-		return nil, errors.New("the URL is not of the form http://host/path or https://host/path; write url::v for a part with special characters")
-	}
-	request, err := http.NewRequest(method, address, strings.NewReader(body))
+	request, err := httpcall.NewRequest(c.Context, method, address, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	request.URL.RawQuery = escapeStrays(request.URL.RawQuery)
 	request.Header.Set("User-Agent", "bose")
 	if body != "" {
 		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	}
 	return request, addHeaders(request, c.Option("headers"))
-}
-
-// escapeStrays escapes the spaces and non-ASCII bytes of a query, which
-// net/http would send as they are.
-func escapeStrays(query string) string {
-	var b strings.Builder
-	for _, c := range []byte(query) {
-		if c > ' ' && c <= '~' {
-			b.WriteByte(c)
-		} else {
-			fmt.Fprintf(&b, "%%%02X", c)
-		}
-	}
-	return b.String()
 }
 
 // addHeaders takes [name => text] or ["name: text"]. The transport refuses a
@@ -135,8 +117,32 @@ func addHeaders(request *http.Request, headers value.Value) error {
 	return nil
 }
 
+var curlClient = &http.Client{Transport: httpcall.Transport, CheckRedirect: checkRedirect}
+
+// checkRedirect keeps the first URL and the script's headers, which may hold
+// secrets, from the servers that the script did not name.
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	const most = 10
+	first := earlier[0]
+	if len(earlier) >= most {
+		return fmt.Errorf("stopped after %d redirects", most)
+	}
+	if next.Response.StatusCode == http.StatusMovedPermanently && next.Method != earlier[len(earlier)-1].Method {
+		return http.ErrUseLastResponse // the POST was not carried out, and a GET in its place would pass for it
+	}
+	if first.Header.Get("Referer") == "" {
+		next.Header.Del("Referer")
+	}
+	if next.URL.Hostname() != first.URL.Hostname() || first.URL.Scheme == "https" && next.URL.Scheme != "https" {
+		maps.DeleteFunc(next.Header, func(name string, _ []string) bool { return !slices.Contains(harmlessHeaders, name) })
+	}
+	return nil
+}
+
+var harmlessHeaders = []string{"Accept", "Accept-Encoding", "Accept-Language", "Content-Encoding", "Content-Type", "Idempotency-Key", "Range", "User-Agent"}
+
 func exchange(c *builtin.Call, request *http.Request) (value.Value, error) {
-	response, err := http.DefaultClient.Do(request)
+	response, err := curlClient.Do(request)
 	if err != nil {
 		return value.Undef, err
 	}
@@ -170,15 +176,23 @@ func (h *responseHeader) Save() ([]value.Value, error) { return []value.Value{va
 
 func (h *responseHeader) List(*builtin.Call) (*value.Table, error) {
 	fields := value.NewTable()
+	cookies := value.NewTable()
 	_, lines, _ := strings.Cut(h.text, "\r\n")
 	for line := range strings.Lines(lines) {
 		name, text, _ := strings.Cut(strings.TrimSuffix(line, "\r\n"), ": ")
 		name = strings.ToLower(name)
+		if name == "set-cookie" {
+			cookies.Push(value.Text(text))
+		}
 		joined := value.Text(text)
 		if earlier := fields.Field(name); earlier.Defined() {
 			joined, _ = value.Append(earlier, ", "+text)
 		}
 		fields.SetField(name, joined)
+	}
+	if cookies.Len() > 0 { // a cookie may hold a comma, so each is an item too
+		cookies.SetScalar(fields.Field("set-cookie"))
+		fields.SetField("set-cookie", cookies.Value())
 	}
 	return fields, nil
 }

@@ -34,7 +34,7 @@ func sendMail(c *builtin.Call) (value.Value, error) {
 	}
 	transport := mailer.Transport{
 		Sendmail: settings.Sendmail, Host: settings.Host, Port: settings.Port,
-		User: settings.User, Password: settings.Password, TLS: settings.TLS,
+		User: settings.User, Password: settings.Password, TLS: settings.TLS, CA: settings.CA,
 	}
 	err = transport.Send(c.Context, message)
 	if err != nil && settings.Password != "" { // a server may quote what it was sent

@@ -8,11 +8,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
 	netmail "net/mail"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +40,7 @@ type Transport struct {
 	Port           int // 0 for 25
 	User, Password string
 	TLS            string // one of config.MailPreferTLS and the rest; "" for that one
+	CA             string // a PEM file of the authorities to trust; "" for the system's
 }
 
 // A Message is a mail. Each item of To and Cc may list several addresses,
@@ -165,6 +168,10 @@ func (t Transport) pipe(ctx context.Context, msg *mail.Msg) error {
 }
 
 func (t Transport) submit(ctx context.Context, msg *mail.Msg) error {
+	tlsConfig, err := t.tlsConfig()
+	if err != nil {
+		return err
+	}
 	// go-mail heeds its context only while dialling, and leaves the connection
 	// open after a failed greeting or login. Both are mended by closing it here.
 	ctx, cancel := context.WithCancel(ctx)
@@ -176,19 +183,44 @@ func (t Transport) submit(ctx context.Context, msg *mail.Msg) error {
 		}
 		context.AfterFunc(ctx, func() { _ = conn.Close() })
 		if t.TLS == config.MailImplicitTLS {
-			return tls.Client(conn, &tls.Config{ServerName: t.Host}), nil
+			return tls.Client(conn, tlsConfig), nil
 		}
 		return conn, nil
 	}
-	client, err := mail.NewClient(t.Host, append(t.options(), mail.WithDialContextFunc(dial))...)
+	client, err := mail.NewClient(t.Host, append(t.options(), mail.WithDialContextFunc(dial), mail.WithTLSConfig(tlsConfig))...)
 	if err != nil {
 		return err
 	}
 	if err := client.DialAndSendWithContext(ctx, msg); err != nil && !msg.IsDelivered() {
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+			err = fmt.Errorf("%w: set ca in the [mail] section of env/db.ini to the PEM file of the server's CA", err)
+		}
 		return fmt.Errorf("%s: %w", client.ServerAddr(), err)
 	}
 	return nil
 }
+
+// tlsConfig checks the server's certificate, unless TLS is only preferred: whoever
+// could forge one could as well hide the offer of TLS. A password is the
+// exception, since it is never sent in the clear either.
+func (t Transport) tlsConfig() (*tls.Config, error) {
+	settings := &tls.Config{ServerName: t.Host}
+	if t.CA == "" {
+		settings.InsecureSkipVerify = cmp.Or(t.TLS, config.MailPreferTLS) == config.MailPreferTLS && (t.Password == "" || isLocal(t.Host))
+		return settings, nil
+	}
+	pem, err := os.ReadFile(t.CA)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the ca of the [mail] section: %w", err)
+	}
+	settings.RootCAs = x509.NewCertPool()
+	if !settings.RootCAs.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("%s, the ca of the [mail] section, holds no certificate: give a PEM file", t.CA)
+	}
+	return settings, nil
+}
+
+func isLocal(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 func (t Transport) options() []mail.Option {
 	policy := mail.TLSMandatory
