@@ -14,10 +14,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/bose-workflow/bose/internal/sqlconn"
 	"github.com/bose-workflow/bose/internal/testdb"
 	"github.com/bose-workflow/bose/lang/internal/pattern"
 	"github.com/bose-workflow/bose/lang/internal/stdlib/quote"
-	"github.com/bose-workflow/bose/lang/internal/stdlib/sqlconn"
 )
 
 // awkward is text that is rich in what quoting gets wrong.

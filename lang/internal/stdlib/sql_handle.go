@@ -13,8 +13,8 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/spell"
+	"github.com/bose-workflow/bose/internal/sqlconn"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
-	"github.com/bose-workflow/bose/lang/internal/stdlib/sqlconn"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
