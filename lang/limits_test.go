@@ -106,7 +106,7 @@ func TestTheContextEndsARunOfSlowInstructions(t *testing.T) {
 		}
 		return func(*Call) (Value, error) { cancel(timeIsUp); return Value{}, nil }
 	}}
-	script := `var s = fmt("%999999s", ""), n; show();` + strings.Repeat("n = +s;", 50_000)
+	script := `var s = fmt("%999999s", "1"), n; show();` + strings.Repeat("n = +s;", 50_000)
 	if err := compileTest(t, script).Run(ctx, config); !errors.Is(err, timeIsUp) {
 		t.Errorf("got %v, want the context's cause", err)
 	}

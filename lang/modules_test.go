@@ -96,7 +96,7 @@ func TestModuleMisuseIsAnError(t *testing.T) {
 		`fmt("50%")`:                      "write %% for a percent sign",
 		`fmt("%y")`:                       "no conversion %y",
 		`fmt("%99999999999999999999d")`:   "past 1000000",
-		`fmt("%d", "1e30")`:               "does not fit",
+		`fmt("%x", "1e30")`:               "does not fit",
 		`chr(-1)`:                         "not the code point",
 		`hex("10000000000000000")`:        "does not fit",
 		`abs(-9223372036854775807 - 1)`:   "does not fit",
@@ -106,7 +106,7 @@ func TestModuleMisuseIsAnError(t *testing.T) {
 		`replace("a", "", "b")`:           "is empty",
 		`array_join("a", ",")`:            "must be a container",
 		`array_switch([1], 0, 5)`:         `no entry under the key "5"`,
-		`array_sort_by_values([2, 1], 1)`:    "must be a function",
+		`array_sort_by_values([2, 1], 1)`: "must be a function",
 		`write("a", "klingon")`:           "there is no encoding",
 		`environ["A=B"] = 1`:              "cannot set",
 	} {

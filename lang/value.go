@@ -19,7 +19,7 @@ type Kind int
 const (
 	KindUndef Kind = iota
 	KindInt        // json_true and json_false too
-	KindFloat
+	KindFloat      // a decimal too; see [Value.IsDecimal]
 	KindText
 	KindContainer // an array, a hash or an object
 	KindFunction
@@ -75,7 +75,7 @@ func (v Value) Kind() Kind {
 	switch v.v.Kind() {
 	case value.KindInt, value.KindBool:
 		return KindInt
-	case value.KindFloat:
+	case value.KindFloat, value.KindDecimal:
 		return KindFloat
 	case value.KindText:
 		return KindText
@@ -95,10 +95,11 @@ func (v Value) Defined() bool { return v.v.Defined() }
 // Truth reports whether v is true as a condition.
 func (v Value) Truth() bool { return v.v.Truth() }
 
-// Int converts v as a script does: text counts as the number it starts with.
+// Int converts v as #(v) does: text counts as the number it starts with. To
+// refuse such text, call [Value.Number] first.
 func (v Value) Int() int64 { return v.v.Int() }
 
-// Float converts v as a script does.
+// Float converts v as .(v) does.
 func (v Value) Float() float64 { return v.v.Float() }
 
 // IsNumber reports whether v is a number, or text that is wholly one.

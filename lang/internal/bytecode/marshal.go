@@ -15,7 +15,7 @@ import (
 // new one there.
 const (
 	kind   = 'B'
-	format = 1
+	format = 2 // 1 has no DecimalConst
 )
 
 // Marshal gives the stored form of u.
@@ -44,7 +44,7 @@ func (u *Unit) Write(w *wire.Writer) {
 	w.Count(len(u.Consts))
 	for _, c := range u.Consts {
 		w.Byte(byte(c.Kind))
-		if c.Kind == TextConst {
+		if c.Kind >= TextConst {
 			w.Text(c.Text)
 		} else {
 			w.Int(c.Bits)
@@ -147,8 +147,8 @@ func Read(r *wire.Reader) *Unit {
 func index(r *wire.Reader) int { return r.Below(math.MaxInt32) }
 
 func readConst(r *wire.Reader) Const {
-	c := Const{Kind: ConstKind(r.Below(int(TextConst) + 1))}
-	if c.Kind == TextConst {
+	c := Const{Kind: ConstKind(r.Below(int(DecimalConst) + 1))}
+	if c.Kind >= TextConst {
 		c.Text = r.Text()
 	} else {
 		c.Bits = r.Int()

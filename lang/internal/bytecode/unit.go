@@ -32,8 +32,8 @@ func (u *Unit) IsScript() bool { return len(u.Files) > 0 }
 // A Const is a literal.
 type Const struct {
 	Kind ConstKind
-	Bits int64 // an integer, or the bits of a float
-	Text string
+	Bits int64  // an integer, or the bits of a float
+	Text string // a text, or a decimal as it was written
 }
 
 // A ConstKind says what a [Const] holds.
@@ -41,9 +41,10 @@ type ConstKind uint8
 
 // The kinds of constant.
 const (
-	IntConst ConstKind = iota
-	FloatConst
+	IntConst   ConstKind = iota
+	FloatConst           // only format 1 has these
 	TextConst
+	DecimalConst
 )
 
 // A Global is a top-level declaration.

@@ -1,8 +1,6 @@
 package compile
 
 import (
-	"math"
-
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
 	"github.com/bose-workflow/bose/lang/internal/syntax"
 )
@@ -19,9 +17,8 @@ func (f *function) expr(x syntax.Expr, to int) {
 		} else {
 			f.emit(bytecode.LoadConst, 0, to, f.constant(bytecode.Const{Kind: bytecode.IntConst, Bits: x.Value}), 0)
 		}
-	case *syntax.FloatLit:
-		bits := int64(math.Float64bits(x.Value))
-		f.emit(bytecode.LoadConst, 0, to, f.constant(bytecode.Const{Kind: bytecode.FloatConst, Bits: bits}), 0)
+	case *syntax.DecimalLit:
+		f.emit(bytecode.LoadConst, 0, to, f.constant(bytecode.Const{Kind: bytecode.DecimalConst, Text: x.Value}), 0)
 	case *syntax.StringLit:
 		f.loadText(x.Value, to)
 	case *syntax.Undef:
@@ -80,7 +77,7 @@ func (f *function) expr(x syntax.Expr, to int) {
 // writesLast reports whether the code of x writes its result only at its end.
 func writesLast(x syntax.Expr) bool {
 	switch x := x.(type) {
-	case *syntax.IntLit, *syntax.FloatLit, *syntax.StringLit, *syntax.Undef, *syntax.Ident, *syntax.Member, *syntax.Index:
+	case *syntax.IntLit, *syntax.DecimalLit, *syntax.StringLit, *syntax.Undef, *syntax.Ident, *syntax.Member, *syntax.Index:
 		return true
 	case *syntax.Binary:
 		return x.Op <= syntax.Same

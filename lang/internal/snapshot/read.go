@@ -59,6 +59,14 @@ func (r *Reader) Value() value.Value {
 		return value.Int(r.Int())
 	case tagFloat:
 		return value.Float(math.Float64frombits(bits.ReverseBytes64(uint64(r.Int()))))
+	case tagNull:
+		return value.Null()
+	case tagDecimal:
+		decimal, ok := value.ParseDecimal(r.Text())
+		if !ok {
+			r.Fail("a decimal is no number")
+		}
+		return decimal
 	case tagFalse, tagTrue:
 		return value.Bool(tag == tagTrue)
 	case tagText:
@@ -185,6 +193,9 @@ func (r *Reader) fill(t *value.Table) {
 		}
 	}
 	t.Flag(flags).ReserveKeys(next)
+	if shape&hashShape != 0 {
+		t.SetList(flags&value.List != 0)
+	}
 	if shape&extrasShape != 0 {
 		t.SetScalar(r.scalar())
 		t.SetParent(r.Table())

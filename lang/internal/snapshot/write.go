@@ -28,7 +28,7 @@ import (
 
 const (
 	kind   = 'S'
-	format = 1
+	format = 2 // 1 has no tag past tagSeen, and no value.List flag
 )
 
 const (
@@ -44,6 +44,8 @@ const (
 	tagFunc   // the function
 	tagNative // its type's name, a count, and the values that it saved
 	tagSeen   // the number of one that came before
+	tagNull
+	tagDecimal // the text that it prints
 )
 
 const (
@@ -117,6 +119,9 @@ func (w *Writer) Value(v value.Value) {
 	case value.KindFloat:
 		w.Byte(tagFloat)
 		w.Int(int64(bits.ReverseBytes64(math.Float64bits(v.Float()))))
+	case value.KindDecimal:
+		w.Byte(tagDecimal)
+		w.Text(v.Text())
 	case value.KindBool:
 		w.Byte(tagFalse + byte(v.Int()))
 	case value.KindText:
@@ -135,7 +140,11 @@ func (w *Writer) Value(v value.Value) {
 			w.native(v.Native())
 		}
 	default:
-		w.Byte(tagUndef)
+		if v.IsNull() {
+			w.Byte(tagNull)
+		} else {
+			w.Byte(tagUndef)
+		}
 	}
 }
 
@@ -203,7 +212,7 @@ func (w *Writer) table(t *value.Table) {
 	if !isList {
 		shape |= hashShape
 	}
-	if t.Scalar().Defined() || t.Parent() != nil || t.Name() != "" || t.Statics() != nil {
+	if t.Scalar().Defined() || t.Value().IsNull() || t.Parent() != nil || t.Name() != "" || t.Statics() != nil {
 		shape |= extrasShape
 	}
 	w.Byte(byte(t.Flags()))

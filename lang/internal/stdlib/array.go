@@ -102,7 +102,11 @@ func sorting(usage, help string, show operand) builtin.Func {
 		if s.array == nil || s.to == nil || s.to == s.from || s.width < 1 || s.width >= int64(s.from.Len()) || !s.to.IsArray() {
 			return value.Undef, errDamaged
 		}
-		s.take(result.Float() <= 0)
+		order, err := result.CheckedNumber()
+		if err != nil {
+			return value.Undef, fmt.Errorf("the function must return a number, as a > b does: %w", err)
+		}
+		s.take(!greater(order, value.Int(0)))
 		return s.advance(c, show)
 	}
 	return f

@@ -25,6 +25,9 @@ func encodeModule() builtin.Module {
 			quoting("regex", "Gives a pattern that matches just this text.", quote.Regex),
 			quoting("url", "Escapes text for a part of a URL's path or query.", quoteURL),
 			{Usage: "encode_int(value)", Help: "Gives the integer that the value starts with.", Run: throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
+				if c.Arg(0).IsNull() {
+					return value.Undef, value.ErrNull
+				}
 				n, fits := c.Arg(0).CheckedInt()
 				if !fits {
 					return value.Undef, errOverflow

@@ -60,13 +60,13 @@ func (f *formatter) convert() {
 	case '%':
 		f.out.add("%")
 	case 'd', 'i':
-		f.out.add(spec.apply('d', f.integer()))
+		f.out.add(f.whole(spec))
 	case 'u':
 		f.out.add(spec.apply('d', uint64(f.integer())))
 	case 'x', 'X', 'o', 'b':
 		f.out.add(spec.apply(verb, uint64(f.integer())))
 	case 'e', 'E', 'f', 'F', 'g', 'G':
-		f.out.add(spec.float(verb, f.arg().Float()))
+		f.out.add(spec.fractional(verb, f.numeric()))
 	case 'c':
 		f.out.add(spec.text(string(rune(f.integer()))))
 	case 's':
@@ -105,15 +105,6 @@ func (f *formatter) arg() value.Value {
 	arg := f.args[0]
 	f.args = f.args[1:]
 	return arg
-}
-
-func (f *formatter) integer() int64 {
-	arg := f.arg()
-	n, fits := arg.CheckedInt()
-	if !fits {
-		f.out.fail("%.40s does not fit in a 64-bit integer", arg.Text())
-	}
-	return n
 }
 
 func (c conversion) apply(verb byte, arg any) string {

@@ -35,7 +35,9 @@ func (w *jsonWriter) value(v value.Value) {
 		} else {
 			w.add("false")
 		}
-	case value.KindInt, value.KindFloat:
+	case value.KindInt, value.KindDecimal:
+		w.add(v.Text())
+	case value.KindFloat:
 		if f := v.Float(); math.IsNaN(f) || math.IsInf(f, 0) {
 			w.fail("JSON has no number %s", v.Text())
 		}
@@ -52,7 +54,7 @@ func (w *jsonWriter) value(v value.Value) {
 func (w *jsonWriter) table(t *value.Table) {
 	switch scalar := t.Scalar(); {
 	case t.Len() == 0 && t.Has(value.JSONObject) && json.Valid([]byte(scalar.Text())):
-		w.add(scalar.Text()) // a long number; see ParseJSON
+		w.add(scalar.Text()) // how a snapshot of format 1 holds a long number
 	case t.Len() == 0 && scalar.Defined():
 		w.value(scalar)
 	case slices.Contains(w.open, t):
@@ -90,9 +92,11 @@ func (w *jsonWriter) container(t *value.Table) {
 	w.add(brackets[1:])
 }
 
-// isJSONArray takes the keys 0 to n-1 in any order, so that a sorted array is
-// still one.
+// isJSONArray takes a list, whatever it has lost, and the keys 0 to n-1 in any order.
 func isJSONArray(t *value.Table) bool {
+	if t.IsList() {
+		return !t.Has(value.JSONObject)
+	}
 	for key := range t.All() {
 		if !key.IsInt() || key.Int() < 0 || key.Int() >= int64(t.Len()) {
 			return false

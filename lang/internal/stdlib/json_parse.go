@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -13,11 +12,7 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-const (
-	jsonEx = "JsonEx"
-	// floatDigits is how many digits a float keeps on its way back to text.
-	floatDigits = 15
-)
+const jsonEx = "JsonEx"
 
 func jsonModule() builtin.Module {
 	return builtin.Module{
@@ -40,10 +35,6 @@ func jsonModule() builtin.Module {
 
 // ParseJSON converts one JSON document. It asks alloc, which may be nil, before
 // it takes memory.
-//
-// A number with more digits than an integer or a printed float keeps becomes an
-// empty table marked JSONObject, with the digits as its scalar. That acts as
-// text, and [DumpJSON] writes it as the number that it was.
 func ParseJSON(text string, alloc func(bytes int) error) (value.Value, error) {
 	if alloc == nil {
 		alloc = func(int) error { return nil }
@@ -101,29 +92,16 @@ func (r *jsonReader) value(depth int) (value.Value, error) {
 	r.rest = r.rest[end:]
 	switch word {
 	case "null":
-		return value.Undef, nil
+		return value.Null(), nil
 	case "true", "false":
 		return value.Bool(word == "true"), nil
 	}
-	if number, _ := value.ParseNumber(word); number.IsInt() || floatKeeps(word, number.Float()) {
-		return number, nil
+	number, _ := value.ParseNumber(word)
+	if number.IsLongDecimal() {
+		number, _ = value.ParseDecimal(strings.Clone(word)) // it keeps its spelling too
+		return number, r.alloc(len(word))
 	}
-	exact := value.NewTable().Flag(value.JSONObject)
-	exact.SetScalar(part(word))
-	return exact.Value(), r.alloc(value.TableSize + len(word))
-}
-
-// floatKeeps reports whether f, read from literal, prints as the same number.
-func floatKeeps(literal string, f float64) bool {
-	end := strings.IndexAny(literal, "eE")
-	if end < 0 {
-		if !strings.Contains(literal, ".") {
-			return false // an integer past 64 bits
-		}
-		end = len(literal)
-	}
-	digits := strings.Trim(strings.Replace(literal[:end], ".", "", 1), "-0")
-	return digits == "" || len(digits) <= floatDigits && math.Abs(f) > 1e-300 && math.Abs(f) < 1e300
+	return number, nil
 }
 
 func (r *jsonReader) container(depth int) (value.Value, error) {
@@ -166,13 +144,6 @@ func (r *jsonReader) text() (value.Value, error) {
 		return part(literal[1:end]), err
 	}
 	var text string
-	if err := json.Unmarshal([]byte(literal), &text); err != nil {
-		return value.Undef, err
-	}
-	// The library puts U+FFFD in place of half a surrogate pair.
-	const replacement = "\ufffd"
-	if n := strings.Count(text, replacement); n > 0 && n > strings.Count(literal, replacement)+strings.Count(strings.ToLower(literal), `\ufffd`) {
-		return value.Undef, errors.New(`a string holds half of a \u surrogate pair, which is no character`)
-	}
-	return value.Text(text), nil
+	err := json.Unmarshal([]byte(literal), &text) // half a surrogate pair becomes U+FFFD
+	return value.Text(text), err
 }

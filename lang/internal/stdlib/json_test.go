@@ -24,7 +24,6 @@ var refusedJSON = map[string]string{
 	`[1,]`:             "column 4",
 	`1 2`:              "after top-level value",
 	"\"\xff\"":         "not UTF-8",
-	`"\ud83d"`:         "surrogate",
 	strings.Repeat("[", maxDepth+1) + strings.Repeat("]", maxDepth+1): "more than 1000 deep",
 	strings.Repeat("[", 100000):                                       "depth",
 }

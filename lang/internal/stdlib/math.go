@@ -15,7 +15,7 @@ import (
 var errOverflow = errors.New("the result does not fit in a 64-bit integer")
 
 func mathModule() builtin.Module {
-	return builtin.Module{Funcs: []builtin.Func{
+	return builtin.Module{Classes: []builtin.Class{{Name: numberEx}}, Funcs: []builtin.Func{
 		{Usage: "sin(x)", Help: "Gives the sine of an angle in radians.", Run: unary(math.Sin)},
 		{Usage: "cos(x)", Help: "Gives the cosine of an angle in radians.", Run: unary(math.Cos)},
 		{Usage: "tan(x)", Help: "Gives the tangent of an angle in radians.", Run: unary(math.Tan)},
@@ -28,36 +28,37 @@ func mathModule() builtin.Module {
 		{Usage: "log10(x)", Help: "Gives the logarithm to base 10.", Run: unary(log10)},
 		{Usage: "sqrt(x)", Help: "Gives the square root.", Run: unary(math.Sqrt)},
 		{Usage: "pow(x, y)", Help: "Gives x to the power y.", Run: binary(math.Pow)},
-		{Usage: "floor(x)", Help: "Rounds down.", Run: rounding(math.Floor)},
-		{Usage: "ceil(x)", Help: "Rounds up.", Run: rounding(math.Ceil)},
-		{Usage: "round(x)", Help: "Rounds half away from zero.", Run: rounding(math.Round)},
-		{Usage: "abs(x)", Help: "Gives x without its sign.", Run: abs},
+		{Usage: "floor(x, places?)", Help: "Rounds down, to so many digits after the point.", Run: rounding(value.Floor)},
+		{Usage: "ceil(x, places?)", Help: "Rounds up, to so many digits after the point.", Run: rounding(value.Ceiling)},
+		{Usage: "round(x, places?)", Help: "Rounds half away from zero, to so many digits after the point.", Run: rounding(value.HalfAway)},
+		{Usage: "to_number(text)", Help: "Reads a number as people type it, or throws NumberEx.", Run: throwing(numberEx, toNumber)},
+		{Usage: "abs(x)", Help: "Gives x without its sign.", Run: onNumbers(0, abs)},
 		{Usage: "min(numbers...)", Help: "Gives the least of the numbers, or of one array of them.", Run: extreme(less)},
 		{Usage: "max(numbers...)", Help: "Gives the greatest of the numbers, or of one array of them.", Run: extreme(greater)},
 		{Usage: "hex(s)", Help: "Reads a hexadecimal number.", Run: radix(16, "0x")},
 		{Usage: "oct(s)", Help: "Reads an octal number.", Run: radix(8, "0o")},
 		{Usage: "bin(s)", Help: "Reads a binary number.", Run: radix(2, "0b")},
-		{Usage: "rand(n?)", Help: "Gives a random integer from 0 to n-1. It is not for secrets.", Run: random},
-		{Usage: "srand(seed)", Help: "Makes the sequence of rand repeatable.", Run: seedRandom},
+		{Usage: "rand(n?)", Help: "Gives a random integer from 0 to n-1. It is not for secrets.", Run: onIntegers(random)},
+		{Usage: "srand(seed)", Help: "Makes the sequence of rand repeatable.", Run: onIntegers(seedRandom)},
 		{Usage: "bits_and(a, more...)", Help: "Gives the bits that are set in all.", Run: bitwise(func(a, b int64) int64 { return a & b })},
 		{Usage: "bits_or(a, more...)", Help: "Gives the bits that are set in any.", Run: bitwise(func(a, b int64) int64 { return a | b })},
 		{Usage: "bits_xor(a, more...)", Help: "Gives the exclusive or of the bits.", Run: bitwise(func(a, b int64) int64 { return a ^ b })},
 		{Usage: "bits_shl(a, count)", Help: "Shifts the bits left.", Run: shifting(func(a, count int64) int64 { return a << count })},
 		{Usage: "bits_shr(a, count)", Help: "Shifts the bits right, and keeps the sign.", Run: shifting(func(a, count int64) int64 { return a >> count })},
-		{Usage: "bits_not(a)", Help: "Inverts all 64 bits.", Run: func(c *builtin.Call) (value.Value, error) { return value.Int(^c.Arg(0).Int()), nil }},
+		{Usage: "bits_not(a)", Help: "Inverts all 64 bits.", Run: onIntegers(invert)},
 	}}
 }
 
 func unary(f func(float64) float64) runFunc {
-	return func(c *builtin.Call) (value.Value, error) {
+	return onNumbers(0, func(c *builtin.Call) (value.Value, error) {
 		return value.Float(f(c.Arg(0).Float())), nil
-	}
+	})
 }
 
 func binary(f func(x, y float64) float64) runFunc {
-	return func(c *builtin.Call) (value.Value, error) {
+	return onNumbers(0, func(c *builtin.Call) (value.Value, error) {
 		return value.Float(f(c.Arg(0).Float(), c.Arg(1).Float())), nil
-	}
+	})
 }
 
 // log10 is exact for the powers of ten, as C's is; Go's gives 2.9999999999999996
@@ -70,36 +71,24 @@ func log10(x float64) float64 {
 	return log
 }
 
-// rounding gives an integer where one can hold the result.
-func rounding(f func(float64) float64) runFunc {
-	return func(c *builtin.Call) (value.Value, error) {
-		number := c.Arg(0).Number()
-		if !number.IsInt() {
-			number = value.Float(f(number.Float()))
-		}
-		if n, fits := number.CheckedInt(); fits {
-			return value.Int(n), nil
-		}
-		return number, nil
-	}
-}
-
 func abs(c *builtin.Call) (value.Value, error) {
 	number := c.Arg(0).Number()
 	switch {
-	case !number.IsInt():
+	case number.Kind() == value.KindFloat:
 		return value.Float(math.Abs(number.Float())), nil
+	case !less(number, value.Int(0)):
+		return number, nil
+	case !number.IsInt():
+		return value.Negate(number), nil
 	case number.Int() == math.MinInt64:
 		return value.Undef, errOverflow
 	}
-	return value.Int(max(number.Int(), -number.Int())), nil
+	return value.Int(-number.Int()), nil
 }
 
 func less(a, b value.Value) bool {
-	if a.IsInt() && b.IsInt() {
-		return a.Int() < b.Int()
-	}
-	return a.Float() < b.Float()
+	order, ordered := value.Compare(a, b)
+	return ordered && order < 0
 }
 
 func greater(a, b value.Value) bool { return less(b, a) }
@@ -113,14 +102,14 @@ func extreme(beats func(a, b value.Value) bool) runFunc {
 		}
 		best := value.Undef
 		for _, candidate := range candidates {
-			text, err := scalarText("each item", candidate)
+			number, err := candidate.CheckedNumber()
+			if words, ok := errors.AsType[*value.WordsError](err); ok {
+				return value.Undef, fmt.Errorf("%.40q is not a number; compare text and dates with ~<, or read it with to_number", words.Text)
+			}
 			if err != nil {
 				return value.Undef, err
 			}
-			if _, whole := value.ParseNumber(text); !whole && text != "" && candidate.Kind() != value.KindFloat {
-				return value.Undef, fmt.Errorf("%.40q is not a number; compare text and dates with ~<", text)
-			}
-			if number := candidate.Number(); !best.Defined() || beats(number, best) {
+			if !best.Defined() || beats(number, best) {
 				best = number
 			}
 		}
@@ -147,24 +136,26 @@ func radix(base int, prefix string) runFunc {
 	}
 }
 
+func invert(c *builtin.Call) (value.Value, error) { return value.Int(^c.Arg(0).Int()), nil }
+
 func bitwise(f func(a, b int64) int64) runFunc {
-	return func(c *builtin.Call) (value.Value, error) {
+	return onIntegers(func(c *builtin.Call) (value.Value, error) {
 		result := c.Arg(0).Int()
 		for _, arg := range c.Args[1:] {
 			result = f(result, arg.Int())
 		}
 		return value.Int(result), nil
-	}
+	})
 }
 
 func shifting(f func(a, count int64) int64) runFunc {
-	return func(c *builtin.Call) (value.Value, error) {
+	return onIntegers(func(c *builtin.Call) (value.Value, error) {
 		count := c.Arg(1).Int()
 		if count < 0 {
 			return value.Undef, fmt.Errorf("cannot shift by %d bits", count)
 		}
 		return value.Int(f(c.Arg(0).Int(), count)), nil
-	}
+	})
 }
 
 // random draws from the machine's own sequence once srand has started one.

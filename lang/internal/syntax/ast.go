@@ -42,10 +42,10 @@ type (
 		Value int64
 	}
 
-	// FloatLit is a floating-point number.
-	FloatLit struct {
+	// DecimalLit is a number with a point or an exponent, or a whole one past 64 bits.
+	DecimalLit struct {
 		Pos
-		Value float64
+		Value string
 	}
 
 	// StringLit is constant text, with its escapes resolved.
@@ -479,33 +479,33 @@ type Catch struct {
 	Body  []Stmt
 }
 
-func (*IntLit) expr()    {}
-func (*FloatLit) expr()  {}
-func (*StringLit) expr() {}
-func (*Undef) expr()     {}
-func (*This) expr()      {}
-func (*Ident) expr()     {}
-func (*Capture) expr()   {}
-func (*Round) expr()     {}
-func (*ArrayLit) expr()  {}
-func (*FuncLit) expr()   {}
-func (*Concat) expr()    {}
-func (*Template) expr()  {}
-func (*Inline) expr()    {}
-func (*Match) expr()     {}
-func (*Member) expr()    {}
-func (*Index) expr()     {}
-func (*Call) expr()      {}
-func (*New) expr()       {}
-func (*Eval) expr()      {}
-func (*Unary) expr()     {}
-func (*Binary) expr()    {}
-func (*Cond) expr()      {}
-func (*Assign) expr()    {}
-func (*IncDec) expr()    {}
-func (*Swap) expr()      {}
-func (*Push) expr()      {}
-func (*Neighbor) expr()  {}
+func (*IntLit) expr()     {}
+func (*DecimalLit) expr() {}
+func (*StringLit) expr()  {}
+func (*Undef) expr()      {}
+func (*This) expr()       {}
+func (*Ident) expr()      {}
+func (*Capture) expr()    {}
+func (*Round) expr()      {}
+func (*ArrayLit) expr()   {}
+func (*FuncLit) expr()    {}
+func (*Concat) expr()     {}
+func (*Template) expr()   {}
+func (*Inline) expr()     {}
+func (*Match) expr()      {}
+func (*Member) expr()     {}
+func (*Index) expr()      {}
+func (*Call) expr()       {}
+func (*New) expr()        {}
+func (*Eval) expr()       {}
+func (*Unary) expr()      {}
+func (*Binary) expr()     {}
+func (*Cond) expr()       {}
+func (*Assign) expr()     {}
+func (*IncDec) expr()     {}
+func (*Swap) expr()       {}
+func (*Push) expr()       {}
+func (*Neighbor) expr()   {}
 
 func (*VarDecl) stmt()    {}
 func (*FuncDecl) stmt()   {}

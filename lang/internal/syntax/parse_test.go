@@ -115,7 +115,7 @@ var errorTests = []struct{ src, want string }{
 	{`switch { default: case 1: }`, `must be the last`},
 	{`if (a); b; else c;`, `follows no "if"`},
 	{`*f;`, `needs a call`},
-	{`x = 9223372036854775808`, `does not fit in 64 bits`},
+	{`x = 0x8000000000000000`, `does not fit in 64 bits`},
 	{`x = 12ab`, `"12ab" is not a number`},
 	{`x = 0x`, `"0x" is not a number`},
 

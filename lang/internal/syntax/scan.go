@@ -116,21 +116,17 @@ func (p *parser) number(pos Pos, sign string) Expr {
 	if strings.Contains(text, "_") {
 		p.fail(`%s is not a number; write it without "_"`, p.tok)
 	}
-	var lit Expr
-	var err error
-	switch prefixed := len(text) > 1 && text[0] == '0' && strings.IndexByte("xXoObB", text[1]) >= 0; {
-	case !prefixed && strings.ContainsAny(text, ".eE"):
-		x := &FloatLit{Pos: pos}
-		x.Value, err = strconv.ParseFloat(sign+text, 64)
-		lit = x
-	default:
-		base := 10 // even after a leading 0
-		if prefixed {
-			base = 0
+	base := 10 // even after a leading 0
+	if len(text) > 1 && text[0] == '0' && strings.IndexByte("xXoObB", text[1]) >= 0 {
+		base = 0
+	}
+	n, err := strconv.ParseInt(sign+text, base, 64)
+	var lit Expr = &IntLit{Pos: pos, Value: n}
+	if err != nil && base == 10 {
+		lit = &DecimalLit{Pos: pos, Value: sign + text}
+		if _, err = strconv.ParseFloat(text, 64); errors.Is(err, strconv.ErrRange) {
+			err = nil // only the spelling matters
 		}
-		x := &IntLit{Pos: pos}
-		x.Value, err = strconv.ParseInt(sign+text, base, 64)
-		lit = x
 	}
 	if errors.Is(err, strconv.ErrRange) {
 		p.fail("the number %s does not fit in 64 bits; put it in quotes if it is an id", p.tok)

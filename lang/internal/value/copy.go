@@ -25,8 +25,12 @@ type copier struct {
 
 func (c *copier) value(v Value) Value {
 	switch v.Kind() {
-	case KindInt, KindFloat, KindBool:
+	case KindInt, KindDecimal, KindFloat, KindBool:
 		return v
+	case KindUndef:
+		if v.IsNull() {
+			return Null()
+		}
 	case KindText, KindNative:
 		return Text(v.Text())
 	case KindTable:
@@ -51,6 +55,7 @@ func (c *copier) fill(to, from *Table) {
 			to.Set(key, c.value(v))
 		}
 	}
+	to.SetList(from.IsList())
 	to.ReserveKeys(from.next)
 	to.SetScalar(c.value(from.Scalar()))
 	if from.Name() != "" {

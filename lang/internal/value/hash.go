@@ -174,6 +174,7 @@ func (h *hashPart) swap(i, j int) {
 
 func (t *Table) becomeHash() {
 	if t.hash == nil {
+		t.flags |= List
 		t.repack(0)
 	}
 }

@@ -38,7 +38,7 @@ func (t *Table) Scalar() Value {
 
 // SetScalar gives t the scalar part of v.
 func (t *Table) SetScalar(v Value) {
-	if v = v.Scalar(); t.extra != nil || !v.IsZero() {
+	if v = v.Scalar(); t.extra != nil || !v.IsZero() || t.Has(Placeholder) && v.IsNull() {
 		t.more().scalar = v
 	}
 }

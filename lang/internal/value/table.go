@@ -46,6 +46,8 @@ const (
 	Unstoppable
 	// Borrowed marks a scope that lends a function's locals to evaluated text.
 	Borrowed
+	// List marks a list that is held as a hash; see [Table.IsList].
+	List
 )
 
 // NewTable makes an empty table.
@@ -161,6 +163,11 @@ func (t *Table) Set(key, v Value) (added bool) {
 		if i := t.hash.findOrAppend(key); i >= 0 {
 			t.vals[i] = v
 			return false
+		}
+		if !key.IsInt() || key.RawInt() != t.next {
+			t.flags &^= List
+		} else if t.Len() == 1 {
+			t.flags |= List
 		}
 	}
 	t.vals = append(grown(t.vals), v)
@@ -344,6 +351,20 @@ func (t *Table) Run() (first int64, ok bool) {
 	return t.first, t.hash == nil
 }
 
+// IsList reports whether each entry was added under the next integer key, as
+// by a literal, push or unshift. Removing or moving entries keeps a list one.
+func (t *Table) IsList() bool { return t.hash == nil || t.Has(List) }
+
+// SetList sets what [Table.IsList] gives, in a table that was rebuilt entry by entry.
+func (t *Table) SetList(list bool) {
+	if list {
+		t.flags |= List
+		return
+	}
+	t.becomeHash()
+	t.flags &^= List
+}
+
 // IsArray reports whether the keys are 0 to Len()-1, in that order.
 func (t *Table) IsArray() bool {
 	if first, ok := t.Run(); ok {
@@ -379,7 +400,9 @@ func (t *Table) Reorder(keys []Value) {
 			sorted.Set(key, v)
 		}
 	}
+	list := t.IsList()
 	t.vals, t.hash, t.first = sorted.vals, sorted.hash, sorted.first
+	t.SetList(list)
 }
 
 // Swap exchanges the positions of two entries; each keeps its key and value.

@@ -20,6 +20,7 @@ const (
 	KindFunc
 	KindNative
 	KindInt
+	KindDecimal
 	KindFloat
 	KindBool // json_true and json_false, which act as 1 and 0
 
@@ -32,8 +33,8 @@ const (
 //
 // It is two words, so that it travels in registers and numbers need no
 // allocation. For a number, ptr is the address of a tag and bits is the number.
-// For the rest, the top byte of bits is the kind, ptr is the data, and the low
-// bytes of bits are a text's length.
+// For the rest, and for a long decimal, the top byte of bits is the kind, ptr
+// is the data, and the low bytes of bits are a text's length.
 type Value struct {
 	_    [0]func() // == would compare addresses, not contents
 	ptr  unsafe.Pointer
@@ -45,7 +46,25 @@ const (
 	lengthMask = 1<<kindShift - 1
 )
 
-var intTag, floatTag, boolTag byte
+// The positions in tags. A decimal has one for each scale.
+const (
+	intTag = iota
+	floatTag
+	boolTag
+	decimalTag
+)
+
+// tags gives each type of number an address, which holds its kind.
+var tags = [decimalTag + maxScale + 1]Kind{KindInt, KindFloat, KindBool}
+
+func init() {
+	for tag := decimalTag; tag < len(tags); tag++ {
+		tags[tag] = KindDecimal
+	}
+}
+
+// tag gives a number's position in tags, and one past the end for other values.
+func (v Value) tag() uintptr { return uintptr(v.ptr) - uintptr(unsafe.Pointer(&tags)) }
 
 func tagged(kind Kind, ptr unsafe.Pointer) Value {
 	return Value{ptr: ptr, bits: uint64(kind) << kindShift}
@@ -54,11 +73,27 @@ func tagged(kind Kind, ptr unsafe.Pointer) Value {
 // Undef is the absence of a value.
 var Undef Value
 
+const nullBits = 1
+
+// Null makes the undef that stands for a null of JSON or SQL. It differs from
+// plain undef only in that it cannot be computed with or ordered.
+func Null() Value { return Value{bits: nullBits} }
+
+// IsNull reports whether v came from [Null], or is the placeholder for one.
+func (v Value) IsNull() bool {
+	if t := v.RawTable(); t.Has(Placeholder) {
+		v = t.Scalar()
+	}
+	return v.ptr == nil && v.bits == nullBits
+}
+
 // Int makes an integer.
-func Int(n int64) Value { return Value{ptr: unsafe.Pointer(&intTag), bits: uint64(n)} }
+func Int(n int64) Value { return Value{ptr: unsafe.Pointer(&tags[intTag]), bits: uint64(n)} }
 
 // Float makes a float.
-func Float(f float64) Value { return Value{ptr: unsafe.Pointer(&floatTag), bits: math.Float64bits(f)} }
+func Float(f float64) Value {
+	return Value{ptr: unsafe.Pointer(&tags[floatTag]), bits: math.Float64bits(f)}
+}
 
 // Flag makes the integer 1 or 0, which is how SPL says true and false.
 func Flag(b bool) Value {
@@ -69,7 +104,7 @@ func Flag(b bool) Value {
 }
 
 // Bool makes json_true or json_false.
-func Bool(b bool) Value { return Value{ptr: unsafe.Pointer(&boolTag), bits: Flag(b).bits} }
+func Bool(b bool) Value { return Value{ptr: unsafe.Pointer(&tags[boolTag]), bits: Flag(b).bits} }
 
 // Text makes a text, which may hold any bytes.
 func Text(s string) Value {
@@ -80,20 +115,15 @@ func Text(s string) Value {
 func Missing() Value { return tagged(KindMissing, nil) }
 
 func (v Value) isNumeric() bool {
-	return v.ptr == unsafe.Pointer(&intTag) || v.ptr == unsafe.Pointer(&floatTag) || v.ptr == unsafe.Pointer(&boolTag)
+	return v.tag() < uintptr(len(tags))
 }
 
 func (v Value) is(kind Kind) bool { return v.bits == uint64(kind)<<kindShift && !v.isNumeric() }
 
 // Kind says what v holds. A placeholder that nobody has filled is KindUndef.
 func (v Value) Kind() Kind {
-	switch v.ptr {
-	case unsafe.Pointer(&intTag):
-		return KindInt
-	case unsafe.Pointer(&floatTag):
-		return KindFloat
-	case unsafe.Pointer(&boolTag):
-		return KindBool
+	if v.isNumeric() {
+		return *(*Kind)(v.ptr)
 	}
 	kind := Kind(v.bits >> kindShift)
 	switch {
@@ -108,14 +138,14 @@ func (v Value) Kind() Kind {
 // Defined is SPL's `defined`.
 func (v Value) Defined() bool { return v.Kind() != KindUndef }
 
-// IsZero reports whether v is plain undef, and not a placeholder.
-func (v Value) IsZero() bool { return v.ptr == nil && v.bits == 0 }
+// IsZero reports whether v is plain undef or null, and not a placeholder.
+func (v Value) IsZero() bool { return v.ptr == nil && v.bits <= nullBits }
 
 // IsMissing reports whether v came from [Missing].
 func (v Value) IsMissing() bool { return v.ptr == nil && v.bits == uint64(KindMissing)<<kindShift }
 
 // IsInt reports whether v is of KindInt.
-func (v Value) IsInt() bool { return v.ptr == unsafe.Pointer(&intTag) }
+func (v Value) IsInt() bool { return v.ptr == unsafe.Pointer(&tags[intTag]) }
 
 // RawInt is the integer in a value of KindInt, with no conversion.
 func (v Value) RawInt() int64 { return int64(v.bits) }
@@ -173,6 +203,9 @@ func Same(a, b Value) bool {
 		return true
 	case KindText:
 		return a.Text() == b.Text()
+	case KindDecimal:
+		order, _ := Compare(a, b)
+		return order == 0
 	case KindFunc:
 		return a.Func().same(b.Func())
 	case KindNative:
@@ -186,7 +219,7 @@ func (v Value) Describe() string {
 	switch v.Kind() {
 	case KindText:
 		return "text"
-	case KindInt, KindFloat, KindBool:
+	case KindInt, KindDecimal, KindFloat, KindBool:
 		return "a number"
 	case KindFunc:
 		return "a function"
@@ -197,6 +230,9 @@ func (v Value) Describe() string {
 			return "an object"
 		}
 		return "a container"
+	}
+	if v.IsNull() {
+		return "null"
 	}
 	return "undef"
 }

@@ -51,14 +51,14 @@ nextFrame:
 
 			case bytecode.Add:
 				if b, c := regs[in.B], regs[in.C]; b.IsInt() && c.IsInt() {
-					if n, fits := add(b.RawInt(), c.RawInt()); fits {
+					if n, fits := value.AddInts(b.RawInt(), c.RawInt()); fits {
 						regs[in.A] = value.Int(n)
 						continue
 					}
 				}
 			case bytecode.Sub:
 				if b, c := regs[in.B], regs[in.C]; b.IsInt() && c.IsInt() {
-					if n, fits := subtract(b.RawInt(), c.RawInt()); fits {
+					if n, fits := value.SubtractInts(b.RawInt(), c.RawInt()); fits {
 						regs[in.A] = value.Int(n)
 						continue
 					}
@@ -75,14 +75,14 @@ nextFrame:
 				}
 			case bytecode.AddInt:
 				if b := regs[in.B]; b.IsInt() {
-					if n, fits := add(b.RawInt(), int64(in.C)); fits {
+					if n, fits := value.AddInts(b.RawInt(), int64(in.C)); fits {
 						regs[in.A] = value.Int(n)
 						continue
 					}
 				}
 			case bytecode.SubInt:
 				if b := regs[in.B]; b.IsInt() {
-					if n, fits := subtract(b.RawInt(), int64(in.C)); fits {
+					if n, fits := value.SubtractInts(b.RawInt(), int64(in.C)); fits {
 						regs[in.A] = value.Int(n)
 						continue
 					}

@@ -48,7 +48,9 @@ func (m *Machine) holder(in bytecode.Instr, register *value.Value) value.Value {
 // shared gives what must stand in v's place so that a callee can fill it.
 func (m *Machine) shared(v value.Value) value.Value {
 	if v.IsZero() {
-		return m.counted(value.NewTable().Flag(value.Placeholder))
+		placeholder := value.NewTable().Flag(value.Placeholder)
+		placeholder.SetScalar(v) // a null stays one
+		return m.counted(placeholder)
 	}
 	return v
 }
@@ -57,7 +59,7 @@ func (m *Machine) shared(v value.Value) value.Value {
 func lookup(holder *value.Table, key value.Value) (v value.Value, found bool) {
 	v, owner := holder.Lookup(key)
 	if owner != holder && !v.Defined() && !owner.IsStatic(key) {
-		v = value.Undef
+		v = v.Scalar()
 	}
 	return v, owner != nil
 }

@@ -131,23 +131,26 @@ func (m *Machine) accept(v value.Value) error {
 // shallowSize is the size of a text, or of a table with its first few texts. It
 // takes constant time, since a built-in may hand back the same table often.
 func shallowSize(v value.Value) int {
-	if v.Kind() == value.KindText {
-		return len(v.Text())
-	}
 	table := v.Table()
 	if table == nil {
-		return 0
+		return textSize(v)
 	}
 	size, seen := table.Size(), 0
 	for _, member := range table.All() {
-		if member.Kind() == value.KindText {
-			size += len(member.Text())
-		}
+		size += textSize(member)
 		if seen++; seen == 16 {
 			break
 		}
 	}
 	return size
+}
+
+// textSize is the size of a text or a long decimal, and 0 for all else.
+func textSize(v value.Value) int {
+	if v.Kind() == value.KindText || v.IsLongDecimal() {
+		return len(v.Text())
+	}
+	return 0
 }
 
 // counted adds a new table to the account.

@@ -1,7 +1,6 @@
 package vm
 
 import (
-	"errors"
 	"fmt"
 	"math"
 
@@ -9,13 +8,14 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-var errByZero = errors.New("division by zero")
-
 // calculate applies an arithmetic operator to two numbers.
 func calculate(family, operator uint8, a, b value.Value) (value.Value, error) {
-	if family == bytecode.Float || family == bytecode.Dynamic && !staysInteger(operator, a, b) {
+	if family == bytecode.Float || family == bytecode.Dynamic && (a.Kind() == value.KindFloat || b.Kind() == value.KindFloat) {
 		result, err := onFloats(operator, a.Float(), b.Float())
 		return value.Float(result), err
+	}
+	if family == bytecode.Dynamic && !staysInteger(operator, a, b) {
+		return onDecimals(operator, a, b)
 	}
 	x, err := toInt(a)
 	if err != nil {
@@ -26,12 +26,12 @@ func calculate(family, operator uint8, a, b value.Value) (value.Value, error) {
 		return value.Undef, err
 	}
 	if y == 0 && (operator == bytecode.Divide || operator == bytecode.Remainder) || x == 0 && y < 0 && operator == bytecode.Power {
-		return value.Undef, errByZero
+		return value.Undef, value.ErrByZero
 	}
 	result, fits := onIntegers(operator, x, y)
 	if !fits {
-		return value.Undef, fmt.Errorf("integer overflow: %d %s %d does not fit in 64 bits; write .%[2]s to calculate with floats",
-			x, operatorNames[operator].sign, y)
+		return value.Undef, fmt.Errorf("integer overflow: %d %s %d does not fit in 64 bits; give one side a point, as in 1.0 * x, to calculate with %d digits, or write .%[2]s for floats",
+			x, operatorNames[operator].sign, y, value.Precision)
 	}
 	return value.Int(result), nil
 }
@@ -47,12 +47,44 @@ func staysInteger(operator uint8, a, b value.Value) bool {
 	return operator != bytecode.Power || b.RawInt() >= 0
 }
 
+func negate(number value.Value) (value.Value, error) {
+	switch number.Kind() {
+	case value.KindInt:
+		return calculate(bytecode.Integer, bytecode.Minus, value.Int(0), number)
+	case value.KindDecimal:
+		return value.Negate(number), nil
+	}
+	return value.Float(-number.Float()), nil
+}
+
 func toInt(v value.Value) (int64, error) {
 	n, fits := v.CheckedInt()
 	if !fits {
-		return 0, fmt.Errorf("integer overflow: %s does not fit in 64 bits", v.Number().Text())
+		return 0, fmt.Errorf("integer overflow: %.40s does not fit in 64 bits", v.Number().Text())
 	}
 	return n, nil
+}
+
+// onDecimals takes integers and decimals.
+func onDecimals(operator uint8, a, b value.Value) (value.Value, error) {
+	switch operator {
+	case bytecode.Plus:
+		return value.Add(a, b)
+	case bytecode.Minus:
+		return value.Subtract(a, b)
+	case bytecode.Times:
+		return value.Multiply(a, b)
+	case bytecode.Divide:
+		return value.Divide(a, b)
+	case bytecode.Remainder:
+		return value.Remainder(a, b)
+	}
+	if order, _ := value.Compare(b, value.Int(b.Int())); order == 0 {
+		if result, ok := value.Power(a, b.Int()); ok {
+			return result, nil
+		}
+	}
+	return calculate(bytecode.Float, operator, a, b)
 }
 
 func onFloats(operator uint8, x, y float64) (float64, error) {
@@ -66,7 +98,7 @@ func onFloats(operator uint8, x, y float64) (float64, error) {
 	case operator == bytecode.Power && (x != 0 || y >= 0):
 		return math.Pow(x, y), nil
 	case operator == bytecode.Power || y == 0:
-		return 0, errByZero
+		return 0, value.ErrByZero
 	case operator == bytecode.Divide:
 		return x / y, nil
 	}
@@ -77,32 +109,17 @@ func onFloats(operator uint8, x, y float64) (float64, error) {
 func onIntegers(operator uint8, x, y int64) (result int64, fits bool) {
 	switch operator {
 	case bytecode.Plus:
-		return add(x, y)
+		return value.AddInts(x, y)
 	case bytecode.Minus:
-		return subtract(x, y)
+		return value.SubtractInts(x, y)
 	case bytecode.Times:
-		return multiply(x, y)
+		return value.MultiplyInts(x, y)
 	case bytecode.Divide:
 		return x / y, x != math.MinInt64 || y != -1
 	case bytecode.Remainder:
 		return x % y, true
 	}
 	return power(x, y)
-}
-
-func add(x, y int64) (sum int64, fits bool) {
-	sum = x + y
-	return sum, (sum^x)&(sum^y) >= 0
-}
-
-func subtract(x, y int64) (difference int64, fits bool) {
-	difference = x - y
-	return difference, (x^y)&(x^difference) >= 0
-}
-
-func multiply(x, y int64) (product int64, fits bool) {
-	product = x * y
-	return product, x == 0 || product/x == y && (x != -1 || y != math.MinInt64)
 }
 
 func power(x, y int64) (result int64, fits bool) {
@@ -115,7 +132,7 @@ func power(x, y int64) (result int64, fits bool) {
 		return 0, true
 	}
 	for result, fits = x, true; y > 1 && fits; y-- { // it overflows within 64 rounds
-		result, fits = multiply(result, x)
+		result, fits = value.MultiplyInts(result, x)
 	}
 	return result, fits
 }

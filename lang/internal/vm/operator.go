@@ -2,8 +2,8 @@ package vm
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
@@ -46,11 +46,33 @@ func (t *Task) arithmetic(x uint8, a, b value.Value) error {
 	if onObjects(family, a, b) {
 		return t.callOperator(operatorNames[operator].method, a, b)
 	}
-	result, err := calculate(family, operator, a.Number(), b.Number())
+	a, errA := operand(family, a)
+	b, errB := operand(family, b)
+	if err := cmp.Or(errA, errB); err != nil {
+		return fmt.Errorf("%s: %w", operatorNames[operator].sign, err)
+	}
+	result, err := calculate(family, operator, a, b)
 	if err == nil {
+		t.machine.used += textSize(result)
 		t.deliver(result)
 	}
 	return err
+}
+
+// operand gives v as a number. Only the # and . operators take the number that
+// a text starts with, and none takes a null.
+func operand(family uint8, v value.Value) (value.Value, error) {
+	if family != bytecode.Dynamic && !v.IsNull() {
+		return v.Number(), nil
+	}
+	number, err := v.CheckedNumber()
+	if err == nil {
+		return number, nil
+	}
+	if words, ok := errors.AsType[*value.WordsError](err); ok {
+		err = errors.New(words.Naming(show(value.Text(words.Text))))
+	}
+	return value.Undef, err
 }
 
 func (t *Task) compare(x uint8, a, b value.Value) error {
@@ -58,42 +80,50 @@ func (t *Task) compare(x uint8, a, b value.Value) error {
 	if onObjects(family, a, b) {
 		return t.callOperator(relationNames[relation].method, a, b)
 	}
-	var order int
-	if family == bytecode.String {
-		order = strings.Compare(a.Text(), b.Text())
-	} else {
-		for _, v := range []value.Value{a, b} {
-			if family == bytecode.Dynamic && isWords(v) {
-				return fmt.Errorf("%s compares numbers, and %s is not one; write ~%[1]s to compare text or dates, or .%[1]s for the number that it starts with",
-					relationNames[relation].sign, show(value.Text(v.Text())))
-			}
-		}
-		var ordered bool
-		if order, ordered = compareNumbers(family, a.Number(), b.Number()); !ordered {
-			t.deliver(value.Flag(relation == unequal))
-			return nil
-		}
+	a, errA := comparand(family, relation, a)
+	b, errB := comparand(family, relation, b)
+	if err := cmp.Or(errA, errB); err != nil {
+		return err
 	}
-	t.deliver(value.Flag(relation&(bytecode.Less<<(order+1)) != 0))
+	order, ordered := 0, true
+	switch family {
+	case bytecode.String:
+		order = strings.Compare(a.Text(), b.Text())
+	case bytecode.Integer:
+		order, ordered = value.Compare(value.Round(a, 0, value.TowardZero), value.Round(b, 0, value.TowardZero))
+	case bytecode.Float:
+		order, ordered = value.Compare(value.Float(a.Float()), b)
+	default:
+		order, ordered = value.Compare(a, b)
+	}
+	t.deliver(value.Flag(ordered && relation&(bytecode.Less<<(order+1)) != 0 || !ordered && relation == unequal))
 	return nil
 }
 
-// isWords reports whether v is text that is neither empty nor wholly a number.
-func isWords(v value.Value) bool {
-	if kind := v.Scalar().Kind(); kind != value.KindText && kind != value.KindNative {
-		return false
+// comparand gives v as a comparison takes it. A null or a container can be
+// tested for equality, as undef can, but has no place in an order.
+func comparand(family, relation uint8, v value.Value) (value.Value, error) {
+	sign, ordering := relationNames[relation].sign, relation != bytecode.Equal && relation != unequal
+	switch {
+	case ordering && v.IsNull():
+		return v, fmt.Errorf("%s cannot order a null from JSON or SQL; test for it first with defined", sign)
+	case family == bytecode.String:
+		return v, nil
+	case family != bytecode.Dynamic:
+		return v.Number(), nil
 	}
-	_, whole := value.ParseNumber(v.Text())
-	return !whole && v.Text() != ""
-}
-
-// compareNumbers gives -1, 0 or 1, unless one of the numbers is NaN.
-func compareNumbers(family uint8, a, b value.Value) (order int, ordered bool) {
-	if family == bytecode.Integer || family == bytecode.Dynamic && a.IsInt() && b.IsInt() {
-		return cmp.Compare(a.Int(), b.Int()), true
+	number, err := v.CheckedNumber()
+	if err == nil {
+		return number, nil
 	}
-	x, y := a.Float(), b.Float()
-	return cmp.Compare(x, y), !math.IsNaN(x) && !math.IsNaN(y)
+	if words, ok := errors.AsType[*value.WordsError](err); ok {
+		return v, fmt.Errorf("%s compares numbers, and %s is not one; write ~%[1]s to compare text or dates, .%[1]s for the number that it starts with, or read it with to_number",
+			sign, show(value.Text(words.Text)))
+	}
+	if ordering {
+		return v, fmt.Errorf("%s: %w", sign, err)
+	}
+	return value.Int(0), nil
 }
 
 func (m *Machine) concat(to *value.Value, head, tail value.Value) error {
@@ -116,19 +146,29 @@ func (m *Machine) concat(to *value.Value, head, tail value.Value) error {
 func (t *Task) unary(operator uint8, v value.Value) (value.Value, error) {
 	switch operator {
 	case bytecode.Negate:
-		if v = v.Number(); v.IsInt() {
-			return calculate(bytecode.Integer, bytecode.Minus, value.Int(0), v)
+		number, err := operand(bytecode.Dynamic, v)
+		if err != nil {
+			return value.Undef, err
 		}
-		return value.Float(-v.Float()), nil
+		number, err = negate(number)
+		t.machine.used += textSize(number)
+		return number, err
 	case bytecode.ToNumber:
-		return v.Number(), nil
+		number, err := operand(bytecode.Dynamic, v)
+		t.machine.used += textSize(number)
+		return number, err
 	case bytecode.Not:
 		return value.Flag(!v.Truth()), nil
 	case bytecode.ToInt:
-		n, err := toInt(v)
+		number, err := operand(bytecode.Integer, v)
+		if err != nil {
+			return value.Undef, err
+		}
+		n, err := toInt(number)
 		return value.Int(n), err
 	case bytecode.ToFloat:
-		return value.Float(v.Float()), nil
+		number, err := operand(bytecode.Float, v)
+		return value.Float(number.Float()), err
 	case bytecode.Defined:
 		return value.Flag(v.Defined()), nil
 	case bytecode.ElementsOf:

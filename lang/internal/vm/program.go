@@ -54,6 +54,8 @@ func constants(unit *bytecode.Unit) []value.Value {
 			consts[i] = value.Int(c.Bits)
 		case bytecode.FloatConst:
 			consts[i] = value.Float(math.Float64frombits(uint64(c.Bits)))
+		case bytecode.DecimalConst:
+			consts[i], _ = value.ParseNumber(c.Text)
 		case bytecode.TextConst:
 			consts[i] = value.Text(c.Text)
 		}

@@ -29,6 +29,8 @@ type shower struct {
 
 func (s *shower) named(name string, v value.Value) {
 	switch kind := v.Kind(); {
+	case v.IsNull():
+		s.WriteString("null")
 	case kind == value.KindUndef:
 		s.WriteString("undef")
 	case isSecretName(name):

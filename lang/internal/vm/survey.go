@@ -98,6 +98,8 @@ func (s *surveyor) visit(v value.Value) {
 		if id, size := v.Storage(); size < worthSharing || s.unseen(id) {
 			s.size += size
 		}
+	case value.KindDecimal:
+		s.size += textSize(v)
 	case value.KindCell:
 		if s.first(&v.Cell().Mark) {
 			s.pending = append(s.pending, v)

@@ -95,7 +95,8 @@ type Reader struct {
 	err   error
 }
 
-// NewReader checks the frame of a message, and starts to read its body.
+// NewReader checks the frame of a message, and starts to read its body. The
+// message may have any format from 1 to the given one.
 func NewReader(data []byte, kind, format byte) Reader {
 	var r Reader
 	end := len(data) - crc32.Size
@@ -104,8 +105,8 @@ func NewReader(data []byte, kind, format byte) Reader {
 		r.Fail("it is cut short, or is something else")
 	case binary.LittleEndian.Uint32(data[end:]) != crc32.Checksum(data[:end], castagnoli):
 		r.Fail("its checksum is wrong")
-	case data[1] != format:
-		r.Fail("it has format %d, and this program reads format %d; run a newer release", data[1], format)
+	case data[1] < 1 || data[1] > format:
+		r.Fail("it has format %d, and this program reads formats up to %d; run a newer release", data[1], format)
 	default:
 		r.rest, r.texts = data[2:end], make([]string, 0, 16)
 	}
