@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 )
 
@@ -49,7 +50,7 @@ func clearStore(ctx context.Context, settings *config.Config) error {
 			return err
 		}
 		for _, p := range live {
-			if _, err := o.Cancel(ctx, p.ID, true, ""); err != nil {
+			if _, err := o.Cancel(ctx, p.ID, model.Seen{}, true, ""); err != nil {
 				return err
 			}
 		}

@@ -47,6 +47,6 @@ no live process, and removes its own processes afterwards.`,
 		},
 	}
 	cmd.Flags().StringSliceVar(&options.Only, "only", nil, "the `WORKLOADS` to run, of "+strings.Join(bench.Names(), ", ")+" (default: W1 to W5)")
-	cmd.Flags().VarP((*countValue)(&options.N), "size", "n", "run `N` workflows, rounds or keys (default: 1000 for W1 to W3)")
+	cmd.Flags().VarP(countValue[int]{&options.N}, "size", "n", "run `N` workflows, rounds or keys (default: 1000 for W1 to W3)")
 	return cmd
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 )
 
@@ -12,6 +13,7 @@ func init() { register(cancelCommand) }
 
 func cancelCommand(a *app) *cobra.Command {
 	var force bool
+	var seen model.Seen
 	cmd := &cobra.Command{
 		Use:   "cancel ID",
 		Short: "Cancel a process",
@@ -21,7 +23,7 @@ their work. Once they have ended, the process is cancelled and its locks are fre
 		Example: `  bose cancel odr_1
   bose cancel odr_1 --force`,
 		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, args []string) error {
-			c, err := o.Cancel(ctx, args[0], force, a.operator())
+			c, err := o.Cancel(ctx, args[0], seen, force, a.operator())
 			if err != nil {
 				return err
 			}
@@ -32,5 +34,6 @@ their work. Once they have ended, the process is cancelled and its locks are fre
 		}),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "end it at once, and run none of its code")
+	serialFlag(cmd, &seen)
 	return cmd
 }

@@ -61,6 +61,8 @@ if the wait was withdrawn, or if another launch has answered it.`,
 	}
 	flags.addContent(cmd)
 	flags.addDelivery(cmd)
+	serialFlag(cmd, &flags.seen)
+	countFlag(cmd, &flags.seen.Wait, "wait-serial", "refuse unless the subprocess is still in the wait `N` that show --json gave")
 	cmd.Flags().BoolVar(&noToken, "no-token", false, "send an ordinary continue, even from inside a launched command")
 	return cmd
 }

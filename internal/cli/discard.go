@@ -7,13 +7,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 )
 
 func init() { register(discardCommand) }
 
 func discardCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	var seen model.Seen
+	cmd := &cobra.Command{
 		Use:   "discard ID",
 		Short: "Drop a process's failed triggers, and free their locks",
 		Long: `Drop a process's failed triggers, and free their locks.
@@ -24,7 +26,7 @@ removes the triggers for that id that failed alone.`,
 		GroupID: groupOperate,
 		Example: "  bose discard odr_1",
 		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, args []string) error {
-			r, err := o.Discard(ctx, args[0], a.operator())
+			r, err := o.Discard(ctx, args[0], seen, a.operator())
 			if err != nil {
 				return err
 			}
@@ -37,4 +39,6 @@ removes the triggers for that id that failed alone.`,
 			return a.result(r, line)
 		}),
 	}
+	failureFlags(cmd, &seen)
+	return cmd
 }

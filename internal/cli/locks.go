@@ -77,7 +77,7 @@ func (a *app) showLeftLocks(locks []ops.Lock) {
 		if t == nil {
 			t = a.section("Held by a process that has ended")
 		}
-		t.row(lock.ID, "if no other flow is to free it:", bose("unlock", lock.ID))
+		t.row(lock.ID, "if no other flow is to free it:", bose("unlock", lock.ID, "--holder", lock.Holders[0].Process))
 	}
 	if t != nil {
 		t.flush()

@@ -55,6 +55,7 @@ The code's syntax is checked before it is queued.`,
 	}
 	flags.addContent(cmd)
 	flags.addDelivery(cmd)
+	serialFlag(cmd, &flags.seen)
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the code to end, and print what it returns as JSON")
 	limit.add(cmd)
 	return cmd

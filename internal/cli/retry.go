@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 )
 
@@ -14,6 +15,7 @@ func init() { register(retryCommand) }
 func retryCommand(a *app) *cobra.Command {
 	var code, script string
 	var all bool
+	var seen model.Seen
 	var newCode *string
 	cmd := &cobra.Command{
 		Use:   "retry [ID]",
@@ -33,6 +35,8 @@ What the failed run did outside, through sql(), curl() or system(), is done agai
 				return usagef("retry needs either an ID or --all")
 			case all && newCode != nil:
 				return usagef("--code repairs one process: give its ID in place of --all")
+			case all && seen != model.Seen{}:
+				return usagef("--serial and --failure are those of one process: give its ID in place of --all")
 			case cmd.Flags().Changed("script") && (!all || script == ""):
 				return usagef("--script takes a name, and goes with --all")
 			}
@@ -42,7 +46,7 @@ What the failed run did outside, through sql(), curl() or system(), is done agai
 			if all {
 				return a.retryAll(ctx, o, script)
 			}
-			r, err := o.Retry(ctx, args[0], newCode, a.operator())
+			r, err := o.Retry(ctx, args[0], seen, newCode, a.operator())
 			if err != nil {
 				return err
 			}
@@ -52,12 +56,17 @@ What the failed run did outside, through sql(), curl() or system(), is done agai
 	cmd.Flags().StringVar(&code, "code", "", "replace the code of the oldest failed trigger with `CODE`")
 	cmd.Flags().BoolVar(&all, "all", false, "retry every process that has an incident")
 	cmd.Flags().StringVar(&script, "script", "", "with --all, only processes of the script `NAME`")
+	failureFlags(cmd, &seen)
 	return cmd
 }
 
 func (a *app) retryAll(ctx context.Context, o *ops.Ops, script string) error {
+	failed, err := o.Failures(ctx, script, "")
+	if err != nil {
+		return err
+	}
 	bar := a.progress("Retrying")
-	repairs, err := o.RetryAll(ctx, script, a.operator(), bar.update)
+	repairs, err := o.RetryAll(ctx, failed, a.operator(), bar.update)
 	bar.finish()
 	done := counted(len(repairs), "process", "processes")
 	if err != nil && len(repairs) > 0 {

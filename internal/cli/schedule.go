@@ -79,13 +79,14 @@ func (e *eitherValue[T]) Set(text string) error {
 	return nil
 }
 
-func (a *app) scheduleChange(verb, done, short string, change func(*ops.Ops, context.Context, string) (ops.Schedule, error)) *cobra.Command {
-	return &cobra.Command{
+func (a *app) scheduleChange(verb, done, short string, change func(*ops.Ops, context.Context, string, string) (ops.Schedule, error)) *cobra.Command {
+	var revision string
+	cmd := &cobra.Command{
 		Use:     verb + " NAME",
 		Short:   short,
 		Example: "  bose schedule " + verb + " nightly",
 		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, args []string) error {
-			s, err := change(o, ctx, args[0])
+			s, err := change(o, ctx, args[0], revision)
 			if err != nil {
 				return err
 			}
@@ -96,6 +97,8 @@ func (a *app) scheduleChange(verb, done, short string, change func(*ops.Ops, con
 			return a.result(s, line)
 		}),
 	}
+	cmd.Flags().StringVar(&revision, "revision", "", "refuse unless the schedule still has the `REVISION` that schedule list --json gave")
+	return cmd
 }
 
 func nextStart(s ops.Schedule) string {

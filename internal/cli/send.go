@@ -33,5 +33,6 @@ flow_select takes it. JSON may also be @FILE, or @- for standard input.`,
 		}),
 	}
 	flags.addDelivery(cmd)
+	serialFlag(cmd, &flags.seen)
 	return cmd
 }

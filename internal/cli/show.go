@@ -87,12 +87,12 @@ func (a *app) showFailures(d ops.Detail) {
 	}
 	if len(d.Incidents) > 0 {
 		t := a.section("To repair it")
-		retry := bose("retry", d.ID)
+		retry := bose("retry", d.ID, "--failure", d.Failure)
 		if d.Incidents[0].TakesCode() {
 			retry += " [--code CODE]"
 		}
 		t.row("run it again:", retry)
-		t.row("drop it:", bose("discard", d.ID))
+		t.row("drop it:", bose("discard", d.ID, "--failure", d.Failure))
 		t.flush()
 	}
 	if len(d.Failed) > 0 {

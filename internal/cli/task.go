@@ -65,6 +65,7 @@ func taskListCommand(a *app) *cobra.Command {
 
 func taskAnswerCommand(a *app) *cobra.Command {
 	var data, by string
+	var serial int64
 	cmd := &cobra.Command{
 		Use:   "answer TASK [CHOICE]",
 		Short: "Answer a task",
@@ -72,7 +73,7 @@ func taskAnswerCommand(a *app) *cobra.Command {
 its fields. A wrong answer changes nothing, and a second one is told who gave the first.`,
 		Example: `  bose task answer leave-17 approve --data '{"days": 3}' --by sato`,
 		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, args []string) error {
-			reply := ops.TaskReply{Choice: optional(args, 1), By: cmp.Or(by, a.operator())}
+			reply := ops.TaskReply{Choice: optional(args, 1), By: cmp.Or(by, a.operator()), Serial: serial}
 			values, err := a.jsonArgument(data, o.Settings().Limits.Trigger)
 			if err != nil {
 				return err
@@ -89,20 +90,28 @@ its fields. A wrong answer changes nothing, and a second one is told who gave th
 	}
 	cmd.Flags().StringVar(&data, "data", "", "the fields' values, as a `JSON` object; @FILE reads a file, and @- standard input")
 	cmd.Flags().StringVar(&by, "by", "", "the `NAME` of who answers (default: user@host)")
+	taskSerialFlag(cmd, &serial)
 	return cmd
 }
 
 func taskReassignCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	var serial int64
+	cmd := &cobra.Command{
 		Use:     "reassign TASK NAME",
 		Short:   `Give a task to another person, or with "" to anybody`,
 		Example: "  bose task reassign leave-17 suzuki",
 		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, args []string) error {
-			task, err := o.ReassignTask(ctx, args[0], args[1], a.operator())
+			task, err := o.ReassignTask(ctx, args[0], ops.Reassignment{To: args[1], Serial: serial, By: a.operator()})
 			if err != nil {
 				return err
 			}
 			return a.result(task, task.ID+": assigned to "+cmp.Or(task.Assignee, anybody))
 		}),
 	}
+	taskSerialFlag(cmd, &serial)
+	return cmd
+}
+
+func taskSerialFlag(cmd *cobra.Command, serial *int64) {
+	countFlag(cmd, serial, "serial", "only the task with the serial `N` that task list --json gave, never a later one with its id")
 }

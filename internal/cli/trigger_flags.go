@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 )
 
@@ -15,6 +16,7 @@ import (
 type triggerFlags struct {
 	set           []string
 	data, at, key string
+	seen          model.Seen
 }
 
 func (f *triggerFlags) addContent(cmd *cobra.Command) {
@@ -29,7 +31,7 @@ func (f *triggerFlags) addDelivery(cmd *cobra.Command) {
 
 // trigger joins the flags with the arguments that every connector has.
 func (a *app) trigger(o *ops.Ops, f *triggerFlags, lock, code string) (ops.Trigger, error) {
-	t := ops.Trigger{Lock: lock, Code: code, At: f.at, Key: f.key}
+	t := ops.Trigger{Lock: lock, Code: code, At: f.at, Key: f.key, Seen: f.seen}
 	for _, pair := range f.set {
 		name, text, ok := strings.Cut(pair, "=")
 		if !ok {

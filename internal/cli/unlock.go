@@ -5,23 +5,30 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 )
 
 func init() { register(unlockCommand) }
 
 func unlockCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	var which model.Holding
+	cmd := &cobra.Command{
 		Use:     "unlock LOCK_ID",
 		Short:   "Free a lock, which passes to its oldest waiter",
 		GroupID: groupOperate,
-		Example: "  bose unlock stock:A-100",
+		Example: `  bose unlock stock:A-100
+  bose unlock printers --holder odr_1`,
 		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, args []string) error {
-			freed, err := o.Unlock(ctx, args[0], a.operator())
+			freed, err := o.Unlock(ctx, args[0], which, a.operator())
 			if err != nil {
 				return err
 			}
 			return a.result(freed, freed.ID+": freed")
 		}),
 	}
+	cmd.Flags().StringVar(&which.Process, "holder", "", "free it only from the process `ID`, and refuse if that does not hold it")
+	countFlag(cmd, &which.Serial, "serial", "free it only from the holder with the serial `N` that locks --json gave")
+	cmd.Flags().BoolVar(&which.All, "all", false, "free it from every holder, if it has several")
+	return cmd
 }

@@ -47,6 +47,8 @@ A dispatcher does the move: without one, it stays queued.`,
 	}
 	cmd.Flags().StringVar(&plan.Script, "script", "", "upgrade every live process of the script `NAME`")
 	countFlag(cmd, &plan.To, "to", "move to version `N`, not the newest")
+	countFlag(cmd, &plan.Seen.Version, "from", "refuse a process that is not on version `N`")
+	serialFlag(cmd, &plan.Seen)
 	cmd.Flags().BoolVar(&plan.DryRun, "dry-run", false, "say what would happen, and change nothing")
 	durationFlag(cmd, &plan.Patience, "timeout", "how long to wait for a running dispatcher to do it")
 	return cmd

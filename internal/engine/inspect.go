@@ -21,6 +21,8 @@ type Subprocess struct {
 	Status string
 	// Wait is 0 for one that can run, and is only set aside for another's commit.
 	Wait model.WaitKind
+	// WaitID is greater for each later wait of the process.
+	WaitID model.WaitID
 	// For says for what it waits, such as "for the lock stock".
 	For string
 	// Until is zero for a wait that has no time.
@@ -72,6 +74,7 @@ func (t *turn) inspect(s *subprocess) Subprocess {
 	}
 	w := &s.wait
 	info.Label, info.Wait, info.For, info.Since, info.Until = s.label, w.kind, t.describe(w), w.since, w.until
+	info.WaitID = w.id
 	if w.label != "" {
 		info.For += " (" + oneLine(w.label, maxLabel) + ")"
 	}

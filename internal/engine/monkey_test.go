@@ -117,9 +117,9 @@ func (m *monkey) disturb(random *rand.Rand, d ops.Detail) {
 	case len(d.Incidents) == 0:
 	case n == 0:
 	case n == 1 && m.rough:
-		_, err = m.ops.Discard(ctx, m.id, "")
+		_, err = m.ops.Discard(ctx, m.id, model.Seen{}, "")
 	default:
-		_, err = m.ops.Retry(ctx, m.id, nil, "")
+		_, err = m.ops.Retry(ctx, m.id, model.Seen{}, nil, "")
 	}
 	m.check(err)
 }

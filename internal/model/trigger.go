@@ -112,6 +112,8 @@ type Submission struct {
 	Key string
 	// By names who sends it, for the process's log. With "", nothing is noted.
 	By string
+	// Seen is what the sender saw of the process.
+	Seen Seen
 	// Trigger is due now when its Due is zero.
 	Trigger Trigger
 }

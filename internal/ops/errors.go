@@ -40,6 +40,7 @@ type Error struct {
 	Message string
 	Near    []string // existing names that are close to an unknown one
 	Next    []Step
+	Change  model.Change // what is no longer as the caller saw it, if that is the cause
 	Fields  []FieldFault // what is wrong with the answer to a task
 }
 
@@ -65,6 +66,12 @@ func refuse(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }
 
+func changed(what model.Change, format string, args ...any) *Error {
+	e := refuse(Conflict, format, args...)
+	e.Change = what
+	return e
+}
+
 func (e *Error) offer(purpose string, args ...string) *Error {
 	e.Next = append(e.Next, Step{purpose, args})
 	return e
@@ -83,7 +90,7 @@ func (o *Ops) explain(ctx context.Context, err error) error {
 	if !ok {
 		return err
 	}
-	e := &Error{Kind: Conflict, Message: err.Error()}
+	e := &Error{Kind: Conflict, Message: err.Error(), Change: r.Change}
 	// Near names are a courtesy: a failure to look them up must not hide the refusal.
 	switch r.Reason {
 	case store.Invalid:
@@ -104,7 +111,7 @@ func (o *Ops) explain(ctx context.Context, err error) error {
 		ids, _ := o.store.IDsAround(ctx, r.Subject)
 		e.Kind, e.Near = NotFound, nearest(r.Subject, ids)
 		e = e.offer("list the processes", "ps", "--all")
-	case store.IDInUse, store.Ended, store.MailboxFull, store.NotApplicable:
+	case store.IDInUse, store.Ended, store.MailboxFull, store.NotApplicable, store.Changed:
 		e = e.offer("see it", "show", r.Subject)
 	}
 	return e

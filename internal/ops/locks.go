@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/engine"
@@ -25,6 +26,8 @@ type Party struct {
 	Subprocess string       `json:"subprocess"`
 	Status     model.Status `json:"status"` // the process's; "" once it has been purged
 	Since      time.Time    `json:"since"`
+	// Serial, of a holder, tells apart the times that the lock was taken.
+	Serial model.GrantKey `json:"serial,omitempty"`
 	// Deadlocked marks a waiter in a ring of waiters, each of which holds what the last one needs.
 	Deadlocked bool `json:"deadlocked,omitempty"`
 }
@@ -48,7 +51,7 @@ func (o *Ops) Locks(ctx context.Context) ([]Lock, error) {
 			locks = append(locks, Lock{ID: p.Lock, Slots: p.Slots, Holders: []Party{}, Waiters: []Party{}})
 		}
 		lock := &locks[len(locks)-1]
-		party := Party{Process: p.Process, Subprocess: p.Subprocess, Status: p.Status, Since: v.local(p.Since)}
+		party := Party{Process: p.Process, Subprocess: p.Subprocess, Status: p.Status, Since: v.local(p.Since), Serial: p.Grant}
 		if p.Waits {
 			lock.Waiters = append(lock.Waiters, party)
 		} else {
@@ -71,14 +74,26 @@ type Freed struct {
 	Holders []string `json:"holders"`
 }
 
-// Unlock frees a lock from all its holders. It passes to its oldest waiters.
-func (o *Ops) Unlock(ctx context.Context, id, by string) (Freed, error) {
-	holders, err := o.store.Unlock(ctx, id, by)
-	if r, ok := errors.AsType[*store.Refusal](err); ok && r.Reason == store.NotApplicable {
-		e := refuse(NotFound, "%v", r).offer("list the locks", "locks")
-		parties, _ := o.store.LockParties(ctx) // only for the near names
-		e.Near = nearest(id, mapped(parties, func(p store.LockParty) string { return p.Lock }))
-		return Freed{}, e
+// Unlock frees a lock from the holders that which picks. It passes to its oldest waiters.
+func (o *Ops) Unlock(ctx context.Context, id string, which model.Holding, by string) (Freed, error) {
+	holders, err := o.store.Unlock(ctx, id, which, by)
+	r, refused := errors.AsType[*store.Refusal](err)
+	if !refused || r.Reason == store.Invalid {
+		return Freed{id, holders}, o.explain(ctx, err)
 	}
-	return Freed{id, holders}, o.explain(ctx, err)
+	e := changed(r.Change, "%v", r)
+	parties, _ := o.store.LockParties(ctx) // only for the hints
+	if r.Reason == store.NotApplicable {
+		e.Kind, e.Near = NotFound, nearest(id, mapped(parties, func(p store.LockParty) string { return p.Lock }))
+	}
+	if r.Reason == store.SeveralHolders {
+		const offered = 10
+		for _, p := range parties {
+			if p.Lock == id && !p.Waits && len(e.Next) < offered {
+				e = e.offer(fmt.Sprintf("free it from %s (%s)", p.Process, p.Subprocess), "unlock", id, "--serial", fmt.Sprint(p.Grant))
+			}
+		}
+		e = e.offer("free it from all", "unlock", id, "--all")
+	}
+	return Freed{}, e.offer("list the locks", "locks")
 }

@@ -43,7 +43,7 @@ func (o *Ops) OpenLog(ctx context.Context, id string, all bool) (*LogReader, err
 
 // Read gives emit the entries that have been committed since the last Read.
 func (r *LogReader) Read(ctx context.Context, emit func(Entry) error) (err error) {
-	r.cursor, err = r.view.readLog(ctx, r.process.key, r.cursor, func(e model.Entry) error {
+	r.cursor, err = r.view.readLog(ctx, r.process.Serial, r.cursor, func(e model.Entry) error {
 		if !r.all && e.Kind != model.Output {
 			return nil
 		}
@@ -68,7 +68,7 @@ func (r *LogReader) Follow(ctx context.Context, emit func(Entry) error) error {
 		if err != nil {
 			return err
 		}
-		if err := r.Read(ctx, emit); err != nil || p.Status.Ended() || p.key != r.process.key {
+		if err := r.Read(ctx, emit); err != nil || p.Status.Ended() || p.Serial != r.process.Serial {
 			return err
 		}
 		select {
@@ -86,7 +86,7 @@ func (o *Ops) History(ctx context.Context, id string) (Process, []model.Entry, e
 		return Process{}, nil, err
 	}
 	var entries []model.Entry
-	_, err = r.view.readLog(ctx, r.process.key, r.cursor, func(e model.Entry) error {
+	_, err = r.view.readLog(ctx, r.process.Serial, r.cursor, func(e model.Entry) error {
 		e.At = r.view.local(e.At)
 		entries = append(entries, e)
 		return nil

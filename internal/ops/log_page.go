@@ -40,7 +40,7 @@ func (o *Ops) Log(ctx context.Context, id string, all bool, cursor string, limit
 	}
 	page := LogPage{Entries: []Entry{}}
 	for {
-		entries, next, err := o.store.Log(ctx, r.process.key, from)
+		entries, next, err := o.store.Log(ctx, r.process.Serial, from)
 		if err != nil || len(entries) == 0 {
 			return page, err
 		}

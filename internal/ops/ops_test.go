@@ -62,12 +62,12 @@ func TestEachRefusalHasItsKind(t *testing.T) {
 			{errorOf(o.Start(ctx, "absent", 0, "", none)), NotFound},
 			{errorOf(o.Start(ctx, "order", 2, "", none)), NotFound},
 			{errorOf(o.Continue(ctx, "q", "main", model.Token{}, none)), NotFound},
-			{errorOf(o.Unlock(ctx, "stock", "me")), NotFound},
+			{errorOf(o.Unlock(ctx, "stock", model.Holding{}, "me")), NotFound},
 			{errorOf(o.Upgrade(ctx, UpgradePlan{Script: "order", To: 2}, "me", nil)), NotFound},
 			{errorOf(o.Start(ctx, "order", 0, "p", none)), Conflict},
 			{errorOf(o.Send(ctx, "p", "paid", none)), Conflict},
-			{errorOf(o.Retry(ctx, "p", nil, "me")), Conflict},
-			{errorOf(o.Discard(ctx, "p", "me")), Conflict},
+			{errorOf(o.Retry(ctx, "p", model.Seen{}, nil, "me")), Conflict},
+			{errorOf(o.Discard(ctx, "p", model.Seen{}, "me")), Conflict},
 			{errorOf(o.Start(ctx, "order", 0, "", Trigger{Data: large})), TooLarge},
 			{errorOf(o.Request(ctx, "p", Trigger{Code: large})), TooLarge},
 		} {
@@ -90,7 +90,7 @@ func TestPagesHoldEachProcessOnceNewestFirst(t *testing.T) {
 			id := fmt.Sprint([]string{"o%", "r_"}[i%2], i)
 			check(t, errorOf(o.Start(ctx, []string{"order", "refund"}[i%2], 0, id, Trigger{})))
 			if i%3 == 0 {
-				check(t, errorOf(o.Cancel(ctx, id, true, "me")))
+				check(t, errorOf(o.Cancel(ctx, id, model.Seen{}, true, "me")))
 			}
 		}
 		for filter, want := range map[Filter]string{

@@ -22,8 +22,8 @@ type Process struct {
 	Cause   string       `json:"cause,omitempty"`   // of its oldest incident
 	Created time.Time    `json:"created"`
 	Updated time.Time    `json:"updated"`
-
-	key model.ProcessKey
+	// Serial tells apart the processes that have had this id.
+	Serial model.ProcessKey `json:"serial"`
 }
 
 // Settled says whether Wait would return at once.
@@ -37,7 +37,7 @@ func (v *view) process(p store.ProcessView) Process {
 	}
 	return Process{
 		ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Waiting: p.Waiting, Cause: p.Cause,
-		Created: v.local(p.Created), Updated: v.local(p.Updated), key: p.Key,
+		Created: v.local(p.Created), Updated: v.local(p.Updated), Serial: p.Key,
 	}
 }
 

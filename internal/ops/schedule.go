@@ -47,6 +47,8 @@ type Schedule struct {
 	Paused   bool            `json:"paused"`
 	Error    string          `json:"error,omitempty"`
 	Created  time.Time       `json:"created"`
+	// Revision differs after an edit, and for a later schedule of the same name. A change that gives one needs it to match.
+	Revision string `json:"revision"`
 	// Next is in the past while it waits for a dispatcher. Upcoming starts with it.
 	Next     time.Time   `json:"next,omitzero"`
 	Upcoming []time.Time `json:"upcoming"`
@@ -90,22 +92,22 @@ func (o *Ops) AddSchedule(ctx context.Context, n NewSchedule) (Schedule, error) 
 }
 
 // PauseSchedule stops a schedule from starting processes. It may be paused already.
-func (o *Ops) PauseSchedule(ctx context.Context, name string) (Schedule, error) {
-	return o.changedSchedule(ctx, name, o.store.PauseSchedule(ctx, name))
+func (o *Ops) PauseSchedule(ctx context.Context, name, revision string) (Schedule, error) {
+	return o.changedSchedule(ctx, name, o.store.PauseSchedule(ctx, name, revision))
 }
 
 // ResumeSchedule lets a schedule go on from now. The times that passed during its pause are dropped.
-func (o *Ops) ResumeSchedule(ctx context.Context, name string) (Schedule, error) {
-	return o.changedSchedule(ctx, name, o.store.ResumeSchedule(ctx, name, o.nextTime))
+func (o *Ops) ResumeSchedule(ctx context.Context, name, revision string) (Schedule, error) {
+	return o.changedSchedule(ctx, name, o.store.ResumeSchedule(ctx, name, revision, o.nextTime))
 }
 
 // RemoveSchedule deletes a schedule, and gives it as it was. The processes that it started live on.
-func (o *Ops) RemoveSchedule(ctx context.Context, name string) (Schedule, error) {
+func (o *Ops) RemoveSchedule(ctx context.Context, name, revision string) (Schedule, error) {
 	v, now, err := o.lookAtSchedules(ctx)
 	if err != nil {
 		return Schedule{}, err
 	}
-	removed, err := o.store.RemoveSchedule(ctx, name)
+	removed, err := o.store.RemoveSchedule(ctx, name, revision)
 	if err != nil {
 		return Schedule{}, o.explainSchedule(ctx, err)
 	}
@@ -158,6 +160,8 @@ func (o *Ops) explainSchedule(ctx context.Context, err error) error {
 		e := refuse(NotFound, "%v", err).offer("list the schedules", "schedule", "list")
 		e.Near = nearest(r.Subject, mapped(schedules, func(s store.Schedule) string { return s.Name }))
 		return e
+	case refused && r.Reason == store.Changed:
+		return changed(r.Change, "%v", err).offer("see it", "schedule", "list")
 	case refused && r.Reason == store.ScheduleExists:
 		return refuse(Conflict, "%v", err).offer("see it", "schedule", "list").offer("remove it first", "schedule", "remove", r.Subject)
 	}
@@ -186,7 +190,7 @@ func (v *view) schedule(s store.Schedule, now time.Time, upcoming int) Schedule 
 	shown := Schedule{
 		Name: s.Name, Script: s.Script, When: s.Rule, Calendar: s.Calendar, Data: json.RawMessage(s.Data),
 		Missed: s.Missed, Overlap: s.Overlap, Paused: s.Paused, Error: s.Error, Created: v.local(s.Created),
-		Last: v.local(s.Last), LastProcess: s.LastProcess, LastStatus: s.LastStatus, Skipped: s.Skipped,
+		Last: v.local(s.Last), LastProcess: s.LastProcess, LastStatus: s.LastStatus, Skipped: s.Skipped, Revision: s.Revision(),
 	}
 	var times []time.Time
 	if rule, err := v.rule(s); err != nil {

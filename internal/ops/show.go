@@ -22,8 +22,9 @@ type Detail struct {
 	Variables    []Variable      `json:"variables"` // the globals
 	Locks        []string        `json:"locks"`
 	Incidents    []QueueEntry    `json:"incidents"`
-	Failed       []QueueEntry    `json:"failed"`   // triggers that failed without an incident
-	Messages     []QueueEntry    `json:"messages"` // the oldest unread ones
+	Failure      string          `json:"failure,omitempty"` // names its failed triggers as they stand, for a retry or a discard
+	Failed       []QueueEntry    `json:"failed"`            // triggers that failed without an incident
+	Messages     []QueueEntry    `json:"messages"`          // the oldest unread ones
 	MessageCount int             `json:"message_count"`
 	Triggers     []QueueEntry    `json:"triggers"` // the first in the queue
 	TriggerCount int             `json:"trigger_count"`
@@ -32,19 +33,20 @@ type Detail struct {
 
 // A Subprocess is a thread of a process, as of the last snapshot.
 type Subprocess struct {
-	ID        string     `json:"id"`
-	Status    string     `json:"status"` // as flow_get_subprocess_status gives it
-	Parent    string     `json:"parent,omitempty"`
-	Label     string     `json:"label,omitempty"`
-	Error     string     `json:"error,omitempty"`   // the cause of the incident that freezes it
-	Wait      string     `json:"wait,omitempty"`    // the kind of its wait
-	Waiting   string     `json:"waiting,omitempty"` // what it waits for, in words
-	Since     time.Time  `json:"since,omitzero"`
-	Until     time.Time  `json:"until,omitzero"`
-	File      string     `json:"file,omitempty"`
-	Line      int        `json:"line,omitempty"`
-	Stack     []string   `json:"stack,omitempty"` // innermost first
-	Variables []Variable `json:"variables,omitempty"`
+	ID         string       `json:"id"`
+	Status     string       `json:"status"` // as flow_get_subprocess_status gives it
+	Parent     string       `json:"parent,omitempty"`
+	Label      string       `json:"label,omitempty"`
+	Error      string       `json:"error,omitempty"`       // the cause of the incident that freezes it
+	Wait       string       `json:"wait,omitempty"`        // the kind of its wait
+	Waiting    string       `json:"waiting,omitempty"`     // what it waits for, in words
+	WaitSerial model.WaitID `json:"wait_serial,omitempty"` // greater for each later wait of the process
+	Since      time.Time    `json:"since,omitzero"`
+	Until      time.Time    `json:"until,omitzero"`
+	File       string       `json:"file,omitempty"`
+	Line       int          `json:"line,omitempty"`
+	Stack      []string     `json:"stack,omitempty"` // innermost first
+	Variables  []Variable   `json:"variables,omitempty"`
 }
 
 // The statuses of a subprocess.
@@ -115,7 +117,7 @@ func (o *Ops) Show(ctx context.Context, id string) (Detail, error) {
 		return Detail{}, o.explain(ctx, err)
 	}
 	d := Detail{
-		Process: v.process(stored.ProcessView), Result: jsonOrNull(stored.Result), Variables: []Variable{},
+		Process: v.process(stored.ProcessView), Result: jsonOrNull(stored.Result), Variables: []Variable{}, Failure: stored.Failure,
 		Locks:     mapped(stored.Locks, func(g model.Grant) string { return g.Lock }),
 		Incidents: mapped(stored.Incidents, v.queueEntry), Failed: mapped(stored.Failed, v.queueEntry),
 		Messages: mapped(stored.Messages, v.queueEntry), MessageCount: stored.MessageCount,
@@ -142,7 +144,7 @@ func (v *view) addSubprocesses(ctx context.Context, d *Detail) error {
 		d.Subprocesses, d.Variables = mapped(inspection.Subprocesses, v.subprocess), mapped(inspection.Globals, variable)
 	} else {
 		var family family
-		if _, err := v.readLog(ctx, d.key, store.LogCursor{}, family.add); err != nil {
+		if _, err := v.readLog(ctx, d.Serial, store.LogCursor{}, family.add); err != nil {
 			return err
 		}
 		d.Subprocesses = family.list(d.Status)
@@ -171,7 +173,7 @@ func (v *view) inspect(ctx context.Context, id string) (*engine.Inspection, erro
 
 func (v *view) subprocess(s engine.Subprocess) Subprocess {
 	shown := Subprocess{
-		ID: s.ID, Status: s.Status, Parent: s.Parent, Label: s.Label, Wait: s.Wait.String(), Waiting: s.For,
+		ID: s.ID, Status: s.Status, Parent: s.Parent, Label: s.Label, Wait: s.Wait.String(), WaitSerial: s.WaitID, Waiting: s.For,
 		Since: v.local(s.Since), Until: v.local(s.Until), Variables: mapped(s.Variables, variable),
 		Stack: mapped(s.Stack, place),
 	}

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -113,14 +114,14 @@ func (o *Ops) AllTasks(ctx context.Context, f TaskFilter) ([]Task, error) {
 	}
 }
 
-// Task finds the open task with an id, or else the last that had it. One that
-// the filter does not pick is not found.
-func (o *Ops) Task(ctx context.Context, id string, within TaskFilter) (Task, error) {
+// Task finds the open task with an id, or else the last that had it. A serial other than 0
+// names one use of the id. A task that the filter does not pick is not found.
+func (o *Ops) Task(ctx context.Context, id string, serial int64, within TaskFilter) (Task, error) {
 	v, err := o.look(ctx)
 	if err != nil {
 		return Task{}, err
 	}
-	found, err := v.findTask(ctx, id, 0, within)
+	found, err := v.findTask(ctx, id, serial, within)
 	return v.task(found), err
 }
 
@@ -142,15 +143,26 @@ func (v *view) findTask(ctx context.Context, id string, serial int64, within Tas
 	return task, e.offer("list the tasks", "task", "list")
 }
 
-// ReassignTask gives an open task to another person, or with "" to anybody.
-func (o *Ops) ReassignTask(ctx context.Context, id, assignee, by string) (Task, error) {
-	if err := checkOptionalID("assignee", assignee); err != nil {
+// A Reassignment gives a task to another person.
+type Reassignment struct {
+	To     string  // "" is anybody
+	Serial int64   // that of the task which was seen; 0 takes the one that has the id now
+	From   *string // the assignee that was seen, unless it is nil
+	By     string
+}
+
+// ReassignTask changes an open task's assignee. With a refusal it gives the task as it stands.
+func (o *Ops) ReassignTask(ctx context.Context, id string, r Reassignment) (Task, error) {
+	if err := checkOptionalID("assignee", r.To); err != nil {
 		return Task{}, err
 	}
-	return o.changeTask(ctx, id, 0, TaskFilter{}, func(task *store.TaskView) error {
-		err := o.store.ReassignTask(ctx, *task, assignee, by)
+	return o.changeTask(ctx, id, r.Serial, TaskFilter{}, func(task *store.TaskView) error {
+		if r.From != nil && *r.From != task.Assignee && r.To != task.Assignee {
+			return changed(model.AssigneeChanged, "the task %q was reassigned to %s since you saw it", id, cmp.Or(task.Assignee, "anybody"))
+		}
+		err := o.store.ReassignTask(ctx, *task, r.To, r.By)
 		if err == nil {
-			task.Assignee = assignee
+			task.Assignee = r.To
 		}
 		return err
 	})
@@ -163,8 +175,7 @@ func (o *Ops) changeTask(ctx context.Context, id string, serial int64, within Ta
 	if err != nil {
 		return Task{}, err
 	}
-	const tries = 10
-	for range tries {
+	for range raceTries {
 		task, err := v.findTask(ctx, id, serial, within)
 		if err != nil {
 			return Task{}, err

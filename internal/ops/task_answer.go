@@ -1,18 +1,16 @@
 package ops
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"golang.org/x/text/width"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/spell"
@@ -44,11 +42,12 @@ const (
 
 // AnswerTask closes a task and queues the answer for its process. Of two answers
 // exactly one is taken. The other is a Conflict, which comes with the answered task.
+// A reply that gives a serial may be sent again: the same person's same answer succeeds.
 func (o *Ops) AnswerTask(ctx context.Context, id string, reply TaskReply) (Task, error) {
 	if err := checkOptionalID("name", reply.By); err != nil {
 		return Task{}, err
 	}
-	return o.changeTask(ctx, id, reply.Serial, reply.Within, func(task *store.TaskView) error {
+	task, err := o.changeTask(ctx, id, reply.Serial, reply.Within, func(task *store.TaskView) error {
 		values, faults := checkReply(task.Form, reply)
 		if len(faults) > 0 {
 			e := refuse(Invalid, "cannot answer the task %q: %s", id, strings.Join(mapped(faults, func(f FieldFault) string { return f.Message }), "; "))
@@ -62,6 +61,19 @@ func (o *Ops) AnswerTask(ctx context.Context, id string, reply TaskReply) (Task,
 		}
 		return err
 	})
+	if err != nil && reply.Serial != 0 && task.answeredWith(reply) {
+		return task, nil
+	}
+	return task, err
+}
+
+func (t Task) answeredWith(reply TaskReply) bool {
+	if t.Answer == nil || t.Answer.By != reply.By || t.Answer.Choice != reply.Choice {
+		return false
+	}
+	values, faults := checkReply(model.TaskForm{Choices: t.Choices, Fields: t.Fields}, reply)
+	asStored, _ := json.Marshal(values) // the store spells JSON this way, and checkReply gives valid JSON
+	return len(faults) == 0 && bytes.Equal(asStored, t.Answer.Values)
 }
 
 // checkReply gives the object of the values that were filled in, in the form's order.
@@ -138,7 +150,8 @@ func checkValue(field model.TaskField, raw json.RawMessage) (value json.RawMessa
 		}
 	case model.FieldDate:
 		day, err := time.Parse("2006-1-2", strings.ReplaceAll(strings.TrimSpace(text), "/", "-"))
-		if err != nil {
+		// A browser's date field turns the year 27 into 0027.
+		if err != nil || day.Year() < 1000 {
 			return nil, FaultMalformed, `takes a date, such as "2027-04-01"`
 		}
 		return jsonText(day.Format(time.DateOnly)), "", ""
@@ -162,32 +175,4 @@ func checkValue(field model.TaskField, raw json.RawMessage) (value json.RawMessa
 func jsonText(text string) json.RawMessage {
 	quoted, _ := json.Marshal(text) // strings always marshal
 	return quoted
-}
-
-// typedNumber takes what people and browsers write, and JSON does not: +1, 007, .5 and 1,200.
-var typedNumber = regexp.MustCompile(`^(?:\+|(-))?(\d{1,3}(?:,\d{3})+|\d*)(\.\d+)?([eE][-+]?\d+)?$`)
-
-// FormValues turns what was typed into a task's form into the Values of a reply.
-// What does not fit its field stays text, for AnswerTask to point out.
-func FormValues(task Task, typed func(name string) string) map[string]json.RawMessage {
-	values := map[string]json.RawMessage{}
-	for _, field := range task.Fields {
-		text := typed(field.Name)
-		narrow := strings.TrimSpace(width.Fold.String(text))
-		switch part := typedNumber.FindStringSubmatch(narrow); {
-		case field.Type == model.FieldCheckbox:
-			values[field.Name] = strconv.AppendBool(nil, text != "")
-		case field.Type == model.FieldNumber && part != nil && part[2]+part[3] != "":
-			whole := strings.TrimLeft(strings.ReplaceAll(part[2], ",", ""), "0")
-			if whole == "" {
-				whole = "0"
-			}
-			values[field.Name] = json.RawMessage(part[1] + whole + part[3] + part[4])
-		case field.Type == model.FieldDate:
-			values[field.Name] = jsonText(narrow)
-		default:
-			values[field.Name] = jsonText(strings.ReplaceAll(text, "\r\n", "\n"))
-		}
-	}
-	return values
 }

@@ -27,6 +27,7 @@ type Trigger struct {
 	Due  time.Time
 	Key  string // a second trigger with the same key is dropped
 	By   string // who sends it, to be noted in the process's log
+	Seen model.Seen
 }
 
 // HasCode says whether any part of the trigger is, or becomes, something that is run.
@@ -89,12 +90,12 @@ func Names(name, script string) bool {
 }
 
 func (o *Ops) submit(ctx context.Context, sub model.Submission, t Trigger) (Queued, error) {
-	sub.Key, sub.By = t.Key, t.By
+	sub.Key, sub.By, sub.Seen = t.Key, t.By, t.Seen
 	warnings, err := o.fill(ctx, &sub.Trigger, t)
 	if err != nil && !o.repeats(ctx, sub) {
 		return Queued{}, err
 	}
-	receipt, err := o.store.Submit(ctx, sub)
+	receipt, err := o.enqueue(ctx, sub)
 	if err != nil {
 		return Queued{}, o.explainSubmit(ctx, sub, err)
 	}

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,8 +19,9 @@ import (
 // An UpgradePlan says which processes to move to another version of their script.
 type UpgradePlan struct {
 	IDs    []string
-	Script string // with no IDs, all its live processes
-	To     int    // 0 is the newest
+	Script string     // with no IDs, all its live processes
+	To     int        // 0 is the newest
+	Seen   model.Seen // of each process
 	DryRun bool
 	// Patience is how long to wait for a dispatcher to make the moves, if one is alive.
 	Patience time.Duration
@@ -39,14 +41,16 @@ const (
 
 // A Move is the upgrade of one process.
 type Move struct {
-	ID       string      `json:"id"`
-	Script   string      `json:"script"`
-	From     int         `json:"from"`
-	To       int         `json:"to"`
-	Outcome  MoveOutcome `json:"outcome"`
-	Warnings []string    `json:"warnings"`
-	Error    string      `json:"error,omitempty"`
+	ID       string       `json:"id"`
+	Script   string       `json:"script"`
+	From     int          `json:"from"`
+	To       int          `json:"to"`
+	Outcome  MoveOutcome  `json:"outcome"`
+	Warnings []string     `json:"warnings"`
+	Error    string       `json:"error,omitempty"`
+	Change   model.Change `json:"-"` // what is no longer as it was seen, if that is the Error
 
+	seen   model.Seen
 	queued Queued
 }
 
@@ -119,7 +123,9 @@ func (v *view) plannedMoves(ctx context.Context, plan UpgradePlan) ([]Move, erro
 				return nil, err
 			}
 		}
-		moves = append(moves, Move{ID: p.ID, Script: p.Script, From: p.Version, To: targets[p.Script], Warnings: []string{}})
+		// The move must not pass to a process that takes the id after this one was checked.
+		seen := model.Seen{Serial: cmp.Or(plan.Seen.Serial, p.Serial), Version: plan.Seen.Version}
+		moves = append(moves, Move{ID: p.ID, Script: p.Script, From: p.Version, To: targets[p.Script], Warnings: []string{}, seen: seen})
 	}
 	return moves, nil
 }
@@ -176,9 +182,9 @@ func eachMove(moves []Move, outcome MoveOutcome, progress Progress, step func(*M
 }
 
 func (o *Ops) queueMove(ctx context.Context, m *Move, by string) (err error) {
-	m.queued, err = o.submit(ctx, model.Submission{Process: m.ID, Trigger: model.Trigger{Kind: model.KindUpgrade, Version: m.To}}, Trigger{})
+	m.queued, err = o.submit(ctx, model.Submission{Process: m.ID, Trigger: model.Trigger{Kind: model.KindUpgrade, Version: m.To}}, Trigger{Seen: m.seen})
 	if refusal, ok := errors.AsType[*Error](err); ok {
-		m.Outcome, m.Error = MoveRefused, refusal.Message
+		m.Outcome, m.Error, m.Change = MoveRefused, refusal.Message, refusal.Change
 		return nil
 	}
 	if err != nil {

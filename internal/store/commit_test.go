@@ -108,14 +108,14 @@ func TestAnIncidentKeepsSnapshotAndLockUntilItIsRetried(t *testing.T) {
 		c := r.due("p")[0]
 		equal(t, "the frozen subprocess", c.Incidents[0].Subprocess, "main")
 		good := "good"
-		_, err = r.Retry(t.Context(), "p", &good, "ann")
+		_, err = r.Retry(t.Context(), "p", model.Seen{}, &good, "ann")
 		r.ok(err)
 		r.shows("SELECT status, ERROR_DUMP FROM bose_process", "sleeping|")
 		r.finish(c, model.Outcome{Settled: fates(c, model.Held)})
 		c = r.turn("p", model.Outcome{})
 		equal(t, "the triggers", c.Triggers[0].Code+" "+c.Triggers[1].Code, "good behind")
 		r.notes(c.Process.Key, `the continue for "main" was retried by ann, with new code`)
-		_, err = r.Retry(t.Context(), "p", nil, "")
+		_, err = r.Retry(t.Context(), "p", model.Seen{}, nil, "")
 		refused(t, err, NotApplicable)
 	})
 }
@@ -124,14 +124,14 @@ func TestADiscardFreesTheLockAndCancelsAStart(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		r.send(starting("unborn", "L"))
 		r.breakNext("unborn")
-		_, err := r.Discard(t.Context(), "unborn", "")
+		_, err := r.Discard(t.Context(), "unborn", model.Seen{}, "")
 		r.ok(err)
 		r.shows("SELECT status FROM bose_process", "cancelled")
 
 		r.asleep("p", "")
 		r.poke("p", model.Outcome{Queued: []model.Trigger{{Kind: model.KindTimer, Lock: "L", Wait: 1, Subprocess: "main"}}})
 		r.breakNext("p")
-		_, err = r.Discard(t.Context(), "p", "")
+		_, err = r.Discard(t.Context(), "p", model.Seen{}, "")
 		r.ok(err)
 		r.holders()
 		equal(t, "the mark", r.turn("p", model.Outcome{}).Triggers[0].Mark, model.MarkDiscard)
@@ -180,7 +180,7 @@ func TestAForcedCancelFencesTheTurnAndFreesEverything(t *testing.T) {
 		r.send(starting("next", "L"))
 		r.send(continuing("p", ""))
 		c := r.due("p")[0]
-		r.ok(r.ForceCancel(t.Context(), "p", "ann"))
+		r.ok(r.ForceCancel(t.Context(), "p", model.Seen{}, "ann"))
 		lost, err := r.session.Lost(t.Context(), []*Claim{c})
 		r.ok(err)
 		equal(t, "lost claims", len(lost), 1)
@@ -188,7 +188,7 @@ func TestAForcedCancelFencesTheTurnAndFreesEverything(t *testing.T) {
 		r.holders("L|next")
 		r.shows("SELECT state FROM bose_task UNION ALL SELECT state FROM bose_command", "withdrawn", "D")
 		r.notes(p.Key, "the process was cancelled: it was forced by ann", `the continue for "main" was dropped: the process was cancelled`)
-		refused(t, r.ForceCancel(t.Context(), "p", ""), Ended)
+		refused(t, r.ForceCancel(t.Context(), "p", model.Seen{}, ""), Ended)
 	})
 }
 

@@ -68,9 +68,9 @@ func (t *tx) closeCancelled(key model.ProcessKey) {
 
 // ForceCancel ends a process at once, and runs none of its code. A turn of it that
 // is under way will commit nothing.
-func (s *Store) ForceCancel(ctx context.Context, processID, by string) error {
+func (s *Store) ForceCancel(ctx context.Context, processID string, seen model.Seen, by string) error {
 	return s.write(ctx, func(t *tx) {
-		switch p, found := t.lockProcess(processID); {
+		switch p, found := t.lockSeenProcess(processID, seen); {
 		case !found:
 			t.fail(unknownProcess(processID))
 		case p.status.Ended():

@@ -87,14 +87,14 @@ func noIncident(p processRow) *Refusal {
 
 // Retry makes a process's failed triggers due again, and counts them. With code,
 // the oldest of them runs with that in place of its own.
-func (s *Store) Retry(ctx context.Context, processID string, code *string, by string) (n int, err error) {
+func (s *Store) Retry(ctx context.Context, processID string, seen model.Seen, code *string, by string) (n int, err error) {
 	if code != nil {
 		if refusal := s.checkSize("code", len(*code)); refusal != nil {
 			return 0, refusal
 		}
 	}
 	err = s.write(ctx, func(t *tx) {
-		p, found := t.lockProcess(processID)
+		p, found := t.lockSeenProcess(processID, seen)
 		incidents := t.incidents(p.key)
 		switch n = len(incidents); {
 		case !found:
@@ -141,9 +141,9 @@ type Discarded struct {
 // Discard drops a process's failed triggers, and frees their locks.
 // Discarding a start cancels the process. With no incident open, it removes the
 // triggers for that id that failed alone.
-func (s *Store) Discard(ctx context.Context, processID, by string) (d Discarded, err error) {
+func (s *Store) Discard(ctx context.Context, processID string, seen model.Seen, by string) (d Discarded, err error) {
 	err = s.write(ctx, func(t *tx) {
-		p, found := t.lockProcess(processID)
+		p, found := t.lockSeenProcess(processID, seen)
 		incidents := t.incidents(p.key)
 		if d = (Discarded{Count: len(incidents)}); d.Count == 0 {
 			d.Count = t.discardFailedAlone(processID, p.key, by)

@@ -153,21 +153,37 @@ func (t *tx) freeLocksOf(key model.ProcessKey) {
 	t.unlock(unlocks)
 }
 
-// Unlock frees a lock for an operator, from all its holders, and gives their process ids.
-func (s *Store) Unlock(ctx context.Context, lock, by string) (holders []string, err error) {
+// Unlock frees a lock for an operator, from the holders that which picks, and gives their process ids.
+func (s *Store) Unlock(ctx context.Context, lock string, which model.Holding, by string) (holders []string, err error) {
 	if err := model.CheckID("lock id", lock); err != nil {
 		return nil, refuse(Invalid, lock, "%v", err)
 	}
 	err = s.write(ctx, func(t *tx) {
 		t.touchLocks(lock)
-		const held = " FROM bose_grant WHERE lock_id = ? ORDER BY grant_key"
-		holders = column[string](&t.query, "SELECT process_id"+held, lock)
-		for _, key := range column[model.ProcessKey](&t.query, "SELECT process_key"+held, lock) {
+		holders = nil
+		var grants []model.GrantKey
+		var processes []model.ProcessKey
+		for r := range t.rows("SELECT grant_key, process_key, process_id FROM bose_grant WHERE lock_id = ? ORDER BY grant_key", lock) {
+			var grant model.GrantKey
+			var process model.ProcessKey
+			var id string
+			r.scan((*int64)(&grant), (*int64)(&process), &id)
+			if cmp.Or(which.Serial, grant) == grant && cmp.Or(which.Process, id) == id {
+				grants, processes, holders = append(grants, grant), append(processes, process), append(holders, id)
+			}
+		}
+		switch {
+		case len(grants) == 0 && (which.Serial != 0 || which.Process != ""):
+			t.fail(changed(model.HolderChanged, lock, "the holder of the lock %q has changed: the one that you named does not hold it", lock))
+		case len(grants) == 0:
+			t.fail(refuse(NotApplicable, lock, "nobody holds the lock %q", lock))
+		case len(grants) > 1 && !which.All:
+			t.fail(refuse(SeveralHolders, lock, "the lock %q has %d holders: pick one by its serial, or ask for all", lock, len(grants)))
+		}
+		for _, key := range processes {
 			t.note(key, "the lock %q was freed%s", lock, byWhom(by))
 		}
-		if t.exec("DELETE FROM bose_grant WHERE lock_id = ?", lock) == 0 {
-			t.fail(refuse(NotApplicable, lock, "nobody holds the lock %q", lock))
-		}
+		t.deleteGrants(grants)
 	})
 	return holders, err
 }

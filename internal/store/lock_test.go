@@ -19,13 +19,13 @@ func TestALockIsServedFirstComeFirstAndOutlivesItsHolder(t *testing.T) {
 		r.turn("c", model.Outcome{Status: model.Done})
 		r.due()
 		r.holders("L|c")
-		holders, err := r.Unlock(t.Context(), "L", "ann")
+		holders, err := r.Unlock(t.Context(), "L", model.Holding{}, "ann")
 		r.ok(err)
 		equal(t, "the holders", holders, []string{"c"})
 		r.turn("a", unlocking("L", 0))
 		r.turn("b", unlocking("L", 0))
 		r.holders()
-		_, err = r.Unlock(t.Context(), "L", "ann")
+		_, err = r.Unlock(t.Context(), "L", model.Holding{}, "ann")
 		refused(t, err, NotApplicable)
 	})
 }
@@ -50,7 +50,7 @@ func TestAnUnlockWithAGrantLeavesALaterHolderAlone(t *testing.T) {
 		r.send(starting("b", "L"))
 		r.send(continuing("a", ""))
 		c := r.due("a")[0]
-		_, err := r.Unlock(t.Context(), "L", "")
+		_, err := r.Unlock(t.Context(), "L", model.Holding{}, "")
 		r.ok(err)
 		r.finish(c, unlocking("L", c.Grants[0].Key))
 		r.holders("L|b")
@@ -101,7 +101,7 @@ func TestAWithdrawnWaitPassesOnAGrantThatCameDuringItsTurn(t *testing.T) {
 		r.send(starting("next", "L"))
 		r.send(continuing("p", ""))
 		c := r.due("p")[0]
-		_, err := r.Unlock(t.Context(), "L", "")
+		_, err := r.Unlock(t.Context(), "L", model.Holding{}, "")
 		r.ok(err)
 		r.holders("L|p")
 		r.finish(c, model.Outcome{Withdrawn: []model.Withdraw{{Wait: 7, Has: model.HasTrigger}}})

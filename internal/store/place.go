@@ -88,7 +88,8 @@ func (t *tx) place(placements []*placement) {
 	for id, row := range t.processesByID(ids) {
 		pl.processes[id] = &row
 	}
-	for _, p := range placements {
+	for i, p := range placements {
+		pl.placed = placements[:i]
 		key, keyed := pl.keyOf(p)
 		switch {
 		case keyed && pl.repeats(p, key):
@@ -118,6 +119,7 @@ type placer struct {
 	*tx
 	processes map[string]*processRow
 	created   []*processRow
+	placed    []*placement
 	scripts   map[string]scriptVersions
 	keys      map[triggerKey]*placement
 	unread    map[*processRow]int
@@ -160,9 +162,13 @@ func (s scriptVersions) check(version int) *Refusal {
 
 func (pl *placer) find(p *placement) *Refusal {
 	process := pl.processes[p.Process]
-	switch {
-	case process == nil:
+	if process == nil {
 		return unknownProcess(p.Process)
+	}
+	if refusal := pl.checkSeen(p, process); refusal != nil {
+		return refusal
+	}
+	switch {
 	case process.status.Ended() && pl.isStale(p.Trigger.Token, process.key):
 		p.receipt.Repeat, p.whyDropped = true, staleToken
 	case process.status.Ended():

@@ -22,6 +22,8 @@ const (
 	NotApplicable                     // the repair has nothing to work on
 	UnknownSchedule                   // Subject is the name asked for
 	ScheduleExists                    // Subject is the name
+	SeveralHolders                    // Subject is the lock
+	Changed                           // Change says what is no longer as the caller saw it
 )
 
 // A Refusal is an error after which nothing has changed.
@@ -30,6 +32,7 @@ type Refusal struct {
 	Subject string
 	Script  string
 	Status  model.Status
+	Change  model.Change
 	message string
 }
 

@@ -102,17 +102,17 @@ func (t *tx) lockSchedule(name string) Schedule {
 }
 
 // PauseSchedule stops a schedule from starting processes. It may be paused already.
-func (s *Store) PauseSchedule(ctx context.Context, name string) error {
+func (s *Store) PauseSchedule(ctx context.Context, name, revision string) error {
 	return s.write(ctx, func(t *tx) {
-		t.exec("UPDATE bose_schedule SET paused = 1 WHERE schedule_key = ?", t.lockSchedule(name).key)
+		t.exec("UPDATE bose_schedule SET paused = 1 WHERE schedule_key = ?", t.lockSeenSchedule(name, revision).key)
 	})
 }
 
 // ResumeSchedule lets a paused schedule go on, and drops the times that have passed.
 // next gives the first time after the schedule's Settled; it may be called more than once.
-func (s *Store) ResumeSchedule(ctx context.Context, name string, next func(Schedule) (time.Time, error)) error {
+func (s *Store) ResumeSchedule(ctx context.Context, name, revision string, next func(Schedule) (time.Time, error)) error {
 	return s.write(ctx, func(t *tx) {
-		schedule := t.lockSchedule(name)
+		schedule := t.lockSeenSchedule(name, revision)
 		if !schedule.Paused {
 			return
 		}
@@ -128,9 +128,9 @@ func (s *Store) ResumeSchedule(ctx context.Context, name string, next func(Sched
 }
 
 // RemoveSchedule deletes a schedule, and gives it as it was. Its processes live on.
-func (s *Store) RemoveSchedule(ctx context.Context, name string) (removed Schedule, err error) {
+func (s *Store) RemoveSchedule(ctx context.Context, name, revision string) (removed Schedule, err error) {
 	err = s.write(ctx, func(t *tx) {
-		removed = t.lockSchedule(name)
+		removed = t.lockSeenSchedule(name, revision)
 		t.exec("DELETE FROM bose_schedule WHERE schedule_key = ?", removed.key)
 	})
 	return removed, err

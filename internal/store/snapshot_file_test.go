@@ -72,7 +72,7 @@ func TestTheSweepRemovesWhatCrashesLeftAndNothingOnItsWay(t *testing.T) {
 		r.send(starting("p", ""))
 		r.turn("p", state("one"))
 		r.asleep("forced", "")
-		r.ok(r.ForceCancel(t.Context(), "forced", ""))
+		r.ok(r.ForceCancel(t.Context(), "forced", model.Seen{}, ""))
 		r.send(continuing("p", ""))
 		c := r.due("p")[0]
 		r.ok(r.session.writeSnapshotFiles(t.Context(), []*Commit{commitOf(c, state("uncommitted"))}))

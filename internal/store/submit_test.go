@@ -164,11 +164,11 @@ func TestAnInsertedStartOfAnUnknownScriptIsAnIncidentUntilItIsCompiled(t *testin
 		r.sql("INSERT INTO bose_event (kind, process_id, script) VALUES ('start', 'p', 'later')")
 		r.due()
 		r.shows("SELECT status, ERROR_DUMP FROM bose_process", `error|no script "later" is registered: compile it, then retry`)
-		_, err := r.Retry(t.Context(), "p", nil, "")
+		_, err := r.Retry(t.Context(), "p", model.Seen{}, nil, "")
 		refused(t, err, UnknownScript)
 		_, _, err = r.Register(t.Context(), "later.spl", "h", []byte("code"))
 		r.ok(err)
-		_, err = r.Retry(t.Context(), "p", nil, "")
+		_, err = r.Retry(t.Context(), "p", model.Seen{}, nil, "")
 		r.ok(err)
 		p := r.due("p")[0].Process
 		equal(t, "the script", fmt.Sprint(p.Script, p.Version), "later.spl1")

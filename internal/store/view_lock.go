@@ -11,7 +11,8 @@ import (
 type LockParty struct {
 	Lock       string
 	Waits      bool
-	Slots      int // how many holders this one allows
+	Grant      model.GrantKey // of a holder
+	Slots      int            // how many holders this one allows
 	Process    string
 	Subprocess string
 	Status     model.Status // the process's; "" once it has been purged
@@ -32,6 +33,9 @@ func (s *Store) LockParties(ctx context.Context) (parties []LockParty, err error
 			var waits, serial int64
 			r.scan(&p.Lock, &waits, &p.Since, &serial, &p.Slots, &p.Process, &p.Subprocess, (*string)(&p.Status))
 			p.Waits, p.Slots = waits != 0, max(1, p.Slots)
+			if !p.Waits {
+				p.Grant = model.GrantKey(serial)
+			}
 			if p.Waits && p.Subprocess == "" {
 				p.Subprocess = model.RequestSubprocess(model.EventID(serial))
 			}

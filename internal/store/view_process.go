@@ -151,7 +151,9 @@ type ProcessDetail struct {
 	ProcessView
 	Result string // JSON, once it is done
 	Dump   string
-	Locks  []model.Grant
+	// Failure is for model.Seen.
+	Failure string
+	Locks   []model.Grant
 	// Each list holds its oldest triggers, and its count is of all of them.
 	Incidents, Failed, Messages, Queued []EventView
 	MessageCount, QueuedCount           int
@@ -167,6 +169,8 @@ func (s *Store) Detail(ctx context.Context, id string, limit int) (d ProcessDeta
 			return q.eventViews(q.ofProcess()+" AND "+condition+" ORDER BY due_at, event_id LIMIT ?", d.Key, limit)
 		}
 		const queued = "ACTIVATE_FG <> 'E' AND kind <> 'message'"
+		// Failure is read first, so that it never names a later incident than those that are shown.
+		d.Failure = q.failure(d.Key)
 		d.Incidents, d.Failed = oldest(withIncident), oldest(loneFailure)
 		d.Messages, d.MessageCount = oldest("ACTIVATE_FG <> 'E' AND kind = 'message'"), q.unreadMessages(d.Key)
 		d.Queued, d.QueuedCount = oldest(queued), q.count("bose_event"+q.ofProcess()+" AND "+queued, d.Key)

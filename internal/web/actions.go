@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -11,11 +12,15 @@ import (
 )
 
 // onProcess makes a route of an operator's action. A refusal shows the process again, with the form as it was typed.
-func onProcess(act func(v *visit, id string) (notice, error)) func(*visit) error {
+func onProcess(act func(v *visit, id string, seen model.Seen) (notice, error)) func(*visit) error {
 	return func(v *visit) error {
 		id := v.query("id")
-		did, err := act(v, id)
-		if p := refusal(err); p != nil {
+		seen, err := v.seen()
+		if err != nil {
+			return err
+		}
+		did, err := act(v, id, seen)
+		if p := v.refusal(err); p != nil {
 			return v.showProcess(p.Status, v.refusedForm(err, p))
 		}
 		if err != nil {
@@ -25,33 +30,39 @@ func onProcess(act func(v *visit, id string) (notice, error)) func(*visit) error
 	}
 }
 
-func retry(v *visit, id string) (notice, error) {
-	_, err := v.ops.Retry(v.r.Context(), id, nil, v.token.Name)
+func retry(v *visit, id string, seen model.Seen) (notice, error) {
+	_, err := v.ops.Retry(v.r.Context(), id, seen, nil, v.token.Name)
 	return "retried", err
 }
 
-func retryWithCode(v *visit, id string) (notice, error) {
-	_, err := v.ops.Retry(v.r.Context(), id, new(v.typed("code")), v.token.Name)
+func retryWithCode(v *visit, id string, seen model.Seen) (notice, error) {
+	_, err := v.ops.Retry(v.r.Context(), id, seen, new(v.typed("code")), v.token.Name)
 	if errors.Is(err, ops.Invalid) || errors.Is(err, ops.TooLarge) {
 		err = fieldFault{"code", err}
 	}
 	return "retried", err
 }
 
-func discard(v *visit, id string) (notice, error) {
-	_, err := v.ops.Discard(v.r.Context(), id, v.token.Name)
+func discard(v *visit, id string, seen model.Seen) (notice, error) {
+	_, err := v.ops.Discard(v.r.Context(), id, seen, v.token.Name)
 	return "discarded", err
 }
 
-func cancel(v *visit, id string) (notice, error) {
-	c, err := v.ops.Cancel(v.r.Context(), id, v.typed("force") != "", v.token.Name)
+func cancel(v *visit, id string, seen model.Seen) (notice, error) {
+	c, err := v.ops.Cancel(v.r.Context(), id, seen, v.typed("force") != "", v.token.Name)
+	if errors.Is(err, ops.Conflict) {
+		// A second click finds the process cancelled, which is what it asked for.
+		if p, _ := v.ops.Process(v.r.Context(), id); p.Serial == seen.Serial && p.Status == model.Cancelled {
+			return "cancelled", nil
+		}
+	}
 	if c.Ended {
 		return "cancelled", err
 	}
 	return "cancelling", err
 }
 
-func continueSubprocess(v *visit, id string) (notice, error) {
+func continueSubprocess(v *visit, id string, seen model.Seen) (notice, error) {
 	subprocess, err := v.typedID("subprocess", "subprocess id")
 	if err != nil {
 		return "", err
@@ -60,12 +71,12 @@ func continueSubprocess(v *visit, id string) (notice, error) {
 	if err != nil {
 		return "", err
 	}
-	trigger.Code = v.typed("code")
-	_, err = v.ops.Continue(v.r.Context(), id, subprocess, model.Token{}, trigger)
-	return "continued", err
+	trigger.Code, trigger.Seen = v.typed("code"), seen
+	queued, err := v.ops.Continue(v.r.Context(), id, subprocess, model.Token{}, trigger)
+	return unlessRepeat(queued, "continued"), err
 }
 
-func send(v *visit, id string) (notice, error) {
+func send(v *visit, id string, seen model.Seen) (notice, error) {
 	name, err := v.typedID("name", "message name")
 	if err != nil {
 		return "", err
@@ -74,21 +85,30 @@ func send(v *visit, id string) (notice, error) {
 	if err != nil {
 		return "", err
 	}
-	_, err = v.ops.Send(v.r.Context(), id, name, trigger)
-	return "sent", err
+	trigger.Seen = seen
+	queued, err := v.ops.Send(v.r.Context(), id, name, trigger)
+	return unlessRepeat(queued, "sent"), err
+}
+
+// unlessRepeat keeps a form that was edited between two clicks from passing for sent.
+func unlessRepeat(queued ops.Queued, did notice) notice {
+	if queued.Repeat {
+		return "repeated"
+	}
+	return did
 }
 
 // upgrade moves to the version that the page offered, though a newer one may have come since.
-func upgrade(v *visit, id string) (notice, error) {
+func upgrade(v *visit, id string, seen model.Seen) (notice, error) {
 	to, err := v.number("to")
 	if err != nil {
 		return "", err
 	}
-	moves, err := v.ops.Upgrade(v.r.Context(), ops.UpgradePlan{IDs: []string{id}, To: to}, v.token.Name, nil)
+	moves, err := v.ops.Upgrade(v.r.Context(), ops.UpgradePlan{IDs: []string{id}, To: to, Seen: seen}, v.token.Name, nil)
 	for _, move := range moves {
 		switch move.Outcome {
 		case ops.MoveRefused:
-			return "", &problem{http.StatusConflict, move.Error}
+			return "", &problem{http.StatusConflict, cmp.Or(v.changeText(move.Change), move.Error)}
 		case ops.MoveUnchanged:
 			return "", v.refuse(http.StatusConflict, "The process is on that version already.")
 		default:

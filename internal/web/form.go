@@ -75,6 +75,8 @@ func (v *visit) noticeText(n notice) string {
 		return v.say("The message was sent.")
 	case "upgraded":
 		return v.say("The upgrade is queued. The log will show its warnings, if it has any.")
+	case "repeated":
+		return v.say("This form was taken when it was first sent. The second sending was dropped.")
 	case "started":
 		return v.say("The start is queued.")
 	case "unlocked":

@@ -44,9 +44,9 @@ type taskInput struct {
 
 func inputName(i int) string { return "field" + strconv.Itoa(i) }
 
-// Action names the task's serial, so that an old form cannot answer a new task with the same id.
-func (t taskView) Action() string {
-	return link("/task/answer", "id", t.ID, "serial", strconv.FormatInt(t.Serial, 10))
+// Action names the task's serial, so that an old form cannot act on a new task with the same id.
+func (t taskView) Action(name string) string {
+	return link("/task/"+name, "id", t.ID, "serial", strconv.FormatInt(t.Serial, 10))
 }
 
 func (t taskView) Open() bool { return t.State == string(model.TaskOpen) }
@@ -80,8 +80,17 @@ func (v *visit) showTask(status int, view taskView, f form) error {
 	return v.show(page{template: "task", status: status, Title: view.Title, Section: "/inbox", Form: f, Body: view})
 }
 
+// task finds the task that the address names.
+func (v *visit) task() (ops.Task, error) {
+	serial, err := v.number("serial")
+	if err != nil {
+		return ops.Task{}, err
+	}
+	return v.ops.Task(v.r.Context(), v.query("id"), int64(serial), v.token.Inbox())
+}
+
 func taskPage(v *visit) error {
-	task, err := v.ops.Task(v.r.Context(), v.query("id"), v.token.Inbox())
+	task, err := v.task()
 	if err != nil {
 		return err
 	}
@@ -89,15 +98,11 @@ func taskPage(v *visit) error {
 }
 
 func answerTask(v *visit) error {
-	serial, err := v.number("serial")
+	task, err := v.task()
 	if err != nil {
 		return err
 	}
-	task, err := v.ops.Task(v.r.Context(), v.query("id"), v.token.Inbox())
-	if err != nil {
-		return err
-	}
-	reply := ops.TaskReply{By: v.token.Name, Within: v.token.Inbox(), Serial: int64(serial)}
+	reply := ops.TaskReply{By: v.token.Name, Within: v.token.Inbox(), Serial: task.Serial}
 	reply.Choice = picked(task.Choices, v.typed("choice"))
 	reply.Values = ops.FormValues(task, func(name string) string {
 		i := slices.IndexFunc(task.Fields, func(f model.TaskField) bool { return f.Name == name })
@@ -111,7 +116,7 @@ func answerTask(v *visit) error {
 	case refused == nil || now.ID == "":
 		return err
 	}
-	view, p := v.taskView(now), refusal(err)
+	view, p := v.taskView(now), v.refusal(err)
 	if view.Late = !view.Open(); view.Late {
 		return v.showTask(http.StatusConflict, view, form{})
 	}
@@ -155,29 +160,38 @@ func (v *visit) faultText(field model.FieldType, fault string) string {
 	case fault == ops.FaultMissing:
 		return v.say("Fill this in.")
 	case field == model.FieldNumber:
-		return v.say("Write a number, such as 1200 or 0.5.")
+		return v.say("Write a number, such as 1200 or 0.5. A comma may only separate thousands.")
 	case field == model.FieldDate:
-		return v.say("Write a date, such as 2027-04-01.")
+		return v.say("Write a date that exists, with the whole year first, such as 2027-04-01.")
 	}
 	return v.say("This cannot be read.")
 }
 
 func reassignTask(v *visit) error {
-	id := v.query("id")
-	_, err := v.ops.ReassignTask(v.r.Context(), id, strings.TrimSpace(v.typed("assignee")), v.token.Name)
-	if err == nil {
-		return v.done("reassigned", id, taskLink(id))
-	}
-	p := refusal(err)
-	if p == nil {
+	task, err := v.task()
+	if err != nil {
 		return err
 	}
-	if p.Status == http.StatusBadRequest {
+	change := ops.Reassignment{To: strings.TrimSpace(v.typed("assignee")), Serial: task.Serial, By: v.token.Name}
+	if v.r.PostForm.Has("from") {
+		change.From = new(v.typed("from"))
+	}
+	now, err := v.ops.ReassignTask(v.r.Context(), task.ID, change)
+	if err == nil {
+		return v.done("reassigned", task.ID, taskLink(task.ID))
+	}
+	p := v.refusal(err)
+	switch {
+	case p == nil:
+		return err
+	case p.Status == http.StatusBadRequest:
 		err = fieldFault{"assignee", err}
+	case now.ID != "":
+		task = now
 	}
-	task, missing := v.ops.Task(v.r.Context(), id, v.token.Inbox())
-	if missing != nil {
-		return missing
+	view := v.taskView(task)
+	if !view.Open() {
+		p.Message = v.say("The task had closed, so it was not reassigned.")
 	}
-	return v.showTask(p.Status, v.taskView(task), v.refusedForm(err, p))
+	return v.showTask(p.Status, view, v.refusedForm(err, p))
 }

@@ -116,7 +116,21 @@ var japanesePhrases = map[string]string{
 	"Back to the newest": "最新に戻る", "Older": "さらに古いもの", "Back to the oldest": "先頭に戻る", "Next page": "次のページ",
 	"%s more": "ほか %s 件", "since %s": "%s から", "Retry all": "すべて再実行",
 
-	"Every process in this list, on every page of it, runs its failed triggers again.": "この一覧の全ページのプロセスで、失敗したトリガーを再実行します。",
+	// Retrying many.
+	"Retry these %s": "この %s 件を再実行",
+	"These processes run their failed triggers again. One that fails from now on does not.": "次のプロセスで、失敗したトリガーを再実行します。これ以降に失敗したものは含まれません。",
+	"The incidents have changed since they were counted. This is the new count.":            "件数を表示した後にインシデントが変わりました。最新の件数を表示しています。",
+
+	// Actions that came too late.
+	"The process that you saw is gone. This is another one with the same id.":                "表示していたプロセスはもうありません。これは同じ ID の別のプロセスです。",
+	"The incident that you saw is closed, or another has opened. Look again before you act.": "表示していたインシデントは解決済みか、別のインシデントが発生しています。内容を確かめてから操作してください。",
+	"The process was upgraded since you saw it, or is about to be.":                          "このプロセスは、表示した後にアップグレードされたか、アップグレード待ちです。",
+	"The subprocess has left the wait that you saw, or is about to.":                         "サブプロセスは、表示していた待機をすでに終えたか、まもなく終えます。",
+	"The holder has changed since you saw it, so the lock was not freed.":                    "表示した後に保持者が変わったため、ロックは解放していません。",
+	"The task was reassigned since you saw it.":                                              "このタスクは、表示した後に担当者が変更されています。",
+	"The task had closed, so it was not reassigned.":                                         "タスクはすでに終了しているため、担当者は変更していません。",
+	"The schedule was edited or replaced since you saw it.":                                  "このスケジュールは、表示した後に変更されたか、置き換えられています。",
+	"This form was taken when it was first sent. The second sending was dropped.":            "このフォームは最初の送信で受け付け済みです。2 回目の送信は無視しました。",
 
 	// One process.
 	"Continue": "続行", "Subprocess": "サブプロセス", "Data (JSON, optional)": "データ（JSON、省略可）", "Code (optional)": "コード（省略可）",
@@ -150,6 +164,7 @@ var japanesePhrases = map[string]string{
 
 	// Locks.
 	"Lock": "ロック", "Held by": "保持者", "Waiting, in order": "待ち（先着順）", "%d slots": "%d 枠", "Deadlock": "デッドロック", "Unlock": "解放",
+	"Take it from": "解放する保持者", "Choose the holder to take the lock from.": "解放する保持者を選んでください。",
 	"No lock matches.": "該当するロックはありません。", "No lock is held.": "保持されているロックはありません。",
 
 	"The lock passes to whoever has waited longest. Its holder is not told, and goes on as if it still held it.": "ロックは最も長く待っているものに渡ります。保持者には通知されず、保持しているつもりのまま処理を続けます。",
@@ -161,7 +176,7 @@ var japanesePhrases = map[string]string{
 	// The inbox.
 	"Anybody": "指定なし", "by %s": "期限 %s", "Assignee": "担当者", "Asked": "依頼日時", "Deadline": "期限", "Details": "詳細",
 	"Your answer": "回答", "The answer": "回答内容", "Submit": "送信", "Reassign": "担当者を変更", "required": "必須",
-	"Yes": "はい", "No": "いいえ", "Somebody": "名前のない担当者",
+	"Calendar": "カレンダー", "Yes": "はい", "No": "いいえ", "Somebody": "名前のない担当者",
 
 	"No task is waiting for you.":           "対応待ちのタスクはありません。",
 	"Assignee (anybody if empty)":           "担当者（空欄なら誰でも回答できます）",
@@ -173,7 +188,7 @@ var japanesePhrases = map[string]string{
 	"Fill this in.":                         "入力してください。",
 	"Choose one of these.":                  "いずれかを選んでください。",
 	"Tick this to go on.":                   "チェックを入れてください。",
-	"Write a number, such as 1200 or 0.5.":  "1200 や 0.5 のような数値を入力してください。",
-	"Write a date, such as 2027-04-01.":     "2027-04-01 のような日付を入力してください。",
-	"This cannot be read.":                  "この値は読み取れません。",
+	"Write a number, such as 1200 or 0.5. A comma may only separate thousands.": "1200 や 0.5 のような数値を入力してください。カンマは 3 桁の区切りにだけ使えます。",
+	"Write a date that exists, with the whole year first, such as 2027-04-01.":  "2027-04-01 のように、西暦 4 桁から始まる実在の日付を入力してください。",
+	"This cannot be read.": "この値は読み取れません。",
 }

@@ -1,6 +1,8 @@
 package web
 
 import (
+	"context"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,14 +77,6 @@ func processesPage(v *visit) (err error) {
 	return v.show(page{template: "processes", Title: v.say("Processes"), Section: "/processes", Live: list.Link(list.Status, list.Cursor), Body: list})
 }
 
-func retryAll(v *visit) error {
-	script := v.query("script")
-	if _, err := v.ops.RetryAll(v.r.Context(), script, v.token.Name, nil); err != nil {
-		return err
-	}
-	return v.done("retried", script, link("/processes", "status", string(model.Errored), "script", script))
-}
-
 type lockList struct {
 	Locks        []shownLock
 	Search, Next string
@@ -91,10 +85,13 @@ type lockList struct {
 
 type shownLock struct {
 	ops.Lock
-	MoreHolders, MoreWaiters int
+	FirstHolders, FirstWaiters []ops.Party
+	MoreHolders, MoreWaiters   int
 }
 
-func locksPage(v *visit) error {
+func locksPage(v *visit) error { return v.showLocks(0, form{}) }
+
+func (v *visit) showLocks(status int, f form) error {
 	from, err := v.number("from")
 	if err != nil {
 		return err
@@ -112,11 +109,12 @@ func locksPage(v *visit) error {
 	}
 	for _, l := range locks {
 		const listed = 5
-		shown := shownLock{l, max(0, len(l.Holders)-listed), max(0, len(l.Waiters)-listed)}
-		shown.Holders, shown.Waiters = l.Holders[:min(listed, len(l.Holders))], l.Waiters[:min(listed, len(l.Waiters))]
+		shown := shownLock{Lock: l, MoreHolders: max(0, len(l.Holders)-listed), MoreWaiters: max(0, len(l.Waiters)-listed)}
+		shown.FirstHolders, shown.FirstWaiters = l.Holders[:min(listed, len(l.Holders))], l.Waiters[:min(listed, len(l.Waiters))]
 		list.Locks = append(list.Locks, shown)
 	}
-	return v.show(page{template: "locks", Title: v.say("Locks"), Section: "/locks", Live: v.r.URL.RequestURI(), Body: list})
+	address := link("/locks", "q", list.Search, "from", v.query("from"))
+	return v.show(page{template: "locks", status: status, Title: v.say("Locks"), Section: "/locks", Live: address, Form: f, Body: list})
 }
 
 // urgency puts deadlocks first, then the locks that something waits for.
@@ -128,33 +126,40 @@ func urgency(l ops.Lock) int {
 }
 
 func unlock(v *visit) error {
-	freed, err := v.ops.Unlock(v.r.Context(), v.query("id"), v.token.Name)
+	serial, err := strconv.ParseInt(v.typed("serial"), 10, 64)
+	if err != nil || serial < 1 {
+		return v.showLocks(http.StatusBadRequest, form{Fault: v.say("Choose the holder to take the lock from.")})
+	}
+	freed, err := v.ops.Unlock(v.r.Context(), v.query("id"), model.Holding{Serial: model.GrantKey(serial)}, v.token.Name)
+	if p := v.refusal(err); p != nil {
+		return v.showLocks(p.Status, v.refusedForm(err, p))
+	}
 	if err != nil {
 		return err
 	}
 	return v.done("unlocked", freed.ID, "/locks")
 }
 
-func schedulesPage(v *visit) error {
+func schedulesPage(v *visit) error { return v.showSchedules(0, form{}) }
+
+func (v *visit) showSchedules(status int, f form) error {
 	schedules, err := v.ops.Schedules(v.r.Context(), ops.DefaultUpcoming)
 	if err != nil {
 		return err
 	}
-	return v.show(page{template: "schedules", Title: v.say("Schedules"), Section: "/schedules", Live: "/schedules", Body: schedules})
+	return v.show(page{template: "schedules", status: status, Title: v.say("Schedules"), Section: "/schedules", Live: "/schedules", Form: f, Body: schedules})
 }
 
-func pauseSchedule(v *visit) error {
-	s, err := v.ops.PauseSchedule(v.r.Context(), v.query("name"))
-	if err != nil {
-		return err
+// onSchedule makes a route of a change to a schedule. A refusal shows the schedules as they are now.
+func onSchedule(change func(o *ops.Ops, ctx context.Context, name, revision string) (ops.Schedule, error), did notice) func(*visit) error {
+	return func(v *visit) error {
+		s, err := change(v.ops, v.r.Context(), v.query("name"), v.query("revision"))
+		if p := v.refusal(err); p != nil {
+			return v.showSchedules(p.Status, v.refusedForm(err, p))
+		}
+		if err != nil {
+			return err
+		}
+		return v.done(did, s.Name, "/schedules")
 	}
-	return v.done("paused", s.Name, "/schedules")
-}
-
-func resumeSchedule(v *visit) error {
-	s, err := v.ops.ResumeSchedule(v.r.Context(), v.query("name"))
-	if err != nil {
-		return err
-	}
-	return v.done("resumed", s.Name, "/schedules")
 }

@@ -36,12 +36,9 @@ type processView struct {
 
 func processLink(id string) string { return link("/process", "id", id) }
 
-// Action gives the address to which one of the operator's forms is posted.
-func (p processView) Action(name string) string { return link("/process/"+name, "id", p.ID) }
-
 // Picture gives an address that changes whenever the picture may have.
 func (p processView) Picture() string {
-	return link("/process/trace.svg", "id", p.ID, "v", fmt.Sprintf("%d.%d.%s", p.Entries, len(p.Incidents), p.Status))
+	return link("/process/trace.svg", "id", p.ID, "v", fmt.Sprintf("%d.%d.%d.%s", p.Serial, p.Entries, len(p.Incidents), p.Status))
 }
 
 // ResultText lays out the result for reading.
@@ -173,7 +170,7 @@ func tracePicture(v *visit) error {
 			return err
 		}
 		v.log.Error("a picture cannot be drawn", "process", p.ID, "error", err)
-		why := cmp.Or(refusal(err), &problem{http.StatusInternalServerError, v.say("The server could not do this. Its log has the cause.")})
+		why := cmp.Or(v.refusal(err), &problem{http.StatusInternalServerError, v.say("The server could not do this. Its log has the cause.")})
 		status, picture.Data = why.Status, textPicture(v.say("The picture cannot be drawn."), clip(80, why.Message))
 	}
 	v.w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")

@@ -40,11 +40,12 @@ var rights = []right{
 	{"POST /process/retry", "id=failed1", nil, "A", 303},
 	{"POST /process/recode", "id=failed2", values("code", "parcels = 2;"), "A", 303},
 	{"POST /process/discard", "id=failed3", nil, "A", 303},
-	{"POST /processes/retry", "", nil, "A", 303},
+	{"GET /processes/retry", "", nil, "A", 200},
+	{"POST /processes/retry", "q=failed4", nil, "A", 303},
 	{"POST /process/continue", "id=waits", values("subprocess", "warehouse", "code", "parcels = 2;"), "A", 303},
 	{"POST /process/send", "id=waits", values("name", "paid"), "A", 303},
 	{"POST /process/upgrade", "id=waits&to=2", nil, "A", 303},
-	{"POST /locks/unlock", "id=stock", nil, "A", 303},
+	{"POST /locks/unlock", "id=stock", values("serial", "1"), "A", 303},
 	{"POST /process/cancel", "id=waits", nil, "A", 303},
 	{"POST /script/start", "name=order.spl", values("id", "new"), "A", 303},
 	{"POST /schedules/pause", "name=yearly", nil, "A", 303},
@@ -56,8 +57,13 @@ var rights = []right{
 	{"POST /task/reassign", "id=claim1", values("assignee", "suzuki"), "A", 303},
 }
 
-func (r right) request() (method, address string) {
+func (r right) changes() bool { return r.who == "A" && strings.HasPrefix(r.pattern, http.MethodPost) }
+
+func (s *site) request(r right) (method, address string) {
 	method, path, _ := strings.Cut(r.pattern, " ")
+	if r.pattern == "POST /processes/retry" {
+		return method, s.get(path + "?" + r.query).action(path)
+	}
 	return method, strings.NewReplacer("{$}", "", "{name}", "console.js").Replace(path) + "?" + r.query
 }
 
@@ -112,7 +118,7 @@ func TestEachRoleMayDoOnlyWhatItsRowSays(t *testing.T) {
 	s.installPainter()
 	s.stockForRights()
 	for _, row := range rights {
-		method, address := row.request()
+		method, address := s.request(row)
 		before := s.contents()
 		for _, visitor := range []struct {
 			role    ops.Role
@@ -132,7 +138,7 @@ func TestEachRoleMayDoOnlyWhatItsRowSays(t *testing.T) {
 				got.is(row.status)
 			}
 		}
-		if changes := row.who == "A"; changes != (s.contents() != before) {
+		if changes := row.changes(); changes != (s.contents() != before) {
 			t.Errorf("%s: that it changes the store is not %v", row.pattern, changes)
 		}
 	}
@@ -144,14 +150,14 @@ func TestARequestFromAnotherSiteChangesNothing(t *testing.T) {
 	s.stockForRights()
 	before := s.contents()
 	for _, row := range rights {
-		if method, address := row.request(); method == http.MethodPost {
+		if method, address := s.request(row); method == http.MethodPost {
 			for _, header := range [][]string{{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"}, {"Origin", "https://other.example"}, {"Origin", "null"}} {
 				got := s.ask(ops.RoleAdmin, method, address, row.form, header...).is(http.StatusForbidden, "another site")
 				if cookie := got.header.Get("Set-Cookie"); cookie != "" {
 					t.Errorf("%s set %s", got.asked, cookie)
 				}
 			}
-			s.get(address).is(map[bool]int{true: 200, false: 404}[row.pattern == "POST /sign-in"])
+			s.get(address).is(map[bool]int{true: 200, false: 404}[row.pattern == "POST /sign-in" || row.pattern == "POST /processes/retry"])
 		}
 	}
 	if s.contents() != before {
@@ -178,10 +184,10 @@ func TestEachActionRecordsWhoTookIt(t *testing.T) {
 	s := newSite(t)
 	s.stockForRights()
 	for _, row := range rights {
-		if row.who != "A" {
+		if !row.changes() {
 			continue
 		}
-		method, address := row.request()
+		method, address := s.request(row)
 		before := len(s.log.String())
 		s.ask(ops.RoleAdmin, method, address, row.form).is(row.status)
 		if logged := s.log.String()[before:]; !strings.Contains(logged, "by=hanako") {

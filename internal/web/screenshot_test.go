@@ -10,6 +10,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 )
 
@@ -33,13 +34,13 @@ func (s *site) stockShop() {
 	s.settle()
 	s.order("odr_20422", "stock:green-tea")
 	s.order("odr_20423", "stock:matcha")
-	s.check(errorOf(s.Cancel(ctx, "odr_20419", true, "hanako")))
+	s.check(errorOf(s.Cancel(ctx, "odr_20419", model.Seen{}, true, "hanako")))
 	s.check(errorOf(s.AnswerTask(ctx, "exp_311", ops.TaskReply{
 		Choice: "Approve", By: "sato", Values: map[string]json.RawMessage{"amount": []byte("48200"), "account": []byte(`"Travel"`), "receipts": []byte("true")},
 	})))
 	s.check(errorOf(s.AddSchedule(ctx, ops.NewSchedule{Name: "standing-order", Script: "order", When: "0 9 29 2 *", Calendar: "jp"})))
 	s.check(errorOf(s.AddSchedule(ctx, ops.NewSchedule{Name: "monthly-claims", Script: "expense", When: "0 18 25 * *"})))
-	s.check(errorOf(s.PauseSchedule(ctx, "monthly-claims")))
+	s.check(errorOf(s.PauseSchedule(ctx, "monthly-claims", "")))
 	s.settle()
 }
 

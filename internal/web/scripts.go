@@ -69,13 +69,13 @@ func start(v *visit) error {
 		return err
 	}
 	queued, err := v.startProcess(version)
-	if p := refusal(err); p != nil {
+	if p := v.refusal(err); p != nil {
 		return v.showScript(p.Status, v.refusedForm(err, p))
 	}
 	if err != nil {
 		return err
 	}
-	return v.done("started", queued.ID, processLink(queued.ID))
+	return v.done(unlessRepeat(queued, "started"), queued.ID, processLink(queued.ID))
 }
 
 func (v *visit) startProcess(version int) (ops.Queued, error) {

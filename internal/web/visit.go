@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"net/url"
@@ -101,7 +102,7 @@ func (v *visit) refuse(status int, format string, args ...any) error {
 }
 
 // refusal gives the problem that err stands for, or nil if the fault is not the visitor's.
-func refusal(err error) *problem {
+func (v *visit) refusal(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
@@ -109,7 +110,7 @@ func refusal(err error) *problem {
 	if !ok {
 		return nil
 	}
-	p := &problem{http.StatusConflict, e.Error()}
+	p := &problem{http.StatusConflict, cmp.Or(v.changeText(e.Change), e.Error())}
 	switch e.Kind {
 	case ops.Invalid:
 		p.Status = http.StatusBadRequest
@@ -124,7 +125,7 @@ func refusal(err error) *problem {
 
 // fail shows an error. What the store said goes to the log alone, as it may name hosts and users.
 func (v *visit) fail(err error) {
-	p := refusal(err)
+	p := v.refusal(err)
 	switch {
 	case errors.Is(err, ops.ErrBadToken):
 		err = v.askToSignIn()

@@ -62,6 +62,7 @@ func routes() []route {
 		{"GET /locks", readers, locksPage},
 		{"GET /schedules", readers, schedulesPage},
 
+		{"GET /processes/retry", admins, retryAllPage},
 		{"POST /processes/retry", admins, retryAll},
 		{"POST /process/retry", admins, onProcess(retry)},
 		{"POST /process/recode", admins, onProcess(retryWithCode)},
@@ -72,8 +73,8 @@ func routes() []route {
 		{"POST /process/upgrade", admins, onProcess(upgrade)},
 		{"POST /script/start", admins, start},
 		{"POST /locks/unlock", admins, unlock},
-		{"POST /schedules/pause", admins, pauseSchedule},
-		{"POST /schedules/resume", admins, resumeSchedule},
+		{"POST /schedules/pause", admins, onSchedule((*ops.Ops).PauseSchedule, "paused")},
+		{"POST /schedules/resume", admins, onSchedule((*ops.Ops).ResumeSchedule, "resumed")},
 
 		{"GET /inbox", answerers, inboxPage},
 		{"GET /task", answerers, taskPage},

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 )
 
@@ -65,10 +66,15 @@ func (c *call) listLocks() error {
 }
 
 func (c *call) unlock() error {
-	if err := c.decode(&struct{}{}); err != nil {
+	var body struct {
+		Process string         `json:"holder"`
+		Serial  model.GrantKey `json:"serial"`
+		All     bool           `json:"all"`
+	}
+	if err := c.decode(&body); err != nil {
 		return err
 	}
-	freed, err := c.ops.Unlock(c.r.Context(), c.id(), c.caller.Name)
+	freed, err := c.ops.Unlock(c.r.Context(), c.id(), model.Holding(body), c.caller.Name)
 	return c.reply(http.StatusOK, freed, err)
 }
 

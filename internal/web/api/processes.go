@@ -26,11 +26,12 @@ func (c *call) listProcesses() error {
 
 // An outcome is all that a client may read of a process.
 type outcome struct {
-	ID      string          `json:"id"`
-	Script  string          `json:"script"`
-	Version int             `json:"version"`
-	Status  model.Status    `json:"status"`
-	Result  json.RawMessage `json:"result"`
+	ID      string           `json:"id"`
+	Script  string           `json:"script"`
+	Version int              `json:"version"`
+	Status  model.Status     `json:"status"`
+	Result  json.RawMessage  `json:"result"`
+	Serial  model.ProcessKey `json:"serial"`
 }
 
 func (c *call) showProcess() error {
@@ -53,7 +54,7 @@ func (c *call) showProcess() error {
 		return c.reply(http.StatusOK, detail, err)
 	}
 	p, err := c.ops.Process(ctx, c.id())
-	shown := outcome{ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status}
+	shown := outcome{ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Serial: p.Serial}
 	if err == nil && p.Status == model.Done {
 		shown.Result, err = c.ops.Wait(ctx, p.ID)
 	}
@@ -109,32 +110,43 @@ func (c *call) draw(format trace.Format, contentType string) error {
 	return c.write(http.StatusOK, contentType, picture.Data)
 }
 
+// failureBody is what the caller of a repair saw.
+type failureBody struct {
+	serialBody
+	Failure string `json:"failure"`
+}
+
+func (b failureBody) seen() model.Seen { return model.Seen{Serial: b.Serial, Failure: b.Failure} }
+
 func (c *call) retry() error {
 	var body struct {
+		failureBody
 		Code *string `json:"code"`
 	}
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	repair, err := c.ops.Retry(c.r.Context(), c.id(), body.Code, c.caller.Name)
+	repair, err := c.ops.Retry(c.r.Context(), c.id(), body.seen(), body.Code, c.caller.Name)
 	return c.reply(http.StatusAccepted, repair, err)
 }
 
 func (c *call) discard() error {
-	if err := c.decode(&struct{}{}); err != nil {
+	var body failureBody
+	if err := c.decode(&body); err != nil {
 		return err
 	}
-	repair, err := c.ops.Discard(c.r.Context(), c.id(), c.caller.Name)
+	repair, err := c.ops.Discard(c.r.Context(), c.id(), body.seen(), c.caller.Name)
 	return c.reply(http.StatusAccepted, repair, err)
 }
 
 func (c *call) cancel() error {
 	var body struct {
+		serialBody
 		Force bool `json:"force"`
 	}
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	cancellation, err := c.ops.Cancel(c.r.Context(), c.id(), body.Force, c.caller.Name)
+	cancellation, err := c.ops.Cancel(c.r.Context(), c.id(), model.Seen{Serial: body.Serial}, body.Force, c.caller.Name)
 	return c.reply(http.StatusAccepted, cancellation, err)
 }

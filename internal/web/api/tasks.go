@@ -25,7 +25,7 @@ func (c *call) listTasks() error {
 }
 
 func (c *call) showTask() error {
-	task, err := c.ops.Task(c.r.Context(), c.id(), c.caller.Inbox())
+	task, err := c.ops.Task(c.r.Context(), c.id(), 0, c.caller.Inbox())
 	return c.reply(http.StatusOK, task, err)
 }
 
@@ -51,6 +51,8 @@ func (c *call) answer() error {
 func (c *call) reassign() error {
 	var body struct {
 		Assignee *string `json:"assignee"`
+		Serial   int64   `json:"serial"`
+		From     *string `json:"from"`
 	}
 	if err := c.decode(&body); err != nil {
 		return err
@@ -58,6 +60,6 @@ func (c *call) reassign() error {
 	if body.Assignee == nil {
 		return invalid(`the member "assignee" is missing: give a name, or "" for anybody`)
 	}
-	task, err := c.ops.ReassignTask(c.r.Context(), c.id(), *body.Assignee, c.caller.Name)
+	task, err := c.ops.ReassignTask(c.r.Context(), c.id(), ops.Reassignment{To: *body.Assignee, Serial: body.Serial, From: body.From, By: c.caller.Name})
 	return c.reply(http.StatusOK, task, err)
 }

@@ -28,6 +28,11 @@ type triggerBody struct {
 	Set  map[string]string `json:"set"`
 }
 
+// serialBody names the process that the caller saw, among those that have had its id.
+type serialBody struct {
+	Serial model.ProcessKey `json:"serial"`
+}
+
 // trigger is the one way from a body to a trigger, and so the one check of who may pass code.
 func (c *call) trigger(body triggerBody) (ops.Trigger, error) {
 	t := ops.Trigger{Lock: body.Lock, Code: body.Code, At: body.At, Key: body.Key, By: c.caller.Name}
@@ -74,7 +79,9 @@ func pathSegment(id string) string {
 
 func (c *call) resume() error {
 	var body struct {
-		Subprocess string `json:"subprocess"`
+		Subprocess string       `json:"subprocess"`
+		WaitSerial model.WaitID `json:"wait_serial"`
+		serialBody
 		triggerBody
 	}
 	if err := c.decode(&body); err != nil {
@@ -84,19 +91,24 @@ func (c *call) resume() error {
 	if err != nil {
 		return err
 	}
+	t.Seen = model.Seen{Serial: body.Serial, Wait: body.WaitSerial}
 	queued, err := c.ops.Continue(c.r.Context(), c.id(), cmp.Or(body.Subprocess, model.MainSubprocess), model.Token{}, t)
 	return c.reply(http.StatusAccepted, queued, err)
 }
 
 func (c *call) send() error {
-	var body messageBody
+	var body struct {
+		messageBody
+		serialBody
+	}
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	t, err := c.trigger(triggerBody{messageBody: body})
+	t, err := c.trigger(triggerBody{messageBody: body.messageBody})
 	if err != nil {
 		return err
 	}
+	t.Seen.Serial = body.Serial
 	queued, err := c.ops.Send(c.r.Context(), c.id(), c.r.PathValue("name"), t)
 	return c.reply(http.StatusAccepted, queued, err)
 }
@@ -104,6 +116,7 @@ func (c *call) send() error {
 func (c *call) request() error {
 	var body struct {
 		triggerBody
+		serialBody
 		Wait int `json:"wait"`
 	}
 	if err := c.decode(&body); err != nil {
@@ -118,6 +131,7 @@ func (c *call) request() error {
 	case body.Wait < 0 || body.Wait > longestWait:
 		return invalid("wait is %d: give a whole number of seconds from 0 to %d", body.Wait, longestWait)
 	}
+	t.Seen.Serial = body.Serial
 	queued, err := c.ops.Request(c.r.Context(), c.id(), t)
 	if err != nil || body.Wait == 0 {
 		return c.reply(http.StatusAccepted, queued, err)

@@ -99,7 +99,16 @@ function closePanels(except) {
 document.addEventListener("keydown", (event) => event.key === "Escape" && !event.isComposing && closePanels(null));
 document.addEventListener("click", (event) => closePanels(event.target));
 
-// A double click must not send an answer twice, and then be told that it came second.
+// The list follows the choice of a script at once, so that the filter never says other than the rows.
+document.querySelector("#filter select")?.addEventListener("change", (event) => event.target.form.requestSubmit());
+
+for (const picker of document.querySelectorAll("[data-picks]")) {
+  picker.parentElement.hidden = false;
+  picker.addEventListener("click", () => picker.showPicker());
+  picker.addEventListener("change", () => (document.getElementById(picker.dataset.picks).value = picker.value));
+}
+
+// A double click must not send a form twice, and then be told that it came second.
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.method === "post" && event.timeStamp - form.sentAt < 3000) event.preventDefault();

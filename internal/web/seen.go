@@ -1,0 +1,58 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/bose-workflow/bose/internal/model"
+)
+
+// Each form's address says what its page showed, so that the action applies to that or is refused.
+
+// Action gives the address to which one of the operator's forms is posted.
+func (p processView) Action(name string) string {
+	query := []string{"id", p.ID, "serial", fmt.Sprint(p.Serial)}
+	switch name {
+	case "retry", "recode", "discard":
+		query = append(query, "failure", p.Failure)
+	case "upgrade":
+		query = append(query, "from", fmt.Sprint(p.Version), "to", fmt.Sprint(p.Newest))
+	case "continue":
+		var newest model.WaitID
+		for _, s := range p.Subprocesses {
+			newest = max(newest, s.WaitSerial)
+		}
+		query = append(query, "wait", fmt.Sprint(newest))
+	}
+	return link("/process/"+name, query...)
+}
+
+// seen reads what Action wrote.
+func (v *visit) seen() (model.Seen, error) {
+	serial, badSerial := v.number("serial")
+	version, badVersion := v.number("from")
+	wait, badWait := v.number("wait")
+	seen := model.Seen{Serial: model.ProcessKey(serial), Failure: v.query("failure"), Version: version, Wait: model.WaitID(wait)}
+	return seen, cmp.Or(badSerial, badVersion, badWait)
+}
+
+// changeText says why an action came too late, or gives "" for no change.
+func (v *visit) changeText(change model.Change) string {
+	switch change {
+	case model.ProcessChanged:
+		return v.say("The process that you saw is gone. This is another one with the same id.")
+	case model.FailureChanged:
+		return v.say("The incident that you saw is closed, or another has opened. Look again before you act.")
+	case model.VersionChanged:
+		return v.say("The process was upgraded since you saw it, or is about to be.")
+	case model.WaitChanged:
+		return v.say("The subprocess has left the wait that you saw, or is about to.")
+	case model.HolderChanged:
+		return v.say("The holder has changed since you saw it, so the lock was not freed.")
+	case model.AssigneeChanged:
+		return v.say("The task was reassigned since you saw it.")
+	case model.ScheduleChanged:
+		return v.say("The schedule was edited or replaced since you saw it.")
+	}
+	return ""
+}
