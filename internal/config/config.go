@@ -200,7 +200,7 @@ func (o Overrides) home() (string, error) {
 		// Settings that this user may not read still mark the installation:
 		// going elsewhere would queue triggers in a store that nobody serves.
 		if _, err := os.Stat(settingsFile(home)); err == nil || errors.Is(err, fs.ErrPermission) {
-			return home, nil
+			return packagedHome(home), nil
 		}
 	}
 	if data := o.Getenv("XDG_DATA_HOME"); filepath.IsAbs(data) {
@@ -210,6 +210,20 @@ func (o Overrides) home() (string, error) {
 		return filepath.Join(user, ".local", "share", "bose"), nil
 	}
 	return "", errors.New("cannot find a folder for the installation, since HOME is not set: set BOSE_HOME")
+}
+
+// packagedHome follows the link "home" that the Debian package has beside its
+// programs, if that leads to the same settings. The paths in them are relative to there.
+func packagedHome(home string) string {
+	linked, err := filepath.EvalSymlinks(filepath.Join(home, "home"))
+	if err != nil {
+		return home
+	}
+	own, _ := os.Stat(settingsFile(home))
+	if other, _ := os.Stat(settingsFile(linked)); os.SameFile(own, other) {
+		return linked
+	}
+	return home
 }
 
 func (o Overrides) store(url string) (DB, error) {

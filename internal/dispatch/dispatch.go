@@ -109,7 +109,9 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	d.cfg = &settings
 	d.Engine.Env = append(runner.Environment(cfg, d.Program), d.Engine.Env...)
 	d.engine = engine.New(d.cfg, d.calendars, d.Engine)
-	d.runner = runner.New(d.store, cfg, runner.Options{Log: d.Log, Process: only, Program: d.Program, Dir: d.Engine.Dir, Env: options.Engine.Env})
+	d.runner = runner.New(d.store, cfg, runner.Options{
+		Log: d.Log, Process: only, Program: d.Program, Dir: d.Engine.Dir, Env: options.Engine.Env, MayTakeOver: d.session.MayTakeOver,
+	})
 	d.pool, d.hogs = newSlots(cfg.Dispatcher.Workers), newSlots(runtime.GOMAXPROCS(0))
 	d.commits, d.transactions = newCommitter(d), newCommitter(d)
 	return d.serve(ctx)

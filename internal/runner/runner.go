@@ -43,6 +43,9 @@ type Options struct {
 	Dir string
 	// Env holds NAME=value items that commands see as well.
 	Env []string
+	// MayTakeOver says whether commands have lately been able to send heartbeats.
+	// By default they have, unless the store has failed.
+	MayTakeOver func() bool
 }
 
 // A Runner launches one store's commands. Any number may serve the same store.
@@ -64,6 +67,9 @@ type Runner struct {
 func New(st *store.Store, cfg *config.Config, options Options) *Runner {
 	if options.Log == nil {
 		options.Log = slog.New(slog.DiscardHandler)
+	}
+	if options.MayTakeOver == nil {
+		options.MayTakeOver = func() bool { return !st.Recovering() }
 	}
 	return &Runner{
 		store: st, cfg: cfg, options: options, grace: shutdownGrace, handBack: handBackTime,
@@ -179,7 +185,7 @@ func (p *poller) due(ctx context.Context, limit int) ([]model.Token, error) {
 		if gap := now.Sub(p.answered); gap < 0 || gap > settle+p.cfg.Dispatcher.Poll { // less than 0: the clock was set back
 			p.steadySince = now
 		}
-		return now.Sub(p.steadySince) >= settle && !p.store.Recovering()
+		return now.Sub(p.steadySince) >= settle && p.options.MayTakeOver()
 	}
 	overdue := steady()
 	due, err := p.store.DueCommands(ctx, p.options.Process, overdue, limit)

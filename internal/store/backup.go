@@ -26,12 +26,12 @@ type Backup struct {
 // write to it. The copy is one file: it holds the snapshot files in its rows.
 // It appears at path, in place of any file there, only once it is whole.
 func (s *Store) Backup(ctx context.Context, path string) (Backup, error) {
-	stage, err := os.MkdirTemp(filepath.Dir(path), ".bose-backup-")
+	stage, err := newStage(filepath.Dir(path))
 	if err != nil {
 		return Backup{}, err
 	}
-	defer os.RemoveAll(stage)
-	staged := filepath.Join(stage, "store.db")
+	defer stage.remove()
+	staged := filepath.Join(stage.dir, "store.db")
 	backup, err := s.copyTo(ctx, staged)
 	if err != nil {
 		return Backup{}, err

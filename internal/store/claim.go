@@ -130,7 +130,7 @@ func (q *query) pollStatement() string {
 func (n *Session) poll(q *query, want Want, settled map[*Claim]bool) poll {
 	p := poll{now: q.now(), until: q.now(), hasNew: q.anyNew(), owners: map[model.ProcessKey]int64{}}
 	seen, size, last := 0, int64(0), ""
-	for r := range q.rows(q.pollStatement(), p.now, n.only, n.mayTakeOver(), n.key, q.realNow(), want.Triggers) {
+	for r := range q.rows(q.pollStatement(), p.now, n.only, n.MayTakeOver(), n.key, q.realNow(), want.Triggers) {
 		var key model.ProcessKey
 		var due string
 		var deaths, owner, snapshotSize int64

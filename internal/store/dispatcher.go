@@ -79,11 +79,16 @@ func (n *Session) Renew(ctx context.Context) error {
 	return err
 }
 
-// inTouch says that the session's own lease has not run out. The caller holds mu.
-func (n *Session) inTouch() bool { return time.Since(n.renewedAt) < n.store.cfg.Dispatcher.Lease }
+// inTouch says that the session has been able to write lately. A database that is
+// locked gives no error and still answers reads, so only the renewals show it.
+// They come at least every three eighths of a lease, and whoever is alive always
+// has more than half of theirs left. So this turns false before a lock can make
+// anybody look dead. The caller holds mu.
+func (n *Session) inTouch() bool { return time.Since(n.renewedAt) < n.store.cfg.Dispatcher.Lease/2 }
 
-// mayTakeOver says whether a lease that has run out can be taken for a death.
-func (n *Session) mayTakeOver() bool {
+// MayTakeOver says whether a lease that has run out, a dispatcher's or a command's,
+// can be taken for a death. It cannot until the store has taken writes for a whole lease.
+func (n *Session) MayTakeOver() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.inTouch() && !n.store.Recovering()

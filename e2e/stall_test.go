@@ -1,0 +1,117 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/testdb"
+)
+
+// lines counts those of a file, which may be missing.
+func (s *site) lines(name string) int {
+	text, _ := os.ReadFile(s.path(name))
+	return strings.Count(string(text), "\n")
+}
+
+// sitsOutALock has shell commands, tries and turns running on two dispatchers while
+// another program keeps everybody from writing for two leases. None may run twice.
+func (s *site) sitsOutALock(lock, unlock string) {
+	const lease, work = 3 * time.Second, `echo >>launches; until [ -e go ]; do sleep 0.2; done`
+	calls := []string{
+		`flow_call_with_return('` + work + `; subprocess_continue')`,
+		`flow_run(["sh", "-c", '` + work + `'])`,
+		`system('` + work + `')`,
+	}
+	s.dispatcher("--lease", lease.String())
+	var ids []string
+	for i, call := range calls {
+		s.compile(fmt.Sprint("s", i, ".spl"), "DEFINE_SUBPROCESS main() { "+call+"; }")
+		for range 4 {
+			ids = append(ids, strings.TrimSpace(s.ok("process_start", fmt.Sprint("s", i))))
+		}
+	}
+	s.until("all have begun", func() bool { return s.lines("launches") == len(ids) })
+	s.dispatcher("--lease", lease.String())
+
+	pool := s.sql()
+	conn, err := pool.Conn(s.context())
+	s.check(err)
+	defer conn.Close()
+	_, err = conn.ExecContext(s.context(), lock)
+	s.check(err)
+	for end := time.Now().Add(2 * lease); time.Now().Before(end); time.Sleep(lease / 10) { // the lock's length is the fault
+		_, err = conn.ExecContext(s.context(), "SELECT 1")
+		s.check(err)
+	}
+	_, err = conn.ExecContext(s.context(), unlock)
+	s.check(err)
+
+	s.until("every lease has been renewed", func() bool {
+		var late int
+		now := time.Now().UTC().Format("2006-01-02 15:04:05.000000")
+		s.check(pool.QueryRow("SELECT (SELECT COUNT(*) FROM bose_command WHERE due_at < ?) + (SELECT COUNT(*) FROM bose_dispatcher WHERE lease_until < ?)", now, now).Scan(&late))
+		return late == 0
+	})
+	var deaths, launches int
+	s.check(pool.QueryRow("SELECT (SELECT SUM(deaths) FROM bose_event), (SELECT SUM(launches) FROM bose_command)").Scan(&deaths, &launches))
+	s.write("go", "")
+	for _, id := range ids {
+		s.ok("bose", "wait", id)
+	}
+	if ran := s.lines("launches"); ran != len(ids) || launches != 8 || deaths != 0 {
+		s.t.Errorf("%d flows ran %d times, with %d launches of 8 commands and %d deaths", len(ids), ran, launches, deaths)
+	}
+}
+
+func TestTimeInWhichNobodyCouldWriteIsNoMissedHeartbeat(t *testing.T) {
+	t.Parallel()
+	t.Run("sqlite", func(t *testing.T) {
+		t.Parallel()
+		newSite(t, t.TempDir(), testdb.SQLite(t)).sitsOutALock("BEGIN IMMEDIATE", "ROLLBACK")
+	})
+	t.Run("mysql", func(t *testing.T) {
+		t.Parallel()
+		server := testdb.Private(t, testdb.Options{Kind: testdb.MariaDB})
+		db := server.Database(t)
+		server.Exec(t, "GRANT RELOAD ON *.* TO "+db.User)
+		newSite(t, t.TempDir(), db).sitsOutALock("FLUSH TABLES WITH READ LOCK", "UNLOCK TABLES")
+	})
+}
+
+func TestTheNextBackupRemovesWhatAKilledOneLeft(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, t.TempDir(), testdb.SQLite(t))
+	s.write("env/db.ini", "[dispatcher]\nsnapshot_mode = file\nsnapshot_dir = states\n")
+	s.compile("nap.spl", "DEFINE_SUBPROCESS main() { flow_sleep(); }")
+	s.ok("process_start", "nap")
+	s.settle()
+	stages := func() int {
+		found, err := filepath.Glob(s.path(".bose-backup-*/lock"))
+		s.check(err)
+		return len(found)
+	}
+
+	// A backup waits for the lock on the snapshot files, with its hidden folder made.
+	states, err := os.Open(s.path("states"))
+	s.check(err)
+	s.check(syscall.Flock(int(states.Fd()), syscall.LOCK_EX))
+	killed := s.start("bose", "backup", "killed.db")
+	s.until("the first backup has begun", func() bool { return stages() == 1 })
+	running := s.start("bose", "backup", "running.db")
+	s.until("the second has begun, and has spared the first", func() bool { return stages() == 2 })
+	killed.stop(syscall.SIGKILL)
+	s.check(states.Close())
+	if code := running.wait(); code != 0 || stages() != 1 {
+		t.Fatalf("the second backup exited with %d, and %d hidden folders are left\n%s", code, stages(), &running.stderr)
+	}
+
+	s.ok("bose", "backup", "next.db")
+	if left, _ := filepath.Glob(s.path(".bose-backup-*")); len(left) > 0 {
+		t.Errorf("%q stays", left)
+	}
+}
