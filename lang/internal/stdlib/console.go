@@ -6,8 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
-
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
@@ -36,7 +34,7 @@ func write(c *builtin.Call) (value.Value, error) {
 	if err != nil {
 		return value.Undef, err
 	}
-	text, err := output.encode(c.Arg(0).Text())
+	text, err := output.Encode(c.Arg(0).Text())
 	if err == nil && text != "" {
 		_, err = io.WriteString(c.Host().Stdout, text)
 	}
@@ -44,6 +42,13 @@ func write(c *builtin.Call) (value.Value, error) {
 }
 
 func read(c *builtin.Call) (value.Value, error) {
+	input, err := recoderFor(c.Arg(1))
+	if err != nil {
+		return value.Undef, err
+	}
+	if input.IsUTF16() {
+		return value.Undef, errors.New(`UTF-16 cannot be read by the line: use file_read("/dev/stdin", "utf-16")`)
+	}
 	if _, err := write(c); err != nil { // the prompt
 		return value.Undef, err
 	}
@@ -54,12 +59,8 @@ func read(c *builtin.Call) (value.Value, error) {
 	if err != nil {
 		return value.Undef, err
 	}
-	input, err := recoderFor(c.Arg(1))
-	if err != nil {
-		return value.Undef, err
-	}
-	if input.encoding == nil && !utf8.ValidString(line) {
-		input = recoder{"Latin-1", charmap.ISO8859_1}
+	if input.IsUTF8() && !utf8.ValidString(line) {
+		return value.Undef, errors.New(`the line is not UTF-8: name its encoding, as in read("", "shift_jis") or read("", "latin1")`)
 	}
 	return input.decode(c, line)
 }

@@ -122,7 +122,7 @@ func fileWriter(flag int) fileAction {
 		if err != nil {
 			return value.Undef, err
 		}
-		if content, err = output.encode(content); err != nil { // before the old content is gone
+		if content, err = output.Encode(content); err != nil { // before the old content is gone
 			return value.Undef, err
 		}
 		return value.Undef, withFile(c.Context, path, os.O_WRONLY|os.O_CREATE|flag, func(file *os.File) error {

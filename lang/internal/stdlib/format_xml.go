@@ -19,8 +19,12 @@ func formatXMLModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: formatXMLEx}},
 		Funcs: []builtin.Func{
-			{Usage: "format_xml_parse(text)", Help: "Reads XML as plain containers.", Run: throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
-				doc, err := xmldoc.Parse(c.Arg(0).Text(), xmldoc.Limits{Depth: maxDepth, Alloc: c.Alloc})
+			{Usage: "format_xml_parse(text, encoding?)", Help: "Reads XML as plain containers.", Run: throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
+				text, err := xmlText(c)
+				if err != nil {
+					return value.Undef, err
+				}
+				doc, err := xmldoc.Parse(text, xmldoc.Limits{Depth: maxDepth, Alloc: c.Alloc})
 				if err != nil {
 					return value.Undef, err
 				}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/bose-workflow/bose/internal/inifile"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
@@ -28,44 +29,31 @@ func iniModule() builtin.Module {
 	}
 }
 
-// parseINI gives the keys before the first section, then a table for each
-// section. It does without ini.v1, which takes quadratic time over a long value
-// and quotes lines, with any password, in its errors.
+// parseINI gives the keys before the first section, then a table for each section.
 func parseINI(text string, alloc func(int) error) (value.Value, error) {
 	root := value.NewTable()
-	section, number := root, 0
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff"))
-	for line := range strings.Lines(text) {
-		number++
-		if line = strings.TrimSpace(line); line == "" || line[0] == ';' || line[0] == '#' {
-			continue
+	section := root
+	for line, err := range inifile.Lines(text, "=") {
+		if err != nil {
+			return value.Undef, fmt.Errorf("line %d: %w", line.Number, err)
 		}
-		if err := alloc(len(line) + value.EntrySize); err != nil {
+		if err := alloc(len(line.Section) + len(line.Key) + len(line.Value) + value.EntrySize); err != nil {
 			return value.Undef, err
 		}
-		if line[0] != '[' {
-			key, text, found := strings.Cut(line, "=")
-			if key = strings.TrimSpace(key); !found || key == "" {
-				return value.Undef, fmt.Errorf("line %d is not key = value, a [section] or a comment", number)
+		if line.Section == "" {
+			if isQuoted(line.Value) {
+				line.Value = line.Value[1 : len(line.Value)-1]
 			}
-			text = strings.TrimSpace(text)
-			if isQuoted(text) {
-				text = text[1 : len(text)-1]
-			}
-			section.Set(part(key), part(text))
+			section.Set(part(line.Key), part(line.Value))
 			continue
 		}
-		name, rest, closed := strings.Cut(line[1:], "]")
-		if rest = strings.TrimSpace(rest); !closed || rest != "" && rest[0] != ';' && rest[0] != '#' {
-			return value.Undef, fmt.Errorf("line %d must end with the ] of its section name", number)
+		if root.Field(line.Section).Kind() == value.KindText {
+			return value.Undef, fmt.Errorf("line %d: %.40q is both a key and a section", line.Number, line.Section)
 		}
-		name = strings.TrimSpace(name)
-		if root.Field(name).Kind() == value.KindText {
-			return value.Undef, fmt.Errorf("line %d: %.40q is both a key and a section", number, name)
-		}
-		if section = root.Field(name).Table(); section == nil {
+		section = root.Field(line.Section).Table()
+		if section == nil {
 			section = value.NewTable()
-			root.Set(part(name), section.Value())
+			root.Set(part(line.Section), section.Value())
 			if err := alloc(value.TableSize); err != nil {
 				return value.Undef, err
 			}
@@ -89,7 +77,7 @@ func dumpINI(root *value.Table, limit int) (value.Value, error) {
 			continue
 		}
 		name := key.Text()
-		if name != strings.TrimSpace(name) || strings.ContainsAny(name, "]\r\n") {
+		if name == "" || name != strings.TrimSpace(name) || strings.ContainsAny(name, "]\r\n") {
 			out.fail("%.40q cannot be the name of a section", name)
 		}
 		if out.text.Len() > 0 {

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/charset"
 	"github.com/bose-workflow/bose/lang/internal/stdlib/xmldoc"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
@@ -21,8 +24,12 @@ func xmlModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: xmlEx}},
 		Funcs: []builtin.Func{
-			{Usage: "xml_parse(text)", Help: "Gives a document, whose subscripts are XPaths.", Run: throwing(xmlEx, func(c *builtin.Call) (value.Value, error) {
-				doc, err := newXMLDocument(c.Arg(0).Text(), c.Alloc)
+			{Usage: "xml_parse(text, encoding?)", Help: "Gives a document, whose subscripts are XPaths.", Run: throwing(xmlEx, func(c *builtin.Call) (value.Value, error) {
+				text, err := xmlText(c)
+				if err != nil {
+					return value.Undef, err
+				}
+				doc, err := newXMLDocument(text, c.Alloc)
 				if err != nil {
 					return value.Undef, err
 				}
@@ -36,6 +43,24 @@ func xmlModule() builtin.Module {
 			{TypeName: xmlSelectionType, Restore: restoreXMLSelection},
 		},
 	}
+}
+
+// xmlText decodes the first argument from the encoding that the second names,
+// or else from the one that the document declares.
+func xmlText(c *builtin.Call) (string, error) {
+	bytes, err := scalarText("the document", c.Arg(0))
+	if err != nil {
+		return "", err
+	}
+	input, err := recoderFor(c.Arg(1))
+	if err == nil && input.Name == "" {
+		input.Charset, err = charset.Declared(xmldoc.DeclaredEncoding(bytes))
+	}
+	if err != nil {
+		return "", err
+	}
+	text, err := input.decode(c, bytes)
+	return text.Text(), err
 }
 
 func xmlDump(c *builtin.Call) (value.Value, error) {
@@ -73,7 +98,13 @@ func restoreXMLDocument(_ *builtin.Host, saved []value.Value) (value.Native, err
 	if len(saved) != 1 {
 		return nil, errDamaged
 	}
-	return newXMLDocument(saved[0].Text(), func(int) error { return nil })
+	source := saved[0].Text()
+	// Format 1 stored a document undecoded, and let bad bytes pass as U+FFFD. ESC marks ISO-2022-JP.
+	if !utf8.ValidString(source) || strings.Contains(source, "\x1b") {
+		declared, _ := charset.Lookup(xmldoc.DeclaredEncoding(source))
+		source, _ = declared.Decode(source)
+	}
+	return newXMLDocument(source, func(int) error { return nil })
 }
 
 func (d *xmlDocument) TypeName() string             { return xmlDocumentType }

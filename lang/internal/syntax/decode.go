@@ -1,11 +1,9 @@
 package syntax
 
 import (
+	"errors"
 	"strings"
 	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/bose-workflow/bose/lang/internal/charset"
 )
@@ -20,14 +18,17 @@ func (p *parser) decode(name, src string) *File {
 	if pragma != "" {
 		label = pragma
 	}
-	text, bad := p.toUTF8(src, label, at)
-	if bad >= 0 {
-		before := lineEnds.Replace(text[:bad])
-		pos := Pos{File: newFile(name, before+lineEnds.Replace(text[bad:])), Offset: len(before)}
-		if label == "" {
-			label = "UTF-8"
+	encoding, err := charset.Declared(label)
+	if err != nil {
+		p.failAt(at(), "%v", err)
+	}
+	text, mismatch := decodeSource(encoding, src)
+	if mismatch != nil {
+		pos := Pos{File: newFile(name, lineEnds.Replace(text)), Offset: len(lineEnds.Replace(mismatch.Before))}
+		if mismatch.IsUTF8 {
+			p.failAt(pos, "this line is UTF-8, but the file is said to be %s; make \"#encoding utf8\" its first line, in place of any other, or save it as %[1]s", label)
 		}
-		p.failAt(pos, "this line is not valid %s; name the file's encoding with --encoding, or in a first line such as \"#encoding shift_jis\"", label)
+		p.failAt(pos, "this line is not valid %s; name the file's encoding with --encoding, or in a first line such as \"#encoding shift_jis\"", mismatch.Name)
 	}
 	if strings.Contains(text, "\r") {
 		text = lineEnds.Replace(text)
@@ -37,29 +38,17 @@ func (p *parser) decode(name, src string) *File {
 	return file
 }
 
-// toUTF8 converts src from the encoding called label, which was named at pos.
-// It also returns the offset in text of the first invalid character, or -1.
-func (p *parser) toUTF8(src, label string, pos func() Pos) (text string, bad int) {
-	if label == "" && utf8.ValidString(src) {
-		return strings.TrimPrefix(src, "\ufeff"), -1
+// decodeSource is [charset.Charset.Decode] for source text, which unlike data
+// may hold no bytes that are not text.
+func decodeSource(encoding charset.Charset, src string) (string, *charset.Mismatch) {
+	text, err := encoding.Decode(src)
+	mismatch, _ := errors.AsType[*charset.Mismatch](err)
+	if mismatch == nil && !utf8.ValidString(text) {
+		text = strings.ToValidUTF8(text, string(utf8.RuneError))
+		before, _, _ := strings.Cut(text, string(utf8.RuneError))
+		mismatch = &charset.Mismatch{Name: "UTF-8", Before: before}
 	}
-	enc := unicode.UTF8
-	if label != "" {
-		named, err := charset.Lookup(label)
-		if err != nil {
-			p.failAt(pos(), "%v", err)
-		} else if named != nil {
-			enc = named
-		}
-	}
-	text, _, err := transform.String(unicode.BOMOverride(enc.NewDecoder()), src)
-	if err != nil {
-		return text, len(text)
-	}
-	if text == strings.TrimPrefix(src, "\ufeff") && utf8.ValidString(text) {
-		return text, -1 // any U+FFFD was there before
-	}
-	return text, strings.IndexRune(text, utf8.RuneError)
+	return text, mismatch
 }
 
 // encodingPragma finds an #encoding line at the top of a file that is not yet

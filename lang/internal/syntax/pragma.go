@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
+
+	"github.com/bose-workflow/bose/lang/internal/charset"
 )
 
 // pragma reads a word that begins with "#". It reports whether that was all
@@ -161,14 +163,16 @@ func (p *parser) readFile(key fileKey, pos Pos) *File {
 	return file
 }
 
-// verbatimText converts a file only if the options name an encoding.
+// verbatimText drops a byte order mark, and converts a file from the encoding
+// that the options name.
 func (p *parser) verbatimText(data string) string {
-	if p.opts.Encoding == "" {
-		return data
+	encoding, err := charset.Declared(p.opts.Encoding)
+	if err != nil {
+		p.fail("%v", err)
 	}
-	text, bad := p.toUTF8(data, p.opts.Encoding, p.tok.pos.Position)
-	if bad >= 0 {
-		p.fail("this file is not valid %s, the encoding that --encoding names", p.opts.Encoding)
+	text, err := encoding.Decode(data)
+	if err != nil {
+		p.fail("in this file, %v; save it in the encoding that --encoding names, or as UTF-8 with a byte order mark", err)
 	}
 	return text
 }

@@ -2,6 +2,8 @@
 // It fetches nothing and expands no declared entity. A tree is never changed
 // once read, and reading the same text again numbers the nodes alike, so that
 // a text and a number are enough to store a node.
+//
+// The tree is our own because antchfx/xmlquery loses data; library_test.go shows how.
 package xmldoc
 
 import (
@@ -10,7 +12,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/antchfx/xpath"
 	"golang.org/x/text/encoding/htmlindex"
@@ -42,30 +43,25 @@ type Node struct {
 	end    int // the Index after the last descendant
 }
 
+func (n *Node) declaresNamespace() bool {
+	return n.Name == "xmlns" || strings.HasPrefix(n.Name, "xmlns:")
+}
+
 // Limits bounds what Parse builds.
 type Limits struct {
 	Depth int
 	Alloc func(bytes int) error // asked before memory is taken; its error ends the work
 }
 
-// Parse reads one well-formed document. Text that is valid UTF-8 is taken as
-// such whatever it declares, since it has usually been decoded on its way here.
+// Parse reads one well-formed document from UTF-8 text, whatever that declares.
+// See [DeclaredEncoding].
 func Parse(text string, limits Limits) (*Document, error) {
 	// The decoder holds a whole start tag before we see any of it.
 	if err := limits.Alloc(len(text) + nodeSize*strings.Count(text, `="`) + nodeSize*strings.Count(text, `='`)); err != nil {
 		return nil, err
 	}
 	decoder := xml.NewDecoder(strings.NewReader(strings.TrimPrefix(text, "\ufeff")))
-	decoder.CharsetReader = func(label string, r io.Reader) (io.Reader, error) {
-		if utf8.ValidString(text) && !strings.Contains(text, "\x1b") { // ISO-2022-JP is ASCII with escapes
-			return r, nil
-		}
-		encoding, err := htmlindex.Get(label)
-		if err != nil {
-			return nil, err
-		}
-		return encoding.NewDecoder().Reader(r), nil
-	}
+	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 	doc := &Document{size: len(text)}
 	doc.Nodes = []*Node{{Type: xpath.RootNode, doc: doc}}
 	b := builder{limits: limits, doc: doc, open: doc.Nodes[0]}
@@ -89,6 +85,25 @@ func Parse(text string, limits Limits) (*Document, error) {
 	}
 	b.close()
 	return doc, nil
+}
+
+// DeclaredEncoding gives the encoding that the bytes of a document say they are
+// in, or "" for UTF-8.
+func DeclaredEncoding(bytes string) (name string) {
+	decoder := xml.NewDecoder(strings.NewReader(strings.TrimSpace(bytes)))
+	decoder.CharsetReader = func(label string, r io.Reader) (io.Reader, error) {
+		name = label
+		return r, nil
+	}
+	_, _ = decoder.RawToken() // Parse reports what is malformed
+	// The web's reading of a name is the usual one in XML: ISO-8859-1 stands for windows-1252.
+	if encoding, err := htmlindex.Get(name); err == nil {
+		name, _ = htmlindex.Name(encoding)
+	}
+	if strings.HasPrefix(name, "utf-16") { // it could not have been read, if it still were
+		return ""
+	}
+	return name
 }
 
 func locate(decoder *xml.Decoder, err error) error {

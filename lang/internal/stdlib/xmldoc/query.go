@@ -144,11 +144,13 @@ func (v *navigator) NamespaceURL() string {
 	return ""
 }
 
+// MoveToNextAttribute passes over xmlns and xmlns:p, which XPath does not count as attributes.
 func (v *navigator) MoveToNextAttribute() bool {
+	rest := v.node.Attrs
 	if v.node.Type == xpath.AttributeNode {
-		return v.move(at(v.node.parent.Attrs, v.node.place+1))
+		rest = v.node.parent.Attrs[v.node.place+1:]
 	}
-	return v.move(at(v.node.Attrs, 0))
+	return v.move(at(rest, slices.IndexFunc(rest, func(attr *Node) bool { return !attr.declaresNamespace() })))
 }
 
 func (v *navigator) moveToSibling(place int) bool {

@@ -40,6 +40,9 @@ func TestSelect(t *testing.T) {
 		"//@p:tax":                       "8",
 		"//item[2]/preceding::name":      "ねじ",
 		"//missing":                      "",
+		"count(/*/@*)":                   "1",
+		"count(//@*)":                    "4",
+		"name(/*/@*[1])":                 "id",
 		"count(//item)":                  "2",
 		"sum(//price)":                   "350.5",
 		"count(//item) = 2":              "1",
@@ -65,6 +68,9 @@ func TestSelect(t *testing.T) {
 func TestPathSelectsItsNode(t *testing.T) {
 	root := mustParse(t, order)
 	for _, n := range root.doc.Nodes {
+		if n.declaresNamespace() { // no query gives one
+			continue
+		}
 		selection, err := n.Select(t.Context(), n.Path(), 0)
 		if err != nil || len(selection.Nodes) != 1 || selection.Nodes[0] != n {
 			t.Errorf("%s gives %d nodes, %v", n.Path(), len(selection.Nodes), err)
@@ -72,9 +78,16 @@ func TestPathSelectsItsNode(t *testing.T) {
 	}
 }
 
-func TestDeclaredEncodingServesTextThatIsNotUTF8(t *testing.T) {
-	if got := mustParse(t, "<?xml version='1.0' encoding='Shift_JIS'?><a>\x82\xcb\x82\xb6</a>").Text(); got != "ねじ" {
-		t.Errorf("got %q", got)
+func TestDeclaredEncoding(t *testing.T) {
+	for text, want := range map[string]string{
+		"<?xml version='1.0' encoding='Shift_JIS'?><a>\x82\xcb</a>": "shift_jis",
+		"\n<?xml version='1.0' encoding='ISO-8859-1'?><a/>":         "windows-1252",
+		`<?xml version="1.0" encoding="utf-16"?><a/>`:               "",
+		`<a encoding="euc-jp"/>`:                                    "",
+	} {
+		if got := DeclaredEncoding(text); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
 	}
 }
 
