@@ -235,3 +235,7 @@ INSERT IGNORE INTO bose_meta (name, value) VALUES ('snapshots', '');
 INSERT IGNORE INTO bose_meta (name, value) VALUES ('store_id', REPLACE(UUID(), '-', ''));
 
 INSERT IGNORE INTO bose_meta (name, value) VALUES ('schema', '1');
+-- When a schedule's rule was last changed. Its intervals count from then, or else from created_at.
+ALTER TABLE bose_schedule ADD COLUMN rule_changed_at DATETIME(6);
+
+UPDATE bose_meta SET value = '2' WHERE name = 'schema' AND value = '1';

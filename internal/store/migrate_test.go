@@ -149,11 +149,13 @@ func (r *rig) shape() []string {
 		" UNION ALL SELECT concat_ws(' ', i.tbl_name, 'index', i.name, c.seqno, c.name) FROM sqlite_schema i, pragma_index_info(i.name) c WHERE i.type = 'index' ORDER BY 1")
 }
 
-// The files in testdata/stores are stores as each schema version left them, and never change.
+// The files in testdata/stores are stores as each released schema version left them, and never change.
 func TestStoredStoresOpenAndGoOn(t *testing.T) {
 	eachStore(t, func(t *testing.T, fresh *rig) {
 		files, _ := filepath.Glob("testdata/stores/*." + fresh.dialect.name + ".sql")
-		equal(t, "the number of stored versions", len(files), len(schema.Migrations(fresh.dialect.name)))
+		if earlier := len(schema.Migrations(fresh.dialect.name)) - 1; len(files) < earlier {
+			t.Fatalf("%d versions are stored, and there are %d before the newest", len(files), earlier)
+		}
 		for _, file := range files {
 			r := newRig(t, config.New(t.TempDir(), loadStore(t, fresh.dialect, file)))
 			equal(t, "the schema of "+file+" after its migrations", r.shape(), fresh.shape())

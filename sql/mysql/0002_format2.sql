@@ -1,0 +1,2 @@
+-- When a schedule's rule was last changed. Its intervals count from then, or else from created_at.
+ALTER TABLE bose_schedule ADD COLUMN rule_changed_at DATETIME(6);
