@@ -21,15 +21,6 @@ var (
 	errShortYear = errors.New("write the year in four digits")
 )
 
-// parts is the text of a date, taken apart.
-type parts struct {
-	date     string // what is left without the clock time and the zone
-	clock    civil.Clock
-	fraction time.Duration
-	hasClock bool
-	zone     *time.Location // nil if none is written
-}
-
 // parse reads a date, or an amount of time to count from now.
 func (q *query) parse(text string) (time.Time, error) {
 	text = normalize(text)
@@ -50,7 +41,16 @@ func (q *query) parse(text string) (time.Time, error) {
 	if d, err := parseDelta(text, false); err == nil {
 		return q.add(q.now, d)
 	}
+	if t, ok := inOwnZone(text, q.zone); ok && q.source != inRecurrence {
+		return t, nil
+	}
+	if start, d, ok := cutAmount(text); ok && q.countsFrom(start, d) {
+		return q.addTo(start, d)
+	}
 	p, err := split(text)
+	if err == nil && q.source == inPlainForm {
+		err = p.doubt
+	}
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -61,20 +61,61 @@ func (q *query) parse(text string) (time.Time, error) {
 	return q.checked(t)
 }
 
+// cutAmount splits "now + 5 minutes" into a time and the signed amount that follows it.
+func cutAmount(text string) (start string, d delta, ok bool) {
+	for i := 1; i < len(text); i++ {
+		if text[i] != '+' && text[i] != '-' || strings.Contains(text[i:], ":") {
+			continue
+		}
+		// The hyphens of 2027-04-01 and 5-mar are no signs.
+		if text[i] == '-' && text[i-1] != ' ' && text[:i] != "now" && text[:i] != "today" {
+			continue
+		}
+		if d, err := parseDelta(text[i:], false); err == nil {
+			return strings.TrimSpace(text[:i]), d, true
+		}
+	}
+	return "", d, false
+}
+
+// countsFrom is false where the text before an amount is no starting point, but
+// the time of day for its result: "9:00 +1 day" is "+1 day at 9:00".
+func (q *query) countsFrom(start string, d delta) bool {
+	p, err := split(start)
+	onlyClock := err == nil && p.date == ""
+	return !onlyClock || d.seconds() != 0 && q.source == inPlainForm
+}
+
+func (q *query) addTo(start string, d delta) (time.Time, error) {
+	t, err := q.parse(start)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return q.add(t, d)
+}
+
 func (q *query) resolve(p parts) (time.Time, error) {
-	today, _ := civil.Split(q.now, q.zone)
+	// The day is that of the zone in which the time of day is read.
+	zone := q.zone
+	if q.source == inPlainForm && p.hasClock {
+		if strings.Contains(p.date, "business") {
+			zone = q.cal.zone
+		}
+		zone = cmp.Or(p.zone, zone)
+	}
+	today, _ := civil.Split(q.now, zone)
 	day, err := q.namedDay(strings.Fields(p.date), today)
 	if errors.Is(err, errNoDate) {
 		var t time.Time
 		if t, err = q.counted(p.date); err == nil && !p.hasClock {
 			return t, nil
 		}
-		day, _ = civil.Split(t, q.zone)
+		day, _ = civil.Split(t, zone)
 	}
 	if err != nil {
 		return time.Time{}, err
 	}
-	return civil.Join(day, p.clock, cmp.Or(p.zone, q.zone)).Add(p.fraction), nil
+	return p.on(day, zone), nil
 }
 
 // counted reads the forms that keep the current time of day.
@@ -87,6 +128,9 @@ func (q *query) counted(text string) (time.Time, error) {
 	case "yesterday":
 		d.field[days] = -1
 	default:
+		if start, d, ok := cutAmount(text); ok && !isAmount(text) {
+			return q.addTo(start, d)
+		}
 		var err error
 		if d, err = parseDelta(text, false); errors.Is(err, errNoDelta) {
 			return time.Time{}, errNoDate
@@ -97,64 +141,9 @@ func (q *query) counted(text string) (time.Time, error) {
 	return q.add(q.now, d)
 }
 
-// split takes the clock time and the zone out of normalized text.
-func split(text string) (parts, error) {
-	if m := patterns().compact.FindStringSubmatch(text); m != nil {
-		text = m[1] + " " + m[2] + ":" + m[3] + ":" + cmp.Or(m[4], "00") + m[5]
-	}
-	p, zone := parts{date: text}, ""
-	if m := patterns().clockInText.FindStringSubmatch(text); m != nil {
-		var err error
-		if p.clock, p.fraction, err = parseClock(m[3]); err != nil {
-			return p, err
-		}
-		p.date, p.hasClock, zone = strings.TrimSpace(m[1]+m[2]+" "+m[5]), true, m[4]
-	}
-	if m := patterns().trailingZone.FindStringSubmatch(p.date); m != nil && zone == "" {
-		p.date, zone = m[1], m[2]
-	}
-	if zone != "" {
-		if p.zone = fixedZone(zone); p.zone == nil {
-			return p, fmt.Errorf("there is no offset %s", zone)
-		}
-	}
-	return p, nil
-}
-
-// parseClock reads a normalized time of day. 24:00 is the end of the day.
-func parseClock(text string) (clock civil.Clock, fraction time.Duration, err error) {
-	switch text {
-	case "noon":
-		return 12 * civil.Hour, 0, nil
-	case "midnight":
-		return 0, 0, nil
-	}
-	m := patterns().clock.FindStringSubmatch(text)
-	if m == nil || m[2] == "" && m[5] == "" {
-		return 0, 0, fmt.Errorf("%q is not a time of day such as 9:00 or 17:30", text)
-	}
-	hour := atoi(m[1])
-	if m[5] != "" {
-		if hour > 23 || hour > 12 && m[5][0] == 'a' {
-			return 0, 0, fmt.Errorf("there is no time of day %s", text)
-		}
-		if hour %= 12; m[5][0] == 'p' {
-			hour += 12
-		}
-	}
-	if m[4] != "" {
-		fraction = time.Duration(atoi((m[4][1:] + "000000000")[:9]))
-	}
-	clock, err = clockAt(hour, atoi(m[2]), atoi(m[3]))
-	return clock, fraction, err
-}
-
-func clockAt(hour, minute, second int) (civil.Clock, error) {
-	clock := civil.Clock(3600*hour + 60*minute + second)
-	if min(hour, minute, second) < 0 || minute > 59 || second > 59 || clock > civil.FullDay {
-		return 0, fmt.Errorf("there is no time of day %02d:%02d:%02d", hour, minute, second)
-	}
-	return clock, nil
+func isAmount(text string) bool {
+	_, err := parseDelta(text, false)
+	return err == nil
 }
 
 // namedDay reads the forms that mean the start of a day.
@@ -165,16 +154,19 @@ func (q *query) namedDay(words []string, today civil.Day) (civil.Day, error) {
 		}
 	}
 	if day, ok := relativeDay(words, today); ok {
+		if q.source == inPlainForm && len(words) == 1 && day < today {
+			return 0, fmt.Errorf(`this week's %s has passed: write "next %[2]s" or "last %[2]s"`, day.Format("Monday"), words[0])
+		}
 		return day, nil
 	}
-	if q.lenient {
+	if q.source == inSnippet {
 		words = completeDate(words, today)
 	}
 	spec, ok := parseDateSpec(words)
 	switch {
 	case !ok:
 		return 0, errNoDate
-	case spec.shortYear && !q.lenient:
+	case spec.shortYear && q.source != inSnippet:
 		return 0, errShortYear
 	case spec.shortYear: // one of the 89 years before this one, or of the 10 after
 		_, since := civil.Div(spec.year-(today.Year()-89), 100)
@@ -182,7 +174,11 @@ func (q *query) namedDay(words []string, today civil.Day) (civil.Day, error) {
 	case spec.hasYear:
 		return spec.in(spec.year)
 	}
-	return spec.in(today.Year())
+	day, err := spec.in(today.Year())
+	if err == nil && day < today && q.source == inPlainForm {
+		return 0, fmt.Errorf("%s has passed, and %d may be meant: write the year", day, today.Year()+1)
+	}
+	return day, err
 }
 
 // completeDate fills in what Date::Manip let a date leave out: the month of

@@ -41,6 +41,9 @@ func (d delta) seconds() int { return 3600*d.field[hours] + 60*d.field[minutes] 
 // months, and "5" or "1:30" for seconds and minutes; those are too easy to
 // mean otherwise, so they pass only if lenient is set.
 func parseDelta(text string, lenient bool) (delta, error) {
+	if m := patterns().isoAmount.FindStringSubmatch(text); m != nil {
+		return isoDelta(m[1], m[2:])
+	}
 	var d delta
 	var ago bool
 	var kept []string
@@ -72,13 +75,28 @@ func parseDelta(text string, lenient bool) (delta, error) {
 	return d, err
 }
 
+// isoDelta reads the sign and the counts of an ISO 8601 duration, such as P3D or PT1H30M.
+func isoDelta(sign string, counts []string) (delta, error) {
+	var d delta
+	if strings.Join(counts, "") == "" {
+		return d, errNoDelta
+	}
+	for i, count := range counts {
+		if len(count) > maxDigits {
+			return d, errRange
+		}
+		d.field[i] = atoi(sign + count)
+	}
+	return d, nil
+}
+
 // deltaTokens splits text into runs of digits, runs of letters and other signs.
 func deltaTokens(text string) []string {
 	var tokens []string
 	for text = strings.TrimSpace(text); text != ""; text = strings.TrimSpace(text) {
 		rest := strings.TrimLeft(text, "0123456789")
 		if len(rest) == len(text) {
-			rest = strings.TrimLeft(text, "abcdefghijklmnopqrstuvwxyz")
+			rest = strings.TrimLeft(text, letters)
 		}
 		size := max(1, len(text)-len(rest))
 		tokens, text = append(tokens, text[:size]), text[size:]
@@ -138,6 +156,9 @@ func (d *delta) readUnits(tokens []string, lenient bool) error {
 			word, rest = rest[0], rest[1:]
 		} else if !lenient {
 			return errors.New("the number needs a unit, such as seconds or days")
+		}
+		if word == "m" && next == minutes { // it follows hours, as in 1h30m
+			word = "min"
 		}
 		unit, err := unitNamed(word, lenient)
 		if err != nil {

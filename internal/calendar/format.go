@@ -9,10 +9,8 @@ import (
 	"github.com/bose-workflow/bose/internal/calendar/civil"
 )
 
-const (
-	textLayout  = "2006/01/02 15:04:05" // how BOSE writes a time
-	manipLayout = "2006010215:04:05"    // how Date::Manip's functions return one
-)
+// manipLayout is how Date::Manip's functions return a time.
+const manipLayout = "2006010215:04:05"
 
 // unixDate writes t by a format of Date::Manip's UnixDate.
 func unixDate(t, now time.Time, format string) string {

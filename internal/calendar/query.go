@@ -14,8 +14,7 @@ type query struct {
 	zone *time.Location // of text without an offset
 	now  time.Time
 
-	// lenient admits the ambiguous spellings that Date::Manip took.
-	lenient bool
+	source source
 
 	crossed  []span      // the days that business arithmetic went over
 	closed   []civil.Day // work days that were over before counting began
@@ -23,10 +22,19 @@ type query struct {
 	effort   int         // spent on recurrences
 }
 
+// source says where a text stands, which decides how a doubtful one is read.
+type source int
+
+const (
+	inPlainForm  source = iota // it is refused
+	inRecurrence               // as Date::Manip reads it, so that a stored schedule means the same on any day
+	inSnippet                  // likewise, and with Date::Manip's short spellings too
+)
+
 type span struct{ first, last civil.Day }
 
-func newQuery(cal *Calendar, zone *time.Location, now time.Time) *query {
-	return &query{cal: cal, zone: zone, now: now.In(zone), lastSeen: civil.FirstDay}
+func newQuery(cal *Calendar, zone *time.Location, now time.Time, source source) *query {
+	return &query{cal: cal, zone: zone, source: source, now: now.In(zone), lastSeen: civil.FirstDay}
 }
 
 // checked gives t in the query's zone, if it has a date there.

@@ -22,6 +22,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/spell"
 )
 
@@ -82,8 +83,8 @@ func newSet(settings Settings, zone *time.Location) *Set {
 // Zone is where text without an offset is read and written.
 func (s *Set) Zone() *time.Location { return s.zone }
 
-// Format writes t as YYYY/MM/DD HH:MM:SS in the zone.
-func (s *Set) Format(t time.Time) string { return t.In(s.zone).Format(textLayout) }
+// Format writes t in the zone, as text that When reads back as the same second.
+func (s *Set) Format(t time.Time) string { return civil.Stamp(t.In(s.zone)) }
 
 // Calendar gives the calendar of that name, or the default one for "". A file
 // in the folder hides a built-in calendar of the same name.

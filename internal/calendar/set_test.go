@@ -163,7 +163,7 @@ func FuzzCalendarFile(f *testing.F) {
 			}
 			return
 		}
-		q := newQuery(c, time.UTC, now)
+		q := newQuery(c, time.UTC, now, inPlainForm)
 		if got, err := q.parse("+3 business days"); err == nil && !q.isWorkingTime(got) {
 			t.Errorf("%v is not working time", got)
 		}

@@ -55,7 +55,7 @@ func (s *Set) Recurrence(text string, base time.Time, calendar string) (*Recurre
 		return nil, err
 	}
 	base = base.Truncate(time.Second)
-	r, err := newQuery(cal, s.zone, base).parseRecurrence(text, "")
+	r, err := newQuery(cal, s.zone, base, inRecurrence).parseRecurrence(text, "")
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the recurrence %q: %w", excerpt(text), err)
 	}
@@ -67,14 +67,49 @@ func (s *Set) Recurrence(text string, base time.Time, calendar string) (*Recurre
 }
 
 // IsSnippet says whether a time is Perl, which is run, and not a plain form, which is only read.
-func IsSnippet(text string) bool { return strings.ContainsAny(text, "$(;=`") }
+func IsSnippet(text string) bool {
+	if strings.Contains(text, "(") {
+		text = patterns().japaneseWeekday.ReplaceAllString(text, "")
+	}
+	return strings.ContainsAny(text, "$(;=`")
+}
+
+var errNoFullDate = errors.New(`write a date with its year, such as "2027/04/01 09:00:00" or "2027-04-01T09:00:00+09:00"`)
+
+// Instant reads the plain forms that need neither the clock nor a calendar: a
+// date with its year, and perhaps a time of day. Text without an offset is in zone.
+func Instant(text string, zone *time.Location) (time.Time, error) {
+	t, err := fullDate(normalize(text), zone)
+	if errors.Is(err, errNoDate) {
+		err = errNoFullDate
+	}
+	if err != nil {
+		return time.Time{}, fmt.Errorf("cannot read the time %s: %w", quote(text), err)
+	}
+	return t, nil
+}
+
+func fullDate(text string, zone *time.Location) (time.Time, error) {
+	if len(text) > maxDateText {
+		return time.Time{}, errLongText
+	}
+	if t, ok := inOwnZone(text, zone); ok {
+		return t, nil
+	}
+	p, err := split(text)
+	if err = cmp.Or(err, p.doubt); err != nil {
+		return time.Time{}, err
+	}
+	day, err := p.dayWithYear()
+	return p.on(day, zone).In(zone), err
+}
 
 func (s *Set) evaluate(text string, now time.Time, calendar string, needTime bool) (Result, error) {
 	cal, err := s.Calendar(calendar)
 	if err != nil {
 		return Result{}, err
 	}
-	q := newQuery(cal, s.zone, now.Round(0))
+	q := newQuery(cal, s.zone, now.Round(0), inPlainForm)
 	r := Result{query: q}
 	text = strings.TrimPrefix(text, "\ufeff")
 	switch {
@@ -96,7 +131,7 @@ func (s *Set) evaluate(text string, now time.Time, calendar string, needTime boo
 
 func (r *Result) runSnippet(source string, needTime bool) error {
 	q := r.query
-	q.lenient, q.now = true, q.now.Truncate(time.Second)
+	q.source, q.now = inSnippet, q.now.Truncate(time.Second)
 	lib := &library{query: q}
 	variables, err := perl.Run(source, lib.functions())
 	if err != nil {

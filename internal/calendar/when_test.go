@@ -43,6 +43,37 @@ func TestWhen(t *testing.T) {
 		{"UTC", "", friday, `use Date::Manip; Date_Init(); $flow_start_time = &DateCalc("04/01/27", "+1m")`, "2027-05-01T00:00:00Z"},
 		{"UTC", "", friday, `$flow_start_time = DateCalc("March 2007", "+1::0")`, "2007-03-01T01:00:00Z"},
 
+		// As people type them.
+		{"UTC", "", friday, "1h30m", "2027-04-02T11:30:00Z"},
+		{"UTC", "", friday, "P3D", "2027-04-05T10:00:00Z"},
+		{"UTC", "", friday, "-P1M1DT1H30M", "2027-03-01T08:30:00Z"},
+		{"UTC", "", friday, "tomorrow at 9", "2027-04-03T09:00:00Z"},
+		{"UTC", "", friday, "tomorrow at 5 pm", "2027-04-03T17:00:00Z"},
+		{"UTC", "", friday, "now + 5 minutes", "2027-04-02T10:05:00Z"},
+		{"UTC", "", friday, "now-1h", "2027-04-02T09:00:00Z"},
+		{"UTC", "", friday, "9:00 + 2 hours", "2027-04-02T11:00:00Z"},
+		{"UTC", "", friday, "7:00 +1 business day", "2027-04-05T07:00:00Z"},
+		{"UTC", "", friday, "2027-05-01 9:00 -05:00 - 2 days", "2027-04-29T14:00:00Z"},
+		{"UTC", "", friday, "2027/05/01 + 3 days at 17:00", "2027-05-04T17:00:00Z"},
+		{"UTC", "", friday, "２０２７／０１／０５　９：００", "2027-01-05T09:00:00Z"},
+		{"UTC", "", friday, "2027年1月5日", "2027-01-05T00:00:00Z"},
+		{"UTC", "", friday, "令和9年1月5日(火) 午後3時半", "2027-01-05T15:30:00Z"},
+		{"UTC", "", friday, "５月６日（木）9時5分", "2027-05-06T09:05:00Z"},
+		{"UTC", "", friday, "明日の9時", "2027-04-03T09:00:00Z"},
+		{"UTC", "", friday, "3営業日後", "2027-04-07T10:00:00Z"},
+		{"UTC", "", friday, "1時間30分前", "2027-04-02T08:30:00Z"},
+		{"UTC", "", friday, "4/2", "2027-04-02T00:00:00Z"},
+		{"UTC", "", friday, "9:00 -05:00", "2027-04-02T14:00:00Z"},
+		{"UTC", "", friday, "2027-04-01 09:00:00-05", "2027-04-01T14:00:00Z"},
+		{"UTC", "", friday, "2027-04-01T09:00-05:00", "2027-04-01T14:00:00Z"},
+		{"UTC", "", friday, `$flow_start_time = ParseDate("1/5")`, "2027-01-05T00:00:00Z"},
+		{"UTC", "", friday, `$flow_start_time = ParseDate("monday")`, "2027-03-29T00:00:00Z"},
+		{"Asia/Shanghai", "", friday, "2027/04/01 09:00:00 CST", "2027-04-01T09:00:00+08:00"},
+
+		// The day is that of the zone in which the time of day is read.
+		{"UTC", "", "2027-04-02T20:00:00Z", "tomorrow at 9:00 JST", "2027-04-04T00:00:00Z"},
+		{newYork, "jp", "2027-04-02T09:30:00+09:00", "+1 business day at 9:00", "2027-04-04T20:00:00-04:00"},
+
 		// Far dates.
 		{"UTC", "", friday, "1900/01/01 00:00:00", "1900-01-01T00:00:00Z"},
 		{"UTC", "", friday, "+100 years", "2127-04-02T10:00:00Z"},
@@ -88,6 +119,24 @@ func TestWhenRefuses(t *testing.T) {
 		"business":                     "not a date or an amount",
 		"next business day":            "not a date or an amount",
 		"+1:30":                        "not a date or an amount",
+		"9:00-18:00":                   "looks like a range",
+		"9:00-12:00":                   "looks like a range",
+		"9:00 -18:00":                  "looks like a range",
+		"9:00-1800":                    "looks like a range",
+		"9am-11":                       "looks like a range",
+		"2027/04/05 22:00-05:00":       "looks like a range",
+		"9:00:00 - 18:00:00":           "looks like a range",
+		"9:00 to 18:00":                "looks like a range",
+		"9時〜18時":                       "looks like a range",
+		"1/5":                          "write the year",
+		"Jan 5 at 9:00":                "write the year",
+		"1月5日":                         "write the year",
+		"monday":                       `write "next monday"`,
+		"tomorrow at 5":                "morning or the afternoon",
+		"2027年1月5日(水)":                 "is a Tuesday",
+		"午後12時":                        "not a date or an amount",
+		"P":                            "not a date or an amount",
+		"now + 5m":                     "not a date or an amount",
 		"5":                            "needs a unit",
 		"+5m":                          "minutes or months",
 		"+1.5 hours":                   "whole number",
@@ -145,7 +194,7 @@ func TestBusinessArithmeticLandsInWorkingTimeAndNeverGoesBack(t *testing.T) {
 		}
 		change := rapid.SampledFrom([]int64{1805007600, 1825567200}).Draw(t, "change") // both of 2027
 		start := time.Unix(change+rapid.Int64Range(-1e7, 1e7).Draw(t, "start"), 0)
-		q := newQuery(cal, set.zone, start)
+		q := newQuery(cal, set.zone, start, inPlainForm)
 		unit := rapid.IntRange(weeks, seconds).Draw(t, "unit")
 		count := rapid.IntRange(-5000, 5000).Draw(t, "count")
 		var previous time.Time

@@ -7,12 +7,18 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/width"
 )
+
+const letters = "abcdefghijklmnopqrstuvwxyz"
 
 // patternSet matches text that normalize has been over.
 type patternSet struct {
 	clock, clockInText, compact, trailingZone, offset, posixZone *regexp.Regexp
 	yearFirst, monthFirst, isoWeek, isoDay                       *regexp.Regexp
+	bareHour, isoAmount, japaneseWeekday                         *regexp.Regexp
 }
 
 // patterns are compiled on first use: most runs of the program read no time.
@@ -20,24 +26,31 @@ var patterns = sync.OnceValue(func() *patternSet {
 	const (
 		meridiem = `[ap]\.?m\.?`
 		clock    = `noon|midnight|\d{1,2}(?::\d\d(?::\d\d(?:\.\d+)?)?(?: ?` + meridiem + `)?| ?` + meridiem + `)`
-		zone     = zoneWords + `|[+-]\d\d(?::?\d\d)?`
+		zone     = zoneWords + `|[+-]\d\d(?::\d\d:\d\d|:?\d\d)?`
 	)
 	return &patternSet{
-		clock:        regexp.MustCompile(`^(\d{1,2})(?::(\d\d)(?::(\d\d)(\.\d+)?)?)? ?(` + meridiem + `)?$`),
-		clockInText:  regexp.MustCompile(`^(?:([\d/-]+\d)-|(.*?) ??)(?:\bat )?(?:\b|t)(` + clock + `)(?: ?(` + zone + `))?(?: (.*))?$`),
-		compact:      regexp.MustCompile(`^(\d{8})t?(\d\d):?(\d\d)(?::?(\d\d))?( .*|z|[+-].*)?$`),
-		trailingZone: regexp.MustCompile(`^(.+) (` + zoneWords + `|[+-]\d\d:?\d\d)$`),
-		offset:       regexp.MustCompile(`^([+-])(\d\d)(?::?(\d\d))?$`),
-		posixZone:    regexp.MustCompile(`^([A-Z]{3,5})([+-]?(?:1[0-4]|0?\d))$`),
-		yearFirst:    regexp.MustCompile(`^(\d{4})(?:[-/.](\d{1,2})[-/.](\d{1,2})|(\d\d)(\d\d))$`),
-		monthFirst:   regexp.MustCompile(`^(\d{1,2})/(\d{1,2})(?:/(\d{4}|\d\d))?$`),
-		isoWeek:      regexp.MustCompile(`^(\d{4})-w(\d\d)-([1-7])$`),
-		isoDay:       regexp.MustCompile(`^(\d{4})-(\d{3})$`),
+		clock:           regexp.MustCompile(`^(\d{1,2})(?::(\d\d)(?::(\d\d)(\.\d+)?)?)? ?(` + meridiem + `)?$`),
+		clockInText:     regexp.MustCompile(`^(?:([\d/-]+\d)-|(.*?) ??)(?:\bat )?(?:\b|t)(` + clock + `)( ?(?:` + zone + `))?(?: (.*))?$`),
+		compact:         regexp.MustCompile(`^(\d{8})t?(\d\d):?(\d\d)(?::?(\d\d))?( .*|z|[+-].*)?$`),
+		trailingZone:    regexp.MustCompile(`^(.+) (` + zoneWords + `|[+-]\d\d:?\d\d)$`),
+		offset:          regexp.MustCompile(`^([+-])(\d\d)(?::?(\d\d)(?::(\d\d))?)?$`),
+		posixZone:       regexp.MustCompile(`^([A-Z]{3,5})([+-]?(?:1[0-4]|0?\d))$`),
+		yearFirst:       regexp.MustCompile(`^(\d{4})(?:[-/.](\d{1,2})[-/.](\d{1,2})|(\d\d)(\d\d))$`),
+		monthFirst:      regexp.MustCompile(`^(\d{1,2})/(\d{1,2})(?:/(\d{4}|\d\d))?$`),
+		isoWeek:         regexp.MustCompile(`^(\d{4})-w(\d\d)-([1-7])$`),
+		isoDay:          regexp.MustCompile(`^(\d{4})-(\d{3})$`),
+		bareHour:        regexp.MustCompile(`\bat (\d{1,2})(?: o'clock)?( .*)?$`),
+		isoAmount:       regexp.MustCompile(`^([+-]?) ?p(?:(\d+)y)?(?:(\d+)m)?(?:(\d+)w)?(?:(\d+)d)?(?:t(?:(\d+)h)?(?:(\d+)m)?(?:(\d+)s)?)?$`),
+		japaneseWeekday: regexp.MustCompile(`\(([月火水木金土日])(?:曜日?)?\)|([月火水木金土日])曜日?`),
 	}
 })
 
 // normalize gives text in lower case, with one space between its words and no commas.
+// Full-width signs become ASCII, and Japanese dates English.
 func normalize(text string) string {
+	if utf8.RuneCountInString(text) < len(text) {
+		text = fromJapanese(strings.ReplaceAll(width.Fold.String(text), "\u2212", "-"))
+	}
 	return strings.Join(strings.Fields(strings.ReplaceAll(strings.ToLower(text), ",", " ")), " ")
 }
 

@@ -89,10 +89,10 @@ func fixedZone(word string) *time.Location {
 
 func offsetZone(word string) *time.Location {
 	m := patterns().offset.FindStringSubmatch(word)
-	if m == nil || atoi(m[2]) > 23 || atoi(m[3]) > 59 {
+	if m == nil || atoi(m[2]) > 23 || atoi(m[3]) > 59 || atoi(m[4]) > 59 {
 		return nil
 	}
-	seconds := atoi(m[2])*3600 + atoi(m[3])*60
+	seconds := atoi(m[2])*3600 + atoi(m[3])*60 + atoi(m[4])
 	if m[1] == "-" {
 		seconds = -seconds
 	}

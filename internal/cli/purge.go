@@ -3,12 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/ops"
 )
 
@@ -61,8 +60,7 @@ it left stays held. The ids of those that are removed may be used again.`,
 type ageValue struct{ *durationValue }
 
 func (v ageValue) Set(text string) error {
-	if n, err := strconv.ParseFloat(strings.Join(strings.Fields(text), ""), 64); err == nil && n > 0 {
-		return fmt.Errorf("give it a unit, as in %gd for days", n)
-	}
-	return v.durationValue.Set(text)
+	parsed, err := config.ParseDurationWithUnit(text)
+	*v.durationValue = durationValue(parsed)
+	return err
 }

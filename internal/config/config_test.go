@@ -158,6 +158,9 @@ func TestDurations(t *testing.T) {
 		"0": 0, "30": 30 * time.Second, "1.5": 1500 * time.Millisecond, "100 MS": 100 * time.Millisecond,
 		"60d": 1440 * time.Hour, "1d12h": 36 * time.Hour, "0.5d": 12 * time.Hour,
 		"": -1, "d": -1, "-1d": -1, "1d5": -1, "NaN": -1, "NaNd": -1, "999999d": -1, "soon": -1,
+		"1h30m": 90 * time.Minute, "1H30M": 90 * time.Minute, "PT1H30M": 90 * time.Minute, "1 hour 30 min": 90 * time.Minute,
+		"P3D": 72 * time.Hour, "３０ｄ": 720 * time.Hour, "2 weeks": 336 * time.Hour, "0.1s": 100 * time.Millisecond,
+		"6M": -1, "6Ｍ": -1, "1d6M": -1, "P6M": -1, "P": -1, "6 months": -1, "1 5d": -1, "1d-5h": -1, "Inf": -1,
 	} {
 		got, err := ParseDuration(text)
 		if err != nil {

@@ -55,29 +55,6 @@ func durationFrom(field *time.Duration, least time.Duration) func(string) error 
 	})
 }
 
-// ParseDuration reads 100ms, 30s, 1h30m, 60d and the like. A bare number is
-// seconds, and a day is 24 hours.
-func ParseDuration(text string) (time.Duration, error) {
-	wrong := errors.New("write a duration such as 100ms, 30s, 5m, 12h or 60d")
-	text = strings.ToLower(strings.Join(strings.Fields(text), ""))
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	var total time.Duration
-	if days, rest, ok := strings.Cut(text, "d"); ok {
-		n, err := strconv.ParseFloat(days, 64)
-		if err != nil || !(n >= 0 && n <= 100_000) {
-			return 0, wrong
-		}
-		total, text = time.Duration(n*float64(24*time.Hour)), "0s"+rest
-	}
-	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 || total+d < 0 {
-		return 0, wrong
-	}
-	return total + d, nil
-}
-
 // ungroup drops the commas of 10,000, but not that of 1,5.
 func ungroup(number string) string {
 	groups := strings.Split(number, ",")

@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/robfig/cron/v3"
+	"golang.org/x/text/width"
 
 	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/config"
 )
 
 const (
@@ -25,6 +27,7 @@ const (
 // cronLine is either a spec or an interval.
 type cronLine struct {
 	spec *cron.SpecSchedule // in UTC, which stands for the clock on the wall
+	days *cronDays
 
 	interval time.Duration
 	base     time.Time
@@ -38,6 +41,7 @@ func parseCron(text string, zone *time.Location, cal *calendar.Calendar, base ti
 	if cal != nil {
 		line.zone = cal.Zone()
 	}
+	text = width.Fold.String(text)
 	fields := strings.Fields(strings.ToLower(text))
 	switch {
 	case len(text) > maxCronText:
@@ -46,44 +50,23 @@ func parseCron(text string, zone *time.Location, cal *calendar.Calendar, base ti
 		return nil, errors.New("it is empty")
 	case strings.Contains(text, "="):
 		return nil, errors.New("a zone or another setting cannot stand in the line: use a calendar that has that TZ")
-	case fields[0] == "@every":
-		interval, err := time.ParseDuration(strings.Join(fields[1:], ""))
-		if err != nil || interval < time.Second || interval%time.Second != 0 {
-			return nil, errors.New("@every takes a whole number of seconds, written like 30s, 90m or 1h30m")
-		}
-		line.interval = interval
-		return line, nil
-	case len(fields) >= 5:
-		fields[len(fields)-1] = sundayAsZero(fields[len(fields)-1])
 	}
-	parser := cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor)
-	parsed, err := parser.Parse(strings.Join(fields, " "))
-	if err != nil {
-		return nil, err
+	var err error
+	if fields[0] == "@every" {
+		line.interval, err = parseInterval(text)
+	} else {
+		line.spec, line.days, err = parseFields(fields)
 	}
-	spec, ok := parsed.(*cron.SpecSchedule)
-	if !ok {
-		return nil, errors.New("it names no times")
-	}
-	if spec.Second == 0 || spec.Minute == 0 || spec.Hour == 0 || spec.Dom == 0 || spec.Month == 0 || spec.Dow == 0 {
-		return nil, errors.New("one of its fields is an empty list")
-	}
-	spec.Location, line.spec = time.UTC, spec
-	return line, nil
+	return line, err
 }
 
-// sundayAsZero rewrites the 7 that crontab takes for Sunday and the library does not.
-func sundayAsZero(weekdays string) string {
-	items := strings.Split(weekdays, ",")
-	for i, item := range items {
-		switch first, last, _ := strings.Cut(item, "-"); {
-		case item == "7" || item == "7-7":
-			items[i] = "0"
-		case last == "7" || last == "sun" && first != "sun":
-			items[i] = first + "-6,0"
-		}
+// parseInterval reads a line that starts with @every.
+func parseInterval(line string) (time.Duration, error) {
+	interval, err := config.ParseDurationWithUnit(strings.Join(strings.Fields(line)[1:], " "))
+	if err == nil && (interval < time.Second || interval%time.Second != 0) {
+		err = errors.New("@every takes a whole number of seconds, written like 30s, 1h30m or 1d")
 	}
-	return strings.Join(items, ",")
+	return interval, err
 }
 
 func (l *cronLine) next(after time.Time) (time.Time, bool) {
@@ -149,12 +132,14 @@ func (l *cronLine) inRepeatedHour(after time.Time) (time.Time, bool) {
 }
 
 func (l *cronLine) nextOnWall(day civil.Day, clock civil.Clock) (civil.Day, civil.Clock, bool) {
-	from := civil.Join(day, clock, time.UTC)
-	t := l.spec.Next(from)
-	if t.IsZero() {
-		// The library looks five years ahead, and 2100 has no February 29.
-		t = l.spec.Next(from.AddDate(4, 0, 0))
+	for last := day + horizon; day <= last; clock = civil.FullDay - 1 {
+		t := l.spec.Next(civil.Join(day, clock, time.UTC))
+		if t.IsZero() {
+			break
+		}
+		if day, clock = civil.Split(t, time.UTC); l.days.includes(day) {
+			return day, clock, true
+		}
 	}
-	day, clock = civil.Split(t, time.UTC)
-	return day, clock, !t.IsZero()
+	return 0, 0, false
 }

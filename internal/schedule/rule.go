@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/width"
+
 	"github.com/bose-workflow/bose/internal/calendar"
 )
 
@@ -68,7 +70,7 @@ func (r *Rule) Next(after time.Time) (time.Time, bool) { return r.next(after) }
 
 // isCron tells the two forms apart: a recurrence has colons or an "every".
 func isCron(when string) bool {
-	for word := range strings.FieldsSeq(strings.ToLower(when)) {
+	for word := range strings.FieldsSeq(strings.ToLower(width.Fold.String(when))) {
 		if strings.Contains(word, ":") || word == "every" || word == "each" {
 			return false
 		}

@@ -50,6 +50,17 @@ func TestRuleFiresAt(t *testing.T) {
 		{"a calendar gives its zone and days", "0 9 * * *", "UTC", "jp", friday, "2027-05-06T09:00:00+09:00 2027-05-07T09:00:00+09:00 2027-05-10T09:00:00+09:00"},
 		{"7 is Sunday", "0 9 * * 6-7", "UTC", "", friday, "2027-05-01T09:00:00Z 2027-05-02T09:00:00Z 2027-05-08T09:00:00Z"},
 		{"names", " 0 9 * MAY Sat-Sun ", "UTC", "", friday, "2027-05-01T09:00:00Z 2027-05-02T09:00:00Z"},
+		{"whole names", "0 9 * June Monday-Tuesday", "UTC", "", friday, "2027-06-01T09:00:00Z 2027-06-07T09:00:00Z"},
+		{"odd days that are Mondays", "0 0 */2 * 1", "UTC", "", friday, "2027-05-03T00:00:00Z 2027-05-17T00:00:00Z 2027-05-31T00:00:00Z 2027-06-07T00:00:00Z"},
+		{"odd days and Mondays", "0 0 1-31/2 * 1", "UTC", "", "2027-05-08T00:00:00Z", "2027-05-09T00:00:00Z 2027-05-10T00:00:00Z"},
+		{"the last day", "0 17 L * *", "UTC", "", friday, "2027-04-30T17:00:00Z 2027-05-31T17:00:00Z"},
+		{"before the last day", "0 17 1,L-2 2 *", "UTC", "", friday, "2028-02-01T17:00:00Z 2028-02-27T17:00:00Z"},
+		{"the second Thursday", "0 9 * * 4#2", "UTC", "", friday, "2027-05-13T09:00:00Z 2027-06-10T09:00:00Z"},
+		{"the last Friday and Sunday", "0 9 * * FRIL,7L", "UTC", "", friday, "2027-05-28T09:00:00Z 2027-05-30T09:00:00Z 2027-06-25T09:00:00Z"},
+		{"a fifth Monday in February", "0 0 9 ? 2 MON#5", "UTC", "", friday, "2044-02-29T09:00:00Z"},
+		{"a step that reaches Sunday", "0 9 * * 1-7/3", "UTC", "", friday, "2027-05-02T09:00:00Z 2027-05-03T09:00:00Z 2027-05-06T09:00:00Z"},
+		{"full-width", "０　９　＊　＊　＊", "UTC", "", friday, "2027-05-01T09:00:00Z"},
+		{"a day is 24 hours", "@every 1d", "UTC", "", friday, "2027-05-01T12:00:00Z 2027-05-02T12:00:00Z"},
 		{"seconds", "*/20 * * * * *", "UTC", "", friday, "2027-04-30T12:00:20Z 2027-04-30T12:00:40Z"},
 		{"interval", "@every 90m", "UTC", "", friday, "2027-04-30T13:30:00Z 2027-04-30T15:00:00Z"},
 		{"interval on work days", "@every 24h", "UTC", "us", friday, "2027-05-03T12:00:00Z 2027-05-04T12:00:00Z"},
@@ -98,12 +109,23 @@ func TestParseRefuses(t *testing.T) {
 		{"0:12*0:31:0:0:0**2027/04/01", "", "would never fire"},
 		{"every monday in 2020", "", "would never fire"},
 		{"", "", "it is empty"},
-		{"61 * * * *", "", "above maximum"},
+		{"61 * * * *", "", `the minute is "61": it takes 0-59`},
 		{", * * * *", "", "empty list"},
 		{"* * *", "", "write a cron line"},
 		{"TZ=UTC", "", "use a calendar that has that TZ"},
 		{"@every 0s", "", "whole number of seconds"},
-		{"@reboot", "", "unrecognized descriptor"},
+		{"@reboot", "", "the shortcuts are"},
+		{"@every 6M", "", "minutes or months"},
+		{"@every 90", "", "give it a unit"},
+		{"0 10 * * ? *", "", "AWS ends six fields with a year"},
+		{"0 10 ? * MON-FRI *", "", "AWS ends six fields with a year"},
+		{"0 0 10 ? * 6#3", "", "Quartz counts Sunday as 1"},
+		{"0 9 * * Mondy", "", `the weekday is "mondy"`},
+		{"0 9 * * 1#6", "", `the weekday is "1#6"`},
+		{"0 9 * * 1-2#1", "", `the weekday is "1-2#1"`},
+		{"0 9 * * L", "", `the weekday is "l"`},
+		{"0 9 L5 * *", "", `the day of the month is "l5"`},
+		{"0 9 * * * /bin/job", "", `the weekday is "/bin/job"`},
 		{"0:1*0:25:9:0", "", "seven fields"},
 		{"0:1*0:25:9:0:0*XYZ", "", `"XYZ" is not a flag`},
 		{"0:0:0:0*9:0:0", "", "interval left of the * is zero"},
@@ -145,7 +167,7 @@ func TestNextIsTheSameFromAnyMomentBeforeIt(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"30 2 * * 1-7", "@every 1h", "0:1*0:-1:17:0:0*PWD", "every 2nd tuesday in June 2027", "0:0:0:0:0:5*0"} {
+	for _, seed := range []string{"30 2 * * 1-7", "@every 1h", "0:1*0:-1:17:0:0*PWD", "every 2nd tuesday in June 2027", "0:0:0:0:0:5*0", "0 9 L-2 * 4#2,FriL"} {
 		f.Add(seed)
 	}
 	calendars, base := calendarsIn(f, newYork), instant(f, "2027-03-14T06:59:00Z")

@@ -21,6 +21,7 @@ func (s *Store) migrate(ctx context.Context, migrations []schema.Migration) erro
 			for _, statement := range migrations[version] {
 				t.exec(statement)
 			}
+			t.rewriteRows(version + 1)
 			t.exec("INSERT INTO bose_meta (name, value) VALUES ('schema', ?)"+t.orUpdate("name", "value"), strconv.Itoa(version+1))
 		}
 	})
@@ -74,7 +75,11 @@ func (q *query) migrateOneStep(state schemaState, migration schema.Migration) {
 		q.exec("INSERT IGNORE INTO bose_meta (name, value) VALUES ('migration', '0 0')")
 		q.exec(advance, progress(next, 0), "migration", progress(state.begun, state.done))
 	case state.done >= len(migration):
-		q.exec(advance, strconv.Itoa(next), "schema", strconv.Itoa(state.version))
+		q.exec("START TRANSACTION")
+		if q.exec(advance, strconv.Itoa(next), "schema", strconv.Itoa(state.version)) == 1 {
+			q.rewriteRows(next)
+		}
+		q.exec("COMMIT")
 	case changesSchema(migration[state.done]):
 		if q.exec(migration[state.done]); slices.Contains(alreadyDone, errorNumber(q.err)) {
 			q.err = nil

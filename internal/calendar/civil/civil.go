@@ -5,6 +5,7 @@ package civil
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -118,6 +119,20 @@ func Join(d Day, c Clock, zone *time.Location) time.Time {
 	}
 	endOfGap, _ := time.Unix(wall-before, 0).In(zone).ZoneBounds()
 	return endOfGap
+}
+
+// JoinNamed is Join for a clock time that is followed by an abbreviation, such
+// as BST. It is false unless the zone goes by that name at that time.
+func JoinNamed(d Day, c Clock, zone *time.Location, name string) (time.Time, bool) {
+	const day = int64(FullDay)
+	wall := int64(d)*day + int64(c)
+	for _, offset := range [...]int64{offsetAt(wall-day, zone), offsetAt(wall+day, zone)} {
+		t := time.Unix(wall-offset, 0).In(zone)
+		if own, ownOffset := t.Zone(); int64(ownOffset) == offset && strings.EqualFold(own, name) {
+			return t, true
+		}
+	}
+	return time.Time{}, false
 }
 
 // Move is Join for a time reached by counting from start. It keeps start's
