@@ -74,6 +74,8 @@ type Limits struct {
 	CommandOutput int // size of the output kept from a command
 	Mailbox       int // unread messages of one process
 	TurnOutput    int // size of what write() prints in one turn
+	// Transaction is the time for the statements of one flow_transaction. 0 leaves it to the kind of store.
+	Transaction time.Duration
 }
 
 // Trace is the [trace] section.

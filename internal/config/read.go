@@ -68,6 +68,7 @@ func newReader(c *Config) *reader {
 			{"command_output", parsed(&l.CommandOutput, parseSize)},
 			{"mailbox", parsed(&l.Mailbox, parseCount)},
 			{"turn_output", parsed(&l.TurnOutput, parseSize)},
+			{"transaction", durationFrom(&l.Transaction, 100*time.Millisecond)},
 		},
 		"mail":  c.Mail.settings(),
 		"trace": {{"font", text(&c.Trace.Font)}},

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"context"
 	"errors"
 	"io"
 	"slices"
@@ -45,6 +46,10 @@ func sizeOf(c *store.Commit) int {
 }
 
 func (c *committer) add(commit *store.Commit) {
+	if commit.HasStatements() { // they may be slow, so nothing waits behind them, and a stop ends them as it ends turns
+		c.statements.Go(func() { c.commit(c.turnsCtx, []*store.Commit{commit}) })
+		return
+	}
 	size := sizeOf(commit)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -92,10 +97,10 @@ func (c *committer) run() {
 			case <-c.hurried:
 			case <-lingering.C:
 			}
-			c.commit(c.take())
+			c.commit(c.storeCtx, c.take())
 		case <-c.closed:
 			for batch := c.take(); len(batch) > 0; batch = c.take() {
-				c.commit(batch)
+				c.commit(c.storeCtx, batch)
 			}
 			return
 		}
@@ -104,16 +109,16 @@ func (c *committer) run() {
 
 // commit writes a batch. If the database rejects it, the turn that is the cause is
 // found by halves, and becomes an incident; the others are committed as they ran.
-func (c *committer) commit(batch []*store.Commit) {
+func (c *committer) commit(ctx context.Context, batch []*store.Commit) {
 	if len(batch) == 0 {
 		return
 	}
 	began := time.Now()
-	err := c.session.Commit(c.storeCtx, batch)
+	err := c.session.Commit(ctx, batch)
 	if errors.Is(err, store.ErrRejected) {
 		if len(batch) > 1 {
-			c.commit(batch[:len(batch)/2])
-			c.commit(batch[len(batch)/2:])
+			c.commit(ctx, batch[:len(batch)/2])
+			c.commit(ctx, batch[len(batch)/2:])
 			return
 		}
 		err = c.commitRejection(batch[0], err)

@@ -68,13 +68,13 @@ type dispatcher struct {
 	// turnsCtx and storeCtx outlast the run's own context by their graces.
 	turnsCtx, storeCtx context.Context
 
-	pool  *slots // for turns that have just begun
-	hogs  *slots // for turns that compute at length
-	pace  pace
-	turns turnSet
-	// A script's own statements may wait for its application's locks, so they are committed apart.
+	pool                  *slots // for turns that have just begun
+	hogs                  *slots // for turns that compute at length
+	pace                  pace
+	turns                 turnSet
 	commits, transactions *committer
-	woken                 chan struct{} // claims were given up
+	statements            sync.WaitGroup // turns that end in a flow_transaction, and are being committed
+	woken                 chan struct{}  // claims were given up
 	output                sync.Mutex
 }
 
@@ -113,7 +113,8 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 		Log: d.Log, Process: only, Program: d.Program, Dir: d.Engine.Dir, Env: options.Engine.Env, MayTakeOver: d.session.MayTakeOver,
 	})
 	d.pool, d.hogs = newSlots(cfg.Dispatcher.Workers), newSlots(runtime.GOMAXPROCS(0))
-	d.commits, d.transactions = newCommitter(d), newCommitter(d)
+	d.commits = newCommitter(d)
+	d.transactions = d.commits
 	return d.serve(ctx)
 }
 
@@ -139,7 +140,6 @@ func (d *dispatcher) serve(ctx context.Context) error {
 
 	var committers, others sync.WaitGroup
 	committers.Go(d.commits.run)
-	committers.Go(d.transactions.run)
 	leaseCtx, stopLease := context.WithCancel(d.storeCtx)
 	defer stopLease()
 	var lease sync.WaitGroup
@@ -153,7 +153,7 @@ func (d *dispatcher) serve(ctx context.Context) error {
 	stop()
 	d.turns.wait(d.storeCtx)
 	d.commits.close()
-	d.transactions.close()
+	d.statements.Wait()
 	committers.Wait()
 	stopLease()
 	lease.Wait()

@@ -21,8 +21,8 @@ var errLost = errors.New("the connection to the server was lost, and any open tr
 
 type mysqlConn struct {
 	conn   mysqlDriverConn
-	socket net.Conn
-	manual bool // autocommit was off at the start
+	socket net.Conn // nil for the connection of a pool
+	manual bool     // autocommit was off at the start
 	// mayHoldState is set once any statement but a plain read or write has run.
 	mayHoldState bool
 }
@@ -143,7 +143,7 @@ func (c *mysqlConn) readResults(rows driver.Rows, visit Visitor) (total int64, e
 		var count int64
 		count, err = readRows(rows, func(columns []string, cells []driver.Value) error {
 			err := visit(columns, cells)
-			if err != nil {
+			if err != nil && c.socket != nil {
 				_ = c.socket.Close() // closing rows would read to the end of a result of any size
 			}
 			return err

@@ -51,11 +51,15 @@ func parameterCountError(placeholders, given int) error {
 func readRows(rows driver.Rows, visit Visitor) (int64, error) {
 	columns := rows.Columns()
 	cells := make([]driver.Value, len(columns))
+	bits := bitColumns(rows)
 	for count := int64(0); ; count++ {
 		if err := rows.Next(cells); errors.Is(err, io.EOF) {
 			return count, nil
 		} else if err != nil {
 			return 0, err
+		}
+		for _, bit := range bits {
+			cells[bit.index] = bit.number(cells[bit.index])
 		}
 		for i, cell := range cells {
 			cells[i] = plainCell(cell)

@@ -17,9 +17,9 @@ type sqliteConn struct{ conn *sqlite3.SQLiteConn }
 // OpenSQLite opens the database at an absolute path, creating it if need be,
 // or a temporary one if the path is empty. No value may pass maxValue bytes.
 func OpenSQLite(path string, maxValue int) (Conn, error) {
-	dsn := ""
+	dsn := "file:?_foreign_keys=1"
 	if path != "" {
-		dsn = "file:" + (&url.URL{Path: path}).EscapedPath() + "?_sync=FULL"
+		dsn = "file:" + (&url.URL{Path: path}).EscapedPath() + "?_sync=FULL&_foreign_keys=1"
 	}
 	opened, err := (&sqlite3.SQLiteDriver{}).Open(dsn)
 	if err != nil {

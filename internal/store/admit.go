@@ -160,16 +160,25 @@ func (r *newRow) readKind(text string) *Refusal {
 // dueLayouts are the ways to write due_at that SQLite's own date functions take.
 var dueLayouts = []string{"2006-01-02 15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04", "2006-01-02 15:04Z07:00", "2006-01-02"}
 
+func parseDue(text string) (due time.Time, ok bool) {
+	for _, layout := range dueLayouts {
+		parsed, err := time.Parse(layout, strings.Replace(text, "T", " ", 1))
+		if err == nil {
+			return cmp.Or(parsed.UTC(), model.First), true // the zero time would be stored as NULL, and never fall due
+		}
+	}
+	return due, false
+}
+
 func (r *newRow) readDue(text string, now time.Time) *Refusal {
 	r.Trigger.Due = now
 	if text == "" {
 		return nil
 	}
-	for _, layout := range dueLayouts {
-		if due, err := time.Parse(layout, strings.Replace(text, "T", " ", 1)); err == nil {
-			r.Trigger.Due = due
-			return nil
-		}
+	due, ok := parseDue(text)
+	if ok {
+		r.Trigger.Due = due
+		return nil
 	}
 	return refuse(Invalid, text, "due_at is %q: give a time in UTC, as 2027-04-01 09:00:00", text)
 }

@@ -22,7 +22,7 @@ func (t *tx) answerAsks(commits []*Commit) {
 		if ask.Lock != "" {
 			answer.Grant = t.takeIfFree(ask.Lock, resume)
 		} else {
-			answer = t.runStatements(c)
+			answer = c.answer
 		}
 		if answer.Error != "" {
 			if again, err := json.Marshal(ask.Statements); err == nil && t.store.checkSize("statements", len(again)) == nil {

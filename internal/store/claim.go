@@ -242,6 +242,10 @@ func (t *tx) loadTriggers(byKey map[model.ProcessKey]*Claim, until time.Time, li
 		}
 		for _, e := range events {
 			c := byKey[e.process]
+			if e.Mark == markMended {
+				t.failMended(c, e)
+				continue
+			}
 			if len(c.Triggers) == 0 {
 				claims = append(claims, c)
 			}

@@ -57,7 +57,9 @@ func (c *intColumn) Scan(value any) error {
 		_ = text.Scan(value) // takes anything
 		n, err := strconv.ParseInt(string(text), 10, 64)
 		*c = intColumn(n)
-		return err
+		if err != nil {
+			return &unreadableError{err}
+		}
 	}
 	return nil
 }
@@ -74,7 +76,10 @@ func (c *timeColumn) Scan(value any) error {
 	}
 	t, err := time.Parse(time.DateTime, string(text))
 	*c = timeColumn(t)
-	return err
+	if err != nil {
+		return &unreadableError{err}
+	}
+	return nil
 }
 
 // realNow is the database's clock, which leases follow. It is read once for each

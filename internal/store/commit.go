@@ -18,8 +18,8 @@ type Commit struct {
 	// and then nothing of the outcome has happened.
 	Landed bool
 
-	watched      bool   // another process may be waiting for this one's end
-	statementErr string // why the statements of Outcome.Ask failed, once that is known
+	watched bool         // another process may be waiting for this one's end
+	answer  model.Answer // what came of the statements of Outcome.Ask
 
 	file   snapfile.Name // the snapshot, written ahead of the commit
 	inFile bool          // the row names that file
@@ -34,21 +34,17 @@ func (c *Commit) event(trigger model.Trigger) eventRow {
 
 // Commit makes turns durable, all in one transaction, and gives up their claims.
 // After an error that wraps ErrRejected, nothing has happened and the claims stand.
+// A turn that has statements must come alone.
 func (n *Session) Commit(ctx context.Context, commits []*Commit) error {
 	if err := n.writeSnapshotFiles(ctx, commits); err != nil {
 		return err
 	}
-	// A script's own statements may take seconds.
-	slow := slices.ContainsFunc(commits, func(c *Commit) bool { return c.Outcome.Ask != nil && len(c.Outcome.Ask.Statements) > 0 })
-	err := n.store.writeAs(ctx, sharing{alone: slow}, func(t *tx) {
-		n.chooseSnapshotFiles(t, commits)
-		t.commit(n.fence(t, commits))
-		if t.shared != nil {
-			for _, c := range commits {
-				t.shared.settled[c.Claim] = true
-			}
-		}
-	})
+	var err error
+	if len(commits) == 1 && commits[0].HasStatements() {
+		err = n.commitTransaction(ctx, commits[0])
+	} else {
+		err = n.commitTurns(ctx, commits)
+	}
 	if err != nil {
 		return err
 	}
@@ -64,6 +60,20 @@ func (n *Session) Commit(ctx context.Context, commits []*Commit) error {
 		n.bell.Announce()
 	}
 	return nil
+}
+
+func (n *Session) commitTurns(ctx context.Context, commits []*Commit) error {
+	return n.store.write(ctx, func(t *tx) { n.writeTurns(t, commits) })
+}
+
+func (n *Session) writeTurns(t *tx, commits []*Commit) {
+	n.chooseSnapshotFiles(t, commits)
+	t.commit(n.fence(t, commits))
+	if t.shared != nil {
+		for _, c := range commits {
+			t.shared.settled[c.Claim] = true
+		}
+	}
 }
 
 // fence locks the processes' rows, and gives the commits whose claims still stand.

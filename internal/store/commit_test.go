@@ -214,7 +214,7 @@ func TestAScriptsStatementsApplyAllOrNone(t *testing.T) {
 		r.ok(err)
 		r.asleep("p", "")
 		insert := func(id int64) model.Statement {
-			return model.Statement{SQL: "/* note */ insert into ledger values (?, ?);", Args: []model.Cell{cellOf(id), cellOf("it's; ?")}}
+			return model.Statement{SQL: "/* note */ insert into ledger values (?, ?);", Args: []model.Cell{{Int: &id}, {Text: new([]byte("it's; ?"))}}}
 		}
 		got := r.answer("p", model.Ask{Statements: []model.Statement{insert(1), {SQL: "SELECT id, memo, NULL, ';' FROM ledger"}}})
 		row := got.Results[1].Rows[0]

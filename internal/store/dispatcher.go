@@ -47,7 +47,10 @@ func (s *Store) Join(ctx context.Context, only model.ProcessKey) (*Session, erro
 		n.key = t.insert("INSERT INTO bose_dispatcher (host, pid, started_at, lease_until) VALUES (?, ?, ?, ?)", n.row(t)...)
 		t.exec("DELETE FROM bose_dispatcher WHERE lease_until < ?", t.realNow().Add(-forgetAfter))
 		if s.dialect.remote {
-			t.exec("DELETE FROM bose_receipt WHERE written_at < ?", t.realNow().Add(-forgetAfter))
+			// A DELETE that scans would wait for the receipt of every transaction under way.
+			for _, writer := range column[string](&t.query, "SELECT writer FROM bose_receipt WHERE written_at < ?", t.realNow().Add(-forgetAfter)) {
+				t.exec("DELETE FROM bose_receipt WHERE writer = ? AND written_at < ?", writer, t.realNow().Add(-forgetAfter))
+			}
 		}
 	})
 	if err != nil {

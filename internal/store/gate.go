@@ -41,10 +41,11 @@ type SharedTx struct {
 	committed bool
 }
 
-// A sharing says how a write goes through the gate.
+// A sharing says how a write gets its connection.
 type sharing struct {
-	alone bool      // it shares no transaction
-	in    *SharedTx // an offered one, for its first try
+	script bool      // it runs a script's statements, which on a server have a pool of their own
+	alone  bool      // it shares no transaction
+	in     *SharedTx // an offered one, for its first try
 }
 
 // writeThroughGate is write for SQLite. When a shared transaction fails, each of its

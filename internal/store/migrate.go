@@ -97,7 +97,17 @@ func (q *query) migrateOneStep(state schemaState, migration schema.Migration) {
 // alreadyDone are the server's errors for a table, a column or an index that exists, or is gone.
 var alreadyDone = []uint16{1050, 1051, 1060, 1061, 1091}
 
+// withoutComments passes the lines of comment above one of our statements.
+func withoutComments(statement string) string {
+	statement = strings.TrimSpace(statement)
+	for strings.HasPrefix(statement, "--") {
+		_, rest, _ := strings.Cut(statement, "\n")
+		statement = strings.TrimSpace(rest)
+	}
+	return statement
+}
+
 func changesSchema(statement string) bool {
-	verb, _, _ := strings.Cut(skipComments(statement), " ")
+	verb, _, _ := strings.Cut(withoutComments(statement), " ")
 	return slices.Contains([]string{"CREATE", "ALTER", "DROP"}, verb)
 }

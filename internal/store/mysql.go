@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -12,11 +13,13 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/store/scriptsql"
 )
 
 var mysqlDialect = dialect{
 	name:      config.MySQL,
 	connect:   connectMySQL,
+	scripts:   mysqlScripts,
 	classify:  classifyMySQL,
 	begin:     "START TRANSACTION",
 	forUpdate: " FOR UPDATE",
@@ -38,6 +41,9 @@ const (
 	lockWait = 3 * time.Second
 	// silence is how long a server may leave a statement unanswered before it counts as away.
 	silence = time.Minute
+	// hostLoyalty is how long a connection is kept where there are several hosts. A
+	// program that only reads gets no error from a host that has become a replica.
+	hostLoyalty = 5 * time.Second
 	// packetRoom is the part of max_allowed_packet that is kept for the rest of a row.
 	packetRoom = 128 << 10
 )
@@ -46,28 +52,67 @@ const (
 // row locks of a frozen dispatcher are gone by the time that its claims may be taken.
 func idleLimit(cfg *config.Config) time.Duration { return max(time.Second, cfg.Dispatcher.Lease/2) }
 
+// storeSettings are those of the store's sessions that a script's statements run without.
+var storeSettings = fmt.Sprintf("sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', innodb_lock_wait_timeout = %d", lockWait/time.Second)
+
 func sessionSetup(cfg *config.Config) []string {
 	return []string{
 		"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
-		fmt.Sprintf("SET autocommit = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', wait_timeout = %d, innodb_lock_wait_timeout = %d",
-			idleLimit(cfg)/time.Second, lockWait/time.Second),
+		fmt.Sprintf("SET autocommit = 1, wait_timeout = %d, %s", idleLimit(cfg)/time.Second, storeSettings),
 		"SET wsrep_sync_wait = 7", // a Galera node shows all that any node has committed
 	}
 }
 
+func mysqlScripts(cfg *config.Config, p pools) scripts {
+	return scripts{
+		database: scriptsql.MySQL(ownTables(config.MySQL), p.read, storeSettings),
+		lanes:    newLanes(serverLanes, serverSidings),
+		limit:    cmp.Or(cfg.Limits.Transaction, 10*time.Second),
+	}
+}
+
 func connectMySQL(cfg *config.Config) (pools, error) {
-	db, err := openMySQL(cfg.DB, silence, sessionSetup(cfg))
+	own, err := newConnector(cfg.DB, silence, sessionSetup(cfg))
 	if err != nil {
 		return pools{}, err
 	}
-	db.SetMaxOpenConns(16)
-	db.SetMaxIdleConns(16)
-	db.SetConnMaxIdleTime(idleLimit(cfg) / 2)
-	return pools{read: db, write: db, close: db.Close}, nil
+	script, err := newConnector(cfg.DB, silence+cfg.Limits.Transaction, sessionSetup(cfg))
+	if err != nil {
+		return pools{}, err
+	}
+	p := pools{write: newPool(cfg, own, 16), script: newPool(cfg, script, serverLanes+serverSidings)}
+	p.read = p.write
+	p.close = func() error { return errors.Join(p.write.Close(), p.script.Close()) }
+	if len(cfg.DB.Hosts) > 1 {
+		p.reconnect = func() {
+			own.retire()
+			script.retire()
+		}
+	}
+	return p, nil
+}
+
+func newPool(cfg *config.Config, connector driver.Connector, size int) *sql.DB {
+	pool := sql.OpenDB(connector)
+	pool.SetMaxOpenConns(size)
+	pool.SetMaxIdleConns(size)
+	pool.SetConnMaxIdleTime(idleLimit(cfg) / 2)
+	if len(cfg.DB.Hosts) > 1 {
+		pool.SetConnMaxLifetime(hostLoyalty)
+	}
+	return pool
 }
 
 // openMySQL makes a pool whose statements may take the given time; 0 is for ever.
 func openMySQL(db config.DB, timeout time.Duration, setup []string) (*sql.DB, error) {
+	connector, err := newConnector(db, timeout, setup)
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(connector), nil
+}
+
+func newConnector(db config.DB, timeout time.Duration, setup []string) (*sessionConnector, error) {
 	settings, err := db.MySQL()
 	if err != nil {
 		return nil, err
@@ -82,27 +127,7 @@ func openMySQL(db config.DB, timeout time.Duration, setup []string) (*sql.DB, er
 	if err != nil {
 		return nil, err
 	}
-	return sql.OpenDB(sessionConnector{connector, setup}), nil
-}
-
-// A sessionConnector runs statements on each new connection.
-type sessionConnector struct {
-	driver.Connector
-	setup []string
-}
-
-func (c sessionConnector) Connect(ctx context.Context) (driver.Conn, error) {
-	conn, err := c.Connector.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, statement := range c.setup {
-		_, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil)
-		if err != nil && errorNumber(err) != errUnknownVariable {
-			return nil, errors.Join(err, conn.Close())
-		}
-	}
-	return conn, nil
+	return &sessionConnector{Connector: connector, setup: setup}, nil
 }
 
 // createDatabase makes the database itself, if the server says that it is missing.
@@ -124,6 +149,23 @@ func createDatabase(ctx context.Context, db config.DB) error {
 		return errors.Join(fmt.Errorf("cannot make the database %q: %w\n  ask its administrator for:  mysqladmin create %s", name, err, name), pool.Close())
 	}
 	return pool.Close()
+}
+
+// checkServer refuses a server on which the store's writes would fail.
+func (q *query) checkServer() {
+	if !q.store.dialect.remote {
+		return
+	}
+	settings := map[string]string{}
+	for r := range q.rows("SHOW VARIABLES WHERE Variable_name IN ('log_bin', 'binlog_format')") {
+		var name, value string
+		r.scan(&name, &value)
+		settings[name] = value
+	}
+	if settings["log_bin"] == "ON" && settings["binlog_format"] == "STATEMENT" {
+		q.fail(refuse(Invalid, "binlog_format", "the server of %s has binlog_format = STATEMENT, under which it refuses writes at READ COMMITTED, as BOSE's are"+
+			"\n  set binlog_format = ROW or MIXED in the server's settings", q.store.cfg.DB))
+	}
 }
 
 // errorNumber is the server's number for err, or 0 if it did not come from the server.

@@ -79,7 +79,7 @@ func (r *rig) record(work func()) map[string][]any {
 		settings.InterpolateParams, settings.ClientFoundRows = true, true
 		connector, err := mysql.NewConnector(settings)
 		r.ok(err)
-		c.open = sessionConnector{connector, sessionSetup(r.cfg)}.Connect
+		c.open = (&sessionConnector{Connector: connector, setup: sessionSetup(r.cfg)}).Connect
 	}
 	// Only the methods of a connector: the pool would call Close too.
 	pool, usual := sql.OpenDB(struct{ driver.Connector }{c}), r.pools

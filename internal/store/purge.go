@@ -66,6 +66,9 @@ func (s *Store) Purge(ctx context.Context, p Purge, progress func(removed int)) 
 		}
 	}
 	if p.Script == "" {
+		if _, err := s.mendQueue(ctx); err != nil { // nothing else reads a due time that sorts after all others
+			return removed, err
+		}
 		if err := s.purgeStrays(ctx, p.Before); err != nil {
 			return removed, err
 		}

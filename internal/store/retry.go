@@ -52,8 +52,20 @@ func (s *Store) retry(ctx context.Context, attempt func() error) error {
 			s.outage.end(s.options.Outage, tries > 0)
 			return err
 		}
+		if errors.Is(err, errPutOff) {
+			return err
+		}
 		if errors.Is(err, errStartOver) {
 			continue
+		}
+		if errors.As(err, new(*unreadableError)) {
+			mended, mendErr := s.mendQueue(ctx)
+			if mended && mendErr == nil {
+				continue
+			}
+		}
+		if s.pools.reconnect != nil && ctx.Err() == nil && classify(s.dialect, err) == unavailable {
+			s.pools.reconnect()
 		}
 		if began.IsZero() {
 			began = time.Now()
@@ -149,6 +161,13 @@ func (o *outage) note() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.lastAt = time.Now()
+}
+
+// after says whether a call has found the database unusable since then.
+func (o *outage) after(then time.Time) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.lastAt.After(then)
 }
 
 // end closes the spell when a call that had failed succeeds. Any other success

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bose-workflow/bose/internal/store/scriptsql"
 	schema "github.com/bose-workflow/bose/sql"
 )
 
@@ -22,6 +23,9 @@ type schemaState struct {
 func (s *Store) prepare(ctx context.Context, migrations []schema.Migration, create bool) error {
 	var state schemaState
 	err := s.read(ctx, func(q *query) {
+		if create {
+			q.checkServer()
+		}
 		state = q.readMeta()
 		if s.dialect.remote && q.first("SELECT @@max_allowed_packet").scan(&s.maxValue) {
 			s.maxValue = max(s.maxValue-packetRoom, s.maxValue/2)
@@ -81,10 +85,24 @@ var (
 	createdColumn = regexp.MustCompile(`(?m)^  (\w+) +(?:BIGINT|INT|TEXT|BLOB|LONG|VARCHAR|DATETIME)`)
 )
 
+// ownTables lists the tables that the migrations make.
+func ownTables(dialect string) (names scriptsql.OwnTables) {
+	for _, migration := range schema.Migrations(dialect) {
+		for _, statement := range migration {
+			table := createdTable.FindStringSubmatch(statement)
+			if table != nil {
+				names = append(names, table[1])
+			}
+		}
+	}
+	return names
+}
+
 // checkTables finds a table or a column that is missing, or that the user may not read.
 // It is for start-up: later such a fault would be taken for an outage, and waited for.
 func (s *Store) checkTables(ctx context.Context) error {
 	return s.read(ctx, func(q *query) {
+		q.checkServer()
 		for _, migration := range schema.Migrations(s.dialect.name) {
 			for _, statement := range migration {
 				if table := createdTable.FindStringSubmatch(statement); table != nil && q.err == nil {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"io/fs"
@@ -8,10 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/mattn/go-sqlite3"
 
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/store/scriptsql"
 )
 
 // sqliteMaxValue is below SQLITE_MAX_LENGTH, which bounds a whole row.
@@ -20,8 +23,14 @@ const sqliteMaxValue = 900_000_000
 var sqliteDialect = dialect{
 	name:     config.SQLite,
 	connect:  connectSQLite,
+	scripts:  sqliteScripts,
 	classify: classifySQLite,
 	begin:    "BEGIN IMMEDIATE",
+}
+
+// sqliteScripts gives scripts little time, since nobody else can write during it.
+func sqliteScripts(cfg *config.Config, _ pools) scripts {
+	return scripts{database: scriptsql.SQLite(ownTables(config.SQLite)), lanes: newLanes(1, 0), limit: cmp.Or(cfg.Limits.Transaction, time.Second)}
 }
 
 // A sqliteFile is this program's connections to one file. Its stores share them:
@@ -75,7 +84,7 @@ func openSQLite(path string, ofTest bool) (*sqliteFile, error) {
 	// off in favour of the store's retries.
 	name := (&url.URL{Scheme: "file", Path: path}).String() +
 		"?mode=rw&_synchronous=" + synchronous + "&_busy_timeout=0&_mutex=no&_stmt_cache_size=128&_cache_size=-16384"
-	write, err := sql.Open("sqlite3", name+"&_journal_mode=WAL")
+	write, err := sql.Open("sqlite3", name+"&_journal_mode=WAL&_foreign_keys=1")
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/store/scriptsql"
 	schema "github.com/bose-workflow/bose/sql"
 )
 
@@ -45,6 +46,7 @@ type Store struct {
 	life context.Context
 	end  context.CancelFunc
 
+	scripts scripts
 	writers writers
 	outage  outage
 	inbox   inbox
@@ -55,14 +57,25 @@ type Store struct {
 // pools are a store's connections.
 type pools struct {
 	read, write *sql.DB
-	gate        *gate // for SQLite
-	close       func() error
+	script      *sql.DB // on a server, for the commits that run a script's statements
+	gate        *gate   // for SQLite
+	// reconnect, if there are several hosts, makes each later call choose its host anew.
+	reconnect func()
+	close     func() error
+}
+
+// scripts is how the statements of flow_transaction are run.
+type scripts struct {
+	database scriptsql.Database
+	lanes    *lanes
+	limit    time.Duration // for those of one call
 }
 
 // A dialect is all that differs between the databases.
 type dialect struct {
 	name      string
 	connect   func(*config.Config) (pools, error)
+	scripts   func(*config.Config, pools) scripts
 	classify  func(error) fault
 	begin     string
 	forUpdate string // ends a SELECT that locks its rows
@@ -108,6 +121,7 @@ func open(ctx context.Context, cfg *config.Config, options Options, create bool)
 	if s.pools, err = s.dialect.connect(cfg); err != nil {
 		return nil, fmt.Errorf("cannot open the store %s: %w", cfg.DB, err)
 	}
+	s.scripts = s.dialect.scripts(cfg, s.pools)
 	if err := s.prepare(ctx, schema.Migrations(s.dialect.name), create); err != nil {
 		_ = s.pools.close()
 		return nil, err

@@ -45,7 +45,7 @@ func (s *Store) write(ctx context.Context, work func(*tx)) error {
 func (s *Store) writeAs(ctx context.Context, how sharing, work func(*tx)) (err error) {
 	var ring bool
 	if s.dialect.remote {
-		ring, err = s.writeToServer(ctx, work)
+		ring, err = s.writeToServer(ctx, how, work)
 	} else {
 		ring, err = s.writeThroughGate(ctx, how, work)
 	}
@@ -55,12 +55,16 @@ func (s *Store) writeAs(ctx context.Context, how sharing, work func(*tx)) (err e
 	return err
 }
 
-func (s *Store) writeToServer(ctx context.Context, work func(*tx)) (ring bool, err error) {
+func (s *Store) writeToServer(ctx context.Context, how sharing, work func(*tx)) (ring bool, err error) {
+	pool := s.pools.write
+	if how.script {
+		pool = s.pools.script
+	}
 	w := s.writers.take()
 	defer s.writers.give(w)
 	inDoubt := false
 	err = s.retry(ctx, func() error {
-		q, err := s.connection(ctx, s.pools.write)
+		q, err := s.connection(ctx, pool)
 		if err != nil {
 			return doubtful(inDoubt, err)
 		}
@@ -77,8 +81,8 @@ func (s *Store) writeToServer(ctx context.Context, work func(*tx)) (ring bool, e
 			work(t)
 			t.handOverLocks()
 		}
+		w.stuck = t.err != nil && !t.rollback()
 		if t.err != nil {
-			t.rollback()
 			return t.err
 		}
 		ring = t.ring
@@ -105,11 +109,13 @@ func (s *Store) connection(ctx context.Context, pool *sql.DB) (query, error) {
 func (q *query) release() { _ = q.conn.Close() }
 
 // rollback undoes the transaction, or else makes sure that its connection is never used again.
-func (t *tx) rollback() {
+func (t *tx) rollback() (undone bool) {
 	_, err := t.conn.ExecContext(t.ctx, "ROLLBACK")
 	if err != nil && classify(t.store.dialect, err) != malformed { // malformed: SQLite has no transaction open
 		_ = t.conn.Raw(func(any) error { return driver.ErrBadConn })
+		return false
 	}
+	return true
 }
 
 // ErrInDoubt is wrapped by the error of a commit whose reply was lost, when the
@@ -127,6 +133,7 @@ func doubtful(inDoubt bool, err error) error {
 type writer struct {
 	name   string
 	serial int64
+	stuck  bool // the server may still be running its last transaction, which has its row locked
 }
 
 const insertReceipt = "INSERT INTO bose_receipt (writer, serial, written_at) VALUES (?, ?, UTC_TIMESTAMP(6))"
@@ -174,5 +181,7 @@ func (ws *writers) take() *writer {
 func (ws *writers) give(w *writer) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	ws.free = append(ws.free, w)
+	if !w.stuck {
+		ws.free = append(ws.free, w)
+	}
 }
