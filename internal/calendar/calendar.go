@@ -21,10 +21,11 @@ type Calendar struct {
 	workWeek
 	lastYear int // the last year whose days off it knows, or 0 for any year
 
-	base   *Calendar
-	public func(year int) []namedDay // of a built-in calendar
-	yearly []rule
-	dated  map[int][]datedDay // by year
+	base      *Calendar
+	public    func(year int) []namedDay // of a built-in calendar
+	yearly    []rule
+	dated     map[int][]datedDay // by year
+	datedDays int                // in all years
 
 	mu    sync.Mutex
 	years map[int]*year

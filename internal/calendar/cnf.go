@@ -1,21 +1,17 @@
 package calendar
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/spell"
 )
 
 const (
-	maxFileSize    = 1 << 20
+	maxDatedDays   = 200_000
 	maxYearlyRules = 400
 
 	settingNames = "Base TZ WorkWeekBeg WorkWeekEnd WorkDayBeg WorkDayEnd WorkDay24Hr"
@@ -33,19 +29,21 @@ type cnf struct {
 	blank                        bool
 	base                         cnfLine // its number is 0 if there is none
 	settings, holidays, workDays []cnfLine
+
+	listed   []listedDays // the holidays of a .csv or an .ics
+	lastYear int          // up to which those are complete
+}
+
+type listedDays struct {
+	span
+	name string
 }
 
 func (f *cnf) errorAt(line int, err error) error { return fmt.Errorf("%s:%d: %w", f.path, line, err) }
 
-func parseCnf(path string, content []byte) (*cnf, error) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	f := &cnf{path: path, blank: len(bytes.TrimSpace(decoded)) == 0}
+func (f *cnf) readCnf(text string) error {
 	var events []cnfLine // Date::Manip's, which change no date
 	section := &f.settings
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
 	for i, line := range strings.Split(text, "\n") {
 		line = strings.TrimSpace(line)
 		key, value, isPair := strings.Cut(line, "=")
@@ -59,25 +57,25 @@ func parseCnf(path string, content []byte) (*cnf, error) {
 		case heading == "*event":
 			section = &events
 		case !isPair && line[0] == '*':
-			return nil, f.errorAt(i+1, fmt.Errorf("%q is not a section: write *Holiday or *Workday", excerpt(line)))
+			return f.errorAt(i+1, fmt.Errorf("%q is not a section: write *Holiday or *Workday", excerpt(line)))
 		case !isPair:
-			return nil, f.errorAt(i+1, fmt.Errorf(`%q has no "=": write "Setting = value", or "date = name" after *Holiday`, excerpt(line)))
+			return f.errorAt(i+1, fmt.Errorf(`%q has no "=": write "Setting = value", or "date = name" after *Holiday`, excerpt(line)))
 		case section == &f.settings && strings.EqualFold(entry.key, "Base"):
 			if f.base.number != 0 {
-				return nil, f.errorAt(i+1, fmt.Errorf("a calendar has one Base, and line %d sets it", f.base.number))
+				return f.errorAt(i+1, fmt.Errorf("a calendar has one Base, and line %d sets it", f.base.number))
 			}
 			f.base = entry
 		default:
 			*section = append(*section, entry)
 		}
 	}
-	return f, nil
+	return nil
 }
 
 // calendar builds what the file describes on base, which may be nil. With no
 // TZ of its own or from its base, it gets zone.
 func (f *cnf) calendar(name string, base *Calendar, zone *time.Location) (*Calendar, error) {
-	c := &Calendar{name: name, file: f.path, blank: f.blank, base: base, workWeek: standardWeek(zone), dated: map[int][]datedDay{}}
+	c := &Calendar{name: name, file: f.path, blank: f.blank, base: base, workWeek: standardWeek(zone), dated: map[int][]datedDay{}, lastYear: f.lastYear}
 	if base != nil {
 		c.workWeek = base.workWeek
 	}
@@ -91,8 +89,10 @@ func (f *cnf) calendar(name string, base *Calendar, zone *time.Location) (*Calen
 			}
 		}
 	}
-	for year := range c.dated {
-		c.lastYear = max(c.lastYear, year)
+	for _, holiday := range f.listed {
+		if err := c.addDays(holiday.span, mark{name: holiday.name}); err != nil {
+			return nil, fmt.Errorf("%s: %w", f.path, err)
+		}
 	}
 	if base != nil && base.lastYear != 0 && (c.lastYear == 0 || base.lastYear < c.lastYear) {
 		c.lastYear = base.lastYear
@@ -179,7 +179,10 @@ func parseWeekday(text string) (int, error) {
 	return n, nil
 }
 
-var errNoRule = errors.New(`it is not a day: write 12/31, 12/31/2027, "third Monday in Jan", such a date "+ 1 day", or a recurrence`)
+var (
+	errNoRule      = errors.New(`it is not a day: write 12/31, 12/31/2027, "third Monday in Jan", such a date "+ 1 day", a range such as 12/29-1/3, or a recurrence`)
+	errTooManyDays = fmt.Errorf("a calendar may list at most %d days", maxDatedDays)
+)
 
 // addLine adds a line of the *Holiday or the *Workday section.
 func (c *Calendar) addLine(text string, m mark) error {
@@ -196,6 +199,9 @@ func (c *Calendar) addLine(text string, m mark) error {
 	}
 	spec, shift, err := parseShiftedDate(normalize(text))
 	if err != nil {
+		if r, ok := parseRange(normalize(text)); ok {
+			return c.addRange(r, m)
+		}
 		return err
 	}
 	if spec.hasYear {
@@ -205,8 +211,8 @@ func (c *Calendar) addLine(text string, m mark) error {
 		}
 		if !shift.needWorkDays() {
 			day, _ = shift.move(day, nil)
-			c.dated[day.Year()] = append(c.dated[day.Year()], datedDay{day, m})
-			return nil
+			c.lastYear = max(c.lastYear, day.Year())
+			return c.addDays(span{day, day}, m)
 		}
 	} else if err := spec.everExists(); err != nil {
 		return err
@@ -219,9 +225,22 @@ func (c *Calendar) addLine(text string, m mark) error {
 	}})
 }
 
-// everExists tries each kind of year: within a century they repeat after 28.
+func (c *Calendar) addDays(s span, m mark) error {
+	if c.datedDays += int(s.last-s.first) + 1; c.datedDays > maxDatedDays {
+		return errTooManyDays
+	}
+	for _, day := range s.days() {
+		c.dated[day.Year()] = append(c.dated[day.Year()], datedDay{day, m})
+	}
+	return nil
+}
+
+// Each kind of year comes between these two: within a century they repeat after 28.
+const firstKindOfYear, lastKindOfYear = 2001, 2028
+
+// everExists tries each kind of year.
 func (s dateSpec) everExists() (err error) {
-	for year := 2001; year <= 2028; year++ {
+	for year := firstKindOfYear; year <= lastKindOfYear; year++ {
 		if _, err = s.in(year); err == nil {
 			break
 		}
@@ -260,8 +279,8 @@ func parseShiftedDate(text string) (dateSpec, flags, error) {
 	return spec, shift, nil
 }
 
-// addRecurrence adds a rule that gives, as in Date::Manip, only its first date
-// in each year as a holiday. As work days it gives all of them.
+// addRecurrence adds a rule that gives all its dates. Date::Manip took only each
+// year's first as a holiday, which left most of 1*8:0:13-15:0:0:0 as work days.
 func (c *Calendar) addRecurrence(text string, m mark) error {
 	sections := append(strings.Split(text, "*"), "")
 	if len(sections) > 4 {
@@ -278,9 +297,7 @@ func (c *Calendar) addRecurrence(text string, m mark) error {
 	return c.addRule(rule{flags: p.flags, mark: m, days: func(year int) (picked []civil.Day) {
 		first, last := wallAt(civil.Date(year, 1, 1), 0), wallAt(civil.Date(year, 12, 31), 0)
 		for day := range p.slots(first, first, last) {
-			if picked = append(picked, day); !m.worked {
-				break
-			}
+			picked = append(picked, day)
 		}
 		return picked
 	}})

@@ -9,11 +9,9 @@
 package calendar
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,13 +24,14 @@ import (
 	"github.com/bose-workflow/bose/internal/spell"
 )
 
-const fileSuffix = ".cnf"
-
 // Settings says which zone and which calendars a Set uses. All may be empty.
 type Settings struct {
 	Zone    string // [time] zone
 	Default string // [time] calendar: a name, or the path of a file
-	Dir     string // the folder of NAME.cnf files, which may be absent
+	Dir     string // the folder of calendar files, which may be absent
+
+	// Encoding is that of a file that is given by its path. The folder's files are UTF-8.
+	Encoding string
 }
 
 // Set is the calendars of one installation. It is safe for concurrent use.
@@ -50,7 +49,7 @@ type Set struct {
 // loadedFile spares parsing a file again, and working out its years, while
 // neither it nor its base has changed.
 type loadedFile struct {
-	content  []byte
+	text     string
 	cnf      *cnf
 	calendar *Calendar
 }
@@ -92,7 +91,7 @@ func (s *Set) Calendar(name string) (*Calendar, error) {
 	if name == "" {
 		name = cmp.Or(s.settings.Default, standardName)
 		if IsPath(name) {
-			return s.load(name, nil)
+			return s.load(name, s.settings.Encoding, nil)
 		}
 		if s.settings.Default == "" {
 			return s.builtin(name)
@@ -113,12 +112,12 @@ func (s *Set) Names() ([]string, error) {
 		}
 	}
 	slices.Sort(names)
-	return names, err
+	return slices.Compact(names), err
 }
 
 // IsPath tells the path of a calendar file from the name of a calendar.
 func IsPath(name string) bool {
-	return strings.ContainsAny(name, `/\`) || strings.EqualFold(filepath.Ext(name), fileSuffix)
+	return strings.ContainsAny(name, `/\`) || hasCalendarSuffix(name)
 }
 
 func calendarName(path string) string {
@@ -135,31 +134,46 @@ func (s *Set) fileNames() ([]string, error) {
 	}
 	var names []string
 	for _, entry := range entries {
-		if name := entry.Name(); name[0] != '.' && !entry.IsDir() && strings.EqualFold(filepath.Ext(name), fileSuffix) {
+		if name := entry.Name(); name[0] != '.' && !entry.IsDir() && hasCalendarSuffix(name) {
 			names = append(names, name)
 		}
 	}
 	return names, nil
 }
 
-// named finds a calendar among the files that the folder lists, so that no
-// name is ever made into a path. building is the files that wait for this one
-// as their base.
-func (s *Set) named(name string, building []string) (*Calendar, error) {
+// filesNamed gives the paths of the folder's files for a calendar, the one that
+// counts first. It picks among those listed, so that no name is ever made into a path.
+func (s *Set) filesNamed(name string) ([]string, error) {
 	files, err := s.fileNames()
+	var paths []string
+	for _, file := range files {
+		if strings.EqualFold(calendarName(file), name) {
+			paths = append(paths, filepath.Join(s.settings.Dir, file))
+		}
+	}
+	rank := func(path string) int {
+		rank := 2 * slices.Index(suffixes, suffixOf(path))
+		if filepath.Base(path) != name+suffixOf(path) { // it differs in letter case
+			rank++
+		}
+		return rank
+	}
+	slices.SortStableFunc(paths, func(a, b string) int { return rank(a) - rank(b) })
+	return paths, err
+}
+
+// named finds a calendar. building is the files that wait for this one as their base.
+func (s *Set) named(name string, building []string) (*Calendar, error) {
+	files, err := s.filesNamed(name)
 	if err != nil {
 		return nil, err
 	}
-	i := slices.Index(files, name+fileSuffix)
-	if i < 0 {
-		i = slices.IndexFunc(files, func(file string) bool { return strings.EqualFold(calendarName(file), name) })
-	}
-	if i < 0 {
+	if len(files) == 0 {
 		return s.builtin(name)
 	}
-	path := filepath.Join(s.settings.Dir, files[i])
+	path := files[0]
 	if !slices.Contains(building, path) {
-		return s.load(path, building)
+		return s.load(path, "", building)
 	}
 	// "Base = jp" in jp.cnf means the built-in calendar that the file hides.
 	if c, err := s.builtin(name); err == nil && path == building[len(building)-1] {
@@ -190,14 +204,14 @@ func (s *Set) unknown(name string) error {
 	names, _ := s.Names() // the list is only a help
 	folder := cmp.Or(s.settings.Dir, "env/calendars")
 	if IsPath(name) {
-		return fmt.Errorf("%q is a path, where a calendar's name is needed: put the file in %s, and leave out the folder and %s", excerpt(name), folder, fileSuffix)
+		return fmt.Errorf("%q is a path, where a calendar's name is needed: put the file in %s, and leave out the folder and the ending", excerpt(name), folder)
 	}
 	return fmt.Errorf("there is no calendar %q%s: use one of %s, or add its %s file to %s",
-		excerpt(name), spell.Hint(name, names), strings.Join(names, ", "), fileSuffix, folder)
+		excerpt(name), spell.Hint(name, names), strings.Join(names, ", "), cnfSuffix, folder)
 }
 
-func (s *Set) load(path string, building []string) (*Calendar, error) {
-	content, err := readCalendarFile(path)
+func (s *Set) load(path, encoding string, building []string) (*Calendar, error) {
+	text, err := readText(path, encoding)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the calendar: %w", err)
 	}
@@ -205,17 +219,15 @@ func (s *Set) load(path string, building []string) (*Calendar, error) {
 	known := s.files[path]
 	s.mu.Unlock()
 
-	file := loadedFile{content: content}
-	if known != nil && bytes.Equal(known.content, content) {
+	file := loadedFile{text: text}
+	if known != nil && known.text == text {
 		file = *known
-	} else if file.cnf, err = parseCnf(path, content); err != nil {
+	} else if file.cnf, err = parseFile(path, text); err != nil {
 		return nil, err
 	}
-	var base *Calendar
-	if line := file.cnf.base; line.number != 0 {
-		if base, err = s.named(line.value, append(building, path)); err != nil {
-			return nil, file.cnf.errorAt(line.number, fmt.Errorf("%s: %w", line.key, err))
-		}
+	base, err := s.baseOf(file.cnf, append(building, path))
+	if err != nil {
+		return nil, err
 	}
 	if file.calendar != nil && file.calendar.base == base {
 		return file.calendar, nil
@@ -229,15 +241,19 @@ func (s *Set) load(path string, building []string) (*Calendar, error) {
 	return file.calendar, nil
 }
 
-func readCalendarFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
+// baseOf gives the base of the last file in building, or nil. A list of holidays can
+// name none, so it adds to the built-in calendar that it hides, whose zone and hours stay.
+func (s *Set) baseOf(f *cnf, building []string) (*Calendar, error) {
+	name := strings.ToLower(calendarName(building[len(building)-1]))
+	if len(f.listed) > 0 && slices.Contains(strings.Fields(builtinNames), name) {
+		return s.builtin(name)
+	}
+	if f.base.number == 0 {
+		return nil, nil
+	}
+	base, err := s.named(f.base.value, building)
 	if err != nil {
-		return nil, err
+		return nil, f.errorAt(f.base.number, fmt.Errorf("%s: %w", f.base.key, err))
 	}
-	defer f.Close()
-	content, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if len(content) > maxFileSize {
-		return nil, fmt.Errorf("%s is larger than %d bytes", path, maxFileSize)
-	}
-	return content, err
+	return base, nil
 }

@@ -34,7 +34,8 @@ func TestCalendarFiles(t *testing.T) {
 		{"observed in the year before", "*Holiday\n1*1:0:1:0:0:0*CWD =", "1/1 12/31"},
 		{"shifts", "*Holiday\n12/31 + 2 days =\n2027-03-01 - 1 day =\nJun 4 + 1 business day =", "1/2 2/28 6/7"},
 		{"days that some years lack", "*Holiday\n2/29 =\nfifth Monday in Jan =\nfifth Monday in Mar =", "3/29"},
-		{"first date as a holiday, all as work days", "*Holiday\n1*8:0:13-15:0:0:0 =\n*Workday\n0:6*1:6:0:0:0 =", "1/2+ 7/3+ 8/13"},
+		{"every date of a recurrence", "*Holiday\n1*8:0:13-15:0:0:0 =\n*Workday\n0:6*1:6:0:0:0 =", "1/2+ 7/3+ 8/13 8/14 8/15"},
+		{"ranges", "*Holiday\n12/30-1/2 =\nAug 13 - 14 =\n2027-05-06 - 2027-05-07 =\n2027年6月30日〜7月1日 =\n9/1 to 9/2/2026 =\n*Workday\n12/31~1/1/2028 =", "1/1 1/2 5/6 5/7 6/30 7/1 8/13 8/14 12/30 12/31+"},
 		{"what else Date::Manip's files hold", "Language = English\n*Events\n1/5 = Meeting\n*Holiday\n1/6 = a = b", "1/6"},
 	} {
 		set := open(t, Settings{Dir: folder(t, map[string]string{"c.cnf": c.content})})
@@ -64,27 +65,31 @@ func TestHowAFileIsSavedChangesNothing(t *testing.T) {
 
 func TestAMistakeInAFileGivesItsLine(t *testing.T) {
 	for content, want := range map[string]string{
-		"\nWorkDayBegin = 9:00":        `:2: "WorkDayBegin" is not a setting (did you mean "WorkDayBeg"?)`,
-		"WorkDayBeg = 25:00":           ":1: WorkDayBeg: there is no time of day",
-		"\r\n\r\nWorkDayBeg = 18:00":   ":3: WorkDayBeg (18:00) is not before WorkDayEnd (17:00)",
-		"WorkWeekEnd = 8":              `:1: WorkWeekEnd: "8" is not a weekday`,
-		"WorkWeekBeg = 6":              ":1: WorkWeekBeg (6) is after",
-		"TZ = Mars/Olympus":            `:1: TZ: "Mars/Olympus" is not a time zone`,
-		"TZ = UTC+9":                   "is not a time zone",
-		"DateFormat = non-US":          ":1: DateFormat = non-US is not supported",
-		"Base = jpn":                   `:1: Base: there is no calendar "jpn"`,
-		"Base = other":                 `other.cnf:1: Base: the calendar "c" would be its own base`,
-		"Base = jp\nBase = us":         ":2: a calendar has one Base",
-		"1/1 = New Year":               "put a line *Holiday above it",
-		"*Holyday":                     `:1: "*Holyday" is not a section`,
-		"*Holiday\n1/1 New Year":       `:2: "1/1 New Year" has no "="`,
-		"*Holiday\n2/30 = x":           `:2: "2/30": February`,
-		"*Holiday\n25/12 = x":          "there is no month 25",
-		"*Holiday\n1/1/27 = x":         "four digits",
-		"*Holiday\nsometime = x":       "it is not a day",
-		"*Holiday\nTZ = JST":           "must stand above the first section",
-		"*Holiday\n1*13:0:1:0:0:0 = x": "there is no month 13",
-		strings.Repeat("#\n", 1<<19+1): "larger than 1048576 bytes",
+		"\nWorkDayBegin = 9:00":            `:2: "WorkDayBegin" is not a setting (did you mean "WorkDayBeg"?)`,
+		"WorkDayBeg = 25:00":               ":1: WorkDayBeg: there is no time of day",
+		"\r\n\r\nWorkDayBeg = 18:00":       ":3: WorkDayBeg (18:00) is not before WorkDayEnd (17:00)",
+		"WorkWeekEnd = 8":                  `:1: WorkWeekEnd: "8" is not a weekday`,
+		"WorkWeekBeg = 6":                  ":1: WorkWeekBeg (6) is after",
+		"TZ = Mars/Olympus":                `:1: TZ: "Mars/Olympus" is not a time zone`,
+		"TZ = UTC+9":                       "is not a time zone",
+		"DateFormat = non-US":              ":1: DateFormat = non-US is not supported",
+		"Base = jpn":                       `:1: Base: there is no calendar "jpn"`,
+		"Base = other":                     `other.cnf:1: Base: the calendar "c" would be its own base`,
+		"Base = jp\nBase = us":             ":2: a calendar has one Base",
+		"1/1 = New Year":                   "put a line *Holiday above it",
+		"*Holyday":                         `:1: "*Holyday" is not a section`,
+		"*Holiday\n1/1 New Year":           `:2: "1/1 New Year" has no "="`,
+		"*Holiday\n2/30 = x":               `:2: "2/30": February`,
+		"*Holiday\n25/12 = x":              "there is no month 25",
+		"*Holiday\n1/1/27 = x":             "four digits",
+		"*Holiday\n8/16-8/13 = x":          "ends before it starts",
+		"*Holiday\n9/1-8/1 = x":            "longer than 200 days",
+		"*Holiday\n2/27-2/29 = x":          "has no day 29",
+		"*Holiday\n1/1 = \x8c\xb3\x93\xfa": ":2: the line is not in the encoding",
+		"*Holiday\nsometime = x":           "it is not a day",
+		"*Holiday\nTZ = JST":               "must stand above the first section",
+		"*Holiday\n1*13:0:1:0:0:0 = x":     "there is no month 13",
+		strings.Repeat("#\n", 1<<19+1):     "larger than 1048576 bytes",
 	} {
 		_, err := Open(Settings{Default: "c", Dir: folder(t, map[string]string{"c.cnf": content, "other.cnf": "Base = c"})})
 		if err == nil || !strings.Contains(err.Error(), "c.cnf") || !strings.Contains(err.Error(), want) {
@@ -150,15 +155,24 @@ func TestAnEditIsSeenAtOnceThroughABase(t *testing.T) {
 func FuzzCalendarFile(f *testing.F) {
 	f.Add("TZ = JST\nWorkDay24Hr = 1\n*Holiday\n1/1 = a\nfourth Thu in Nov + 1 day =\n1*1:0:1:0:0:0*NWD = b\n*Workday\n1/1/2027 =\n")
 	f.Add("WorkWeekBeg = 7\nWorkDayEnd = 5pm\n*Holiday\n1*0:0:0:0:0:0*EASTER,PD5 =\n0:0:1*3:0:0:0*BW2 =\n")
+	f.Add("*Holiday\n12/29-1/3 =\n2027/8/13~16 =\n")
+	f.Add(cabinetList)
+	f.Add(eventsOf("DTSTART;VALUE=DATE:20270101\nDURATION:P2D\nRRULE:FREQ=YEARLY;COUNT=3\nEXDATE:20280101"))
 	now := instant(f, "2027-12-30T10:00:00Z")
 	f.Fuzz(func(t *testing.T, content string) {
-		file, err := parseCnf("c.cnf", []byte(content))
+		name := "c.cnf"
+		if strings.HasPrefix(content, "BEGIN") {
+			name = "c.ics"
+		} else if !strings.Contains(content, "=") {
+			name = "c.csv"
+		}
+		file, err := parseFile(name, content)
 		var c *Calendar
 		if err == nil {
 			c, err = file.calendar("c", nil, time.UTC)
 		}
 		if err != nil {
-			if !strings.HasPrefix(err.Error(), "c.cnf:") {
+			if !strings.HasPrefix(err.Error(), name+":") {
 				t.Errorf("%v does not name the file", err)
 			}
 			return

@@ -1,0 +1,141 @@
+package calendar
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The endings of calendar files. A .csv or an .ics only lists holidays.
+const (
+	cnfSuffix = ".cnf"
+	csvSuffix = ".csv"
+	icsSuffix = ".ics"
+)
+
+const maxFileSize = 1 << 20
+
+// suffixes is in the order in which files of one name hide each other.
+var suffixes = []string{cnfSuffix, csvSuffix, icsSuffix}
+
+func suffixOf(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+func hasCalendarSuffix(path string) bool { return slices.Contains(suffixes, suffixOf(path)) }
+
+// readText reads a calendar file in the named encoding, or in UTF-8 for "". A byte
+// order mark outranks the name. Bytes that do not fit become U+FFFD.
+func readText(path, encodingName string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	content, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if err != nil {
+		return "", err
+	}
+	if len(content) > maxFileSize {
+		return "", fmt.Errorf("%s is larger than %d bytes", path, maxFileSize)
+	}
+	encoding := unicode.UTF8
+	if encodingName != "" {
+		if encoding, err = htmlindex.Get(strings.ReplaceAll(strings.ToLower(encodingName), "cp932", "shift_jis")); err != nil {
+			return "", fmt.Errorf("there is no encoding %.40q; some are utf8, shift_jis and euc-jp", encodingName)
+		}
+	}
+	text, _, err := transform.String(unicode.BOMOverride(encoding.NewDecoder()), string(content))
+	if utf8.Valid(content) && utf8.RuneCount(content) < len(content) && text != strings.TrimPrefix(string(content), "\ufeff") {
+		return "", fmt.Errorf("%s is UTF-8, not %s: leave --encoding out", path, encodingName)
+	}
+	return text, err
+}
+
+var errEncoding = errors.New("the line is not in the encoding that it was read in, which is UTF-8 unless named: " +
+	"save the file as UTF-8, or convert it with bose calendar import FILE --encoding shift_jis")
+
+// parseFile reads the text of a calendar file, by the ending of its path.
+func parseFile(path, text string) (*cnf, error) {
+	f := &cnf{path: path, blank: strings.TrimSpace(text) == ""}
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	for i, line := range strings.Split(text, "\n") {
+		isComment := strings.HasPrefix(strings.TrimSpace(line), "#")
+		if !isComment && strings.ContainsAny(line, "\ufffd\x00") {
+			return nil, f.errorAt(i+1, errEncoding)
+		}
+	}
+	switch suffixOf(path) {
+	case csvSuffix:
+		return f, f.readCSV(text)
+	case icsSuffix:
+		return f, f.readICS(text)
+	}
+	return f, f.readCnf(text)
+}
+
+// Import checks a calendar file, and puts it into the folder as UTF-8, under a
+// name. It overwrites a file only if replace is set. It gives the new path.
+func (s *Set) Import(path, name string, replace bool) (string, error) {
+	if name == "" {
+		name = calendarName(path)
+	}
+	switch {
+	case !hasCalendarSuffix(path):
+		return "", fmt.Errorf("%s is no calendar file: its name must end in %s", path, strings.Join(suffixes, ", "))
+	case name == "" || name[0] == '.' || IsPath(name):
+		return "", fmt.Errorf("%q cannot name a calendar: leave out any folder, leading dot and ending", name)
+	}
+	text, err := readText(path, s.settings.Encoding)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the calendar: %w", err)
+	}
+	target := filepath.Join(s.settings.Dir, name+suffixOf(path))
+	files, err := s.filesNamed(name)
+	switch {
+	case err != nil:
+		return "", err
+	case len(files) > 0 && suffixOf(files[0]) != suffixOf(path):
+		return "", fmt.Errorf("the calendar %q is already %s: import it under another name, which a .cnf can give as its Base", name, files[0])
+	case len(files) > 0 && !replace:
+		return "", fmt.Errorf("the calendar %q is already %s: give --replace, or another name", name, files[0])
+	case len(files) > 0:
+		target = files[0]
+	}
+	file, err := parseFile(path, text)
+	if err != nil {
+		return "", err
+	}
+	base, err := s.baseOf(file, []string{target})
+	if err != nil {
+		return "", err
+	}
+	if _, err := file.calendar(name, base, s.zone); err != nil {
+		return "", err
+	}
+	return target, writeWhole(target, text)
+}
+
+// writeWhole never lets a running dispatcher see a part of the file.
+func writeWhole(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".import")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(draft.Name()) }() // it is gone once it has been renamed
+	_, err = draft.WriteString(text)
+	if err = errors.Join(err, draft.Chmod(0o644), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}
