@@ -91,3 +91,8 @@ func Succeeded(status int) bool { return status/100 == 2 }
 func Answered(status int) string {
 	return strings.TrimSpace(fmt.Sprintf("the server answered %d %s", status, http.StatusText(status)))
 }
+
+// Unread words a failing status of which the script takes no notice.
+func Unread(status int) string {
+	return Answered(status) + ", and the script does not read the reply's status"
+}

@@ -46,6 +46,10 @@ type Machine interface {
 	// Effect notes that the outside world is about to be acted on. If it
 	// fails, the built-in must return that error without acting.
 	Effect() error
+	// MayRead says, from the code alone, whether the script can read one of
+	// these members of the built-in's result. With none, it says whether the
+	// script can use the result as a whole. In doubt it says yes.
+	MayRead(members ...string) bool
 }
 
 // Arg gives the positional argument i, or undef.

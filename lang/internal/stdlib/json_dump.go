@@ -52,6 +52,7 @@ func (w *jsonWriter) value(v value.Value) {
 }
 
 func (w *jsonWriter) table(t *value.Table) {
+	t.NoteAllRead()
 	switch scalar := t.Scalar(); {
 	case t.Len() == 0 && t.Has(value.JSONObject) && json.Valid([]byte(scalar.Text())):
 		w.add(scalar.Text()) // how a snapshot of format 1 holds a long number

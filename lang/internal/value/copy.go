@@ -43,6 +43,7 @@ func (c *copier) value(v Value) Value {
 
 func (c *copier) table(t *Table) *Table {
 	if c.copies[t] == nil {
+		t.NoteAllRead()
 		c.copies[t] = &Table{flags: t.flags}
 		c.pending = append(c.pending, t)
 	}

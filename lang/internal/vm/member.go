@@ -73,7 +73,9 @@ func (t *Task) member(holder, key value.Value) (v value.Value, found bool, err e
 		}
 		return v, found, t.nativeError(err)
 	}
-	v, found = lookup(holder.Table(), key)
+	table := holder.Table()
+	table.NoteRead(key)
+	v, found = lookup(table, key)
 	return v, found, nil
 }
 
@@ -192,6 +194,7 @@ func (t *Task) entries(v value.Value) (*value.Table, error) {
 		t.machine.used += shallowSize(table.Value())
 		return table, t.nativeError(err)
 	}
+	v.Table().NoteAllRead()
 	return v.Table(), nil
 }
 

@@ -182,6 +182,7 @@ func (t *Task) unary(operator uint8, v value.Value) (value.Value, error) {
 		return v.Table().Shift(), nil
 	}
 	if table := v.Table(); table != nil {
+		table.NoteAllRead()
 		return t.machine.counted(table.Clone()), nil
 	}
 	return v.Scalar(), nil
