@@ -129,6 +129,11 @@ func (a *app) run(ctx context.Context, builders []builder, argv []string) int {
 	if target, _, err := root.Find(args); err == nil {
 		args = maskText(target, args)
 	}
+	if target, rest, err := root.Find(args); err == nil {
+		if err := checkFlagValues(target, rest); err != nil {
+			return a.report(ctx, target, err)
+		}
+	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil && !a.started {
@@ -209,10 +214,6 @@ func (a *app) prepare(cmd *cobra.Command) {
 	}
 	cmd.Args = func(cmd *cobra.Command, args []string) error { return check(cmd, unmask(args)) }
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		// An unset variable in --db "$URL" must not quietly pick another store.
-		if cmd.Flags().Changed("db") && a.db == "" {
-			return usagef("--db is empty: give it a URL, or leave it out")
-		}
 		a.started = true
 		return run(cmd, unmask(args))
 	}

@@ -55,7 +55,11 @@ func (a *app) exec(ctx context.Context, file, encoding string, args []string, ou
 	if err != nil {
 		return err
 	}
-	host := engine.New(settings, calendars, engine.Options{Dir: a.Dir})
+	var env []string
+	if a.db != "" { // the connectors that the program calls must reach that store
+		env = settings.Environ()
+	}
+	host := engine.New(settings, calendars, engine.Options{Dir: a.Dir, Env: env})
 	options := host.CompileOptions(engine.Source{Path: a.path(file), Encoding: encoding})
 	options.Library, options.ReservedPrefix = nil, ""
 	program, warnings, err := lang.Compile(file, text, options)

@@ -62,9 +62,6 @@ func (r *testRun) checkFlags(cmd *cobra.Command, _ []string) (err error) {
 	if !cmd.Flags().Changed("timeout") {
 		r.options.Timeout = time.Minute
 	}
-	if cmd.Flags().Changed("junit") && r.junit == "" {
-		return usagef("--junit is empty: give it a file, or leave it out")
-	}
 	if r.pattern != "" {
 		if r.options.Run, err = regexp.Compile(r.pattern); err != nil {
 			return usagef("--run takes a regular expression: %v", err)

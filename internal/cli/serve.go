@@ -30,13 +30,8 @@ The server's log goes to standard error. On SIGTERM or SIGINT it exits 0.`,
 		GroupID: groupWatch,
 		Example: `  bose serve --dispatch
   bose serve --listen :8443 --cert console.crt --key console.key`,
-		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			given := cmd.Flags().Changed
-			if given("listen") && flags.Listen == "" {
-				return usagef("--listen is empty: give it host:port, or leave it out")
-			}
-			// An unset variable in --cert "$FILE" must not quietly turn TLS off.
-			if (given("cert") || given("key")) && (flags.Cert == "" || flags.Key == "") {
+		PreRunE: func(*cobra.Command, []string) error {
+			if (flags.Cert == "") != (flags.Key == "") {
 				return usagef("--cert and --key go together, and each takes a file")
 			}
 			return nil

@@ -85,6 +85,9 @@ func (f flowFunction) builtin() lang.Builtin {
 			return lang.Value{}, fmt.Errorf("the steps, messages and commands of this turn pass the limit of %d bytes, "+
 				"a quarter of [limits] turn_memory: look for an endless loop, or call flow_checkpoint() on the way", limit)
 		}
+		if err := checkEmptyOptions(lc); err != nil {
+			return lang.Value{}, err
+		}
 		if f.traits&waits != 0 && t.running.cancelled {
 			return lang.Value{}, t.running.takeCancel()
 		}
