@@ -36,6 +36,10 @@ type Config struct {
 	Limits Limits
 	// Budget, if set, is memory that this machine shares with others.
 	Budget *Budget
+	// Reserve, if set, stands in for Budget, for a host that divides the memory by its own
+	// rules. It is told how many bytes past its first MiB the machine needs, whenever that
+	// changes. It may wait before it allows more, and its error fails the running task.
+	Reserve func(bytes int) error
 	// Held visits the values that the host keeps for the script, so that they
 	// count against the memory limit.
 	Held func(visit func(Value))
@@ -67,17 +71,6 @@ type Limits struct {
 	Snapshot int // bytes in a snapshot: 8 MiB
 }
 
-// A Budget is memory shared by machines, on any goroutines. A machine draws on
-// it only past its first MiB, and gives back its share when it is closed.
-type Budget vm.Budget
-
-// NewBudget makes a budget of so many bytes.
-func NewBudget(bytes int64) *Budget { return (*Budget)(vm.NewBudget(bytes)) }
-
-// ErrBudget is in the failure of a task that kept to its own memory limit, but
-// found the shared [Budget] used up. It may succeed later.
-var ErrBudget = vm.ErrBudget
-
 func (c *Config) forMachine() vm.Config {
 	config := vm.Config{
 		Host: builtin.Host{
@@ -85,9 +78,12 @@ func (c *Config) forMachine() vm.Config {
 			Env: c.Env, Dir: c.Dir, Databases: c.Databases, Mail: c.Mail,
 		},
 		Limits:       vm.Limits(c.Limits),
-		Budget:       (*vm.Budget)(c.Budget),
+		Reserve:      c.Reserve,
 		Data:         c.Data,
 		BeforeEffect: c.BeforeEffect,
+	}
+	if c.Reserve == nil && c.Budget != nil {
+		config.Reserve = c.Budget.newShare()
 	}
 	if c.Stdin != nil {
 		config.Host.Stdin = bufio.NewReader(c.Stdin)

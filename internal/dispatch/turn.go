@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/engine"
@@ -25,6 +26,8 @@ type turn struct {
 	began     time.Time
 	now       func() time.Time
 	hog       *slot
+	// waitsForMemory is read by the goroutine that keeps the lease.
+	waitsForMemory atomic.Bool
 }
 
 func (d *dispatcher) start(claim *store.Claim, place *slot, now func() time.Time) {
@@ -86,6 +89,13 @@ func (t *turn) Pause() {
 	t.hog.give()
 	runtime.Gosched()
 	t.hog = t.hogs.take(t.ctx)
+}
+
+// WaitsForMemory frees the turn's processor for the wait, and lets bose show tell of it.
+func (t *turn) WaitsForMemory(waiting bool) {
+	t.waitsForMemory.Store(waiting)
+	t.hog.give()
+	t.hog = nil
 }
 
 func (t *turn) Program(script string, version int) (*lang.Program, error) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/memory"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/lang"
 )
@@ -28,6 +29,8 @@ type Host interface {
 	// Pause is called whenever a script has run a million instructions without
 	// waiting. The host may hold the turn up there.
 	Pause()
+	// WaitsForMemory is called as the turn begins and ends a wait for memory that others hold.
+	WaitsForMemory(waiting bool)
 
 	// An error from any of the rest abandons the turn.
 
@@ -67,6 +70,7 @@ type Engine struct {
 	calendars *calendar.Set
 	library   *lang.Library
 	machine   lang.Config // what all machines have in common
+	budget    *memory.Budget
 }
 
 // New makes an engine. calendars may be nil if it is only to compile and load.
@@ -80,8 +84,6 @@ func New(cfg *config.Config, calendars *calendar.Set, opts Options) *Engine {
 			User: mail.User, Password: mail.Password, TLS: mail.TLS, CA: mail.CA,
 		},
 		Limits: lang.Limits{Text: limits.String, Memory: limits.TurnMemory, Depth: limits.Depth, Snapshot: limits.Snapshot},
-		// A turn that runs alone must always fit, or it would be put off for ever.
-		Budget: lang.NewBudget(int64(max(cfg.Dispatcher.MemoryBudget, 2*limits.TurnMemory))),
 	}
 	if calendars != nil {
 		machine.Location = calendars.Zone()
@@ -93,7 +95,7 @@ func New(cfg *config.Config, calendars *calendar.Set, opts Options) *Engine {
 		}
 		machine.Databases[name] = lang.Database{Driver: db.Driver, Source: source}
 	}
-	return &Engine{config: cfg, calendars: calendars, library: cmp.Or(opts.Library, flowLibrary()), machine: machine}
+	return &Engine{config: cfg, calendars: calendars, library: cmp.Or(opts.Library, flowLibrary()), machine: machine, budget: newBudget(cfg)}
 }
 
 // MachineConfig gives the settings, limits and connections that processes get,

@@ -48,9 +48,6 @@ func (t *turn) hasFailed(next step) bool {
 func (t *turn) settleFailure(f *failure) {
 	tr := f.trigger
 	switch {
-	case errors.Is(f.err, lang.ErrBudget) && !f.acted:
-		// Other turns hold the memory. The trigger stays due.
-		t.host.Pause()
 	case tr.Kind == model.KindUpgrade:
 		refuseUpgrade(&t.out, tr, t.now(), f.err.Error())
 	default:
@@ -137,8 +134,6 @@ func (t *turn) cannotRun(err error) (*model.Outcome, error) {
 	}
 	out := unchanged(t.in)
 	switch triggers := t.in.Triggers; {
-	case errors.Is(err, lang.ErrBudget):
-		t.host.Pause()
 	case len(triggers) > 0 && triggers[0].Mark == model.MarkDiscard:
 		out.Settled = []model.Settlement{{Event: triggers[0].ID, Fate: model.Dropped}}
 		out.Log = []model.Entry{{At: t.now(), Kind: model.Note, Text: "discarded " + describeTrigger(&triggers[0])}}

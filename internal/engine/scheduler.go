@@ -88,6 +88,9 @@ func (t *turn) run(s *subprocess) error {
 		t.beginWait(s, wait{kind: model.WaitSleep})
 		return nil
 	}
+	if err := t.checkMemory(); err != nil {
+		return err
+	}
 	task, limit := s.task, t.currentDeadline()
 	if limit.Err() != nil {
 		task.Throw(limit.cause())

@@ -21,9 +21,6 @@ const (
 	largeTurn = 4 << 20
 )
 
-// memoryPoll is how often a turn that must go on looks whether there is memory again.
-const memoryPoll = 10 * time.Millisecond
-
 // turn is one run of one process.
 //
 // It goes in steps, each of which applies one trigger. When a step fails, the
@@ -51,6 +48,7 @@ type turn struct {
 	progress
 	runQueue
 	journal
+	turnMemory
 
 	base     base
 	failures []*failure
@@ -127,6 +125,8 @@ func (e *Engine) Turn(ctx context.Context, in *model.Turn, host Host) (out *mode
 	in, repairs := repairsFirst(in)
 	t := &turn{engine: e, ctx: ctx, host: host, now: host.Now, programs: host.Program, in: in, repairs: repairs}
 	t.base.snapshot = in.Process.Snapshot
+	t.share = e.budget.NewShare(t.onMemoryWait)
+	defer t.share.Close()
 	defer t.closeMachine()
 	defer func() {
 		if r := recover(); r != nil {
@@ -134,10 +134,13 @@ func (e *Engine) Turn(ctx context.Context, in *model.Turn, host Host) (out *mode
 		}
 	}()
 	for {
-		if err := t.rewindPatiently(); err != nil {
-			return t.cannotRun(err)
+		f := t.playFromBase()
+		if t.givingWay {
+			if err := t.giveWay(); err != nil {
+				return nil, err
+			}
+			continue
 		}
-		f := t.play()
 		if f == nil && t.abandon == nil {
 			return t.outcome(), nil
 		}
@@ -159,22 +162,11 @@ func (t *turn) outcome() *model.Outcome {
 
 func (t *turn) abandoned() error { return cmp.Or(t.abandon, t.ctx.Err()) }
 
-// rewindPatiently waits for memory that other turns hold, if giving up would
-// make outside effects happen again. This turn holds none meanwhile.
-func (t *turn) rewindPatiently() error {
-	for {
-		err := t.rewind()
-		acted := t.base.progress != nil || slices.ContainsFunc(t.failures, func(f *failure) bool { return f.acted })
-		if !acted || !errors.Is(err, lang.ErrBudget) {
-			return err
-		}
-		select {
-		case <-t.ctx.Done():
-			return err
-		case <-time.After(memoryPoll):
-			t.host.Pause()
-		}
+func (t *turn) playFromBase() *failure {
+	if err := t.rewind(); err != nil {
+		return &failure{err: err}
 	}
+	return t.play()
 }
 
 // rewind puts the turn at its base.
@@ -211,6 +203,8 @@ func (t *turn) machineConfig() lang.Config {
 	config.Now, config.Held, config.Data = t.now, t.held, t
 	if t.dryRun {
 		config.BeforeEffect = func() error { return errDryRun }
+	} else {
+		config.Reserve, config.BeforeEffect = t.reserve, t.beforeEffect
 	}
 	return config
 }

@@ -23,19 +23,21 @@ type bench struct {
 	t       *testing.T
 	engine  *engine.Engine
 	program *lang.Program
-	pause   func()
+	// waits is told as a turn begins and ends a wait for memory.
+	waits func(bool)
 }
 
 func newBench(t *testing.T, cfg *config.Config, options engine.Options) *bench {
 	calendars, err := calendar.Open(calendar.Settings{Zone: "UTC"})
-	b := &bench{t: t, engine: engine.New(cfg, calendars, options), pause: func() {}}
+	b := &bench{t: t, engine: engine.New(cfg, calendars, options), waits: func(bool) {}}
 	b.check(err)
 	return b
 }
 
 func (b *bench) Now() time.Time                             { return time.Date(2027, 4, 2, 1, 0, 0, 0, time.UTC) }
 func (b *bench) Program(string, int) (*lang.Program, error) { return b.program, nil }
-func (b *bench) Pause()                                     { b.pause() }
+func (b *bench) Pause()                                     {}
+func (b *bench) WaitsForMemory(waiting bool)                { b.waits(waiting) }
 func (b *bench) Peer(string) (model.Peer, error)            { return model.Peer{}, nil }
 func (b *bench) HasScript(string) (string, bool, error)     { return "", false, nil }
 func (b *bench) TaskOpen(string) (bool, error)              { return false, nil }
@@ -124,61 +126,4 @@ func TestAStoredSleeperWakes(t *testing.T) {
 	if !strings.HasPrefix(got, want) || !strings.HasSuffix(got, "42\ntimer join select lock process task command checkpoint ") || out.Status != model.Cancelled {
 		t.Errorf("it is %s, and wrote\n%s", out.Status, got)
 	}
-}
-
-// A failure makes a turn restore its process again, for which other turns may have left no memory.
-func TestALackOfMemoryRepeatsNoOutsideEffect(t *testing.T) {
-	t.Parallel()
-	cfg := config.New(t.TempDir(), config.DB{})
-	cfg.Limits.TurnMemory, cfg.Dispatcher.MemoryBudget = 8<<20, 16<<20
-	var b *bench
-	var hogs []*lang.Machine
-	free := func() {
-		for _, hog := range hogs {
-			b.check(hog.Close())
-		}
-		hogs = nil
-	}
-	defer free()
-	const fill = `var big = "x"; for (var i = 0; i < 21; i++) big ~= big;`
-	b = newBench(t, cfg, engine.Options{Dir: cfg.Home})
-	b.compile("p.spl", fill+`DEFINE_SUBPROCESS main() { for (;;) { flow_sleep(); eval(flow_get_resume_code()); } }`)
-	program := b.program
-	in := &model.Turn{Process: model.Process{Key: 1, ID: "p", Script: "p.spl", Version: 1}}
-	b.drain(in, model.Trigger{ID: 1, Kind: model.KindStart})
-
-	// The turn asks for the program whenever it restores: the second time, others take all the memory.
-	restores := 0
-	host := hungryHost{b, func() {
-		if restores++; restores != 2 {
-			return
-		}
-		for err := error(nil); err == nil; {
-			hog := lang.NewMachine(program, 1, b.engine.MachineConfig())
-			hogs = append(hogs, hog)
-			_, err = hog.Start("").Run(t.Context(), 0)
-			if len(hogs) > 20 {
-				t.Fatal("the budget never ran out: ", err)
-			}
-		}
-	}}
-	b.pause = free
-	in.Triggers = []model.Trigger{
-		{ID: 2, Kind: model.KindContinue, Subprocess: "main", Code: `file_write("effect", "once"); panic 1;`},
-	}
-	out, err := b.engine.Turn(t.Context(), in, host)
-	b.check(err)
-	if restores < 3 || len(out.Settled) != 1 || out.Settled[0].Fate != model.Incident {
-		t.Errorf("after %d restores, the turn settled %+v", restores, out.Settled)
-	}
-}
-
-type hungryHost struct {
-	*bench
-	restoring func()
-}
-
-func (h hungryHost) Program(script string, version int) (*lang.Program, error) {
-	h.restoring()
-	return h.bench.Program(script, version)
 }

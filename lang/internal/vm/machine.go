@@ -16,7 +16,7 @@ import (
 type Config struct {
 	Host         builtin.Host
 	Limits       Limits
-	Budget       *Budget
+	Reserve      func(bytes int) error
 	Held         func(visit func(value.Value))
 	Data         any
 	BeforeEffect func() error
@@ -55,13 +55,14 @@ func New(p *Program, key int64, config Config) *Machine {
 }
 
 func newMachine(config Config) *Machine {
-	m := &Machine{config: config, memory: memory{nextCount: freeBytes}}
+	m := &Machine{config: config}
 	limits, host := &m.config.Limits, &m.config.Host
 	*limits = Limits{
 		Text: cmp.Or(limits.Text, 64<<20), Memory: cmp.Or(limits.Memory, 256<<20),
 		Depth: cmp.Or(limits.Depth, 10_000), Snapshot: cmp.Or(limits.Snapshot, 8<<20),
 	}
-	m.nextCount = min(m.nextCount, limits.Memory)
+	m.nextSurvey = min(freeBytes, limits.Memory)
+	m.nextCount = m.nextSurvey
 	host.Stdout, host.Stderr = cmp.Or(host.Stdout, io.Discard), cmp.Or(host.Stderr, io.Discard)
 	host.Location = cmp.Or(host.Location, time.Local)
 	if host.Stdin == nil {
@@ -106,6 +107,9 @@ func (m *Machine) Hold(r builtin.Resource) { m.resources = append(m.resources, r
 
 // Effect notes that the outside world is about to be acted on.
 func (m *Machine) Effect() error {
+	if err := m.releaseGarbage(); err != nil {
+		return err
+	}
 	if before := m.config.BeforeEffect; before != nil {
 		if err := before(); err != nil {
 			return err

@@ -3,7 +3,6 @@ package vm
 import (
 	"errors"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
@@ -16,7 +15,7 @@ const (
 	taskSize  = 320
 	instrSize = 32 // with its share of constants and line numbers
 
-	// freeBytes is what a machine may use without drawing on the budget.
+	// freeBytes is what a machine may use without reserving any.
 	freeBytes = 1 << 20
 )
 
@@ -35,62 +34,75 @@ func unitSize(unit *value.Unit) int {
 }
 
 // memory is a machine's account. Allocations only add to it; when it has grown
-// enough, the live data is counted afresh.
+// enough, the live data is surveyed afresh.
 type memory struct {
-	used      int
-	nextCount int
-	// building is what the built-in in progress has allocated. No count can find it.
+	used int
+	// nextCount is the size at which count must run: to survey, or to reserve more.
+	nextCount  int
+	nextSurvey int
+	surveyed   int // what the last survey found
+	// building is what the built-in in progress has allocated. No survey can find it.
 	building int
-	reserved int // of the budget
-}
-
-// A Budget is memory that machines share.
-type Budget struct{ left atomic.Int64 }
-
-// NewBudget makes a budget of so many bytes.
-func NewBudget(bytes int64) *Budget {
-	b := &Budget{}
-	b.left.Store(bytes)
-	return b
+	reserved int // of the memory that machines share
 }
 
 // ErrBudget says that other machines hold the memory that this one needs.
-var ErrBudget = errors.New("the memory that all running scripts share is used up; try again, or raise [dispatcher] memory_budget")
+var ErrBudget = errors.New("the memory that all running scripts share is used up; try again, or raise the budget")
 
-// reserve changes the machine's share of the budget. Lowering it cannot fail.
+// reserve changes the machine's share of the memory. Lowering it cannot fail.
 func (m *Machine) reserve(bytes int) error {
-	budget, more := m.config.Budget, int64(bytes-m.reserved)
-	if budget == nil || more == 0 {
+	if m.config.Reserve == nil || bytes == m.reserved {
 		return nil
 	}
-	if budget.left.Add(-more) < 0 && more > 0 {
-		budget.left.Add(more)
-		return ErrBudget
+	if err := m.config.Reserve(bytes); err != nil {
+		return err
 	}
 	m.reserved = bytes
 	return nil
 }
 
-// count measures the live data, and fails if that is past the limit.
+// count fails if the live data is past the limit, and otherwise reserves room for it to grow.
 func (m *Machine) count() error {
-	m.used = m.survey(nil) + m.building
+	if m.used <= m.nextSurvey {
+		err := m.reserveAhead()
+		if !errors.Is(err, ErrBudget) { // else dropping the garbage from the account may be enough
+			return err
+		}
+	}
+	m.measure()
 	if limit := m.config.Limits.Memory; m.used > limit {
 		return fmt.Errorf("the script's data takes more than the memory limit of %d bytes; look for a container that grows without end, or raise [limits] turn_memory", limit)
 	}
-	return m.planCount()
+	return m.reserveAhead()
 }
 
-// planCount lets the account double before the next count, which keeps the
-// cost of counting linear. Close to the limit it may pass that by an eighth,
-// which is also all the room that it asks of a budget that runs short.
-func (m *Machine) planCount() error {
+// measure surveys the live data. It lets the account double before the next survey, which
+// keeps the cost of surveys linear. Close to the limit, it may pass that by an eighth.
+func (m *Machine) measure() {
 	limit := m.config.Limits.Memory
-	m.nextCount = max(min(max(2*m.used, freeBytes), limit), m.used+min(m.used, limit/8))
-	if m.reserve(max(m.nextCount-freeBytes, 0)) == nil {
+	m.used = m.survey(nil) + m.building
+	m.surveyed = m.used
+	m.nextSurvey = max(min(max(2*m.used, freeBytes), limit), m.used+min(m.used, limit/8))
+}
+
+// reserveAhead reserves only a little more than is used, so that the rest stays free for others.
+func (m *Machine) reserveAhead() error {
+	const leastStep = 256 << 10
+	next := min(m.nextSurvey, max(m.used+max(m.used/64, leastStep), freeBytes))
+	if err := m.reserve(max(next-freeBytes, 0)); err != nil {
+		return err
+	}
+	m.nextCount = next
+	return nil
+}
+
+// releaseGarbage gives back the share that garbage holds, ahead of an action that may take long.
+func (m *Machine) releaseGarbage() error {
+	if m.reserved == 0 || m.used <= m.surveyed+m.surveyed/8 {
 		return nil
 	}
-	m.nextCount = min(m.nextCount, m.used+m.used/8)
-	return m.reserve(max(m.nextCount-freeBytes, 0))
+	m.measure()
+	return m.reserveAhead()
 }
 
 // Alloc counts bytes that a built-in allocates.

@@ -154,8 +154,8 @@ func Restore(data []byte, programs func(key int64) (*Program, error), config Con
 	}
 	// An empty table is the most memory that so few bytes can stand for.
 	if m.used += len(data) * value.TableSize / 5; m.used > m.nextCount {
-		m.used = m.survey(nil)
-		if err := m.planCount(); err != nil {
+		m.measure()
+		if err := m.reserveAhead(); err != nil {
 			return nil, err
 		}
 	}
