@@ -93,22 +93,23 @@ func (h *moduleHost) fails(t *testing.T, script, want string) {
 
 func TestModuleMisuseIsAnError(t *testing.T) {
 	for script, want := range map[string]string{
-		`fmt("50%")`:                      "write %% for a percent sign",
-		`fmt("%y")`:                       "no conversion %y",
-		`fmt("%99999999999999999999d")`:   "past 1000000",
-		`fmt("%x", "1e30")`:               "does not fit",
-		`chr(-1)`:                         "not the code point",
-		`hex("10000000000000000")`:        "does not fit",
-		`abs(-9223372036854775807 - 1)`:   "does not fit",
-		`rand(0)`:                         "at least 1",
-		`bits_shl(1, -1)`:                 "cannot shift",
-		`max("2027/04/01", "2027/05/01")`: "is not a number",
-		`replace("a", "", "b")`:           "is empty",
-		`array_join("a", ",")`:            "must be a container",
-		`array_switch([1], 0, 5)`:         `no entry under the key "5"`,
-		`array_sort_by_values([2, 1], 1)`: "must be a function",
-		`write("a", "klingon")`:           "there is no encoding",
-		`environ["A=B"] = 1`:              "cannot set",
+		`fmt("50%")`:                              "write %% for a percent sign",
+		`fmt("%y")`:                               "no conversion %y",
+		`fmt("%99999999999999999999d")`:           "past 1000000",
+		`fmt("%x", "1e30")`:                       "does not fit",
+		`curl("http://127.0.0.1:1/", header: [])`: `did you mean "headers"`,
+		`chr(-1)`:                                 "not the code point",
+		`hex("10000000000000000")`:                "does not fit",
+		`abs(-9223372036854775807 - 1)`:           "does not fit",
+		`rand(0)`:                                 "at least 1",
+		`bits_shl(1, -1)`:                         "cannot shift",
+		`max("2027/04/01", "2027/05/01")`:         "is not a number",
+		`replace("a", "", "b")`:                   "is empty",
+		`array_join("a", ",")`:                    "must be a container",
+		`array_switch([1], 0, 5)`:                 `no entry under the key "5"`,
+		`array_sort_by_values([2, 1], 1)`:         "must be a function",
+		`write("a", "klingon")`:                   "there is no encoding",
+		`environ["A=B"] = 1`:                      "cannot set",
 	} {
 		new(moduleHost).fails(t, script, want)
 	}
@@ -144,8 +145,8 @@ func TestModuleSortIsStableAtAnyLength(t *testing.T) {
 }
 
 func TestModuleConsole(t *testing.T) {
-	host := moduleHost{Config: lang.Config{Args: []string{"a", "b c"}, Stdin: strings.NewReader("one\r\n\n\xe9\n\x95\x5c\nlast")}}
-	host.prints(t, `write(json_dump([argc, argv, read("? "), read(), read(), read("", "shift_jis"), read(), read()])); write("表", "euc-jp");`,
+	host := moduleHost{Config: lang.Config{Args: []string{"a", "b c"}, Stdin: strings.NewReader("\ufeffone\r\n\n\xe9\n\x95\x5c\nlast")}}
+	host.prints(t, `write(json_dump([argc, argv, read("? "), read(), read("", "latin1"), read("", "shift_jis"), read(), read()])); write("表", "euc-jp");`,
 		`? [2,["a","b c"],"one","","é","表","last",null]`+"\xc9\xbd")
 }
 
@@ -233,7 +234,6 @@ func TestModuleCurl(t *testing.T) {
 		`curl("$environ.SECRET_URL/silent", timeout: 0.05)`:             "timed out after 0.05 s",
 		`curl("$environ.SECRET_URL/%zz")`:                               "not of the form",
 		`curl("$environ.URL/echo", headers: [A: "sesame\r\nB: x"])`:     "invalid header field value",
-		`curl("$environ.URL/echo", header: [])`:                         `did you mean "headers"`,
 		`curl("$environ.URL/echo", body: [a: 1])`:                       "json_dump",
 		`curl(replace(environ.SECRET_URL, "http", "gopher") ~ "/echo")`: "not of the form",
 	} {
@@ -259,8 +259,8 @@ func TestModuleMail(t *testing.T) {
 		foreach[] line (split(file_read("program.eml"), "\n")) if (line =~ /^(From|To|Cc|Subject|Thank)/) write("$line\n");`,
 		"Subject: =?UTF-8?q?=E8=A1=A8?=\nFrom: <shop@example.com>\nTo: <a@example.com>, \"B\" <b@example.com>\nCc: <c@example.com>\nThank you.\n")
 	host.throws(t, `send_mail(to: "a@example.com", subject: "x\nBcc: b@example.com")`, "MailEx", "line break")
-	host.throws(t, `send_mail("a@example.com")`, "MailEx", "arguments are named")
-	host.throws(t, `send_mail(to: "a@example.com", bcc: "b@example.com")`, "MailEx", `no option "bcc"`)
+	host.fails(t, `send_mail("a@example.com")`, "write send_mail(to:, subject:")
+	host.fails(t, `send_mail(to: "a@example.com", bcc: "b@example.com")`, `no option "bcc"`)
 	new(moduleHost).throws(t, `send_mail(to: "a@example.com")`, "MailEx", "[mail] section")
 }
 

@@ -13,11 +13,13 @@ import (
 	"github.com/bose-workflow/bose/lang"
 )
 
-var commandFunctions = []function{
-	{"flow_call(cmd)", flowCall, 0},
-	{"flow_call_with_return(cmd, args, label)", flowCallWithReturn, waits},
-	{"flow_run(argv, stdin:, timeout:, retries:, backoff:, max_backoff:, key:, label:)", flowRun, waits},
-	{"flow_http(url, method:, headers:, body:, json:, timeout:, retries:, backoff:, max_backoff:, key:, label:)", flowHTTP, waits},
+var commandFunctions = []flowFunction{
+	{"flow_call(cmd)", "Starts a shell command, and goes on.", flowCall, 0},
+	{"flow_call_with_return(cmd, args?, label?)", "Starts a shell command, and waits for a continue.", flowCallWithReturn, waits},
+	{"flow_run(argv, stdin:, timeout:, retries:, backoff:, max_backoff:, key:, label:)",
+		"Runs a program with no shell, and gives [stdout:, stderr:].", flowRun, waits},
+	{"flow_http(url, method:, headers:, body:, json:, timeout:, retries:, backoff:, max_backoff:, key:, label:)",
+		"Makes an HTTP request, and gives [status:, headers:, body:].", flowHTTP, waits},
 }
 
 // longestArgument is the most bytes that Linux passes to a program in one argument.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/bose-workflow/bose/lang"
@@ -29,13 +28,6 @@ type flowFunction struct {
 	traits      trait
 }
 
-// A function is a flowFunction that has no help yet.
-type function struct {
-	usage  string
-	run    func(c call) (lang.Value, error)
-	traits trait
-}
-
 type trait uint8
 
 const (
@@ -48,12 +40,8 @@ const (
 )
 
 func functions() []flowFunction {
-	all := slices.Concat(subprocessFunctions, cancelFunctions, sleepFunctions, contextFunctions, traceFunctions,
-		lockFunctions, commitFunctions, messageFunctions, processFunctions, taskFunctions, splTaskFunctions())
-	for _, f := range commandFunctions {
-		all = append(all, flowFunction{strings.Replace(f.usage, "args, label)", "args?, label?)", 1), "", f.run, f.traits})
-	}
-	return all
+	return slices.Concat(subprocessFunctions, cancelFunctions, sleepFunctions, contextFunctions, traceFunctions,
+		lockFunctions, commitFunctions, commandFunctions, messageFunctions, processFunctions, taskFunctions, splTaskFunctions())
 }
 
 var flowLibrary = sync.OnceValue(func() *lang.Library { return NewLibrary(nil, nil) })

@@ -25,7 +25,10 @@ const (
 func curlModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: curlEx}},
-		Funcs:   []builtin.Func{{Name: "curl", Run: throwing(curlEx, curl), Effect: true}},
+		Funcs: []builtin.Func{{
+			Usage: "curl(url, method:, headers:, body:, timeout:)", Help: "Makes one HTTP request at once, and gives its status, header and body.",
+			Run: throwing(curlEx, curl), Effect: true,
+		}},
 		Codecs: []builtin.Codec{{TypeName: headerType, Restore: func(_ *builtin.Host, saved []value.Value) (value.Native, error) {
 			if len(saved) != 1 {
 				return nil, errDamaged
@@ -58,12 +61,6 @@ func curl(c *builtin.Call) (value.Value, error) {
 }
 
 func newRequest(c *builtin.Call) (*http.Request, error) {
-	if err := checkOptions(c, "method", "headers", "body", "timeout"); err != nil {
-		return nil, err
-	}
-	if len(c.Args) > 1 {
-		return nil, errors.New(`the arguments after the URL are named: curl(url, method: "POST", body: text)`)
-	}
 	body, err := scalarText("body:", c.Option("body"))
 	if err != nil {
 		return nil, fmt.Errorf("%w; json_dump makes text of it", err)

@@ -20,7 +20,7 @@ func formatXMLModule() builtin.Module {
 		Classes: []builtin.Class{{Name: formatXMLEx}},
 		Funcs: []builtin.Func{
 			{Usage: "format_xml_parse(text, encoding?)", Help: "Reads XML as plain containers.", Run: throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
-				text, err := xmlText(c)
+				text, err := decodedXML(c)
 				if err != nil {
 					return value.Undef, err
 				}

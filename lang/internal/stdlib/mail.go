@@ -15,7 +15,10 @@ const mailEx = "MailEx"
 func mailModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: mailEx}},
-		Funcs:   []builtin.Func{{Name: "send_mail", Run: throwing(mailEx, sendMail), Effect: true}},
+		Funcs: []builtin.Func{{
+			Usage: "send_mail(to:, subject:, body:, cc:, from:)", Help: "Sends a mail of plain text.",
+			Run: throwing(mailEx, sendMail), Effect: true,
+		}},
 	}
 }
 
@@ -44,10 +47,7 @@ func sendMail(c *builtin.Call) (value.Value, error) {
 }
 
 func mailMessage(c *builtin.Call) (m mailer.Message, err error) {
-	if len(c.Args) > 0 {
-		return m, errors.New(`its arguments are named: send_mail(to: "...", subject: "...", body: "...")`)
-	}
-	errs := []error{checkOptions(c, "to", "subject", "body", "cc", "from")}
+	var errs []error
 	text := func(name string, v value.Value) string {
 		s, err := scalarText(name+":", v)
 		errs = append(errs, err)

@@ -9,10 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/bose-workflow/bose/internal/spell"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
@@ -82,17 +80,6 @@ func markLimit(err error) error {
 
 func tooLong(what string, limit int) error {
 	return fmt.Errorf("%s is longer than the limit of %d bytes for one string", what, limit)
-}
-
-// checkOptions refuses a named argument that is not known, which would
-// otherwise be ignored in silence.
-func checkOptions(c *builtin.Call, known ...string) error {
-	for key := range c.Named.All() {
-		if name := key.Text(); !slices.Contains(known, name) {
-			return fmt.Errorf("there is no option %.40q%s; the options are %s", name, spell.Hint(name, known), strings.Join(known, ", "))
-		}
-	}
-	return nil
 }
 
 // isContainer reports whether v is a table with no scalar of its own.

@@ -16,7 +16,10 @@ const systemEx = "SystemEx"
 func systemModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: systemEx}},
-		Funcs:   []builtin.Func{{Name: "system", Run: throwing(systemEx, system), Effect: true}},
+		Funcs: []builtin.Func{{
+			Usage: "system(command, encoding?, check:)", Help: "Runs a shell command at once, and gives its standard output.",
+			Run: throwing(systemEx, system), Effect: true,
+		}},
 	}
 }
 
@@ -45,9 +48,6 @@ func system(c *builtin.Call) (value.Value, error) {
 }
 
 func runShell(c *builtin.Call) (result command.Result, output recoder, err error) {
-	if err := checkOptions(c, "check"); err != nil {
-		return result, output, err
-	}
 	if output, err = recoderFor(c.Arg(1)); err != nil {
 		return result, output, err
 	}

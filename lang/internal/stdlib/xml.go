@@ -25,7 +25,7 @@ func xmlModule() builtin.Module {
 		Classes: []builtin.Class{{Name: xmlEx}},
 		Funcs: []builtin.Func{
 			{Usage: "xml_parse(text, encoding?)", Help: "Gives a document, whose subscripts are XPaths.", Run: throwing(xmlEx, func(c *builtin.Call) (value.Value, error) {
-				text, err := xmlText(c)
+				text, err := decodedXML(c)
 				if err != nil {
 					return value.Undef, err
 				}
@@ -45,9 +45,9 @@ func xmlModule() builtin.Module {
 	}
 }
 
-// xmlText decodes the first argument from the encoding that the second names,
+// decodedXML decodes the first argument from the encoding that the second names,
 // or else from the one that the document declares.
-func xmlText(c *builtin.Call) (string, error) {
+func decodedXML(c *builtin.Call) (string, error) {
 	bytes, err := scalarText("the document", c.Arg(0))
 	if err != nil {
 		return "", err

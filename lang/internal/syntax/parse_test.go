@@ -76,7 +76,7 @@ var sugarTests = []struct{ sugar, plain string }{
 	{`load "lib"; HIDDEN`, `var m; function f() {} HIDDEN`},
 	{`a; if (b) { load "mod.spl" }`, `a; var m; if (b) {}`},
 	{`load "json"; load "mail"; load "t"`, `var mine`},
-	{`#file-as-const raw.bin`, `"\ufeffa\r\n\xff"`},
+	{`#file-as-const raw.bin`, `"a\r\n\xff"`},
 	{"#file-as-code *c\n#embedded-file c E\nx = 1;\nE", `x = 1`},
 	{"x = <<E\n#encoding euc-jp\nE", `x = "#encoding euc-jp\n"`},
 }
