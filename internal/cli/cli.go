@@ -34,6 +34,7 @@ type Env struct {
 	Config         *config.Config      // stands in for the installation's settings
 	Clock          func() time.Time    // stands in for the database's clock and the host's
 	Engine         engine.Options      // adapts the dispatcher of a command that has one
+	OwnsProgram    bool                // the command is all that the program does, so it may tune the Go runtime
 }
 
 // Run runs one command line, whose first item is the program's name, and gives

@@ -75,6 +75,6 @@ func (a *app) dispatchOptions(level slog.Level) dispatch.Options {
 		handler = slog.NewJSONHandler(a.Stderr, logging)
 	}
 	options := dispatch.Options{Log: slog.New(handler), Now: a.Clock, Engine: a.Engine}
-	options.Engine.Dir = a.Dir
+	options.Engine.Dir, options.OwnsProgram = a.Dir, a.OwnsProgram
 	return options
 }

@@ -37,6 +37,8 @@ type Options struct {
 	UntilIdle bool
 	// Process serves only the process with this id, until it has ended or has an incident.
 	Process string
+	// OwnsProgram lets the dispatcher set the Go runtime's memory limit, which holds for the whole program.
+	OwnsProgram bool
 	// Program is the bose program that wraps commands; "" looks for it.
 	Program string
 	// Engine is passed on. Its Env is added to. Its Dir and Env also hold for commands.
@@ -108,6 +110,9 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	settings.Limits.Snapshot = d.store.MaxSnapshot()
 	d.cfg = &settings
 	d.Engine.Env = append(runner.Environment(cfg, d.Program), d.Engine.Env...)
+	if d.OwnsProgram {
+		limitHeap(engine.MemoryBudget(cfg))
+	}
 	d.engine = engine.New(d.cfg, d.calendars, d.Engine)
 	d.runner = runner.New(d.store, cfg, runner.Options{
 		Log: d.Log, Process: only, Program: d.Program, Dir: d.Engine.Dir, Env: options.Engine.Env, MayTakeOver: d.session.MayTakeOver,
@@ -181,6 +186,7 @@ func (d *dispatcher) keepLease(ctx context.Context) {
 	renewEvery := d.cfg.Dispatcher.Lease / 4
 	tick := time.NewTicker(min(renewEvery, time.Second))
 	defer tick.Stop()
+	var memoryWaits []model.ProcessKey
 	for renewed := time.Now(); ; {
 		select {
 		case <-ctx.Done():
@@ -197,6 +203,7 @@ func (d *dispatcher) keepLease(ctx context.Context) {
 			lost, _ := d.session.Lost(ctx, long) // the fence still holds if this fails
 			d.turns.interrupt(lost)
 		}
+		memoryWaits = d.publishMemoryWaits(ctx, memoryWaits)
 	}
 }
 

@@ -2,9 +2,11 @@ package dispatch
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 )
 
@@ -55,6 +57,19 @@ func (s *turnSet) olderThan(age time.Duration) (claims []*store.Claim) {
 		}
 	}
 	return claims
+}
+
+// waitingForMemory gives the processes of the turns that do, in order.
+func (s *turnSet) waitingForMemory() (keys []model.ProcessKey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for claim, t := range s.running {
+		if t.waitsForMemory.Load() {
+			keys = append(keys, claim.Process.Key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }
 
 func (s *turnSet) interrupt(claims []*store.Claim) {

@@ -22,6 +22,8 @@ type Process struct {
 	Cause   string       `json:"cause,omitempty"`   // of its oldest incident
 	Created time.Time    `json:"created"`
 	Updated time.Time    `json:"updated"`
+	// WaitsForMemory says that its turn is held up, as Waiting explains.
+	WaitsForMemory bool `json:"waits_for_memory,omitempty"`
 	// Serial tells apart the processes that have had this id.
 	Serial model.ProcessKey `json:"serial"`
 }
@@ -29,14 +31,18 @@ type Process struct {
 // Settled says whether Wait would return at once.
 func (p Process) Settled() bool { return p.Status.Ended() || p.Status == model.Errored }
 
+const forMemory = "for memory: other turns hold all of [dispatcher] memory_budget"
+
 func (v *view) process(p store.ProcessView) Process {
 	if p.Status.Ended() {
 		p.Waiting = ""
+	} else if p.WaitsForMemory {
+		p.Waiting = forMemory
 	} else if p.Status == model.Pending {
 		p.Waiting = v.whyPending(p)
 	}
 	return Process{
-		ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Waiting: p.Waiting, Cause: p.Cause,
+		ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Waiting: p.Waiting, Cause: p.Cause, WaitsForMemory: p.WaitsForMemory,
 		Created: v.local(p.Created), Updated: v.local(p.Updated), Serial: p.Key,
 	}
 }

@@ -20,6 +20,7 @@ type ProcessView struct {
 	Waiting          string
 	Cause            string // of its oldest incident
 	Created, Updated time.Time
+	WaitsForMemory   bool // its turn does
 	// Of a pending process: when its start is due, and the lock that it is parked for.
 	StartDue  time.Time
 	StartLock string
@@ -30,6 +31,7 @@ const claimed = "(p.owner <> 0 AND p.owner IN (SELECT dispatcher_key FROM bose_d
 
 // processViews reads the processes p that from selects.
 func (q *query) processViews(from string, args ...any) (views []ProcessView) {
+	var claimedViews []int
 	oldestCause := "SELECT cause FROM bose_event e" + q.index("bose_event_process") +
 		" WHERE e.process_key = p.process_key AND " + withIncident + " ORDER BY due_at, event_id LIMIT 1"
 	ofStart := func(column, condition string) string {
@@ -47,7 +49,16 @@ func (q *query) processViews(from string, args ...any) (views []ProcessView) {
 		if running != 0 && (v.Status == model.Pending || v.Status == model.Sleeping) {
 			v.Status = model.Running
 		}
+		if running != 0 {
+			claimedViews = append(claimedViews, len(views))
+		}
 		views = append(views, v)
+	}
+	if len(claimedViews) > 0 {
+		waiting := q.memoryWaits()
+		for _, i := range claimedViews {
+			views[i].WaitsForMemory = waiting[views[i].Key]
+		}
 	}
 	return views
 }

@@ -1,2 +1,8 @@
 -- When a schedule's rule was last changed. Its intervals count from then, or else from created_at.
 ALTER TABLE bose_schedule ADD COLUMN rule_changed_at TEXT;
+
+-- 1 for a version that only bose run has registered. It never displaces one that was compiled.
+ALTER TABLE bose_script ADD COLUMN draft INTEGER NOT NULL DEFAULT 0;
+
+-- The keys of the processes whose turns wait for memory in this dispatcher, as a JSON array.
+ALTER TABLE bose_dispatcher ADD COLUMN memory_waits TEXT;
