@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,6 +32,7 @@ func runCommand(a *app) *cobra.Command {
 		Use:   "run FILE",
 		Short: "Compile a script, start it, and run that process until it ends",
 		Long: `Compile a script, start it, and run that one process until it ends, showing its output.
+The text is a draft: other starts keep the version that bose compile registered.
 
 Interrupted, it leaves the process in the store. The same command with the same
 --id picks it up.`,
@@ -92,7 +94,7 @@ func (f *foreground) begin(ctx context.Context, o *ops.Ops) (*ops.LogReader, err
 	if err != nil {
 		return nil, err
 	}
-	compiled, err := o.Register(ctx, script)
+	compiled, err := o.RegisterDraft(ctx, script)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +113,10 @@ func (f *foreground) begin(ctx context.Context, o *ops.Ops) (*ops.LogReader, err
 	case p.Status.Ended():
 		f.warnf("%q has already ended; its output: %s", p.ID, bose("log", p.ID))
 	case p.Version != compiled.Version:
-		f.warnf("%q stays on version %d of %s; to move it to the file's: %s", p.ID, p.Version, p.Script, bose("upgrade", p.ID))
+		f.warnf("%q stays on version %d of %s; to move it to the file's: %s", p.ID, p.Version, p.Script, bose("upgrade", p.ID, "--to", strconv.Itoa(compiled.Version)))
+	}
+	if len(trigger.Set) > 0 || trigger.Data != "" {
+		f.warnf("%q was started earlier, and keeps the --set and --data that it got then", p.ID)
 	}
 	log, err := o.OpenLog(ctx, f.id, false)
 	if err != nil {

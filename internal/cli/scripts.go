@@ -27,7 +27,11 @@ func scriptsCommand(a *app) *cobra.Command {
 			}
 			t := a.table("SCRIPT", "VERSION", "LIVE", "COMPILED")
 			for _, v := range versions {
-				t.row(v.Script, strconv.Itoa(v.Version), strconv.Itoa(v.Live), stamp(v.Created))
+				version := strconv.Itoa(v.Version)
+				if v.Draft {
+					version += " (draft)"
+				}
+				t.row(v.Script, version, strconv.Itoa(v.Live), stamp(v.Created))
 			}
 			t.flush()
 			return nil

@@ -65,3 +65,10 @@ func (o *Ops) Register(ctx context.Context, script *Script) (c Compiled, err err
 	c.Version, c.New, err = o.store.Register(ctx, script.Name, script.Hash, script.Bytecode, script.Sources...)
 	return c, o.explain(ctx, err)
 }
+
+// RegisterDraft gives a script a version to try out. It never displaces one that Register made.
+func (o *Ops) RegisterDraft(ctx context.Context, script *Script) (c Compiled, err error) {
+	c = Checked(script)
+	c.Version, c.New, err = o.store.RegisterDraft(ctx, script.Name, script.Hash, script.Bytecode, script.Sources...)
+	return c, o.explain(ctx, err)
+}

@@ -11,7 +11,8 @@ import (
 type Version struct {
 	Script  string    `json:"script"`
 	Version int       `json:"version"`
-	Live    int       `json:"live"` // how many processes on it have not ended
+	Live    int       `json:"live"`            // how many processes on it have not ended
+	Draft   bool      `json:"draft,omitempty"` // only bose run has registered it
 	Created time.Time `json:"created"`
 }
 
@@ -23,6 +24,6 @@ func (o *Ops) Scripts(ctx context.Context) ([]Version, error) {
 	}
 	versions, err := o.store.Versions(ctx)
 	return mapped(versions, func(s store.VersionView) Version {
-		return Version{Script: s.Script, Version: s.Version, Live: s.Live, Created: v.local(s.Created)}
+		return Version{Script: s.Script, Version: s.Version, Live: s.Live, Draft: s.Draft, Created: v.local(s.Created)}
 	}), err
 }

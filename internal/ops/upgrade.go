@@ -137,10 +137,8 @@ func (o *Ops) targetVersion(ctx context.Context, name string, version int) (int,
 		return 0, o.explain(ctx, err)
 	case version == 0:
 		return newest, nil
-	case version < 0 || version > newest:
-		return 0, refuse(NotFound, "script %q has no version %d: its newest is %d", script, version, newest).offer("list the versions", "scripts")
 	}
-	return version, nil
+	return version, o.explain(ctx, o.store.CheckVersion(ctx, script, version))
 }
 
 // check tries the move on a copy of the process's last snapshot.

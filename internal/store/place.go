@@ -154,7 +154,7 @@ func (pl *placer) start(p *placement) *Refusal {
 }
 
 func (s scriptVersions) check(version int) *Refusal {
-	if version < 1 || version > s.newest {
+	if version < 1 || version > s.last {
 		return refuse(UnknownVersion, s.name, "script %q has no version %d: its newest is %d", s.name, version, s.newest)
 	}
 	return nil

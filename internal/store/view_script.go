@@ -10,19 +10,22 @@ type VersionView struct {
 	Script  string
 	Version int
 	Created time.Time
-	Live    int // processes on it that have not ended
+	Draft   bool // only bose run has registered it
+	Live    int  // processes on it that have not ended
 }
 
 // Versions lists every version of every script, in order.
 func (s *Store) Versions(ctx context.Context) (views []VersionView, err error) {
 	err = s.read(ctx, func(q *query) {
 		views = nil
-		for r := range q.rows("SELECT s.script, s.version, s.created_at, COALESCE(live.n, 0) FROM bose_script s LEFT JOIN" +
+		for r := range q.rows("SELECT s.script, s.version, s.created_at, s.draft, COALESCE(live.n, 0) FROM bose_script s LEFT JOIN" +
 			" (SELECT script, version, COUNT(*) n FROM bose_process" + q.index("bose_process_status") +
 			" WHERE status IN ('pending', 'sleeping', 'error') GROUP BY script, version) live" +
 			" ON live.script = s.script AND live.version = s.version ORDER BY s.script, s.version") {
 			var v VersionView
-			r.scan(&v.Script, &v.Version, &v.Created, &v.Live)
+			var draft int
+			r.scan(&v.Script, &v.Version, &v.Created, &draft, &v.Live)
+			v.Draft = draft != 0
 			views = append(views, v)
 		}
 	})
