@@ -152,6 +152,16 @@ func (c *Client) Request(ctx context.Context, id string, t Trigger) (*Request, e
 	return &Request{c.ops, queued}, nil
 }
 
+// RequestAndWait runs t.Code as [Client.Request] does, and gives what it returned. If the
+// code fails, the error is the caller's alone: the process stays as it was, with no incident.
+func (c *Client) RequestAndWait(ctx context.Context, id string, t Trigger) (json.RawMessage, error) {
+	queued, err := c.ops.AwaitedRequest(ctx, id, t.content())
+	if err != nil {
+		return nil, err
+	}
+	return c.ops.Reply(ctx, queued)
+}
+
 // Wait waits for the code to end, and gives what it returned.
 func (r *Request) Wait(ctx context.Context) (json.RawMessage, error) {
 	return r.ops.Reply(ctx, r.queued)

@@ -19,7 +19,8 @@ func requestCommand(a *app) *cobra.Command {
 		Use:   "request PROCESS_ID LOCK_ID CODE",
 		Short: "Run code inside a process",
 		Long: `Run code inside a process, in its global scope, as a subprocess of its own.
-The code's syntax is checked before it is queued.`,
+The code's syntax is checked before it is queued. If it fails when it runs, that
+is an incident; with --wait, you get the error and the process stays as it was.`,
 		GroupID: groupRun,
 		Example: `  bose request odr_1 '' 'return quantity;' --wait
   request_work odr_1 '' 'quantity = 5;'`,
@@ -34,7 +35,11 @@ The code's syntax is checked before it is queued.`,
 			if err != nil {
 				return err
 			}
-			q, err := o.Request(ctx, args[0], trigger)
+			request := o.Request
+			if wait {
+				request = o.AwaitedRequest
+			}
+			q, err := request(ctx, args[0], trigger)
 			if err != nil {
 				return err
 			}

@@ -50,6 +50,9 @@ func (t *turn) settleFailure(f *failure) {
 	switch {
 	case tr.Kind == model.KindUpgrade:
 		refuseUpgrade(&t.out, tr, t.now(), f.err.Error())
+	case tr.Awaited():
+		settlement, _ := f.report(t.now())
+		failRequest(&t.out, tr, t.now(), settlement.Cause)
 	default:
 		if f.member != "" {
 			t.splitCheckpoints(tr, f.member)
@@ -57,6 +60,14 @@ func (t *turn) settleFailure(f *failure) {
 		}
 		t.openIncident(f)
 	}
+}
+
+// failRequest hands the failure of an awaited request to its caller. The trigger fails
+// alone, so that it still shows if the caller has stopped waiting.
+func failRequest(out *model.Outcome, tr *model.Trigger, now time.Time, cause string) {
+	out.Settled = append(out.Settled, model.Settlement{Event: tr.ID, Fate: model.Failed, Cause: cause})
+	out.Replies = append(out.Replies, model.Reply{Event: tr.ID, Error: cause})
+	out.Log = append(out.Log, model.Entry{At: now, Kind: model.Note, Text: "the " + describeTrigger(tr) + " failed, and was undone: " + cause})
 }
 
 // refuse makes an incident of the step's trigger, which has changed nothing.
@@ -106,6 +117,10 @@ func Abort(in *model.Turn, now time.Time, cause string) *model.Outcome {
 	tr := &in.Triggers[0]
 	if tr.Kind == model.KindUpgrade {
 		refuseUpgrade(out, tr, now, cause)
+		return out
+	}
+	if tr.Awaited() {
+		failRequest(out, tr, now, oneLine(cause, maxCause))
 		return out
 	}
 	f := failure{step: step{trigger: tr}, err: errors.New(cause)}

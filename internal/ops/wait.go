@@ -24,6 +24,12 @@ func (o *Ops) Wait(ctx context.Context, id string) (json.RawMessage, error) {
 		offer("see it", "show", id).offer("run it again", "retry", id)
 }
 
+// AwaitedRequest is Request for a caller who goes on to wait with Reply. If the code fails,
+// that caller gets the error, and the process has no incident.
+func (o *Ops) AwaitedRequest(ctx context.Context, id string, t Trigger) (Queued, error) {
+	return o.submit(ctx, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindRequest, Name: model.AwaitedRequest}}, t)
+}
+
 // Reply waits for a request's code to end, and gives what it returned.
 func (o *Ops) Reply(ctx context.Context, request Queued) (json.RawMessage, error) {
 	reply, err := o.store.AwaitReply(ctx, request.receipt)
@@ -31,6 +37,7 @@ func (o *Ops) Reply(ctx context.Context, request Queued) (json.RawMessage, error
 		return nil, o.explain(ctx, err)
 	}
 	if reply.Error != "" {
+		_ = o.store.ForgetFailure(ctx, request.receipt) // if this fails, bose status goes on listing it
 		return nil, refuse(Incident, "the request to %q failed: %s", request.ID, reply.Error).offer("see the process", "show", request.ID)
 	}
 	return jsonOrNull(reply.Result), nil

@@ -49,3 +49,11 @@ func (s *Store) AwaitReply(ctx context.Context, receipt Receipt) (model.Reply, e
 	}
 	return *reply, nil
 }
+
+// ForgetFailure removes a request that failed alone, now that its caller has the error.
+func (s *Store) ForgetFailure(ctx context.Context, receipt Receipt) error {
+	return s.write(ctx, func(t *tx) {
+		t.exec("DELETE FROM bose_event WHERE event_id = ? AND process_key = ? AND kind = 'request' AND name = ? AND "+loneFailure,
+			receipt.Event, receipt.Key, model.AwaitedRequest)
+	})
+}

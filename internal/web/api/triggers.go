@@ -132,7 +132,11 @@ func (c *call) request() error {
 		return invalid("wait is %d: give a whole number of seconds from 0 to %d", body.Wait, longestWait)
 	}
 	t.Seen.Serial = body.Serial
-	queued, err := c.ops.Request(c.r.Context(), c.id(), t)
+	request := c.ops.Request
+	if body.Wait > 0 {
+		request = c.ops.AwaitedRequest
+	}
+	queued, err := request(c.r.Context(), c.id(), t)
 	if err != nil || body.Wait == 0 {
 		return c.reply(http.StatusAccepted, queued, err)
 	}
