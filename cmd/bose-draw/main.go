@@ -23,7 +23,7 @@ Paints the DOT that "bose trace ID -o TRACE.dot" writes. "bose trace" runs it fo
 
 func main() {
 	format := flag.String("format", "png", "png or svg")
-	font := flag.String("font", "", "a font `file` to prefer")
+	font := flag.String("font", "", "the font `file` for the labels")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, usage, "\n")
 		flag.PrintDefaults()

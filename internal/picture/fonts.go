@@ -3,14 +3,8 @@ package picture
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-	"unicode"
 
-	findfont "github.com/flopp/go-findfont"
 	"golang.org/x/image/font"
 	"golang.org/x/image/font/gofont/gobold"
 	"golang.org/x/image/font/gofont/goregular"
@@ -18,15 +12,18 @@ import (
 	"golang.org/x/image/math/fixed"
 )
 
-// fonts finds a glyph for each character: in the chosen font, else in the Go fonts that
-// are built in, else in the first system font that has it.
+// defaultFont is where Debian's fonts-ipaexfont-gothic puts a font that has Japanese.
+var defaultFont = "/usr/share/fonts/opentype/ipaexfont-gothic/ipaexg.ttf"
+
+// fonts finds a glyph for each character, in one font file or in the Go fonts that are built in.
+// A file that was chosen goes before them, and the default one after them.
 type fonts struct {
-	chosen, regular, bold *sfnt.Font
-	system                []*sfnt.Font // read when a character first needs them
-	listed                bool
-	glyphs                map[glyphKey]glyph
-	missing               map[string]rune // a character for each package that would supply some
-	buffer                sfnt.Buffer
+	path                string
+	chosen              bool
+	file, regular, bold *sfnt.Font // file is nil if the default is not installed
+	glyphs              map[glyphKey]glyph
+	missing             rune // the first character that no font had
+	buffer              sfnt.Buffer
 }
 
 type glyphKey struct {
@@ -40,7 +37,7 @@ type glyph struct {
 }
 
 func loadFonts(chosen string) (*fonts, error) {
-	f := &fonts{glyphs: map[glyphKey]glyph{}, missing: map[string]rune{}}
+	f := &fonts{path: cmp.Or(chosen, defaultFont), chosen: chosen != "", glyphs: map[glyphKey]glyph{}}
 	var err error
 	if f.regular, err = sfnt.Parse(goregular.TTF); err != nil {
 		return nil, err
@@ -48,10 +45,9 @@ func loadFonts(chosen string) (*fonts, error) {
 	if f.bold, err = sfnt.Parse(gobold.TTF); err != nil {
 		return nil, err
 	}
-	if chosen != "" {
-		if f.chosen, err = openFont(chosen); err != nil {
-			return nil, fmt.Errorf("cannot use the font %s (%w): set [trace] font to a .ttf, .otf or .ttc file, or leave it out", chosen, err)
-		}
+	f.file, err = openFont(f.path)
+	if err != nil && f.chosen {
+		return nil, fmt.Errorf("cannot use the font %s (%w): set [trace] font to a .ttf, .otf or .ttc file, or leave it out", chosen, err)
 	}
 	return f, nil
 }
@@ -70,25 +66,6 @@ func openFont(path string) (*sfnt.Font, error) {
 	return collection.Font(0)
 }
 
-// preferred are parts of the names of font files that match the Go fonts, best first.
-var preferred = []string{"ipaexg", "notosanscjk-regular", "ipag", "dejavusans.", "sans-regular", "gothic", "sans"}
-
-func systemFonts() []*sfnt.Font {
-	rank := func(path string) uint {
-		name := strings.ToLower(filepath.Base(path))
-		return uint(slices.IndexFunc(preferred, func(part string) bool { return strings.Contains(name, part) })) // none: the greatest
-	}
-	paths := findfont.List()
-	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(rank(a), rank(b)) })
-	var all []*sfnt.Font
-	for _, path := range paths {
-		if f, err := openFont(path); err == nil {
-			all = append(all, f)
-		}
-	}
-	return all
-}
-
 func (f *fonts) glyph(char rune, bold bool) glyph {
 	key := glyphKey{char, bold}
 	g, found := f.glyphs[key]
@@ -99,18 +76,15 @@ func (f *fonts) glyph(char rune, bold bool) glyph {
 	if bold {
 		builtIn = f.bold
 	}
-	if g, found = f.search(char, f.chosen, builtIn); !found {
-		if !f.listed {
-			f.system, f.listed = systemFonts(), true
-		}
-		g, found = f.search(char, f.system...)
+	if f.chosen {
+		g, found = f.search(char, f.file, builtIn)
+	} else {
+		g, found = f.search(char, builtIn, f.file)
 	}
 	if !found {
 		// The empty box, given the room that a viewer of the SVG will need for the real glyph.
 		g = glyph{font: builtIn, advance: 1}
-		if name := packageFor(char); f.missing[name] == 0 {
-			f.missing[name] = char
-		}
+		f.missing = cmp.Or(f.missing, char)
 	}
 	f.glyphs[key] = g
 	return g
@@ -137,24 +111,13 @@ func (f *fonts) search(char rune, among ...*sfnt.Font) (glyph, bool) {
 	return glyph{}, false
 }
 
-// packageFor names the Debian package that is likeliest to have char.
-func packageFor(char rune) string {
-	cjkPunctuation := char >= 0x3000 && char <= 0x33ff || char >= 0xff00 && char <= 0xffef
-	switch {
-	case unicode.In(char, unicode.Hangul, unicode.Bopomofo):
-		return "fonts-noto-cjk"
-	case cjkPunctuation || unicode.In(char, unicode.Hiragana, unicode.Katakana, unicode.Han):
-		return "fonts-ipaexfont-gothic (for Chinese, fonts-noto-cjk)"
-	case unicode.IsSymbol(char):
-		return "fonts-symbola"
-	}
-	return "fonts-noto-core"
-}
-
 func (f *fonts) warnings() []string {
-	var all []string
-	for _, name := range slices.Sorted(maps.Keys(f.missing)) {
-		all = append(all, fmt.Sprintf("no font has %#U, so the picture shows a box: install the package %s, or set [trace] font", f.missing[name], name))
+	if f.missing == 0 {
+		return nil
 	}
-	return all
+	if f.file == nil {
+		return []string{fmt.Sprintf("the picture shows a box for %#U, since %s cannot be read: "+
+			"install fonts-ipaexfont-gothic for Japanese, or set [trace] font to a font that has it", f.missing, f.path)}
+	}
+	return []string{fmt.Sprintf("the picture shows a box for %#U, which %s lacks: set [trace] font to a font that has it, or write the picture as SVG", f.missing, f.path)}
 }

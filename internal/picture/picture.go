@@ -42,7 +42,7 @@ type Picture struct {
 	diagram *diagram
 }
 
-// New lays out the diagram dot. fontFile is a font to prefer to all others, or "".
+// New lays out the diagram dot. fontFile is the font for its labels, or "" for the default.
 func New(ctx context.Context, dot []byte, fontFile string) (*Picture, error) {
 	fonts, err := loadFonts(fontFile)
 	if err != nil {
@@ -60,8 +60,7 @@ func New(ctx context.Context, dot []byte, fontFile string) (*Picture, error) {
 	return &Picture{fonts: fonts, diagram: d, scene: compose(d, fonts)}, nil
 }
 
-// WritePNG writes the picture as PNG. It gives a warning for each package of fonts
-// that is needed and not installed.
+// WritePNG writes the picture as PNG. It gives a warning if the font lacks a character.
 func (p *Picture) WritePNG(w io.Writer) (warnings []string, err error) {
 	return p.fonts.warnings(), writePNG(w, p.scene, p.fonts)
 }

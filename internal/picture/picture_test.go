@@ -145,9 +145,12 @@ func TestJapaneseIsDrawnWithGlyphs(t *testing.T) {
 		}
 	}
 
-	for _, variable := range []string{"XDG_DATA_DIRS", "XDG_DATA_HOME"} {
-		t.Setenv(variable, t.TempDir())
+	if _, warnings := withLabel(t, "주문"); len(warnings) != 1 || !strings.Contains(warnings[0], "주") || !strings.Contains(warnings[0], "[trace] font") {
+		t.Errorf("for a character that the font lacks, the warnings are %q", warnings)
 	}
+
+	defer func(installed string) { defaultFont = installed }(defaultFont)
+	defaultFont = t.TempDir() + "/absent.ttf"
 	boxes, warnings := withLabel(t, "注文")
 	if len(warnings) != 1 || !strings.Contains(warnings[0], "fonts-ipaexfont-gothic") || !strings.Contains(warnings[0], "注") {
 		t.Errorf("with no fonts, the warnings are %q", warnings)
