@@ -75,7 +75,9 @@ func (s syntax) read(text string) (tokens code) {
 			text = text[1:]
 		case s.startsLineComment(text):
 			_, text, _ = strings.Cut(text, "\n")
-		case s.mysqlComments && (strings.HasPrefix(text, "/*!") || strings.HasPrefix(text, "/*M!")):
+		case startsCodeComment(text) && len(tokens) == 0: // the server's version would decide what the verb is
+			tokens, text = append(tokens, token{"/*!", 1, mark}), text[len("/*!"):]
+		case startsCodeComment(text) && s.mysqlComments:
 			_, text, _ = strings.Cut(text, "!")
 			text, inCodeComment = strings.TrimLeft(text, "0123456789"), true
 		case inCodeComment && strings.HasPrefix(text, "*/"):
@@ -102,6 +104,10 @@ func (s syntax) read(text string) (tokens code) {
 		}
 	}
 	return tokens
+}
+
+func startsCodeComment(text string) bool {
+	return strings.HasPrefix(text, "/*!") || strings.HasPrefix(text, "/*M!")
 }
 
 func (s syntax) startsLineComment(text string) bool {
