@@ -31,6 +31,7 @@ type site struct {
 	t    testing.TB
 	home string
 	db   config.DB
+	env  []string // more variables for its programs
 }
 
 // eachSite runs test on both stores, beside the package's other tests.
@@ -56,10 +57,10 @@ func newSite(t testing.TB, home string, db config.DB) *site {
 func (s *site) path(name string) string { return filepath.Join(s.home, name) }
 
 func (s *site) environ() []string {
-	return []string{
+	return append([]string{
 		"PATH=" + binDir + string(filepath.ListSeparator) + os.Getenv("PATH"),
 		"HOME=" + s.home, "USER=kuni", "BOSE_HOME=" + s.home, "BOSE_DB=" + s.db.URL(),
-	}
+	}, s.env...)
 }
 
 func (s *site) check(err error) {

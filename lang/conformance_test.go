@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/bose-workflow/bose/lang/internal/builtin"
 )
 
 // A file of tests in testdata holds any number of scripts:
@@ -33,8 +35,9 @@ import (
 //	--- in memory       why the script cannot be saved between its statements
 //
 // The script is called test.spl, and runs in an empty directory at 10:30:05 on
-// Friday 2027-04-02 in Japan. It has two more built-ins: show writes its
-// arguments as a line, and wait stops it as a flow's sleep would.
+// Friday 2027-04-02 in Japan. It has three more built-ins: show writes its
+// arguments as a line, wait stops it as a flow's sleep would, and is_secret tells
+// a reference to a secret from text. Some variables called PLANTED_* are set.
 type scriptTest struct {
 	name, script string
 	sections     map[string]string
@@ -151,6 +154,7 @@ func (test scriptTest) checkRun(t *testing.T, restore bool) {
 
 var scriptTestLibrary = NewLibrary([]Builtin{
 	{Name: "wait", Run: (*Call).Wait},
+	{Name: "is_secret", KeepsSecret: builtin.Always, Run: func(c *Call) (Value, error) { return Bool(c.Arg(0).IsSecret()), nil }},
 	{Name: "show", Run: func(c *Call) (Value, error) {
 		words := make([]string, c.NumArgs())
 		for i := range words {
@@ -170,6 +174,7 @@ func (test scriptTest) run(t *testing.T, restore bool) map[string]string {
 	zone := time.FixedZone("JST", 9*60*60)
 	config := Config{
 		Stdout: &output, Stderr: &stderr, Data: &output, Dir: dir, Location: zone,
+		Env: []string{"PLANTED_KEY=a b'c/0123456789-planted", "PLANTED_URL=mysql://u:pw@db/shop", "PLANTED_NOTE=plain", "PLANTED_MAX_TOKENS=100"},
 		Now: func() time.Time { return time.Date(2027, 4, 2, 10, 30, 5, 0, zone) },
 	}
 	for title, text := range test.sections {

@@ -31,6 +31,10 @@ type Builtin struct {
 	Usage string
 	// Help says in one line what the function does.
 	Help string
+	// KeepsSecret says whether an option, or with "" the positional arguments,
+	// may arrive as references to secrets; see [Value.IsSecret]. If it is nil,
+	// they arrive as ordinary text. Secrets inside containers are never read.
+	KeepsSecret func(option string) bool
 }
 
 // A Description says how a built-in is called, and what it does.
@@ -61,7 +65,7 @@ func NewLibrary(builtins []Builtin, classes []Class) *Library {
 	var host builtin.Module
 	for _, b := range append(taskBuiltins(), builtins...) {
 		host.Funcs = append(host.Funcs, builtin.Func{
-			Name: b.Name, Usage: b.Usage, Help: b.Help, Run: b.Run.call, SeesScope: b.SeesScope, Effect: b.Effect,
+			Name: b.Name, Usage: b.Usage, Help: b.Help, Run: b.Run.call, SeesScope: b.SeesScope, Effect: b.Effect, KeepsSecret: b.KeepsSecret,
 		})
 	}
 	for _, class := range classes {

@@ -32,6 +32,12 @@ type Config struct {
 	// Databases holds the connections that sql_connect knows by name.
 	Databases map[string]Database
 	Mail      Mail
+	// SecretDir holds a file for each secret that is not in the environment.
+	SecretDir string
+	// KeepsOutput says that the host stores the output, or snapshots. Then write
+	// prints only the name of a secret, and a value that comes back from a
+	// program, a service or a database is masked.
+	KeepsOutput bool
 
 	Limits Limits
 	// Budget, if set, is memory that this machine shares with others.
@@ -75,7 +81,7 @@ func (c *Config) forMachine() vm.Config {
 	config := vm.Config{
 		Host: builtin.Host{
 			Stdout: c.Stdout, Stderr: c.Stderr, Args: c.Args, Now: c.Now, Location: c.Location,
-			Env: c.Env, Dir: c.Dir, Databases: c.Databases, Mail: c.Mail,
+			Env: c.Env, Dir: c.Dir, Databases: c.Databases, Mail: c.Mail, SecretDir: c.SecretDir, KeepsOutput: c.KeepsOutput,
 		},
 		Limits:       vm.Limits(c.Limits),
 		Reserve:      c.Reserve,

@@ -72,6 +72,9 @@ func unwrap(values []Value) []value.Value {
 
 // Kind says what v holds.
 func (v Value) Kind() Kind {
+	if v.IsSecret() {
+		return KindText
+	}
 	switch v.v.Kind() {
 	case value.KindInt, value.KindBool:
 		return KindInt
@@ -148,7 +151,7 @@ func ParseJSON(text string) (Value, error) {
 }
 
 // JSON writes v as json_dump does. It fails if that takes more than limit
-// bytes; zero means no limit.
+// bytes, where zero means no limit, and with [ErrSecret] if v holds a secret.
 func (v Value) JSON(limit int) (string, error) {
 	if limit == 0 {
 		limit = math.MaxInt

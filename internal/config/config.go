@@ -33,6 +33,7 @@ type Config struct {
 	Limits     Limits
 	Mail       Mail
 	SQL        map[string]DB // the [sql.NAME] sections, by NAME in lower case
+	Secrets    Secrets
 	Trace      Trace
 	Serve      Serve
 
@@ -78,6 +79,11 @@ type Limits struct {
 	Transaction time.Duration
 }
 
+// Secrets is the [secrets] section.
+type Secrets struct {
+	Dir string // holds a file for each secret, or is ""
+}
+
 // Trace is the [trace] section.
 type Trace struct {
 	Font string // a font file, or ""
@@ -108,6 +114,7 @@ func Load(o Overrides) (*Config, error) {
 		return nil, err
 	}
 	c := defaults(home)
+	c.Secrets.Dir = o.Getenv("CREDENTIALS_DIRECTORY") // where systemd puts a service's credentials
 	text, err := os.ReadFile(c.File())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot read the settings: %w", err)

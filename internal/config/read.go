@@ -70,8 +70,9 @@ func newReader(c *Config) *reader {
 			{"turn_output", parsed(&l.TurnOutput, parseSize)},
 			{"transaction", durationFrom(&l.Transaction, 100*time.Millisecond)},
 		},
-		"mail":  c.Mail.settings(),
-		"trace": {{"font", text(&c.Trace.Font)}},
+		"mail":    c.Mail.settings(),
+		"secrets": {{"dir", text(&c.Secrets.Dir)}},
+		"trace":   {{"font", text(&c.Trace.Font)}},
 		"serve": {
 			{"listen", parsed(&c.Serve.Listen, parseListen)},
 			{"cert", text(&c.Serve.Cert)},
@@ -213,7 +214,7 @@ func (r *reader) finish() (section string, err error) {
 	if (c.Serve.Cert == "") != (c.Serve.Key == "") {
 		return "serve", errors.New("needs both cert and key, or neither")
 	}
-	for _, path := range []*string{&c.Dispatcher.SnapshotDir, &c.Trace.Font, &c.Mail.CA, &c.Serve.Cert, &c.Serve.Key} {
+	for _, path := range []*string{&c.Dispatcher.SnapshotDir, &c.Secrets.Dir, &c.Trace.Font, &c.Mail.CA, &c.Serve.Cert, &c.Serve.Key} {
 		*path = under(c.Home, *path)
 	}
 	return "", nil

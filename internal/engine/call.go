@@ -36,6 +36,9 @@ func label(v lang.Value) string { return clip(v.Text(), maxLabel) }
 
 // text reads a scalar. A container or function would silently count as "".
 func text(what string, v lang.Value) (string, error) {
+	if v.IsSecret() {
+		return "", errStoredSecret(what, v)
+	}
 	switch v.Kind() {
 	case lang.KindFunction:
 		return "", fmt.Errorf("the %s is a function: give text", what)
@@ -138,12 +141,21 @@ func (c call) data(what string, v lang.Value) (string, error) {
 	if !v.Defined() {
 		return "", nil
 	}
-	limit := c.t.engine.config.Limits.Trigger
-	json, err := v.JSON(limit)
+	json, err := c.json(what, v)
 	if err != nil {
-		return "", fmt.Errorf("cannot write the %s as JSON within the %d bytes of [limits] trigger: %w", what, limit, err)
+		return "", err
 	}
-	c.t.size += len(json)
+	return text(what, json)
+}
+
+// json writes a value as JSON, and keeps its references to secrets.
+func (c call) json(what string, v lang.Value) (lang.Value, error) {
+	limit := c.t.engine.config.Limits.Trigger
+	json, err := v.JSONText(limit)
+	if err != nil {
+		return undef, fmt.Errorf("cannot write the %s as JSON within the %d bytes of [limits] trigger: %w", what, limit, err)
+	}
+	c.t.size += len(json.Text())
 	return json, nil
 }
 

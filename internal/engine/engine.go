@@ -77,7 +77,7 @@ type Engine struct {
 func New(cfg *config.Config, calendars *calendar.Set, opts Options) *Engine {
 	limits, mail := cfg.Limits, cfg.Mail
 	machine := lang.Config{
-		Env: opts.Env, Dir: opts.Dir, Override: opts.Stub,
+		Env: opts.Env, Dir: opts.Dir, Override: opts.Stub, SecretDir: cfg.Secrets.Dir,
 		Databases: make(map[string]lang.Database, len(cfg.SQL)),
 		Mail: lang.Mail{
 			From: mail.From, Sendmail: mail.Sendmail, Host: mail.Host, Port: mail.Port,

@@ -4,21 +4,24 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/oklog/ulid/v2"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/quote"
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/lang"
 )
 
 var commandFunctions = []flowFunction{
 	{"flow_call(cmd)", "Starts a shell command, and goes on.", flowCall, 0},
 	{"flow_call_with_return(cmd, args?, label?)", "Starts a shell command, and waits for a continue.", flowCallWithReturn, waits},
-	{"flow_run(argv, stdin:, timeout:, retries:, backoff:, max_backoff:, key:, label:)",
+	{"flow_run(argv, stdin:, env:, timeout:, retries:, backoff:, max_backoff:, key:, label:)",
 		"Runs a program with no shell, and gives [stdout:, stderr:].", flowRun, waits},
-	{"flow_http(url, method:, headers:, body:, json:, timeout:, retries:, backoff:, max_backoff:, key:, label:)",
+	{"flow_http(url, method:, headers:, auth:, body:, json:, timeout:, retries:, backoff:, max_backoff:, key:, label:)",
 		"Makes an HTTP request, and gives [status:, headers:, body:].", flowHTTP, waits},
 }
 
@@ -26,30 +29,43 @@ var commandFunctions = []flowFunction{
 const longestArgument = 128<<10 - 1
 
 // argument checks a text that is to be one argument of a program.
-func argument(what, s string) ([]byte, error) {
+func argument(what string, t secret.Template) ([]byte, error) {
+	s := t.Sample()
 	if len(s) > longestArgument {
 		return nil, fmt.Errorf("the %s has %d bytes, and the system passes at most %d: use a file, or the stdin: of flow_run", what, len(s), longestArgument)
 	}
 	if strings.Contains(s, "\x00") {
 		return nil, fmt.Errorf("the %s holds a NUL byte, which no program can be given: use a file, or the stdin: of flow_run", what)
 	}
-	return []byte(s), nil
+	return []byte(t), nil
 }
 
-func shellWord(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+// shellWord quotes a word now if it can, and else once its secrets are read.
+func shellWord(word secret.Template) (secret.Template, error) {
+	checked, err := argument("argument", word)
+	switch {
+	case err != nil:
+		return "", err
+	case word.FirstName() != "":
+		return word.Encoded(secret.Shell)
+	}
+	quoted, err := quote.Shell(string(checked)) // it leaves a template's dollar signs as they are
+	return secret.Template(quoted), err
+}
 
-func shellCommand(v lang.Value) (string, error) {
-	cmd, err := text("command", v)
+func shellCommand(v lang.Value) (secret.Template, error) {
+	cmd, err := template("command", v)
 	// After a line's end, the arguments that follow would be a command of their own.
-	if cmd = strings.TrimRight(cmd, " \t\r\n"); err == nil && cmd == "" {
+	cmd = secret.Template(strings.TrimRight(string(cmd), " \t\r\n"))
+	if err == nil && cmd == "" {
 		err = errors.New("the command is empty")
 	}
 	return cmd, err
 }
 
 // programOf names a shell line for the log. The rest of it may hold a password.
-func programOf(line string) string {
-	for word := range strings.FieldsSeq(line) {
+func programOf(line secret.Template) string {
+	for word := range strings.FieldsSeq(line.Sample()) {
 		if !strings.Contains(word, "=") {
 			return clip(word, maxLabel)
 		} else if strings.ContainsAny(word, `'"\`) {
@@ -59,11 +75,12 @@ func programOf(line string) string {
 	return "sh"
 }
 
-// launch adds a command to the outbox, and gives the id of its wait.
+// launch adds a command, whose texts are templates, to the outbox, and gives the id of its wait.
 func (c call) launch(kind model.CommandKind, key string, spec model.CommandSpec) model.WaitID {
 	if key == "" {
 		key = ulid.Make().String()
 	}
+	spec = settleSecrets(spec)
 	id := c.t.newWaitID()
 	c.t.size += 2*recordSize + specSize(&spec)
 	c.t.out.Commands = append(c.t.out.Commands, model.Command{Kind: kind, Wait: id, Subprocess: c.self.id, Key: key, Spec: spec})
@@ -72,7 +89,7 @@ func (c call) launch(kind model.CommandKind, key string, spec model.CommandSpec)
 
 func specSize(spec *model.CommandSpec) int {
 	size := len(spec.Shell) + len(spec.Input) + len(spec.URL)
-	for _, arg := range spec.Argv {
+	for _, arg := range slices.Concat(spec.Argv, spec.Env) {
 		size += len(arg) + 1
 	}
 	for _, header := range spec.Headers {
@@ -101,21 +118,21 @@ func flowCallWithReturn(c call) (lang.Value, error) {
 	if err != nil {
 		return undef, err
 	}
-	words := []string{cmd, shellWord(c.t.in.Process.ID), shellWord(c.self.id)}
-	args := c.Arg(1)
-	for _, item := range items(args) {
-		word, err := text("argument", item)
+	words, args := []string{string(cmd)}, c.Arg(1)
+	ids := []lang.Value{lang.Text(c.t.in.Process.ID), lang.Text(c.self.id)}
+	for i, item := range append(ids, items(args)...) {
+		word, err := template("argument", item)
+		if err == nil && (i < len(ids) || args.Kind() == lang.KindContainer) {
+			word, err = shellWord(word)
+		}
 		if err != nil {
 			return undef, err
 		}
-		if args.Kind() == lang.KindContainer {
-			word = shellWord(word)
-		}
 		if word != "" {
-			words = append(words, word)
+			words = append(words, string(word))
 		}
 	}
-	line, err := argument("command", strings.Join(words, " "))
+	line, err := argument("command", secret.Template(strings.Join(words, " ")))
 	if err != nil {
 		return undef, err
 	}
@@ -130,7 +147,7 @@ func flowRun(c call) (lang.Value, error) {
 	}
 	var spec model.CommandSpec
 	for _, item := range items(c.Arg(0)) {
-		word, err := text("argument", item)
+		word, err := template("argument", item)
 		if err != nil {
 			return undef, err
 		}
@@ -143,12 +160,39 @@ func flowRun(c call) (lang.Value, error) {
 	if len(spec.Argv[0]) == 0 {
 		return undef, errors.New("the name of the program is empty")
 	}
-	stdin, err := text("stdin", c.Option("stdin"))
+	stdin, err := template("stdin", c.Option("stdin"))
 	if err != nil {
 		return undef, err
 	}
 	spec.Input = []byte(stdin)
-	return c.await(model.Run, spec, wait{kind: model.WaitRun, subject: clip(string(spec.Argv[0]), maxLabel)})
+	if spec.Env, err = programEnvironment(c.Option("env")); err != nil {
+		return undef, err
+	}
+	return c.await(model.Run, spec, wait{kind: model.WaitRun, subject: clip(secret.Template(spec.Argv[0]).String(), maxLabel)})
+}
+
+// programEnvironment reads [NAME: value].
+func programEnvironment(v lang.Value) (list [][]byte, err error) {
+	errForm := errors.New(`give env: as [NAME: value], with no = in a name`)
+	if v.Defined() && v.Kind() != lang.KindContainer {
+		return nil, errForm
+	}
+	for name, content := range v.All() {
+		if name == "" || strings.Contains(name, "=") || lang.Text(name).IsNumber() {
+			return nil, errForm
+		}
+		what := "variable " + clip(name, maxLabel)
+		value, err := template(what, content)
+		if err != nil {
+			return nil, err
+		}
+		item, err := argument(what, secret.Literal(name+"=")+value)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, item)
+	}
+	return list, nil
 }
 
 // await reads the options that flow_run and flow_http share, and waits for the result.

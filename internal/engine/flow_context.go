@@ -14,7 +14,7 @@ var contextFunctions = []flowFunction{
 	{"flow_get_resume_data()", "Gives the data of the trigger that last woke the caller.", flowGetResumeData, 0},
 	{"flow_get_subprocess_delay_time()", "Gives the seconds by which the caller's last trigger was late.", flowGetDelay, 0},
 	{"flow_get_request_work_delay_time()", "Gives the seconds by which the request was late.", flowGetRequestDelay, 0},
-	{"flow_set_max_execution_time(seconds)", "Sets how long the process may run without waiting.", flowSetTimeLimit, 0},
+	{"flow_set_max_execution_time(seconds)", "Sets how long the process may run without waiting.", flowSetTimeLimit, storesNoArgument},
 }
 
 func flowGetProcessID(c call) (lang.Value, error)  { return lang.Text(c.t.in.Process.ID), nil }

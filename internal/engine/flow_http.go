@@ -15,23 +15,24 @@ import (
 
 	"github.com/bose-workflow/bose/internal/httpcall"
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/quote"
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/lang"
 )
 
 func flowHTTP(c call) (lang.Value, error) {
-	address, err := text("URL", c.Arg(0))
+	address, err := template("URL", c.Arg(0))
 	if err != nil {
 		return undef, err
 	}
-	u, err := httpcall.ParseURL(address)
-	if err != nil {
-		return undef, err
-	}
-	if !utf8.ValidString(address) {
+	if !utf8.ValidString(string(address)) {
 		return undef, errors.New("the URL is not valid UTF-8: use url:: for its parts")
 	}
-	spec := model.CommandSpec{URL: address, Timeout: httpcall.DefaultTimeout}
+	spec := model.CommandSpec{URL: string(address), Timeout: httpcall.DefaultTimeout}
 	if spec.Headers, err = requestHeaders(c.Option("headers")); err != nil {
+		return undef, err
+	}
+	if err := addBasicAuth(&spec, c.Option("auth")); err != nil {
 		return undef, err
 	}
 	hasBody, err := c.requestBody(&spec)
@@ -46,33 +47,96 @@ func flowHTTP(c call) (lang.Value, error) {
 	if !httpguts.ValidHeaderFieldName(spec.Method) {
 		return undef, fmt.Errorf("%q is no HTTP method: give one such as POST", clip(spec.Method, maxLabel))
 	}
-	subject := clip(httpcall.Name(spec.Method, u), maxLabel)
-	return c.await(model.HTTP, spec, wait{kind: model.WaitHTTP, subject: subject})
+	subject, err := requestName(spec.Method, address)
+	if err != nil {
+		return undef, err
+	}
+	return c.await(model.HTTP, spec, wait{kind: model.WaitHTTP, subject: clip(subject, maxLabel)})
+}
+
+// requestName checks a URL and names the request. A URL with a secret before its
+// path can be checked only when it is read, and goes by the secret's name.
+func requestName(method string, address secret.Template) (string, error) {
+	u, err := httpcall.ParseURL(address.String())
+	switch name := address.FirstName(); {
+	case err == nil:
+		return httpcall.Name(method, u), nil
+	case name != "":
+		return method + " " + secret.Placeholder(name), nil
+	}
+	return "", err
+}
+
+// addBasicAuth reads "user:password", or [user, password].
+func addBasicAuth(spec *model.CommandSpec, auth lang.Value) error {
+	if !auth.Defined() {
+		return nil
+	}
+	if hasHeader(spec, "Authorization") {
+		return errors.New("give auth: or an Authorization header, but not both")
+	}
+	pair, err := credentials(auth)
+	if err != nil {
+		return err
+	}
+	encoded := secret.Literal(quote.Base64(pair.String()))
+	if pair.FirstName() != "" {
+		encoded, err = pair.Encoded(secret.Base64)
+	}
+	spec.Headers = append(spec.Headers, model.Header{Name: "Authorization", Value: "Basic " + string(encoded)})
+	return err
+}
+
+func credentials(auth lang.Value) (secret.Template, error) {
+	errForm := errors.New(`give auth: as [user, password], with no colon in the user, or as "user:password"`)
+	if auth.Kind() != lang.KindContainer {
+		if !auth.IsSecret() && !strings.Contains(auth.Text(), ":") {
+			return "", errForm
+		}
+		return auth.Template(), nil
+	}
+	user, password := auth.Get("0"), auth.Get("1")
+	if auth.Get("user").Defined() {
+		user, password = auth.Get("user"), auth.Get("password")
+	}
+	if auth.Len() != 2 || !user.Defined() || !password.Defined() || strings.Contains(user.Text(), ":") {
+		return "", errForm
+	}
+	first, badUser := template("user", user)
+	second, badPassword := template("password", password)
+	return first + ":" + second, cmp.Or(badUser, badPassword)
+}
+
+func hasHeader(spec *model.CommandSpec, name string) bool {
+	return slices.ContainsFunc(spec.Headers, func(h model.Header) bool { return strings.EqualFold(h.Name, name) })
 }
 
 // withoutPath cuts the subject of an HTTP wait after the host. Format 1 stored the path too.
 func withoutPath(subject string) string {
-	scheme, rest, _ := strings.Cut(subject, "://")
+	scheme, rest, found := strings.Cut(subject, "://")
+	if !found {
+		return subject
+	}
 	host, _, _ := strings.Cut(rest, "/")
 	return scheme + "://" + host
 }
 
 func (c call) requestBody(spec *model.CommandSpec) (given bool, err error) {
 	body, data := c.Option("body"), c.Option("json")
-	var input, mediaType string
+	var input secret.Template
+	var mediaType string
 	switch {
 	case body.Defined() && data.Defined():
 		return false, errors.New("give body: or json:, but not both")
 	case data.Defined():
-		input, err = c.data("body", data)
-		mediaType = "application/json"
+		body, err = c.json("body", data)
+		input, mediaType = body.Template(), "application/json"
 	case body.Defined():
-		input, err = text("body", body)
-		mediaType = mediaTypeOf(input)
+		input, err = template("body", body)
+		mediaType = mediaTypeOf(input.Sample())
 	}
 	spec.Input = []byte(input)
-	isType := func(h model.Header) bool { return strings.EqualFold(h.Name, "Content-Type") }
-	if input != "" && !slices.ContainsFunc(spec.Headers, isType) {
+	if input != "" && !hasHeader(spec, "Content-Type") {
 		spec.Headers = append(spec.Headers, model.Header{Name: "Content-Type", Value: mediaType})
 	}
 	return body.Defined() || data.Defined(), err
@@ -98,15 +162,17 @@ func requestHeaders(v lang.Value) ([]model.Header, error) {
 	}
 	var headers []model.Header
 	for name, item := range v.All() {
-		content, err := text("header "+clip(name, maxLabel), item)
+		line, err := template("header "+clip(name, maxLabel), item)
 		if err != nil {
 			return nil, err
 		}
+		content := string(line)
 		if lang.Text(name).IsNumber() {
 			var found bool
 			if name, content, found = strings.Cut(content, ":"); !found {
 				return nil, errors.New(`a header has no name: give the headers as ["Name": "value"]`)
 			}
+			name = secret.Template(name).String()
 		}
 		if !httpguts.ValidHeaderFieldName(name) {
 			return nil, fmt.Errorf("%q cannot be the name of a header", clip(name, maxLabel))

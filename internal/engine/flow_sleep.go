@@ -12,7 +12,7 @@ var sleepFunctions = []flowFunction{
 	{"flow_sleep()", "Waits for a continue or a wake-up.", flowSleep, waits},
 	{"flow_wakeup_subprocess(id)", "Wakes a subprocess, as a continue does.", flowWakeup, 0},
 	{"flow_sleep_until(time, lock_id?, label?, calendar:)", "Waits until a time, and gives 1, or 0 if a continue came first.", flowSleepUntil, waits},
-	{"flow_time(time, from:, calendar:)", "Gives the instant that a time means, as text.", flowTime, needsNoSubprocess},
+	{"flow_time(time, from:, calendar:)", "Gives the instant that a time means, as text.", flowTime, needsNoSubprocess | storesNoArgument},
 	{"flow_get_current_time()", "Gives the present time as YYYY/MM/DD HH:MM:SS.", flowGetCurrentTime, needsNoSubprocess},
 }
 
@@ -79,7 +79,11 @@ func (t *turn) carryOn(s *subprocess, why cause, token model.Token, by waker) {
 }
 
 func flowSleepUntil(c call) (lang.Value, error) {
-	until, err := c.dueTime(c.Arg(0))
+	when, err := c.Reveal(c.Arg(0))
+	if err != nil {
+		return undef, err
+	}
+	until, err := c.dueTime(when)
 	if err != nil {
 		return undef, err
 	}

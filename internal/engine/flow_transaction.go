@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/lang"
@@ -32,6 +33,9 @@ func flowTransaction(c call) (lang.Value, error) {
 
 func readStatement(item lang.Value) (statement model.Statement, size int, err error) {
 	parts := items(item)
+	if i := slices.IndexFunc(parts, lang.Value.IsSecret); i >= 0 { // a failed statement is kept for its retry
+		return statement, 0, errStoredSecret("statement", parts[i])
+	}
 	if len(parts) == 0 || parts[0].Kind() != lang.KindText {
 		return statement, 0, errors.New("write it as [sql, params...]")
 	}

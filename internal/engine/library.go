@@ -37,6 +37,8 @@ const (
 	forks
 	// needsNoSubprocess marks one that the initialisers of an upgrade may call.
 	needsNoSubprocess
+	// storesNoArgument marks one that may be given the values of secrets.
+	storesNoArgument
 )
 
 func functions() []flowFunction {
@@ -81,5 +83,5 @@ func (f flowFunction) builtin() lang.Builtin {
 		}
 		return f.run(call{lc, t, t.running})
 	}
-	return lang.Builtin{Usage: f.usage, Help: f.help, Run: run, SeesScope: f.traits&forks != 0}
+	return lang.Builtin{Usage: f.usage, Help: f.help, Run: run, SeesScope: f.traits&forks != 0, KeepsSecret: f.keepsSecret}
 }

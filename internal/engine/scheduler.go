@@ -103,6 +103,11 @@ func (t *turn) run(s *subprocess) error {
 			return err
 		}
 	}
+	if stop == lang.Done && s.alive() {
+		if err := t.checkResult(s); err != nil {
+			return err
+		}
+	}
 	t.running = nil
 	switch {
 	case !s.alive():
@@ -187,9 +192,13 @@ func (t *turn) end(s *subprocess, as status, by, how string) {
 	}
 }
 
+func (s *subprocess) isMain() bool {
+	return s.id == model.MainSubprocess && s.parent == nil && !s.adopted
+}
+
 // deliverResult hands what main or a request returned to whoever waits outside.
 func (t *turn) deliverResult(s *subprocess, as status, how string) {
-	isMain := s.id == model.MainSubprocess && s.parent == nil && !s.adopted
+	isMain := s.isMain()
 	if !isMain && s.request == 0 {
 		return
 	}

@@ -200,7 +200,7 @@ func (t *turn) rewind() error {
 func (t *turn) machineConfig() lang.Config {
 	config := t.engine.machine
 	config.Stdout, config.Stderr = (*outputWriter)(t), (*noteWriter)(t)
-	config.Now, config.Held, config.Data = t.now, t.held, t
+	config.Now, config.Held, config.Data, config.KeepsOutput = t.now, t.held, t, true
 	if t.dryRun {
 		config.BeforeEffect = func() error { return errDryRun }
 	} else {

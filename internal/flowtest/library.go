@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 
 	"github.com/bose-workflow/bose/internal/engine"
@@ -14,9 +15,11 @@ const cmdClass = "CmdEx"
 
 // library is what a test may call: all that a workflow may, and our own.
 var library = sync.OnceValue(func() *lang.Library {
+	assertEqual := builtin("assert_equal(got, wanted, message?)", "Fails the test unless the two are the same text, or the same JSON.", (*trial).assertEqual)
+	assertEqual.KeepsSecret = func(string) bool { return true }
 	return engine.NewLibrary([]lang.Builtin{
 		builtin("assert(condition, message?)", "Fails the test unless the condition is true.", (*trial).assert),
-		builtin("assert_equal(got, wanted, message?)", "Fails the test unless the two are the same text, or the same JSON.", (*trial).assertEqual),
+		assertEqual,
 		builtin("bose_cmd(args...)", "Runs a bose command, then all that is due, and gives its output.", (*trial).command),
 		builtin("bose_clock(time?, calendar:)", "Moves the test's clock on, and gives the time that it shows.", (*trial).clock),
 		builtin("bose_stub(name, function?)", "Stands in for a built-in, in the test and in its processes.", (*trial).stub),
@@ -37,27 +40,45 @@ func (*trial) assert(c *lang.Call) (lang.Value, error) {
 	return undef, errors.New(cmp.Or(c.Arg(1).Text(), "the condition is false"))
 }
 
-// assertEqual compares text, and containers by their JSON.
+// assertEqual compares text, and containers by their JSON. The same references
+// to secrets are equal without being read, so a test needs no real key.
 func (*trial) assertEqual(c *lang.Call) (lang.Value, error) {
-	got, err := spelling(c.Arg(0))
-	if err != nil {
+	got, badGot := comparedForm(c.Arg(0))
+	wanted, badWanted := comparedForm(c.Arg(1))
+	if err := cmp.Or(badGot, badWanted); err != nil {
 		return undef, err
 	}
-	wanted, err := spelling(c.Arg(1))
-	if err != nil || got == wanted {
-		return undef, err
+	sameKind := spelling(c.Arg(0), undef) == spelling(c.Arg(1), undef)
+	if sameKind && got.Template() == wanted.Template() {
+		return undef, nil
 	}
-	return undef, fmt.Errorf("%s\n   got: %s\nwanted: %s", cmp.Or(c.Arg(2).Text(), "the values differ"), got, wanted)
+	gotValue, badGot := c.Reveal(got)
+	wantedValue, badWanted := c.Reveal(wanted)
+	unread := cmp.Or(badGot, badWanted)
+	if sameKind && unread == nil && gotValue.Text() == wantedValue.Text() {
+		return undef, nil
+	}
+	differ := fmt.Errorf("%s\n   got: %s\nwanted: %s", cmp.Or(c.Arg(2).Text(), "the values differ"), spelling(c.Arg(0), got), spelling(c.Arg(1), wanted))
+	return undef, errors.Join(differ, unread)
 }
 
-func spelling(v lang.Value) (string, error) {
+// comparedForm gives the JSON of a container, and any other value as it is.
+func comparedForm(v lang.Value) (lang.Value, error) {
+	if kind := v.Kind(); kind == lang.KindContainer || kind == lang.KindFunction {
+		return v.JSONText(math.MaxInt)
+	}
+	return v, nil
+}
+
+// spelling writes v's compared form in the way that tells v's kind.
+func spelling(v, form lang.Value) string {
 	switch v.Kind() {
 	case lang.KindUndef:
-		return "undef", nil
-	case lang.KindContainer, lang.KindFunction:
-		return v.JSON(0)
+		return "undef"
+	case lang.KindContainer:
+		return form.Text()
 	}
-	return fmt.Sprintf("%q", v.Text()), nil
+	return fmt.Sprintf("%q", form.Text())
 }
 
 // clock moves the virtual clock on, and gives the time that it then shows.

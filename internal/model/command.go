@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // CommandKind says how a command is run and answered.
 type CommandKind string
@@ -28,6 +31,7 @@ type CommandSpec struct {
 	Label   string        `json:"label,omitempty"`
 	Shell   []byte        `json:"shell,omitempty"` // the whole line for sh -c
 	Argv    [][]byte      `json:"argv,omitempty"`
+	Env     [][]byte      `json:"env,omitempty"`   // NAME=value items that the program gets as well
 	Input   []byte        `json:"input,omitempty"` // standard input, or the request's body
 	Method  string        `json:"method,omitempty"`
 	URL     string        `json:"url,omitempty"`
@@ -37,6 +41,30 @@ type CommandSpec struct {
 	Backoff time.Duration `json:"backoff,omitempty"` // before the second try; it then doubles
 	// MaxBackoff is where the doubling stops. 0 is DefaultMaxBackoff, or Backoff if that is longer.
 	MaxBackoff time.Duration `json:"max_backoff,omitempty"`
+	// Secrets says that the texts which MapTexts visits are templates of package
+	// secret, and so hold the names of secrets in place of their values.
+	Secrets bool `json:"secrets,omitempty"`
+}
+
+// MapTexts gives a copy with a change made to each text that goes to the program or the server.
+func (s CommandSpec) MapTexts(change func(string) (string, error)) (_ CommandSpec, err error) {
+	text := func(old string) (changed string) {
+		if err == nil && old != "" {
+			changed, err = change(old)
+		}
+		return changed
+	}
+	s.Shell, s.Input, s.URL = []byte(text(string(s.Shell))), []byte(text(string(s.Input))), text(s.URL)
+	s.Argv, s.Env, s.Headers = slices.Clone(s.Argv), slices.Clone(s.Env), slices.Clone(s.Headers)
+	for _, list := range [][][]byte{s.Argv, s.Env} {
+		for i, item := range list {
+			list[i] = []byte(text(string(item)))
+		}
+	}
+	for i, header := range s.Headers {
+		s.Headers[i].Value = text(header.Value)
+	}
+	return s, err
 }
 
 // DefaultMaxBackoff is the longest pause between two tries, unless the script asks for another.

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/internal/store"
 )
 
@@ -18,7 +19,7 @@ const stderrKept = 64 << 10
 
 // execute makes one try of a flow_run. The try is over when the program exits,
 // whatever it has left running in the background.
-func (r *Runner) execute(ctx context.Context, l store.Launch) attempt {
+func (r *Runner) execute(ctx context.Context, l store.Launch, mask secret.Mask) attempt {
 	a := attempt{CallResult: model.CallResult{Status: -1}, subject: "program"}
 	if len(l.Spec.Argv) == 0 {
 		return a.failedForGood(errors.New("no program is named"))
@@ -31,6 +32,9 @@ func (r *Runner) execute(ctx context.Context, l store.Launch) attempt {
 	tools := r.tools()
 	cmd := exec.Command(tools.resolve(argv[0]), argv[1:]...)
 	cmd.Dir, cmd.Env = r.options.Dir, r.commandEnvironment(tools, l)
+	for _, item := range l.Spec.Env {
+		cmd.Env = append(cmd.Env, string(item))
+	}
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
@@ -48,7 +52,7 @@ func (r *Runner) execute(ctx context.Context, l store.Launch) attempt {
 	if !stop() {
 		g.kill() // for certain before the guard goes, and its number is free again
 	}
-	a.Stderr = hidePassword(r.cfg.DB, a.Stderr)
+	a.Output, a.Stderr = mask.Bytes(a.Output), hideSecrets(r.cfg.DB, mask, a.Stderr, stderr.overflowed)
 	if stdout.overflowed {
 		a.Output, a.Status = nil, -1
 		return a.failedForGood(r.errTooLong("the output"))

@@ -41,8 +41,12 @@ func (r *Runner) startWrapper(ctx context.Context, l store.Launch) error {
 	if tools.program == "" {
 		return errors.New("commands run under the bose program, which is neither on the PATH nor in BOSE_HOME/bin")
 	}
+	spec, mask, err := r.readSecrets(l)
+	if err != nil {
+		return err
+	}
 	input, err := json.Marshal(job{
-		Token: l.Token, Shell: l.Spec.Shell, Label: l.Spec.Label, Clock: l.Clock,
+		Token: l.Token, Shell: spec.Shell, Mask: mask, Label: l.Spec.Label, Clock: l.Clock,
 		Home: r.cfg.Home, DB: r.cfg.DB.URL(), Lease: r.cfg.Dispatcher.Lease, Keep: min(r.cfg.Limits.CommandOutput, noteTail),
 	})
 	if err != nil {

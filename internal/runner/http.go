@@ -15,6 +15,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/httpcall"
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/internal/store"
 )
 
@@ -25,7 +26,7 @@ var client = &http.Client{
 }
 
 // request makes one try of a flow_http.
-func (r *Runner) request(ctx context.Context, l store.Launch) attempt {
+func (r *Runner) request(ctx context.Context, l store.Launch, mask secret.Mask) attempt {
 	a := attempt{CallResult: model.CallResult{Status: -1}, subject: "HTTP request"}
 	req, err := httpcall.NewRequest(ctx, cmp.Or(l.Spec.Method, http.MethodGet), l.Spec.URL, bytes.NewReader(l.Spec.Input))
 	if err != nil {
@@ -52,10 +53,10 @@ func (r *Runner) request(ctx context.Context, l store.Launch) attempt {
 	if err != nil {
 		return a.failed(cmp.Or(context.Cause(ctx), fmt.Errorf("the reply broke off: %w", err)))
 	}
-	a.Status, a.Output = reply.StatusCode, body[:min(len(body), limit)]
+	a.Status, a.Output = reply.StatusCode, mask.Piece(body[:min(len(body), limit)], len(body) > limit)
 	for _, name := range slices.Sorted(maps.Keys(reply.Header)) {
 		for _, value := range reply.Header[name] {
-			a.Headers = append(a.Headers, model.Header{Name: name, Value: value})
+			a.Headers = append(a.Headers, model.Header{Name: name, Value: mask.Text(value)})
 		}
 	}
 	switch {

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/secret"
 )
 
 const (
@@ -99,12 +100,13 @@ func lastBytes(text []byte, n int) []byte {
 	return text
 }
 
-// hidePassword is for a command that prints its environment, and BOSE_DB with it.
-func hidePassword(db config.DB, output []byte) []byte {
-	if db.Password == "" {
-		return output
+// hideSecrets masks the end of a command's output. It also serves a command that
+// prints its environment, and BOSE_DB with it, however short the password is.
+func hideSecrets(db config.DB, mask secret.Mask, output []byte, clipped bool) []byte {
+	if db.Password != "" {
+		output = bytes.ReplaceAll(output, []byte(db.URL()), []byte(db.String()))
 	}
-	return bytes.ReplaceAll(output, []byte(db.URL()), []byte(db.String()))
+	return mask.Piece(output, clipped)
 }
 
 // note words the end of a launch for the process's log.

@@ -72,13 +72,7 @@ func (r *Runner) try(trying, recording context.Context, l store.Launch) {
 		defer stop()
 	}
 
-	var a attempt
-	if l.Kind == model.HTTP {
-		a = r.request(ctx, l)
-	} else {
-		a = r.execute(ctx, l)
-	}
-
+	a := r.attempt(ctx, l)
 	if a.Error != "" && a.Status < 0 && trying.Err() != nil {
 		r.logFailure(l, r.store.ReturnLaunch(recording, l.Token, 0))
 		return

@@ -18,6 +18,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/internal/store"
 )
 
@@ -44,7 +45,8 @@ type job struct {
 	DB    string
 	Lease time.Duration
 	Keep  int
-	Clock time.Time `json:",omitzero"`
+	Clock time.Time   `json:",omitzero"`
+	Mask  secret.Mask `json:",omitempty"`
 }
 
 // Wrap reads a job, runs its shell line, sends heartbeats meanwhile, and records
@@ -95,7 +97,8 @@ func (w *wrapper) run(ctx context.Context) error {
 
 	var output []byte
 	if tail.drained != nil {
-		output = hidePassword(w.cfg.DB, tail.finish())
+		output = tail.finish()
+		output = hideSecrets(w.cfg.DB, w.Mask, output, tail.overflowed)
 		defer func() {
 			select {
 			case <-tail.drained: // a child in the background may go on writing

@@ -39,6 +39,9 @@ type Func struct {
 	Effect bool
 	// SeesScope marks a function that runs text in its caller's scope.
 	SeesScope bool
+	// KeepsSecret says whether an option, or with "" the positional arguments,
+	// may arrive as references to secrets. If it is nil, the VM reads them all.
+	KeepsSecret func(option string) bool
 }
 
 // Class describes a built-in exception class.

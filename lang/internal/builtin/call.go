@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
@@ -50,6 +51,9 @@ type Machine interface {
 	// these members of the built-in's result. With none, it says whether the
 	// script can use the result as a whole. In doubt it says yes.
 	MayRead(members ...string) bool
+	// Secrets reads secrets for this call. The VM masks what it has read in the
+	// call's error.
+	Secrets() *secret.Reader
 }
 
 // Arg gives the positional argument i, or undef.
@@ -136,6 +140,10 @@ type Host struct {
 	// Databases holds the connections that sql_connect knows by name.
 	Databases map[string]Database
 	Mail      Mail
+	// SecretDir holds a file for each secret that is not in the environment.
+	SecretDir string
+	// KeepsOutput says that the host stores what the script prints and holds.
+	KeepsOutput bool
 }
 
 // Database is a named SQL connection: the two arguments of sql_connect.

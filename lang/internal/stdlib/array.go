@@ -12,7 +12,7 @@ func arrayModule() builtin.Module {
 		{Usage: "array_reindex(a)", Help: "Numbers the entries from 0, in their order.", Run: onEntries(arrayReindex)},
 		{Usage: "array_keys(a)", Help: "Gives the keys as an array.", Run: onEntries(arrayKeys)},
 		{Usage: "array_switch(a, k1, k2)", Help: "Swaps the positions of two entries.", Run: onEntries(arraySwitch)},
-		{Usage: "array_join(a, separator?)", Help: "Gives the values as one text.", Run: onEntries(arrayJoin)},
+		{Usage: "array_join(a, separator?)", Help: "Gives the values as one text.", Run: onEntries(arrayJoin), KeepsSecret: builtin.Always},
 		sorting("array_sort_by_keys(a, f)", "Sorts in place by key; f(x, y) gives 1 when the two are out of order.",
 			func(_ *value.Table, key value.Value) value.Value { return key }),
 		sorting("array_sort_by_values(a, f)", "Sorts in place by value; f(x, y) gives 1 when the two are out of order. Each entry keeps its key.", entry),
@@ -58,9 +58,10 @@ func arraySwitch(c *builtin.Call, array *value.Table) (value.Value, error) {
 
 func arrayJoin(c *builtin.Call, array *value.Table) (value.Value, error) {
 	out := boundedText{limit: c.MaxText()}
-	separator, before := c.Arg(1).Text(), ""
+	separator, before := c.Arg(1), value.Undef
 	for _, v := range array.All() {
-		out.add(before, v.Text())
+		out.addValue(before)
+		out.addValue(v)
 		before = separator
 	}
 	return out.result()

@@ -13,8 +13,8 @@ import (
 func consoleModule() builtin.Module {
 	return builtin.Module{
 		Funcs: []builtin.Func{
-			{Usage: "write(text?, encoding?)", Help: "Prints text, and adds no newline.", Run: write},
-			{Usage: "read(prompt?, encoding?)", Help: "Gives one line of input without its line end, or undef at the end.", Run: read},
+			{Usage: "write(text?, encoding?)", Help: "Prints text, and adds no newline.", Run: write, KeepsSecret: builtin.Always},
+			{Usage: "read(prompt?, encoding?)", Help: "Gives one line of input without its line end, or undef at the end.", Run: read, KeepsSecret: builtin.Always},
 		},
 		Globals: []builtin.Global{
 			{Name: "argc", Make: func(host *builtin.Host) value.Value { return value.Int(int64(len(host.Args))) }},
@@ -34,7 +34,13 @@ func write(c *builtin.Call) (value.Value, error) {
 	if err != nil {
 		return value.Undef, err
 	}
-	text, err := output.Encode(c.Arg(0).Text())
+	v := c.Arg(0)
+	if !c.Host().KeepsOutput {
+		if v, err = c.Reveal(v); err != nil {
+			return value.Undef, err
+		}
+	}
+	text, err := output.Encode(v.Text())
 	if err == nil && text != "" {
 		_, err = io.WriteString(c.Host().Stdout, text)
 	}

@@ -27,7 +27,7 @@ func curlModule() builtin.Module {
 		Classes: []builtin.Class{{Name: curlEx}},
 		Funcs: []builtin.Func{{
 			Usage: "curl(url, method:, headers:, body:, timeout:)", Help: "Makes one HTTP request at once, and gives its status, header and body.",
-			Run: throwing(curlEx, curl), Effect: true,
+			Run: throwing(curlEx, revealingOptions(curl)), Effect: true,
 		}},
 		Codecs: []builtin.Codec{{TypeName: headerType, Restore: func(_ *builtin.Host, saved []value.Value) (value.Native, error) {
 			if len(saved) != 1 {
@@ -155,10 +155,11 @@ func exchange(c *builtin.Call, request *http.Request) (value.Value, error) {
 	var header strings.Builder
 	fmt.Fprintf(&header, "%s %s\r\n", response.Proto, response.Status)
 	_ = response.Header.Write(&header) // a Builder takes anything
+	mask := echoMask(c)
 	result := value.NewTable()
-	result.SetField("body", value.Text(body))
+	result.SetField("body", value.Text(mask.Text(body)))
 	result.SetField("status", value.Int(int64(response.StatusCode)))
-	result.SetField("header", value.NewNative(&responseHeader{header.String()}))
+	result.SetField("header", value.NewNative(&responseHeader{mask.Text(header.String())}))
 	return result.Value(), c.Alloc(len(body) + header.Len())
 }
 

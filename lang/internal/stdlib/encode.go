@@ -1,12 +1,11 @@
 package stdlib
 
 import (
-	"net/url"
-	"strings"
 	"unicode/utf8"
 
+	"github.com/bose-workflow/bose/internal/quote"
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
-	"github.com/bose-workflow/bose/lang/internal/stdlib/quote"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
@@ -16,14 +15,15 @@ func encodeModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: encodeEx}},
 		Funcs: []builtin.Func{
-			quoting("sql", "Gives an SQL literal, with its quotes.", quote.SQL),
-			quoting("shell", "Gives one word for sh, with its quotes.", quote.Shell),
-			quoting("spl", "Gives an SPL literal, with its quotes.", QuoteSPL),
-			quoting("json", "Gives a JSON string, with its quotes.", quote.JSON),
-			quoting("js", "Escapes text for a JavaScript string, and adds no quotes.", quote.JS),
-			quoting("xml", "Escapes text for an XML element or a quoted attribute.", quote.XML),
-			quoting("regex", "Gives a pattern that matches just this text.", quote.Regex),
-			quoting("url", "Escapes text for a part of a URL's path or query.", quoteURL),
+			quoting(secret.SQL, "Gives an SQL literal, with its quotes."),
+			quoting(secret.Shell, "Gives one word for sh, with its quotes."),
+			quoting(secret.SPL, "Gives an SPL literal, with its quotes."),
+			quoting(secret.JSON, "Gives a JSON string, with its quotes."),
+			quoting(secret.JS, "Escapes text for a JavaScript string, and adds no quotes."),
+			quoting(secret.XML, "Escapes text for an XML element or a quoted attribute."),
+			quoting(secret.Regex, "Gives a pattern that matches just this text."),
+			quoting(secret.URL, "Escapes text for a part of a URL's path or query."),
+			quoting(secret.Base64, "Gives the bytes of a text as Base64, on one line."),
 			{Usage: "encode_int(value)", Help: "Gives the integer that the value starts with.", Run: throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
 				if c.Arg(0).IsNull() {
 					return value.Undef, value.ErrNull
@@ -41,19 +41,19 @@ func encodeModule() builtin.Module {
 // QuoteSPL gives a string literal that stands for text.
 func QuoteSPL(text string) (string, error) { return quote.SPL(text), nil }
 
-// quoteURL writes a space as %20, which is right in a path and a query alike.
-func quoteURL(text string) (string, error) {
-	return strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), nil
-}
-
-func quoting(name, help string, encode encoder) builtin.Func {
-	return builtin.Func{Usage: "encode_" + name + "(value)", Help: help, Run: throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
+func quoting(encoding secret.Encoding, help string) builtin.Func {
+	run := func(c *builtin.Call) (value.Value, error) {
+		if c.Arg(0).IsSecret() {
+			template, err := encodeSecret(encoding, c.Arg(0), c.MaxText())
+			return value.Secret(template), err
+		}
 		text, err := scalarText("the value", c.Arg(0))
 		if err == nil {
-			text, err = encode.within(text, c.MaxText())
+			text, err = encoder(encoding.Apply).within(text, c.MaxText())
 		}
 		return value.Text(text), err
-	})}
+	}
+	return builtin.Func{Usage: "encode_" + string(encoding) + "(value)", Help: help, Run: throwing(encodeEx, run), KeepsSecret: builtin.Always}
 }
 
 // An encoder quotes text for some reader.

@@ -14,10 +14,11 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/bose-workflow/bose/internal/quote"
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/internal/sqlconn"
 	"github.com/bose-workflow/bose/internal/testdb"
 	"github.com/bose-workflow/bose/lang/internal/pattern"
-	"github.com/bose-workflow/bose/lang/internal/stdlib/quote"
 )
 
 // awkward is text that is rich in what quoting gets wrong.
@@ -140,7 +141,7 @@ func TestXMLEncoder(t *testing.T) {
 }
 
 func TestURLEncoder(t *testing.T) {
-	checkCarried(t, quoteURL, anyText, oneByOne(func(encoded string) (string, error) {
+	checkCarried(t, secret.URL.Apply, anyText, oneByOne(func(encoded string) (string, error) {
 		u, err := url.Parse("/p/" + encoded + "?q=" + encoded + "&last=1")
 		if err != nil {
 			return "", err

@@ -15,7 +15,11 @@ const maxWidth = 1_000_000
 
 // format is fmt(): C's printf, on arguments that are converted as need be.
 func format(c *builtin.Call) (value.Value, error) {
-	f := formatter{rest: c.Arg(0).Text(), args: c.Args[min(1, len(c.Args)):]}
+	layout, err := c.Reveal(c.Arg(0))
+	if err != nil {
+		return value.Undef, err
+	}
+	f := formatter{call: c, rest: layout.Text(), args: c.Args[min(1, len(c.Args)):]}
 	f.out.limit = c.MaxText()
 	for f.out.err == nil {
 		plain, rest, found := strings.Cut(f.rest, "%")
@@ -30,6 +34,7 @@ func format(c *builtin.Call) (value.Value, error) {
 }
 
 type formatter struct {
+	call *builtin.Call
 	rest string
 	args []value.Value
 	out  boundedText
@@ -70,7 +75,11 @@ func (f *formatter) convert() {
 	case 'c':
 		f.out.add(spec.text(string(rune(f.integer()))))
 	case 's':
-		f.out.add(spec.text(f.arg().Text()))
+		if spec.width == 0 && spec.precision < 0 { // it only inserts the text, so a secret stays one
+			f.out.addValue(f.next())
+		} else {
+			f.out.add(spec.text(f.arg().Text()))
+		}
 	default:
 		f.out.fail("there is no conversion %%%.1s; write %%%% for a percent sign", f.rest)
 	}
@@ -98,7 +107,16 @@ func (f *formatter) number() int64 {
 	return n
 }
 
+// arg gives the next argument, with the values of its secrets.
 func (f *formatter) arg() value.Value {
+	arg, err := f.call.Reveal(f.next())
+	if err != nil {
+		f.out.fail("%w", err)
+	}
+	return arg
+}
+
+func (f *formatter) next() value.Value {
 	if len(f.args) == 0 {
 		return value.Undef
 	}

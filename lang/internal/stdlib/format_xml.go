@@ -7,8 +7,9 @@ import (
 
 	"github.com/antchfx/xpath"
 
+	"github.com/bose-workflow/bose/internal/quote"
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
-	"github.com/bose-workflow/bose/lang/internal/stdlib/quote"
 	"github.com/bose-workflow/bose/lang/internal/stdlib/xmldoc"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
@@ -111,6 +112,10 @@ func (w *xmlTreeWriter) element(name string, v value.Value, depth int) {
 }
 
 func (w *xmlTreeWriter) scalar(encode encoder, v value.Value) {
+	if v.IsSecret() {
+		w.addSecret(secret.XML, v)
+		return
+	}
 	text, err := scalarText("text or an attribute", v)
 	if err != nil {
 		w.fail("%w", err)

@@ -23,7 +23,11 @@ func iniModule() builtin.Module {
 				if err != nil {
 					return value.Undef, err
 				}
-				return dumpINI(root, c.MaxText())
+				revealed, err := revealEntries(c, root.Value(), 2)
+				if err != nil {
+					return value.Undef, err
+				}
+				return dumpINI(revealed.Table(), c.MaxText())
 			})},
 		},
 	}

@@ -2,22 +2,38 @@ package stdlib
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 
-	"github.com/bose-workflow/bose/lang/internal/stdlib/quote"
+	"github.com/bose-workflow/bose/internal/quote"
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
 // DumpJSON writes v as compact JSON of at most maxLen bytes. A float is written
 // as it prints, an object as its fields, and a host value as its text.
 func DumpJSON(v value.Value, maxLen int) (string, error) {
+	text, err := DumpJSONText(v, maxLen)
+	switch {
+	case err != nil:
+		return "", err
+	case text.IsSecret():
+		return "", fmt.Errorf("%w, %s, which would be stored: pass the secret's name instead, or write reveal(x) if the value may be seen",
+			ErrSecret, secret.Placeholder(text.Template().FirstName()))
+	}
+	return text.Text(), nil
+}
+
+// ErrSecret is in the error of [DumpJSON] for a value that holds a secret.
+var ErrSecret = errors.New("it holds a secret")
+
+// DumpJSONText is like [DumpJSON], but keeps references to secrets.
+func DumpJSONText(v value.Value, maxLen int) (value.Value, error) {
 	w := jsonWriter{boundedText: boundedText{limit: maxLen}}
 	w.value(v)
-	if w.err != nil {
-		return "", w.err
-	}
-	return w.text.String(), nil
+	return w.result()
 }
 
 type jsonWriter struct {
@@ -26,6 +42,10 @@ type jsonWriter struct {
 }
 
 func (w *jsonWriter) value(v value.Value) {
+	if v.IsSecret() {
+		w.addSecret(secret.JSON, v)
+		return
+	}
 	switch v.Kind() {
 	case value.KindUndef:
 		w.add("null")

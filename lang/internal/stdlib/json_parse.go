@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/bose-workflow/bose/internal/quote"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
-	"github.com/bose-workflow/bose/lang/internal/stdlib/quote"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
@@ -25,9 +25,8 @@ func jsonModule() builtin.Module {
 			{Usage: "json_parse(text)", Help: "Gives the value that JSON text stands for.", Run: throwing(jsonEx, func(c *builtin.Call) (value.Value, error) {
 				return ParseJSON(c.Arg(0).Text(), c.Alloc)
 			})},
-			{Usage: "json_dump(value)", Help: "Gives a value as compact JSON.", Run: throwing(jsonEx, func(c *builtin.Call) (value.Value, error) {
-				text, err := DumpJSON(c.Arg(0), c.MaxText())
-				return value.Text(text), err
+			{Usage: "json_dump(value)", Help: "Gives a value as compact JSON.", KeepsSecret: builtin.Always, Run: throwing(jsonEx, func(c *builtin.Call) (value.Value, error) {
+				return DumpJSONText(c.Arg(0), c.MaxText())
 			})},
 		},
 	}

@@ -17,7 +17,7 @@ func mailModule() builtin.Module {
 		Classes: []builtin.Class{{Name: mailEx}},
 		Funcs: []builtin.Func{{
 			Usage: "send_mail(to:, subject:, body:, cc:, from:)", Help: "Sends a mail of plain text.",
-			Run: throwing(mailEx, sendMail), Effect: true,
+			Run: throwing(mailEx, revealingOptions(sendMail)), Effect: true,
 		}},
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
@@ -16,7 +17,7 @@ func sqlModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: sqlEx}},
 		Funcs: []builtin.Func{
-			{Usage: "sql_connect(name, source?)", Help: "Gives a handle for the settings' [sql.NAME], or for a driver and its file or URL.", Run: throwing(sqlEx, sqlConnect)},
+			{Usage: "sql_connect(name, source?)", Help: "Gives a handle for the settings' [sql.NAME], or for a driver and its file or URL.", Run: throwing(sqlEx, sqlConnect), KeepsSecret: builtin.Always},
 			{Usage: "sql_changes(db)", Help: "Gives how many rows the last statement matched or gave.", Run: throwing(sqlEx, func(c *builtin.Call) (value.Value, error) {
 				handle, err := handleArgument(c)
 				if err != nil {
@@ -95,12 +96,13 @@ func querying(name, help string, allRows bool, fold func(result value.Value, row
 		if allRows {
 			result = value.NewTable().Value()
 		}
+		mask := echoMask(c)
 		var foldErr error // kept apart, since giving up on a result costs MySQL's connection
 		err = handle.run(c, query, params, func(columns []string, cells []driver.Value) error {
 			if !wanted {
 				return nil
 			}
-			row, err := newSQLRow(c, columns, cells)
+			row, err := newSQLRow(c, mask, columns, cells)
 			if err == nil {
 				result, foldErr = fold(result, row)
 				wanted = allRows && foldErr == nil
@@ -142,7 +144,10 @@ func sqlParameters(args []value.Value) ([]driver.Value, error) {
 	return params, nil
 }
 
-func newSQLRow(c *builtin.Call, columns []string, cells []driver.Value) (sqlRow, error) {
+func newSQLRow(c *builtin.Call, mask secret.Mask, columns []string, cells []driver.Value) (sqlRow, error) {
+	for i, name := range columns { // an expression names its column by its own text
+		columns[i] = mask.Text(name)
+	}
 	row := sqlRow{columns, make([]value.Value, len(cells))}
 	size := value.TableSize + len(cells)*value.EntrySize
 	for i, cell := range cells {
@@ -155,7 +160,7 @@ func newSQLRow(c *builtin.Call, columns []string, cells []driver.Value) (sqlRow,
 			if len(cell) > c.MaxText() {
 				return row, tooLong("a value in the column "+columns[i], c.MaxText())
 			}
-			row.cells[i] = value.Text(cell)
+			row.cells[i] = value.Text(mask.Text(cell))
 			size += len(cell)
 		}
 	}

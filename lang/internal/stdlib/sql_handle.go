@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/internal/spell"
 	"github.com/bose-workflow/bose/internal/sqlconn"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
@@ -32,8 +33,10 @@ const (
 type sqlHandle struct {
 	// name is that of a [sql.NAME] section, looked up at each connection so that
 	// no snapshot holds its password. Without a name, database says it all.
-	name         string
-	database     builtin.Database
+	name     string
+	database builtin.Database
+	// secretURL stands in for the database's Source, and is read at each connection.
+	secretURL    value.Value
 	changes      int64
 	manualCommit bool
 	gone         bool // a temporary database that a wait has ended
@@ -41,18 +44,34 @@ type sqlHandle struct {
 }
 
 func sqlConnect(c *builtin.Call) (value.Value, error) {
-	h := &sqlHandle{name: c.Arg(0).Text()}
+	name, err := c.Reveal(c.Arg(0))
+	if err != nil {
+		return value.Undef, err
+	}
+	h := &sqlHandle{name: name.Text()}
 	if _, named := c.Host().Databases[h.name]; len(c.Args) > 1 || !named && h.name == config.SQLite {
-		h = &sqlHandle{database: builtin.Database{Driver: h.name, Source: c.Arg(1).Text()}}
+		h = newSQLHandle(h.name, c.Arg(1))
 	}
 	if h.database.Driver == config.SQLite { // the next turn may run in another folder
-		path, err := sqlitePath(c.Host(), h.database.Source)
+		source, err := c.Reveal(c.Arg(1))
 		if err != nil {
 			return value.Undef, err
 		}
-		h.database.Source = path
+		path, err := sqlitePath(c.Host(), source.Text())
+		if err != nil {
+			return value.Undef, err
+		}
+		h = newSQLHandle(config.SQLite, value.Text(path))
 	}
 	return value.NewNative(h), poolOf(c).use(c, h)
+}
+
+func newSQLHandle(driver string, source value.Value) *sqlHandle {
+	h := &sqlHandle{database: builtin.Database{Driver: driver, Source: source.Text()}}
+	if source.IsSecret() {
+		h.secretURL = source
+	}
+	return h
 }
 
 // sqlitePath gives an absolute path, or "" for a temporary database. That
@@ -68,10 +87,9 @@ func restoreSQLHandle(_ *builtin.Host, saved []value.Value) (value.Native, error
 	if len(saved) != 6 {
 		return nil, errDamaged
 	}
-	return &sqlHandle{
-		name: saved[0].Text(), database: builtin.Database{Driver: saved[1].Text(), Source: saved[2].Text()},
-		changes: saved[3].Int(), manualCommit: saved[4].Truth(), gone: saved[5].Truth(),
-	}, nil
+	h := newSQLHandle(saved[1].Text(), saved[2])
+	h.name, h.changes, h.manualCommit, h.gone = saved[0].Text(), saved[3].Int(), saved[4].Truth(), saved[5].Truth()
+	return h, nil
 }
 
 func (h *sqlHandle) TypeName() string { return sqlHandleType }
@@ -83,6 +101,8 @@ func (h *sqlHandle) describe() string {
 	switch {
 	case h.name != "":
 		return h.name
+	case h.secretURL.Defined():
+		return "mysql with " + secret.Placeholder(h.secretURL.Template().FirstName())
 	case h.database.Driver == config.SQLite:
 		return "sqlite:" + h.database.Source
 	}
@@ -95,8 +115,12 @@ func (h *sqlHandle) Save() ([]value.Value, error) {
 	if err == nil && state.InTransaction {
 		err = h.transactionError()
 	}
+	source := h.secretURL
+	if !source.Defined() {
+		source = value.Text(h.database.Source)
+	}
 	return []value.Value{
-		value.Text(h.name), value.Text(h.database.Driver), value.Text(h.database.Source),
+		value.Text(h.name), value.Text(h.database.Driver), source,
 		value.Int(h.changes), value.Flag(state.ManualCommit), value.Flag(state.Temporary),
 	}, err
 }
@@ -141,7 +165,15 @@ func (h *sqlHandle) connect(c *builtin.Call) (sqlconn.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return h.open(c, database)
+	// The password has a reader of its own, so that it is not masked in the rows of this call alone.
+	reader := secret.Reader{Source: c.Secrets().Source, Limit: c.MaxText()}
+	if h.secretURL.Defined() {
+		if database.Source, err = reader.Read(h.secretURL.Template()); err != nil {
+			return nil, err
+		}
+	}
+	conn, err := h.open(c, database)
+	return conn, reader.Mask.Error(err)
 }
 
 // lookUp quotes a name only if it looks like one, and not like a URL.

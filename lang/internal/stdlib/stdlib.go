@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
@@ -21,7 +20,7 @@ const maxDepth = 1000
 // Modules gives every module.
 func Modules() []builtin.Module {
 	return []builtin.Module{
-		consoleModule(), mathModule(), textModule(), arrayModule(), timeModule(), environModule(),
+		consoleModule(), mathModule(), textModule(), arrayModule(), timeModule(), environModule(), secretModule(),
 		encodeModule(), jsonModule(), iniModule(), xmlModule(), formatXMLModule(),
 		fileModule(), systemModule(), curlModule(), mailModule(), sqlModule(),
 	}
@@ -113,37 +112,3 @@ func resolve(host *builtin.Host, name string) string {
 	}
 	return host.Dir + string(filepath.Separator) + name // Join would resolve .. without regard to links
 }
-
-// A boundedText collects a text, and stops growing at the string limit.
-type boundedText struct {
-	text  strings.Builder
-	limit int
-	err   error
-}
-
-func (b *boundedText) add(parts ...string) {
-	for _, part := range parts {
-		if b.err == nil && b.text.Len()+len(part) > b.limit {
-			b.err = tooLong("the result", b.limit)
-		}
-		if b.err == nil {
-			b.text.WriteString(part)
-		}
-	}
-}
-
-func (b *boundedText) addEncoded(encode encoder, text string) {
-	if b.err == nil {
-		text, b.err = encode.within(text, b.limit)
-		b.add(text)
-	}
-}
-
-// fail records the first error.
-func (b *boundedText) fail(format string, args ...any) {
-	if b.err == nil {
-		b.err = fmt.Errorf(format, args...)
-	}
-}
-
-func (b *boundedText) result() (value.Value, error) { return value.Text(b.text.String()), b.err }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/bose-workflow/bose/lang/internal/builtin"
@@ -58,12 +59,16 @@ func runShell(c *builtin.Call) (result command.Result, output recoder, err error
 	if strings.Contains(line, "\x00") {
 		return result, output, errors.New("the command holds a NUL character")
 	}
-	shell := command.Command{Argv: []string{"/bin/sh", "-c", line}, Env: []string{}, Dir: c.Host().Dir, MaxOutput: c.MaxText()}
-	for name, v := range environment(c).All() {
-		shell.Env = append(shell.Env, name.Text()+"="+v.Text())
+	shell := command.Command{Argv: []string{"/bin/sh", "-c", line}, Dir: c.Host().Dir, MaxOutput: c.MaxText()}
+	if shell.Env, err = commandEnvironment(c); err != nil {
+		return result, output, err
 	}
 	if result, err = shell.Run(c.Context); errors.Is(err, command.ErrTooLong) {
 		err = tooLong("the command's output", c.MaxText())
+	}
+	if c.Host().KeepsOutput {
+		mask := slices.Concat(c.Secrets().Mask, c.Secrets().Inherited())
+		result.Stdout, result.Stderr = mask.Text(result.Stdout), string(mask.Piece([]byte(result.Stderr), len(result.Stderr) == command.StderrKept))
 	}
 	return result, output, err
 }

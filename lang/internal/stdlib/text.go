@@ -17,7 +17,7 @@ func textModule() builtin.Module {
 	return builtin.Module{Funcs: []builtin.Func{
 		{Usage: "chr(n)", Help: "Gives the character of a code point.", Run: onIntegers(chr)},
 		{Usage: "ord(s)", Help: "Gives the code point of the first character.", Run: ord},
-		{Usage: "fmt(format, values...)", Help: "Formats values as C's printf does.", Run: format},
+		{Usage: "fmt(format, values...)", Help: "Formats values as C's printf does.", Run: format, KeepsSecret: builtin.Always},
 		{Usage: "substr(s, start, count?)", Help: "Gives count characters from start, or all the rest.", Run: onNumbers(1, substr)},
 		{Usage: "index(s, part, start?)", Help: "Gives the first position of part, or -1.", Run: onNumbers(2, index)},
 		{Usage: "split(s, separator?)", Help: "Gives the pieces between the separators, or else the characters.", Run: split},

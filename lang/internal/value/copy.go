@@ -3,8 +3,8 @@ package value
 import "fmt"
 
 // Copy makes a deep copy of v that shares nothing changeable with it, for use
-// in another machine. It keeps sharing and cycles. A host value becomes its
-// text. An object's methods are left out, as code belongs to its machine; any
+// in another machine. It keeps sharing and cycles. A host value other than
+// a secret becomes its text. An object's methods are left out, as code belongs to its machine; any
 // other function is an error.
 func Copy(v Value) (Value, error) {
 	c := copier{copies: map[*Table]*Table{}}
@@ -24,6 +24,9 @@ type copier struct {
 }
 
 func (c *copier) value(v Value) Value {
+	if v.IsSecret() {
+		return Secret(v.Template())
+	}
 	switch v.Kind() {
 	case KindInt, KindDecimal, KindFloat, KindBool:
 		return v

@@ -21,17 +21,21 @@ func (t *Task) callBuiltin(in bytecode.Instr, function *builtin.Func) error {
 	if err := function.Check(call); err != nil {
 		return t.answer(value.Undef, err)
 	}
+	if err := function.RevealArguments(call); err != nil {
+		return t.answer(value.Undef, err)
+	}
+	run, effect := function.Run, function.Effect
 	if override := m.config.Override; override != nil {
 		if other := override(function.Name); other != nil {
-			function = other
+			run, effect = other.Run, false
 		}
 	}
-	if function.Effect {
+	if effect {
 		if err := m.Effect(); err != nil {
 			return t.answer(value.Undef, err)
 		}
 	}
-	return t.answer(function.Run(call))
+	return t.answer(run(call))
 }
 
 // continueBuiltin gives a built-in what the function that it called returned.
@@ -48,6 +52,7 @@ func (t *Task) continueBuiltin(name string, state, result value.Value) error {
 func (t *Task) answer(result value.Value, err error) error {
 	m, name := t.machine, t.call.Name
 	t.call.Name, t.call.Args, t.call.Named, m.building = "", nil, nil, 0
+	err = t.endReading(err)
 	if t.pending != nil { // the built-in has killed its own task, or thrown in it
 		err, t.pending = t.pending, nil
 		return err

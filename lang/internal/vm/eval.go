@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
@@ -69,6 +70,9 @@ func (m *Machine) Eval(text string) (*Task, error) {
 // text sees the members of scope, or if that is nil the caller's variables.
 func (m *Machine) Fork(code value.Value, scope *value.Table) (*Task, error) {
 	isText := code.Scalar().Func() == nil
+	if code.IsSecret() {
+		return nil, errors.New(`the code holds a secret, and code is stored: name the variable in it, as in "pay(key)", and do not insert its value`)
+	}
 	if isText {
 		fn, err := m.compile(Text{code.Text(), true})
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
@@ -53,7 +54,7 @@ func (s *secrets) search(name string, v value.Value) {
 	entries := []entry{{value.Text(name), v}}
 	for i := 0; i < len(entries); i++ {
 		e := entries[i]
-		if !e.key.IsInt() && isSecretName(e.key.Text()) {
+		if !e.key.IsInt() && isSecretName(e.key.Text()) && !e.v.IsSecret() {
 			s.add(e.v.Scalar().Text())
 		}
 		for key, member := range e.v.Table().All() {
@@ -82,12 +83,12 @@ func (s *secrets) add(text string) {
 // text. It masks well beyond the cut, so that the cut halves no password.
 func (s secrets) mask(text string, limit int) string {
 	window := 2*limit + 1024
-	for _, secret := range s {
-		text = strings.ReplaceAll(text[:min(len(text), window+len(secret))], secret, maskText)
+	for _, known := range s {
+		text = strings.ReplaceAll(text[:min(len(text), window+len(known))], known, maskText)
 	}
 	text = text[:min(len(text), window)]
 	for _, pattern := range secretsInText {
-		text = pattern().ReplaceAllString(text, "${1}"+maskText+"${2}")
+		text = pattern().ReplaceAllStringFunc(text, func(match string) string { return maskBetween(pattern(), match) })
 	}
 	if len(text) <= limit {
 		return text
@@ -96,6 +97,19 @@ func (s secrets) mask(text string, limit int) string {
 		limit--
 	}
 	return text[:limit] + "..."
+}
+
+// maskBetween masks what stands between the two groups of a match, unless that
+// is only the name of a secret.
+func maskBetween(pattern *regexp.Regexp, match string) string {
+	groups := pattern.FindStringSubmatch(match)
+	if groups == nil { // the pattern looked at what stands around the match
+		return maskText
+	}
+	if strings.HasPrefix(strings.TrimLeft(match[len(groups[1]):], `\"'`), secret.PlaceholderStart) {
+		return match
+	}
+	return groups[1] + maskText + groups[2]
 }
 
 // A maskedError is an error whose message is bounded, and shows no password.

@@ -33,6 +33,8 @@ func (s *shower) named(name string, v value.Value) {
 		s.WriteString("null")
 	case kind == value.KindUndef:
 		s.WriteString("undef")
+	case v.IsSecret():
+		s.text(v.Text())
 	case isSecretName(name):
 		s.WriteString(maskText)
 	case kind == value.KindText:

@@ -12,6 +12,9 @@ import (
 // or a load never gets here.
 func (t *Task) step(f *frame, in bytecode.Instr) (err error) {
 	m, regs := t.machine, t.stack[f.base:]
+	if register := secretOperand(in, regs); register != noOperand {
+		return t.stepOnSecret(f, in, register)
+	}
 	switch in.Op {
 	case bytecode.LoadThis:
 		if f.this == nil && in.X&bytecode.Quiet == 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
@@ -56,6 +57,8 @@ type Task struct {
 	origin Place
 
 	call builtin.Call // of the built-in in progress; it holds the run's context
+	// secrets reads for the instruction in progress, once that needs it.
+	secrets *secret.Reader
 	// steps counts the instructions that left the interpreter's loop.
 	steps uint
 }

@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// stderrKept is how much of the end of standard error a Result holds.
-const stderrKept = 64 << 10
+// StderrKept is how much of the end of standard error a Result holds.
+const StderrKept = 64 << 10
 
 // ErrTooLong reports a program that was killed for passing Command.MaxOutput.
 var ErrTooLong = errors.New("the output is too long")
@@ -117,7 +117,7 @@ func newTail() (*tail, error) {
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.kept = append(t.kept, p...)
-	t.kept = t.kept[max(0, len(t.kept)-stderrKept):]
+	t.kept = t.kept[max(0, len(t.kept)-StderrKept):]
 	return len(p), nil
 }
 
@@ -130,7 +130,7 @@ func (t *tail) finish() string {
 	<-t.stopped
 	if raw, err := t.readEnd.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
-			pending := make([]byte, stderrKept) // the capacity of a pipe
+			pending := make([]byte, StderrKept) // the capacity of a pipe
 			n, _ := syscall.Read(int(fd), pending)
 			_, _ = t.Write(pending[:max(n, 0)])
 		})

@@ -41,7 +41,7 @@ func TestFullPipesDoNotHang(t *testing.T) {
 	c := shell("head -c 10485760 /dev/zero >&2; echo end >&2; head -c 10485760 /dev/zero")
 	c.Stdin = strings.NewReader(strings.Repeat("never read", 1<<20))
 	got, err := c.Run(t.Context())
-	if err != nil || len(got.Stdout) != 10<<20 || len(got.Stderr) != stderrKept || !strings.HasSuffix(got.Stderr, "end\n") {
+	if err != nil || len(got.Stdout) != 10<<20 || len(got.Stderr) != StderrKept || !strings.HasSuffix(got.Stderr, "end\n") {
 		t.Errorf("got %d bytes of output, %d of errors, %v", len(got.Stdout), len(got.Stderr), err)
 	}
 }

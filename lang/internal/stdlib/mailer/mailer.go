@@ -22,8 +22,8 @@ import (
 	"github.com/wneessen/go-mail"
 
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/quote"
 	"github.com/bose-workflow/bose/lang/internal/stdlib/command"
-	"github.com/bose-workflow/bose/lang/internal/stdlib/quote"
 )
 
 const (

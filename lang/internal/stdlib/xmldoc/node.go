@@ -6,7 +6,7 @@ import (
 
 	"github.com/antchfx/xpath"
 
-	"github.com/bose-workflow/bose/lang/internal/stdlib/quote"
+	"github.com/bose-workflow/bose/internal/quote"
 )
 
 // Text gives the node's own text, or all the text below an element.

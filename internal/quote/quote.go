@@ -4,13 +4,21 @@
 package quote
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"unicode/utf8"
 )
 
 var errNUL = errors.New("the text holds a NUL character")
+
+// URL gives a part of a URL. It writes a space as %20, which is right in a path and a query alike.
+func URL(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
+
+// Base64 gives the standard form, padded and on one line.
+func Base64(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
 
 // Shell gives one word for a POSIX shell, with its quotes.
 func Shell(s string) (string, error) {

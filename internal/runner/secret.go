@@ -1,0 +1,42 @@
+package runner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/secret"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// readSecrets gives a launch's spec with the values that its secrets have now,
+// and the mask for all that comes back from it.
+func (r *Runner) readSecrets(l store.Launch) (spec model.CommandSpec, mask secret.Mask, err error) {
+	reader := secret.Reader{
+		Source: secret.Source{Env: slices.Concat(r.tools().environment(r.cfg), r.options.Env), Dir: r.cfg.Secrets.Dir},
+		Limit:  r.cfg.Limits.String,
+	}
+	if spec = l.Spec; spec.Secrets {
+		spec, err = spec.MapTexts(func(text string) (string, error) { return reader.Read(secret.Template(text)) })
+	}
+	if l.Kind == model.HTTP {
+		return spec, reader.Mask, err
+	}
+	return spec, slices.Concat(reader.Mask, reader.Inherited()), err
+}
+
+// attempt makes one try with the launch's secrets, and gives an outcome that shows none of them.
+func (r *Runner) attempt(ctx context.Context, l store.Launch) attempt {
+	spec, mask, err := r.readSecrets(l)
+	if err != nil {
+		return attempt{CallResult: model.CallResult{Status: -1}}.failed(err)
+	}
+	l.Spec = spec
+	try := r.execute
+	if l.Kind == model.HTTP {
+		try = r.request
+	}
+	a := try(ctx, l, mask)
+	a.Error, a.subject = mask.Message(a.Error), mask.Message(a.subject)
+	return a
+}

@@ -1,0 +1,96 @@
+package stdlib
+
+import (
+	"errors"
+
+	"github.com/bose-workflow/bose/internal/secret"
+	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/value"
+)
+
+func secretModule() builtin.Module {
+	return builtin.Module{
+		Funcs: []builtin.Func{
+			{Usage: "secret(name)", Help: "Gives a reference to a secret, whose value is read only where it is used.", Run: namedSecret, KeepsSecret: builtin.Always},
+			{Usage: "reveal(value)", Help: "Gives ordinary text, with the values of the secrets in it.", Run: reveal},
+		},
+		Codecs: []builtin.Codec{{TypeName: value.SecretType, Restore: restoreSecret}},
+	}
+}
+
+func namedSecret(c *builtin.Call) (value.Value, error) {
+	if c.Arg(0).IsSecret() {
+		return value.Undef, errors.New(`the name is a secret already: use it as it is, or write secret(reveal(x)) if its value is a name`)
+	}
+	name := c.Arg(0).Text()
+	return value.Secret(secret.Named(name)), secret.CheckName(name)
+}
+
+// reveal has nothing to read, since the VM has done that for it as for any built-in.
+func reveal(c *builtin.Call) (value.Value, error) {
+	if isContainer(c.Arg(0)) {
+		return value.Undef, errors.New("it takes text, not a container: reveal the member that holds the secret")
+	}
+	return c.Arg(0), nil
+}
+
+func restoreSecret(_ *builtin.Host, saved []value.Value) (value.Native, error) {
+	if len(saved) != 1 {
+		return nil, errDamaged
+	}
+	template := secret.Template(saved[0].Text())
+	return value.Secret(template).Native(), template.Check()
+}
+
+// revealEntries gives a container with values in place of the secrets among its
+// entries, down to a depth. It copies what it must change.
+func revealEntries(c *builtin.Call, v value.Value, depth int) (value.Value, error) {
+	table := v.Table()
+	if table == nil || depth == 0 {
+		return c.Reveal(v)
+	}
+	changed := table
+	for key, entry := range table.All() {
+		revealed, err := revealEntries(c, entry, depth-1)
+		if err != nil {
+			return value.Undef, err
+		}
+		if !entry.IsSecret() && revealed.Table() == entry.Table() {
+			continue
+		}
+		if changed == table {
+			changed = table.Clone()
+		}
+		changed.Set(key, revealed)
+	}
+	return changed.Value(), nil
+}
+
+// revealingOptions gives run the values of the secrets inside its options, such as headers:.
+func revealingOptions(run runFunc) runFunc {
+	return func(c *builtin.Call) (value.Value, error) {
+		options, err := revealEntries(c, c.Named.Value(), 2)
+		if err != nil {
+			return value.Undef, err
+		}
+		c.Named = options.Table()
+		return run(c)
+	}
+}
+
+// echoMask gives the mask for what comes back from a call that has sent secrets.
+func echoMask(c *builtin.Call) secret.Mask {
+	if !c.Host().KeepsOutput {
+		return nil
+	}
+	return c.Secrets().Mask
+}
+
+// encodeSecret is an encoding that waits until the value is read. The text
+// around the secrets is tried at once, so that a fault in it shows at its place.
+func encodeSecret(encoding secret.Encoding, v value.Value, limit int) (secret.Template, error) {
+	if _, err := encoder(encoding.Apply).within(v.Text(), limit); err != nil {
+		return "", err
+	}
+	return v.Template().Encoded(encoding)
+}
