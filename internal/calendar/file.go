@@ -82,45 +82,45 @@ func parseFile(path, text string) (*cnf, error) {
 }
 
 // Import checks a calendar file, and puts it into the folder as UTF-8, under a
-// name. It overwrites a file only if replace is set. It gives the new path.
-func (s *Set) Import(path, name string, replace bool) (string, error) {
-	if name == "" {
-		name = calendarName(path)
-	}
+// name. It overwrites a file only if replace is set.
+func (s *Set) Import(path, name string, replace bool) (*Calendar, error) {
 	switch {
 	case !hasCalendarSuffix(path):
-		return "", fmt.Errorf("%s is no calendar file: its name must end in %s", path, strings.Join(suffixes, ", "))
+		return nil, fmt.Errorf("%s is no calendar file: its name must end in %s", path, strings.Join(suffixes, ", "))
 	case name == "" || name[0] == '.' || IsPath(name):
-		return "", fmt.Errorf("%q cannot name a calendar: leave out any folder, leading dot and ending", name)
+		return nil, fmt.Errorf("%q cannot name a calendar: leave out any folder, leading dot and ending", name)
 	}
 	text, err := readText(path, s.settings.Encoding)
 	if err != nil {
-		return "", fmt.Errorf("cannot read the calendar: %w", err)
+		return nil, fmt.Errorf("cannot read the calendar: %w", err)
 	}
 	target := filepath.Join(s.settings.Dir, name+suffixOf(path))
 	files, err := s.filesNamed(name)
 	switch {
 	case err != nil:
-		return "", err
+		return nil, err
 	case len(files) > 0 && suffixOf(files[0]) != suffixOf(path):
-		return "", fmt.Errorf("the calendar %q is already %s: import it under another name, which a .cnf can give as its Base", name, files[0])
+		return nil, fmt.Errorf("the calendar %q is already %s: import it under another name, which a .cnf can give as its Base", name, files[0])
 	case len(files) > 0 && !replace:
-		return "", fmt.Errorf("the calendar %q is already %s: give --replace, or another name", name, files[0])
+		return nil, fmt.Errorf("the calendar %q is already %s: give --replace, or another name", name, files[0])
 	case len(files) > 0:
 		target = files[0]
 	}
 	file, err := parseFile(path, text)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	base, err := s.baseOf(file, []string{target})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if _, err := file.calendar(name, base, s.zone); err != nil {
-		return "", err
+		return nil, err
 	}
-	return target, writeWhole(target, text)
+	if err := writeWhole(target, text); err != nil {
+		return nil, err
+	}
+	return s.Calendar(name)
 }
 
 // writeWhole never lets a running dispatcher see a part of the file.

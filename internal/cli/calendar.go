@@ -18,14 +18,16 @@ const calendarDayLayout = "2006/01/02 Mon"
 func init() { register(calendarCommand) }
 
 func calendarCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	var encoding string
+	cmd := &cobra.Command{
 		Use:     "calendar [NAME] [YEAR]",
 		Short:   "List the calendars, or one's days off",
 		Long:    "List the calendars, or the holidays of one in a year, with the days off that it works.\nNAME may be a file. It defaults to the default calendar, and YEAR to this year.",
 		GroupID: groupSetUp,
 		Example: `  bose calendar
   bose calendar jp 2027
-  bose calendar ./draft.cnf`,
+  bose calendar ./draft.cnf
+  bose calendar syukujitsu.csv 2027 --encoding shift_jis`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return a.listCalendars()
@@ -34,25 +36,31 @@ func calendarCommand(a *app) *cobra.Command {
 			if _, err := strconv.Atoi(name); err == nil && len(args) == 1 {
 				name, year = "", name
 			}
-			return a.showCalendar(name, year)
+			return a.showCalendar(name, year, encoding)
 		},
 	}
+	calendarEncodingFlag(cmd, &encoding)
+	cmd.AddCommand(calendarImportCommand(a))
+	return cmd
 }
 
 // openCalendars opens the installation's calendars. standIn, if given, is the
 // name or the file of one that takes the place of the default.
-func (a *app) openCalendars(standIn string) (*calendar.Set, error) {
+func (a *app) openCalendars(standIn, encoding string) (*calendar.Set, error) {
 	settings, err := a.settings()
 	if err != nil {
 		return nil, err
 	}
 	if calendar.IsPath(standIn) {
 		standIn = a.path(standIn)
+	} else if encoding != "" {
+		return nil, usagef("--encoding is for a calendar that is given as a file: those in %s are UTF-8", settings.CalendarDir())
 	}
 	return calendar.Open(calendar.Settings{
-		Zone:    settings.Time.Zone,
-		Default: cmp.Or(standIn, settings.Time.Calendar),
-		Dir:     settings.CalendarDir(),
+		Zone:     settings.Time.Zone,
+		Default:  cmp.Or(standIn, settings.Time.Calendar),
+		Dir:      settings.CalendarDir(),
+		Encoding: encoding,
 	})
 }
 
@@ -94,7 +102,7 @@ func calendarDays(entries []calendar.Entry) []calendarDay {
 
 // listCalendars also checks them: it fails after the list if any has a mistake.
 func (a *app) listCalendars() error {
-	set, err := a.openCalendars("")
+	set, err := a.openCalendars("", "")
 	if err != nil {
 		return err
 	}
@@ -135,12 +143,12 @@ func (a *app) listCalendars() error {
 	return errors.Join(mistakes...)
 }
 
-func (a *app) showCalendar(name, yearText string) error {
+func (a *app) showCalendar(name, yearText, encoding string) error {
 	year, err := strconv.Atoi(yearText)
 	if yearText != "" && (err != nil || year < civil.FirstYear || year > civil.LastYear) {
 		return usagef("YEAR is a number from %d to %d, and got %q", civil.FirstYear, civil.LastYear, yearText)
 	}
-	set, err := a.openCalendars(name)
+	set, err := a.openCalendars(name, encoding)
 	if err != nil {
 		return err
 	}

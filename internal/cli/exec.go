@@ -51,7 +51,7 @@ func (a *app) exec(ctx context.Context, file, encoding string, args []string, ou
 	if err != nil {
 		return err
 	}
-	calendars, err := a.openCalendars("")
+	calendars, err := a.openCalendars("", "")
 	if err != nil {
 		return err
 	}

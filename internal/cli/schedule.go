@@ -4,14 +4,14 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 )
-
-const scheduleTimeLayout = "2006/01/02 15:04:05 MST Mon"
 
 func init() { register(scheduleCommand) }
 
@@ -23,7 +23,7 @@ func scheduleCommand(a *app) *cobra.Command {
 		Example: `  bose schedule add nightly report.spl "30 2 * * *"
   bose schedule list`,
 	}
-	cmd.AddCommand(scheduleAddCommand(a), scheduleListCommand(a),
+	cmd.AddCommand(scheduleAddCommand(a), scheduleEditCommand(a), scheduleListCommand(a),
 		a.scheduleChange("pause", "paused", "Stop a schedule from starting processes", (*ops.Ops).PauseSchedule),
 		a.scheduleChange("resume", "resumed", "Let a paused schedule go on, without the times that have passed", (*ops.Ops).ResumeSchedule),
 		a.scheduleChange("remove", "removed", "Delete a schedule; the processes that it started live on", (*ops.Ops).RemoveSchedule))
@@ -52,13 +52,18 @@ WHEN is a cron line or a Date::Manip recurrence, in quotes.`,
 			return a.result(s, "added "+s.Name+nextStart(s))
 		}),
 	}
+	scheduleFlags(cmd, &n)
+	return cmd
+}
+
+// scheduleFlags adds the flags that add and edit share.
+func scheduleFlags(cmd *cobra.Command, n *ops.NewSchedule) {
 	cmd.Flags().StringVar(&n.Calendar, "calendar", "", "count by the calendar `NAME`; a cron line then skips its days off")
 	cmd.Flags().StringVar(&n.Data, "data", "", "`JSON` for flow_get_resume_data(); @FILE reads a file, and @- standard input")
 	cmd.Flags().Var(&eitherValue[model.Missed]{&n.Missed, model.MissedRun, model.MissedSkip}, "missed",
 		"after downtime, start one process for all the times that were missed, or none")
 	cmd.Flags().Var(&eitherValue[model.Overlap]{&n.Overlap, model.OverlapSkip, model.OverlapAllow}, "overlap",
 		"while the last process has not ended, skip a time, or start another beside it")
-	return cmd
 }
 
 // eitherValue is a flag that takes one of two words.
@@ -97,15 +102,23 @@ func (a *app) scheduleChange(verb, done, short string, change func(*ops.Ops, con
 			return a.result(s, line)
 		}),
 	}
-	cmd.Flags().StringVar(&revision, "revision", "", "refuse unless the schedule still has the `REVISION` that schedule list --json gave")
+	revisionFlag(cmd, &revision)
 	return cmd
+}
+
+func revisionFlag(cmd *cobra.Command, target *string) {
+	cmd.Flags().StringVar(target, "revision", "", "refuse unless the schedule still has the `REVISION` that schedule list --json gave")
+}
+
+func scheduleTime(t time.Time) string {
+	return t.Format("2006/01/02 15:04:05 ") + civil.ZoneName(t) + t.Format(" Mon")
 }
 
 func nextStart(s ops.Schedule) string {
 	if s.Next.IsZero() {
 		return ""
 	}
-	return fmt.Sprintf(": %s next starts at %s", s.Script, s.Next.Format(scheduleTimeLayout))
+	return fmt.Sprintf(": %s next starts at %s", s.Script, scheduleTime(s.Next))
 }
 
 func scheduleListCommand(a *app) *cobra.Command {
@@ -141,7 +154,7 @@ func (a *app) showSchedules(schedules []ops.Schedule) {
 		}
 		times := make([]string, max(1, len(s.Upcoming)))
 		for i, at := range s.Upcoming {
-			times[i] = at.Format(scheduleTimeLayout)
+			times[i] = scheduleTime(at)
 		}
 		t.row(s.Name, s.Script, when, string(s.Status), times[0], lastRun(s))
 		t.paint(3, scheduleColours[s.Status])

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/ops"
 )
 
@@ -76,7 +77,7 @@ func stamp(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return t.Format("2006/01/02 15:04:05")
+	return civil.Stamp(t)
 }
 
 // counted gives "1 lock" or "2 locks".

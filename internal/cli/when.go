@@ -7,13 +7,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bose-workflow/bose/internal/calendar"
+	"github.com/bose-workflow/bose/internal/calendar/civil"
 )
 
 func init() { register(whenCommand) }
 
 type whenOptions struct {
-	now, calendar string
-	raw, explain  bool
+	now, calendar, encoding string
+	raw, explain            bool
 }
 
 func whenCommand(a *app) *cobra.Command {
@@ -27,22 +28,19 @@ func whenCommand(a *app) *cobra.Command {
   bose when "+3 business days" --calendar jp --now 2027-04-28T10:00:00+09:00 --explain
   bose when --raw '$flow_start_time = Date_IsWorkDay("tomorrow")'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			now := a.now()
-			if cmd.Flags().Changed("now") {
-				var err error
-				if now, err = time.Parse(time.RFC3339, options.now); err != nil {
-					return usagef("--now takes an RFC 3339 time such as 2027-04-01T09:00:00+09:00, and got %q", options.now)
-				}
+			if cmd.Flags().Changed("now") && options.now == "" {
+				return usagef("--now is empty: give it a time, or leave it out")
 			}
 			if cmd.Flags().Changed("calendar") && options.calendar == "" {
 				return usagef("--calendar is empty: give it a name or a file, or leave it out")
 			}
-			return a.when(args[0], now, options)
+			return a.when(args[0], options)
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.now, "now", "", "count from this `RFC3339` time instead of the clock")
+	flags.StringVar(&options.now, "now", "", "count from this `TIME`, a date with its year, instead of the clock")
 	flags.StringVar(&options.calendar, "calendar", "", "the `NAME` or file of a calendar, to stand in for the default one")
+	calendarEncodingFlag(cmd, &options.encoding)
 	flags.BoolVar(&options.raw, "raw", false, "print the snippet's variable as it is, whether or not it is a time")
 	flags.BoolVar(&options.explain, "explain", false, "also list the days that were skipped, and why")
 	return cmd
@@ -58,10 +56,16 @@ type whenJSON struct {
 	Skipped  []calendarDay `json:"skipped,omitzero"`
 }
 
-func (a *app) when(text string, now time.Time, options whenOptions) error {
-	set, err := a.openCalendars(options.calendar)
+func (a *app) when(text string, options whenOptions) error {
+	set, err := a.openCalendars(options.calendar, options.encoding)
 	if err != nil {
 		return err
+	}
+	now := a.now()
+	if options.now != "" {
+		if now, err = calendar.Instant(options.now, set.Zone()); err != nil {
+			return usagef("--now: %v", err)
+		}
 	}
 	evaluate := set.When
 	if options.raw {
@@ -96,17 +100,17 @@ func (a *app) when(text string, now time.Time, options whenOptions) error {
 }
 
 func (a *app) explainWhen(result calendar.Result, now time.Time) {
-	const layout = "2006/01/02 Mon 15:04:05 MST"
+	inFull := func(t time.Time) string { return t.Format("2006/01/02 Mon 15:04:05 ") + civil.ZoneName(t) }
 	c := result.Calendar()
 	steps := a.table()
 	steps.indent = "  "
 	steps.row("calendar", fmt.Sprintf("%s: %s, %s, %s", c.Name(), c.Week(), c.Hours(), calendarZone(c)))
-	steps.row("now", now.Format(layout))
+	steps.row("now", inFull(now))
 	for _, skipped := range result.Skipped() {
 		steps.row("skipped", skipped.Day.Format(calendarDayLayout)+" "+skipped.Reason)
 	}
 	if !result.At.IsZero() {
-		steps.row("result", result.At.Format(layout))
+		steps.row("result", inFull(result.At))
 	}
 	steps.flush()
 }

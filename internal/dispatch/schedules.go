@@ -62,7 +62,7 @@ func (d *dispatcher) serveSchedules(ctx context.Context) error {
 // planStep reads a schedule's rule with the calendars as they are now, and says whether its row must change.
 func (d *dispatcher) planStep(s store.Schedule, now time.Time) (step store.ScheduleStep, needed bool) {
 	step = store.ScheduleStep{From: s, Now: now}
-	rule, err := schedule.Parse(s.Rule, d.calendars, s.Calendar, s.Created)
+	rule, err := schedule.Parse(s.Rule, d.calendars, s.Calendar, s.Base())
 	if err != nil {
 		step.Error = err.Error()
 		return step, step.Error != s.Error

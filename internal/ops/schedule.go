@@ -72,13 +72,8 @@ const maxWhen = 1000
 func (o *Ops) AddSchedule(ctx context.Context, n NewSchedule) (Schedule, error) {
 	s := store.Schedule{Name: n.Name, Script: n.Script, Rule: n.When, Calendar: n.Calendar, Data: n.Data,
 		Missed: cmp.Or(n.Missed, model.MissedRun), Overlap: cmp.Or(n.Overlap, model.OverlapSkip)}
-	switch {
-	case s.Missed != model.MissedRun && s.Missed != model.MissedSkip:
-		return Schedule{}, refuse(Invalid, "missed is %.60q: give run or skip", s.Missed)
-	case s.Overlap != model.OverlapSkip && s.Overlap != model.OverlapAllow:
-		return Schedule{}, refuse(Invalid, "overlap is %.60q: give skip or allow", s.Overlap)
-	case len(s.Rule) > maxWhen:
-		return Schedule{}, refuse(TooLarge, "the schedule's times take %d bytes, and the limit is %d: make several schedules of it", len(s.Rule), maxWhen)
+	if err := checkSchedule(s); err != nil {
+		return Schedule{}, err
 	}
 	var err error
 	if s.Created, err = o.store.Now(ctx); err != nil {
@@ -89,6 +84,19 @@ func (o *Ops) AddSchedule(ctx context.Context, n NewSchedule) (Schedule, error) 
 		return Schedule{}, refuse(Invalid, "%v", err)
 	}
 	return o.changedSchedule(ctx, n.Name, o.store.AddSchedule(ctx, s))
+}
+
+// checkSchedule refuses what is wrong with a schedule whatever the store holds.
+func checkSchedule(s store.Schedule) error {
+	switch {
+	case s.Missed != model.MissedRun && s.Missed != model.MissedSkip:
+		return refuse(Invalid, "missed is %.60q: give run or skip", s.Missed)
+	case s.Overlap != model.OverlapSkip && s.Overlap != model.OverlapAllow:
+		return refuse(Invalid, "overlap is %.60q: give skip or allow", s.Overlap)
+	case len(s.Rule) > maxWhen:
+		return refuse(TooLarge, "the schedule's times take %d bytes, and the limit is %d: make several schedules of it", len(s.Rule), maxWhen)
+	}
+	return nil
 }
 
 // PauseSchedule stops a schedule from starting processes. It may be paused already.
@@ -163,7 +171,7 @@ func (o *Ops) explainSchedule(ctx context.Context, err error) error {
 	case refused && r.Reason == store.Changed:
 		return changed(r.Change, "%v", err).offer("see it", "schedule", "list")
 	case refused && r.Reason == store.ScheduleExists:
-		return refuse(Conflict, "%v", err).offer("see it", "schedule", "list").offer("remove it first", "schedule", "remove", r.Subject)
+		return refuse(Conflict, "%v", err).offer("see it", "schedule", "list").offer("change it", "schedule", "edit", r.Subject, "--help")
 	}
 	return o.explain(ctx, err)
 }
@@ -174,7 +182,7 @@ func (o *Ops) rule(s store.Schedule) (*schedule.Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	return schedule.Parse(s.Rule, calendars, s.Calendar, s.Created)
+	return schedule.Parse(s.Rule, calendars, s.Calendar, s.Base())
 }
 
 // nextTime gives a schedule's first time that is not settled, or zero if there is none.

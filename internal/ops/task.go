@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 )
@@ -193,7 +194,7 @@ func (o *Ops) changeTask(ctx context.Context, id string, serial int64, within Ta
 }
 
 func closedTask(t Task) error {
-	at := t.Closed.Format("2006/01/02 15:04:05")
+	at := civil.Stamp(t.Closed)
 	e := refuse(Conflict, "the task %q was withdrawn at %s", t.ID, at)
 	switch {
 	case t.Answer != nil:

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,15 +10,16 @@ import (
 
 // A Schedule is a recurring start, as it stood when it was read.
 type Schedule struct {
-	Name     string
-	Script   string
-	Rule     string
-	Calendar string
-	Data     string // left out by DueSchedules
-	Missed   model.Missed
-	Overlap  model.Overlap
-	Paused   bool
-	Created  time.Time // the base of its rule
+	Name        string
+	Script      string
+	Rule        string
+	Calendar    string
+	Data        string // left out by DueSchedules
+	Missed      model.Missed
+	Overlap     model.Overlap
+	Paused      bool
+	Created     time.Time
+	RuleChanged time.Time // zero until an edit gives it another rule
 	// Settled is the moment up to which each of its times has been started or skipped. It never goes back.
 	Settled time.Time
 	Next    time.Time // the first time after Settled; zero once the rule has run out
@@ -30,6 +32,9 @@ type Schedule struct {
 
 	key, revision int64
 }
+
+// Base is the moment from which the intervals of its rule count.
+func (s *Schedule) Base() time.Time { return cmp.Or(s.RuleChanged, s.Created) }
 
 // AddSchedule stores a new schedule, whose times count from its Created.
 func (s *Store) AddSchedule(ctx context.Context, schedule Schedule) error {
@@ -83,11 +88,11 @@ func (q *query) schedule(name string) Schedule {
 // schedules reads rows. data is the expression for Data, and index may force one.
 func (q *query) schedules(data, index, where string, args ...any) (schedules []Schedule) {
 	for r := range q.rows("SELECT s.schedule_key, s.revision, s.name, s.script, s.rule, s.calendar, s.missed, s.overlap, s.paused,"+
-		" s.created_at, s.settled_at, s.next_at, s.skipped, s.error, s.last_at, p.process_id, p.status, "+data+
+		" s.created_at, s.rule_changed_at, s.settled_at, s.next_at, s.skipped, s.error, s.last_at, p.process_id, p.status, "+data+
 		" FROM bose_schedule s"+index+" LEFT JOIN bose_process p ON p.process_key = s.last_process_key"+where, args...) {
 		var s Schedule
 		r.scan(&s.key, &s.revision, &s.Name, &s.Script, &s.Rule, &s.Calendar, (*string)(&s.Missed), (*string)(&s.Overlap), &s.Paused,
-			&s.Created, &s.Settled, &s.Next, &s.Skipped, &s.Error, &s.Last, &s.LastProcess, (*string)(&s.LastStatus), &s.Data)
+			&s.Created, &s.RuleChanged, &s.Settled, &s.Next, &s.Skipped, &s.Error, &s.Last, &s.LastProcess, (*string)(&s.LastStatus), &s.Data)
 		schedules = append(schedules, s)
 	}
 	return schedules

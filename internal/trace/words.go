@@ -10,6 +10,8 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/bose-workflow/bose/internal/calendar/civil"
 )
 
 // The most characters shown of a line.
@@ -140,9 +142,9 @@ func (c *clock) write(t time.Time) string {
 	t = t.In(c.zone)
 	if date := t.Format(dateLayout); date != c.date {
 		c.date = date
-		return date + " " + t.Format(clockLayout)
+		return date + " " + t.Format(clockLayout) + civil.RepeatMark(t)
 	}
-	return t.Format(clockLayout)
+	return t.Format(clockLayout) + civil.RepeatMark(t)
 }
 
 // when gives the line that says when a step was taken and, for one that needs attention, where.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/ops"
 )
 
@@ -91,7 +92,7 @@ func stamp(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return t.Format("2006/01/02 15:04:05")
+	return civil.Stamp(t)
 }
 
 // grouped writes 12345 as 12,345.

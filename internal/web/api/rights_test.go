@@ -37,6 +37,7 @@ var rights = []struct {
 	{"GET status", [...]int{401, 200, 403, 403, 200}},
 	{"GET scripts", [...]int{401, 200, 403, 403, 200}},
 	{"GET schedules", [...]int{401, 200, 403, 403, 200}},
+	{`POST schedules/yearly/edit {"when": "0 0 2 1 *", "data": null}`, [...]int{401, 403, 403, 403, 200}},
 	{"GET locks", [...]int{401, 200, 403, 403, 200}},
 	{"GET /metrics", [...]int{401, 200, 403, 403, 200}},
 	// An admin's success shows that none of the refused calls before it did the work.

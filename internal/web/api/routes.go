@@ -51,6 +51,7 @@ var routes = []route{
 	{"GET", base + "/status", viewers, nil, (*call).showStatus},
 	{"GET", base + "/scripts", viewers, paged(), (*call).listScripts},
 	{"GET", base + "/schedules", viewers, paged(), (*call).listSchedules},
+	{"POST", base + "/schedules/{id}/edit", adminOnly, nil, (*call).editSchedule},
 	{"GET", base + "/locks", viewers, paged(), (*call).listLocks},
 	{"POST", base + "/locks/{id}/unlock", adminOnly, nil, (*call).unlock},
 	{"GET", "/metrics", viewers, nil, (*call).showMetrics},
