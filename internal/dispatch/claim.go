@@ -14,13 +14,13 @@ const (
 	maxBatch = 512
 	// maxTriggers is the most triggers in one claim.
 	maxTriggers = 1024
-	// feedTime is how long claims may wait for the pool before they go back to the other dispatchers.
-	feedTime = 250 * time.Millisecond
+	// startPatience is how long claims may wait for a worker before they go back to the other dispatchers.
+	startPatience = 250 * time.Millisecond
 	// aloneTime is the longest that other turns are held up for a suspect trigger.
 	aloneTime = time.Second
 )
 
-// claimLoop feeds the pool until ctx ends or the work is done.
+// claimLoop claims processes and starts their turns, until ctx ends or the work is done.
 func (d *dispatcher) claimLoop(ctx context.Context) error {
 	var offer *store.SharedTx
 	for ctx.Err() == nil || offer != nil {
@@ -28,7 +28,8 @@ func (d *dispatcher) claimLoop(ctx context.Context) error {
 		offer = nil
 		if err == nil && !more {
 			var done bool
-			if done, err = d.isDone(ctx); done {
+			done, err = d.isDone(ctx)
+			if done {
 				return nil
 			}
 		}
@@ -43,7 +44,8 @@ func (d *dispatcher) claimLoop(ctx context.Context) error {
 	return nil
 }
 
-// idle waits for a reason to claim. If that is an open transaction, it must be claimed in.
+// idle waits for a reason to claim. If a connector in this program offers its open
+// transaction, idle gives that, and the caller must make its next claim inside it.
 func (d *dispatcher) idle(ctx context.Context) (offer *store.SharedTx) {
 	offers := d.session.Offers()
 	if d.commits.full() {
@@ -52,7 +54,7 @@ func (d *dispatcher) idle(ctx context.Context) (offer *store.SharedTx) {
 	select {
 	case offer = <-offers:
 	case <-ctx.Done():
-	case <-d.woken:
+	case <-d.claimsFreed:
 	case <-d.session.Rung():
 	case <-time.After(runner.UntilPoll(d.cfg.Dispatcher.Poll)):
 	}
@@ -68,7 +70,7 @@ func (d *dispatcher) claimOnce(ctx context.Context, offer *store.SharedTx) (more
 	if batch.Suspect {
 		return true, d.tryAlone(ctx)
 	}
-	return batch.More, d.feed(ctx, batch)
+	return batch.More, d.startTurns(ctx, batch)
 }
 
 func (d *dispatcher) claim(ctx context.Context, offer *store.SharedTx) (store.Batch, error) {
@@ -79,7 +81,7 @@ func (d *dispatcher) claim(ctx context.Context, offer *store.SharedTx) (store.Ba
 	if d.commits.full() {
 		return store.Batch{}, nil
 	}
-	for _, c := range []<-chan struct{}{d.woken, d.session.Rung()} { // this claim answers them
+	for _, c := range []<-chan struct{}{d.claimsFreed, d.session.Rung()} { // this claim finds whatever they announced
 		select {
 		case <-c:
 		default:
@@ -94,24 +96,24 @@ func (d *dispatcher) claim(ctx context.Context, offer *store.SharedTx) (store.Ba
 // tryAlone runs a trigger under which dispatchers have died with no other turn
 // beside it, so that another death is its own.
 func (d *dispatcher) tryAlone(ctx context.Context) error {
-	d.drain(ctx)
+	d.awaitCommits(ctx)
 	if ctx.Err() != nil {
 		return nil
 	}
 	batch, err := d.session.Claim(d.storeCtx, store.Want{Processes: 1, Triggers: maxTriggers, Suspect: true})
 	if err == nil {
-		err = d.feed(ctx, batch)
+		err = d.startTurns(ctx, batch)
 	}
-	d.drain(ctx)
+	d.awaitCommits(ctx)
 	return err
 }
 
-// drain waits a while for every turn to be committed.
-func (d *dispatcher) drain(ctx context.Context) {
+// awaitCommits waits a while for every turn to be committed.
+func (d *dispatcher) awaitCommits(ctx context.Context) {
 	patience := time.After(aloneTime)
-	for d.session.Held() > len(d.turns.olderThan(aloneTime)) { // those that ran so long will not be waited for again
+	for d.session.Held() > len(d.turns.olderThan(aloneTime)) { // a turn that has already run that long may never end
 		select {
-		case <-d.woken:
+		case <-d.claimsFreed:
 		case <-patience:
 			return
 		case <-ctx.Done():
@@ -120,8 +122,8 @@ func (d *dispatcher) drain(ctx context.Context) {
 	}
 }
 
-// feed starts each claim's turn as the pool has room for it.
-func (d *dispatcher) feed(ctx context.Context, batch store.Batch) error {
+// startTurns starts each claim's turn as a worker comes free.
+func (d *dispatcher) startTurns(ctx context.Context, batch store.Batch) error {
 	if len(batch.Claims) == 0 {
 		return nil
 	}
@@ -132,16 +134,16 @@ func (d *dispatcher) feed(ctx context.Context, batch store.Batch) error {
 	}
 	d.turns.expect(len(batch.Claims))
 	for i, claim := range batch.Claims {
-		var place *slot
-		if ctx.Err() == nil && (i == 0 || time.Since(began) < feedTime) {
-			place = d.pool.take(ctx)
+		var worker *slot
+		if ctx.Err() == nil && (i == 0 || time.Since(began) < startPatience) {
+			worker = d.workers.take(ctx)
 		}
-		if place == nil {
+		if worker == nil {
 			d.turns.expect(i - len(batch.Claims))
 			d.pace.reset()
 			return d.session.Release(d.storeCtx, batch.Claims[i:]...)
 		}
-		d.start(claim, place, now)
+		d.start(claim, worker, now)
 	}
 	return nil
 }

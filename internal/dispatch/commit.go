@@ -26,7 +26,7 @@ const (
 // A committer writes finished turns. Those that finish while one commit is under way share the next.
 type committer struct {
 	*dispatcher
-	arrived, hurried, closed chan struct{}
+	arrived, flushNow, closed chan struct{}
 
 	mu      sync.Mutex
 	waiting []*store.Commit
@@ -34,7 +34,7 @@ type committer struct {
 }
 
 func newCommitter(d *dispatcher) *committer {
-	return &committer{dispatcher: d, arrived: make(chan struct{}, 1), hurried: make(chan struct{}, 1), closed: make(chan struct{})}
+	return &committer{dispatcher: d, arrived: make(chan struct{}, 1), flushNow: make(chan struct{}, 1), closed: make(chan struct{})}
 }
 
 func sizeOf(c *store.Commit) int {
@@ -57,8 +57,8 @@ func (c *committer) add(commit *store.Commit) {
 	signal(c.arrived)
 }
 
-// hurry says that no other turn is about to finish.
-func (c *committer) hurry() { signal(c.hurried) }
+// stopLingering says that no other turn is about to finish.
+func (c *committer) stopLingering() { signal(c.flushNow) }
 
 // close makes run return once it has committed what is waiting.
 func (c *committer) close() { close(c.closed) }
@@ -80,7 +80,7 @@ func (c *committer) take() []*store.Commit {
 	batch := slices.Clone(c.waiting[:n])
 	c.waiting, c.bytes = slices.Delete(c.waiting, 0, n), c.bytes-size
 	if len(c.waiting) > 0 {
-		c.hurry()
+		c.stopLingering()
 		signal(c.arrived)
 	}
 	return batch
@@ -94,7 +94,7 @@ func (c *committer) run() {
 		case <-c.arrived:
 			lingering.Reset(linger)
 			select {
-			case <-c.hurried:
+			case <-c.flushNow:
 			case <-lingering.C:
 			}
 			c.commit(c.storeCtx, c.take())
@@ -128,7 +128,7 @@ func (c *committer) commit(ctx context.Context, batch []*store.Commit) {
 		return
 	}
 	c.report(batch, time.Since(began))
-	c.wake()
+	c.noteClaimsFreed()
 }
 
 func (c *committer) commitRejection(commit *store.Commit, rejection error) error {

@@ -67,28 +67,29 @@ type dispatcher struct {
 	programs  programCache
 	timetable timetable
 
-	// turnsCtx and storeCtx outlast the run's own context by their graces.
+	// After the run's own context has ended, turnsCtx lasts for turnGrace and storeCtx for commitGrace.
 	turnsCtx, storeCtx context.Context
 
-	pool                  *slots // for turns that have just begun
-	hogs                  *slots // for turns that compute at length
+	workers               *slots // for turns that have just begun
+	processors            *slots // for turns that compute at length
 	pace                  pace
 	turns                 turnSet
 	commits, transactions *committer
 	statements            sync.WaitGroup // turns that end in a flow_transaction, and are being committed
-	woken                 chan struct{}  // claims were given up
+	claimsFreed           chan struct{}  // tells the claim loop that processes may be claimed again
 	output                sync.Mutex
 }
 
 // Run serves the store that cfg names until ctx ends, or until Options say that the
 // work is done. It then finishes its turns, gives up its claims, and returns nil.
 func Run(ctx context.Context, cfg *config.Config, options Options) error {
-	d := &dispatcher{Options: options, woken: make(chan struct{}, 1)}
+	d := &dispatcher{Options: options, claimsFreed: make(chan struct{}, 1)}
 	if d.Log == nil {
 		d.Log = slog.New(slog.DiscardHandler)
 	}
 	var err error
-	if d.calendars, err = calendar.Open(calendar.Settings{Zone: cfg.Time.Zone, Default: cfg.Time.Calendar, Dir: cfg.CalendarDir()}); err != nil {
+	d.calendars, err = calendar.Open(calendar.Settings{Zone: cfg.Time.Zone, Default: cfg.Time.Calendar, Dir: cfg.CalendarDir()})
+	if err != nil {
 		return err
 	}
 	if d.store, err = store.Open(ctx, cfg, store.Options{Now: d.Now, Outage: d.reportOutage}); err != nil {
@@ -117,7 +118,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	d.runner = runner.New(d.store, cfg, runner.Options{
 		Log: d.Log, Process: only, Program: d.Program, Dir: d.Engine.Dir, Env: options.Engine.Env, MayTakeOver: d.session.MayTakeOver,
 	})
-	d.pool, d.hogs = newSlots(cfg.Dispatcher.Workers), newSlots(runtime.GOMAXPROCS(0))
+	d.workers, d.processors = newSlots(cfg.Dispatcher.Workers), newSlots(runtime.GOMAXPROCS(0))
 	d.commits = newCommitter(d)
 	d.transactions = d.commits
 	return d.serve(ctx)
@@ -207,9 +208,9 @@ func (d *dispatcher) keepLease(ctx context.Context) {
 	}
 }
 
-func (d *dispatcher) wake() { signal(d.woken) }
+func (d *dispatcher) noteClaimsFreed() { signal(d.claimsFreed) }
 
-// signal makes a channel with room for one ready, if it is not.
+// signal wakes the reader of a channel that has room for one, and never blocks.
 func signal(c chan struct{}) {
 	select {
 	case c <- struct{}{}:

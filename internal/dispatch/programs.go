@@ -27,14 +27,14 @@ type cachedProgram struct {
 	err     error
 }
 
-// get gives a version, which load gives with its size. Callers that want the same
-// one share a load, and one that failed is tried again by the next.
+// get gives a version, and calls load for it and its size if it is not cached. Callers
+// that want the same version share one load. A load that failed is not cached.
 func (c *programCache) get(script string, version int, load func() (*lang.Program, int, error)) (*lang.Program, error) {
 	key := scriptVersion{script, version}
 	c.mu.Lock()
 	entry := c.loaded[key]
 	if entry == nil {
-		if c.loaded == nil || c.bytes > programBytes { // those in use are soon back
+		if c.loaded == nil || c.bytes > programBytes { // the versions in use are simply loaded again
 			c.loaded, c.bytes = map[scriptVersion]*cachedProgram{}, 0
 		}
 		entry = new(cachedProgram)
@@ -46,7 +46,8 @@ func (c *programCache) get(script string, version int, load func() (*lang.Progra
 		entry.program, size, entry.err = load()
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.bytes += size; entry.err != nil {
+		c.bytes += size
+		if entry.err != nil {
 			delete(c.loaded, key)
 		}
 	})

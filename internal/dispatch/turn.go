@@ -25,24 +25,26 @@ type turn struct {
 	interrupt context.CancelFunc
 	began     time.Time
 	now       func() time.Time
-	hog       *slot
+	processor *slot // held only once the turn has computed at length
 	// waitsForMemory is read by the goroutine that keeps the lease.
 	waitsForMemory atomic.Bool
 }
 
-func (d *dispatcher) start(claim *store.Claim, place *slot, now func() time.Time) {
+func (d *dispatcher) start(claim *store.Claim, worker *slot, now func() time.Time) {
 	t := &turn{dispatcher: d, claim: claim, began: time.Now(), now: now}
 	t.ctx, t.interrupt = context.WithCancel(d.turnsCtx)
 	d.turns.add(t)
 	go func() {
 		outcome, err := t.run()
 		t.interrupt()
-		t.hog.give()
-		place.give()
+		t.processor.release()
+		worker.release()
 		d.pace.record(time.Since(t.began))
 		t.finish(outcome, err)
-		if d.turns.remove(t) <= int(d.pool.slow.Load()) {
-			d.commits.hurry()
+		// If only slow turns are left, none will finish in time to share the commit.
+		left := d.turns.remove(t)
+		if left <= int(d.workers.overstaying.Load()) {
+			d.commits.stopLingering()
 		}
 	}()
 }
@@ -68,7 +70,7 @@ func (t *turn) finish(outcome *model.Outcome, err error) {
 		}
 	case outcome.Ask != nil && outcome.Ask.Lock == "":
 		t.transactions.add(commit)
-		t.transactions.hurry()
+		t.transactions.stopLingering()
 	default:
 		t.commits.add(commit)
 	}
@@ -78,7 +80,7 @@ func (d *dispatcher) giveUp(claims ...*store.Claim) {
 	if err := d.session.Release(d.storeCtx, claims...); err != nil && d.storeCtx.Err() == nil {
 		d.Log.Error("cannot give up a claim", "error", err)
 	}
-	d.wake()
+	d.noteClaimsFreed()
 }
 
 func (t *turn) Now() time.Time { return t.now() }
@@ -86,16 +88,16 @@ func (t *turn) Now() time.Time { return t.now() }
 // Pause lets turns that compute at length take the processors in rotation, so that
 // however many there are, the rest of the dispatcher finds one soon.
 func (t *turn) Pause() {
-	t.hog.give()
+	t.processor.release()
 	runtime.Gosched()
-	t.hog = t.hogs.take(t.ctx)
+	t.processor = t.processors.take(t.ctx)
 }
 
 // WaitsForMemory frees the turn's processor for the wait, and lets bose show tell of it.
 func (t *turn) WaitsForMemory(waiting bool) {
 	t.waitsForMemory.Store(waiting)
-	t.hog.give()
-	t.hog = nil
+	t.processor.release()
+	t.processor = nil
 }
 
 func (t *turn) Program(script string, version int) (*lang.Program, error) {
