@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
@@ -96,7 +98,7 @@ func (r *Runner) Run(ctx context.Context) {
 	var heart sync.WaitGroup
 	heart.Go(func() { r.beat(recording) })
 
-	p := poller{Runner: r, trying: trying, recording: recording}
+	p := poller{Runner: r, trying: trying, recording: recording, launches: newLaunchLimiter(r.cfg.Dispatcher.LaunchesPerSecond)}
 	for ctx.Err() == nil {
 		pause, poked := p.poll(ctx)
 		select {
@@ -123,23 +125,23 @@ type poller struct {
 	*Runner
 	trying, recording context.Context
 
-	allowance float64 // launches that may start now
-	refilled  time.Time
+	launches *rate.Limiter
 	// The store has answered each poll since steadySince, last at answered.
 	// Both are wall-clock times, so that a suspended host counts as a gap.
 	steadySince, answered time.Time
 	lastFailure           string
 }
 
+// newLaunchLimiter lets a tenth of a second's launches start together.
+func newLaunchLimiter(perSecond int) *rate.Limiter {
+	return rate.NewLimiter(rate.Limit(perSecond), min(max(1, perSecond/10), largestBatch))
+}
+
 // poll launches what is due. It says when to poll again, and what may cut that short.
 func (p *poller) poll(ctx context.Context) (pause time.Duration, poked <-chan struct{}) {
-	rate := float64(p.cfg.Dispatcher.LaunchesPerSecond)
-	burst := min(max(1, rate/10), largestBatch)
-	now := time.Now()
-	p.allowance, p.refilled = min(burst, p.allowance+rate*now.Sub(p.refilled).Seconds()), now
-	limit := int(p.allowance)
-	if limit == 0 {
-		return time.Duration((burst - p.allowance) / rate * float64(time.Second)), nil
+	limit := int(p.launches.Tokens())
+	if limit < 1 { // waiting for a whole burst keeps the batches large
+		return time.Duration(p.launches.Burst()) * time.Second / time.Duration(p.launches.Limit()), nil
 	}
 
 	due, err := p.due(ctx, limit)
@@ -155,7 +157,7 @@ func (p *poller) poll(ctx context.Context) (pause time.Duration, poked <-chan st
 		return p.cfg.Dispatcher.Poll, nil
 	}
 	p.lastFailure = ""
-	p.allowance -= float64(len(launches))
+	p.launches.ReserveN(time.Now(), len(launches))
 	for _, l := range launches {
 		if l.Kind == model.Call || l.Kind == model.Callback {
 			p.work.Go(func() { p.handOver(p.recording, l) })
