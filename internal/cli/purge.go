@@ -26,12 +26,6 @@ it left stays held. The ids of those that are removed may be used again.`,
 		GroupID: groupSetUp,
 		Example: `  bose purge --older-than 30d --dry-run
   bose purge --script order.spl`,
-		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().Changed("script") && plan.Script == "" { // an unset variable must not widen the purge
-				return usagef("--script is empty: give it a name, or leave it out")
-			}
-			return nil
-		},
 		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			bar := a.progress("Purging")
 			purged, err := o.Purge(ctx, plan, bar.update)

@@ -37,8 +37,8 @@ What the failed run did outside, through sql(), curl() or system(), is done agai
 				return usagef("--code repairs one process: give its ID in place of --all")
 			case all && seen != model.Seen{}:
 				return usagef("--serial and --failure are those of one process: give its ID in place of --all")
-			case cmd.Flags().Changed("script") && (!all || script == ""):
-				return usagef("--script takes a name, and goes with --all")
+			case script != "" && !all:
+				return usagef("--script goes with --all")
 			}
 			return nil
 		},

@@ -21,6 +21,9 @@ flow_select takes it. JSON may also be @FILE, or @- for standard input.`,
 		Example: `  bose send odr_1 paid '{"amount": 4200}' --key payment-77`,
 		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 			flags.data = optional(args, 2)
+			if len(args) > 2 && flags.data == "" {
+				return usagef("JSON is empty: give the message's data, or leave it out")
+			}
 			trigger, err := a.trigger(o, &flags, "", "")
 			if err != nil {
 				return err

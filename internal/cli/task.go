@@ -35,6 +35,11 @@ func taskListCommand(a *app) *cobra.Command {
 		Short:   "List the open tasks, oldest first",
 		Example: "  bose task list --assignee sato",
 		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
+			if filter.Process != "" { // a mistyped id must not look like a process with no task
+				if _, err := o.Process(ctx, filter.Process); err != nil {
+					return err
+				}
+			}
 			tasks, err := o.AllTasks(ctx, filter)
 			if err != nil {
 				return err
@@ -96,18 +101,26 @@ its fields. A wrong answer changes nothing, and a second one is told who gave th
 
 func taskReassignCommand(a *app) *cobra.Command {
 	var serial int64
+	var toAnybody bool
 	cmd := &cobra.Command{
-		Use:     "reassign TASK NAME",
-		Short:   `Give a task to another person, or with "" to anybody`,
-		Example: "  bose task reassign leave-17 suzuki",
+		Use:     "reassign TASK [NAME]",
+		Short:   "Give a task to another person, or to anybody",
+		Example: "  bose task reassign leave-17 suzuki\n  bose task reassign leave-17 --anybody",
+		PreRunE: func(_ *cobra.Command, args []string) error {
+			if toAnybody == (optional(args, 1) != "") {
+				return usagef("task reassign needs either a NAME that is not empty, or --anybody")
+			}
+			return nil
+		},
 		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, args []string) error {
-			task, err := o.ReassignTask(ctx, args[0], ops.Reassignment{To: args[1], Serial: serial, By: a.operator()})
+			task, err := o.ReassignTask(ctx, args[0], ops.Reassignment{To: optional(args, 1), Serial: serial, By: a.operator()})
 			if err != nil {
 				return err
 			}
 			return a.result(task, task.ID+": assigned to "+cmp.Or(task.Assignee, anybody))
 		}),
 	}
+	cmd.Flags().BoolVar(&toAnybody, "anybody", false, "let anybody answer it")
 	taskSerialFlag(cmd, &serial)
 	return cmd
 }

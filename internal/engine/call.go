@@ -50,8 +50,11 @@ func text(what string, v lang.Value) (string, error) {
 	return v.Text(), nil
 }
 
-// optionalID reads an id, which may be empty.
+// optionalID reads an id, which may be empty. A null is data that is missing, and no choice of none.
 func optionalID(what string, v lang.Value) (string, error) {
+	if v.IsNull() {
+		return "", fmt.Errorf(`the %s is null: give one, or "" for none`, what)
+	}
 	s, err := text(what, v)
 	if err != nil || s == "" {
 		return "", err

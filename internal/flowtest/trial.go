@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -54,9 +55,9 @@ func (s *suite) runTest(ctx context.Context, file string, program *lang.Program,
 		result.Message = fmt.Sprint("cannot make the test's store: ", err)
 	} else if err := t.run(ctx, program, name); err != nil {
 		result.Message, result.Notes = describe(err)
-		result.Notes = append(append(result.Notes, t.circumstances(ctx)...), f.broken...)
+		result.Notes = slices.Concat(result.Notes, []string{"the clock showed " + t.calendars.Format(t.world.now())}, t.failedTriggers(ctx), f.broken)
 	} else {
-		result.Passed = true
+		result.Passed, result.Notes = true, t.failedTriggers(ctx)
 	}
 	if err := t.world.close(); err != nil {
 		s.Warn(fmt.Sprint("cannot remove a test's store: ", err))
@@ -123,15 +124,16 @@ func describe(err error) (message string, calls []string) {
 	return err.Error(), calls
 }
 
-// circumstances tells of the world in which a test has failed. An incident is the likeliest cause.
-func (t *trial) circumstances(ctx context.Context) []string {
-	notes := []string{"the clock showed " + t.calendars.Format(t.world.now())}
+// failedTriggers tells of those that the test leaves behind. They are the likeliest cause
+// of a failure, and after a pass they show a fault that no assertion looked for.
+func (t *trial) failedTriggers(ctx context.Context) []string {
+	notes := []string{}
 	o, err := ops.Open(ctx, t.world.settings, ops.Options{Now: t.world.now})
 	if err != nil {
 		return notes
 	}
 	defer o.Close()
-	status, _ := o.Status(ctx, shownIncidents) // the failure itself is reported anyway
+	status, _ := o.Status(ctx, shownIncidents) // the verdict is reported anyway
 	for _, incident := range status.Incidents {
 		notes = append(notes, fmt.Sprintf("%q has an incident: %s", incident.Process, strings.TrimSpace(incident.Cause)))
 	}
