@@ -29,7 +29,7 @@ func tokenAddCommand(a *app) *cobra.Command {
 		Short: "Make a token, and print it once",
 		Long: `Make a token, and print it once: only its hash is stored. Its role is one of
 
-  viewer    reads processes, scripts, locks, schedules and metrics
+  viewer    sees where processes stand, but none of their variables, data or dumps
   assignee  sees and answers the tasks assigned to NAME or to nobody
   client    starts, continues and sends, with data only; reads status and result
   admin     does everything, and can run commands on the dispatchers' hosts`,

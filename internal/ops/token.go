@@ -19,7 +19,7 @@ type Role string
 
 // The roles.
 const (
-	RoleViewer   Role = "viewer"   // reads processes, scripts, locks, schedules and metrics
+	RoleViewer   Role = "viewer"   // reads everything but the data of processes; see [Ops.For]
 	RoleAssignee Role = "assignee" // sees and answers its own tasks, and those of nobody
 	RoleClient   Role = "client"   // starts, continues and sends, with data only; reads status and result
 	RoleAdmin    Role = "admin"    // does everything, and alone may pass code

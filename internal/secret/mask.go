@@ -16,7 +16,7 @@ import (
 const (
 	// shortestMasked is the length below which a value would be found in ordinary words.
 	shortestMasked = 6
-	// shortestQuoted is how much of a value's start tells that a message quotes it.
+	// shortestQuoted is how much of a value tells that a text quotes a part of it.
 	shortestQuoted = 16
 )
 
@@ -54,6 +54,17 @@ func (m *Mask) add(name, value string) {
 	}
 	for _, form := range forms {
 		m.addForm(name, form)
+	}
+	// What is secret in a URL with no password, such as a webhook's, is its path or its query.
+	u, err := url.Parse(value)
+	if err != nil || u.Host == "" || u.User != nil {
+		return
+	}
+	for _, part := range []string{strings.TrimPrefix(u.EscapedPath(), "/"), u.RawQuery} {
+		if len(part) >= shortestQuoted {
+			m.addForm(name, part)
+			m.addForm(name, strings.ReplaceAll(part, "/", `\/`))
+		}
 	}
 }
 
