@@ -12,12 +12,6 @@ import (
 	"github.com/bose-workflow/bose/internal/testdb"
 )
 
-// lines counts those of a file, which may be missing.
-func (s *site) lines(name string) int {
-	text, _ := os.ReadFile(s.path(name))
-	return strings.Count(string(text), "\n")
-}
-
 // sitsOutALock has shell commands, tries and turns running on two dispatchers while
 // another program keeps everybody from writing for two leases. None may run twice.
 func (s *site) sitsOutALock(lock, unlock string) {
@@ -35,7 +29,7 @@ func (s *site) sitsOutALock(lock, unlock string) {
 			ids = append(ids, strings.TrimSpace(s.ok("process_start", fmt.Sprint("s", i))))
 		}
 	}
-	s.until("all have begun", func() bool { return s.lines("launches") == len(ids) })
+	s.until("all have begun", func() bool { return len(s.lines("launches")) == len(ids) })
 	s.dispatcher("--lease", lease.String())
 
 	pool := s.sql()
@@ -63,7 +57,7 @@ func (s *site) sitsOutALock(lock, unlock string) {
 	for _, id := range ids {
 		s.ok("bose", "wait", id)
 	}
-	if ran := s.lines("launches"); ran != len(ids) || launches != 8 || deaths != 0 {
+	if ran := len(s.lines("launches")); ran != len(ids) || launches != 8 || deaths != 0 {
 		s.t.Errorf("%d flows ran %d times, with %d launches of 8 commands and %d deaths", len(ids), ran, launches, deaths)
 	}
 }
