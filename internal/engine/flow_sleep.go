@@ -125,7 +125,7 @@ func (t *turn) applyTimer(tr *model.Trigger, s *subprocess) {
 	case model.WaitSelect:
 		t.wake(s, timeout, selection("timeout", undef, undef))
 	default:
-		t.interrupt(s, timeout, lang.Throw(timeoutClass, "waited in vain "+t.describe(&s.wait)))
+		t.interrupt(s, timeout, lang.Throw(timeoutClass, "waited in vain "+t.inWords(&s.wait)))
 	}
 }
 

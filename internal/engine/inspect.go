@@ -23,8 +23,7 @@ type Subprocess struct {
 	Wait model.WaitKind
 	// WaitID is greater for each later wait of the process.
 	WaitID model.WaitID
-	// For says for what it waits, such as "for the lock stock".
-	For string
+	For    model.Wait
 	// Until is zero for a wait that has no time.
 	Since, Until time.Time
 	// Lock is the lock that it waits for, or will once its time has come.
@@ -73,11 +72,9 @@ func (t *turn) inspect(s *subprocess) Subprocess {
 		return info
 	}
 	w := &s.wait
-	info.Label, info.Wait, info.For, info.Since, info.Until = s.label, w.kind, t.describe(w), w.since, w.until
+	info.Label, info.Wait, info.For, info.Since, info.Until = s.label, w.kind, describe(w), w.since, w.until
 	info.WaitID = w.id
-	if w.label != "" {
-		info.For += " (" + oneLine(w.label, maxLabel) + ")"
-	}
+	info.For.Label = oneLine(w.label, maxLabel)
 	switch w.kind {
 	case model.WaitLock, model.WaitTimer:
 		info.Lock = w.subject

@@ -34,6 +34,9 @@ func (t *turn) record(e model.Entry) {
 		e.At = t.now()
 	}
 	t.size += recordSize + len(e.Label) + len(e.Text) + 16*len(e.Others)
+	if e.For != nil {
+		t.size += recordSize + len(e.For.Subject)
+	}
 	if t.out.Log == nil {
 		t.out.Log = make([]model.Entry, 0, 4)
 	}

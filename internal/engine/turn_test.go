@@ -114,7 +114,7 @@ func TestAStoredSleeperWakes(t *testing.T) {
 	b.check(err)
 	for _, s := range inspection.Subprocesses[2:] {
 		if s.Wait.String() != s.ID {
-			t.Errorf("the subprocess %s waits %s", s.ID, s.For)
+			t.Errorf("the subprocess %s waits %+v", s.ID, s.For)
 		}
 	}
 	got, out := b.drain(in, early,

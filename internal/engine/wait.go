@@ -2,10 +2,9 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
 
 	"github.com/bose-workflow/bose/internal/model"
+	wording "github.com/bose-workflow/bose/internal/waits"
 	"github.com/bose-workflow/bose/lang"
 )
 
@@ -40,7 +39,8 @@ func (t *turn) beginWait(s *subprocess, w wait) {
 	if w.timed() {
 		t.setTimer(s)
 	}
-	label := cmp.Or(w.label, w.subject, listNames(w.names, len(w.names)))
+	described := describe(&s.wait)
+	label := cmp.Or(w.label, w.subject, wording.English.Names(described.Messages))
 	var awaited []string
 	if w.kind == model.WaitJoin {
 		for _, target := range w.targets {
@@ -49,7 +49,7 @@ func (t *turn) beginWait(s *subprocess, w wait) {
 	}
 	t.record(model.Entry{
 		At: w.since, Kind: model.StepWait, Wait: w.kind, Subprocess: s.id, Others: awaited,
-		Label: label, Text: t.describe(&s.wait), Line: s.task.Place().Line,
+		Label: label, For: &described, Line: s.task.Place().Line,
 	})
 }
 
@@ -150,89 +150,60 @@ func (t *turn) review(s *subprocess) bool {
 	return true
 }
 
-// describe says for what a subprocess waits.
-func (t *turn) describe(w *wait) string {
-	var text string
-	switch w.kind {
-	case model.WaitSleep:
-		text = "for a continue"
-	case model.WaitTimer:
-		text = "until " + t.engine.calendars.Format(w.until)
-		if w.subject != "" {
-			text += ", then for the lock " + w.subject
-		}
-		return text
-	case model.WaitJoin:
-		text = "for " + listPending(w)
-	case model.WaitCheckpoint, model.WaitCommit:
-		text = "for the commit"
-	case model.WaitCallback:
-		text = "for the answer of " + w.subject
-	case model.WaitRun, model.WaitHTTP:
-		text = "for " + w.subject
-	case model.WaitLock, model.WaitProcess, model.WaitTask:
-		text = "for the " + w.kind.String() + " " + w.subject
-	case model.WaitMessage, model.WaitSelect:
-		var choices []string
-		if len(w.names) > 0 {
-			choices = append(choices, "the message "+listNames(w.names, len(w.names)))
-		}
-		if w.pending > 0 {
-			choices = append(choices, "the end of "+listPending(w))
-		}
-		text = "for " + cmp.Or(strings.Join(choices, " or "), "its time")
-	}
-	if w.timed() {
-		text += " until " + t.engine.calendars.Format(w.until)
-	}
-	return text
-}
-
-// listed is how many names a description spells out.
+// listed is how many names, and how many waits, a description spells out.
 const listed = 3
 
-func listPending(w *wait) string {
-	var ids []string
+// describe says for what a subprocess waits.
+func describe(w *wait) model.Wait {
+	described := model.Wait{Kind: w.kind, Subject: w.subject, Until: w.until}
+	if len(w.names) > 0 {
+		described.Messages = model.Names{First: w.names[:min(len(w.names), listed)], More: max(0, len(w.names)-listed)}
+	}
+	ends := &described.Ends
 	for _, target := range w.targets {
+		if len(ends.First) == min(w.pending, listed) {
+			break
+		}
 		if target.alive() {
-			if ids = append(ids, target.id); len(ids) == listed {
-				break
-			}
+			ends.First = append(ends.First, target.id)
 		}
 	}
-	return cmp.Or(listNames(ids, w.pending), "subprocesses that have ended")
+	ends.More = max(0, w.pending-listed)
+	return described
 }
 
-func listNames(names []string, total int) string {
-	text := strings.Join(names[:min(len(names), listed)], ", ")
-	if total > listed {
-		text += fmt.Sprintf(" and %d more", total-listed)
-	}
-	return text
+// inWords describes a wait for a message of the engine's own.
+func (t *turn) inWords(w *wait) string {
+	described := describe(w)
+	described.Until = described.Until.In(t.engine.calendars.Zone())
+	return wording.English.Wait(described)
 }
 
-// summary is one line on what the process waits for. A join says little, as its
-// targets say more.
-func (t *turn) summary() string {
-	var parts, joins []string
-	count := 0
+// summary says what the process waits for. A join is left out unless nothing else
+// waits, as its targets say more.
+func (t *turn) summary() (waiting model.Waiting) {
+	var firstJoin *subprocess
 	for _, s := range t.all {
 		switch {
 		case !s.alive() || s.runnable():
 		case s.wait.kind == model.WaitJoin:
-			if joins == nil {
-				joins = []string{s.id + ": " + t.describe(&s.wait)}
-			}
+			firstJoin = cmp.Or(firstJoin, s)
+		case len(waiting.Waits) < listed:
+			waiting.Waits = append(waiting.Waits, placedWait(s))
 		default:
-			if count++; count <= listed {
-				parts = append(parts, s.id+": "+t.describe(&s.wait))
-			}
+			waiting.More++
 		}
 	}
-	if count > listed {
-		parts = append(parts, fmt.Sprintf("%d more", count-listed))
-	} else if count == 0 {
-		parts = joins
+	if len(waiting.Waits) == 0 && firstJoin != nil {
+		waiting.Waits = append(waiting.Waits, placedWait(firstJoin))
 	}
-	return oneLine(strings.Join(parts, "; "), maxLabel)
+	return waiting
+}
+
+// placedWait describes the wait of s, with who waits and where.
+func placedWait(s *subprocess) model.Wait {
+	w, place := describe(&s.wait), s.task.Place()
+	w.Subject = oneLine(w.Subject, maxLabel)
+	w.Subprocess, w.File, w.Line = s.id, place.File, place.Line
+	return w
 }

@@ -29,6 +29,7 @@ var layers = [][]string{
 	{"internal/runner"},
 	{"internal/store"},
 	{"internal/engine", "internal/trace"},
+	{"internal/waits"},
 	{"internal/calendar"},
 	{"lang"},
 	{"internal/config"},

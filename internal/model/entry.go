@@ -30,7 +30,7 @@ const (
 	StepKill    EntryKind = 24 // Subprocess was killed or cancelled, by Others[0] if by another
 	StepJoin    EntryKind = 25 // Subprocess has joined Others; recorded when the join is over
 	// StepWait begins a wait. Label is the script's, or the wait's subject, such as
-	// a message's name. Text says for what, such as "until 2027/04/01 09:00:00".
+	// a message's name. For says for what, and ops words that as Text.
 	// A join lists in Others those that it waits for.
 	StepWait EntryKind = 26
 	// StepWake ends the subprocess's last wait; a join ends with StepJoin instead.
@@ -60,9 +60,14 @@ const (
 	WaitProcess    WaitKind = 11
 	WaitTask       WaitKind = 12
 	WaitCommit     WaitKind = 13 // for the answer to an Ask
+
+	// A whole process waits for these, and no snapshot holds them.
+	WaitDispatcher WaitKind = 14
+	WaitMemory     WaitKind = 15
 )
 
-var waitNames = [...]string{"", "sleep", "timer", "join", "command", "checkpoint", "lock", "message", "select", "run", "http", "process", "task", "commit"}
+var waitNames = [...]string{"", "sleep", "timer", "join", "command", "checkpoint", "lock", "message", "select", "run", "http", "process", "task", "commit",
+	"dispatcher", "memory"}
 
 // String gives the word that users see.
 func (k WaitKind) String() string { return nameOf(waitNames[:], int(k)) }
@@ -92,6 +97,7 @@ type Entry struct {
 	At         time.Time
 	Kind       EntryKind
 	Wait       WaitKind // for StepWait
+	For        *Wait    // for StepWait
 	Subprocess string
 	Label      string
 	Text       string

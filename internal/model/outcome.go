@@ -14,10 +14,10 @@ type Outcome struct {
 	// its place while an incident is open. When the process ends, the store fails
 	// the triggers that are left; for Cancelled it closes them and frees every lock.
 	Status   Status
-	Snapshot []byte // nil leaves the stored one; the end of the process removes it
-	Version  int    // the script version after an upgrade, else 0
-	Result   string // main's return value as JSON, when Done
-	Waiting  string // a short line on what the process waits for; used only with a Snapshot
+	Snapshot []byte  // nil leaves the stored one; the end of the process removes it
+	Version  int     // the script version after an upgrade, else 0
+	Result   string  // main's return value as JSON, when Done
+	Waiting  Waiting // used only with a Snapshot
 	Log      []Entry
 
 	// Settled says what became of the turn's triggers and incidents, and of triggers

@@ -6,18 +6,20 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/waits"
 )
 
 // An Entry is one item of a process's log.
 type Entry struct {
-	At         time.Time `json:"at"`
-	Kind       string    `json:"kind"` // output, note, or the kind of a step
-	Subprocess string    `json:"subprocess,omitempty"`
-	Wait       string    `json:"wait,omitempty"` // the kind of wait that a wait step begins
-	Label      string    `json:"label,omitempty"`
-	Text       string    `json:"text,omitempty"`
-	Others     []string  `json:"others,omitempty"`
-	Line       int       `json:"line,omitempty"`
+	At         time.Time   `json:"at"`
+	Kind       string      `json:"kind"` // output, note, or the kind of a step
+	Subprocess string      `json:"subprocess,omitempty"`
+	Wait       string      `json:"wait,omitempty"` // the kind of wait that a wait step begins
+	Label      string      `json:"label,omitempty"`
+	Text       string      `json:"text,omitempty"`
+	Others     []string    `json:"others,omitempty"`
+	Line       int         `json:"line,omitempty"`
+	For        *model.Wait `json:"-"` // what the Text of a wait step says, as data
 }
 
 // A LogReader gives each entry of one process's log once, in order. It is for one goroutine.
@@ -53,10 +55,21 @@ func (r *LogReader) Read(ctx context.Context, emit func(Entry) error) (err error
 }
 
 func (v *view) entry(e model.Entry) Entry {
+	e = v.worded(e)
 	return Entry{
-		At: v.local(e.At), Kind: e.Kind.String(), Subprocess: e.Subprocess, Wait: e.Wait.String(),
+		At: e.At, For: e.For, Kind: e.Kind.String(), Subprocess: e.Subprocess, Wait: e.Wait.String(),
 		Label: e.Label, Text: e.Text, Others: e.Others, Line: e.Line,
 	}
+}
+
+// worded gives an entry as people read it: in the configured zone, and with its wait in words.
+func (v *view) worded(e model.Entry) model.Entry {
+	e.At = v.local(e.At)
+	if e.For != nil {
+		e.For = new(v.localWait(*e.For))
+		e.Text = waits.English.Wait(*e.For)
+	}
+	return e
 }
 
 // Follow goes on reading until the process has ended, or the context has.
@@ -87,8 +100,7 @@ func (o *Ops) History(ctx context.Context, id string) (Process, []model.Entry, e
 	}
 	var entries []model.Entry
 	_, err = r.view.readLog(ctx, r.process.Serial, r.cursor, func(e model.Entry) error {
-		e.At = r.view.local(e.At)
-		entries = append(entries, e)
+		entries = append(entries, r.view.worded(e))
 		return nil
 	})
 	return r.process, entries, err

@@ -10,18 +10,20 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/spell"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/waits"
 )
 
 // A Process is one line of a list of processes.
 type Process struct {
-	ID      string       `json:"id"`
-	Script  string       `json:"script"`
-	Version int          `json:"version"`
-	Status  model.Status `json:"status"`
-	Waiting string       `json:"waiting,omitempty"` // what it waits for, in words
-	Cause   string       `json:"cause,omitempty"`   // of its oldest incident
-	Created time.Time    `json:"created"`
-	Updated time.Time    `json:"updated"`
+	ID      string        `json:"id"`
+	Script  string        `json:"script"`
+	Version int           `json:"version"`
+	Status  model.Status  `json:"status"`
+	Waiting string        `json:"waiting,omitempty"` // what it waits for, in words
+	For     model.Waiting `json:"-"`                 // the same as data, for another language
+	Cause   string        `json:"cause,omitempty"`   // of its oldest incident
+	Created time.Time     `json:"created"`
+	Updated time.Time     `json:"updated"`
 	// WaitsForMemory says that its turn is held up, as Waiting explains.
 	WaitsForMemory bool `json:"waits_for_memory,omitempty"`
 	// Serial tells apart the processes that have had this id.
@@ -31,30 +33,41 @@ type Process struct {
 // Settled says whether Wait would return at once.
 func (p Process) Settled() bool { return p.Status.Ended() || p.Status == model.Errored }
 
-const forMemory = "for memory: other turns hold all of [dispatcher] memory_budget"
-
 func (v *view) process(p store.ProcessView) Process {
-	if p.Status.Ended() {
-		p.Waiting = ""
-	} else if p.WaitsForMemory {
-		p.Waiting = forMemory
-	} else if p.Status == model.Pending {
-		p.Waiting = v.whyPending(p)
-	}
+	waiting := v.waiting(p)
 	return Process{
-		ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Waiting: p.Waiting, Cause: p.Cause, WaitsForMemory: p.WaitsForMemory,
+		ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Waiting: waits.English.Line(waiting), For: waiting, Cause: p.Cause, WaitsForMemory: p.WaitsForMemory,
 		Created: v.local(p.Created), Updated: v.local(p.Updated), Serial: p.Key,
 	}
 }
 
-func (v *view) whyPending(p store.ProcessView) string {
+func (v *view) waiting(p store.ProcessView) model.Waiting {
+	switch {
+	case p.Status.Ended():
+		return model.Waiting{}
+	case p.WaitsForMemory:
+		p.Waiting = model.Waiting{Waits: []model.Wait{{Kind: model.WaitMemory}}}
+	case p.Status == model.Pending:
+		p.Waiting = model.Waiting{Waits: []model.Wait{whyPending(p)}}
+	}
+	return model.Waiting{Waits: mapped(p.Waiting.Waits, v.localWait), More: p.Waiting.More}
+}
+
+func whyPending(p store.ProcessView) model.Wait {
+	const who = "start"
 	switch {
 	case p.StartLock != "":
-		return "start: for the lock " + p.StartLock
+		return model.Wait{Subprocess: who, Kind: model.WaitLock, Subject: p.StartLock}
 	case p.StartDue.Sub(p.Created) > time.Second:
-		return "start: until " + v.local(p.StartDue).Format("2006/01/02 15:04:05")
+		return model.Wait{Subprocess: who, Kind: model.WaitTimer, Until: p.StartDue}
 	}
-	return "start: for a dispatcher"
+	return model.Wait{Subprocess: who, Kind: model.WaitDispatcher}
+}
+
+// localWait puts a wait's time in the configured zone.
+func (v *view) localWait(w model.Wait) model.Wait {
+	w.Until = w.Until.In(v.zone)
+	return w
 }
 
 // Process finds one process.

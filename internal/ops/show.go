@@ -11,6 +11,7 @@ import (
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/waits"
 )
 
 // Detail is all that is known of one process.
@@ -40,6 +41,7 @@ type Subprocess struct {
 	Error      string       `json:"error,omitempty"`       // the cause of the incident that freezes it
 	Wait       string       `json:"wait,omitempty"`        // the kind of its wait
 	Waiting    string       `json:"waiting,omitempty"`     // what it waits for, in words
+	For        model.Wait   `json:"-"`                     // the same as data, for another language
 	WaitSerial model.WaitID `json:"wait_serial,omitempty"` // greater for each later wait of the process
 	Since      time.Time    `json:"since,omitzero"`
 	Until      time.Time    `json:"until,omitzero"`
@@ -172,8 +174,10 @@ func (v *view) inspect(ctx context.Context, id string) (*engine.Inspection, erro
 }
 
 func (v *view) subprocess(s engine.Subprocess) Subprocess {
+	wait := v.localWait(s.For)
 	shown := Subprocess{
-		ID: s.ID, Status: s.Status, Parent: s.Parent, Label: s.Label, Wait: s.Wait.String(), WaitSerial: s.WaitID, Waiting: s.For,
+		ID: s.ID, Status: s.Status, Parent: s.Parent, Label: s.Label, Wait: s.Wait.String(), WaitSerial: s.WaitID,
+		For: wait, Waiting: waits.English.Wait(wait),
 		Since: v.local(s.Since), Until: v.local(s.Until), Variables: mapped(s.Variables, variable),
 		Stack: mapped(s.Stack, place),
 	}

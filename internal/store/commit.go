@@ -8,6 +8,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store/snapfile"
+	"github.com/bose-workflow/bose/internal/waits"
 )
 
 // A Commit is a turn that has run, on its way into the store.
@@ -137,7 +138,7 @@ func (t *tx) writeProcesses(commits []*Commit) {
 			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(0), nil, orNull(o.Result), nil, nil, nil)
 		case o.Snapshot != nil:
 			file, snapshot := c.snapshotColumns()
-			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(len(o.Snapshot)), orNull(o.Waiting), nil, nil, file, snapshot)
+			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(len(o.Snapshot)), orNull(waits.Encode(o.Waiting)), nil, nil, file, snapshot)
 		default:
 			t.exec("UPDATE bose_process SET version = ?, status = ?, turn = turn + 1, owner = 0, updated_at = ? WHERE process_key = ?", version, string(o.Status), now, p.Key)
 		}

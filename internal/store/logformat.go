@@ -8,18 +8,21 @@ import (
 	"unicode/utf8"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/waits"
 )
 
 // A row of bose_log holds entries in this format:
 //
 //	part  = format entry...
-//	format: one byte, 1
+//	format: one byte, 1 or 2
 //	entry = kind wait time line subprocess label text count other...
 //	kind, wait: one byte each
 //	time: a signed varint, in microseconds after the entry before; for the first, after 1970
 //	line, count: an unsigned varint
 //	subprocess, label, text, other: an unsigned varint, then that many bytes
-const logFormat = 1
+//
+// The text of a wait is what package waits stores: words in format 1, and data in format 2.
+const logFormat = 2
 
 // maxPart is the size at which a row is closed. Longer output is cut into several entries.
 const maxPart = 256 << 10
@@ -48,6 +51,9 @@ func packEntries(entries []model.Entry, limit int) (parts [][]byte) {
 	for i := range entries {
 		e := &entries[i]
 		text := e.Text
+		if e.For != nil {
+			text = waits.EncodeWait(*e.For)
+		}
 		for e.Kind == model.Output && len(text) > limit {
 			cut := limit
 			for cut > limit-utf8.UTFMax && !utf8.RuneStart(text[cut]) {
@@ -75,7 +81,7 @@ func unpackEntries(entries []model.Entry, part []byte) ([]model.Entry, error) {
 	if len(part) == 0 {
 		return entries, errDamagedLog
 	}
-	if part[0] != logFormat {
+	if part[0] < 1 || part[0] > logFormat {
 		return entries, fmt.Errorf("it has format %d: use a newer bose", part[0])
 	}
 	r := partReader{rest: part[1:]}
@@ -95,6 +101,9 @@ func unpackEntries(entries []model.Entry, part []byte) ([]model.Entry, error) {
 		}
 		if r.damaged {
 			return entries, errDamagedLog
+		}
+		if e.Kind == model.StepWait {
+			e.For, e.Text = new(waits.DecodeWait(e.Text)), ""
 		}
 		entries = append(entries, e)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/waits"
 )
 
 // A ProcessView is a process as people see it.
@@ -17,7 +18,7 @@ type ProcessView struct {
 	Script           string
 	Version          int
 	Status           model.Status // Running while a dispatcher has claimed it
-	Waiting          string
+	Waiting          model.Waiting
 	Cause            string // of its oldest incident
 	Created, Updated time.Time
 	WaitsForMemory   bool // its turn does
@@ -43,9 +44,10 @@ func (q *query) processViews(from string, args ...any) (views []ProcessView) {
 		ofStart("due_at", "ACTIVATE_FG = 'R'")+ofStart("lock_id", "ACTIVATE_FG = 'P'")+" FROM "+from, append([]any{q.realNow()}, args...)...) {
 		var v ProcessView
 		var version, running int64
-		r.scan((*int64)(&v.Key), &v.ID, &v.Script, &version, (*string)(&v.Status), &v.Waiting, &v.Created, &v.Updated, &running, &v.Cause,
+		var waiting string
+		r.scan((*int64)(&v.Key), &v.ID, &v.Script, &version, (*string)(&v.Status), &waiting, &v.Created, &v.Updated, &running, &v.Cause,
 			&v.StartDue, &v.StartLock)
-		v.Version = int(version)
+		v.Version, v.Waiting = int(version), waits.Decode(waiting)
 		if running != 0 && (v.Status == model.Pending || v.Status == model.Sleeping) {
 			v.Status = model.Running
 		}

@@ -1,7 +1,6 @@
 package web
 
-import "regexp"
-
+// japaneseWords are for values, which stay as they are in English.
 var japaneseWords = map[string]string{
 	// Statuses of processes, subprocesses and schedules, and the list's tabs.
 	"all": "すべて", "live": "進行中", "pending": "開始待ち", "running": "実行中", "sleeping": "待機中", "error": "エラー", "done": "完了",
@@ -19,42 +18,17 @@ var japaneseWords = map[string]string{
 	"wait": "待機", "wake": "再開", "call": "呼び出し",
 }
 
-// waitRewrite keeps the subprocess's id before a wait, and the label after it.
-func waitRewrite(from, to string) rewrite {
-	return rewrite{regexp.MustCompile(`^(?P<who>.*?: )??` + from + `(?P<label> \(.*\))?$`), "${who}" + to + "${label}"}
-}
-
-const (
-	untilTime = `until (?P<when>\d{4}/\d\d/\d\d \d\d:\d\d:\d\d)`
-	deadline  = " " + untilTime
-)
-
-var japaneseWaits = func() []rewrite {
-	rewrites := []rewrite{
-		waitRewrite(`its start`, "開始待ち"),
-		waitRewrite(`lock (?P<what>.+)`, "ロック ${what} 待ち"),
-		waitRewrite(`(?P<n>\d+) more`, "ほか ${n} 件"),
-		waitRewrite(untilTime+`, then for the lock (?P<what>.+?)`, "${when} まで待機し、ロック ${what} を取得"),
-		waitRewrite(untilTime, "${when} まで待機"),
-	}
-	for _, w := range [][2]string{
-		{`a continue`, "続行待ち"},
-		{`the commit`, "コミット待ち"},
-		{`its time`, "時刻待ち"},
-		{`the answer of (?P<what>.+?)`, "${what} の応答待ち"},
-		{`the lock (?P<what>.+?)`, "ロック ${what} 待ち"},
-		{`the process (?P<what>.+?)`, "プロセス ${what} の終了待ち"},
-		{`the task (?P<what>.+?)`, "タスク ${what} の回答待ち"},
-		{`the message (?P<what>.+?) or the end of (?P<other>.+?)`, "メッセージ ${what} または ${other} の終了待ち"},
-		{`the message (?P<what>.+?)`, "メッセージ ${what} 待ち"},
-		{`(?:the end of )?(?P<what>.+?)`, "${what} の終了待ち"},
-	} {
-		rewrites = append(rewrites, waitRewrite("for "+w[0]+deadline, w[1]+"（${when} まで）"), waitRewrite("for "+w[0], w[1]))
-	}
-	return rewrites
-}()
-
 var japanesePhrases = map[string]string{
+	// Waits.
+	"for a continue": "続行待ち", "for the commit": "コミット待ち", "for its time": "時刻待ち", "for a dispatcher": "ディスパッチャー待ち",
+	"for the answer of %s": "%s の応答待ち", "for the lock %s": "ロック %s 待ち", "for the process %s": "プロセス %s の終了待ち",
+	"for the task %s": "タスク %s の回答待ち", "for the message %s": "メッセージ %s 待ち", "for the end of %s": "%s の終了待ち", "for %s": "%s の終了待ち",
+	"until %s": "%s まで待機", "%s until %s": "%s（%s まで）", "%s and %s more": "%s ほか %s 件", "subprocesses that have ended": "サブプロセス",
+
+	"until %s, then for the lock %s":                                 "%s まで待機し、ロック %s を取得",
+	"for the message %s or the end of %s":                            "メッセージ %s または %s の終了待ち",
+	"for memory: other turns hold all of [dispatcher] memory_budget": "メモリ待ち: ほかのターンが [dispatcher] memory_budget を使い切っています",
+
 	// The frame, and signing in.
 	"Skip to the content": "本文へ移動", "Menu": "メニュー", "Sign in": "サインイン", "Sign out": "サインアウト", "Token": "トークン",
 	"Overview": "概要", "Processes": "プロセス", "Inbox": "受信箱", "Scripts": "スクリプト", "Locks": "ロック", "Schedules": "スケジュール",
@@ -134,7 +108,7 @@ var japanesePhrases = map[string]string{
 
 	// One process.
 	"Continue": "続行", "Subprocess": "サブプロセス", "Data (JSON, optional)": "データ（JSON、省略可）", "Code (optional)": "コード（省略可）",
-	"Send a message": "メッセージを送る", "Name": "名前", "Send": "送信", "Upgrade to v%d": "v%d にアップグレード", "Cancel the process": "プロセスをキャンセル",
+	"Send a message": "メッセージを送る", "Name": "名前", "Send": "送信", "Upgrade to v%s": "v%s にアップグレード", "Cancel the process": "プロセスをキャンセル",
 	"Retry": "再実行", "Retry with other code": "コードを変えて再実行", "Discard": "破棄", "Code": "コード", "Data": "データ", "Result": "結果",
 	"Holds": "保持中のロック", "Open tasks": "未回答のタスク", "Trace": "トレース", "Open in full": "全体を開く", "This is a part. See all": "一部を表示中。すべて見る",
 	"Subprocesses": "サブプロセス", "Global variables": "グローバル変数", "Unread messages": "未読のメッセージ", "Queued triggers": "キューにあるトリガー",
@@ -155,10 +129,10 @@ var japanesePhrases = map[string]string{
 	"The failed triggers are dropped for good, and their locks are freed. Discarding a start cancels the process.": "失敗したトリガーを完全に破棄し、そのロックを解放します。開始のトリガーを破棄すると、プロセスはキャンセルされます。",
 
 	// Scripts.
-	"Its processes": "プロセスを見る", "Start a process": "プロセスを開始", "Start on v%d": "v%d で開始", "Versions": "バージョン",
+	"Its processes": "プロセスを見る", "Start a process": "プロセスを開始", "Start on v%s": "v%s で開始", "Versions": "バージョン",
 	"%s in progress": "進行中 %s 件", "Newest version": "最新バージョン", "Older versions in use": "使用中の旧バージョン", "Registered": "登録日時",
 
-	"v%d: %s in progress":                "v%d: 進行中 %s 件",
+	"v%s: %s in progress":                "v%s: 進行中 %s 件",
 	"Process id (generated if empty)":    "プロセス ID（空欄なら自動で採番）",
 	"No script has been registered yet.": "スクリプトはまだ登録されていません。",
 

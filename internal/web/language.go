@@ -1,79 +1,59 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
 	"html/template"
 	"net/http"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
 
 	textlanguage "golang.org/x/text/language"
+	"golang.org/x/text/message"
+	"golang.org/x/text/message/catalog"
 )
 
 // A language is the console's words. English is written in place, and is the key of the others.
 type language struct {
-	tag     string
-	phrases map[string]string
-	words   map[string]string // for statuses, kinds and roles, which stay as they are in English
-	waits   []rewrite         // for the engine's descriptions of waits
-
+	tag       string
+	printer   *message.Printer
 	templates func() (map[string]*template.Template, error)
 }
 
-type rewrite struct {
-	from *regexp.Regexp
-	to   string
-}
-
-func newLanguage(l *language) *language {
+func newLanguage(tag textlanguage.Tag, tables ...map[string]string) *language {
+	translations := catalog.NewBuilder()
+	for _, table := range tables {
+		for english, translated := range table {
+			_ = translations.SetString(tag, english, translated) // only a ${name} in it could fail
+		}
+	}
+	l := &language{tag: tag.String(), printer: message.NewPrinter(tag, message.Catalog(translations))}
 	l.templates = sync.OnceValues(l.parseTemplates)
 	return l
 }
 
-var (
-	english  = newLanguage(&language{tag: "en"})
-	japanese = newLanguage(&language{tag: "ja", phrases: japanesePhrases, words: japaneseWords, waits: japaneseWaits})
-)
+// languages are made on first use, so that no other command pays for them. The first is the default.
+var languages = sync.OnceValues(func() ([]*language, textlanguage.Matcher) {
+	en, ja := textlanguage.English, textlanguage.Japanese
+	return []*language{newLanguage(en), newLanguage(ja, japanesePhrases, japaneseWords)}, textlanguage.NewMatcher([]textlanguage.Tag{en, ja})
+})
 
-// languageOf gives the first of the browser's languages that the console speaks.
+// languageOf gives the language that suits the browser best.
 func languageOf(r *http.Request) *language {
-	wanted, _, _ := textlanguage.ParseAcceptLanguage(clip(200, r.Header.Get("Accept-Language"))) // a bad header wants nothing
-	for _, tag := range wanted {
-		switch base, _ := tag.Base(); base.String() {
-		case japanese.tag:
-			return japanese
-		case english.tag:
-			return english
-		}
-	}
-	return english
+	spoken, matcher := languages()
+	_, i := textlanguage.MatchStrings(matcher, clip(200, r.Header.Get("Accept-Language")))
+	return spoken[i]
 }
 
-func (l *language) say(format string, args ...any) string {
-	return fmt.Sprintf(cmp.Or(l.phrases[format], format), args...)
-}
+// say translates a format and fills it in. Its %d groups thousands.
+func (l *language) say(format string, args ...any) string { return l.printer.Sprintf(format, args...) }
+
+// grouped writes 12345 as 12,345.
+func (l *language) grouped(n int) string { return l.printer.Sprint(n) }
 
 // word translates a value of any of the string types for statuses and kinds.
 func (l *language) word(value any) string {
-	word := fmt.Sprint(value)
-	return cmp.Or(l.words[word], word)
-}
-
-// waiting translates what a process or a subprocess waits for. What it does not know stays as it is.
-func (l *language) waiting(text string) string {
-	parts := strings.Split(text, "; ")
-	for i, part := range parts {
-		for _, r := range l.waits {
-			if r.from.MatchString(part) {
-				parts[i] = r.from.ReplaceAllString(part, r.to)
-				break
-			}
-		}
-	}
-	return strings.Join(parts, "; ")
+	return l.say(strings.ReplaceAll(fmt.Sprint(value), "%", "%%"))
 }
 
 // seconds writes a length of time in the one unit that suits it.

@@ -9,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/testdb"
 )
 
 // phrasesInUse finds the English that the code and the templates pass to be translated.
@@ -16,7 +19,7 @@ func phrasesInUse(t *testing.T) map[string]bool {
 	const literal = `("(?:[^"\\]|\\.)*"|` + "`[^`]*`)"
 	used := map[string]bool{}
 	for files, call := range map[string]string{
-		"*.go": `\.(?:say\(|refuse\([\w.]+, )`, "templates/*.html": `[{(]t `, "templates/pages/*.html": `[{(]t `,
+		"*.go": `\.(?:say\(|refuse\([\w.]+, )`, "templates/*.html": `[{(]t `, "templates/pages/*.html": `[{(]t `, "../waits/*.go": `\bsay\(`,
 	} {
 		paths, _ := filepath.Glob(files)
 		for _, path := range slices.DeleteFunc(paths, func(p string) bool { return strings.HasSuffix(p, "_test.go") }) {
@@ -69,4 +72,30 @@ func TestThePageSpeaksTheBrowsersLanguage(t *testing.T) {
 			got.is(200, "待機中").lacks("Where it stands")
 		}
 	}
+}
+
+func TestWaitsAreWordedInBothLanguagesFromEitherFormat(t *testing.T) {
+	t.Parallel()
+	testdb.Each(t, func(t *testing.T, db config.DB) {
+		s := siteOn(t, db)
+		s.compile("late.spl", `function main() {
+			flow_fork_subprocess("flow_sleep();", "side");
+			flow_receive("100%; paid", until: "2100/01/01 09:00:00");
+		}`)
+		s.start("late", "p", "", "")
+		s.settle()
+		s.start("late", "unserved", "", "")
+		s.get("/process?id=p", "Accept-Language", "ja").is(200, "<p>続行待ち</p>", "メッセージ 100%; paid 待ち（2100/01/01 09:00:00 まで）").lacks("for the message", "for a continue")
+		s.get("/processes", "Accept-Language", "ja").is(200, "start: ディスパッチャー待ち")
+		s.get("/processes").is(200, "main: for the message 100%; paid until 2100/01/01 09:00:00; side: for a continue")
+		if first := s.shown("p").For.Waits[0]; first.File != "late.spl" || first.Line != 3 {
+			t.Errorf("main is stored as waiting at %s:%d", first.File, first.Line)
+		}
+
+		const format1 = "a: for the lock stock until 2027/04/01 09:00:00; b: for the task t1; c: for x, y, z and 2 more; 1200 more"
+		s.check(errorOf(testdb.Open(t, db).Exec("UPDATE bose_process SET waiting = ? WHERE process_id = 'p'", format1)))
+		s.get("/processes").is(200, format1)
+		s.get("/processes", "Accept-Language", "ja").
+			is(200, "a: ロック stock 待ち（2027/04/01 09:00:00 まで）; b: タスク t1 の回答待ち; c: x, y, z ほか 2 件 の終了待ち; ほか 1200 件")
+	})
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/waits"
 )
 
 //go:embed templates assets
@@ -62,8 +63,8 @@ func (v *visit) show(p page) error {
 // parseTemplates gives each page's template by its name, with the words of one language.
 func (l *language) parseTemplates() (map[string]*template.Template, error) {
 	shared, err := template.New("").Funcs(template.FuncMap{
-		"t": l.say, "word": l.word, "waiting": l.waiting, "seconds": l.seconds,
-		"link": link, "asset": assetLink, "stamp": stamp, "grouped": grouped, "clip": clip, "itoa": strconv.Itoa,
+		"t": l.say, "word": l.word, "waiting": waits.Words(l.say).Line, "wait": waits.Words(l.say).Wait, "seconds": l.seconds,
+		"link": link, "asset": assetLink, "stamp": stamp, "grouped": l.grouped, "clip": clip, "itoa": strconv.Itoa,
 		"newKey": func() string { return ulid.Make().String() },
 	}).ParseFS(files, "templates/layout.html", "templates/parts.html")
 	if err != nil {
@@ -93,15 +94,6 @@ func stamp(t time.Time) string {
 		return ""
 	}
 	return civil.Stamp(t)
-}
-
-// grouped writes 12345 as 12,345.
-func grouped(n int) string {
-	digits := strconv.Itoa(n)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
 }
 
 func clip(most int, text string) string {

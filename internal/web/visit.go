@@ -53,7 +53,7 @@ func (v *visit) readForm() error {
 	}
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge:
-		return v.refuse(http.StatusRequestEntityTooLarge, "The form is larger than the limit of %s bytes. Go back and shorten it.", grouped(int(limit)))
+		return v.refuse(http.StatusRequestEntityTooLarge, "The form is larger than the limit of %s bytes. Go back and shorten it.", v.grouped(int(limit)))
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return v.refuse(http.StatusRequestTimeout, "The form took too long to arrive. Go back and send it again.")
 	case err != nil:

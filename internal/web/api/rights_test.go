@@ -152,7 +152,7 @@ func TestAClientReadsOnlyStatusAndResult(t *testing.T) {
 	s.start("broken", "broken", "", "")
 	s.settle()
 	s.do(viewer, "GET processes/order-1").is(200, "forty")
-	s.do(client, "GET processes/order-1").is(200, `{"id":"order-1","script":"wait.spl","version":1,"status":"sleeping","result":null}`)
+	s.do(client, "GET processes/order-1").is(200, `{"id":"order-1","script":"wait.spl","version":1,"status":"sleeping","result":null,"serial":1}`)
 	s.do(client, "GET processes/broken?wait=5").is(200, `"status":"error"`, "!no_such_function")
 	s.do(viewer, "GET processes/order-2").is(404, "order-1")
 	s.do(client, "GET processes/order-2").is(404, "!order-1")
