@@ -123,29 +123,23 @@ func (o *Ops) explainSubmit(ctx context.Context, sub model.Submission, err error
 // fill checks what the store cannot, and moves t into the trigger.
 func (o *Ops) fill(ctx context.Context, trigger *model.Trigger, t Trigger) (warnings []string, err error) {
 	trigger.Lock, trigger.Data, trigger.Due = t.Lock, t.Data, t.Due
-	if trigger.Code, err = o.code(trigger.Kind, t); err != nil || t.At == "" && t.Due.IsZero() {
+	if trigger.Code, err = o.code(trigger.Kind, t); err != nil || t.At == "" {
+		return nil, err
+	}
+	calendars, err := o.calendars()
+	if err != nil {
 		return nil, err
 	}
 	now, err := o.store.Now(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if t.At != "" {
-		calendars, err := o.calendars()
-		if err != nil {
-			return nil, err
-		}
-		when, err := calendars.When(t.At, now, "")
-		if err != nil {
-			return nil, refuse(Invalid, "cannot delay the %s: %v", trigger.Kind, err)
-		}
-		trigger.Due, warnings = when.At, when.Warnings
+	when, err := calendars.When(t.At, now, "")
+	if err != nil {
+		return nil, refuse(Invalid, "cannot delay the %s: %v", trigger.Kind, err)
 	}
-	// The queue is in the order of due times, so one in the past would overtake the triggers sent before it.
-	if !trigger.Due.After(now) {
-		trigger.Due = time.Time{}
-	}
-	return warnings, nil
+	trigger.Due = when.At
+	return when.Warnings, nil
 }
 
 var variableName = regexp.MustCompile(`^[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*$`)

@@ -104,6 +104,9 @@ func (s *Store) commitGroup(group []*submitCall) {
 	}
 	err := s.write(s.life, func(t *tx) {
 		t.admitAll()
+		for _, p := range placements {
+			t.keepPlace(p)
+		}
 		t.submit(placements)
 	})
 	for i, call := range group {

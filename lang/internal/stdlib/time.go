@@ -1,18 +1,24 @@
 package stdlib
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/itchyny/timefmt-go"
 
+	"github.com/bose-workflow/bose/internal/calendar"
+	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
 const (
 	firstYear     = 1900
-	maxTimeFormat = 64 << 10 // one conversion may give 1 KiB
+	lastSecond    = int64(civil.LastDay+2) * int64(civil.FullDay) // the year 9999 has ended in every zone
+	maxTimeFormat = 64 << 10                                      // one conversion may give 1 KiB
 )
 
 func timeModule() builtin.Module {
@@ -20,31 +26,59 @@ func timeModule() builtin.Module {
 		{Usage: "time()", Help: "Gives the present time in Unix seconds.", Run: func(c *builtin.Call) (value.Value, error) {
 			return value.Int(c.Host().Now().Unix()), nil
 		}},
-		{Usage: "time_local(t?)", Help: "Gives Unix seconds, or now, as C's struct tm in the configured zone.", Run: func(c *builtin.Call) (value.Value, error) {
-			return breakDown(instant(c, c.Arg(0)).In(c.Host().Location)), nil
+		{Usage: "time_local(t?)", Help: "Gives a time, or now, as C's struct tm in the configured zone.", Run: func(c *builtin.Call) (value.Value, error) {
+			t, err := instantOrNow(c, c.Arg(0))
+			return breakDown(t.In(c.Host().Location)), err
 		}},
-		{Usage: "time_gm(t?)", Help: "Gives Unix seconds, or now, as C's struct tm in GMT.", Run: func(c *builtin.Call) (value.Value, error) {
-			return breakDown(instant(c, c.Arg(0)).In(time.FixedZone("GMT", 0))), nil
+		{Usage: "time_gm(t?)", Help: "Gives a time, or now, as C's struct tm in GMT.", Run: func(c *builtin.Call) (value.Value, error) {
+			t, err := instantOrNow(c, c.Arg(0))
+			return breakDown(t.In(time.FixedZone("GMT", 0))), err
 		}},
 		{Usage: "time_mk(tm)", Help: "Gives the Unix seconds of a struct tm in the configured zone.", Run: onEntries(func(c *builtin.Call, tm *value.Table) (value.Value, error) {
-			return value.Int(assembleLocal(tm, c.Host().Location).Unix()), nil
+			t, err := assembleLocal(tm, c.Host().Location)
+			return value.Int(t.Unix()), err
 		})},
 		{Usage: "time_mkgm(tm)", Help: "Gives the Unix seconds of a struct tm in GMT.", Run: onEntries(func(_ *builtin.Call, tm *value.Table) (value.Value, error) {
-			return value.Int(assemble(tm, time.UTC).Unix()), nil
+			t, err := assemble(tm, time.UTC)
+			return value.Int(t.Unix()), err
 		})},
-		{Usage: "time_fmt(format, tm?)", Help: "Formats a time as C's strftime does.", Run: timeFormat},
+		{Usage: "time_fmt(format, t?)", Help: "Formats a time as C's strftime does.", Run: timeFormat},
 		{Usage: "time_diff(t1, t0)", Help: "Gives the seconds from t0 to t1.", Run: func(c *builtin.Call) (value.Value, error) {
-			return value.Int(c.Arg(0).Int() - c.Arg(1).Int()), nil
+			end, errEnd := instant(c, c.Arg(0))
+			start, errStart := instant(c, c.Arg(1))
+			return value.Int(end.Unix() - start.Unix()), cmp.Or(errEnd, errStart)
 		}},
 	}}
 }
 
-// instant takes Unix seconds, or undef for now.
-func instant(c *builtin.Call, seconds value.Value) time.Time {
-	if !seconds.Defined() {
-		return c.Host().Now()
+// instantOrNow is instant, with undef for now. A null is a time that is missing, and not now.
+func instantOrNow(c *builtin.Call, v value.Value) (time.Time, error) {
+	if !v.Defined() && !v.IsNull() {
+		return c.Host().Now().In(c.Host().Location), nil
 	}
-	return time.Unix(seconds.Int(), 0)
+	return instant(c, v)
+}
+
+// instant takes Unix seconds, a date with its year as text, or a struct tm. Only the last may be in a zone of its own.
+func instant(c *builtin.Call, v value.Value) (time.Time, error) {
+	zone := c.Host().Location
+	if isContainer(v) {
+		return assembleAsStated(v.Table(), zone)
+	}
+	if v = v.Scalar(); v.Text() == "" {
+		return time.Time{}, errors.New(`the time is missing: give Unix seconds, or text such as "2027/04/01 09:00:00"`)
+	}
+	if v.Kind() == value.KindText {
+		t, err := calendar.Instant(v.Text(), zone)
+		if _, isNumber := value.ParseNumber(v.Text()); err == nil || !isNumber {
+			return t, err
+		}
+	}
+	seconds, fits := v.CheckedInt()
+	if !fits || max(seconds, -seconds) > lastSecond {
+		return time.Time{}, fmt.Errorf("%.40s seconds lie beyond the year 9999: if they are milliseconds, divide by 1000", v.Text())
+	}
+	return time.Unix(seconds, 0).In(zone), nil
 }
 
 // breakDown gives C's struct tm.
@@ -67,21 +101,53 @@ func breakDown(t time.Time) value.Value {
 	return tm.Value()
 }
 
+// tmMembers are those of a struct tm that say which time it is.
+var tmMembers = []string{"year", "month", "mon", "mday", "hour", "min", "sec", "gmtoff"}
+
 // assemble reads a struct tm as a time in zone. Members out of range carry over.
-func assemble(tm *value.Table, zone *time.Location) time.Time {
+func assemble(tm *value.Table, zone *time.Location) (time.Time, error) {
+	for _, name := range tmMembers {
+		if _, err := tm.Field(name).CheckedNumber(); err != nil {
+			return time.Time{}, fmt.Errorf("the time's %s: %w", name, err)
+		}
+	}
 	get := func(name string) int { return int(tm.Field(name).Int()) }
-	return time.Date(get("year")+firstYear, time.Month(monthOf(tm)+1), get("mday"), get("hour"), get("min"), get("sec"), 0, zone)
+	switch year := get("year"); {
+	case !slices.ContainsFunc(tmMembers, func(name string) bool { return tm.Field(name).Defined() }):
+		return time.Time{}, errors.New("that is no struct tm: give what time_local gives, or members such as year, month and mday")
+	case 1970 <= year && year < 2200:
+		return time.Time{}, fmt.Errorf("the time's year counts from %d, so %d would be the year %d: write %d", firstYear, year, year+firstYear, year-firstYear)
+	}
+	wall := time.Date(get("year")+firstYear, time.Month(monthOf(tm)+1), get("mday"), get("hour"), get("min"), get("sec"), 0, time.UTC)
+	day, clock := civil.Split(wall, time.UTC)
+	return civil.Join(day, clock, zone), nil
 }
 
 // assembleLocal lets gmtoff say which is meant of a time that the clocks repeat.
-func assembleLocal(tm *value.Table, zone *time.Location) time.Time {
+func assembleLocal(tm *value.Table, zone *time.Location) (time.Time, error) {
 	if stated := tm.Field("gmtoff"); stated.Defined() {
-		t := assemble(tm, time.FixedZone("", int(stated.Int()))).In(zone)
-		if _, offset := t.Zone(); int64(offset) == stated.Int() {
-			return t
+		t, err := assemble(tm, time.FixedZone("", int(stated.Int())))
+		if _, offset := t.In(zone).Zone(); err != nil || int64(offset) == stated.Int() {
+			return t.In(zone), err
 		}
 	}
 	return assemble(tm, zone)
+}
+
+// assembleAsStated reads a struct tm in the zone that it states. One from time_local
+// is in the configured zone, even once its date has been moved past a change of the clocks.
+func assembleAsStated(tm *value.Table, zone *time.Location) (time.Time, error) {
+	if !tm.Field("gmtoff").Defined() {
+		return assemble(tm, zone)
+	}
+	name, offset := tm.Field("zone").Text(), int(tm.Field("gmtoff").Int())
+	t, err := assemble(tm, time.FixedZone(name, offset))
+	for month := time.January; month <= time.December && name != "GMT"; month++ {
+		if ownName, ownOffset := time.Date(t.Year(), month, 1, 0, 0, 0, 0, zone).Zone(); ownName == name && ownOffset == offset {
+			return assembleLocal(tm, zone)
+		}
+	}
+	return t, err
 }
 
 // monthOf heeds whichever of the month's two names the script has changed: the
@@ -106,20 +172,14 @@ func monthOf(tm *value.Table) int64 {
 	return month.Int()
 }
 
-// timeFormat takes a struct tm, Unix seconds, or undef for now.
 func timeFormat(c *builtin.Call) (value.Value, error) {
-	layout, tm := c.Arg(0).Text(), c.Arg(1).Table()
+	layout := c.Arg(0).Text()
 	if len(layout) > maxTimeFormat {
 		return value.Undef, fmt.Errorf("the format is longer than %d bytes", maxTimeFormat)
 	}
-	var t time.Time
-	switch {
-	case !isContainer(c.Arg(1)):
-		t = instant(c, c.Arg(1)).In(c.Host().Location)
-	case tm.Field("gmtoff").Defined():
-		t = assemble(tm, time.FixedZone(tm.Field("zone").Text(), int(tm.Field("gmtoff").Int())))
-	default:
-		t = assemble(tm, c.Host().Location)
+	t, err := instantOrNow(c, c.Arg(1))
+	if err != nil {
+		return value.Undef, err
 	}
 	if name, _ := t.Zone(); len(name)*len(layout) > c.MaxText() {
 		return value.Undef, tooLong("the result", c.MaxText())
