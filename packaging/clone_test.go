@@ -59,7 +59,7 @@ func TestFromAClone(t *testing.T) {
 	server := testdb.Private(t, testdb.Options{})
 	t.Run("make install", func(t *testing.T) { followOnMySQL(t, server, in("made"), "file") })
 	t.Run("tarball", func(t *testing.T) { follow(t, in("bose-1.2.3/bin")+"/", in("bose-1.2.3/bin/bose"), "") })
-	t.Run("deb", func(t *testing.T) { followOnMySQL(t, server, in("deb/usr/local/bose"), "db") })
+	t.Run("deb", func(t *testing.T) { followOnMySQL(t, server, in("deb/usr/lib/bose"), "db") })
 	t.Run("go install", func(t *testing.T) { follow(t, in("go/bin/bose")+" ", in("go/bin/bose"), "") })
 }
 

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/classic"
-	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/testdb"
 )
 
@@ -73,18 +72,6 @@ func TestInstallAndDist(t *testing.T) {
 	checkLayout(t, filepath.Join(dir, "bose-1.2.3"))
 
 	deb := filepath.Join(out, "bose_1.2.3_"+strings.TrimSpace(run(t, "dpkg", "--print-architecture"))+".deb")
-	root := filepath.Join(dir, "root")
-	run(t, "dpkg-deb", "--raw-extract", deb, root)
-	home = filepath.Join(root, "opt", "flows")
-	checkLayout(t, home)
-	if got := read(t, root, "DEBIAN", "conffiles"); !strings.Contains(got, "/opt/flows/env/db.ini\n") {
-		t.Errorf("an upgrade would overwrite the settings; conffiles:\n%s", got)
-	}
-	if got := read(t, root, "etc", "cron.d", "bose"); !strings.Contains(got, "/opt/flows/bin/delete_log") {
-		t.Errorf("the cron line:\n%s", got)
-	}
-	settings, err := config.Load(config.Overrides{Home: home, Getenv: func(string) string { return "" }})
-	if err != nil || settings.DB.Path != "/var/lib/bose/bose.db" {
-		t.Errorf("the package's settings: %v, %v", settings, err)
-	}
+	t.Run("new package", func(t *testing.T) { checkNewPackage(t, deb) })
+	t.Run("upgraded package", func(t *testing.T) { checkUpgrade(t, deb, filepath.Join(dir, "bose-1.2.3")) })
 }
