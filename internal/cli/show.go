@@ -158,6 +158,12 @@ func (a *app) showSubprocess(s ops.Subprocess) {
 	if !s.Since.IsZero() {
 		t.row("since", stamp(s.Since))
 	}
+	if s.Tries > 0 {
+		t.row("last error", fmt.Sprintf("try %d: %s", s.Tries, s.LastError))
+	}
+	if !s.NextTry.IsZero() {
+		t.row("next try", stamp(s.NextTry))
+	}
 	for i, place := range s.Stack {
 		if i == 0 {
 			t.row("at", place)

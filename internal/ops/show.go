@@ -45,6 +45,9 @@ type Subprocess struct {
 	WaitSerial model.WaitID `json:"wait_serial,omitempty"` // greater for each later wait of the process
 	Since      time.Time    `json:"since,omitzero"`
 	Until      time.Time    `json:"until,omitzero"`
+	Tries      int          `json:"tries,omitempty"` // how many tries of its call have failed, while there are more to make
+	LastError  string       `json:"last_error,omitempty"`
+	NextTry    time.Time    `json:"next_try,omitzero"` // zero while a try runs
 	File       string       `json:"file,omitempty"`
 	Line       int          `json:"line,omitempty"`
 	Stack      []string     `json:"stack,omitempty"` // innermost first
@@ -130,6 +133,11 @@ func (o *Ops) Show(ctx context.Context, id string) (Detail, error) {
 	}
 	if err := v.addSubprocesses(ctx, &d); err != nil {
 		return Detail{}, err
+	}
+	for i := range d.Subprocesses {
+		s := &d.Subprocesses[i]
+		call := stored.Retrying[s.WaitSerial]
+		s.Tries, s.LastError, s.NextTry = call.Tries, call.LastError, v.local(call.Next)
 	}
 	return d, nil
 }

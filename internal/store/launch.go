@@ -175,7 +175,8 @@ func (s *Store) EndLaunch(ctx context.Context, token model.Token, end Ending) er
 		t.noteCommand(&c, end.Note)
 		if end.Again && !c.closed && !c.stopped {
 			t.noteCommand(&c, fmt.Sprintf("trying again in %v", end.Delay))
-			t.exec("UPDATE bose_command SET state = 'Q', tries = ?, due_at = ?"+ofCommand, c.Tries, t.now().Add(end.Delay), token.Process, token.Wait)
+			t.exec("UPDATE bose_command SET state = 'Q', tries = ?, due_at = ?, last_error = ?"+ofCommand,
+				c.Tries, t.now().Add(end.Delay), fmt.Sprintf("%.1000s", strings.ToValidUTF8(end.Result.Error, "\uFFFD")), token.Process, token.Wait)
 			return
 		}
 		result := end.Result

@@ -165,8 +165,9 @@ type ProcessDetail struct {
 	Result string // JSON, once it is done
 	Dump   string
 	// Failure is for model.Seen.
-	Failure string
-	Locks   []model.Grant
+	Failure  string
+	Locks    []model.Grant
+	Retrying map[model.WaitID]Retrying
 	// Each list holds its oldest triggers, and its count is of all of them.
 	Incidents, Failed, Messages, Queued []EventView
 	MessageCount, QueuedCount           int
@@ -178,6 +179,7 @@ func (s *Store) Detail(ctx context.Context, id string, limit int) (d ProcessDeta
 		d = ProcessDetail{ProcessView: q.processView(id)}
 		q.first("SELECT result, ERROR_DUMP FROM bose_process WHERE process_key = ?", d.Key).scan(&d.Result, &d.Dump)
 		d.Locks = q.grantsOf([]model.ProcessKey{d.Key})[d.Key]
+		d.Retrying = q.retrying(d.Key)
 		oldest := func(condition string) []EventView {
 			return q.eventViews(q.ofProcess()+" AND "+condition+" ORDER BY due_at, event_id LIMIT ?", d.Key, limit)
 		}

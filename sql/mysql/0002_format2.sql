@@ -6,3 +6,6 @@ ALTER TABLE bose_script ADD COLUMN draft INT NOT NULL DEFAULT 0;
 
 -- The keys of the processes whose turns wait for memory in this dispatcher, as a JSON array.
 ALTER TABLE bose_dispatcher ADD COLUMN memory_waits LONGTEXT;
+
+-- Why the last try of a command failed, while it has more to make.
+ALTER TABLE bose_command ADD COLUMN last_error TEXT;
