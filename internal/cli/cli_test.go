@@ -78,7 +78,7 @@ func TestWrongUsageOffersACommandToTry(t *testing.T) {
 		"start a --zzzzzz":            "unknown flag --zzzzzz (put -- before arguments that only look like flags)" + example,
 		"start a --dbb=mysql://u:pw@": "unknown flag --dbb (did you mean --db?)" + example,
 		"start a --key":               "flag needs an argument: --key" + example,
-		"start a --db=":               "--db is empty: give it a URL, or leave it out" + example,
+		"start a --db=":               "--db is empty: give it a value, or leave it out" + example,
 		"start a p l -h":              "showed the help and queued nothing; put -- before arguments that look like flags" + example,
 		"strat a":                     "bose has no command \"strat\" (did you mean \"start\"?)\n  list the commands:  bose help\n",
 		"help strat":                  "bose has no command \"strat\" (did you mean \"start\"?)\n  list the commands:  bose help\n",

@@ -27,13 +27,7 @@ func whenCommand(a *app) *cobra.Command {
 		Example: `  bose when "+3 business days"
   bose when "+3 business days" --calendar jp --now 2027-04-28T10:00:00+09:00 --explain
   bose when --raw '$flow_start_time = Date_IsWorkDay("tomorrow")'`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("now") && options.now == "" {
-				return usagef("--now is empty: give it a time, or leave it out")
-			}
-			if cmd.Flags().Changed("calendar") && options.calendar == "" {
-				return usagef("--calendar is empty: give it a name or a file, or leave it out")
-			}
+		RunE: func(_ *cobra.Command, args []string) error {
 			return a.when(args[0], options)
 		},
 	}

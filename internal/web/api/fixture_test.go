@@ -35,7 +35,8 @@ var scripts = map[string]string{
 	"broken.spl": `function main() { flow_fork_subprocess("flow_sleep_until('+1 day');", "side"); flow_checkpoint(); no_such_function(); }`,
 	"chatty.spl": `function main() { for (var i = 0; i < 25; i++) { write("$i,"); flow_passage_point_label("p"); if (i % 10 == 0) flow_checkpoint(); } }`,
 	"ask.spl": `function main() {
-		return flow_task("Pay?", id: flow_get_process_id(), assignee: flow_get_resume_data(), details: "For tea", choices: ["pay", "refuse"],
+		var who = flow_get_resume_data(), whose = who ? [assignee: who] : [];
+		return flow_task("Pay?", id: flow_get_process_id(), %whose, details: "For tea", choices: ["pay", "refuse"],
 			fields: [[name: "amount", type: "number"], [name: "way", options: ["cash", "card"]]], until: "+1 day");
 	}`,
 }
