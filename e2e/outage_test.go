@@ -3,11 +3,15 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/testdb"
@@ -111,17 +115,29 @@ func TestADiskThatIsFullLosesNothing(t *testing.T) {
 	}
 }
 
-// copyStore backs a MySQL store up and restores it, as docs/operations.md says.
-func (s *site) copyStore(from, to *testdb.Server, target string) {
+// copyStore backs a MySQL store up and restores it with the options that docs/operations.md
+// gives. It does so as root, unless login says otherwise.
+func (s *site) copyStore(from, to *testdb.Server, target string, login ...string) {
 	s.t.Helper()
-	dump := append(from.Client(s.t, "mysqldump"), "--single-transaction", "--hex-blob", "--default-character-set=utf8mb4", s.db.Database)
-	s.write("bose.sql", s.ok(dump[0], dump[1:]...))
-	s.ok("/bin/sh", slices.Concat([]string{"-c", `"$@" <bose.sql`, "sh"}, to.Client(s.t, "mysql"), []string{target})...)
+	manual, err := os.ReadFile("../docs/operations.md")
+	s.check(err)
+	documented := regexp.MustCompile(`(?m)^mysqldump (.*) bose >bose.sql\nmysql bose <bose.sql$`).FindSubmatch(manual)
+	if documented == nil {
+		s.t.Fatal("the manual shows no dump and restore")
+	}
+	dump := slices.Concat(from.Client(s.t, "mysqldump"), login, strings.Fields(string(documented[1])), []string{s.db.Database})
+	dumping := s.start(dump[0], dump[1:]...)
+	if dumping.wait() != 0 || strings.Contains(dumping.stderr.String(), "Error") {
+		s.t.Fatalf("the dump failed: %s", &dumping.stderr)
+	}
+	s.write("bose.sql", dumping.stdout.String())
+	s.ok("/bin/sh", slices.Concat([]string{"-c", `"$@" <bose.sql`, "sh"}, to.Client(s.t, "mysql"), login, []string{target})...)
 }
 
+// The binary log is on, as it is by default on MySQL, whose dumps then deal with GTIDs.
 func TestADumpOfALiveServerIsRestoredAndGoesOn(t *testing.T) {
 	t.Parallel()
-	server := testdb.Private(t, testdb.Options{})
+	server := testdb.Private(t, testdb.Options{Flags: []string{"--log-bin=binlog"}})
 	s := newSite(t, t.TempDir(), server.Database(t))
 	s.compile("busy.spl", `DEFINE_SUBPROCESS main() { for (;;) flow_checkpoint(); }`)
 	s.compile("order.spl", `DEFINE_SUBPROCESS main() {
@@ -138,7 +154,7 @@ func TestADumpOfALiveServerIsRestoredAndGoesOn(t *testing.T) {
 	s.until("the first order sleeps", func() bool { return s.ok("bose", "log", "注文🍣") != "" })
 
 	restored := server.Database(t)
-	s.copyStore(server, server, restored.Database)
+	s.copyStore(server, server, restored.Database, "--user="+s.db.User, "--password="+s.db.Password)
 	s.ok("bose", "cancel", "busy", "--force")
 	s = newSite(t, t.TempDir(), restored)
 	s.ok("bose", "cancel", "busy", "--force")
@@ -152,13 +168,74 @@ func TestADumpOfALiveServerIsRestoredAndGoesOn(t *testing.T) {
 	s.expectCalm()
 }
 
-func TestADispatcherFollowsASwitchToAnotherHost(t *testing.T) {
-	t.Parallel()
-	first, second := testdb.Private(t, testdb.Options{Kind: testdb.MariaDB}), testdb.Private(t, testdb.Options{Kind: testdb.MariaDB})
+// twoHosts makes a site whose store names two servers. The second is read-only and empty.
+func twoHosts(t *testing.T) (s *site, first, second *testdb.Server) {
+	first, second = testdb.Private(t, testdb.Options{Kind: testdb.MariaDB}), testdb.Private(t, testdb.Options{Kind: testdb.MariaDB})
 	db := first.Database(t)
 	db.Hosts = append(db.Hosts, second.Database(t).Hosts...)
 	second.Exec(t, "ALTER USER "+db.User+" IDENTIFIED BY '"+db.Password+"'; CREATE DATABASE IF NOT EXISTS "+db.Database+"; SET GLOBAL read_only = ON")
-	s := newSite(t, t.TempDir(), db)
+	return newSite(t, t.TempDir(), db), first, second
+}
+
+func TestTheAPIFollowsASwitchToAnotherHost(t *testing.T) {
+	t.Parallel()
+	s, first, second := twoHosts(t)
+	s.compile("plain.spl", `DEFINE_SUBPROCESS main() {}`)
+	token := strings.TrimSpace(s.ok("bose", "token", "add", "shop", "--role", "client"))
+	serving := func() string {
+		server, address := s.start("bose", "serve", "--listen", "127.0.0.1:0"), regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
+		s.until("the server listens", func() bool { return address.MatchString(server.stderr.String()) })
+		return address.FindString(server.stderr.String()) + "/api/v1/processes"
+	}
+	call := func(method, url, body string) error {
+		request, err := http.NewRequestWithContext(s.context(), method, url, strings.NewReader(body))
+		if err != nil {
+			return err
+		}
+		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
+		reply, err := http.DefaultClient.Do(request)
+		if err != nil {
+			return err
+		}
+		defer reply.Body.Close()
+		if reply.StatusCode >= http.StatusMultipleChoices {
+			return fmt.Errorf("%s %s gave %s", method, url, reply.Status)
+		}
+		return nil
+	}
+	writing, reading := serving(), serving()
+	startForty := func(prefix string) {
+		var calls errgroup.Group
+		for i := range 40 {
+			calls.Go(func() error {
+				return call(http.MethodPost, writing, fmt.Sprintf(`{"script": "plain", "id": "%s%d"}`, prefix, i))
+			})
+		}
+		s.check(calls.Wait())
+	}
+	startForty("before")
+	first.Exec(t, "SET GLOBAL read_only = ON")
+	s.copyStore(first, second, s.db.Database)
+	s.check(call(http.MethodGet, reading+"/before0", ""))
+	second.Exec(t, "SET GLOBAL read_only = OFF")
+	startForty("after")
+	s.until("a server that only reads has moved too", func() bool { return call(http.MethodGet, reading+"/after39", "") == nil })
+}
+
+func TestAServerThatLogsStatementsIsRefused(t *testing.T) {
+	t.Parallel()
+	server := testdb.Private(t, testdb.Options{Kind: testdb.MariaDB, Flags: []string{"--log-bin=binlog"}})
+	s := newSite(t, t.TempDir(), server.Database(t))
+	server.Exec(t, "SET GLOBAL binlog_format = STATEMENT")
+	s.fails("set binlog_format = ROW", "dispatcher")
+	s.db = server.Database(t)
+	s.fails("set binlog_format = ROW", "bose", "init")
+	s.fails("has no BOSE tables", "bose", "ps")
+}
+
+func TestADispatcherFollowsASwitchToAnotherHost(t *testing.T) {
+	t.Parallel()
+	s, first, second := twoHosts(t)
 	s.compile("steps.spl", `DEFINE_SUBPROCESS main() { for (var i = 1; i <= 3; i++) { write(i); flow_sleep(); } }`)
 	daemon := s.dispatcher()
 	reaches := func(output string) {
@@ -169,13 +246,13 @@ func TestADispatcherFollowsASwitchToAnotherHost(t *testing.T) {
 
 	// The first host stays up, as a primary does that is made a replica.
 	first.Exec(t, "SET GLOBAL read_only = ON")
-	s.copyStore(first, second, db.Database)
+	s.copyStore(first, second, s.db.Database)
 	second.Exec(t, "SET GLOBAL read_only = OFF")
 	s.ok("subprocess_continue", "p", "main")
 	reaches("12")
 
 	second.Exec(t, "SET GLOBAL read_only = ON")
-	s.copyStore(second, first, db.Database)
+	s.copyStore(second, first, s.db.Database)
 	second.Kill()
 	first.Exec(t, "SET GLOBAL read_only = OFF")
 	s.ok("subprocess_continue", "p", "main")
