@@ -47,7 +47,7 @@ func sizeOf(c *store.Commit) int {
 
 func (c *committer) add(commit *store.Commit) {
 	if commit.HasStatements() { // they may be slow, so nothing waits behind them, and a stop ends them as it ends turns
-		c.statements.Go(func() { c.commit(c.turnsCtx, []*store.Commit{commit}) })
+		c.transactions.Go(func() { c.commit(c.turnsCtx, []*store.Commit{commit}) })
 		return
 	}
 	size := sizeOf(commit)

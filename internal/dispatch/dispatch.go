@@ -70,14 +70,14 @@ type dispatcher struct {
 	// After the run's own context has ended, turnsCtx lasts for turnGrace and storeCtx for commitGrace.
 	turnsCtx, storeCtx context.Context
 
-	workers               *slots // for turns that have just begun
-	processors            *slots // for turns that compute at length
-	pace                  pace
-	turns                 turnSet
-	commits, transactions *committer
-	statements            sync.WaitGroup // turns that end in a flow_transaction, and are being committed
-	claimsFreed           chan struct{}  // tells the claim loop that processes may be claimed again
-	output                sync.Mutex
+	workers      *slots // for turns that have just begun
+	processors   *slots // for turns that compute at length
+	pace         pace
+	turns        turnSet
+	commits      *committer
+	transactions sync.WaitGroup // turns that end in a flow_transaction, and are being committed
+	claimsFreed  chan struct{}  // tells the claim loop that processes may be claimed again
+	output       sync.Mutex
 }
 
 // Run serves the store that cfg names until ctx ends, or until Options say that the
@@ -120,7 +120,6 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	})
 	d.workers, d.processors = newSlots(cfg.Dispatcher.Workers), newSlots(runtime.GOMAXPROCS(0))
 	d.commits = newCommitter(d)
-	d.transactions = d.commits
 	return d.serve(ctx)
 }
 
@@ -159,7 +158,7 @@ func (d *dispatcher) serve(ctx context.Context) error {
 	stop()
 	d.turns.wait(d.storeCtx)
 	d.commits.close()
-	d.statements.Wait()
+	d.transactions.Wait()
 	committers.Wait()
 	stopLease()
 	lease.Wait()

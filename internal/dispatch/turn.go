@@ -68,9 +68,6 @@ func (t *turn) finish(outcome *model.Outcome, err error) {
 		if t.turnsCtx.Err() == nil { // else the dispatcher is leaving, and gives up all its claims
 			t.giveUp(t.claim)
 		}
-	case outcome.Ask != nil && outcome.Ask.Lock == "":
-		t.transactions.add(commit)
-		t.transactions.stopLingering()
 	default:
 		t.commits.add(commit)
 	}

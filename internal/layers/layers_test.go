@@ -32,6 +32,7 @@ var layers = [][]string{
 	{"internal/waits"},
 	{"internal/calendar"},
 	{"lang"},
+	{"internal/sqlconn"},
 	{"internal/config"},
 	{"internal/model", "internal/memory", "internal/spell", "internal/secret", "internal/quote", "internal/httpcall", "internal/classic", "env", "sql", "scripts"},
 }
