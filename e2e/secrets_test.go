@@ -273,3 +273,32 @@ func TestARotatedKeyReachesAFlowThatIsRetrying(t *testing.T) {
 		}
 	})
 }
+
+func TestAConnectionReadsItsSecretAgainAfterAWait(t *testing.T) {
+	eachSite(t, func(t *testing.T, s *site) {
+		if s.db.Driver != config.MySQL {
+			t.Skip("only a server's URL holds a password")
+		}
+		address := filepath.Join(s.withSecrets(""), "SHOP")
+		s.check(os.WriteFile(address, []byte(s.db.URL()), 0o600))
+		s.compile("shop.spl", `function main() { var db = sql_connect("mysql", secret("SHOP")); flow_sleep(); return sql_value(db, "SELECT 7"); }`)
+		s.ok("bose", "start", "shop", "p")
+		s.settle()
+
+		wrong := s.db
+		wrong.Password = fileCore
+		s.check(os.WriteFile(address, []byte(wrong.URL()), 0o600))
+		s.ok("bose", "continue", "p", "main")
+		s.settle()
+		if shown := s.ok("bose", "show", "p"); !strings.Contains(shown, "Access denied") || strings.Contains(shown, fileCore) {
+			t.Errorf("with a wrong password, it shows:\n%s", shown)
+		}
+
+		s.check(os.WriteFile(address, []byte(s.db.URL()), 0o600))
+		s.ok("bose", "retry", "p")
+		s.settle()
+		if got := s.ok("bose", "wait", "p", "--timeout", "0"); got != "7\n" {
+			t.Errorf("the result is %q", got)
+		}
+	})
+}

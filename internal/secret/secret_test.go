@@ -150,3 +150,17 @@ func TestEncodingsCannotGrowWithoutBound(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// Snapshots and queued calls hold templates, so this one must always read the same.
+func TestTheStoredLayout(t *testing.T) {
+	const stored = secret.Template("$$1 $(url $(base64 u:$(secret K$)$)$)")
+	made, _ := (secret.Literal("u:") + secret.Named("K")).Encoded(secret.Base64)
+	made, _ = made.Encoded(secret.URL)
+	if made = secret.Literal("$1 ") + made; made != stored {
+		t.Errorf("it is stored as %q", string(made))
+	}
+	r := secret.Reader{Source: secret.Source{Env: []string{"K=pw"}}, Limit: 100}
+	if got, err := r.Read(stored); got != "$1 dTpwdw%3D%3D" || err != nil {
+		t.Errorf("it reads as %q, %v", got, err)
+	}
+}
