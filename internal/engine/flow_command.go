@@ -10,6 +10,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/bose-workflow/bose/internal/httpcall"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/quote"
 	"github.com/bose-workflow/bose/internal/secret"
@@ -280,7 +281,15 @@ func (t *turn) applyCallResult(tr *model.Trigger, s *subprocess) error {
 	if err != nil {
 		return err
 	}
+	if s.standsIn {
+		t.applyToStandIn(tr, s, &result)
+		return nil
+	}
 	t.consume(tr, s)
+	refused := s.wait.kind == model.WaitHTTP && result.Error == "" && !httpcall.Succeeded(result.Status)
+	if refused && !s.task.MayRead("status") {
+		result.Error = httpcall.Unread(result.Status)
+	}
 	status, output := field("status", lang.Int(int64(result.Status))), lang.Text(string(result.Output))
 	class, fields := runClass, []lang.Field{field("stdout", output), field("stderr", lang.Text(string(result.Stderr)))}
 	if s.wait.kind == model.WaitHTTP {
@@ -289,7 +298,11 @@ func (t *turn) applyCallResult(tr *model.Trigger, s *subprocess) error {
 		fields = append(fields, status)
 	}
 	if result.Error == "" {
-		t.wake(s, waker{trigger: tr.Kind, text: "result"}, lang.Record(fields...))
+		reply := lang.Record(fields...)
+		if refused {
+			t.watchReply(s, reply, result.Status)
+		}
+		t.wake(s, waker{trigger: tr.Kind, text: "result"}, reply)
 		return nil
 	}
 	description := s.wait.subject + ": " + result.Error

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"encoding/json"
+	"net/http"
 	"slices"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -25,7 +26,7 @@ func retryMark(tr *model.Trigger, class string) model.Mark {
 		}
 	case tr.Kind == model.KindResult && (class == runClass || class == httpClass || class == discardClass):
 		var result model.CallResult
-		if json.Unmarshal([]byte(tr.Data), &result) == nil && result.Error != "" {
+		if json.Unmarshal([]byte(tr.Data), &result) == nil && (result.Error != "" || result.Status >= http.StatusMultipleChoices) {
 			return model.MarkRelaunch
 		}
 	case tr.Kind == model.KindTimer && (class == timeoutClass || class == discardClass):

@@ -72,13 +72,13 @@ func (t *turn) runAll() error {
 			break
 		}
 		if err := t.run(s); err != nil {
-			return err
+			return t.blameRefusal(err)
 		}
 		if switches%switchesPerPause == 0 {
 			t.host.Pause()
 		}
 	}
-	return nil
+	return t.reviewRefusals()
 }
 
 // run gives s one time slice. After an error, s is still the running one.

@@ -23,13 +23,14 @@ import (
 //	    kept: count, each: event flags
 //	    kind of wait, and unless that is 0:
 //	    id row label subject since timed [until] commits, names, targets
+//	refusals, from format 2 on: count, each: reply status wait subject subprocess place
 //
 // parent is how many records back the parent stands, or 0, and a target is a
 // record's position. A wait's id and row count back from lastWait, and an age
 // from clock, so that they stay small however old the process is. An event is
 // the difference from the one before it in its list. Times are microseconds
 // since 1970, and durations nanoseconds. Flags are bits, the first lowest.
-const snapshotFormat = 1
+const snapshotFormat = 2
 
 func (st *state) write(w *lang.Writer) {
 	w.Int(snapshotFormat)
@@ -61,10 +62,12 @@ func (st *state) write(w *lang.Writer) {
 			st.writeLife(w, s.life)
 		}
 	}
+	st.writeRefusals(w)
 }
 
 func (st *state) read(r *lang.Reader) {
-	if format := r.Int(); format != snapshotFormat {
+	format := r.Int()
+	if format < 1 || format > snapshotFormat {
 		r.Fail(fmt.Sprintf("its subprocesses are in format %d, which a newer BOSE must have written", format))
 		return
 	}
@@ -95,6 +98,9 @@ func (st *state) read(r *lang.Reader) {
 				waiting = append(waiting, s)
 			}
 		}
+	}
+	if format >= 2 {
+		st.readRefusals(r)
 	}
 	slices.SortFunc(waiting, func(a, b *subprocess) int { return cmp.Compare(a.wait.id, b.wait.id) })
 	for _, s := range waiting {
@@ -208,7 +214,7 @@ func (st *state) subprocessAt(r *lang.Reader, i int64) *subprocess {
 func (st *state) writeLife(w *lang.Writer, l *life) {
 	w.Task(l.task)
 	w.Text(l.label)
-	writeFlags(w, l.inRequest, l.exclusive, l.paused, l.answered, l.cancelled)
+	writeFlags(w, l.inRequest, l.exclusive, l.paused, l.answered, l.cancelled, l.standsIn)
 	w.Text(l.cause.code)
 	w.Text(l.cause.data)
 	w.Int(l.cause.delay)
@@ -231,7 +237,7 @@ func (st *state) readLife(r *lang.Reader, l *life) {
 		r.Fail("a live subprocess has no task")
 	}
 	l.label = r.Text()
-	readFlags(r, &l.inRequest, &l.exclusive, &l.paused, &l.answered, &l.cancelled)
+	readFlags(r, &l.inRequest, &l.exclusive, &l.paused, &l.answered, &l.cancelled, &l.standsIn)
 	l.cause = cause{r.Text(), r.Text(), r.Int()}
 	l.request = model.EventID(r.Int())
 	l.requestLock, l.requestDelay = r.Text(), r.Int()

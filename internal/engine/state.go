@@ -25,6 +25,7 @@ type state struct {
 	grants       []grant    // oldest first
 	mail         map[string][]letter
 	all          []*subprocess // in fork order, forgotten ones included
+	refusals     []refusal
 
 	live int
 	subs map[string]*subprocess
@@ -90,6 +91,8 @@ type life struct {
 	answered bool
 	// cancelled says that it is owed a CancelEx.
 	cancelled bool
+	// standsIn says that it has no code, and only waits for a refused call.
+	standsIn bool
 
 	queued   bool
 	unjoined []*subprocess // children that the next flow_join_subprocess_all covers

@@ -253,6 +253,10 @@ func (t *turn) discard(tr *model.Trigger) {
 	case model.WaitCommit:
 		t.freeUnseenLock(&s.wait)
 	}
+	if s.standsIn {
+		t.wake(s, waker{trigger: tr.Kind, text: "discarded"}, undef)
+		return
+	}
 	description := fmt.Sprintf("an operator discarded the %s that this wait needed", tr.Kind)
 	t.interrupt(s, waker{trigger: tr.Kind, text: "discarded"}, lang.Throw(discardClass, description))
 }
