@@ -2,6 +2,7 @@ package lang
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"sync"
 
@@ -151,6 +152,9 @@ func (c *Call) Fork(code Value) (*Task, error) {
 // ForkIn is like Fork, but the text sees the members of the container scope,
 // and the globals, instead of the caller's variables.
 func (c *Call) ForkIn(code, scope Value) (*Task, error) {
+	if scope.Defined() && scope.Kind() != KindContainer {
+		return nil, fmt.Errorf("the scope must be a container, not %s", scope.v.Describe())
+	}
 	t, err := c.machine().Fork(code.v, scope.v.Table())
 	return (*Task)(t), err
 }

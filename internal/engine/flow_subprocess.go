@@ -164,7 +164,11 @@ func flowGetIDList(c call) (lang.Value, error) {
 }
 
 func flowGetStatus(c call) (lang.Value, error) {
-	if s := c.t.subs[c.Arg(0).Text()]; s != nil {
+	id, err := text("subprocess id", c.Arg(0))
+	if err != nil {
+		return undef, err
+	}
+	if s := c.t.subs[id]; s != nil {
 		return lang.Text(s.statusText()), nil
 	}
 	return undef, nil
@@ -178,8 +182,18 @@ func flowGetResult(c call) (lang.Value, error) {
 	return s.result, nil
 }
 
+// variableKey reads the subprocess id and the name under which a value is kept.
+func variableKey(c call) (id, name string, err error) {
+	id, idErr := text("subprocess id", c.Arg(0))
+	name, nameErr := text("name", c.Arg(1))
+	return id, name, errors.Join(idErr, nameErr)
+}
+
 func flowSetVar(c call) (lang.Value, error) {
-	id, name := c.Arg(0).Text(), c.Arg(1).Text()
+	id, name, err := variableKey(c)
+	if err != nil {
+		return undef, err
+	}
 	if err := c.Alloc(2*recordSize + len(id) + len(name)); err != nil {
 		return undef, err
 	}
@@ -195,5 +209,6 @@ func flowSetVar(c call) (lang.Value, error) {
 }
 
 func flowGetVar(c call) (lang.Value, error) {
-	return c.t.vars.Get(c.Arg(0).Text()).Get(c.Arg(1).Text()), nil
+	id, name, err := variableKey(c)
+	return c.t.vars.Get(id).Get(name), err
 }

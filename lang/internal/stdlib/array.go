@@ -57,9 +57,15 @@ func arraySwitch(c *builtin.Call, array *value.Table) (value.Value, error) {
 }
 
 func arrayJoin(c *builtin.Call, array *value.Table) (value.Value, error) {
+	if err := checkText("the separator", c.Arg(1)); err != nil {
+		return value.Undef, err
+	}
 	out := boundedText{limit: c.MaxText()}
 	separator, before := c.Arg(1), value.Undef
 	for _, v := range array.All() {
+		if err := checkText("each item", v); err != nil {
+			return value.Undef, err
+		}
 		out.addValue(before)
 		out.addValue(v)
 		before = separator

@@ -13,8 +13,8 @@ import (
 func consoleModule() builtin.Module {
 	return builtin.Module{
 		Funcs: []builtin.Func{
-			{Usage: "write(text?, encoding?)", Help: "Prints text, and adds no newline.", Run: write, KeepsSecret: builtin.Always},
-			{Usage: "read(prompt?, encoding?)", Help: "Gives one line of input without its line end, or undef at the end.", Run: read, KeepsSecret: builtin.Always},
+			{Usage: "write(text?, encoding?)", Help: "Prints text, and adds no newline.", Run: onTexts(write), KeepsSecret: builtin.Always},
+			{Usage: "read(prompt?, encoding?)", Help: "Gives one line of input without its line end, or undef at the end.", Run: onTexts(read), KeepsSecret: builtin.Always},
 		},
 		Globals: []builtin.Global{
 			{Name: "argc", Make: func(host *builtin.Host) value.Value { return value.Int(int64(len(host.Args))) }},

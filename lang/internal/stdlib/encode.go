@@ -28,6 +28,9 @@ func encodeModule() builtin.Module {
 				if c.Arg(0).IsNull() {
 					return value.Undef, value.ErrNull
 				}
+				if _, err := scalarText("the value", c.Arg(0)); err != nil {
+					return value.Undef, err
+				}
 				n, fits := c.Arg(0).CheckedInt()
 				if !fits {
 					return value.Undef, errOverflow

@@ -27,15 +27,14 @@ const (
 func fileModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: fileEx}},
+		Codecs:  []builtin.Codec{{TypeName: changedFilesType, Restore: restoreChangedFiles}},
 		Funcs: []builtin.Func{
 			fileFunc("file_read(name, encoding?)", "Gives a file's whole content.", "read", fileRead),
 			fileFunc("file_list(folder)", "Gives the names in a folder, sorted.", "read", fileList),
 			fileFunc("file_write(name, content, encoding?)", "Creates or overwrites a file.", "write", fileWriter(os.O_TRUNC)),
 			fileFunc("file_append(name, content, encoding?)", "Adds to the end of a file, which it creates if need be.", "write", fileWriter(os.O_APPEND)),
-			fileFunc("file_delete(name)", "Removes a file or an empty folder.", "delete", func(_ *builtin.Call, path string) (value.Value, error) {
-				return value.Undef, os.Remove(path)
-			}),
-			{Usage: "file_access(name, mode?)", Help: "Gives 1 if all of mode is allowed: R read, W write, X run, F exist.", Run: fileAccess},
+			fileFunc("file_delete(name)", "Removes a file or an empty folder.", "delete", fileDelete),
+			{Usage: "file_access(name, mode?)", Help: "Gives 1 if all of mode is allowed: R read, W write, X run, F exist.", Run: onTexts(fileAccess)},
 		},
 	}
 }
@@ -46,7 +45,10 @@ type fileAction func(c *builtin.Call, path string) (value.Value, error)
 // the type member of its exceptions.
 func fileFunc(usage, help, verb string, act fileAction) builtin.Func {
 	return builtin.Func{Usage: usage, Help: help, Effect: verb != "read", Run: throwing(fileEx, func(c *builtin.Call) (value.Value, error) {
-		filename := c.Arg(0).Text()
+		filename, err := scalarText("the name", c.Arg(0))
+		if err != nil {
+			return value.Undef, err
+		}
 		result, err := act(c, resolve(c.Host(), filename))
 		if err == nil || errors.As(err, new(limitError)) {
 			return result, err
@@ -126,10 +128,21 @@ func fileWriter(flag int) fileAction {
 			return value.Undef, err
 		}
 		return value.Undef, withFile(c.Context, path, os.O_WRONLY|os.O_CREATE|flag, func(file *os.File) error {
+			if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+				noteChange(c, path)
+			}
 			_, err := file.WriteString(content)
 			return err
 		})
 	}
+}
+
+func fileDelete(c *builtin.Call, path string) (value.Value, error) {
+	err := os.Remove(path)
+	if err == nil {
+		noteChange(c, path)
+	}
+	return value.Undef, err
 }
 
 func fileList(c *builtin.Call, path string) (value.Value, error) {

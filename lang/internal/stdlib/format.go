@@ -19,7 +19,7 @@ func format(c *builtin.Call) (value.Value, error) {
 	if err != nil {
 		return value.Undef, err
 	}
-	f := formatter{call: c, rest: layout.Text(), args: c.Args[min(1, len(c.Args)):]}
+	f := formatter{call: c, rest: layout.Text(), args: c.Args[1:]}
 	f.out.limit = c.MaxText()
 	for f.out.err == nil {
 		plain, rest, found := strings.Cut(f.rest, "%")
@@ -29,6 +29,9 @@ func format(c *builtin.Call) (value.Value, error) {
 		}
 		f.rest = rest
 		f.convert()
+	}
+	if unused := len(f.args); unused > 0 {
+		f.out.fail("the format has no place for the last %d of the %d values", unused, len(c.Args)-1)
 	}
 	return f.out.result()
 }
@@ -73,7 +76,7 @@ func (f *formatter) convert() {
 	case 'e', 'E', 'f', 'F', 'g', 'G':
 		f.out.add(spec.fractional(verb, f.numeric()))
 	case 'c':
-		f.out.add(spec.text(string(rune(f.integer()))))
+		f.out.add(spec.text(f.character()))
 	case 's':
 		if spec.width == 0 && spec.precision < 0 { // it only inserts the text, so a secret stays one
 			f.out.addValue(f.next())
@@ -84,6 +87,14 @@ func (f *formatter) convert() {
 		f.out.fail("there is no conversion %%%.1s; write %%%% for a percent sign", f.rest)
 	}
 	f.rest = f.rest[1:]
+}
+
+func (f *formatter) character() string {
+	text, err := character(f.integer())
+	if err != nil {
+		f.out.fail("%w", err)
+	}
+	return text
 }
 
 func (f *formatter) take(characters string) string {
@@ -118,6 +129,7 @@ func (f *formatter) arg() value.Value {
 
 func (f *formatter) next() value.Value {
 	if len(f.args) == 0 {
+		f.out.fail("the format needs more than the %d value(s) given; write %%%% for a percent sign", len(f.call.Args)-1)
 		return value.Undef
 	}
 	arg := f.args[0]

@@ -16,7 +16,11 @@ func iniModule() builtin.Module {
 		Classes: []builtin.Class{{Name: formatINIEx}},
 		Funcs: []builtin.Func{
 			{Usage: "format_ini_parse(text)", Help: "Reads INI text: its first keys, then a container for each section.", Run: throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
-				return parseINI(c.Arg(0).Text(), c.Alloc)
+				text, err := scalarText("the text", c.Arg(0))
+				if err != nil {
+					return value.Undef, err
+				}
+				return parseINI(text, c.Alloc)
 			})},
 			{Usage: "format_ini_dump(tree)", Help: "Writes as INI text what format_ini_parse gives.", Run: throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
 				root, err := entries(c)

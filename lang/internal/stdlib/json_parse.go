@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -39,83 +40,79 @@ func ParseJSON(text string, alloc func(bytes int) error) (value.Value, error) {
 		alloc = func(int) error { return nil }
 	}
 	text = strings.TrimPrefix(text, "\ufeff")
-	if err := checkJSON(text); err != nil {
+	// The decoder would put U+FFFD in place of a bad byte.
+	if err := quote.CheckUTF8(text); err != nil {
 		return value.Undef, err
 	}
-	r := jsonReader{rest: text, alloc: alloc}
-	return r.value(0)
+	r := jsonReader{text, json.NewDecoder(strings.NewReader(text)), alloc}
+	r.tokens.UseNumber()
+	v, err := r.value(0)
+	if err != nil {
+		return value.Undef, err
+	}
+	if _, err := r.tokens.Token(); !errors.Is(err, io.EOF) {
+		return value.Undef, r.syntaxError()
+	}
+	return v, nil
 }
 
-func checkJSON(text string) error {
-	bytes := []byte(text)
-	if json.Valid(bytes) {
-		return quote.CheckUTF8(text)
-	}
-	err := json.Unmarshal(bytes, new(json.RawMessage))
+// A jsonReader builds values token by token, which keeps the order of members
+// and lets memory be counted.
+type jsonReader struct {
+	text   string
+	tokens *json.Decoder
+	alloc  func(int) error
+}
+
+// syntaxError has Unmarshal find the fault again, since a Decoder's offsets
+// leave out what it has read as tokens.
+func (r *jsonReader) syntaxError() error {
+	err := json.Unmarshal([]byte(r.text), new(json.RawMessage))
 	syntax, ok := errors.AsType[*json.SyntaxError](err)
 	if !ok {
-		return err
+		return errors.New("the text is not JSON")
 	}
-	before := text[:max(syntax.Offset-1, 0)]
+	before := r.text[:max(syntax.Offset-1, 0)]
 	column := 1 + utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:])
 	return fmt.Errorf("line %d, column %d: %w", 1+strings.Count(before, "\n"), column, err)
 }
 
-// A jsonReader walks text that is known to be valid. encoding/json has no way
-// to decode that keeps the order of members and lets memory be counted.
-type jsonReader struct {
-	rest  string
-	alloc func(int) error
-}
-
-// peek skips blanks and separators, and gives the next byte.
-func (r *jsonReader) peek() byte {
-	for r.rest[0] <= ' ' || r.rest[0] == ',' || r.rest[0] == ':' {
-		r.rest = r.rest[1:]
-	}
-	return r.rest[0]
-}
-
 func (r *jsonReader) value(depth int) (value.Value, error) {
-	switch r.peek() {
-	case '{', '[':
-		return r.container(depth + 1)
-	case '"':
-		return r.text()
+	token, err := r.tokens.Token()
+	if err != nil {
+		return value.Undef, r.syntaxError()
 	}
-	end := strings.IndexAny(r.rest, ",]} \t\r\n")
-	if end < 0 {
-		end = len(r.rest)
+	switch token := token.(type) {
+	case json.Delim:
+		return r.container(token == '{', depth+1)
+	case string:
+		return value.Text(token), r.alloc(len(token))
+	case bool:
+		return value.Bool(token), nil
+	case json.Number:
+		number, _ := value.ParseNumber(string(token))
+		if number.IsLongDecimal() {
+			number, _ = value.ParseDecimal(string(token)) // it keeps its spelling too
+			return number, r.alloc(len(token))
+		}
+		return number, nil
 	}
-	word := r.rest[:end]
-	r.rest = r.rest[end:]
-	switch word {
-	case "null":
-		return value.Null(), nil
-	case "true", "false":
-		return value.Bool(word == "true"), nil
-	}
-	number, _ := value.ParseNumber(word)
-	if number.IsLongDecimal() {
-		number, _ = value.ParseDecimal(strings.Clone(word)) // it keeps its spelling too
-		return number, r.alloc(len(word))
-	}
-	return number, nil
+	return value.Null(), nil
 }
 
-func (r *jsonReader) container(depth int) (value.Value, error) {
+// container reads what follows an opening bracket.
+func (r *jsonReader) container(isObject bool, depth int) (value.Value, error) {
 	if depth > maxDepth {
 		return value.Undef, fmt.Errorf("the document nests more than %d deep", maxDepth)
 	}
 	t, entrySize := value.NewTable(), value.EntrySize/2
-	if r.rest[0] == '{' {
+	if isObject {
 		t, entrySize = t.Flag(value.JSONObject), value.EntrySize
 	}
-	r.rest = r.rest[1:]
-	for r.peek() != '}' && r.peek() != ']' {
+	for r.tokens.More() {
 		key, err := value.Int(int64(t.Len())), r.alloc(entrySize)
-		if err == nil && t.Has(value.JSONObject) {
-			key, err = r.text()
+		if err == nil && isObject {
+			key, err = r.value(depth)
 		}
 		if err != nil {
 			return value.Undef, err
@@ -126,23 +123,8 @@ func (r *jsonReader) container(depth int) (value.Value, error) {
 		}
 		t.Set(key, v)
 	}
-	r.rest = r.rest[1:]
+	if _, err := r.tokens.Token(); err != nil { // the closing bracket
+		return value.Undef, r.syntaxError()
+	}
 	return t.Value(), r.alloc(value.TableSize)
-}
-
-func (r *jsonReader) text() (value.Value, error) {
-	end, escaped := 1, false
-	for ; r.rest[end] != '"'; end++ {
-		if r.rest[end] == '\\' {
-			end, escaped = end+1, true
-		}
-	}
-	literal := r.rest[:end+1]
-	r.rest = r.rest[end+1:]
-	if err := r.alloc(end); err != nil || !escaped {
-		return part(literal[1:end]), err
-	}
-	var text string
-	err := json.Unmarshal([]byte(literal), &text) // half a surrogate pair becomes U+FFFD
-	return value.Text(text), err
 }

@@ -25,7 +25,7 @@ var refusedJSON = map[string]string{
 	`1 2`:              "after top-level value",
 	"\"\xff\"":         "not UTF-8",
 	strings.Repeat("[", maxDepth+1) + strings.Repeat("]", maxDepth+1): "more than 1000 deep",
-	strings.Repeat("[", 100000):                                       "depth",
+	strings.Repeat("[", 100000):                                       "more than 1000 deep",
 }
 
 func TestJSONComesBackAsItWentIn(t *testing.T) {

@@ -35,9 +35,9 @@ func mathModule() builtin.Module {
 		{Usage: "abs(x)", Help: "Gives x without its sign.", Run: onNumbers(0, abs)},
 		{Usage: "min(numbers...)", Help: "Gives the least of the numbers, or of one array of them.", Run: extreme(less)},
 		{Usage: "max(numbers...)", Help: "Gives the greatest of the numbers, or of one array of them.", Run: extreme(greater)},
-		{Usage: "hex(s)", Help: "Reads a hexadecimal number.", Run: radix(16, "0x")},
-		{Usage: "oct(s)", Help: "Reads an octal number.", Run: radix(8, "0o")},
-		{Usage: "bin(s)", Help: "Reads a binary number.", Run: radix(2, "0b")},
+		{Usage: "hex(s)", Help: "Reads a hexadecimal number.", Run: onTexts(radix(16, "0x"))},
+		{Usage: "oct(s)", Help: "Reads an octal number.", Run: onTexts(radix(8, "0o"))},
+		{Usage: "bin(s)", Help: "Reads a binary number.", Run: onTexts(radix(2, "0b"))},
 		{Usage: "rand(n?)", Help: "Gives a random integer from 0 to n-1. It is not for secrets.", Run: onIntegers(random)},
 		{Usage: "srand(seed)", Help: "Makes the sequence of rand repeatable.", Run: onIntegers(seedRandom)},
 		{Usage: "bits_and(a, more...)", Help: "Gives the bits that are set in all.", Run: bitwise(func(a, b int64) int64 { return a & b })},
@@ -117,7 +117,7 @@ func extreme(beats func(a, b value.Value) bool) runFunc {
 	}
 }
 
-// radix reads the number that a text starts with.
+// radix gives 0 for a text with no number, as SPL does, but refuses one that only starts with a number.
 func radix(base int, prefix string) runFunc {
 	digits := "0123456789abcdef"[:base]
 	return func(c *builtin.Call) (value.Value, error) {
@@ -127,8 +127,14 @@ func radix(base int, prefix string) runFunc {
 			sign, text = text[:1], text[1:]
 		}
 		text = strings.TrimPrefix(text, prefix)
-		text = text[:len(text)-len(strings.TrimLeft(text, digits))]
-		n, err := strconv.ParseInt(sign+"0"+text, base, 64)
+		switch strings.TrimLeft(text, digits) {
+		case text:
+			return value.Int(0), nil
+		case "":
+		default:
+			return value.Undef, fmt.Errorf("%.40q is not wholly a number of base %d", c.Arg(0).Text(), base)
+		}
+		n, err := strconv.ParseInt(sign+text, base, 64)
 		if err != nil {
 			return value.Undef, errOverflow
 		}

@@ -93,6 +93,34 @@ func scalarText(what string, v value.Value) (string, error) {
 	return v.Text(), nil
 }
 
+// checkText refuses a plain container or a function, which would count as "".
+// An object has a text of its own.
+func checkText(what string, v value.Value) error {
+	if v.Table().Has(value.Object) {
+		return nil
+	}
+	_, err := scalarText(what, v)
+	if err != nil && isContainer(v) {
+		return fmt.Errorf("%w; use one of its members, array_join or json_dump", err)
+	}
+	return err
+}
+
+// onTexts makes the body of a function whose arguments are all texts or numbers.
+func onTexts(run runFunc) runFunc {
+	return func(c *builtin.Call) (value.Value, error) {
+		for i, arg := range c.Args {
+			if arg.Kind() != value.KindTable && arg.Kind() != value.KindFunc {
+				continue
+			}
+			if err := checkText(fmt.Sprintf("argument %d", i+1), arg); err != nil {
+				return value.Undef, err
+			}
+		}
+		return run(c)
+	}
+}
+
 // entries gives the first argument's table, which is nil for undef.
 func entries(c *builtin.Call) (*value.Table, error) {
 	v := c.Arg(0)

@@ -27,7 +27,7 @@ func systemModule() builtin.Module {
 // system never quotes the command line in an error, as it may hold a password.
 func system(c *builtin.Call) (value.Value, error) {
 	result, output, err := runShell(c)
-	if err == nil && result.Status != 0 && c.Option("check").Truth() {
+	if err == nil && failed(result.Status, c.Option("check")) {
 		err = fmt.Errorf("the command exited with status %d", result.Status)
 		if said := strings.TrimSpace(result.Stderr); said != "" {
 			err = fmt.Errorf("%w: %.300s", err, said[strings.LastIndexByte(said, '\n')+1:])
@@ -45,7 +45,22 @@ func system(c *builtin.Call) (value.Value, error) {
 	if result.Stderr != "" {
 		_, _ = io.WriteString(c.Host().Stderr, result.Stderr) // the command has run, whatever becomes of this
 	}
+	if result.Status != 0 && !c.Option("check").Defined() {
+		fmt.Fprintf(c.Host().Stderr, "system: the command exited with status %d; check: 1 makes that an exception, and check: 0 accepts it\n", result.Status)
+	}
 	return output.decode(c, result.Stdout)
+}
+
+// firstBreakdown is the first status by which a shell says that it could not
+// run a command, or that a signal ended it. Lower ones may be answers, as grep's are.
+const firstBreakdown = 126
+
+// failed reports whether an exit status throws, under the option check:.
+func failed(status int, check value.Value) bool {
+	if check.Defined() {
+		return status != 0 && check.Truth()
+	}
+	return status >= firstBreakdown
 }
 
 func runShell(c *builtin.Call) (result command.Result, output recoder, err error) {

@@ -16,25 +16,29 @@ import (
 func textModule() builtin.Module {
 	return builtin.Module{Funcs: []builtin.Func{
 		{Usage: "chr(n)", Help: "Gives the character of a code point.", Run: onIntegers(chr)},
-		{Usage: "ord(s)", Help: "Gives the code point of the first character.", Run: ord},
-		{Usage: "fmt(format, values...)", Help: "Formats values as C's printf does.", Run: format, KeepsSecret: builtin.Always},
-		{Usage: "substr(s, start, count?)", Help: "Gives count characters from start, or all the rest.", Run: onNumbers(1, substr)},
-		{Usage: "index(s, part, start?)", Help: "Gives the first position of part, or -1.", Run: onNumbers(2, index)},
-		{Usage: "split(s, separator?)", Help: "Gives the pieces between the separators, or else the characters.", Run: split},
-		{Usage: "replace(s, old, new?)", Help: "Gives s with every old replaced.", Run: replace},
-		{Usage: "trim(s)", Help: "Gives s without the white space at its ends.", Run: trim},
-		{Usage: "upper(s)", Help: "Gives s in capital letters.", Run: recasing(unicode.ToUpper)},
-		{Usage: "lower(s)", Help: "Gives s in small letters.", Run: recasing(unicode.ToLower)},
+		{Usage: "ord(s)", Help: "Gives the code point of the first character.", Run: onTexts(ord)},
+		{Usage: "fmt(format, values...)", Help: "Formats values as C's printf does.", Run: onTexts(format), KeepsSecret: builtin.Always},
+		{Usage: "substr(s, start, count?)", Help: "Gives count characters from start, or all the rest.", Run: onTexts(onNumbers(1, substr))},
+		{Usage: "index(s, part, start?)", Help: "Gives the first position of part, or -1.", Run: onTexts(onNumbers(2, index))},
+		{Usage: "split(s, separator?)", Help: "Gives the pieces between the separators, or else the characters.", Run: onTexts(split)},
+		{Usage: "replace(s, old, new?)", Help: "Gives s with every old replaced.", Run: onTexts(replace)},
+		{Usage: "trim(s)", Help: "Gives s without the white space at its ends.", Run: onTexts(trim)},
+		{Usage: "upper(s)", Help: "Gives s in capital letters.", Run: onTexts(recasing(unicode.ToUpper))},
+		{Usage: "lower(s)", Help: "Gives s in small letters.", Run: onTexts(recasing(unicode.ToLower))},
 		{Usage: "uuidgen()", Help: "Gives a random UUID.", Run: func(*builtin.Call) (value.Value, error) { return value.Text(uuid.NewString()), nil }},
 	}}
 }
 
 func chr(c *builtin.Call) (value.Value, error) {
-	n := c.Arg(0).Int()
+	text, err := character(c.Arg(0).Int())
+	return value.Text(text), err
+}
+
+func character(n int64) (string, error) {
 	if n != int64(rune(n)) || !utf8.ValidRune(rune(n)) {
-		return value.Undef, fmt.Errorf("%d is not the code point of a character", n)
+		return "", fmt.Errorf("%d is not the code point of a character", n)
 	}
-	return value.Text(string(rune(n))), nil
+	return string(rune(n)), nil
 }
 
 func ord(c *builtin.Call) (value.Value, error) {

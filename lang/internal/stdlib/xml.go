@@ -221,6 +221,9 @@ func (s *xmlSelection) Save() ([]value.Value, error) {
 	return saved, nil
 }
 
+// Truth is XPath's: a selection is true if it has a node, or a true value.
+func (s *xmlSelection) Truth() bool { return len(s.Nodes) > 0 || value.Text(s.Value).Truth() }
+
 // Get gives a member, or evaluates an XPath from the first node.
 func (s *xmlSelection) Get(c *builtin.Call, key value.Value) (value.Value, bool, error) {
 	var first *xmldoc.Node
@@ -232,7 +235,7 @@ func (s *xmlSelection) Get(c *builtin.Call, key value.Value) (value.Value, bool,
 	case key.IsInt():
 		return value.Undef, false, errors.New("a selection has no numbered entries; its nodes are in .nodes")
 	case name == "nodes":
-		nodes, err := s.list(c)
+		nodes, err := s.List(c)
 		return nodes.Value(), true, err
 	case read == nil && name != "node" && name != "name":
 		return s.doc.query(c, first, name)
@@ -249,7 +252,8 @@ func (s *xmlSelection) Get(c *builtin.Call, key value.Value) (value.Value, bool,
 	}
 }
 
-func (s *xmlSelection) list(c *builtin.Call) (*value.Table, error) {
+// List gives the nodes, so foreach and elementsof need no .nodes.
+func (s *xmlSelection) List(c *builtin.Call) (*value.Table, error) {
 	if err := c.Alloc(len(s.Nodes) * value.EntrySize); err != nil {
 		return nil, err
 	}

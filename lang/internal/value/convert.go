@@ -67,7 +67,10 @@ func (v Value) Truth() bool {
 	case KindTable:
 		t := v.Table()
 		return t.Len() > 0 || t.Has(Object) || t.Scalar().Truth()
-	case KindFunc, KindNative:
+	case KindNative:
+		condition, ok := v.Native().(Condition)
+		return !ok || condition.Truth()
+	case KindFunc:
 		return true
 	}
 	return false

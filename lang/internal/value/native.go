@@ -23,6 +23,9 @@ type Sizer interface {
 	Size() (bytes int, holds Native)
 }
 
+// Condition is a [Native] that can be false. Any other is true.
+type Condition interface{ Truth() bool }
+
 // NewNative wraps n.
 func NewNative(n Native) Value { return tagged(KindNative, unsafe.Pointer(&n)) }
 

@@ -48,8 +48,11 @@ func (t *Task) lend(fn *value.Func) {
 	}
 }
 
-func (t *Task) eval(text string) error {
-	fn, err := t.machine.compile(Text{Source: text})
+func (t *Task) eval(code value.Value) error {
+	if isPlainContainer(code) || code.Func() != nil {
+		return fmt.Errorf("eval runs text, not %s", code.Describe())
+	}
+	fn, err := t.machine.compile(Text{Source: code.Text()})
 	if err != nil {
 		return fmt.Errorf("the text given to eval does not compile: %w", err)
 	}
@@ -72,6 +75,9 @@ func (m *Machine) Fork(code value.Value, scope *value.Table) (*Task, error) {
 	isText := code.Scalar().Func() == nil
 	if code.IsSecret() {
 		return nil, errors.New(`the code holds a secret, and code is stored: name the variable in it, as in "pay(key)", and do not insert its value`)
+	}
+	if isPlainContainer(code) {
+		return nil, errors.New("the code must be text or a function, not a container")
 	}
 	if isText {
 		fn, err := m.compile(Text{code.Text(), true})

@@ -80,6 +80,9 @@ func (t *Task) compare(x uint8, a, b value.Value) error {
 	if onObjects(family, a, b) {
 		return t.callOperator(relationNames[relation].method, a, b)
 	}
+	if isPlainContainer(a) && isPlainContainer(b) {
+		return errors.New("two containers cannot be compared, since each would count as nothing; write ^== to ask if they are the same one, or compare their json_dump with ~==")
+	}
 	a, errA := comparand(family, relation, a)
 	b, errB := comparand(family, relation, b)
 	if err := cmp.Or(errA, errB); err != nil {
@@ -98,6 +101,11 @@ func (t *Task) compare(x uint8, a, b value.Value) error {
 	}
 	t.deliver(value.Flag(ordered && relation&(bytecode.Less<<(order+1)) != 0 || !ordered && relation == unequal))
 	return nil
+}
+
+// isPlainContainer reports whether v is a container with no text or number of its own.
+func isPlainContainer(v value.Value) bool {
+	return v.Table() != nil && !v.Table().Has(value.Object) && !v.Scalar().Defined()
 }
 
 // comparand gives v as a comparison takes it. A null or a container can be
@@ -175,6 +183,9 @@ func (t *Task) unary(operator uint8, v value.Value) (value.Value, error) {
 		entries, err := t.entries(v)
 		return value.Int(int64(entries.Len())), err
 	case bytecode.LengthOf:
+		if isPlainContainer(v) {
+			return value.Undef, errors.New("lengthof counts the characters of a text; write elementsof for a container")
+		}
 		return value.Int(int64(t.machine.cursor.Length(v.Text()))), nil
 	case bytecode.Pop:
 		return v.Table().Pop(), nil

@@ -103,7 +103,7 @@ func (t *Task) step(f *frame, in bytecode.Instr) (err error) {
 	case bytecode.New:
 		return t.instantiate(in, regs[in.A])
 	case bytecode.Eval:
-		return t.eval(regs[int(in.A)+1].Text())
+		return t.eval(regs[int(in.A)+1])
 	case bytecode.Return:
 		return t.leave(regs[in.A])
 	case bytecode.Exit:

@@ -7,10 +7,11 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/antchfx/xpath"
+
+	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
 // maxQueryLength keeps the recursion of the XPath compiler within bounds.
@@ -34,10 +35,31 @@ func (s Selection) Text() string {
 // Select evaluates an XPath from this node. Names match as they are written in
 // the document, prefix included. A query that could build more than room bytes
 // of text is refused.
-func (n *Node) Select(ctx context.Context, query string, room int) (selection Selection, err error) {
+func (n *Node) Select(ctx context.Context, query string, room int) (Selection, error) {
 	if err := checkGrowth(query, n.doc.size, room); err != nil {
 		return Selection{}, err
 	}
+	// The library stops at the first thing that it cannot read, and drops the
+	// rest in silence. Inside brackets it has to read to the end.
+	if _, err := xpath.Compile("*[(" + query + ")]"); err != nil {
+		if _, cause := xpath.Compile(query); cause != nil {
+			return Selection{}, cause
+		}
+		return Selection{}, errors.New("it goes on past the end of an expression")
+	}
+	query, err := n.withTotals(ctx, query)
+	if err != nil {
+		return Selection{}, err
+	}
+	// A lone total keeps the digits that the library's float would lose.
+	digits := strings.Trim(query, "() ")
+	if number, whole := value.ParseNumber(digits); whole {
+		return Selection{Value: number.Text()}, nil
+	}
+	return n.evaluate(ctx, query)
+}
+
+func (n *Node) evaluate(ctx context.Context, query string) (selection Selection, err error) {
 	// The library reports a wrong argument by panicking, and a panic is the
 	// navigator's only way to stop it.
 	defer func() {
@@ -53,7 +75,7 @@ func (n *Node) Select(ctx context.Context, query string, room int) (selection Se
 	case *xpath.NodeIterator:
 		return Selection{Nodes: collect(expr.Select(&navigator{node: n, done: ctx.Done()}))}, nil
 	case float64:
-		return Selection{Value: strconv.FormatFloat(result, 'f', -1, 64)}, finite(result)
+		return Selection{Value: value.Float(result).Text()}, finite(result)
 	case bool:
 		if result {
 			return Selection{Value: "1"}, nil
@@ -101,6 +123,9 @@ func collect(it *xpath.NodeIterator) []*Node {
 type navigator struct {
 	node *Node
 	done <-chan struct{}
+	// amongAttributes is set once it has moved to an attribute. A copy starts
+	// afresh, and finds that an attribute has no attributes of its own.
+	amongAttributes bool
 }
 
 func (v *navigator) NodeType() xpath.NodeType { return v.node.Type }
@@ -147,9 +172,10 @@ func (v *navigator) NamespaceURL() string {
 // MoveToNextAttribute passes over xmlns and xmlns:p, which XPath does not count as attributes.
 func (v *navigator) MoveToNextAttribute() bool {
 	rest := v.node.Attrs
-	if v.node.Type == xpath.AttributeNode {
+	if v.node.Type == xpath.AttributeNode && v.amongAttributes {
 		rest = v.node.parent.Attrs[v.node.place+1:]
 	}
+	v.amongAttributes = true
 	return v.move(at(rest, slices.IndexFunc(rest, func(attr *Node) bool { return !attr.declaresNamespace() })))
 }
 

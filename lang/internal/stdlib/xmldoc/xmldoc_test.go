@@ -65,6 +65,26 @@ func TestSelect(t *testing.T) {
 	}
 }
 
+func TestTotalsAreExact(t *testing.T) {
+	root := mustParse(t, `<a x="1" y="2"><a><b>0.1</b><b> 0.2 </b><b/></a><c>12345678901234567890.5</c><count>-3</count></a>`)
+	for query, want := range map[string]string{
+		"count(//a//b)":                 "3",
+		"count (//b/..)":                "1",
+		"count(/a/@x/@*)":               "0",
+		"sum(//a//b)":                   "0.3",
+		"sum(//c | //b)":                "12345678901234567890.8",
+		"sum(//b) div count(//b)":       "0.1",
+		"1 -sum(/a/count)":              "4",
+		"sum(//b[. != ')'])":            "0.3",
+		"count(//a[count(b) = 3])":      "1",
+		"concat('sum(', count(//none))": "sum(0",
+	} {
+		if got, err := root.Select(t.Context(), query, 1<<20); err != nil || got.Value != want {
+			t.Errorf("%s: got %q, %v; want %q", query, got.Value, err, want)
+		}
+	}
+}
+
 func TestPathSelectsItsNode(t *testing.T) {
 	root := mustParse(t, order)
 	for _, n := range root.doc.Nodes {
@@ -128,7 +148,7 @@ func TestParseStopsAtTheMemoryLimit(t *testing.T) {
 
 func TestSelectRefuses(t *testing.T) {
 	root := mustParse(t, order)
-	for _, query := range []string{"", "//[", "$x", "sum('a')", "1 div 0", "replace (., 'a', 'aa')", "concat(/, /, /, /)", strings.Repeat("(", 5000)} {
+	for _, query := range []string{"", "//[", "$x", "sum('a')", "sum(//name)", "//item]x", "//item[1] price", "1 div 0", "replace (., 'a', 'aa')", "concat(/, /, /, /)", strings.Repeat("(", 5000)} {
 		if _, err := root.Select(t.Context(), query, 500); err == nil {
 			t.Errorf("%.40q was accepted", query)
 		}
