@@ -48,7 +48,12 @@ func readStatement(item lang.Value) (statement model.Statement, size int, err er
 		case lang.KindInt:
 			arg.Int = new(part.Int())
 		case lang.KindFloat:
-			arg.Float = new(part.Float())
+			if part.IsDecimal() {
+				arg.Decimal = part.Text()
+				size += len(arg.Decimal)
+			} else {
+				arg.Float = new(part.Float())
+			}
 		case lang.KindText:
 			arg.Text = new([]byte(part.Text()))
 			size += len(part.Text())
@@ -80,10 +85,13 @@ func cellValue(cell model.Cell) lang.Value {
 	switch {
 	case cell.Int != nil:
 		return lang.Int(*cell.Int)
+	case cell.Decimal != "":
+		decimal, _ := lang.Decimal(cell.Decimal) // the store has checked its spelling
+		return decimal
 	case cell.Float != nil:
 		return lang.Float(*cell.Float)
 	case cell.Text != nil:
 		return lang.Text(string(*cell.Text))
 	}
-	return undef
+	return lang.Null()
 }

@@ -115,7 +115,7 @@ func (t *turn) wake(s *subprocess, by waker, result lang.Value) {
 	t.endWait(s, by.trigger)
 	t.record(model.Entry{Kind: model.StepWake, Subprocess: s.id, Text: by.text, Others: others(by.subprocess)})
 	// One that was only paused keeps the result that it has yet to see.
-	if result.Defined() {
+	if result.Defined() || result.IsNull() {
 		s.task.Resume(result)
 	}
 	t.enqueue(s)

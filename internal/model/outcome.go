@@ -156,7 +156,8 @@ type StatementResult struct {
 
 // Cell is one value of a row, or a parameter. With no member set, it is NULL.
 type Cell struct {
-	Int   *int64   `json:"i,omitempty"`
-	Float *float64 `json:"f,omitempty"`
-	Text  *[]byte  `json:"t,omitempty"` // bytes, since a column may hold any
+	Int     *int64   `json:"i,omitempty"`
+	Float   *float64 `json:"f,omitempty"`
+	Decimal string   `json:"d,omitempty"` // an exact number, written as in JSON
+	Text    *[]byte  `json:"t,omitempty"` // bytes, since a column may hold any
 }

@@ -96,6 +96,7 @@ func (c *mysqlConn) Run(ctx context.Context, query string, params []driver.Value
 }
 
 func (c *mysqlConn) run(ctx context.Context, query string, params []driver.Value, visit Visitor) (int64, error) {
+	query, params = inlineDecimals(query, params)
 	exec := func() (driver.Result, error) { return c.conn.ExecContext(ctx, query, nil) }
 	fetch := func() (driver.Rows, error) { return c.conn.QueryContext(ctx, query, nil) }
 	if len(params) > 0 {

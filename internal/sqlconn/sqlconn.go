@@ -17,7 +17,7 @@ import (
 type Conn interface {
 	// Run executes a query and hands each row of its result to visit. It gives
 	// the number of rows that the statement matched or returned. Parameters and
-	// cells are nil, int64, float64 or string.
+	// cells are nil, int64, float64, Decimal or string.
 	Run(ctx context.Context, query string, params []driver.Value, visit Visitor) (changes int64, err error)
 	// State tells what would be lost by closing the connection now.
 	State(ctx context.Context) (State, error)
@@ -51,7 +51,7 @@ func parameterCountError(placeholders, given int) error {
 func readRows(rows driver.Rows, visit Visitor) (int64, error) {
 	columns := rows.Columns()
 	cells := make([]driver.Value, len(columns))
-	bits := bitColumns(rows)
+	bits, decimals := bitColumns(rows), decimalColumns(rows)
 	for count := int64(0); ; count++ {
 		if err := rows.Next(cells); errors.Is(err, io.EOF) {
 			return count, nil
@@ -60,6 +60,9 @@ func readRows(rows driver.Rows, visit Visitor) (int64, error) {
 		}
 		for _, bit := range bits {
 			cells[bit.index] = bit.number(cells[bit.index])
+		}
+		for _, i := range decimals {
+			cells[i] = decimalCell(cells[i])
 		}
 		for i, cell := range cells {
 			cells[i] = plainCell(cell)

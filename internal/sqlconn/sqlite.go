@@ -74,6 +74,9 @@ func (c sqliteConn) runStatement(ctx context.Context, stmt *sqlite3.SQLiteStmt, 
 		if text, ok := arg.Value.(string); ok && !utf8.ValidString(text) {
 			args[i].Value = []byte(text)
 		}
+		if decimal, ok := arg.Value.(Decimal); ok {
+			args[i].Value = decimal.forSQLite()
+		}
 	}
 	before, err := queryInt(ctx, c.conn, "SELECT total_changes()")
 	if err != nil {

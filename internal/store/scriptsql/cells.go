@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/sqlconn"
 )
 
 // cellOverhead is what a cell takes in an answer, beside its text.
@@ -25,7 +26,7 @@ func (c *collector) add(columns []string, values []driver.Value) error {
 	cells := make([]model.Cell, len(values))
 	for i, value := range values {
 		cells[i] = cellOf(value)
-		c.room -= cellOverhead
+		c.room -= cellOverhead + len(cells[i].Decimal)
 		if cells[i].Text != nil {
 			c.room -= len(*cells[i].Text)
 		}
@@ -45,6 +46,8 @@ func cellOf(value driver.Value) model.Cell {
 		return model.Cell{}
 	case int64:
 		return model.Cell{Int: &value}
+	case sqlconn.Decimal:
+		return model.Cell{Decimal: string(value)}
 	case float64:
 		if !math.IsInf(value, 0) && !math.IsNaN(value) { // JSON has neither
 			return model.Cell{Float: &value}
@@ -59,6 +62,8 @@ func parameters(cells []model.Cell) []driver.Value {
 		switch {
 		case cell.Int != nil:
 			values[i] = *cell.Int
+		case cell.Decimal != "":
+			values[i] = sqlconn.Decimal(cell.Decimal)
 		case cell.Float != nil:
 			values[i] = *cell.Float
 		case cell.Text != nil:

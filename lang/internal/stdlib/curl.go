@@ -44,8 +44,12 @@ func curl(c *builtin.Call) (value.Value, error) {
 		return value.Undef, err
 	}
 	ctx, seconds := c.Context, httpcall.DefaultTimeout.Seconds()
-	if c.Option("timeout").Defined() {
-		seconds = c.Option("timeout").Float()
+	if timeout := c.Option("timeout"); timeout.Defined() || timeout.IsNull() {
+		number, err := timeout.CheckedNumber()
+		if err != nil {
+			return value.Undef, fmt.Errorf("timeout: %w", err)
+		}
+		seconds = number.Float()
 	}
 	if seconds > 0 {
 		var cancel context.CancelFunc

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/secret"
+	"github.com/bose-workflow/bose/internal/sqlconn"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
@@ -135,6 +136,8 @@ func sqlParameters(args []value.Value) ([]driver.Value, error) {
 		case value.KindUndef:
 		case value.KindInt, value.KindBool:
 			params[i] = arg.Int()
+		case value.KindDecimal:
+			params[i] = sqlconn.Decimal(text)
 		case value.KindFloat:
 			params[i] = arg.Float()
 		default:
@@ -152,6 +155,11 @@ func newSQLRow(c *builtin.Call, mask secret.Mask, columns []string, cells []driv
 	size := value.TableSize + len(cells)*value.EntrySize
 	for i, cell := range cells {
 		switch cell := cell.(type) {
+		case nil:
+			row.cells[i] = value.Null()
+		case sqlconn.Decimal:
+			row.cells[i], _ = value.ParseDecimal(string(cell))
+			size += len(cell)
 		case int64:
 			row.cells[i] = value.Int(cell)
 		case float64:
