@@ -114,7 +114,7 @@ func (v *view) readLog(ctx context.Context, key model.ProcessKey, from store.Log
 			return from, err
 		}
 		for _, e := range entries {
-			if err := emit(e); err != nil {
+			if err := emit(v.visibleEntry(e)); err != nil {
 				return from, err
 			}
 		}

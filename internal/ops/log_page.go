@@ -52,7 +52,7 @@ func (o *Ops) Log(ctx context.Context, id string, all bool, cursor string, limit
 				page.Next = fmt.Sprintf("%v-%d", from, i)
 				return page, nil
 			}
-			page.Entries = append(page.Entries, r.view.entry(entries[i]))
+			page.Entries = append(page.Entries, r.view.entry(o.visibleEntry(entries[i])))
 		}
 		from, skip = next, max(0, skip-len(entries))
 	}

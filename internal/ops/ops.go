@@ -32,7 +32,9 @@ type Ops struct {
 	// Most connector calls need neither of these, and should not pay for them.
 	calendars func() (*calendar.Set, error)
 	engine    func() *engine.Engine
-	gallery   gallery
+	gallery   *gallery
+	// withholds says that it shows none of a process's data; see For.
+	withholds bool
 }
 
 // Open connects to the store that the settings name.
@@ -44,6 +46,7 @@ func Open(ctx context.Context, settings *config.Config, options Options) (*Ops, 
 	return &Ops{
 		settings: settings,
 		store:    s,
+		gallery:  &gallery{},
 		calendars: sync.OnceValues(func() (*calendar.Set, error) {
 			return calendar.Open(calendar.Settings{Zone: settings.Time.Zone, Default: settings.Time.Calendar, Dir: settings.CalendarDir()})
 		}),

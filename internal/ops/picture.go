@@ -44,7 +44,7 @@ func (o *Ops) traceOf(ctx context.Context, id string) (trace.Process, error) {
 			return trace.Process{}, o.explain(ctx, err)
 		}
 		for _, e := range d.Incidents {
-			traced.Incidents = append(traced.Incidents, trace.Incident{Subprocess: e.Subprocess, Cause: e.Cause})
+			traced.Incidents = append(traced.Incidents, trace.Incident{Subprocess: e.Subprocess, Cause: o.cause(e.Cause)})
 		}
 	}
 	return traced, nil

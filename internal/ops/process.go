@@ -36,7 +36,7 @@ func (p Process) Settled() bool { return p.Status.Ended() || p.Status == model.E
 func (v *view) process(p store.ProcessView) Process {
 	waiting := v.waiting(p)
 	return Process{
-		ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Waiting: waits.English.Line(waiting), For: waiting, Cause: p.Cause, WaitsForMemory: p.WaitsForMemory,
+		ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Waiting: waits.English.Line(waiting), For: waiting, Cause: v.cause(p.Cause), WaitsForMemory: p.WaitsForMemory,
 		Created: v.local(p.Created), Updated: v.local(p.Updated), Serial: p.Key,
 	}
 }

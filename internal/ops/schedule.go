@@ -200,6 +200,9 @@ func (v *view) schedule(s store.Schedule, now time.Time, upcoming int) Schedule 
 		Missed: s.Missed, Overlap: s.Overlap, Paused: s.Paused, Error: s.Error, Created: v.local(s.Created),
 		Last: v.local(s.Last), LastProcess: s.LastProcess, LastStatus: s.LastStatus, Skipped: s.Skipped, Revision: s.Revision(),
 	}
+	if v.withholds {
+		shown.Data = nil
+	}
 	var times []time.Time
 	if rule, err := v.rule(s); err != nil {
 		shown.Error = cmp.Or(shown.Error, err.Error())

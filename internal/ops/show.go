@@ -30,6 +30,7 @@ type Detail struct {
 	Triggers     []QueueEntry    `json:"triggers"` // the first in the queue
 	TriggerCount int             `json:"trigger_count"`
 	Unreadable   string          `json:"unreadable,omitempty"` // why its snapshot cannot be read
+	Withheld     bool            `json:"withheld,omitempty"`   // the reader may not see its variables, data, result and dumps
 }
 
 // A Subprocess is a thread of a process, as of the last snapshot.
@@ -86,6 +87,7 @@ type QueueEntry struct {
 	Failed     time.Time `json:"failed,omitzero"`
 	Cause      string    `json:"cause,omitempty"`
 	Dump       string    `json:"dump,omitempty"`
+	Stack      string    `json:"-"` // the lines of the dump that say where it failed
 }
 
 // TakesCode says whether a retry can give the trigger new code.
@@ -99,10 +101,10 @@ func (v *view) queueEntry(e store.EventView) QueueEntry {
 	if e.Due.Equal(model.First) {
 		e.Due = time.Time{}
 	}
-	return QueueEntry{
+	return v.visibleTrigger(QueueEntry{
 		Event: int64(e.ID), Kind: string(e.Kind), State: e.State, Process: e.Process, Subprocess: e.Subprocess, Name: e.Name, Lock: e.Lock,
 		Code: e.Code, Data: e.Data, Due: v.local(e.Due), Failed: v.local(e.Failed), Cause: e.Cause, Dump: e.Dump,
-	}
+	})
 }
 
 // listedTriggers is the most triggers that each list of a Detail holds.
@@ -139,7 +141,7 @@ func (o *Ops) Show(ctx context.Context, id string) (Detail, error) {
 		call := stored.Retrying[s.WaitSerial]
 		s.Tries, s.LastError, s.NextTry = call.Tries, call.LastError, v.local(call.Next)
 	}
-	return d, nil
+	return o.visibleDetail(d), nil
 }
 
 func (v *view) addSubprocesses(ctx context.Context, d *Detail) error {

@@ -119,6 +119,7 @@ var japanesePhrases = map[string]string{
 	"Code of the oldest failed trigger":                "最初に失敗したトリガーのコード",
 	"Force: end it at once, and run none of its code":  "強制: コードを実行せず、ただちに終了する",
 	"The subprocesses and variables cannot be shown.":  "サブプロセスと変数を表示できません。",
+	"Only an admin sees variables, data and results.":  "変数、データ、結果は管理者だけが見られます。",
 	"Variables are not kept once a process has ended.": "終了したプロセスの変数は残りません。",
 
 	"A diagram of the steps so far. The log below lists the same steps.":               "これまでのステップの図。同じ内容が下のログにあります。",

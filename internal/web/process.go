@@ -118,7 +118,7 @@ func (p *processView) marks(file string) map[int]mark {
 		marks[s.Line] = m
 	}
 	for _, incident := range p.Incidents {
-		for _, place := range failedPlace.FindAllStringSubmatch(incident.Dump, -1) {
+		for _, place := range failedPlace.FindAllStringSubmatch(incident.Stack, -1) {
 			if line, err := strconv.Atoi(place[2]); err == nil && place[1] == file {
 				m := marks[line]
 				m.Failed = true

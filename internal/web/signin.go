@@ -25,6 +25,7 @@ func (v *visit) authenticate() (err error) {
 		return ops.ErrBadToken
 	}
 	v.token, err = v.ops.Authenticate(v.r.Context(), secret)
+	v.ops = v.ops.For(v.token.Role)
 	return err
 }
 

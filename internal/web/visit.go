@@ -19,6 +19,8 @@ type visit struct {
 	w     http.ResponseWriter
 	r     *http.Request
 	token ops.Token // zero on a route that needs none
+	// ops hides the console's own, and shows only what the token may see.
+	ops *ops.Ops
 }
 
 func (v *visit) query(name string) string { return v.r.URL.Query().Get(name) }

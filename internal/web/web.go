@@ -115,7 +115,7 @@ func New(o *ops.Ops, options Options) http.Handler {
 func (c *console) handler(r route) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		v := &visit{console: c, w: w, r: request, language: languageOf(request)}
+		v := &visit{console: c, ops: c.ops, w: w, r: request, language: languageOf(request)}
 		var err error
 		if origins.Check(request) != nil {
 			err = v.refuse(http.StatusForbidden, "This request came from another site, so nothing was changed.")

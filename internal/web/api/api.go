@@ -50,6 +50,8 @@ type call struct {
 	r      *http.Request
 	caller ops.Token
 	route  *route
+	// ops hides the server's own, and shows only what the caller may see.
+	ops *ops.Ops
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -57,7 +59,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.Set("Cache-Control", "no-store")
 	h.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
 	h.Set("X-Content-Type-Options", "nosniff")
-	c := &call{server: s, w: w, r: r}
+	c := &call{server: s, ops: s.ops, w: w, r: r}
 	if err := c.serve(); err != nil {
 		c.fail(err)
 	}
@@ -67,6 +69,7 @@ func (c *call) serve() (err error) {
 	if err := c.authenticate(); err != nil {
 		return err
 	}
+	c.ops = c.ops.For(c.caller.Role)
 	if c.route, err = c.findRoute(); err != nil {
 		return err
 	}
