@@ -55,7 +55,7 @@ func (d *dispatcher) idle(ctx context.Context) (offer *store.SharedTx) {
 	case offer = <-offers:
 	case <-ctx.Done():
 	case <-d.claimsFreed:
-	case <-d.session.Rung():
+	case <-d.session.NewWork():
 	case <-time.After(runner.UntilPoll(d.cfg.Dispatcher.Poll)):
 	}
 	return offer
@@ -81,7 +81,7 @@ func (d *dispatcher) claim(ctx context.Context, offer *store.SharedTx) (store.Ba
 	if d.commits.full() {
 		return store.Batch{}, nil
 	}
-	for _, c := range []<-chan struct{}{d.claimsFreed, d.session.Rung()} { // this claim finds whatever they announced
+	for _, c := range []<-chan struct{}{d.claimsFreed, d.session.NewWork()} { // this claim finds whatever they announced
 		select {
 		case <-c:
 		default:

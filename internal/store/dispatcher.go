@@ -97,8 +97,8 @@ func (n *Session) MayTakeOver() bool {
 	return n.inTouch() && !n.store.Recovering()
 }
 
-// Rung is ready when a program on this host has queued something.
-func (n *Session) Rung() <-chan struct{} { return n.bell.Heard() }
+// NewWork is ready when a program on this host has queued something.
+func (n *Session) NewWork() <-chan struct{} { return n.bell.Heard() }
 
 // Held counts the claims that are neither committed nor given up.
 func (n *Session) Held() int {
