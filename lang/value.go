@@ -144,9 +144,9 @@ func (v Value) Copy() (Value, error) {
 	return Value{clone}, err
 }
 
-// ParseJSON reads a document as json_parse does.
+// ParseJSON reads a document as json_parse does, but as deeply nested as encoding/json allows.
 func ParseJSON(text string) (Value, error) {
-	v, err := stdlib.ParseJSON(text, func(int) error { return nil })
+	v, err := stdlib.ParseHostJSON(text)
 	return Value{v}, err
 }
 

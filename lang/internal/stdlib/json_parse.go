@@ -39,12 +39,23 @@ func ParseJSON(text string, alloc func(bytes int) error) (value.Value, error) {
 	if alloc == nil {
 		alloc = func(int) error { return nil }
 	}
+	return parseJSON(text, maxDepth, alloc)
+}
+
+// ParseHostJSON converts a document that the host has accepted, and that a
+// script has no way to refuse. It takes all that encoding/json calls valid.
+func ParseHostJSON(text string) (value.Value, error) {
+	const validDepth = 10_000 // that of json.Valid
+	return parseJSON(text, validDepth, func(int) error { return nil })
+}
+
+func parseJSON(text string, maxDepth int, alloc func(bytes int) error) (value.Value, error) {
 	text = strings.TrimPrefix(text, "\ufeff")
 	// The decoder would put U+FFFD in place of a bad byte.
 	if err := quote.CheckUTF8(text); err != nil {
 		return value.Undef, err
 	}
-	r := jsonReader{text, json.NewDecoder(strings.NewReader(text)), alloc}
+	r := jsonReader{text, json.NewDecoder(strings.NewReader(text)), maxDepth, alloc}
 	r.tokens.UseNumber()
 	v, err := r.value(0)
 	if err != nil {
@@ -59,9 +70,10 @@ func ParseJSON(text string, alloc func(bytes int) error) (value.Value, error) {
 // A jsonReader builds values token by token, which keeps the order of members
 // and lets memory be counted.
 type jsonReader struct {
-	text   string
-	tokens *json.Decoder
-	alloc  func(int) error
+	text     string
+	tokens   *json.Decoder
+	maxDepth int
+	alloc    func(int) error
 }
 
 // syntaxError has Unmarshal find the fault again, since a Decoder's offsets
@@ -102,8 +114,8 @@ func (r *jsonReader) value(depth int) (value.Value, error) {
 
 // container reads what follows an opening bracket.
 func (r *jsonReader) container(isObject bool, depth int) (value.Value, error) {
-	if depth > maxDepth {
-		return value.Undef, fmt.Errorf("the document nests more than %d deep", maxDepth)
+	if depth > r.maxDepth {
+		return value.Undef, fmt.Errorf("the document nests more than %d deep", r.maxDepth)
 	}
 	t, entrySize := value.NewTable(), value.EntrySize/2
 	if isObject {
