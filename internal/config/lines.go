@@ -2,50 +2,32 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/bose-workflow/bose/internal/inifile"
 )
 
-// A line of the settings file is a section's heading, a setting, or neither.
-//
-// gopkg.in/ini.v1 is no help here: it knows no line numbers, quotes a bad line
-// (password and all) in its errors, and cuts a value that starts with a backquote.
-type line struct {
-	section    string
-	key, value string
-}
+// maxLine bounds a setting, whose value an error may quote.
+const maxLine = 8192
 
-func parseLine(text string) (line, error) {
-	text = strings.TrimSpace(text)
-	switch {
-	case isComment(text):
-		return line{}, nil
-	case text[0] == '[':
-		name, rest, closed := strings.Cut(text[1:], "]")
-		name = strings.ToLower(strings.TrimSpace(name))
-		if !closed || name == "" || !isComment(rest) {
-			return line{}, errors.New("a section's heading is written as [name], alone on its line")
-		}
-		return line{section: name}, nil
+// parseSetting gives the name and the value that a line of the settings file stands for.
+func parseSetting(line inifile.Line) (key, value string, err error) {
+	if len(line.Key)+len(line.Value) > maxLine {
+		return "", "", fmt.Errorf("this line is longer than %d bytes", maxLine)
 	}
 	// A line that is no setting could be a stray password, so it is not quoted.
-	i := strings.IndexAny(text, "=:")
-	if i <= 0 || strings.ContainsFunc(strings.TrimSpace(text[:i]), unicode.IsSpace) {
-		return line{}, errors.New("this line is not name = value, a [section] or a # comment")
+	if strings.ContainsFunc(line.Key, unicode.IsSpace) {
+		return "", "", inifile.ErrEntry
 	}
-	key := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(text[:i])), "-", "_")
-	value, err := parseValue(strings.TrimSpace(text[i+1:]), key == passwordKey)
+	key = strings.ReplaceAll(strings.ToLower(line.Key), "-", "_")
+	value, err = parseValue(line.Value, key == passwordKey)
 	if err == nil && !utf8.ValidString(key+value) {
 		err = errors.New("this line is not UTF-8: save the file as UTF-8")
 	}
-	return line{key: key, value: value}, err
-}
-
-// isComment tells whether nothing but a comment is left.
-func isComment(rest string) bool {
-	rest = strings.TrimSpace(rest)
-	return rest == "" || rest[0] == '#' || rest[0] == ';'
+	return key, value, err
 }
 
 // parseValue drops the quotes around a value and a comment after it. It knows
@@ -59,7 +41,7 @@ func parseValue(text string, password bool) (string, error) {
 		}
 		return "", errors.New("the quote that opens this value is not closed at its end")
 	}
-	if isComment(text) && !password {
+	if inifile.IsComment(text) && !password {
 		return "", nil
 	}
 	for i, r := range text {
@@ -76,5 +58,5 @@ func parseValue(text string, password bool) (string, error) {
 
 func startsComment(rest string) bool {
 	first, _ := utf8.DecodeRuneInString(rest)
-	return unicode.IsSpace(first) && isComment(rest)
+	return unicode.IsSpace(first) && inifile.IsComment(rest)
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/bose-workflow/bose/internal/inifile"
 	"github.com/bose-workflow/bose/internal/spell"
 )
 
@@ -20,10 +21,7 @@ const (
 	MinPoll  = time.Millisecond
 )
 
-const (
-	sqlPrefix = "sql."
-	maxLine   = 8192
-)
+const sqlPrefix = "sql."
 
 // reader applies the lines of a settings file to a Config.
 type reader struct {
@@ -89,10 +87,12 @@ func (c *Config) read(contents []byte) error {
 		return fmt.Errorf("%s: %w", c.File(), err)
 	}
 	r := newReader(c)
-	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(contents))
-	for i, text := range strings.Split(lines, "\n") {
-		if err := r.apply(i+1, text); err != nil {
-			return fmt.Errorf("%s:%d: %w", c.File(), i+1, err)
+	for line, err := range inifile.Lines(string(contents), "=:") {
+		if err == nil {
+			err = r.apply(line)
+		}
+		if err != nil {
+			return fmt.Errorf("%s:%d: %w", c.File(), line.Number, err)
 		}
 	}
 	if section, err := r.finish(); err != nil {
@@ -101,20 +101,15 @@ func (c *Config) read(contents []byte) error {
 	return nil
 }
 
-func (r *reader) apply(number int, text string) error {
-	if len(text) > maxLine {
-		return fmt.Errorf("this line is longer than %d bytes", maxLine)
+func (r *reader) apply(line inifile.Line) error {
+	if line.Section != "" {
+		return r.open(line.Number, strings.ToLower(line.Section))
 	}
-	l, err := parseLine(text)
-	switch {
-	case err != nil:
+	key, value, err := parseSetting(line)
+	if err != nil {
 		return err
-	case l.section != "":
-		return r.open(number, l.section)
-	case l.key != "":
-		return r.set(number, l.key, l.value)
 	}
-	return nil
+	return r.set(line.Number, key, value)
 }
 
 func (r *reader) open(number int, section string) error {
@@ -126,9 +121,9 @@ func (r *reader) open(number int, section string) error {
 		_, name, _ := strings.Cut(section, ".")
 		known := slices.Sorted(maps.Keys(r.sections))
 		if hint := spell.Hint(section, append(known, sqlPrefix+name)); hint != "" && name != "" {
-			return fmt.Errorf("unknown section [%s]%s", section, hint)
+			return fmt.Errorf("unknown section [%.100s]%s", section, hint)
 		}
-		return fmt.Errorf("unknown section [%s]%s", section, suggest(section, append(known, sqlPrefix+"NAME")))
+		return fmt.Errorf("unknown section [%.100s]%s", section, suggest(section, append(known, sqlPrefix+"NAME")))
 	}
 	r.section = section
 	if r.headings[section] == 0 {
