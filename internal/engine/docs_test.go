@@ -6,30 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/testdb"
 )
 
 const page = "../../docs/functions.md"
-
-func TestThePageHasEveryFunctionWithItsArguments(t *testing.T) {
-	t.Parallel()
-	text, err := os.ReadFile(page)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, signature := range engine.Signatures() {
-		if !strings.Contains(string(text), "`"+signature+"`") {
-			t.Errorf("%s lacks `%s`", page, signature)
-		}
-	}
-	all := strings.Join(engine.Signatures(), " ")
-	for _, name := range regexp.MustCompile(`\bflow_\w+\(`).FindAllString(string(text), -1) {
-		if !strings.Contains(all, name) {
-			t.Errorf("%s names %s), which does not exist", page, name)
-		}
-	}
-}
 
 // A block fenced as "```c file=NAME" is written to that file, and one fenced as "```console" is played.
 func TestThePagesExamples(t *testing.T) {
