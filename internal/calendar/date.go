@@ -63,6 +63,9 @@ func (q *query) parse(text string) (time.Time, error) {
 
 // cutAmount splits "now + 5 minutes" into a time and the signed amount that follows it.
 func cutAmount(text string) (start string, d delta, ok bool) {
+	if strings.HasSuffix(text, " mon") { // "09:00 +01 mon" has an offset and a weekday, and no month
+		return "", d, false
+	}
 	for i := 1; i < len(text); i++ {
 		if text[i] != '+' && text[i] != '-' || strings.Contains(text[i:], ":") {
 			continue

@@ -11,12 +11,12 @@ import (
 func scheduleEditCommand(a *app) *cobra.Command {
 	var n ops.NewSchedule
 	var revision string
+	var noCalendar, noData bool
 	cmd := &cobra.Command{
 		Use:   "edit NAME [WHEN]",
 		Short: "Change a schedule, which keeps its last process",
 		Long: `Change the parts of a schedule that are given. It keeps its pause and its last
-process, so --overlap skip still waits for that. New times count from now.
-An empty --calendar or --data removes that part.`,
+process, so --overlap skip still waits for that. New times count from now.`,
 		Example: `  bose schedule edit nightly "0 3 * * *"
   bose schedule edit nightly --calendar jp --overlap allow`,
 	}
@@ -25,6 +25,15 @@ An empty --calendar or --data removes that part.`,
 			Script: ifGiven(cmd, "script", &n.Script), When: ifGiven(cmd, "when", &n.When),
 			Calendar: ifGiven(cmd, "calendar", &n.Calendar), Data: ifGiven(cmd, "data", &n.Data),
 			Missed: ifGiven(cmd, "missed", &n.Missed), Overlap: ifGiven(cmd, "overlap", &n.Overlap),
+		}
+		if noCalendar && edit.Calendar != nil || noData && edit.Data != nil {
+			return usagef("a part is both given and removed: leave one of the two flags out")
+		}
+		if noCalendar {
+			edit.Calendar = new("")
+		}
+		if noData {
+			edit.Data = new("")
 		}
 		if len(args) > 1 {
 			if edit.When != nil {
@@ -44,6 +53,8 @@ An empty --calendar or --data removes that part.`,
 	cmd.Flags().StringVar(&n.Script, "script", "", "start the script `NAME`")
 	cmd.Flags().StringVar(&n.When, "when", "", "start it at the times of `WHEN`, which may also follow the name")
 	scheduleFlags(cmd, &n)
+	cmd.Flags().BoolVar(&noCalendar, "no-calendar", false, "remove its calendar")
+	cmd.Flags().BoolVar(&noData, "no-data", false, "remove its data")
 	revisionFlag(cmd, &revision)
 	return cmd
 }

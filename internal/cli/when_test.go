@@ -61,7 +61,7 @@ func TestWhenCommand(t *testing.T) {
 		{[]string{"soon"}, 1, "", `write a time like "+3 business days"`},
 		{[]string{"now", "--calendar", "missing.cnf"}, 1, "", "missing.cnf: no such file"},
 		{[]string{"now", "--calendar", ""}, 2, "", "--calendar is empty"},
-		{[]string{"now", "--now", "today"}, 2, "", "--now takes an RFC 3339 time"},
+		{[]string{"now", "--now", "today"}, 2, "", "write a date with its year"},
 	})
 }
 
