@@ -26,6 +26,7 @@ const (
 // A committer writes finished turns. Those that finish while one commit is under way share the next.
 type committer struct {
 	*dispatcher
+	write                     func([]*store.Commit)
 	arrived, flushNow, closed chan struct{}
 
 	mu      sync.Mutex
@@ -33,8 +34,8 @@ type committer struct {
 	bytes   int
 }
 
-func newCommitter(d *dispatcher) *committer {
-	return &committer{dispatcher: d, arrived: make(chan struct{}, 1), flushNow: make(chan struct{}, 1), closed: make(chan struct{})}
+func newCommitter(d *dispatcher, write func([]*store.Commit)) *committer {
+	return &committer{dispatcher: d, write: write, arrived: make(chan struct{}, 1), flushNow: make(chan struct{}, 1), closed: make(chan struct{})}
 }
 
 func sizeOf(c *store.Commit) int {
@@ -46,10 +47,6 @@ func sizeOf(c *store.Commit) int {
 }
 
 func (c *committer) add(commit *store.Commit) {
-	if commit.HasStatements() { // they may be slow, so nothing waits behind them, and a stop ends them as it ends turns
-		c.transactions.Go(func() { c.commit(c.turnsCtx, []*store.Commit{commit}) })
-		return
-	}
 	size := sizeOf(commit)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -97,57 +94,85 @@ func (c *committer) run() {
 			case <-c.flushNow:
 			case <-lingering.C:
 			}
-			c.commit(c.storeCtx, c.take())
+			c.write(c.take())
 		case <-c.closed:
 			for batch := c.take(); len(batch) > 0; batch = c.take() {
-				c.commit(c.storeCtx, batch)
+				c.write(batch)
 			}
 			return
 		}
 	}
 }
 
+func (d *dispatcher) commitTurns(batch []*store.Commit) { d.commit(d.storeCtx, batch) }
+
+// commitTransactions writes turns that end in a flow_transaction. If they cannot share a commit,
+// each goes on by itself, so that none waits for another. A stop ends them as it ends turns.
+func (d *dispatcher) commitTransactions(batch []*store.Commit) {
+	for len(batch) > 0 {
+		began := time.Now()
+		n, err := d.session.CommitQuick(d.turnsCtx, batch)
+		if err != nil {
+			d.reportUncommitted(batch, err)
+			return
+		}
+		if n == 0 {
+			break
+		}
+		d.report(batch[:n], time.Since(began))
+		d.noteClaimsFreed()
+		batch = batch[n:]
+	}
+	for _, commit := range batch {
+		d.slowTransactions.Go(func() { d.commit(d.turnsCtx, []*store.Commit{commit}) })
+	}
+}
+
+func (d *dispatcher) reportUncommitted(batch []*store.Commit, err error) {
+	d.Log.Error("turns were not committed, and will run again", "turns", len(batch), "error", err)
+}
+
 // commit writes a batch. If the database rejects it, the turn that is the cause is
 // found by halves, and becomes an incident; the others are committed as they ran.
-func (c *committer) commit(ctx context.Context, batch []*store.Commit) {
+func (d *dispatcher) commit(ctx context.Context, batch []*store.Commit) {
 	if len(batch) == 0 {
 		return
 	}
 	began := time.Now()
-	err := c.session.Commit(ctx, batch)
+	err := d.session.Commit(ctx, batch)
 	if errors.Is(err, store.ErrRejected) {
 		if len(batch) > 1 {
-			c.commit(ctx, batch[:len(batch)/2])
-			c.commit(ctx, batch[len(batch)/2:])
+			d.commit(ctx, batch[:len(batch)/2])
+			d.commit(ctx, batch[len(batch)/2:])
 			return
 		}
-		err = c.commitRejection(batch[0], err)
+		err = d.commitRejection(batch[0], err)
 	}
 	if err != nil {
-		c.Log.Error("turns were not committed, and will run again", "turns", len(batch), "error", err)
+		d.reportUncommitted(batch, err)
 		return
 	}
-	c.report(batch, time.Since(began))
-	c.noteClaimsFreed()
+	d.report(batch, time.Since(began))
+	d.noteClaimsFreed()
 }
 
-func (c *committer) commitRejection(commit *store.Commit, rejection error) error {
-	now, err := c.store.Now(c.storeCtx)
+func (d *dispatcher) commitRejection(commit *store.Commit, rejection error) error {
+	now, err := d.store.Now(d.storeCtx)
 	if err != nil {
 		return err
 	}
 	*commit = store.Commit{Claim: commit.Claim, Outcome: engine.Abort(&commit.Claim.Turn, now, "the turn could not be committed: "+rejection.Error())}
-	return c.session.Commit(c.storeCtx, []*store.Commit{commit})
+	return d.session.Commit(d.storeCtx, []*store.Commit{commit})
 }
 
 // report tells the world what has been committed.
-func (c *committer) report(batch []*store.Commit, took time.Duration) {
+func (d *dispatcher) report(batch []*store.Commit, took time.Duration) {
 	sum := Committed{Took: took}
 	var output strings.Builder
 	for _, commit := range batch {
 		id, o := commit.Claim.Process.ID, commit.Outcome
 		if !commit.Landed {
-			c.Log.Warn("a turn was dropped: its process was cancelled, or taken over by another dispatcher", "process", id)
+			d.Log.Warn("a turn was dropped: its process was cancelled, or taken over by another dispatcher", "process", id)
 			continue
 		}
 		sum.Turns++
@@ -157,24 +182,24 @@ func (c *committer) report(batch []*store.Commit, took time.Duration) {
 				sum.Triggers++
 			case model.Incident:
 				sum.Incidents++
-				c.Log.Warn("incident", "process", id, "script", commit.Claim.Process.Script, "cause", s.Cause)
+				d.Log.Warn("incident", "process", id, "script", commit.Claim.Process.Script, "cause", s.Cause)
 			}
 		}
 		for i := range o.Log {
-			if c.Output != nil && o.Log[i].Kind == model.Output {
+			if d.Output != nil && o.Log[i].Kind == model.Output {
 				output.WriteString(o.Log[i].Text)
 			}
 		}
 		if len(o.Commands)+len(o.Relaunched)+len(o.Stopped) > 0 {
-			c.runner.Poke()
+			d.runner.Poke()
 		}
 	}
 	if output.Len() > 0 {
-		c.output.Lock()
-		_, _ = io.WriteString(c.Output, output.String()) // the log keeps it
-		c.output.Unlock()
+		d.output.Lock()
+		_, _ = io.WriteString(d.Output, output.String()) // the log keeps it
+		d.output.Unlock()
 	}
-	if c.Observe != nil {
-		c.Observe(sum)
+	if d.Observe != nil {
+		d.Observe(sum)
 	}
 }

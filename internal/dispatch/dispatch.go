@@ -70,14 +70,15 @@ type dispatcher struct {
 	// After the run's own context has ended, turnsCtx lasts for turnGrace and storeCtx for commitGrace.
 	turnsCtx, storeCtx context.Context
 
-	workers      *slots // for turns that have just begun
-	processors   *slots // for turns that compute at length
-	pace         pace
-	turns        turnSet
-	commits      *committer
-	transactions sync.WaitGroup // turns that end in a flow_transaction, and are being committed
-	claimsFreed  chan struct{}  // tells the claim loop that processes may be claimed again
-	output       sync.Mutex
+	workers    *slots // for turns that have just begun
+	processors *slots // for turns that compute at length
+	pace       pace
+	turns      turnSet
+	// A script's own statements may wait for its application's locks, so they are committed apart.
+	commits, transactions *committer
+	slowTransactions      sync.WaitGroup // those that are committed one by one
+	claimsFreed           chan struct{}  // tells the claim loop that processes may be claimed again
+	output                sync.Mutex
 }
 
 // Run serves the store that cfg names until ctx ends, or until Options say that the
@@ -119,7 +120,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 		Log: d.Log, Process: only, Program: d.Program, Dir: d.Engine.Dir, Env: options.Engine.Env, MayTakeOver: d.session.MayTakeOver,
 	})
 	d.workers, d.processors = newSlots(cfg.Dispatcher.Workers), newSlots(runtime.GOMAXPROCS(0))
-	d.commits = newCommitter(d)
+	d.commits, d.transactions = newCommitter(d, d.commitTurns), newCommitter(d, d.commitTransactions)
 	return d.serve(ctx)
 }
 
@@ -145,6 +146,7 @@ func (d *dispatcher) serve(ctx context.Context) error {
 
 	var committers, others sync.WaitGroup
 	committers.Go(d.commits.run)
+	committers.Go(d.transactions.run)
 	leaseCtx, stopLease := context.WithCancel(d.storeCtx)
 	defer stopLease()
 	var lease sync.WaitGroup
@@ -158,8 +160,9 @@ func (d *dispatcher) serve(ctx context.Context) error {
 	stop()
 	d.turns.wait(d.storeCtx)
 	d.commits.close()
-	d.transactions.Wait()
+	d.transactions.close()
 	committers.Wait()
+	d.slowTransactions.Wait()
 	stopLease()
 	lease.Wait()
 	if err := d.session.Leave(d.storeCtx); err != nil {

@@ -68,6 +68,9 @@ func (t *turn) finish(outcome *model.Outcome, err error) {
 		if t.turnsCtx.Err() == nil { // else the dispatcher is leaving, and gives up all its claims
 			t.giveUp(t.claim)
 		}
+	case commit.HasStatements():
+		t.transactions.add(commit)
+		t.transactions.stopLingering()
 	default:
 		t.commits.add(commit)
 	}

@@ -49,6 +49,12 @@ func (n *Session) Commit(ctx context.Context, commits []*Commit) error {
 	if err != nil {
 		return err
 	}
+	n.committed(commits)
+	return nil
+}
+
+// committed gives up the claims of turns that are in the store, and tells those who wait for them.
+func (n *Session) committed(commits []*Commit) {
 	defer n.discardSnapshotFiles(commits)
 	claims, news := make([]*Claim, len(commits)), false
 	for i, c := range commits {
@@ -60,7 +66,6 @@ func (n *Session) Commit(ctx context.Context, commits []*Commit) error {
 	if news {
 		n.bell.Announce()
 	}
-	return nil
 }
 
 func (n *Session) commitTurns(ctx context.Context, commits []*Commit) error {

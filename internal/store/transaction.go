@@ -5,20 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store/scriptsql"
 )
 
-// A turn that ends in a flow_transaction is committed by itself. The script's
-// statements run first, so that none of BOSE's rows is locked while they wait.
+// Turns that end in a flow_transaction share a commit if their statements are quick.
+// Otherwise each is committed by itself. The statements run first, so that none of
+// BOSE's rows is locked while they wait.
 //
 // Whose fault a failure is follows from who fails. If the store's own writes go on
 // working where the statements do not, the script gets the error. If they fail too,
 // that is an outage, and the statements run again after it.
 
 const (
+	// quickTime is how long statements may take in a commit that turns share.
+	quickTime = 250 * time.Millisecond
 	// maxBreaks is how often statements may break their transaction, while the store works, before they have failed.
 	maxBreaks = 3
 	// longestLockPause is the longest pause between two tries for a locked row.
@@ -33,6 +37,102 @@ var errPutOff = errors.New("the transaction was put off")
 // HasStatements says whether the turn ends in a flow_transaction.
 func (c *Commit) HasStatements() bool {
 	return c.Outcome.Ask != nil && len(c.Outcome.Ask.Statements) > 0
+}
+
+// CommitQuick commits the first few of turns that have statements, in one transaction, and
+// counts them. It commits none if any statement is slow, meets a lock or breaks the
+// transaction. Then each turn is for Commit, which finds out whose fault that was.
+func (n *Session) CommitQuick(ctx context.Context, commits []*Commit) (count int, err error) {
+	s := n.store
+	if err := n.writeSnapshotFiles(ctx, commits); err != nil {
+		return 0, err
+	}
+	var held time.Duration
+	if !s.dialect.remote {
+		lane, err := s.scripts.lanes.enter(ctx)
+		if err != nil {
+			return 0, err
+		}
+		defer func() { lane.leave(held) }()
+	}
+	var before *tx
+	err = s.write(ctx, func(t *tx) {
+		if before.failedByMoreThanAConflict() {
+			t.fail(errPutOff)
+			return
+		}
+		before = t
+		tries := n.runAndWrite(ctx, t, commits, s.scriptLimits(min(quickTime, s.scripts.limit), time.Second))
+		count = len(tries)
+		for _, try := range tries {
+			held += try.Took
+		}
+	})
+	switch {
+	case errors.Is(err, errPutOff) || errors.Is(err, ErrRejected):
+		count = 0
+	case err != nil:
+		return 0, err
+	}
+	for _, c := range commits[count:] {
+		c.Landed = false
+	}
+	n.discardSnapshotFiles(commits[count:])
+	n.committed(commits[:count])
+	return count, nil
+}
+
+// runAndWrite runs the statements of as many turns as the limits allow, and writes those turns.
+// It puts the transaction off if a try is not settled, or if a claim was lost.
+func (n *Session) runAndWrite(ctx context.Context, t *tx, commits []*Commit, limits scriptsql.Limits) []scriptsql.Try {
+	// A row that a script inserts may be for a process that its turn starts, so it is admitted later.
+	t.anyNew()
+	*t.hasNew = false
+	if t.err != nil {
+		return []scriptsql.Try{{Ending: scriptsql.Broken, Err: t.err}}
+	}
+	calls := make([][]model.Statement, len(commits))
+	for i, c := range commits {
+		calls[i] = c.Outcome.Ask.Statements
+	}
+	tries := scriptsql.Run(ctx, n.store.scripts.database, t.conn, calls, limits)
+	for i, try := range tries {
+		if !try.Settled() {
+			t.fail(errPutOff)
+			return tries
+		}
+		commits[i].answer = model.Answer{Results: try.Results}
+		if try.Ending == scriptsql.Failed {
+			commits[i].answer = model.Answer{Error: describeFailure(try.Statement, try.Err)}
+		}
+	}
+	commits = commits[:len(tries)]
+	n.writeTurns(t, commits)
+	if slices.ContainsFunc(commits, func(c *Commit) bool { return !c.Landed }) {
+		t.fail(errPutOff)
+	}
+	return tries
+}
+
+func (s *Store) scriptLimits(limit, lockWait time.Duration) scriptsql.Limits {
+	return scriptsql.Limits{Time: limit, LockWait: lockWait, Rows: s.MaxSnapshot() / 2, Value: s.cfg.Limits.String}
+}
+
+// describeFailure words the error of a statement, or of the commit if the number is 0.
+func describeFailure(statement int, err error) string {
+	if statement == 0 {
+		return fmt.Sprintf("the statements could not be committed: %v", err)
+	}
+	return fmt.Sprintf("statement %d failed: %v", statement, err)
+}
+
+// failedByMoreThanAConflict says whether t, if there is one, failed for another reason than a transaction that was in its way.
+func (t *tx) failedByMoreThanAConflict() bool {
+	if t == nil || t.err == nil {
+		return false
+	}
+	kind := classify(t.store.dialect, t.err)
+	return kind != contended && kind != raced
 }
 
 // A transaction is the commit of one flow_transaction, over all its tries.
@@ -61,7 +161,7 @@ func (n *Session) commitTransaction(ctx context.Context, c *Commit) error {
 		case err == nil:
 			return nil
 		case errors.Is(err, ErrRejected) && ctx.Err() == nil: // as by a foreign key that is checked at the commit
-			x.failure = fmt.Sprintf("the statements could not be committed: %v", err)
+			x.failure = describeFailure(0, err)
 		case !errors.Is(err, errPutOff):
 			return err
 		case x.failure == "":
@@ -81,10 +181,15 @@ func (x *transaction) try(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer lane.leave(0)
+	var held time.Duration
+	defer func() { lane.leave(held) }()
+	limits := s.scriptLimits(s.scripts.limit-x.spent, 0)
+	if lane.patient {
+		limits.LockWait = min(lockWait, max(limits.Time, time.Second))
+	}
 	var before *tx
-	return s.writeAs(ctx, sharing{script: true}, func(t *tx) {
-		if before != nil && before.err != nil && !s.isConflict(before.err) { // the rest of the commit failed
+	return s.writeAs(ctx, sharing{script: true, alone: true}, func(t *tx) {
+		if before.failedByMoreThanAConflict() {
 			if x.last.Ending == scriptsql.Applied {
 				x.last.Statement, x.last.Err = 0, before.err
 			}
@@ -93,54 +198,17 @@ func (x *transaction) try(ctx context.Context) error {
 			return
 		}
 		before = t
-		// A row that the script inserts may be for a process that this turn starts, so it is admitted later.
-		t.anyNew()
-		*t.hasNew = false
-		if t.err != nil {
-			before = nil
-			return
-		}
-		x.last = scriptsql.Run(ctx, s.scripts.database, t.conn, x.commit.Outcome.Ask.Statements, x.limits(lane.patient))
+		x.last = x.session.runAndWrite(ctx, t, []*Commit{x.commit}, limits)[0]
 		if !s.dialect.remote {
-			lane.leave(x.last.Took)
+			held += x.last.Took
 		}
-		switch x.last.Ending {
-		case scriptsql.Applied:
-			x.commit.answer = model.Answer{Results: x.last.Results}
-		case scriptsql.Failed:
-			x.commit.answer = model.Answer{Error: x.describe(x.last.Err)}
-		default:
-			t.fail(errPutOff)
-			return
-		}
-		x.session.writeTurns(t, []*Commit{x.commit})
-		if t.err == nil && !x.commit.Landed {
+		if x.last.Settled() && errors.Is(t.err, errPutOff) {
 			x.failure = "the claim was lost" // nobody reads it: the next commit is refused too
-			t.fail(errPutOff)
 		}
 	})
 }
 
-func (s *Store) isConflict(err error) bool {
-	kind := classify(s.dialect, err)
-	return kind == contended || kind == raced || errors.Is(err, errStartOver)
-}
-
-func (x *transaction) limits(patient bool) scriptsql.Limits {
-	s := x.store
-	limits := scriptsql.Limits{Time: s.scripts.limit - x.spent, Rows: s.MaxSnapshot() / 2, Value: s.cfg.Limits.String}
-	if patient {
-		limits.LockWait = min(lockWait, max(limits.Time, time.Second))
-	}
-	return limits
-}
-
-func (x *transaction) describe(err error) string {
-	if x.last.Statement == 0 {
-		return fmt.Sprintf("the statements could not be committed: %v", err)
-	}
-	return fmt.Sprintf("statement %d failed: %v", x.last.Statement, err)
-}
+func (x *transaction) describe(err error) string { return describeFailure(x.last.Statement, err) }
 
 // judge decides what follows a try that was put off: it sets failure, or else waits until the next may begin.
 func (x *transaction) judge(ctx context.Context, began time.Time) error {

@@ -7,6 +7,7 @@
 package scriptsql
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -48,7 +49,7 @@ type Limits struct {
 	Value    int           // bytes of one value
 }
 
-// An Ending says how a try ended. Only after Applied and Failed can the transaction go on.
+// An Ending says how a try ended.
 type Ending int
 
 // The endings.
@@ -76,38 +77,59 @@ var (
 	errTooManyRows = errors.New("its rows take more than half of [limits] snapshot: select fewer")
 )
 
-// Run tries the statements once, in the transaction that conn has open.
-func Run(ctx context.Context, db Database, conn *sql.Conn, statements []model.Statement, limits Limits) Try {
-	if _, err := conn.ExecContext(ctx, "SAVEPOINT bose_script"); err != nil {
-		return Try{Ending: Broken, Statement: 1, Err: err}
-	}
+// Run tries each call's statements once, in the transaction that conn has open. It gives a Try
+// for each call that it began: it stops after one that the transaction cannot go on from, and
+// once the calls have together reached the limit on time or on rows, which each has in full.
+func Run(ctx context.Context, db Database, conn *sql.Conn, calls [][]model.Statement, limits Limits) (tries []Try) {
 	s, err := db.lend(ctx, conn, limits)
 	if err != nil {
+		return []Try{{Ending: Broken, Statement: 1, Err: err}}
+	}
+	left := limits
+	for _, statements := range calls {
+		r := &run{session: s, conn: conn, room: limits.Rows}
+		try := r.try(ctx, limits.Time, statements)
+		tries = append(tries, try)
+		left.Time -= try.Took
+		left.Rows -= limits.Rows - r.room
+		if !try.Settled() || left.Time <= 0 || left.Rows <= 0 {
+			break
+		}
+	}
+	tries[len(tries)-1].breakOn(s.giveBack(ctx))
+	return tries
+}
+
+// Settled says whether the transaction can go on, and record what came of the try.
+func (t *Try) Settled() bool { return t.Ending == Applied || t.Ending == Failed }
+
+// breakOn records the failure of one of our own statements around the script's.
+func (t *Try) breakOn(err error) {
+	if err != nil && t.Settled() {
+		t.Ending, t.Err = Broken, cmp.Or(t.Err, err)
+	}
+}
+
+func (r *run) try(ctx context.Context, limit time.Duration, statements []model.Statement) Try {
+	if _, err := r.conn.ExecContext(ctx, "SAVEPOINT bose_script"); err != nil {
 		return Try{Ending: Broken, Statement: 1, Err: err}
 	}
-	r := &run{session: s, conn: conn, room: limits.Rows}
-	try := r.within(ctx, limits.Time, statements)
+	try := r.within(ctx, limit, statements)
 	if try.Err != nil && try.Ending == Applied {
 		try.Ending = Failed
-		if s.locked(try.Err) {
+		if r.locked(try.Err) {
 			try.Ending = Locked
 		}
 	}
-	err = s.giveBack(ctx)
-	if try.Ending != Applied && try.Ending != Failed {
-		return try
+	end := func(statement string) {
+		_, err := r.conn.ExecContext(ctx, statement)
+		try.breakOn(err)
 	}
-	if err == nil && try.Ending == Failed {
-		_, err = conn.ExecContext(ctx, "ROLLBACK TO SAVEPOINT bose_script")
+	if try.Ending == Failed {
+		end("ROLLBACK TO SAVEPOINT bose_script")
 	}
-	if err == nil {
-		_, err = conn.ExecContext(ctx, "RELEASE SAVEPOINT bose_script")
-	}
-	if err != nil {
-		try.Ending = Broken
-		if try.Err == nil {
-			try.Err = err
-		}
+	if try.Settled() {
+		end("RELEASE SAVEPOINT bose_script")
 	}
 	return try
 }

@@ -60,7 +60,7 @@ func (s *sqliteSession) authorize(action int, table, _, _ string) int {
 
 func (s *sqliteSession) explain(err error) error {
 	if s.denied != "" {
-		return ownTableError(s.denied)
+		err, s.denied = ownTableError(s.denied), ""
 	}
 	return err
 }
