@@ -3,6 +3,7 @@ package lang
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -14,6 +15,7 @@ type sleeper struct {
 	output   strings.Builder
 	versions []*Program // by their keys
 	snapshot []byte
+	stop     Stop // the latest
 }
 
 func compileTest(t testing.TB, source string) *Program {
@@ -72,6 +74,7 @@ func (s *sleeper) run(m *Machine, task *Task) Stop {
 		s.t.Fatal(err)
 	}
 	s.save(m, task)
+	s.stop = stop
 	return stop
 }
 
@@ -81,25 +84,38 @@ func (s *sleeper) wake() Stop {
 	return s.run(s.restore())
 }
 
+// rest runs the task to its end, and gives all that it has shown.
+func (s *sleeper) rest() string {
+	s.t.Helper()
+	for s.wake() != Done {
+	}
+	return strings.TrimSuffix(s.output.String(), "\n")
+}
+
+// clone gives a sleeper that goes on by itself from where s is.
+func (s *sleeper) clone() *sleeper {
+	c := &sleeper{t: s.t, config: s.config, versions: slices.Clone(s.versions), snapshot: s.snapshot}
+	c.output.WriteString(s.output.String())
+	c.config.Data = &c.output
+	return c
+}
+
 // finish runs the task to its end, and checks all that it has shown.
 func (s *sleeper) finish(want string) {
 	s.t.Helper()
-	for stop := Waiting; stop != Done; {
-		stop = s.wake()
-	}
-	if got := strings.TrimSuffix(s.output.String(), "\n"); got != want {
+	if got := s.rest(); got != want {
 		s.t.Errorf("it showed:\n%s\nwant:\n%s", got, want)
 	}
 }
 
 // upgrade moves to another version, or after an error stays as it was.
-func (s *sleeper) upgrade(source string) (warnings []string, err error) {
+func (s *sleeper) upgrade(source string, choices Choices) (report Report, err error) {
 	s.t.Helper()
 	s.versions = append(s.versions, compileTest(s.t, source))
 	m, task := s.restore()
 	key := len(s.versions) - 1
-	if warnings, err = m.Upgrade(s.t.Context(), s.versions[key], int64(key)); err == nil {
+	if report, err = m.Upgrade(s.t.Context(), s.versions[key], int64(key), choices); err == nil {
 		s.save(m, task)
 	}
-	return warnings, err
+	return report, err
 }

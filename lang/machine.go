@@ -2,7 +2,6 @@ package lang
 
 import (
 	"bufio"
-	"context"
 	"io"
 	"time"
 
@@ -148,20 +147,6 @@ func (m *Machine) Globals() []Variable { return variables(m.vm().Globals()) }
 // Effects counts the actions on the outside world since the machine was made
 // or restored.
 func (m *Machine) Effects() int { return m.vm().Effects() }
-
-// Upgrade moves the machine to another version of its program. Calls in
-// progress and closures finish on the old code, and every later call by name
-// runs the new; so do the methods of top-level objects. Globals keep their
-// values, and new ones are initialised, which may run script code but not wait.
-//
-// It warns of each changed function that is in progress, of each changed
-// initialiser, and of changed top-level statements, which it does not run.
-// It fails if code that can still run needs a function that p
-// lacks. After an error the machine may be half changed, and must be dropped.
-func (m *Machine) Upgrade(ctx context.Context, p *Program, key int64) (warnings []string, err error) {
-	warnings, err = m.vm().Upgrade(ctx, p.code, key)
-	return warnings, exportError(err)
-}
 
 // Close releases what the machine holds: connections, which rolls back their
 // open transactions, and its share of the budget. Values stay readable.

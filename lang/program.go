@@ -38,6 +38,9 @@ type Options struct {
 	// MaxSize limits the bytes of source text (4 MiB if zero), and MaxNesting
 	// how deep constructs nest (1,000). Both hold for evaluated text too.
 	MaxSize, MaxNesting int
+	// Sources gives [Load] what [Program.Sources] gave. It is called only when a
+	// process is upgraded or moved, which cannot be done without it.
+	Sources func() ([]Source, error)
 
 	pauses bool // lets tests stop a task before each statement
 }
@@ -70,6 +73,7 @@ type Source struct {
 type Program struct {
 	code    *vm.Program
 	sources []Source
+	text    programText
 }
 
 // Compile compiles the script src, whose messages call it name. It gives
@@ -83,6 +87,7 @@ func Compile(name string, src []byte, options Options) (*Program, []*Diagnostic,
 	for _, file := range result.Files {
 		p.sources = append(p.sources, Source{file.Name, file.Text})
 	}
+	p.text.read = func() ([]Source, error) { return p.sources, nil }
 	var warnings []*Diagnostic
 	for _, warning := range result.Warnings {
 		warnings = append(warnings, diagnostic(warning))
@@ -98,7 +103,7 @@ func Check(text string, options Options) error {
 }
 
 // Load makes a program from what [Program.Marshal] gave. Of the options, only
-// Library and the limits matter.
+// Library, Sources and the limits matter.
 func Load(data []byte, options Options) (*Program, error) {
 	unit, err := bytecode.Unmarshal(data)
 	if err != nil {
@@ -108,7 +113,9 @@ func Load(data []byte, options Options) (*Program, error) {
 }
 
 func newProgram(unit *bytecode.Unit, options Options) *Program {
-	return &Program{code: vm.NewProgram(unit, options.library().index, options.compileText)}
+	p := &Program{code: vm.NewProgram(unit, options.library().index, options.compileText)}
+	p.text.read, p.text.options, p.code.Owner = options.Sources, options.compiler(), p
+	return p
 }
 
 func (o Options) library() *Library { return cmp.Or(o.Library, standardLibrary()) }

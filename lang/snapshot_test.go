@@ -85,7 +85,7 @@ func FuzzRestore(f *testing.F) {
 			_, _ = task.Run(ctx, 2000) // it may well fail
 			_, _ = m.Snapshot(func(w *Writer) { w.Task(task) })
 		}
-		_, _ = m.Upgrade(ctx, programs[1], 1)
+		_, _ = m.Upgrade(ctx, programs[1], 1, Choices{})
 	})
 }
 

@@ -2,110 +2,312 @@ package lang
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 )
 
 // In an upgradeTest's script, «old|new» is what differs between the two versions.
+// The upgrade comes at the first wait, or after so many wakes.
 type upgradeTest struct {
 	name, script string
+	wakes        int
+	choices      Choices
 	shows        string
-	warnings     []string // a piece of each
-	refusal      string
+	// These hold a piece of each line of the report, and of the error.
+	renewed, skipped, warnings []string
+	refusal                    string
 }
 
-var upgradeTests = []upgradeTest{
-	{name: "a later call by name runs the new code",
-		script: `function step() { show(«1|2»); } function main() { step(); wait(); step(); }`, shows: "1\n2"},
-	{name: "a call in progress finishes on the old code",
-		script: `function step() { wait(); show(«1|2»); } function main() { step(); step(); }`,
-		shows:  "1\n2", warnings: []string{"the function step has changed"}},
-	{name: "moved lines and a new neighbour are no change",
-		script: "«|var more = 'x'; function other() { return 2.5; }\n\n» var n = 7; object A { var f = 'f'; } n++; function main() { wait(); show(n, A.f); }", shows: "8 f"},
-	{name: "a closure keeps its code and its variables, and calls the new by name",
-		script: `function name() { return «"a"|"b"»; } function make() { var n = 5; return function() { return «n++|0» ~ name(); }; }
-			function main() { var f = make(); f(); wait(); show(f(), make()()); }`, shows: "6b 0b"},
+func values(name string, v Value) Choices { return Choices{Values: map[string]Value{name: v}} }
+
+var upgradeCallTests = []upgradeTest{
+	{name: "main goes on in the new code",
+		script: "function main() {«|\n\n» var n = 5; n++; wait(); show(«n / 0|n»); }", shows: "6"},
+	{name: "a loop in main gets the new code",
+		script: `function main() { for (var i = 0; i < 3; i++) { wait(); show(«i|-i»); } }`, wakes: 2, shows: "0\n1\n-2"},
+	{name: "a half done foreach sleeps two calls deep",
+		script: `function ask(o) { «|var tag = "new";» wait(); return «o|tag ~ o»; } function ship(o) { var r = ask(o); show(«r|r, "shipped"»); }
+			function main() { foreach[] o (["a", "b", "c"]) { ship(o); «|show($#);» } }`, wakes: 1, shows: "a\nnewb shipped\n1\nnewc shipped\n2"},
+	{name: "a wait may be wrapped",
+		script: `function main() { var n = 1; «|if (n < 0) for (var i = 0; i < 2; i++) foreach[] x ([7, 8]) try (e) {» wait(); «|show(i, x); catch Exception: }» show(n); }`,
+		shows:  "0 7\n0 8\n1 7\n1 8\n1", warnings: []string{"counts as its first round"}},
+	{name: "a new handler covers a call in progress",
+		script: `function f() { wait(); throw "no"; } function main() { «f();|try (e) { f(); catch Exception: show(e); }» }`, shows: "no"},
+	{name: "a wait may be unwrapped",
+		script: `function main() { «foreach x ([1, 2]) try (e) {|» wait(); «catch Exception: }|» show("end"); }`, shows: "end"},
+	{name: "the steps around tell equal waits apart",
+		script: `function main() { «|wait(); show(0);» show(1); wait(); show(2); wait(); show(3); «|wait(); show(4);» }`, wakes: 1, shows: "1\n2\n3\n4",
+		skipped: []string{"test.spl:1: function main"}},
+	{name: "branches may change places",
+		script: `function main() { var c = 1; «if (c) { wait(); show("a"); } else { wait(); show("b"); }|if (!c) { wait(); show("B"); } else { wait(); show("A"); }» }`, shows: "A"},
+	{name: "a label settles a doubt",
+		script: `function w(n, %o) { wait(); } function main() { «|w(2, label: "y"); show("first");» w(«1|3», label: "x"); «|show("then"); w(4);» }`,
+		shows:  "then", skipped: []string{"test.spl:1"}, warnings: []string{"the call of w has changed, but has begun"}},
 	{name: "evaluated text calls the new code",
-		script: `function v() { return «1|2»; } function main() { eval("v(); wait(); show(v());"); }`, shows: "2"},
-	{name: "globals keep their values, and new ones are initialised in order",
-		script: `var n = «1|100»; «|var twice = double(n), more = twice + 1; function double(x) { return 2 * x; }»
-			function report() { show(«n|n, twice, more»); } function main() { n = 4; wait(); report(); }`,
-		shows: "4 8 9", warnings: []string{"the initialiser of n has changed"}},
-	{name: "a new initialiser may match a pattern",
-		script: `var n = 1; n++; «|var year = "2027/04" =~ s/(\d+).*/$1/R;» function f() { show(«0|year»); } function main() { wait(); f(); }`, shows: "2027"},
-	{name: "top-level statements are not run",
-		script: `var rates = []; rates.jp = 10; «|rates.us = 7;» function main() { wait(); show(elementsof rates); }`,
-		shows:  "1", warnings: []string{"statements of the top level"}},
-	{name: "a top level that is in progress goes on to the new main",
-		script: `wait(); var late = 3; function main() { show(«"old"|"new"», late); }`, shows: "new 3"},
-	{name: "instances get the new methods and fields, and keep their values",
+		script: `function v() { wait(); return «1|2»; } function main() { var n = 3; eval("show(v(), n);"); show(«0|n»); }`, shows: "2 3\n3"},
+	{name: "a top level in progress goes on in the new code",
+		script: `«|var early = 1;» wait(); var late = «3|4 + early»; function main() { show(«"old"|"new"», late); }`, shows: "new 5"},
+	{name: "a function may be renamed",
+		script: `function «ship|send»(x) { wait(); return x; } function main() { show(«ship|send»(4)«|, 5»); }`, shows: "4 5"},
+	{name: "a sort in progress goes on",
+		script: `function main() { var a = [2, 3, 1]; array_sort_by_values(a, function(x, y) { wait(); return x > y; }); show(array_join(a, «""|"-"»)); }`, shows: "1-2-3"},
+	{name: "a template and a replacement keep their text",
+		script: `function main() { show(<>a${"1 2" =~ e/\d/Rg $0 ~ wait() ~ «"x"|"y"»}«b|c»</>); }`, wakes: 1, shows: "a1x 2yc"},
+	{name: "a reworded text before the call is worked out again",
+		script: `var o = [id: 7]; function main() { show("«order|Order» $o.id: ${wait()}.", «|"!"»); }`, shows: "Order 7: . !"},
+	{name: "an operand keeps its value",
+		script: `var n = 1; function f() { n = 10; wait(); return 5; } function main() { show(n + f()«|, n»); }`, shows: "6 10"},
+	{name: "an operator in progress stays in a function that has not changed",
+		script: `object N { method operator_add(a, b) { wait(); return «1|2»; } } function main() { show(new N() + 1); }`, shows: "2"},
+
+	{name: "a wait that is gone is refused",
+		script: "function main() {\n«wait();|» show(«1|2»); }", shows: "1", refusal: "test.spl:2: the call of wait has no match in the new version; name its new line with --map 2=NEW_LINE, or let this call end on its old code with --finish-old main"},
+	{name: "so is the first of two, when it is gone",
+		script: `function main() { «wait(); show(1);|» show(2); wait(); show(3); }`, shows: "1\n2\n3", refusal: "has no match"},
+	{name: "a wait that may be either of two is refused",
+		script: "function main() { show(1);\nwait();«|\nshow(0);\nwait();» show(2); }", shows: "1\n2", refusal: "it may now be that of line 2 or 4; say which, as in --map 2=2"},
+	{name: "the operator may say which",
+		script: "function main() { show(1);\nwait();«|\nshow(0);\nwait();» show(2); }", choices: Choices{Lines: map[int]int{2: 4}}, shows: "1\n2",
+		skipped: []string{"test.spl:2: wait();", "test.spl:3: show(0);"}},
+	{name: "but not a line with no call",
+		script: "function main() {\nwait();«|\n» }", choices: Choices{Lines: map[int]int{2: 3}}, refusal: "--map names line 3, where the function main has no call"},
+	{name: "a call may end on its old code",
+		script:  `function v() { return «1|2»; } function main() { «wait(); show("old", v());|» }`,
+		choices: Choices{FinishOld: []string{"main"}}, shows: "old 2", warnings: []string{"the function main ends on its old code"}},
+	{name: "then a function that it needs may not go",
+		script:  `«function ship() { show("old"); }|» function main() { foreach i ([1, 2]) { «ship();|» wait(); } }`,
+		choices: Choices{FinishOld: []string{"main"}}, shows: "old\nold", refusal: "may still call ship"},
+	{name: "nor one that evaluated text needs",
+		script: `«function ship() { show("old"); }|» function main() { eval("wait(); ship();"); }`, shows: "old", refusal: "may still call ship"},
+	{name: "a statement that would run twice is refused",
+		script: `function main() { «show("charged");|» wait(); «|show("charged");» }`, shows: "charged", refusal: "would run twice"},
+	{name: "so is one that would never run",
+		script: `function main() { «|show("charged");» wait(); «show("charged");|» }`, shows: "charged", refusal: "would never run"},
+	{name: "a foreach cannot become a loop that counts",
+		script: `function main() { var l = [4, 5]; «foreach[] v (l) {|for (var i = 0; i < 2; i++) { var v = l[i];» wait(); show(v); } }`, wakes: 1, shows: "4\n5", refusal: "another kind of loop"},
+	{name: "nor the other way round",
+		script: `function main() { var l = [4, 5]; «while (elementsof l) { var v = shift l;|foreach[] v (l) {» wait(); show(v); } }`, shows: "4\n5", refusal: "no telling at which round"},
+	{name: "an operand that was never worked out is refused",
+		script: `function f() { return 1; } function main() { show(«|f() ~» wait()); }`, shows: "undef", refusal: "was not worked out before"},
+	{name: "so is one whose variable has changed since",
+		script: `var n = 1; function f() { n = 2; wait(); } function main() { show("«a|b» $n${f()}"); }`, shows: "a 1", refusal: "so have the variables that it read"},
+}
+
+var upgradeVariableTests = []upgradeTest{
+	{name: "a corrected table is used, by all that share it",
+		script: `var prices = [tea: «0|120»]; function bill(p) { wait(); show(p.tea, prices.tea); } function main() { bill(prices); }`, shows: "120 120", renewed: []string{"prices"}},
+	{name: "also one that statements fill in",
+		script: `var rates; rates.jp = 10; «|rates.us = 7;» var twice = rates.jp * «2|3»; function main() { wait(); show(elementsof rates, twice); }`, shows: "2 30", renewed: []string{"rates", "twice"}},
+	{name: "a global that is worked out from a changed one follows it",
+		script: `var base = «5|6», fee = base * 2; function main() { var quoted = fee + 1; wait(); show(fee, quoted); }`, shows: "12 11",
+		renewed: []string{"base", "fee"}, warnings: []string{"quoted was worked out from the old value of fee"}},
+	{name: "a loop over a changed list goes on through the old one",
+		script: `var l = [«|"z", »"a", "b"]; function main() { foreach[] v (l) { wait(); show(v); } show(l[0]); }`, shows: "a\nb\nz",
+		renewed: []string{"l"}, warnings: []string{"goes on through its old list"}},
+	{name: "a local constant and a field are renewed",
 		script: `object Job { static count = 0; var fee = «5|7», id; «|var tax = 2;» method total() { return «fee|fee + tax»; } }
-			function main() { var j = new Job(); j.id = 9; j.count++; wait(); show(j.total(), j.id, Job.count); }`,
-		shows: "7 9 1", warnings: []string{"the initialiser of Job.fee has changed"}},
-	{name: "a catch in progress knows the renewed class",
+			function main() { var j = new Job(), limit = «1|2»; j.id = 9; j.count++; wait(); show(j.total(), j.id, Job.count, limit); }`,
+		shows: "9 9 1 2", renewed: []string{"main.limit", "Job.fee"}},
+	{name: "new globals are initialised in order",
+		script: `var n = 1; «|var twice = double(n), more = twice + 1; function double(x) { return 2 * x; }» function main() { n = 4; wait(); show(«n|n, twice, more»); }`, shows: "4 8 9"},
+	{name: "a new initialiser may match a pattern",
+		script: `var n = 1; n++; «|var year = "2027/04" =~ s/(\d+).*/$1/R;» function main() { wait(); show(«0|year»); }`, shows: "2027"},
+	{name: "new statements behind are named",
+		script: "var n = 1;«|\nn += 2;»\nfunction main() {«|\nshow(\"hello\");\n» wait(); show(n); }", shows: "1", skipped: []string{`test.spl:4: show("hello");`, "test.spl:2: n += 2;"}},
+	{name: "a new counter starts now",
+		script: `function main() { «|var seen = 0;» foreach x ([1, 2, 3]) { wait(); «|seen++;» } show(«0|seen»); }`, wakes: 1, shows: "2"},
+	{name: "a renamed variable keeps its value",
+		script: `var «n|count» = 0; function main() { var «total|sum» = 0; foreach[] x ([1, 2]) { «total|sum» += x; «n|count»++; wait(); } show(«total, n|sum, count»); }`, wakes: 1, shows: "3 2"},
+	{name: "parameters move by name",
+		script: `function f(«a, b|b, a») { wait(); show(a, b); } function main() { f(«1, 2|2, 1»); }`, shows: "1 2", warnings: []string{"the call of f has changed"}},
+	{name: "a new nested function is made",
+		script: `function main() { var n = 2; n++; «|function twice() { return 2 * n; }» wait(); n++; show(«n|twice()»); }`, shows: "8"},
+	{name: "a closure gets the new code, and keeps its variables",
+		script: `function make() { var n = 5; «|var step = 10;» return function() { return «n++|n += step»; }; } function main() { var f = make(); f(); wait(); show(f(), f()); }`, shows: "16 26"},
+	{name: "a closure may use another variable of a call in progress",
+		script: `function each(l, f) { foreach[] x (l) f(x); } function run(tag) { each([1, 2], function(x) { wait(); show(«x|x, tag»); }); } function main() { run("t"); }`, shows: "1 t\n2 t"},
+	{name: "a method that was fetched moves too",
+		script: `object A { var v = 1; method get() { return «v|v + 1»; } } function main() { var get = (new A()).get; wait(); show(get()); }`, shows: "2"},
+	{name: "a method that is gone uncovers the parent's",
+		script: `object A { method f() { return 1; } } object B A { «method f() { return 2; }|» } function main() { var b = new B(); wait(); show(b.f()); }`, shows: "1"},
+	{name: "a catch knows the renewed class",
 		script: `object Late { «|var why = "new";» } function f() { throw new Late(); } function main() { try (e) { wait(); f(); catch Late: show(e["why"]); } }`, shows: "new"},
 	{name: "a function that the script has reassigned stays so",
 		script: `function hook() { return «1|2»; } function main() { hook = function() { return 3; }; wait(); show(hook()); }`, shows: "3"},
 	{name: "a function may become a variable",
 		script: `«function limit() { return 1; }|var limit = 2;» function f() { show(«limit()|limit»); } function main() { f(); wait(); f(); }`, shows: "1\n2"},
-	{name: "a function that has been passed may go",
-		script: `«function early() { show("early"); }|» function main() { «early();|» wait(); show("early()"); }`,
-		shows:  "early\nearly()", warnings: []string{"the function main has changed"}},
 
-	{name: "a function that lies ahead may not go",
-		script: `«function ship() { show("old"); }|» function main() { wait(); «ship();|» }`, shows: "old", refusal: "may still call ship"},
-	{name: "nor one that a loop comes back to",
-		script: `«function ship() { show("old"); }|» function main() { foreach i ([1, 2]) { «ship();|» wait(); } }`, shows: "old\nold", refusal: "may still call ship"},
-	{name: "nor one that a handler calls",
-		script: `«function undo() { show("old"); }|» function main() { try (e) { wait(); throw 1; catch Exception: «undo();|» } }`, shows: "old", refusal: "may still call undo"},
-	{name: "nor one that a stored closure calls",
-		script: `«function ship() { show("old"); }|» var later = [function() { «ship();|» }]; function main() { wait(); later[0](); }`, shows: "old", refusal: "may still call ship"},
-	{name: "nor one that text to be evaluated calls",
-		script: `«function ship(n) { show(n); }|» function main() { var n = 1; wait(); «eval("show(0, ship($n));");|» }`, shows: "1\n0 undef", refusal: "may still call ship"},
-	{name: "nor one that text to be forked calls",
-		script: `«function work() {}|» function main() { wait(); «if (argc) task_create("w", "work();");|» show("old"); }`, shows: "old", refusal: "may still call work"},
+	{name: "a changed constant that the process changed too is refused",
+		script: `var n = «1|100»; function main() { n = 4; wait(); show(n); }`, shows: "4", refusal: "say --keep n, --reset n or --value n=JSON"},
+	{name: "it may be kept", script: `var n = «1|100»; function main() { n = 4; wait(); show(n); }`, choices: Choices{Keep: []string{"n"}}, shows: "4"},
+	{name: "or reset", script: `function main() { var n = «1|100»; n++; wait(); show(n); }`, choices: Choices{Reset: []string{"main.n"}}, shows: "100", renewed: []string{"main.n"}},
+	{name: "or given a value", script: `var n = «1|100»; function main() { n = 4; wait(); show(n); }`, choices: values("n", Int(9)), shows: "9", renewed: []string{"n"}},
+	{name: "a global's initialiser may be run again",
+		script: `function f() { return «1|2»; } var n = f(); function main() { wait(); show(n); }`, choices: Choices{Reset: []string{"n"}}, shows: "2", renewed: []string{"n"}},
+	{name: "a choice must name a variable", script: `var total; function main() { wait(); «|total++;» }`, choices: Choices{Keep: []string{"totl"}}, refusal: `no variable "totl" (did you mean`},
+	{name: "a new local that would be read unset is refused",
+		script: `function main() { var n = 2; «|var fee = n * 3;» wait(); show(«n|fee»); }`, shows: "2", refusal: "fee has no value yet, and would be read unset; give it one with --value fee=JSON"},
+	{name: "unless it is given", script: `function main() { var n = 2; «|var fee = n * 3;» wait(); show(«n|fee»); }`, choices: values("fee", Int(6)), shows: "6", skipped: []string{"test.spl:1"}},
+	{name: "or set before it is read", script: `function main() { var n = 2; «|var fee = n * 3;» wait(); «|fee = 1;» show(«n|fee»); }`, shows: "1", skipped: []string{"test.spl:1"}},
+	{name: "a new constant that a statement behind would have changed is refused",
+		script: "function main() { var n = 2; «|var fee = 0;\nif (n) fee = 5;» wait(); show(«n|fee»); }", shows: "2", refusal: "test.spl:2 would have set it by now"},
+	{name: "also a global that a function behind would have set",
+		script: `«|var rate = 0; function look() { rate = 5; }» function main() { «|look();» wait(); show(«1|rate»); }`, shows: "1", refusal: "would have set it by now"},
+	{name: "a sum that may have been renamed is refused",
+		script: `function main() { var «total|sum» = 0; foreach[] x ([1, 2]) { «total += x|sum = sum + x»; wait(); } show(«total|sum»); }`, shows: "3", refusal: "it may stand for the old variable total"},
+	{name: "so is a local that has become a global",
+		script: `«|var total = 0;» function main() { «var total = 0;|» foreach[] x ([1, 2]) { total += x; wait(); } show(total); }`, shows: "3", refusal: "the old local variable of that name"},
+	{name: "a closure cannot get a variable of a call that has ended",
+		script: `function make(n) { return function() { return «1|n»; }; } function main() { var f = make(5); wait(); show(f()); }`, shows: "1", refusal: "--finish-old make"},
+	{name: "a closure that is gone is refused",
+		script: `var later; function main() { «later = function() { return 1; };|» wait(); show(later()); }`, shows: "1", refusal: "still holds the closure of line 1"},
 	{name: "a new initialiser may not wait",
-		script: `«|var x = wait();» function main() { wait(); show("old"); }`, shows: "old", refusal: "the declaration of x waits"},
+		script: `«|var x = wait();» function main() { wait(); show("«old|new»"); }`, shows: "old", refusal: "the declaration of x waits"},
 	{name: "a new initialiser may not fail",
-		script: `«|var x = 1 / 0;» function main() { wait(); show("old"); }`, shows: "old", refusal: "test.spl:1: division by zero"},
+		script: `«|var x = 1 / 0;» function main() { wait(); show("«old|new»"); }`, shows: "old", refusal: "division by zero"},
 }
 
 var versionChoice = regexp.MustCompile(`«([^|]*)\|([^»]*)»`)
 
+func checkRefusal(t *testing.T, err error, want string) {
+	t.Helper()
+	if (err != nil) != (want != "") || err != nil && !strings.Contains(err.Error(), want) {
+		t.Errorf("got the error %v, want %q", err, want)
+	}
+}
+
+func checkLines(t *testing.T, what string, got, pieces []string) {
+	t.Helper()
+	for i, piece := range pieces {
+		if i >= len(got) || !strings.Contains(got[i], piece) {
+			t.Errorf("%s: got %q, want %q", what, got, pieces)
+		}
+	}
+	if len(got) > len(pieces) {
+		t.Errorf("%s: got %q, want %q", what, got, pieces)
+	}
+}
+
 func TestUpgrade(t *testing.T) {
 	t.Parallel()
-	for _, test := range upgradeTests {
+	for _, test := range append(upgradeCallTests, upgradeVariableTests...) {
 		t.Run(test.name, func(t *testing.T) {
 			s := newSleeper(t, versionChoice.ReplaceAllString(test.script, "$1"))
-			warnings, err := s.upgrade(versionChoice.ReplaceAllString(test.script, "$2"))
-			if (err != nil) != (test.refusal != "") || err != nil && !strings.Contains(err.Error(), test.refusal) {
-				t.Errorf("got the error %v, want %q", err, test.refusal)
+			for range test.wakes {
+				s.wake()
 			}
-			if len(warnings) != len(test.warnings) {
-				t.Fatalf("got the warnings %q, want %q", warnings, test.warnings)
-			}
-			for i, piece := range test.warnings {
-				if !strings.Contains(warnings[i], piece) {
-					t.Errorf("got the warning %q, want %q", warnings[i], piece)
-				}
-			}
+			report, err := s.upgrade(versionChoice.ReplaceAllString(test.script, "$2"), test.choices)
+			checkRefusal(t, err, test.refusal)
+			checkLines(t, "renewed", report.Renewed, test.renewed)
+			checkLines(t, "skipped", report.Skipped, test.skipped)
+			checkLines(t, "warnings", report.Warnings, test.warnings)
 			s.finish(test.shows)
 		})
 	}
 }
 
-func TestUpgradesInARowLeaveEachCallOnItsOwnVersion(t *testing.T) {
+func TestAVariableThatAnUpgradeLeftUnsetIsNotReadAfterTheNext(t *testing.T) {
+	t.Parallel()
+	for _, script := range []string{
+		`function main() { var n = 2; %s wait(); show(%s); }`,
+		`function main() { var n = 2; %s wait(); eval("n++;"); show(%s); }`,
+		`function make(n) { %s return function() { eval("n++;"); return %s; }; } function main() { var f = make(2); wait(); show(f()); }`,
+	} {
+		s := newSleeper(t, fmt.Sprintf(script, "", "n"))
+		_, err := s.upgrade(fmt.Sprintf(script, "var fee = n * 3;", "n"), Choices{})
+		checkRefusal(t, err, "")
+		_, err = s.upgrade(fmt.Sprintf(script, "var fee = n * 3;", "fee"), Choices{})
+		checkRefusal(t, err, "fee has no value yet")
+	}
+}
+
+func TestUpgradesInARowMoveEveryCall(t *testing.T) {
 	t.Parallel()
 	version := func(n int) string {
-		return fmt.Sprintf(`function dive(depth) { wait(); if (depth < 3) dive(depth + 1); show(%d); } function main() { dive(0); }`, n)
+		return fmt.Sprintf(`var v = %d; function dive(depth) { wait(); if (depth < 3) dive(depth + 1); show(%[1]d, v); } function main() { dive(0); }`, n)
 	}
 	s := newSleeper(t, version(1))
-	for _, n := range []int{2, 3, 1} {
-		if _, err := s.upgrade(version(n)); err != nil {
+	for i, choices := range []Choices{{FinishOld: []string{"dive"}}, {FinishOld: []string{"dive"}, Keep: []string{"v"}}, {Reset: []string{"v"}}} {
+		if _, err := s.upgrade(version(i+2), choices); err != nil {
 			t.Fatal(err)
 		}
 		s.wake()
 	}
-	s.finish("1\n3\n2\n1")
+	s.finish("4 4\n4 4\n4 4\n4 4")
+}
+
+// The outline of a stored version comes from compiling its text again. So this
+// fails if the compiler changes how it uses registers for code that a release could store.
+func TestStoredFormatsCanBeUpgraded(t *testing.T) {
+	t.Parallel()
+	source := readText(t, "testdata/formats/all.spl")
+	scripts, _ := filepath.Glob("testdata/formats/*/bytecode")
+	for _, script := range scripts {
+		dir := filepath.Dir(script)
+		program, err := Load([]byte(readText(t, script)), Options{
+			Library: scriptTestLibrary, Sources: func() ([]Source, error) { return []Source{{"test.spl", source}}, nil },
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s := fixtureSleeper(t, program)
+		s.snapshot = []byte(readText(t, filepath.Join(dir, "snapshot")))
+		if _, err := s.upgrade("\n"+source+"\nvar added = 1;", Choices{}); err != nil {
+			t.Fatal(dir, err)
+		}
+		s.versions[0] = nil // nothing may need it any more
+		s.finish(mendedOutput.Replace(strings.TrimSuffix(readText(t, filepath.Join(dir, "output")), "\n")))
+	}
+}
+
+func TestMoveToAndSet(t *testing.T) {
+	t.Parallel()
+	const script = `var order = [qty: 1];
+function ask(n) { var answer = 0; wait(); return answer + n; }
+function main() {
+	var total = 0;
+	foreach[] x ([1, 2]) {
+		total += ask(x);
+		var fee = 3, tax = total * 2;
+		show(x, total, fee);
+		show(tax, order.qty);
+	}
+	foreach y ([1])
+		show(total);
+}`
+	move := func(line int, values map[string]Value) func(*Machine, *Task) error {
+		return func(m *Machine, task *Task) error { return m.MoveTo(t.Context(), task, line, values) }
+	}
+	set := func(path string) func(*Machine, *Task) error {
+		return func(m *Machine, task *Task) error { return m.Set(task, path, Int(10)) }
+	}
+	for _, test := range []struct {
+		repair         func(*Machine, *Task) error
+		shows, refusal string
+	}{
+		{repair: move(4, nil), shows: "1 1 3\n2 1\n2 3 3\n6 1\n3"},
+		{repair: move(6, nil), shows: "2 3 3\n6 1\n3"},
+		{repair: move(8, map[string]Value{"tax": Int(7)}), shows: "2 1 3\n7 1\n1"},
+		{repair: move(11, nil), shows: "1"},
+		{repair: move(8, nil), refusal: "test.spl:7: tax has no value yet"},
+		{repair: move(12, nil), refusal: "the foreach of test.spl:11 is not in progress"},
+		{repair: move(10, nil), refusal: "starts on line 10; name one in the function ask or the function main"},
+		{repair: set("answer"), shows: "2 13 3\n26 1\n13"},
+		{repair: set("main.total"), shows: "2 12 3\n24 1\n12"},
+		{repair: set("order.qty"), shows: "2 3 3\n6 10\n3"},
+		{repair: set("totl"), refusal: `no variable "totl" here (did you mean`},
+		{repair: set("total.x"), refusal: `total is a number, which has no member "x"`},
+	} {
+		s := newSleeper(t, script)
+		s.wake()
+		s.output.Reset()
+		m, task := s.restore()
+		err := test.repair(m, task)
+		if checkRefusal(t, err, test.refusal); err == nil {
+			s.save(m, task)
+			s.finish(test.shows)
+		}
+	}
 }

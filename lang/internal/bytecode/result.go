@@ -87,7 +87,7 @@ func (t *tracker) goOn(h holding) {
 	if shapes[in.Op].c == target {
 		t.follow(h.at(int(in.C), h.register))
 	}
-	if !in.ends() && !in.overwrites(h.register) {
+	if !in.ends() && !in.Overwrites(h.register) {
 		t.follow(h.at(h.pc+1, h.register))
 	}
 }
@@ -132,8 +132,8 @@ func (in Instr) reads(r int) bool {
 	return a <= r && r < a+shapes[in.Op].a && !in.onlySetsA()
 }
 
-// overwrites reports whether register r has lost its value after the instruction.
-func (in Instr) overwrites(r int) bool {
+// Overwrites reports whether register r has lost its value after the instruction.
+func (in Instr) Overwrites(r int) bool {
 	if shapes[in.Op].b == arguments || in.Op == Eval || in.Op == ForStart {
 		return r >= int(in.A)
 	}

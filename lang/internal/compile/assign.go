@@ -51,6 +51,7 @@ func (f *function) member(op bytecode.Op, x syntax.Expr, to int) {
 
 // quietly is like expr, but a name or member that is not there gives undef.
 func (f *function) quietly(x syntax.Expr, to int) {
+	defer f.outline.holds(to, Value, x, 0)
 	switch x := x.(type) {
 	case *syntax.Ident:
 		f.at(x).read(f.resolve(x.Name), bytecode.Quiet, to)
@@ -141,6 +142,7 @@ func (f *function) load(p path) int {
 	for _, k := range p.keys {
 		f.emit(bytecode.GetMember, k.flags|bytecode.Quiet, register, register, k.index)
 	}
+	f.outline.holds(register, Value, p.at, 0)
 	return register
 }
 

@@ -24,15 +24,16 @@ func (f *function) call(x syntax.Expr, to int) {
 	case *syntax.New:
 		op = bytecode.New
 		f.expr(x.Class, base)
-		count, packing = f.arguments(x.Args, true)
+		count, packing = f.arguments(x, x.Args, true)
 	case *syntax.Call:
 		var isBuiltin bool
 		op, operand, isBuiltin = f.callee(x.Fn, base)
 		flags |= flagIf(x.PassThis, bytecode.PassThis)
-		count, packing = f.arguments(x.Args, !isBuiltin)
+		count, packing = f.arguments(x, x.Args, !isBuiltin)
 	}
 	f.callDepth--
 	f.at(x).wipeBelow(base)
+	f.outline.call(x, base)
 	f.emit(op, flags|packing, base, count, operand)
 	f.move(to, base)
 }
@@ -60,7 +61,7 @@ func (f *function) callee(fn syntax.Expr, base int) (op bytecode.Op, operand int
 }
 
 // arguments puts the arguments in the next registers, and says how.
-func (f *function) arguments(args []syntax.Arg, shared bool) (count int, flags uint8) {
+func (f *function) arguments(call syntax.Expr, args []syntax.Arg, shared bool) (count int, flags uint8) {
 	positional := 0
 	for _, arg := range args {
 		switch arg.Kind {
@@ -93,7 +94,13 @@ func (f *function) arguments(args []syntax.Arg, shared bool) (count int, flags u
 		f.emit(bytecode.NewTable, 0, f.temp(), 0, 0)
 	}
 	end := f.top
-	for _, arg := range args {
+	for i, arg := range args {
+		if flags&bytecode.ListedArgs != 0 {
+			f.outline.holds(first, ListedArgs, call, i)
+		}
+		if flags&bytecode.NamedArgs != 0 {
+			f.outline.holds(named, NamedArgs, call, i)
+		}
 		switch {
 		case arg.Kind == syntax.NamedArg:
 			f.addEntry(named, &syntax.StringLit{Value: arg.Name}, arg.Value)
@@ -116,6 +123,7 @@ func (f *function) arguments(args []syntax.Arg, shared bool) (count int, flags u
 // argument is like expr. If shared, the callee can fill an uninitialised variable.
 func (f *function) argument(x syntax.Expr, shared bool, to int) {
 	defer f.free(f.top)
+	defer f.outline.holds(to, Value, x, 0)
 	id, isName := x.(*syntax.Ident)
 	holder, _ := parts(x)
 	switch {

@@ -28,6 +28,8 @@ type Options struct {
 	Pauses bool
 	// ReturnLastCall makes text whose last statement is a call give its result.
 	ReturnLastCall bool
+
+	outlined bool
 }
 
 // A Result is a compiled script.
@@ -46,7 +48,7 @@ const maxWarnings = 100
 // Script compiles a script.
 func Script(name, src string, options Options) (result Result, fault *syntax.Error) {
 	defer catch(&fault)
-	c := generate(name, src, options, true)
+	c := generate(parse(name, src, options), options, true)
 	c.checkNames()
 	slices.SortStableFunc(c.warnings, func(a, b *syntax.Error) int { return a.Line - b.Line })
 	return Result{c.unit, c.program.Files, c.warnings}, nil
@@ -55,7 +57,7 @@ func Script(name, src string, options Options) (result Result, fault *syntax.Err
 // Text compiles text for eval. The code suits any scope.
 func Text(text string, options Options) (unit *bytecode.Unit, fault *syntax.Error) {
 	defer catch(&fault)
-	return generate(TextName, text, options, false).unit, nil
+	return generate(parse(TextName, text, options), options, false).unit, nil
 }
 
 // catch ends the panic by which the first error leaves the compiler.
@@ -84,6 +86,7 @@ type compiler struct {
 	consts    map[bytecode.Const]int
 	names     map[string]int
 	files     map[*syntax.File]int
+	outlines  []*FuncOutline
 	variables int // how many have been made; this numbers them
 
 	// known holds the names that the script may declare other than as locals.
@@ -106,11 +109,15 @@ type use struct {
 	scope  *scope
 }
 
-func generate(name, src string, options Options, isScript bool) *compiler {
+func parse(name, src string, options Options) *syntax.Program {
 	program, err := syntax.Parse(name, src, options.Syntax)
 	if err != nil {
 		panic(err)
 	}
+	return program
+}
+
+func generate(program *syntax.Program, options Options, isScript bool) *compiler {
 	learnt := &lessons{cells: map[int]bool{}, scoped: map[int]bool{}}
 	pass := func() *compiler {
 		c := &compiler{

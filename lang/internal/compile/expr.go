@@ -9,6 +9,7 @@ import (
 // writesLast(x). It leaves no other register taken.
 func (f *function) expr(x syntax.Expr, to int) {
 	defer f.free(f.top)
+	defer f.outline.holds(to, Value, x, 0)
 	f.at(x)
 	switch x := x.(type) {
 	case *syntax.IntLit:
@@ -169,7 +170,8 @@ func (f *function) loadText(text string, to int) {
 
 func (f *function) array(x *syntax.ArrayLit, to int) {
 	f.emit(bytecode.NewTable, 0, to, 0, 0)
-	for _, elem := range x.Elems {
+	for i, elem := range x.Elems {
+		f.outline.holds(to, Begun, x, i)
 		f.addEntry(to, elem.Key, elem.Value)
 	}
 }
@@ -191,7 +193,8 @@ func (f *function) concat(x *syntax.Concat, to int) {
 		parts = []syntax.Expr{parts[0], &syntax.StringLit{Pos: x.Pos}}
 	}
 	f.expr(parts[0], to)
-	for _, part := range parts[1:] {
+	for i, part := range parts[1:] {
+		f.outline.holds(to, Begun, x, i+1)
 		top := f.top
 		f.emit(bytecode.Concat, 0, to, to, f.operand(part))
 		f.free(top)
@@ -212,6 +215,7 @@ func (f *function) templateText(x *syntax.Template, to int) {
 	outer := f.template
 	f.template = to
 	f.loadText("", to)
+	f.outline.holds(to, TemplateText, nil, 0)
 	f.embedded(x.Body)
 	f.template = outer
 }

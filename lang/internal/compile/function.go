@@ -13,6 +13,8 @@ type function struct {
 	out   *bytecode.Func
 	outer *function
 	scope *scope
+	// outline is nil unless the script is compiled for its outline.
+	outline *FuncOutline
 
 	// Registers are taken and freed as a stack, of height top.
 	top int
@@ -24,8 +26,9 @@ type function struct {
 
 	pos       syntax.Pos // of the instructions that come next
 	loop      *loop
-	walk      int // the first register of the innermost foreach, or none
-	template  int // the register of the innermost template's text
+	round     syntax.Node // the innermost loop whose body is being compiled
+	walk      int         // the first register of the innermost foreach, or none
+	template  int         // the register of the innermost template's text
 	inline    *inline
 	callDepth int // how many calls' arguments are being compiled
 
@@ -41,7 +44,7 @@ const none = -1
 func (c *compiler) begin(outer *function, at syntax.Node, name string, params []*syntax.Ident, body []syntax.Stmt) *function {
 	out := &bytecode.Func{Index: len(c.unit.Funcs), Name: name}
 	c.unit.Funcs = append(c.unit.Funcs, out)
-	f := &function{compiler: c, out: out, outer: outer, pos: at.Position(), walk: none}
+	f := &function{compiler: c, out: out, outer: outer, pos: at.Position(), walk: none, outline: c.newOutline(out, at, body)}
 	if outer != nil {
 		f.scope = outer.scope
 	}
@@ -50,7 +53,7 @@ func (c *compiler) begin(outer *function, at syntax.Node, name string, params []
 	f.open(locals)
 	first := f.reserve(len(params))
 	for i, param := range params {
-		f.bind(param.Name, first+i)
+		f.bind(at, param.Name, first+i)
 	}
 	if c.scoped[out.Index] {
 		f.emit(bytecode.NewScope, 0, 0, 0, 0)
@@ -59,9 +62,9 @@ func (c *compiler) begin(outer *function, at syntax.Node, name string, params []
 		// Until its own first match, it sees the captures of the code around it.
 		register := f.temp()
 		f.read(f.resolve(bytecode.CapturesName), bytecode.Quiet, register)
-		f.bind(bytecode.CapturesName, register)
+		f.bind(at, bytecode.CapturesName, register)
 	} else if c.isScript && out.Index == 0 {
-		f.reserve(1) // so that a version which adds a match does not seem to change every initialiser
+		f.reserve(1) // unused, but stored processes have their registers counted with it
 	}
 	return f
 }
@@ -184,7 +187,7 @@ func (f *function) scriptBody(body []syntax.Stmt) {
 			if global.Kind == bytecode.GlobalObject {
 				f.emit(bytecode.Call, 0, register, 0, 0)
 			}
-			f.define(name, false, register)
+			f.define(s, false, register)
 		case global.Kind == bytecode.GlobalObject:
 			f.at(s).read(f.resolve(name), bytecode.Quiet, register) // makes it, if nothing has yet
 		}
@@ -244,6 +247,9 @@ func (f *function) emit(op bytecode.Op, x uint8, a, b, c int) int {
 		f.unset = slices.DeleteFunc(f.unset, func(register int) bool { return register == a })
 	}
 	out.Code = append(out.Code, in)
+	if f.outline != nil && in.Overwrites(a) {
+		f.outline.holds(a, Unknown, nil, 0)
+	}
 	return line.PC
 }
 

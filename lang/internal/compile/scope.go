@@ -37,6 +37,7 @@ type variable struct {
 	// Functions inside see it all along, as they may be called later.
 	declared bool
 	local    int // its index in Func.Locals, or none
+	outline  *Variable
 }
 
 // A ref says where a variable is: in a register, or else as an instruction's X,
@@ -121,23 +122,27 @@ func (f *function) declareAhead(body []syntax.Stmt) {
 func (f *function) place(v *variable, register int) {
 	v.register, v.local = register, len(f.out.Locals)
 	f.out.Locals = append(f.out.Locals, bytecode.Local{Name: v.name, Register: register, Start: f.pc()})
+	f.outline.place(v, f.cells[v.number], f.round)
 }
 
 // bind declares a variable whose first value is in the register that it keeps.
-func (f *function) bind(name string, register int) {
+func (f *function) bind(at syntax.Node, name string, register int) {
 	v := f.newVariable(name)
 	if f.cells[v.number] {
 		f.emit(bytecode.NewCell, 1, register, 0, 0)
 	}
 	f.place(v, register)
 	v.declared = true
+	f.outline.declare(v, at)
 }
 
 // define runs a declaration of the current scope, whose value is in the top
 // register. It frees that register, or gives it to the variable.
-func (f *function) define(name string, static bool, register int) {
+func (f *function) define(s syntax.Stmt, static bool, register int) {
+	name := declaredName(s)
 	v := f.scope.byName[name]
 	v.declared = true
+	defer f.outline.declare(v, s)
 	switch {
 	case f.scope.kind == members:
 		f.emit(bytecode.Define, flagIf(static, 1), register, f.text(name), 0)
@@ -218,6 +223,7 @@ func (f *function) upvalue(v *variable) int {
 	}
 	f.upvalues[v] = len(f.out.Upvalues)
 	f.out.Upvalues = append(f.out.Upvalues, up)
+	f.outline.capture(v)
 	return f.upvalues[v]
 }
 

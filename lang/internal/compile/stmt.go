@@ -35,7 +35,7 @@ func (f *function) statements(body []syntax.Stmt) {
 }
 
 func (f *function) statement(s syntax.Stmt) {
-	f.at(s)
+	f.at(s).outline.statement(s, f.top)
 	if f.Pauses {
 		f.emit(bytecode.Pause, 0, 0, 0, 0)
 	}
@@ -49,6 +49,7 @@ func (f *function) statement(s syntax.Stmt) {
 		f.effect(s.X)
 	case *syntax.Emit:
 		f.emit(bytecode.Concat, 0, f.template, f.template, f.operand(s.X))
+		f.outline.holds(f.template, TemplateText, nil, 0)
 	case *syntax.Import:
 		inObject := f.scope.kind == members
 		if !inObject {
@@ -113,7 +114,7 @@ func (f *function) declaration(s syntax.Stmt) {
 		f.emit(bytecode.Closure, 0, register, f.object(f, s), 0)
 		f.emit(bytecode.Call, 0, register, 0, 0)
 	}
-	f.at(s).define(name, static, register)
+	f.at(s).define(s, static, register)
 	f.land(kept...)
 }
 
@@ -171,8 +172,10 @@ func (f *function) repeat(s *syntax.Loop) {
 	if s.Test != nil && !s.TestLast {
 		toTest = append(toTest, f.jump())
 	}
-	start := f.pc()
+	start, round := f.pc(), f.round
+	f.round = s
 	breaks := f.loopBody(s.Body)
+	f.round = round
 	if s.Step != nil {
 		f.effect(s.Step)
 	}
@@ -191,14 +194,15 @@ func (f *function) foreach(s *syntax.Foreach) {
 	f.expr(s.List, walk)
 	f.reserve(bytecode.ForRegisters - 1)
 	f.at(s).emit(bytecode.ForStart, 0, walk, 0, 0)
+	f.outline.holds(walk, Walk, s, 0)
 	toNext := f.jump()
-	start := f.pc()
-	f.walk = walk
+	start, round := f.pc(), f.round
+	f.walk, f.round = walk, s
 	f.open(locals)
-	f.bind(s.Var.Name, walk+bytecode.ForItem)
+	f.bind(s, s.Var.Name, walk+bytecode.ForItem)
 	breaks := f.loopBody(s.Body)
 	f.close()
-	f.walk = outer
+	f.walk, f.round = outer, round
 	f.land(toNext)
 	f.at(s).emit(bytecode.ForNext, flagIf(s.Values, 1), walk, 0, start)
 	f.land(breaks...)
@@ -209,7 +213,7 @@ func (f *function) try(s *syntax.Try) {
 	if s.Var != nil {
 		register := f.temp()
 		f.optional(nil, register)
-		f.bind(s.Var.Name, register)
+		f.bind(s, s.Var.Name, register)
 	}
 	start := f.pc()
 	f.block(s.Body)

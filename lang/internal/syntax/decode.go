@@ -15,7 +15,7 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 func (p *parser) decode(name, src string) *File {
 	label := p.opts.Encoding
 	pragma, at := encodingPragma(name, src)
-	if pragma != "" {
+	if pragma != "" && !p.opts.Decoded {
 		label = pragma
 	}
 	encoding, err := charset.Declared(label)

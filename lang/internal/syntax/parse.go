@@ -16,6 +16,8 @@ type Options struct {
 	// Encoding names the encoding of files that have no #encoding line, such
 	// as "shift_jis". Empty means UTF-8.
 	Encoding string
+	// Decoded says that the files have been made UTF-8 already, whatever their #encoding lines say.
+	Decoded bool
 	// ReadFile reads a file that load or #file-as-* names. It is given the
 	// name as the script wrote it (load tries "x.spl", then "mod_x.spl"), and
 	// searches where it likes. If there is no such file, its error must match

@@ -133,6 +133,9 @@ func (l *listing) add(name string, v value.Value) {
 		}
 		l.seen[cell], v = true, cell.V
 	}
+	if v.IsMissing() { // an upgrade has added it, and nothing reads it
+		return
+	}
 	if l.searching {
 		l.secrets.search(name, v)
 	} else if name != bytecode.CapturesName && len(l.variables) < maxVariables {

@@ -32,6 +32,8 @@ type Machine struct {
 	// program is the version whose functions a call by name runs, and unit is its code.
 	program *Program
 	unit    *value.Unit
+	// older holds the other versions of which it has code.
+	older []*Program
 
 	globals value.Table // cells by name; one that is missing was deleted
 	states  value.Table // the modules' tables by name

@@ -23,6 +23,8 @@ type Program struct {
 	library *builtin.Library
 	// hoisted holds the functions and objects that are made when first needed.
 	hoisted map[string]bytecode.Global
+	// Owner is the caller's own record of the program.
+	Owner any
 
 	compile func(text Text) (*bytecode.Unit, error)
 	mu      sync.Mutex

@@ -182,7 +182,7 @@ func (l *linker) Script(key int64) (*value.Unit, error) {
 	if m.unit == nil {
 		m.program, m.unit = p, unit
 	} else {
-		l.older = append(l.older, unit)
+		l.older, m.older = append(l.older, unit), append(m.older, p)
 	}
 	return unit, nil
 }
@@ -269,9 +269,9 @@ func (f *frame) awaits(then continuation) bool {
 	if f.pc == 0 {
 		return false
 	}
-	switch op := f.last().Op; then {
+	switch then {
 	case store, stepBuiltin:
-		return bytecode.Call <= op && op <= bytecode.Eval
+		return f.last().IsCall()
 	case finishOperator:
 		return f.last().UsesA()
 	}

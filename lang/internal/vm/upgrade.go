@@ -17,64 +17,48 @@ func declarations(unit *bytecode.Unit) map[string]bytecode.Global {
 	return last
 }
 
-// An upgrade is the move of a machine to another version of its program.
-type upgrade struct {
-	*Machine
+// An Upgrade gives a machine the functions and objects of another version of its
+// program. Package upgrade moves the calls in progress, and settles the variables.
+type Upgrade struct {
+	// From is the version that the machine was on.
+	From *value.Unit
+
+	m        *Machine
 	old, new map[string]bytecode.Global
 	// gone holds the functions and objects that the new version lacks.
 	gone map[string]bool
 }
 
-// Upgrade moves the machine to p, as lang.Machine.Upgrade describes.
-func (m *Machine) Upgrade(ctx context.Context, p *Program, key int64) (warnings []string, err error) {
-	from := m.unit.Code
-	u := upgrade{m, declarations(from), declarations(p.unit), map[string]bool{}}
+// BeginUpgrade makes every call by name run the functions of p.
+func (m *Machine) BeginUpgrade(p *Program, key int64) *Upgrade {
+	u := &Upgrade{m.unit, m, declarations(m.unit.Code), declarations(p.unit), map[string]bool{}}
 	for name, g := range u.old {
-		if _, kept := u.new[name]; !kept && (g.Kind == bytecode.GlobalFunc || m.unmadeObject(name) != nil) {
+		if _, kept := u.new[name]; !kept && g.Kind != bytecode.GlobalVar {
 			u.gone[name] = true
 		}
 	}
-	m.program, m.unit, m.upgrading = p, p.instance(key), true
-	defer func() { m.upgrading = false }()
-
+	if key != m.unit.Key {
+		m.older = append(m.older, m.program)
+		m.program, m.unit = p, p.instance(key)
+	}
+	m.upgrading = true
 	u.replaceFunctions()
-	if err := u.each(bytecode.GlobalObject, func(g bytecode.Global) error { return u.renewObject(ctx, g) }); err != nil {
-		return nil, err
-	}
-	if err := u.checkNeeds(); err != nil {
-		return nil, err
-	}
-	warnings = append(u.changedCalls(), u.changedValues(from)...)
-	err = u.each(bytecode.GlobalVar, func(g bytecode.Global) error {
-		if old, known := u.old[g.Name]; known && old.Kind == bytecode.GlobalVar {
-			return nil
-		}
-		return u.initialise(ctx, g)
-	})
-	return warnings, err
+	return u
 }
 
-// each visits the new version's declarations of a kind, in order.
-func (u upgrade) each(kind bytecode.GlobalKind, visit func(bytecode.Global) error) error {
-	for _, g := range u.unit.Code.Globals {
-		if g.Kind == kind && u.new[g.Name] == g {
-			if err := visit(g); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
+// End lets the machine run as usual again.
+func (u *Upgrade) End() { u.m.upgrading = false }
 
 // replaceFunctions leaves alone a function's name to which the script has
 // assigned something else.
-func (u upgrade) replaceFunctions() {
+func (u *Upgrade) replaceFunctions() {
+	m := u.m
 	for name, g := range u.new {
-		if g.Kind == bytecode.GlobalFunc && !g.Hoisted() && cellUnder(&u.globals, value.Text(name)) == nil {
-			u.setGlobal(name, value.Missing())
+		if g.Kind == bytecode.GlobalFunc && !g.Hoisted() && cellUnder(&m.globals, value.Text(name)) == nil {
+			m.setGlobal(name, value.Missing())
 		}
 	}
-	for key, v := range u.globals.All() {
+	for key, v := range m.globals.All() {
 		name, cell := key.Text(), v.Cell()
 		fn := cell.V.Scalar().Func()
 		isDeclared := fn != nil && fn.Code.Name == name && fn.Unit.Code.IsScript()
@@ -86,39 +70,32 @@ func (u upgrade) replaceFunctions() {
 				cell.V = value.Missing()
 			}
 		case isDeclared && cell.V.Table() != nil: // it has members
-			cell.V.Table().SetScalar(u.declaration(g).Value())
+			cell.V.Table().SetScalar(m.declaration(g).Value())
 		case isDeclared || !wasFunction || !declared(cell):
-			cell.V = u.declaration(g).Value()
+			cell.V = m.declaration(g).Value()
 		}
 	}
 }
 
-func (u upgrade) renewObject(ctx context.Context, g bytecode.Global) error {
-	if g.Hoisted() && u.unmadeObject(g.Name) != nil {
-		return nil
+// RenewObjects gives the top-level objects their new methods and fields.
+func (u *Upgrade) RenewObjects(ctx context.Context) error {
+	m := u.m
+	for _, g := range m.unit.Code.Globals {
+		if g.Kind != bytecode.GlobalObject || u.new[g.Name] != g || g.Hoisted() && m.unmadeObject(g.Name) != nil {
+			continue
+		}
+		if err := finish(ctx, m.Call(m.declaration(g).Value(), nil)); err != nil {
+			return fmt.Errorf("the declaration of %s fails: %w", g.Name, err)
+		}
 	}
-	return finish(ctx, u.Call(u.declaration(g).Value(), nil), g.Name)
+	return nil
 }
 
-// initialise runs the declaration of a new variable, unless a request has made it.
-func (u upgrade) initialise(ctx context.Context, g bytecode.Global) error {
-	if declared(cellUnder(&u.globals, value.Text(g.Name))) {
-		return nil
-	}
-	t := u.Start("")
+// Initialise runs the declaration of one global.
+func (u *Upgrade) Initialise(ctx context.Context, g bytecode.Global) error {
+	t := u.m.Start("")
 	if len(t.frames) > 0 {
 		t.top().pc = g.Start
 	}
-	return finish(ctx, t, g.Name)
-}
-
-func finish(ctx context.Context, t *Task, name string) error {
-	for {
-		switch stop, err := t.Run(ctx, 0); stop {
-		case Done, Failed:
-			return err
-		case Waiting:
-			return fmt.Errorf("the declaration of %s waits, which it cannot do in an upgrade; set it with a request instead", name)
-		}
-	}
+	return finish(ctx, t)
 }

@@ -1,0 +1,236 @@
+package upgrade
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bose-workflow/bose/lang/internal/compile"
+	"github.com/bose-workflow/bose/lang/internal/syntax"
+)
+
+// A route says how a call in progress gets from one place to another: where each
+// register's value comes from. It depends on no process.
+type route struct {
+	// refusal says why there is no way.
+	refusal error
+
+	to       *function
+	from, at place
+	// unchanged says that the two functions have the same code, so every register stays.
+	unchanged bool
+
+	variables []variableRoute
+	walks     []walkRoute
+	operands  []operandRoute
+
+	// dropped holds the names of the old variables that change and that the new code lacks.
+	dropped []string
+	// setBehind gives, for each name that a statement behind the place sets once, that statement.
+	setBehind map[string]syntax.Node
+	report    Report
+}
+
+type routeKey struct {
+	from  *function
+	pc    int
+	begun bool
+	// line is where the operator has said that the call now is, or 0.
+	line int
+}
+
+// route gives the way from an instruction of an old function. lines is [Choices.Lines].
+func (c *comparison) route(from *function, pc int, begun bool, lines map[int]int) *route {
+	key := routeKey{from, pc, begun, lines[from.Code.LineAt(pc).Line]}
+	if c.routes[key] == nil {
+		r, err := c.findRoute(key)
+		if err != nil {
+			r = &route{refusal: err}
+		}
+		c.routes[key] = r
+	}
+	return c.routes[key]
+}
+
+func (c *comparison) findRoute(key routeKey) (*route, error) {
+	from, to := key.from, c.counterpart(key.from)
+	old := from.placeAt(key.pc, key.begun)
+	line := from.Code.LineAt(key.pc)
+	here := fmt.Sprintf("%s:%d", c.old.stored.Files[line.File], line.Line)
+	finish := "let this call end on its old code with --finish-old " + from.name()
+	if to == nil && key.line != 0 {
+		to = c.new.functionAt(key.line)
+	}
+	switch {
+	case to == nil:
+		return nil, fmt.Errorf("%s: %s is in progress, and the new version has no such function; name the new place with --map %d=NEW_LINE, or %s",
+			here, from.describe(), line.Line, finish)
+	case !from.sound || !to.sound:
+		return nil, fmt.Errorf("%s: the stored bytecode of %s does not fit its text; %s", here, from.describe(), finish)
+	case old.node == nil && key.pc == 0 && !key.begun:
+		return c.plan(c.pair(from, to), old, old, nil, nil)
+	case old.node == nil && from.sameCode(to):
+		return &route{to: to, from: old, at: old, unchanged: true}, nil
+	case old.node == nil:
+		return nil, fmt.Errorf("%s: %s has changed, and stands in the middle of an operation there, not at a call; try again later, or %s",
+			here, from.describe(), finish)
+	}
+
+	p := c.pair(from, to)
+	call := p.old.body().byNode[old.node]
+	target, err := p.target(call, key.line)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w, or %s", here, err, finish)
+	}
+	r, err := c.plan(p, old, place{to.Calls[target.node], target.node, true}, call, target)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; %s", here, err, finish)
+	}
+	r.reportChanges(p, call, target)
+	return r, nil
+}
+
+// placeAt gives the place of an instruction. Its node is nil unless that is a call that has begun.
+func (f *function) placeAt(pc int, begun bool) place {
+	if node := f.calls()[pc]; node != nil && begun {
+		return place{f.Calls[node], node, true}
+	}
+	if pc == 0 && !begun {
+		return place{Point: compile.Point{Height: f.parameters()}}
+	}
+	return place{Point: compile.Point{PC: pc}, begun: begun}
+}
+
+// functionAt gives the first function that has a call on a line, or nil.
+func (v *Version) functionAt(line int) *function {
+	for _, f := range v.functions {
+		if len(f.callsOn(line)) > 0 {
+			return f
+		}
+	}
+	return nil
+}
+
+func (f *function) callsOn(line int) []*step {
+	return slices.DeleteFunc(slices.Clone(f.body().steps), func(s *step) bool { return s.kind != callStep || placeOf(s.node).Line != line })
+}
+
+func (f *function) sameCode(other *function) bool {
+	return f.version.outline.Unit.Digest(f.Code) == other.version.outline.Unit.Digest(other.Code)
+}
+
+func (f *function) describe() string {
+	switch lit, _ := f.Node.(*syntax.FuncLit); {
+	case f.Node == nil:
+		return "the top level"
+	case lit == nil:
+		return "the object " + f.name()
+	case lit.Name == "":
+		return fmt.Sprint("the closure of line ", lit.Line())
+	}
+	return "the function " + f.name()
+}
+
+// describeCall names what a call calls.
+func describeCall(n syntax.Node) string {
+	if call, ok := n.(*syntax.Call); ok {
+		switch callee := call.Fn.(type) {
+		case *syntax.Ident:
+			return "the call of " + callee.Name
+		case *syntax.Member:
+			return "the call of " + callee.Name
+		}
+	}
+	return "the call"
+}
+
+// target gives the one new call that an old call has become. line is the operator's word on that, or 0.
+func (p *pair) target(call *step, line int) (*step, error) {
+	oldLine := placeOf(call.node).Line
+	if line != 0 {
+		return p.targetOn(call, line)
+	}
+	matches := p.match(call)
+	if len(matches) == 0 {
+		return nil, fmt.Errorf("%s has no match in the new version; name its new line with --map %d=NEW_LINE", describeCall(call.node), oldLine)
+	}
+	settle := fmt.Sprintf("--map %d=%d", oldLine, placeOf(matches[0].node).Line)
+	if len(matches) > 1 {
+		var lines []string
+		for _, match := range matches[:min(len(matches), 5)] {
+			lines = append(lines, strconv.Itoa(placeOf(match.node).Line))
+		}
+		return nil, fmt.Errorf("%s has no single match: it may now be that of line %s; say which, as in %s",
+			describeCall(call.node), strings.Join(lines, " or "), settle)
+	}
+	switch shift := p.shift(call, matches[0]); {
+	case shift.repeated != nil:
+		return nil, fmt.Errorf("%s has moved from before %s to after it, and so would run twice; allow that with %s",
+			where(shift.repeated.node), describeCall(call.node), settle)
+	case shift.lost != nil:
+		return nil, fmt.Errorf("%s has moved from after %s to before it, and so would never run; allow that with %s",
+			where(shift.lost.node), describeCall(call.node), settle)
+	}
+	return matches[0], nil
+}
+
+// targetOn picks a call among those of a new line.
+func (p *pair) targetOn(call *step, line int) (*step, error) {
+	kin := func(calls []*step) []*step {
+		return slices.DeleteFunc(slices.Clone(calls), func(s *step) bool { return p.family(s) != p.family(call) })
+	}
+	all := p.new.callsOn(line)
+	old, new := kin(p.old.callsOn(placeOf(call.node).Line)), kin(all)
+	switch {
+	case len(new) == 1:
+		return new[0], nil
+	case len(new) == len(old):
+		return new[slices.Index(old, call)], nil
+	case len(all) == 1:
+		return all[0], nil
+	case len(all) == 0:
+		return nil, fmt.Errorf("--map names line %d, where %s has no call; name the line of the call itself", line, p.new.describe())
+	}
+	return nil, fmt.Errorf("--map names line %d, which has several calls; put the right one on a line of its own", line)
+}
+
+// plan works out the registers. The steps are those of the two places, or nil at a function's start.
+func (c *comparison) plan(p *pair, from, at place, old, new *step) (*route, error) {
+	r := &route{to: p.new.function, from: from, at: at, setBehind: map[string]syntax.Node{}}
+	if new == nil {
+		r.at.Height = r.to.parameters()
+	}
+	c.planVariables(r, p, new)
+	if new == nil {
+		return r, nil
+	}
+	if err := r.planWalks(p, old, new); err != nil {
+		return nil, err
+	}
+	return r, r.planOperands(p)
+}
+
+// reportChanges notes what the operator should know of a move that can be made.
+func (r *route) reportChanges(p *pair, old, new *step) {
+	if p.family(old) != p.family(new) || !slices.EqualFunc(argumentsOf(old.node), argumentsOf(new.node), p.sameArgument) {
+		r.report.warn("%s: %s has changed, but has begun: it keeps what it was given, such as its deadline or its task",
+			where(new.node), describeCall(old.node))
+	}
+	given := map[syntax.Node]bool{}
+	for _, v := range r.variables {
+		for _, s := range v.statements {
+			given[s] = true
+		}
+	}
+	for _, s := range p.shift(old, new).skipped {
+		isOwn := s.statement == new.statement || s.kind == entryStep || s.kind == definitionStep
+		if !isOwn && !given[s.statement] && !r.to.version.isGlobal(s.statement) {
+			r.report.skip(s.statement)
+		}
+	}
+}
+
+func (p *pair) sameArgument(a, b syntax.Arg) bool {
+	return a.Kind == b.Kind && a.Name == b.Name && p.prints.of(a.Value) == p.prints.of(b.Value)
+}

@@ -1,0 +1,145 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/bose-workflow/bose/lang/internal/bytecode"
+	"github.com/bose-workflow/bose/lang/internal/value"
+	"github.com/bose-workflow/bose/lang/internal/vm"
+)
+
+// A settler gives variables their values in the new version, or refuses.
+type settler struct {
+	ctx     context.Context
+	edit    vm.Editor
+	choices Choices
+	report  Report
+	// refilled gives, for each container that was given a new constant's entries, a copy with the old ones.
+	refilled map[*value.Table]*value.Table
+	// renewed holds the names of the globals that got a new value.
+	renewed []string
+}
+
+func (s *settler) constant(code *bytecode.Unit) (value.Value, error) {
+	return s.edit.Evaluate(s.ctx, code, nil, value.NewTable())
+}
+
+func (q *question) isIn(names []string) bool {
+	return slices.Contains(names, q.name) || slices.Contains(names, q.fullName())
+}
+
+// given gives the value that the operator has chosen for a variable, if any.
+func (s *settler) given(q *question) (v value.Value, chosen bool, err error) {
+	for _, name := range []string{q.fullName(), q.name} {
+		if v, chosen := s.choices.Values[name]; chosen {
+			v, err := value.Copy(v)
+			return v, true, err
+		}
+	}
+	if !q.isIn(s.choices.Reset) {
+		return value.Undef, false, nil
+	}
+	if q.initial == nil {
+		return value.Undef, false, fmt.Errorf("%s: %s has no constant to be reset to; give it a value with --value %[2]s=JSON", where(q.node), q.name)
+	}
+	v, err = s.constant(q.initial)
+	return v, true, err
+}
+
+// first gives the value of a variable that the process does not have yet.
+func (s *settler) first(q *question) (value.Value, error) {
+	v, chosen, err := s.given(q)
+	switch {
+	case chosen || err != nil:
+		return v, err
+	case q.initial != nil && q.doubt == "":
+		return s.constant(q.initial)
+	case !q.needed:
+		return value.Missing(), nil // so that a later upgrade, whose code does read it, can tell
+	case q.name == bytecode.CapturesName:
+		return value.Undef, fmt.Errorf("the captures of a match would be read unset: %s", q.doubt)
+	case q.initial != nil:
+		return value.Undef, fmt.Errorf("%s: %s has no value yet, and %s; give it one with --value %[2]s=JSON, or its first with --reset %[2]s",
+			where(q.node), q.name, q.doubt)
+	}
+	return value.Undef, fmt.Errorf("%s: %s has no value yet, and would be read unset; give it one with --value %[2]s=JSON", where(q.node), q.name)
+}
+
+// A renewal is the check of a value against its old initialiser. It is made before
+// any variable changes, since one global's initialiser may read another.
+type renewal struct {
+	*question
+	old value.Value
+	// untouched says that the process has not changed the variable.
+	untouched bool
+}
+
+func (s *settler) examine(q *question, current value.Value) renewal {
+	r := renewal{question: q, untouched: q.unwritten && current.Table() == nil}
+	if q.changed && q.before != nil {
+		var err error
+		r.old, err = s.constant(q.before)
+		r.untouched = err == nil && equal(current, r.old)
+	}
+	return r
+}
+
+// renew gives the value of a variable that the process has.
+func (s *settler) renew(r renewal, current value.Value) (value.Value, error) {
+	v, chosen, err := s.given(r.question)
+	if err != nil || !chosen && (!r.changed || r.isIn(s.choices.Keep)) {
+		return current, err
+	}
+	if !chosen {
+		if v, err = s.constant(r.initial); err != nil {
+			return current, err
+		}
+		if r.before != nil && equal(r.old, v) || !r.untouched && !r.needed {
+			return current, nil
+		}
+	}
+	switch {
+	case equal(current, v):
+		return current, nil
+	case !chosen && !r.untouched:
+		return current, fmt.Errorf("%s: the initialiser of %s has changed, and the process may have changed %[2]s too; "+
+			"say --keep %[2]s, --reset %[2]s or --value %[2]s=JSON", where(r.node), r.name)
+	case r.owner == "":
+		s.renewed = append(s.renewed, r.name)
+	}
+	s.report.Renewed = appendNew(s.report.Renewed, r.fullName())
+	if table := current.Table(); table != nil && v.Table() != nil && r.untouched {
+		s.refill(table, v.Table())
+		return current, nil
+	}
+	return v, nil
+}
+
+// refill puts new entries in a container, so that whatever shares it sees them too.
+func (s *settler) refill(table, with *value.Table) {
+	if s.refilled == nil {
+		s.refilled = map[*value.Table]*value.Table{}
+	}
+	if s.refilled[table] == nil {
+		s.refilled[table] = table.Clone()
+	}
+	*table = *with
+}
+
+// equal reports whether a value is what a constant gives.
+func equal(v, constant value.Value) bool {
+	a, b := v.Table(), constant.Table()
+	switch {
+	case a != nil && a == b:
+		return true
+	case a != nil && b != nil:
+		// A container that holds itself is no constant, so the depth is that of the script's text.
+		return a.Scalar().Defined() == b.Scalar().Defined() && a.Parent() == b.Parent() &&
+			slices.EqualFunc(a.Keys(), b.Keys(), value.Same) && slices.EqualFunc(a.Values(), b.Values(), equal)
+	case v.Kind() == value.KindFloat && constant.Kind() != value.KindText:
+		return v.Text() == constant.Text() // format 1 made floats of the literals that are now decimals
+	}
+	return value.Same(v, constant)
+}

@@ -1,0 +1,313 @@
+// Package upgrade moves a machine to another version of its script, and a task to
+// another line. After an upgrade every call in progress stands at the matching
+// place of the new code, with its variables and loops.
+//
+// It never guesses. Where a place or a value is in doubt it fails, and names the
+// choice that settles it. The machine is then half changed, and must be dropped.
+//
+// The work has two halves. A comparison of two versions finds, for each place, a
+// route: which register comes from which. That depends on no process, and is
+// cached. A mover then applies the routes to one machine.
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/bose-workflow/bose/internal/spell"
+	"github.com/bose-workflow/bose/lang/internal/syntax"
+	"github.com/bose-workflow/bose/lang/internal/value"
+	"github.com/bose-workflow/bose/lang/internal/vm"
+)
+
+// Choices are the operator's answers. Their fields are those of lang.Choices.
+type Choices struct {
+	Keep, Reset []string
+	Values      map[string]value.Value
+	Lines       map[int]int
+	FinishOld   []string
+}
+
+// settle reports whether the operator has said what a variable is to hold.
+func (c Choices) settle(name string) bool {
+	_, given := c.Values[name]
+	return given || slices.Contains(c.Reset, name)
+}
+
+// A Report tells what an upgrade did, beyond moving the calls. Its fields are those of lang.Report.
+type Report struct{ Renewed, Skipped, Warnings []string }
+
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+func (r *Report) warn(format string, args ...any) {
+	r.Warnings = appendNew(r.Warnings, fmt.Sprintf(format, args...))
+}
+
+// maxSkipped bounds the statements that a report names.
+const maxSkipped = 50
+
+func (r *Report) skip(s syntax.Stmt) {
+	if len(r.Skipped) < maxSkipped {
+		r.Skipped = appendNew(r.Skipped, where(s)+": "+lineText(s))
+	}
+}
+
+func (r *Report) add(other Report) {
+	r.Skipped, r.Warnings = appendNew(r.Skipped, other.Skipped...), appendNew(r.Warnings, other.Warnings...)
+}
+
+// Versions gives the version of which a program is the code.
+type Versions func(*vm.Program) (*Version, error)
+
+// A mover applies routes to one machine.
+type mover struct {
+	settler
+	versions Versions
+	to       *Version
+	upgrade  *vm.Upgrade
+
+	frames map[*vm.Task][]vm.Frame
+	calls  []*call
+	// moved holds the new form of each function value, and settled the cells that have their new value.
+	moved   map[*value.Func]*value.Func
+	settled map[*value.Cell]bool
+	shared  []sharedVariable
+}
+
+func newMover(ctx context.Context, m *vm.Machine, versions Versions, choices Choices) *mover {
+	return &mover{
+		settler: settler{ctx: ctx, edit: vm.Edit(m), choices: choices}, versions: versions,
+		frames: map[*vm.Task][]vm.Frame{}, moved: map[*value.Func]*value.Func{}, settled: map[*value.Cell]bool{},
+	}
+}
+
+// locked runs work that reads or fills the caches of a comparison.
+func locked[T any](c *comparison, work func() T) T {
+	c.new.mu.Lock()
+	defer c.new.mu.Unlock()
+	return work()
+}
+
+// Upgrade moves a machine to the program p, as lang.Machine.Upgrade describes.
+func Upgrade(ctx context.Context, machine *vm.Machine, p *vm.Program, key int64, versions Versions, choices Choices) (_ Report, err error) {
+	m := newMover(ctx, machine, versions, choices)
+	if m.to, err = versions(p); err != nil {
+		return Report{}, err
+	}
+	c, err := m.comparison(m.edit.Code())
+	if err != nil {
+		return Report{}, err
+	}
+	if err := choices.check(c); err != nil {
+		return Report{}, err
+	}
+	changes := locked(c, c.globalChanges)
+	renewals := m.examineGlobals(changes)
+	m.upgrade = machine.BeginUpgrade(p, key)
+	defer m.upgrade.End()
+	m.dropGone(changes)
+
+	for _, phase := range []func() error{
+		m.moveCalls,
+		m.moveHeld,
+		func() error { return m.renewFields(changes) },
+		func() error { return m.upgrade.RenewObjects(ctx) },
+		func() error { return m.catchUpGlobals(c.old) },
+		func() error { return m.settleGlobals(changes, renewals) },
+		m.completeCalls,
+		m.checkShared,
+		m.upgrade.CheckNeeds,
+	} {
+		if err := phase(); err != nil {
+			return Report{}, err
+		}
+	}
+	return m.report, nil
+}
+
+// check refuses a choice that names nothing, since it would be ignored.
+func (c Choices) check(versions *comparison) error {
+	uses := versions.new.top().uses()
+	for _, name := range slices.Concat(c.Keep, c.Reset, slices.Sorted(maps.Keys(c.Values))) {
+		if !versions.new.hasVariable(name) {
+			return fmt.Errorf("the new version has no variable %q%s", name, spell.Hint(name, slices.Sorted(maps.Keys(uses))))
+		}
+	}
+	return nil
+}
+
+func (m *mover) comparison(old *value.Unit) (*comparison, error) {
+	version, err := m.versions(m.edit.Program(old.Code))
+	if err != nil {
+		return nil, err
+	}
+	m.to.mu.Lock()
+	defer m.to.mu.Unlock()
+	return m.to.compareWith(version), nil
+}
+
+// compare gives a function value's own function, and the comparison of its version with the new one.
+func (m *mover) compare(fn *value.Func) (*comparison, *function, error) {
+	c, err := m.comparison(fn.Unit)
+	if err != nil {
+		return nil, nil, err
+	}
+	return c, c.old.functions[fn.Code.Index], nil
+}
+
+// isOld reports whether fn is code of another version. Evaluated text belongs to none.
+func (m *mover) isOld(fn *value.Func) bool {
+	return fn.Unit.Code.IsScript() && fn.Unit.Key != m.edit.Code().Key
+}
+
+// finishesOld reports whether the operator has left f, or a function around it, on its old code.
+func (m *mover) finishesOld(f *function) bool {
+	return slices.Contains(m.choices.FinishOld, f.name()) || f.outer != nil && f.outer.outer != nil && m.finishesOld(f.outer)
+}
+
+// moveCalls moves the variables of all calls first, since a closure may need one of any call.
+func (m *mover) moveCalls() error {
+	for _, t := range m.edit.Tasks() {
+		frames := m.edit.Frames(t)
+		old := slices.Clone(frames)
+		m.frames[t] = frames
+		for i := range frames {
+			c := &call{Frame: &frames[i], old: old[i]}
+			if i+1 < len(old) {
+				c.callee = &old[i+1]
+			}
+			if err := m.moveCall(c); err != nil {
+				return err
+			}
+		}
+		if err := m.moveOrigin(m.edit.Origin(t)); err != nil {
+			return err
+		}
+	}
+	for _, c := range m.calls {
+		versions, _, err := m.compare(c.old.Func)
+		if err != nil {
+			return err
+		}
+		if c.Func, err = m.moveFunc(c.old.Func, versions, c.from, c.route.to); err != nil {
+			return err
+		}
+	}
+	return m.storeFrames()
+}
+
+func (m *mover) moveCall(c *call) error {
+	if !m.isOld(c.Func) {
+		return nil
+	}
+	versions, from, err := m.compare(c.Func)
+	if err != nil {
+		return err
+	}
+	if m.finishesOld(from) {
+		own := *c.Func // the value that it shares may yet move
+		c.Func = &own
+		m.report.warn("%s ends on its old code", from.describe())
+		return nil
+	}
+	c.from, c.route = from, locked(versions, func() *route { return versions.route(from, c.PC, c.Begun, m.choices.Lines) })
+	if c.route.refusal != nil {
+		return c.route.refusal
+	}
+	m.calls = append(m.calls, c)
+	return m.relocate(c)
+}
+
+func (m *mover) completeCalls() error {
+	for _, frames := range m.frames {
+		for i := 0; i < len(frames) && len(m.refilled) > 0; i++ {
+			m.keepWalks(&frames[i])
+		}
+	}
+	for _, c := range m.calls {
+		if err := m.complete(c); err != nil {
+			return err
+		}
+	}
+	return m.storeFrames()
+}
+
+func (m *mover) storeFrames() error {
+	for t, frames := range m.frames {
+		if err := m.edit.SetFrames(t, frames); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// topLevelCall gives the frame of the new top level, if that is in progress.
+func (m *mover) topLevelCall() *call {
+	for _, c := range m.calls {
+		if c.route.to.outer == nil {
+			return c
+		}
+	}
+	return nil
+}
+
+// moveOrigin gives a forked task the new line of its fork, where that is certain.
+func (m *mover) moveOrigin(origin *vm.Place) error {
+	if origin.Line == 0 {
+		return nil
+	}
+	c, err := m.comparison(m.upgrade.From)
+	if err == nil {
+		origin.Line = locked(c, func() int { return c.newLine(*origin) })
+	}
+	return err
+}
+
+// newLine gives the line to which the last call of an old line has moved, or that line itself.
+func (c *comparison) newLine(old vm.Place) int {
+	for _, f := range c.old.functions {
+		if f.Code.Name != old.Function {
+			continue
+		}
+		calls := f.callsOn(old.Line)
+		if to := c.counterpart(f); to != nil && len(calls) > 0 {
+			if matches := c.pair(f, to).match(calls[len(calls)-1]); len(matches) == 1 {
+				return placeOf(matches[0].node).Line
+			}
+		}
+	}
+	return old.Line
+}
+
+// catchUpGlobals renews the globals that still hold the constant of a version on which
+// a call was left. Such calls are in the stores of format 1, whose upgrades renewed none.
+func (m *mover) catchUpGlobals(current *Version) error {
+	seen := map[*Version]bool{current: true}
+	for _, call := range m.calls {
+		c, _, err := m.compare(call.old.Func)
+		if err != nil || seen[c.old] {
+			continue // it has been compared without an error before
+		}
+		seen[c.old] = true
+		changes := locked(c, c.globalChanges)
+		renewals := m.examineGlobals(changes)
+		for i := range changes.variables {
+			g := &changes.variables[i]
+			if r := renewals[g.Name]; r.untouched && g.changed && g.before != nil {
+				if err := m.renewGlobal(g, r); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,197 @@
+package upgrade
+
+import (
+	"strings"
+
+	"github.com/bose-workflow/bose/lang/internal/bytecode"
+	"github.com/bose-workflow/bose/lang/internal/compile"
+	"github.com/bose-workflow/bose/lang/internal/syntax"
+)
+
+// uses says what some code, with the functions in it, does with each name. It goes
+// by spelling alone, so two variables of one name count as one. That errs towards a refusal.
+type uses map[string]*use
+
+type use struct {
+	declarations []syntax.Node
+	// writes are the assignments, and whatever else changes the variable or its entries.
+	writes []syntax.Node
+	// passes are the calls that get the variable, and so may fill it.
+	passes []syntax.Node
+	// mentions counts the times that an expression has the name.
+	mentions int
+}
+
+// of gives the use of a name, which is empty if there is none.
+func (u uses) of(name string) use {
+	if found := u[name]; found != nil {
+		return *found
+	}
+	return use{}
+}
+
+// changes reports whether a variable may get another value after its declaration.
+func (u uses) changes(name string) bool { return len(u.of(name).writes) > 0 }
+
+func (u uses) declares(name string) bool { return len(u.of(name).declarations) > 0 }
+
+func findUses(f *compile.FuncOutline) uses {
+	u := uses{}
+	u.note(f.Node)
+	for _, s := range f.Body {
+		syntax.Walk(s, u.note)
+	}
+	return u
+}
+
+func (u uses) entry(name string) *use {
+	if u[name] == nil {
+		u[name] = &use{}
+	}
+	return u[name]
+}
+
+func (u uses) note(n syntax.Node) bool {
+	for _, name := range declaredBy(n) {
+		u.entry(name).declarations = append(u.entry(name).declarations, n)
+	}
+	for _, name := range writtenBy(n) {
+		u.entry(name).writes = append(u.entry(name).writes, n)
+	}
+	for _, name := range passedBy(n) {
+		u.entry(name).passes = append(u.entry(name).passes, n)
+	}
+	if id, ok := n.(*syntax.Ident); ok {
+		u.entry(id.Name).mentions++
+	}
+	return true
+}
+
+func declaredBy(n syntax.Node) (names []string) {
+	var ids []*syntax.Ident
+	switch n := n.(type) {
+	case *syntax.VarDecl:
+		names = append(names, n.Name)
+	case *syntax.FuncDecl:
+		names = append(names, n.Func.Name)
+	case *syntax.ObjectDecl:
+		names = append(names, n.Name)
+	case *syntax.Foreach:
+		ids = append(ids, n.Var)
+	case *syntax.Try:
+		ids = append(ids, n.Var)
+	case *syntax.FuncLit:
+		ids = append(append(ids, n.Params...), n.Rest, n.Named)
+	}
+	for _, id := range ids {
+		if id != nil {
+			names = append(names, id.Name)
+		}
+	}
+	return names
+}
+
+func writtenBy(n syntax.Node) []string {
+	switch n := n.(type) {
+	case *syntax.Assign:
+		return roots(n.Target)
+	case *syntax.IncDec:
+		return roots(n.Target)
+	case *syntax.Swap:
+		return roots(n.X, n.Y)
+	case *syntax.Push:
+		return roots(n.List)
+	case *syntax.Delete:
+		return roots(n.Target)
+	case *syntax.Foreach:
+		return roots(n.Var)
+	case *syntax.Unary:
+		if n.Op == syntax.Pop || n.Op == syntax.Shift {
+			return roots(n.X)
+		}
+	case *syntax.Match:
+		if n.Replace != nil && !strings.Contains(n.Flags, "R") {
+			return append(roots(n.X), bytecode.CapturesName)
+		}
+		return []string{bytecode.CapturesName}
+	}
+	return nil
+}
+
+func passedBy(n syntax.Node) (names []string) {
+	for _, arg := range argumentsOf(n) {
+		if id, ok := arg.Value.(*syntax.Ident); ok {
+			names = append(names, id.Name)
+		}
+	}
+	return names
+}
+
+func argumentsOf(n syntax.Node) []syntax.Arg {
+	switch n := n.(type) {
+	case *syntax.Call:
+		return n.Args
+	case *syntax.New:
+		return n.Args
+	}
+	return nil
+}
+
+// roots gives the variables at which paths such as a.b[c] start.
+func roots(paths ...syntax.Expr) (names []string) {
+	for _, path := range paths {
+		switch path := path.(type) {
+		case *syntax.Ident:
+			names = append(names, path.Name)
+		case *syntax.Member:
+			names = append(names, roots(path.X)...)
+		case *syntax.Index:
+			names = append(names, roots(path.X)...)
+		}
+	}
+	return names
+}
+
+// reads gives the variables and paths that x reads. It reports false if x may do
+// more than read, or if its value depends on anything else.
+func reads(x syntax.Expr) (paths []syntax.Expr, pure bool) {
+	pure = true
+	inPath := map[syntax.Node]bool{}
+	syntax.Walk(x, func(n syntax.Node) bool {
+		switch n := n.(type) {
+		case *syntax.Ident, *syntax.This, *syntax.Capture, *syntax.Member, *syntax.Index:
+			if !inPath[n] && !isJSONWord(n) {
+				paths = append(paths, n.(syntax.Expr))
+			}
+			eachChild(n, func(child syntax.Node) { inPath[child] = true })
+		case *syntax.Call, *syntax.New, *syntax.Eval, *syntax.FuncLit, *syntax.Template, *syntax.Inline, *syntax.Round:
+			pure = false
+		default:
+			pure = pure && !isChange(n)
+		}
+		return pure
+	})
+	return paths, pure
+}
+
+// isChange reports whether n itself writes to a variable, a container or the captures.
+func isChange(n syntax.Node) bool {
+	switch n := n.(type) {
+	case *syntax.Assign, *syntax.IncDec, *syntax.Swap, *syntax.Push, *syntax.Match:
+		return true
+	case *syntax.Unary:
+		return n.Op == syntax.Pop || n.Op == syntax.Shift
+	}
+	return false
+}
+
+func isJSONWord(n syntax.Node) bool {
+	id, ok := n.(*syntax.Ident)
+	return ok && (id.Name == "json_true" || id.Name == "json_false" || id.Name == "json_null")
+}
+
+// isConstant reports whether x is made of literals alone. A nil x is undef.
+func isConstant(x syntax.Expr) bool {
+	paths, pure := reads(x)
+	return pure && len(paths) == 0
+}
