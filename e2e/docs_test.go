@@ -18,7 +18,7 @@ import (
 // under it. Times and the width of columns may differ, and "..." stands for any text.
 // A page that names usualAddress gets "bose serve --dispatch", on a port of its own.
 var pages = []string{
-	"../README.md", "api.md", "commands.md", "comparison.md", "console.md", "incidents.md", "operations.md", "schedules.md", "secrets.md", "testing.md", "tutorial.md",
+	"../README.md", "api.md", "commands.md", "comparison.md", "console.md", "incidents.md", "operations.md", "schedules.md", "secrets.md", "testing.md", "tutorial.md", "upgrading.md",
 }
 
 const usualAddress = "http://127.0.0.1:8741"

@@ -58,6 +58,10 @@ func (m *Machine) Upgrade(ctx context.Context, p *Program, key int64, choices Ch
 	return Report(report), exportError(err)
 }
 
+// HoldsOlderCode reports whether a restored machine has calls or closures of another
+// version than its own, as [Choices.FinishOld] leaves them.
+func (m *Machine) HoldsOlderCode() bool { return vm.Edit(m.vm()).HoldsOlderCode() }
+
 // MoveTo makes a task go on from the statement on a line, in the innermost call in
 // progress that has one there. Its wait, and the calls inside that one, are given up.
 //

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,17 +16,21 @@ func init() { register(upgradeCommand) }
 
 func upgradeCommand(a *app) *cobra.Command {
 	plan := ops.UpgradePlan{Patience: 10 * time.Second}
+	var choices choiceFlags
 	cmd := &cobra.Command{
 		Use:   "upgrade [ID...]",
 		Short: "Move live processes to another version of their script",
 		Long: `Move live processes to another version of their script.
 
-Calls in progress and closures finish on the old code; every later call by name
-runs the new. Globals keep their values, and new ones are initialised.
+Every call in progress goes on from the matching place of the new code, and
+variables move by name. One whose initialiser is a changed constant gets the new
+value, unless the process has changed it. Where a place or a value is in doubt,
+that process is refused, and the error names the flag that settles it.
 A dispatcher does the move: without one, it stays queued.`,
 		GroupID: groupOperate,
 		Example: `  bose upgrade --script order.spl --dry-run
-  bose upgrade odr_1 odr_2 --to 3`,
+  bose upgrade odr_1 odr_2 --to 3
+  bose upgrade odr_1 --map 14=17 --value fee=120`,
 		PreRunE: func(_ *cobra.Command, args []string) error {
 			if (len(args) > 0) == (plan.Script != "") {
 				return usagef("upgrade needs either IDs or --script NAME")
@@ -33,6 +39,10 @@ A dispatcher does the move: without one, it stays queued.`,
 		},
 		RunE: a.withOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 			plan.IDs = args
+			var err error
+			if plan.Choices, err = choices.choices(a, o.Settings().Limits.Trigger); err != nil {
+				return err
+			}
 			bar := a.progress("Upgrading")
 			moves, err := o.Upgrade(ctx, plan, a.operator(), bar.update)
 			bar.finish()
@@ -48,6 +58,7 @@ A dispatcher does the move: without one, it stays queued.`,
 	cmd.Flags().StringVar(&plan.Script, "script", "", "upgrade every live process of the script `NAME`")
 	countFlag(cmd, &plan.To, "to", "move to version `N`, not the newest")
 	countFlag(cmd, &plan.Seen.Version, "from", "refuse a process that is not on version `N`")
+	choices.add(cmd)
 	serialFlag(cmd, &plan.Seen)
 	cmd.Flags().BoolVar(&plan.DryRun, "dry-run", false, "say what would happen, and change nothing")
 	durationFlag(cmd, &plan.Patience, "timeout", "how long to wait for a running dispatcher to do it")
@@ -55,48 +66,78 @@ A dispatcher does the move: without one, it stays queued.`,
 }
 
 func (a *app) reportMoves(moves []ops.Move) error {
-	refused := 0
-	t := a.table("ID", "FROM", "TO", "OUTCOME")
-	for _, m := range moves {
-		outcome := string(m.Outcome)
-		if m.Outcome == ops.MoveRefused {
-			refused++
-			outcome += ": " + m.Error
-		}
-		t.row(m.ID, fmt.Sprint(m.From), fmt.Sprint(m.To), outcome)
-	}
 	if !a.json {
-		t.flush()
-		a.warnOfMoves(moves)
+		a.printMoves(moves)
 	} else if err := a.printJSON(moves); err != nil {
 		return err
 	}
+	refused := slices.DeleteFunc(slices.Clone(moves), func(m ops.Move) bool { return m.Outcome != ops.MoveRefused })
 	switch {
-	case refused == 0:
+	case len(refused) == 0:
 		return nil
 	case len(moves) == 1:
 		return fmt.Errorf("%q stays on version %d: %s", moves[0].ID, moves[0].From, moves[0].Error)
 	}
-	return fmt.Errorf("%d of the %d processes cannot be upgraded, and each of those stays on its version", refused, len(moves))
+	return fmt.Errorf("%d of the %d processes cannot be upgraded, and each of those stays on its version", len(refused), len(moves))
 }
 
-// warnOfMoves gives each warning once, however many processes share it.
-func (a *app) warnOfMoves(moves []ops.Move) {
-	var order []string
-	ids := map[string][]string{}
+// printMoves groups the processes by where they stand, and by what happens to them.
+func (a *app) printMoves(moves []ops.Move) {
+	type group struct {
+		first ops.Move
+		count int
+		ids   []string
+	}
+	const idsShown = 3
+	say := func(format string, args ...any) { fmt.Fprintln(a.Stdout, printable(fmt.Sprintf(format, args...))) }
+	var groups []*group
+	byFate := map[string]*group{}
 	for _, m := range moves {
+		fate := fmt.Sprint(m.Script, m.From, m.To, m.Outcome, m.Error, m.UpgradeReport)
+		if byFate[fate] == nil {
+			byFate[fate] = &group{first: m}
+			groups = append(groups, byFate[fate])
+		}
+		g := byFate[fate]
+		if g.count++; g.count <= idsShown {
+			g.ids = append(g.ids, m.ID)
+		}
+	}
+	if len(moves) == 0 {
+		say("no live process to upgrade")
+	}
+	for _, g := range groups {
+		m, who := g.first, strings.Join(g.ids, ", ")
+		if g.count > idsShown {
+			who += fmt.Sprintf(" and %d more", g.count-idsShown)
+		}
+		say("%d %s, version %d -> %d (%s)", g.count, describeMove(m), m.From, m.To, who)
+		if m.Error != "" && len(moves) > 1 {
+			say("  %s", m.Error)
+		}
+		if len(m.Renewed) > 0 {
+			say("  new values:    %s", strings.Join(m.Renewed, ", "))
+		}
+		for _, statement := range m.Skipped {
+			say("  will not run:  %s", statement)
+		}
 		for _, warning := range m.Warnings {
-			if ids[warning] == nil {
-				order = append(order, warning)
-			}
-			ids[warning] = append(ids[warning], m.ID)
+			a.warnf("%s: %s", who, warning)
 		}
 	}
-	for _, warning := range order {
-		who := ids[warning][0]
-		if others := len(ids[warning]) - 1; others > 0 {
-			who += " and " + counted(others, "other", "others")
+}
+
+func describeMove(m ops.Move) string {
+	var places []string
+	for _, place := range m.Places {
+		where := "line "
+		if place.File != m.Script {
+			where = place.File + ":"
 		}
-		a.warnf("%s: %s", who, warning)
+		places = append(places, fmt.Sprintf("%s%d -> %d", where, place.From, place.To))
 	}
+	if len(places) == 0 {
+		return string(m.Outcome)
+	}
+	return "at " + strings.Join(places, ", ") + ": " + string(m.Outcome)
 }

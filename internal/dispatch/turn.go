@@ -101,17 +101,26 @@ func (t *turn) WaitsForMemory(waiting bool) {
 }
 
 func (t *turn) Program(script string, version int) (*lang.Program, error) {
+	ctx, scripts := t.turnsCtx, t.store // the program outlives this turn, and must not keep it alive
 	return t.programs.get(script, version, func() (*lang.Program, int, error) {
-		bytecode, err := t.store.Bytecode(t.turnsCtx, script, version)
+		bytecode, err := scripts.Bytecode(ctx, script, version)
 		if err != nil {
-			if !errors.As(err, new(*store.Refusal)) {
-				err = &engine.StoreError{Err: err}
-			}
-			return nil, 0, err
+			return nil, 0, blameStore(err)
 		}
-		program, err := t.engine.Load(bytecode)
+		program, err := t.engine.Load(bytecode, func() ([]model.SourceFile, error) {
+			files, err := scripts.Sources(ctx, script, version)
+			return files, blameStore(err)
+		})
 		return program, len(bytecode), err
 	})
+}
+
+// blameStore marks an error as the store's own, unless the store has refused what the process asked for.
+func blameStore(err error) error {
+	if err == nil || errors.As(err, new(*store.Refusal)) {
+		return err
+	}
+	return &engine.StoreError{Err: err}
 }
 
 func (t *turn) Peer(id string) (model.Peer, error) { return t.store.Peer(t.ctx, id) }

@@ -106,9 +106,17 @@ func (e *Engine) languageOptions() lang.Options {
 	return lang.Options{Library: e.library, ReservedPrefix: "flow_", MaxSize: limits.Script, MaxNesting: limits.Nesting}
 }
 
-// Load makes a program of a [Script]'s bytecode.
-func (e *Engine) Load(bytecode []byte) (*lang.Program, error) {
-	return lang.Load(bytecode, e.languageOptions())
+// Load makes a program of a [Script]'s bytecode. It calls sources only if a process is upgraded or moved.
+func (e *Engine) Load(bytecode []byte, sources func() ([]model.SourceFile, error)) (*lang.Program, error) {
+	options := e.languageOptions()
+	options.Sources = func() (texts []lang.Source, err error) {
+		files, err := sources()
+		for _, file := range files {
+			texts = append(texts, lang.Source(file))
+		}
+		return texts, err
+	}
+	return lang.Load(bytecode, options)
 }
 
 // CheckCode says why code cannot be run as a request.

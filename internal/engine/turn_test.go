@@ -60,7 +60,7 @@ func (b *bench) compile(path, text string) []byte {
 func (b *bench) load(bytecode []byte) {
 	b.t.Helper()
 	var err error
-	b.program, err = b.engine.Load(bytecode)
+	b.program, err = b.engine.Load(bytecode, nil)
 	b.check(err)
 }
 

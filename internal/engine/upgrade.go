@@ -5,25 +5,29 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/lang"
 )
 
 var errDryRun = errors.New("a dry run does not act on the outside world")
 
-// UpgradeResult is the result in the reply to an upgrade.
-type UpgradeResult struct {
-	Warnings []string `json:"warnings"`
-}
-
-func (t *turn) applyUpgrade(tr *model.Trigger) error {
+func (t *turn) applyUpgrade(tr *model.Trigger) (err error) {
+	var choices model.UpgradeChoices
+	if tr.Data != "" {
+		if choices, err = decode[model.UpgradeChoices](tr); err != nil {
+			return err
+		}
+	}
 	from := t.version()
-	warnings, err := t.upgrade(tr.Version)
+	report, err := t.upgrade(tr.Version, choices)
 	if err != nil {
 		return err
 	}
-	result, err := json.Marshal(UpgradeResult{Warnings: append([]string{}, warnings...)})
+	result, err := json.Marshal(report)
 	if err != nil {
 		return err
 	}
@@ -33,21 +37,69 @@ func (t *turn) applyUpgrade(tr *model.Trigger) error {
 		t.out.Version = tr.Version
 		t.note("", fmt.Sprintf("upgraded from version %d to %d", from, tr.Version))
 	}
-	for _, warning := range warnings {
+	if len(report.Renewed) > 0 {
+		t.note("", "new values were given to "+strings.Join(report.Renewed, ", "))
+	}
+	for _, statement := range report.Skipped {
+		t.note("", "will not run, as it lies behind: "+statement)
+	}
+	for _, warning := range report.Warnings {
 		t.note("", "warning: "+warning)
 	}
 	return nil
 }
 
-func (t *turn) upgrade(version int) (warnings []string, err error) {
-	if version == t.version() {
-		return nil, nil
+// isOn reports whether all the code that the process holds is of that version.
+func (t *turn) isOn(version int) bool {
+	return version == t.version() && (t.machine == nil || !t.machine.HoldsOlderCode())
+}
+
+// maxPlaces bounds the places in the report of one upgrade.
+const maxPlaces = 20
+
+func (t *turn) upgrade(version int, choices model.UpgradeChoices) (model.UpgradeReport, error) {
+	report := model.EmptyUpgradeReport()
+	if t.isOn(version) {
+		return report, nil
 	}
 	program, err := t.program(int64(version))
 	if err != nil || t.machine == nil {
-		return nil, err
+		return report, err
 	}
-	return t.machine.Upgrade(t.currentDeadline(), program, int64(version))
+	values, err := parseValues(choices.Values)
+	if err != nil {
+		return report, err
+	}
+	live := slices.DeleteFunc(slices.Clone(t.all), func(s *subprocess) bool { return !s.alive() })
+	before := make([]lang.Place, len(live))
+	for i, s := range live {
+		before[i] = s.task.Place()
+	}
+	done, err := t.machine.Upgrade(t.currentDeadline(), program, int64(version),
+		lang.Choices{Keep: choices.Keep, Reset: choices.Reset, Values: values, Lines: choices.Map, FinishOld: choices.FinishOld})
+	if _, away := errors.AsType[*StoreError](err); away { // it reads the versions' sources
+		t.abandon = err
+	}
+	for i, s := range live {
+		place := model.MovedPlace{File: before[i].File, From: before[i].Line, To: s.task.Place().Line}
+		if place.From != 0 && len(report.Places) < maxPlaces && !slices.Contains(report.Places, place) {
+			report.Places = append(report.Places, place)
+		}
+	}
+	report.Renewed = append(report.Renewed, done.Renewed...)
+	report.Skipped = append(report.Skipped, done.Skipped...)
+	report.Warnings = append(report.Warnings, done.Warnings...)
+	return report, err
+}
+
+func parseValues(documents map[string]json.RawMessage) (values map[string]lang.Value, err error) {
+	values = map[string]lang.Value{}
+	for name, document := range documents {
+		if values[name], err = lang.ParseJSON(string(document)); err != nil {
+			return nil, fmt.Errorf("the value of %s is not JSON: %w", name, err)
+		}
+	}
+	return values, nil
 }
 
 // refuseUpgrade settles an upgrade that cannot work. The process is none the worse.
@@ -58,23 +110,33 @@ func refuseUpgrade(out *model.Outcome, tr *model.Trigger, now time.Time, cause s
 	out.Log = append(out.Log, model.Entry{At: now, Kind: model.Note, Text: why})
 }
 
-// CheckUpgrade tries an upgrade on a copy of the process. It gives the warnings,
-// or why the upgrade cannot work.
-func (e *Engine) CheckUpgrade(p model.Process, version int, programs Programs) (warnings []string, err error) {
+// ErrUnchanged says that a process is wholly on the version that was asked for.
+var ErrUnchanged = errors.New("it is on that version")
+
+// CheckUpgrade tries an upgrade on a copy of the process. Its error is why the
+// upgrade cannot work, or [ErrUnchanged].
+func (e *Engine) CheckUpgrade(p model.Process, version int, choices model.UpgradeChoices, programs Programs) (model.UpgradeReport, error) {
 	t, err := e.openCopy(p, programs)
 	if err != nil {
-		return nil, err
+		return model.EmptyUpgradeReport(), err
 	}
 	defer t.closeMachine()
 	defer t.releaseDeadline()
-	warnings, err = t.upgrade(version)
+	if t.isOn(version) {
+		return model.EmptyUpgradeReport(), ErrUnchanged
+	}
+	report, err := t.upgrade(version, choices)
 	if errors.Is(err, errDryRun) {
-		return append(warnings, "the upgrade was tried only in part: "+err.Error()), nil
+		report.Warnings = append(report.Warnings, "the upgrade was tried only in part: "+err.Error())
+		return report, nil
 	}
 	if err == nil && t.machine != nil {
 		_, err = t.machine.Snapshot(t.write)
 	}
-	return warnings, err
+	if err != nil {
+		return model.EmptyUpgradeReport(), err
+	}
+	return report, nil
 }
 
 // openCopy restores a process for a look that changes nothing.

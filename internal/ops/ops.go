@@ -16,6 +16,7 @@ import (
 	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/engine"
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/lang"
 )
@@ -111,7 +112,7 @@ func (v *view) programs(ctx context.Context) engine.Programs {
 		if err != nil {
 			return nil, err
 		}
-		program, err := v.engine.Load(bytecode)
+		program, err := v.engine.Load(bytecode, func() ([]model.SourceFile, error) { return v.store.Sources(ctx, script, version) })
 		if err != nil {
 			return nil, fmt.Errorf("version %d of %s cannot be loaded: %w", version, script, err)
 		}

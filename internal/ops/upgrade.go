@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -18,11 +19,12 @@ import (
 
 // An UpgradePlan says which processes to move to another version of their script.
 type UpgradePlan struct {
-	IDs    []string
-	Script string     // with no IDs, all its live processes
-	To     int        // 0 is the newest
-	Seen   model.Seen // of each process
-	DryRun bool
+	IDs     []string
+	Script  string     // with no IDs, all its live processes
+	To      int        // 0 is the newest
+	Seen    model.Seen // of each process
+	Choices model.UpgradeChoices
+	DryRun  bool
 	// Patience is how long to wait for a dispatcher to make the moves, if one is alive.
 	Patience time.Duration
 }
@@ -41,14 +43,14 @@ const (
 
 // A Move is the upgrade of one process.
 type Move struct {
-	ID       string       `json:"id"`
-	Script   string       `json:"script"`
-	From     int          `json:"from"`
-	To       int          `json:"to"`
-	Outcome  MoveOutcome  `json:"outcome"`
-	Warnings []string     `json:"warnings"`
-	Error    string       `json:"error,omitempty"`
-	Change   model.Change `json:"-"` // what is no longer as it was seen, if that is the Error
+	ID      string      `json:"id"`
+	Script  string      `json:"script"`
+	From    int         `json:"from"`
+	To      int         `json:"to"`
+	Outcome MoveOutcome `json:"outcome"`
+	model.UpgradeReport
+	Error  string       `json:"error,omitempty"`
+	Change model.Change `json:"-"` // what is no longer as it was seen, if that is the Error
 
 	seen   model.Seen
 	queued Queued
@@ -61,6 +63,10 @@ const upgradesAtOnce = 64
 // work. An unknown id or version refuses the whole plan. After any other error, the
 // moves say which were queued.
 func (o *Ops) Upgrade(ctx context.Context, plan UpgradePlan, by string, progress Progress) ([]Move, error) {
+	choices, err := encodeChoices(plan.Choices)
+	if err != nil {
+		return nil, err
+	}
 	v, err := o.look(ctx)
 	if err != nil {
 		return nil, err
@@ -70,7 +76,7 @@ func (o *Ops) Upgrade(ctx context.Context, plan UpgradePlan, by string, progress
 		return nil, err
 	}
 	for i := range moves {
-		if err := v.check(ctx, &moves[i]); err != nil {
+		if err := v.check(ctx, &moves[i], plan.Choices); err != nil {
 			return nil, err
 		}
 		progress.report(i+1, len(moves))
@@ -78,7 +84,7 @@ func (o *Ops) Upgrade(ctx context.Context, plan UpgradePlan, by string, progress
 	if plan.DryRun {
 		return moves, nil
 	}
-	if err := eachMove(moves, MovePossible, progress, func(m *Move) error { return o.queueMove(ctx, m, by) }); err != nil {
+	if err := eachMove(moves, MovePossible, progress, func(m *Move) error { return o.queueMove(ctx, m, choices, by) }); err != nil {
 		return moves, err
 	}
 	if served, err := o.Served(ctx); err != nil || !served {
@@ -91,6 +97,19 @@ func (o *Ops) Upgrade(ctx context.Context, plan UpgradePlan, by string, progress
 		err = ctx.Err() // the rest stay queued
 	}
 	return moves, err
+}
+
+// encodeChoices gives the data of the upgrades' triggers.
+func encodeChoices(c model.UpgradeChoices) (string, error) {
+	names := slices.Concat(c.Keep, c.Reset, slices.Collect(maps.Keys(c.Values)))
+	slices.Sort(names)
+	for i := 1; i < len(names); i++ {
+		if names[i] == names[i-1] {
+			return "", refuse(Invalid, "the variable %q is given two choices: keep it, reset it or give it a value", names[i])
+		}
+	}
+	data, err := json.Marshal(c)
+	return string(data), err
 }
 
 func (v *view) plannedMoves(ctx context.Context, plan UpgradePlan) ([]Move, error) {
@@ -125,7 +144,7 @@ func (v *view) plannedMoves(ctx context.Context, plan UpgradePlan) ([]Move, erro
 		}
 		// The move must not pass to a process that takes the id after this one was checked.
 		seen := model.Seen{Serial: cmp.Or(plan.Seen.Serial, p.Serial), Version: plan.Seen.Version}
-		moves = append(moves, Move{ID: p.ID, Script: p.Script, From: p.Version, To: targets[p.Script], Warnings: []string{}, seen: seen})
+		moves = append(moves, Move{ID: p.ID, Script: p.Script, From: p.Version, To: targets[p.Script], UpgradeReport: model.EmptyUpgradeReport(), seen: seen})
 	}
 	return moves, nil
 }
@@ -142,17 +161,17 @@ func (o *Ops) targetVersion(ctx context.Context, name string, version int) (int,
 }
 
 // check tries the move on a copy of the process's last snapshot.
-func (v *view) check(ctx context.Context, m *Move) error {
-	if m.Outcome = MoveUnchanged; m.From == m.To {
-		return nil
-	}
+func (v *view) check(ctx context.Context, m *Move, choices model.UpgradeChoices) error {
+	m.Outcome = MoveUnchanged
 	p, err := v.store.Snapshot(ctx, m.ID)
 	if err != nil || p.Status.Ended() {
 		return v.explain(ctx, err)
 	}
-	warnings, err := v.engine.CheckUpgrade(p, m.To, v.programs(ctx))
-	m.Outcome, m.Warnings = MovePossible, append(m.Warnings, warnings...)
-	if err != nil {
+	m.UpgradeReport, err = v.engine.CheckUpgrade(p, m.To, choices, v.programs(ctx))
+	switch {
+	case err == nil:
+		m.Outcome = MovePossible
+	case !errors.Is(err, engine.ErrUnchanged):
 		m.Outcome, m.Error = MoveRefused, err.Error()
 	}
 	return ctx.Err()
@@ -179,8 +198,8 @@ func eachMove(moves []Move, outcome MoveOutcome, progress Progress, step func(*M
 	return group.Wait()
 }
 
-func (o *Ops) queueMove(ctx context.Context, m *Move, by string) (err error) {
-	m.queued, err = o.submit(ctx, model.Submission{Process: m.ID, Trigger: model.Trigger{Kind: model.KindUpgrade, Version: m.To}}, Trigger{Seen: m.seen})
+func (o *Ops) queueMove(ctx context.Context, m *Move, choices, by string) (err error) {
+	m.queued, err = o.submit(ctx, model.Submission{Process: m.ID, Trigger: model.Trigger{Kind: model.KindUpgrade, Version: m.To}}, Trigger{Data: choices, Seen: m.seen})
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		m.Outcome, m.Error, m.Change = MoveRefused, refusal.Message, refusal.Change
 		return nil
@@ -197,12 +216,11 @@ func (o *Ops) awaitMove(ctx context.Context, m *Move) error {
 	if err != nil {
 		return err
 	}
-	if m.Outcome, m.Error = MoveDone, reply.Error; reply.Error != "" {
-		m.Outcome = MoveRefused
+	m.UpgradeReport = model.EmptyUpgradeReport() // the process may have moved on since the check
+	if reply.Error != "" {
+		m.Outcome, m.Error = MoveRefused, reply.Error
 		return nil
 	}
-	var result engine.UpgradeResult
-	err = json.Unmarshal([]byte(reply.Result), &result)
-	m.Warnings = append(m.Warnings[:0], result.Warnings...) // the process may have moved on since the check
-	return err
+	m.Outcome = MoveDone
+	return json.Unmarshal([]byte(reply.Result), &m.UpgradeReport)
 }

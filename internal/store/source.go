@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	"github.com/bose-workflow/bose/internal/model"
 )
@@ -34,7 +33,7 @@ func (s *Store) Sources(ctx context.Context, name string, version int) (files []
 		err = json.NewDecoder(unzipped).Decode(&files)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the stored text of version %d of %s is damaged: %w", version, name, err)
+		return nil, refuse(Invalid, name, "the stored text of version %d of %s is damaged: %v", version, name, err)
 	}
 	return files, nil
 }

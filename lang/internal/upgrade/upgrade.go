@@ -111,6 +111,9 @@ func Upgrade(ctx context.Context, machine *vm.Machine, p *vm.Program, key int64,
 		return Report{}, err
 	}
 	changes := locked(c, c.globalChanges)
+	if key == machine.Key() { // only calls are left to move, and a repeated choice must not reset a global again
+		changes = new(globalChanges)
+	}
 	renewals := m.examineGlobals(changes)
 	m.upgrade = machine.BeginUpgrade(p, key)
 	defer m.upgrade.End()

@@ -79,6 +79,9 @@ func (e Editor) Program(code *bytecode.Unit) *Program {
 	return e.m.older[slices.IndexFunc(e.m.older, func(p *Program) bool { return p.unit == code })]
 }
 
+// HoldsOlderCode reports whether the machine has, or had, code of another version than its own.
+func (e Editor) HoldsOlderCode() bool { return len(e.m.older) > 0 }
+
 // Global gives the cell of a global that has been declared, or nil.
 func (e Editor) Global(name string) *value.Cell {
 	if cell := cellUnder(&e.m.globals, value.Text(name)); declared(cell) {
