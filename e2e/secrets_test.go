@@ -81,6 +81,7 @@ function main() {
 	var forms = [k ~ f, "<$k>", <>a ${xml::f}</>, fmt("%s", k), array_join([k, f], ","), url::k, shell::k, sql::k, base64::f, json_dump([k, copy])];
 	write("written: ${array_join(forms, " ")}\n");
 	debug k;
+	if (!(k =~ /^e .+$/) || trim(k) ~== "") panic "the key is malformed";
 	flow_actionstate_block("uses $k");
 
 	push replies, flow_http("$base/bearer?k=${url::k}", headers: [Authorization: "Bearer $f"], json: [k: k], label: "calls with $f");

@@ -100,7 +100,7 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"\n[dispacher]":                           `2: unknown section [dispacher] (did you mean "dispatcher"?)`,
 		"[slq.shop]":                              `1: unknown section [slq.shop] (did you mean "sql.shop"?)`,
-		"[sql]":                                   `1: unknown section [sql] (there are: db, dispatcher, limits, mail, serve, time, trace, sql.NAME)`,
+		"[sql]":                                   `1: unknown section [sql] (there are: db, dispatcher, limits, mail, secrets, serve, time, trace, sql.NAME)`,
 		"[db":                                     `1: a section's heading is written as [name]`,
 		"[db]\npasword = hunter2":                 `2: [db] has no setting "pasword" (did you mean "password"?)`,
 		"[db]\nsnapshot_mode = db":                `2: [db] has no setting "snapshot_mode", but [dispatcher] has`,

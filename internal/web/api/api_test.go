@@ -66,7 +66,7 @@ func TestRepairsAreRecordedWithTheCallersName(t *testing.T) {
 	s.do(admin, `POST processes/p/retry {"code": "margin = 'mended';"}`).is(202, `"triggers":1`)
 	s.do(admin, "POST processes/p/retry").is(409)
 	s.settle()
-	s.do(viewer, "GET processes/p").is(200, "mended")
+	s.do(admin, "GET processes/p").is(200, "mended")
 	s.do(admin, "POST processes/p/cancel").is(202, `"ended":false`)
 	s.settle()
 	s.do(client, "GET processes/p?wait=1").is(200, `"status":"cancelled"`)
@@ -139,7 +139,7 @@ func TestExactlyOneOfRacingAnswersWins(t *testing.T) {
 		s.do(viewer, "GET status").is(200, fmt.Sprintf(`"due":%d,`, tasks))
 		s.settle()
 		for i, result := range results {
-			s.do(viewer, fmt.Sprint("GET processes/t", i)).is(200, result, `"failed":[]`)
+			s.do(admin, fmt.Sprint("GET processes/t", i)).is(200, result, `"failed":[]`)
 		}
 	})
 }

@@ -103,7 +103,21 @@ func (t *Task) stepOnSecret(f *frame, in bytecode.Instr, register int) error {
 	if value.Same(t.stack[at], text) { // and so the result has not taken its place
 		t.stack[at] = reference
 	}
+	if in.Op == bytecode.Match && register == int(in.A) {
+		referInCaptures(t.stack[at+1].Table(), text, reference)
+	}
 	return t.endReading(err)
+}
+
+// referInCaptures puts the reference in place of each capture that is a whole
+// secret. A function keeps its captures unasked, so merely checking the form
+// of a key would else put the key in the snapshot.
+func referInCaptures(captures *value.Table, text, reference value.Value) {
+	for _, key := range captures.Keys() {
+		if capture, _ := captures.Get(key); value.Same(capture, text) {
+			captures.Set(key, reference)
+		}
+	}
 }
 
 func (m *Machine) joinSecret(to *value.Value, head, tail value.Value) error {
