@@ -1,7 +1,9 @@
 package stdlib
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/inifile"
@@ -15,12 +17,12 @@ func iniModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: formatINIEx}},
 		Funcs: []builtin.Func{
-			{Usage: "format_ini_parse(text)", Help: "Reads INI text: its first keys, then a container for each section.", Run: throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "format_ini_parse(text, comments:)", Help: "Reads INI text: its first keys, then a container for each section.", Run: throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
 				text, err := scalarText("the text", c.Arg(0))
 				if err != nil {
 					return value.Undef, err
 				}
-				return parseINI(text, c.Alloc)
+				return parseINI(text, c.Option("comments"), c.Alloc)
 			})},
 			{Usage: "format_ini_dump(tree)", Help: "Writes as INI text what format_ini_parse gives.", Run: throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
 				root, err := entries(c)
@@ -38,7 +40,7 @@ func iniModule() builtin.Module {
 }
 
 // parseINI gives the keys before the first section, then a table for each section.
-func parseINI(text string, alloc func(int) error) (value.Value, error) {
+func parseINI(text string, comments value.Value, alloc func(int) error) (value.Value, error) {
 	root := value.NewTable()
 	section := root
 	for line, err := range inifile.Lines(text, "=") {
@@ -49,10 +51,11 @@ func parseINI(text string, alloc func(int) error) (value.Value, error) {
 			return value.Undef, err
 		}
 		if line.Section == "" {
-			if isQuoted(line.Value) {
-				line.Value = line.Value[1 : len(line.Value)-1]
+			text, err := iniValue(line.Value, comments)
+			if err != nil {
+				return value.Undef, fmt.Errorf("line %d: %w", line.Number, err)
 			}
-			section.Set(part(line.Key), part(line.Value))
+			section.Set(part(line.Key), part(text))
 			continue
 		}
 		if root.Field(line.Section).Kind() == value.KindText {
@@ -68,6 +71,26 @@ func parseINI(text string, alloc func(int) error) (value.Value, error) {
 		}
 	}
 	return root.Value(), nil
+}
+
+// beforeComment matches a value that a blank and then # or ; follow.
+var beforeComment = regexp.MustCompile(`^("[^"]*"|.*?)[ \t]+[#;]`)
+
+// iniValue drops the quotes around a value. Programs differ on whether a comment
+// may follow a value, so where it matters the option comments: has to say.
+func iniValue(written string, comments value.Value) (string, error) {
+	match := beforeComment.FindStringSubmatch(written)
+	switch {
+	case match == nil || isQuoted(written):
+	case !comments.Defined():
+		return "", errors.New("the # or ; after a space may start a comment or be part of the value; pass comments: 1 to drop it, or comments: 0 to keep it")
+	case comments.Truth():
+		written = match[1]
+	}
+	if isQuoted(written) {
+		return written[1 : len(written)-1], nil
+	}
+	return written, nil
 }
 
 func isQuoted(text string) bool { return len(text) >= 2 && text[0] == '"' && text[len(text)-1] == '"' }
@@ -109,7 +132,7 @@ func addINIEntry(out *boundedText, key string, v value.Value) {
 		out.fail("%.40q cannot be a key", key)
 	case strings.ContainsAny(text, "\r\n"):
 		out.fail("the value of %.40q holds a line break, which INI cannot carry", key)
-	case isQuoted(text) || text != strings.TrimSpace(text):
+	case isQuoted(text) || text != strings.TrimSpace(text) || beforeComment.MatchString(text):
 		out.add(key, `="`, text, "\"\n")
 	default:
 		out.add(key, "=", text, "\n")

@@ -60,7 +60,7 @@ func TestDecodersStopAtTheMemoryLimit(t *testing.T) {
 		t.Errorf("JSON: got %v", err)
 	}
 	used = 0
-	if _, err := parseINI(strings.Repeat("a=1\n", 1000), alloc); !errors.Is(err, full) {
+	if _, err := parseINI(strings.Repeat("a=1\n", 1000), value.Undef, alloc); !errors.Is(err, full) {
 		t.Errorf("INI: got %v", err)
 	}
 }
@@ -130,7 +130,7 @@ func FuzzINI(f *testing.F) {
 	}
 	unlimited := func(int) error { return nil }
 	f.Fuzz(func(t *testing.T, text string) {
-		v, err := parseINI(text, unlimited)
+		v, err := parseINI(text, value.Undef, unlimited)
 		if err != nil {
 			return
 		}
@@ -138,7 +138,7 @@ func FuzzINI(f *testing.F) {
 		if err != nil && strings.Contains(text, "\ufeff") {
 			return // a key cannot start with it
 		}
-		again, againErr := parseINI(dumped.Text(), unlimited)
+		again, againErr := parseINI(dumped.Text(), value.Undef, unlimited)
 		if err != nil || againErr != nil || !sameTree(v, again) {
 			t.Errorf("%q came back as %q: %v, %v", text, dumped.Text(), err, againErr)
 		}
