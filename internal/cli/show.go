@@ -56,7 +56,8 @@ func (a *app) showSummary(d ops.Detail) {
 	t.row("Script", fmt.Sprintf("%s, version %d", d.Script, d.Version))
 	t.row("Status", string(d.Status))
 	t.paint(1, statusColour(d.Status))
-	if d.Status == model.Pending || d.WaitsForMemory || d.Status == model.Running && d.Waiting == model.WaitingForStatements {
+	inStatements := len(d.For.Waits) == 1 && d.For.Waits[0].Kind == model.WaitStatements
+	if d.Status == model.Pending || d.WaitsForMemory || inStatements {
 		t.row("Waits", strings.TrimPrefix(d.Waiting, "start: "))
 	}
 	t.row("Created", stamp(d.Created))

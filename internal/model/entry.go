@@ -64,10 +64,11 @@ const (
 	// A whole process waits for these, and no snapshot holds them.
 	WaitDispatcher WaitKind = 14
 	WaitMemory     WaitKind = 15
+	WaitStatements WaitKind = 16 // its turn has run, and its flow_transaction takes long
 )
 
 var waitNames = [...]string{"", "sleep", "timer", "join", "command", "checkpoint", "lock", "message", "select", "run", "http", "process", "task", "commit",
-	"dispatcher", "memory"}
+	"dispatcher", "memory", "statements"}
 
 // String gives the word that users see.
 func (k WaitKind) String() string { return nameOf(waitNames[:], int(k)) }

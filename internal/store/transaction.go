@@ -10,6 +10,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store/scriptsql"
+	"github.com/bose-workflow/bose/internal/waits"
 )
 
 // Turns that end in a flow_transaction share a commit if their statements are quick.
@@ -264,7 +265,8 @@ func (x *transaction) outOfTime() error {
 // notice makes the process say why its turn is not committed yet. The commit replaces it.
 func (x *transaction) notice(ctx context.Context) {
 	p := &x.commit.Claim.Process
+	waiting := waits.Encode(model.Waiting{Waits: []model.Wait{{Kind: model.WaitStatements}}})
 	_ = x.store.write(ctx, func(t *tx) { // the turn does not depend on it
-		t.exec("UPDATE bose_process SET waiting = ? WHERE process_key = ? AND owner = ? AND turn = ?", model.WaitingForStatements, p.Key, x.session.key, p.Turn)
+		t.exec("UPDATE bose_process SET waiting = ? WHERE process_key = ? AND owner = ? AND turn = ?", waiting, p.Key, x.session.key, p.Turn)
 	})
 }

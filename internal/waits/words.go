@@ -83,6 +83,8 @@ func (say Words) subject(w model.Wait) string {
 		return say("for a dispatcher")
 	case model.WaitMemory:
 		return say("for memory: other turns hold all of [dispatcher] memory_budget")
+	case model.WaitStatements:
+		return say("for the statements of flow_transaction, which are slow or wait for a locked row")
 	default:
 		return w.Subject
 	}

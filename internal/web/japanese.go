@@ -25,9 +25,10 @@ var japanesePhrases = map[string]string{
 	"for the task %s": "タスク %s の回答待ち", "for the message %s": "メッセージ %s 待ち", "for the end of %s": "%s の終了待ち", "for %s": "%s の終了待ち",
 	"until %s": "%s まで待機", "%s until %s": "%s（%s まで）", "%s and %s more": "%s ほか %s 件", "subprocesses that have ended": "サブプロセス",
 
-	"until %s, then for the lock %s":                                 "%s まで待機し、ロック %s を取得",
-	"for the message %s or the end of %s":                            "メッセージ %s または %s の終了待ち",
-	"for memory: other turns hold all of [dispatcher] memory_budget": "メモリ待ち: ほかのターンが [dispatcher] memory_budget を使い切っています",
+	"until %s, then for the lock %s":                                                  "%s まで待機し、ロック %s を取得",
+	"for the message %s or the end of %s":                                             "メッセージ %s または %s の終了待ち",
+	"for the statements of flow_transaction, which are slow or wait for a locked row": "flow_transaction の SQL 待ち: 時間がかかっているか、ロックされた行を待っています",
+	"for memory: other turns hold all of [dispatcher] memory_budget":                  "メモリ待ち: ほかのターンが [dispatcher] memory_budget を使い切っています",
 
 	// The frame, and signing in.
 	"Skip to the content": "本文へ移動", "Menu": "メニュー", "Sign in": "サインイン", "Sign out": "サインアウト", "Token": "トークン",
