@@ -25,7 +25,7 @@ func (f *cnf) readICS(text string) error {
 	if !strings.HasSuffix(strings.TrimSpace(text), "END:VCALENDAR") {
 		return fmt.Errorf("%s: it does not end in END:VCALENDAR, so it is cut short or no iCalendar file: export it again", f.path)
 	}
-	parsed, err := ics.ParseCalendarWithOptions(strings.NewReader(text), ics.WithUnknownPropertyHandler(ics.AcceptUnknownPropertyHandler))
+	parsed, err := ics.ParseCalendarWithOptions(strings.NewReader(withoutStraySpaces(text)), ics.WithUnknownPropertyHandler(ics.AcceptUnknownPropertyHandler))
 	if err != nil {
 		return fmt.Errorf("%s: it is not valid iCalendar: %w", f.path, err)
 	}
@@ -48,6 +48,22 @@ func (f *cnf) readICS(text string) error {
 	}
 	f.lastYear = cmp.Or(f.lastYear, lastRepeatedYear)
 	return nil
+}
+
+// withoutStraySpaces drops what an editor may leave and the library refuses. Other
+// lines keep their spaces, since a long one may be folded at any of them.
+func withoutStraySpaces(text string) string {
+	var kept strings.Builder
+	for line := range strings.Lines(text) {
+		trimmed := strings.TrimSpace(line)
+		if strings.HasPrefix(line, "BEGIN:") || strings.HasPrefix(line, "END:") {
+			line = trimmed + "\n"
+		}
+		if trimmed != "" {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String()
 }
 
 func (f *cnf) errorIn(e event, err error) error {

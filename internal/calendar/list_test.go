@@ -26,6 +26,7 @@ func TestListsOfHolidays(t *testing.T) {
 		{"a range", "c.csv", "2026/12/31-2027/1/2,Closed", "1/1 1/2"},
 
 		{"the end is the day after", "c.ics", eventsOf("DTSTART;VALUE=DATE:20270813\nDTEND;VALUE=DATE:20270815"), "8/13 8/14"},
+		{"stray spaces", "c.ics", strings.ReplaceAll(eventsOf("DTSTART:20270813"), "\r\n", " \n  \n"), "8/13"},
 		{"other ways to end", "c.ics", eventsOf("DTSTART:20270101", "DTSTART:20270201\nDTEND:20270201", "DTSTART:20270301\nDURATION:P2D"), "1/1 2/1 3/1 3/2"},
 		{"what is no day off", "c.ics", eventsOf(
 			"DTSTART;TZID=Tokyo Standard Time:20270101T000000\nDTEND;TZID=Tokyo Standard Time:20270102T000000",

@@ -64,15 +64,19 @@ func Open(settings Settings) (*Set, error) {
 		}
 		return newSet(settings, zone), nil
 	}
-	onHost := newSet(settings, hostZone())
+	host, hostErr := hostZone()
+	onHost := newSet(settings, host)
 	c, err := onHost.Calendar("")
 	if err != nil {
 		return nil, err
 	}
-	if c.zone == onHost.zone {
-		return onHost, nil
+	if c.zone != host {
+		return newSet(settings, c.zone), nil
 	}
-	return newSet(settings, c.zone), nil
+	if hostErr != nil {
+		return nil, hostErr
+	}
+	return onHost, nil
 }
 
 func newSet(settings Settings, zone *time.Location) *Set {

@@ -123,12 +123,21 @@ func TestZoneComesFromTheSettingsTheCalendarOrTheHost(t *testing.T) {
 		{"", "jp", newYork, "1970/01/01 09:00:00"},
 		{"", "us", newYork, "1969/12/31 19:00:00"},
 		{"", "", "JST-9", "1970/01/01 09:00:00"},
+		{"", "", ":Asia/Tokyo", "1970/01/01 09:00:00"},
+		{"", "jp", "Asia/Tokio", "1970/01/01 09:00:00"},
 		{"+05:30", "", "UTC", "1970/01/01 05:30:00"},
 	} {
 		t.Setenv("TZ", c.host)
 		if got := open(t, Settings{Zone: c.zone, Default: c.calendar, Dir: "absent"}).Format(time.Unix(0, 0)); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
+	}
+}
+
+func TestAMistakeInTheHostsZoneIsNotUTC(t *testing.T) {
+	t.Setenv("TZ", "Asia/Tokio")
+	if _, err := Open(Settings{}); err == nil || !strings.Contains(err.Error(), `TZ in the environment: "Asia/Tokio"`) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 	_ "time/tzdata" // a bare container has no zone files
@@ -30,12 +31,17 @@ func loadZone(name string) (*time.Location, error) {
 }
 
 // hostZone also understands the values of TZ that Go would take for UTC, such
-// as JST-9.
-func hostZone() *time.Location {
-	if zone, err := loadZone(os.Getenv("TZ")); err == nil {
-		return zone
+// as JST-9. With an error, it gives the zone that Go fell back on.
+func hostZone() (*time.Location, error) {
+	name := strings.TrimPrefix(os.Getenv("TZ"), ":")
+	if _, err := os.Stat(name); name == "" || err == nil && filepath.IsAbs(name) {
+		return time.Local, nil
 	}
-	return time.Local
+	zone, err := loadZone(name)
+	if err != nil {
+		return time.Local, fmt.Errorf("TZ in the environment: %w; or set [time] zone", err)
+	}
+	return zone, nil
 }
 
 // capitalize turns america/new_york into America/New_York.
