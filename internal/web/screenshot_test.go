@@ -51,6 +51,7 @@ var shopPages = []struct {
 }{
 	{"overview", "/", 200, ""},
 	{"processes", "/processes", 200, ""},
+	{"retry-all", "/processes/retry", 200, ""},
 	{"process", "/process?id=odr_20421", 200, ""},
 	{"process-action", "/process?id=odr_20418", 200, "#continue summary"},
 	{"process-done", "/process?id=odr_20417", 200, ""},
