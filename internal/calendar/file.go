@@ -8,11 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/bose-workflow/bose/internal/charset"
 )
 
 // The endings of calendar files. A .csv or an .ics only lists holidays.
@@ -32,7 +29,7 @@ func suffixOf(path string) string { return strings.ToLower(filepath.Ext(path)) }
 func hasCalendarSuffix(path string) bool { return slices.Contains(suffixes, suffixOf(path)) }
 
 // readText reads a calendar file in the named encoding, or in UTF-8 for "". A byte
-// order mark outranks the name. Bytes that do not fit become U+FFFD.
+// order mark outranks the name. Bytes that are not UTF-8 become U+FFFD.
 func readText(path, encodingName string) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -46,17 +43,15 @@ func readText(path, encodingName string) (string, error) {
 	if len(content) > maxFileSize {
 		return "", fmt.Errorf("%s is larger than %d bytes", path, maxFileSize)
 	}
-	encoding := unicode.UTF8
-	if encodingName != "" {
-		if encoding, err = htmlindex.Get(strings.ReplaceAll(strings.ToLower(encodingName), "cp932", "shift_jis")); err != nil {
-			return "", fmt.Errorf("there is no encoding %.40q; some are utf8, shift_jis and euc-jp", encodingName)
-		}
+	encoding, err := charset.Declared(encodingName)
+	if err != nil {
+		return "", err
 	}
-	text, _, err := transform.String(unicode.BOMOverride(encoding.NewDecoder()), string(content))
-	if utf8.Valid(content) && utf8.RuneCount(content) < len(content) && text != strings.TrimPrefix(string(content), "\ufeff") {
-		return "", fmt.Errorf("%s is UTF-8, not %s: leave --encoding out", path, encodingName)
+	text, err := encoding.Decode(string(content))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w: name its encoding with --encoding, or leave that out for UTF-8", path, err)
 	}
-	return text, err
+	return strings.ToValidUTF8(text, "\ufffd"), nil
 }
 
 var errEncoding = errors.New("the line is not in the encoding that it was read in, which is UTF-8 unless named: " +

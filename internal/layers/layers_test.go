@@ -34,7 +34,7 @@ var layers = [][]string{
 	{"internal/calendar"},
 	{"internal/sqlconn"},
 	{"internal/config"},
-	{"internal/model", "internal/memory", "internal/spell", "internal/inifile", "internal/secret", "internal/quote", "internal/httpcall", "internal/classic", "env", "sql", "scripts"},
+	{"internal/model", "internal/memory", "internal/spell", "internal/charset", "internal/inifile", "internal/secret", "internal/quote", "internal/httpcall", "internal/classic", "env", "sql", "scripts"},
 }
 
 // apart lists what a package must not reach although the layers would let it.

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/bose-workflow/bose/internal/charset"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
-	"github.com/bose-workflow/bose/lang/internal/charset"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 

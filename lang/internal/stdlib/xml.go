@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/bose-workflow/bose/internal/charset"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
-	"github.com/bose-workflow/bose/lang/internal/charset"
 	"github.com/bose-workflow/bose/lang/internal/stdlib/xmldoc"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )

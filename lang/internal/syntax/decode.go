@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/bose-workflow/bose/lang/internal/charset"
+	"github.com/bose-workflow/bose/internal/charset"
 )
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")

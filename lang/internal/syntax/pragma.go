@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/bose-workflow/bose/lang/internal/charset"
+	"github.com/bose-workflow/bose/internal/charset"
 )
 
 // pragma reads a word that begins with "#". It reports whether that was all
