@@ -15,7 +15,7 @@ import (
 // sitsOutALock has shell commands, tries and turns running on two dispatchers while
 // another program keeps everybody from writing for two leases. None may run twice.
 func (s *site) sitsOutALock(lock, unlock string) {
-	const lease, work = 3 * time.Second, `echo >>launches; until [ -e go ]; do sleep 0.2; done`
+	const lease, work = 3 * time.Second, `echo ran >>launches; until [ -e go ]; do sleep 0.2; done`
 	calls := []string{
 		`flow_call_with_return('` + work + `; subprocess_continue')`,
 		`flow_run(["sh", "-c", '` + work + `'])`,

@@ -74,7 +74,7 @@ func (t *turn) inspect(s *subprocess) Subprocess {
 	w := &s.wait
 	info.Label, info.Wait, info.For, info.Since, info.Until = s.label, w.kind, describe(w), w.since, w.until
 	info.WaitID = w.id
-	info.For.Label = oneLine(w.label, maxLabel)
+	info.For.Label, info.For.Cancelled = oneLine(w.label, maxLabel), s.cancelled
 	switch w.kind {
 	case model.WaitLock, model.WaitTimer:
 		info.Lock = w.subject

@@ -204,6 +204,6 @@ func (t *turn) summary() (waiting model.Waiting) {
 func placedWait(s *subprocess) model.Wait {
 	w, place := describe(&s.wait), s.task.Place()
 	w.Subject = oneLine(w.Subject, maxLabel)
-	w.Subprocess, w.File, w.Line = s.id, place.File, place.Line
+	w.Subprocess, w.File, w.Line, w.Cancelled = s.id, place.File, place.Line, s.cancelled
 	return w
 }

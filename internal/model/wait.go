@@ -12,6 +12,8 @@ type Wait struct {
 	Label      string   `json:"label,omitempty"`
 	File       string   `json:"file,omitempty"`
 	Line       int      `json:"line,omitempty"`
+	// Cancelled says that the subprocess gets CancelEx as soon as this wait is over.
+	Cancelled bool `json:"cancelled,omitempty"`
 
 	Until time.Time `json:"-"` // zero for a wait that has no time
 	// UntilText stands in for Until in a wait of format 1, which kept the time without its zone.

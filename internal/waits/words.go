@@ -56,6 +56,9 @@ func (say Words) Wait(w model.Wait) string {
 	if w.Label != "" {
 		text += " (" + w.Label + ")"
 	}
+	if w.Cancelled {
+		text = say("being cancelled, after the wait %s", text)
+	}
 	return text
 }
 

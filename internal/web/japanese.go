@@ -20,6 +20,8 @@ var japaneseWords = map[string]string{
 
 var japanesePhrases = map[string]string{
 	// Waits.
+	"being cancelled, after the wait %s": "キャンセル中（%s）",
+
 	"for a continue": "続行待ち", "for the commit": "コミット待ち", "for its time": "時刻待ち", "for a dispatcher": "ディスパッチャー待ち",
 	"for the answer of %s": "%s の応答待ち", "for the lock %s": "ロック %s 待ち", "for the process %s": "プロセス %s の終了待ち",
 	"for the task %s": "タスク %s の回答待ち", "for the message %s": "メッセージ %s 待ち", "for the end of %s": "%s の終了待ち", "for %s": "%s の終了待ち",

@@ -160,6 +160,11 @@ func exchange(c *builtin.Call, request *http.Request) (value.Value, error) {
 	fmt.Fprintf(&header, "%s %s\r\n", response.Proto, response.Status)
 	_ = response.Header.Write(&header) // a Builder takes anything
 	mask := echoMask(c)
+	if !httpcall.Succeeded(response.StatusCode) && !c.MayRead("status", "header") {
+		return value.Undef, detailedError{errors.New(httpcall.Unread(response.StatusCode)), []builtin.Member{
+			{Name: "status", Value: value.Int(int64(response.StatusCode))}, {Name: "body", Value: value.Text(mask.Text(body))},
+		}}
+	}
 	result := value.NewTable()
 	result.SetField("body", value.Text(mask.Text(body)))
 	result.SetField("status", value.Int(int64(response.StatusCode)))
