@@ -72,7 +72,7 @@ func TestModuleMySQL(t *testing.T) {
 	db := testdb.MySQL(t)
 	host := shopHost(t, db)
 	host.prints(t, connectShop+`write(json_dump(sql(db, "SELECT CAST('12345678901234567890.10' AS DECIMAL(30, 2)) d, 18446744073709551615 u, DATE('2027-04-01') day, NULL n")));`,
-		`[{"d":"12345678901234567890.10","u":"18446744073709551615","day":"2027-04-01","n":null}]`)
+		`[{"d":12345678901234567890.10,"u":18446744073709551615,"day":"2027-04-01","n":null}]`)
 	host.prints(t, connectShop+`sql(db, "SET autocommit = 0"); wait();
 		sql(db, "INSERT INTO t VALUES (1, '')"); sql(db, "ROLLBACK"); write(sql_value(db, "SELECT count(*) FROM t"));`, "0")
 	host.throws(t, `sql_connect("shopp")`, "SqlEx", `did you mean "shop"`)

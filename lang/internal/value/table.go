@@ -166,8 +166,6 @@ func (t *Table) Set(key, v Value) (added bool) {
 		}
 		if !key.IsInt() || key.RawInt() != t.next {
 			t.flags &^= List
-		} else if t.Len() == 1 {
-			t.flags |= List
 		}
 	}
 	t.vals = append(grown(t.vals), v)
@@ -205,6 +203,8 @@ func (t *Table) Push(v Value) bool {
 	}
 	if t.hash == nil && len(t.vals) == 0 {
 		t.first = t.next
+	} else if t.Len() == 0 {
+		t.flags |= List
 	}
 	return t.Set(Int(t.next), v)
 }
