@@ -194,7 +194,7 @@ func TestHTTP(t *testing.T) {
 			post("/missing", 5): "status 404, 1 tries, POST key-3 1 本文||",
 			post("/moved", 5):   "status 302, 1 tries, POST key-4 1 本文||",
 			post("/large", 5):   "status 200, 1 tries, ||the reply is longer than 1048576 bytes: raise [limits] command_output, or pass it in a file",
-			post("/%zz", 5):     `status -1, 1 tries, ||the request is malformed: invalid URL escape "%zz"`,
+			post("/\r\n", 5):    "status -1, 1 tries, ||the request is malformed: the URL is not valid: write http://host/path or https://host/path, and use url:: for its parts",
 			f.queue(model.HTTP, model.CommandSpec{URL: server.URL + "/slow", Timeout: 50 * time.Millisecond, Retries: 1}): "status -1, 2 tries, ||it timed out after 50ms",
 		}
 		f.run()
