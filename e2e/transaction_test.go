@@ -56,7 +56,7 @@ func TestAnErrorThatLooksLikeAnOutageIsTheScriptsAlone(t *testing.T) {
 				failures["Error "+number] = "INSERT INTO raising VALUES (" + number + ")"
 			}
 		}
-		failures["select fewer"] = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 900) SELECT a.i FROM n a, n b, n c, n d"
+		failures["select fewer"] = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 900) SELECT a.i FROM n a, n b"
 		s.write("env/db.ini", "[limits]\ntransaction = 2m\nsnapshot = 1MiB\n")
 		daemon, client := s.dispatcher(), s.client()
 		for cause, query := range failures {
