@@ -3,7 +3,6 @@ package sqlconn
 import (
 	"database/sql/driver"
 	"encoding/json"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,21 +30,6 @@ func (d Decimal) parse() (*apd.Decimal, bool) {
 	}
 	exponent := int64(n.Exponent)
 	return n, max(n.NumDigits()+max(exponent, 0), -exponent) <= mysqlDigits
-}
-
-// forSQLite gives d as a number where that keeps every digit, and else as text.
-func (d Decimal) forSQLite() driver.Value {
-	f, err := strconv.ParseFloat(string(d), 64)
-	mantissa, _, _ := strings.Cut(strings.ToLower(string(d)), "e")
-	digits := strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
-	writtenOut := len(mantissa) == len(d) && math.Abs(f) >= 1e15 // a float would turn it into 1.0e+20
-	if err == nil && len(digits) <= floatDigits && !writtenOut && (digits == "" || math.Abs(f) > 1e-300) {
-		return f
-	}
-	if n, err := strconv.ParseInt(string(d), 10, 64); err == nil {
-		return n
-	}
-	return string(d)
 }
 
 // inlineDecimals writes decimals into a MySQL query as literals, which are digits

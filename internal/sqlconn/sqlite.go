@@ -57,7 +57,7 @@ func (c sqliteConn) Run(ctx context.Context, query string, params []driver.Value
 		if wanted > len(params) || last && wanted < len(params) {
 			err = parameterCountError(wanted, len(params))
 		} else {
-			changes, err = c.runStatement(ctx, stmt.(*sqlite3.SQLiteStmt), params[used:wanted], visit)
+			changes, err = c.runStatement(ctx, stmt.(*sqlite3.SQLiteStmt), query[start:end], params[used:wanted], visit)
 		}
 		_ = stmt.Close() // it could only repeat the statement's error
 		if err != nil {
@@ -68,15 +68,15 @@ func (c sqliteConn) Run(ctx context.Context, query string, params []driver.Value
 	return changes, nil
 }
 
-func (c sqliteConn) runStatement(ctx context.Context, stmt *sqlite3.SQLiteStmt, params []driver.Value, visit Visitor) (int64, error) {
+func (c sqliteConn) runStatement(ctx context.Context, stmt *sqlite3.SQLiteStmt, query string, params []driver.Value, visit Visitor) (int64, error) {
 	args := namedValues(params)
 	for i, arg := range args {
 		if text, ok := arg.Value.(string); ok && !utf8.ValidString(text) {
 			args[i].Value = []byte(text)
 		}
-		if decimal, ok := arg.Value.(Decimal); ok {
-			args[i].Value = decimal.forSQLite()
-		}
+	}
+	if err := bindDecimals(query, args); err != nil {
+		return 0, err
 	}
 	before, err := queryInt(ctx, c.conn, "SELECT total_changes()")
 	if err != nil {
