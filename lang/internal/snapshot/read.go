@@ -192,10 +192,8 @@ func (r *Reader) fill(t *value.Table) {
 			t.Set(r.scalar(), r.Value())
 		}
 	}
-	t.Flag(flags).ReserveKeys(next)
-	if shape&hashShape != 0 {
-		t.SetList(flags&value.List != 0)
-	}
+	t.SetFlags(flags)
+	t.ReserveKeys(next)
 	if shape&extrasShape != 0 {
 		t.SetScalar(r.scalar())
 		t.SetParent(r.Table())

@@ -115,7 +115,7 @@ func (w *jsonWriter) container(t *value.Table) {
 
 // isJSONArray takes a list, whatever it has lost, and the keys 0 to n-1 in any order.
 func isJSONArray(t *value.Table) bool {
-	if t.IsList() {
+	if t.Has(value.List) {
 		return !t.Has(value.JSONObject)
 	}
 	for key := range t.All() {

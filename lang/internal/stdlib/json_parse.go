@@ -135,6 +135,9 @@ func (r *jsonReader) container(isObject bool, depth int) (value.Value, error) {
 		}
 		t.Set(key, v)
 	}
+	if !isObject {
+		t.Flag(value.List)
+	}
 	if _, err := r.tokens.Token(); err != nil { // the closing bracket
 		return value.Undef, r.syntaxError()
 	}

@@ -47,7 +47,7 @@ func (c *copier) value(v Value) Value {
 func (c *copier) table(t *Table) *Table {
 	if c.copies[t] == nil {
 		t.NoteAllRead()
-		c.copies[t] = &Table{flags: t.flags}
+		c.copies[t] = NewTable()
 		c.pending = append(c.pending, t)
 	}
 	return c.copies[t]
@@ -59,7 +59,7 @@ func (c *copier) fill(to, from *Table) {
 			to.Set(key, c.value(v))
 		}
 	}
-	to.SetList(from.IsList())
+	to.flags = from.flags
 	to.ReserveKeys(from.next)
 	to.SetScalar(c.value(from.Scalar()))
 	if from.Name() != "" {

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// hashPart holds the keys of a table that is not a list. keys runs parallel to
+// hashPart holds the keys of a table that is not a run. keys runs parallel to
 // the table's vals; a deleted entry leaves undef in both until the table is
 // repacked. The keys at head and at the end are never deleted ones.
 type hashPart struct {
@@ -174,7 +174,6 @@ func (h *hashPart) swap(i, j int) {
 
 func (t *Table) becomeHash() {
 	if t.hash == nil {
-		t.flags |= List
 		t.repack(0)
 	}
 }

@@ -13,12 +13,12 @@ import (
 // are integers or texts. It serves as array, hash, object and scope. Every
 // method that takes a key converts it with [Key].
 //
-// A table starts as a list, whose keys count up from first and are not stored.
+// A table starts as a run, whose keys count up from first and are not stored.
 // Any other key, or a gap, turns it into a hash.
 type Table struct {
 	vals []Value
-	hash *hashPart // nil in a list
-	// first is the key of vals[0] in a list.
+	hash *hashPart // nil in a run
+	// first is the key of vals[0] in a run.
 	first int64
 	// next is the key that Push uses: one above every integer key used so far.
 	next  int64
@@ -46,7 +46,9 @@ const (
 	Unstoppable
 	// Borrowed marks a scope that lends a function's locals to evaluated text.
 	Borrowed
-	// List marks a list that is held as a hash; see [Table.IsList].
+	// List marks a table that was built as a list, whose keys mean nothing: its
+	// first entry came from a literal, push, unshift or a JSON array, and each
+	// later one took the next integer key. Removing or moving entries keeps it.
 	List
 )
 
@@ -54,7 +56,7 @@ const (
 func NewTable() *Table { return &Table{} }
 
 // NewList makes a table with the keys 0 to len(items)-1. It keeps items.
-func NewList(items ...Value) *Table { return &Table{vals: items, next: int64(len(items))} }
+func NewList(items ...Value) *Table { return &Table{vals: items, next: int64(len(items)), flags: List} }
 
 // Value wraps t. A nil table gives undef.
 func (t *Table) Value() Value {
@@ -150,6 +152,9 @@ func (t *Table) SetField(name string, v Value) { t.Set(Text(name), v) }
 // Set overwrites the entry under key, or adds it at the end and reports so.
 func (t *Table) Set(key, v Value) (added bool) {
 	key = Key(key)
+	if t.flags&List != 0 && t.Len() == 0 {
+		t.flags &^= List
+	}
 	if t.hash == nil {
 		if i := t.find(key); i >= 0 {
 			t.vals[i] = v
@@ -201,12 +206,15 @@ func (t *Table) Push(v Value) bool {
 	if t.next == math.MaxInt64 {
 		return false
 	}
-	if t.hash == nil && len(t.vals) == 0 {
-		t.first = t.next
-	} else if t.Len() == 0 {
-		t.flags |= List
+	if t.Len() > 0 {
+		return t.Set(Int(t.next), v)
 	}
-	return t.Set(Int(t.next), v)
+	if t.hash == nil {
+		t.first = t.next
+	}
+	t.Set(Int(t.next), v)
+	t.flags |= List
+	return true
 }
 
 // Unshift is like [Table.Push], but adds v at the front.
@@ -343,7 +351,7 @@ func (t *Table) Values() []Value {
 	return values
 }
 
-// Run reports whether t is held as a list, whose keys count up from first.
+// Run reports whether t is held as a run, whose keys count up from first.
 func (t *Table) Run() (first int64, ok bool) {
 	if t == nil {
 		return 0, true
@@ -351,19 +359,8 @@ func (t *Table) Run() (first int64, ok bool) {
 	return t.first, t.hash == nil
 }
 
-// IsList reports whether each entry was added under the next integer key, as
-// by a literal, push or unshift. Removing or moving entries keeps a list one.
-func (t *Table) IsList() bool { return t.hash == nil || t.Has(List) }
-
-// SetList sets what [Table.IsList] gives, in a table that was rebuilt entry by entry.
-func (t *Table) SetList(list bool) {
-	if list {
-		t.flags |= List
-		return
-	}
-	t.becomeHash()
-	t.flags &^= List
-}
+// SetFlags replaces t's flags, after it has been rebuilt entry by entry.
+func (t *Table) SetFlags(flags Flags) { t.flags = flags }
 
 // IsArray reports whether the keys are 0 to Len()-1, in that order.
 func (t *Table) IsArray() bool {
@@ -380,10 +377,11 @@ func (t *Table) IsArray() bool {
 	return true
 }
 
-// Reindex renumbers the entries from 0, and keeps their order.
+// Reindex makes t a list: it renumbers the entries from 0, and keeps their order.
 func (t *Table) Reindex() {
 	t.vals = t.Values()
 	t.hash, t.first, t.next = nil, 0, int64(len(t.vals))
+	t.flags |= List
 }
 
 // Reorder puts the entries under keys first, in that order, and the others
@@ -400,9 +398,7 @@ func (t *Table) Reorder(keys []Value) {
 			sorted.Set(key, v)
 		}
 	}
-	list := t.IsList()
 	t.vals, t.hash, t.first = sorted.vals, sorted.hash, sorted.first
-	t.SetList(list)
 }
 
 // Swap exchanges the positions of two entries; each keeps its key and value.
