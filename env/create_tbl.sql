@@ -247,4 +247,8 @@ ALTER TABLE bose_dispatcher ADD COLUMN memory_waits LONGTEXT;
 -- Why the last try of a command failed, while it has more to make.
 ALTER TABLE bose_command ADD COLUMN last_error TEXT;
 
+-- When an application inserted the row. A due_at before that does not overtake the rows that came earlier.
+ALTER TABLE bose_event ADD COLUMN inserted_at DATETIME(6);
+ALTER TABLE bose_event ALTER COLUMN inserted_at SET DEFAULT (UTC_TIMESTAMP(6));
+
 UPDATE bose_meta SET value = '2' WHERE name = 'schema' AND value = '1';

@@ -119,15 +119,16 @@ func (t *tx) newRows() (rows []*newRow) {
 	}
 	now := t.now()
 	for r := range t.rows("SELECT event_id, SUBSTR(kind, 1, 40), SUBSTR(process_id, 1, 1000), SUBSTR(script, 1, 1000), SUBSTR(subprocess_id, 1, 1000),"+
-		" SUBSTR(lock_id, 1, 1000), SUBSTR(due_at, 1, 100), OCTET_LENGTH(code), OCTET_LENGTH(data), CASE WHEN OCTET_LENGTH(data) <= ? THEN data END"+
+		" SUBSTR(lock_id, 1, 1000), SUBSTR(due_at, 1, 100), SUBSTR(inserted_at, 1, 100),"+
+		" OCTET_LENGTH(code), OCTET_LENGTH(data), CASE WHEN OCTET_LENGTH(data) <= ? THEN data END"+
 		" FROM bose_event"+t.byKey()+" WHERE event_id IN (?) AND ACTIVATE_FG = 'N' ORDER BY event_id"+t.forUpdate(), t.store.cfg.Limits.Trigger, ints(ids)) {
 		n := new(newRow)
-		var kind, due string
+		var kind, due, inserted string
 		var codeSize, dataSize int64
 		e := &n.Trigger
-		r.scan(&n.id, &kind, &n.Process, &n.Script, &e.Subprocess, &e.Lock, &due, &codeSize, &dataSize, &e.Data)
+		r.scan(&n.id, &kind, &n.Process, &n.Script, &e.Subprocess, &e.Lock, &due, &inserted, &codeSize, &dataSize, &e.Data)
 		e.ID = n.id
-		n.malformed = cmp.Or(n.readDue(due, now), n.readKind(kind), t.store.checkSize("code", int(codeSize)), t.store.checkSize("data", int(dataSize)))
+		n.malformed = cmp.Or(n.readDue(due, inserted, now), n.readKind(kind), t.store.checkSize("code", int(codeSize)), t.store.checkSize("data", int(dataSize)))
 		rows = append(rows, n)
 	}
 	slices.SortStableFunc(rows, func(a, b *newRow) int { return cmp.Compare(a.rank(), b.rank()) })
@@ -170,15 +171,21 @@ func parseDue(text string) (due time.Time, ok bool) {
 	return due, false
 }
 
-func (r *newRow) readDue(text string, now time.Time) *Refusal {
+// readDue takes a time that had passed when the row was inserted as that moment,
+// so that the row overtakes nothing.
+func (r *newRow) readDue(text, inserted string, now time.Time) *Refusal {
 	r.Trigger.Due = now
 	if text == "" {
 		return nil
 	}
 	due, ok := parseDue(text)
-	if ok {
-		r.Trigger.Due = due
-		return nil
+	if !ok {
+		return refuse(Invalid, text, "due_at is %q: give a time in UTC, as 2027-04-01 09:00:00", text)
 	}
-	return refuse(Invalid, text, "due_at is %q: give a time in UTC, as 2027-04-01 09:00:00", text)
+	earliest, _ := parseDue(inserted)
+	if earliest.After(now) { // the clock is a virtual one
+		earliest = now
+	}
+	r.Trigger.Due = slices.MaxFunc([]time.Time{due, earliest}, time.Time.Compare)
+	return nil
 }

@@ -9,3 +9,10 @@ ALTER TABLE bose_dispatcher ADD COLUMN memory_waits TEXT;
 
 -- Why the last try of a command failed, while it has more to make.
 ALTER TABLE bose_command ADD COLUMN last_error TEXT;
+
+-- When an application inserted the row. A due_at before that does not overtake the rows that came earlier.
+ALTER TABLE bose_event ADD COLUMN inserted_at TEXT;
+
+-- SQLite cannot add a column whose default is the time, so a trigger fills it in where it matters.
+CREATE TRIGGER bose_event_inserted AFTER INSERT ON bose_event WHEN NEW.ACTIVATE_FG = 'N' AND julianday(NEW.due_at) < julianday('now')
+BEGIN UPDATE bose_event SET inserted_at = strftime('%Y-%m-%d %H:%M:%f', 'now') WHERE event_id = NEW.event_id; END;

@@ -48,8 +48,9 @@ func (s *sqliteSession) raw(use func(*sqlite3.SQLiteConn)) error {
 }
 
 // authorize is asked by SQLite about each write, also about those of triggers and foreign keys.
-func (s *sqliteSession) authorize(action int, table, _, _ string) int {
-	writes := action == sqlite3.SQLITE_UPDATE || action == sqlite3.SQLITE_DELETE ||
+func (s *sqliteSession) authorize(action int, table, column, _ string) int {
+	stamps := table == queueTable && column == "inserted_at" // the queue's own trigger does this
+	writes := action == sqlite3.SQLITE_UPDATE && !stamps || action == sqlite3.SQLITE_DELETE ||
 		action == sqlite3.SQLITE_INSERT && !strings.EqualFold(table, queueTable)
 	if writes && s.own.has(table) {
 		s.denied = table
