@@ -308,10 +308,10 @@ func TestACallThatNobodyWaitsForIsKeptUntilItsSecretIsThere(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		key := filepath.Join(s.withSecrets("[dispatcher]\nlease = 3s\n"), "LATE")
 		s.compile("tell.spl", `function main() { flow_call("echo ${shell::secret("LATE")} | tee told"); }`)
-		dispatcher := s.dispatcher()
+		s.dispatcher()
 		s.ok("bose", "start", "tell", "p")
 		s.ok("bose", "wait", "p")
-		s.until("the launch has missed the secret", func() bool { return strings.Contains(dispatcher.stderr.String(), "the secret LATE is missing") })
+		s.until("the launch has missed the secret", func() bool { return strings.Contains(s.ok("bose", "log", "p", "--all"), "the secret LATE is missing") })
 		s.check(os.WriteFile(key, []byte("better late\n"), 0o600))
 		s.until("the masked output is logged", func() bool { return strings.Contains(s.ok("bose", "log", "p", "--all"), "[secret LATE]") })
 		if told, err := os.ReadFile(s.path("told")); string(told) != "better late\n" {

@@ -29,7 +29,7 @@ func (r *Runner) handOver(ctx context.Context, l store.Launch) {
 	// The fault is this host's, not the command's. A callback makes an incident
 	// of it; nobody waits for a flow_call, which would be lost if it ended here.
 	if l.Kind == model.Call || shortage(err) || errors.Is(err, errWrapperKilled) {
-		r.logFailure(l, r.store.ReturnLaunch(ctx, l.Token, r.cfg.Dispatcher.Lease))
+		r.logFailure(l, r.store.ReturnLaunch(ctx, l.Token, r.cfg.Dispatcher.Lease, err.Error()))
 		return
 	}
 	r.logFailure(l, r.store.EndLaunch(ctx, l.Token, wrappedEnding(l.Spec.Label, -1, startFailure(err), nil)))

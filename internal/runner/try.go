@@ -74,7 +74,7 @@ func (r *Runner) try(trying, recording context.Context, l store.Launch) {
 
 	a := r.attempt(ctx, l)
 	if a.Error != "" && a.Status < 0 && trying.Err() != nil {
-		r.logFailure(l, r.store.ReturnLaunch(recording, l.Token, 0))
+		r.logFailure(l, r.store.ReturnLaunch(recording, l.Token, 0, ""))
 		return
 	}
 	err := r.store.EndLaunch(recording, l.Token, r.ending(l, a))

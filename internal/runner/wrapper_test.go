@@ -122,7 +122,7 @@ func TestAReplacedLaunchChangesNothing(t *testing.T) {
 		wishes, err := f.store.Heartbeat(f.Context(), []model.Token{stale, fresh})
 		f.must(err)
 		f.same("wishes", wishes, map[model.Token]store.Wish{stale: store.Unwanted})
-		f.must(f.store.ReturnLaunch(f.Context(), stale, 0))
+		f.must(f.store.ReturnLaunch(f.Context(), stale, 0, ""))
 		f.must(f.store.EndLaunch(f.Context(), stale, store.Ending{Result: model.CallResult{Status: 1}}))
 		for range 2 {
 			f.must(f.store.EndLaunch(f.Context(), fresh, store.Ending{Result: model.CallResult{Status: 2}}))

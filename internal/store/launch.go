@@ -186,10 +186,21 @@ func (s *Store) EndLaunch(ctx context.Context, token model.Token, end Ending) er
 }
 
 // ReturnLaunch puts a command back in the outbox, as if it had not been taken.
-func (s *Store) ReturnLaunch(ctx context.Context, token model.Token, delay time.Duration) error {
+// A cause that is not "" goes to the process's log, unless it was the last one too.
+func (s *Store) ReturnLaunch(ctx context.Context, token model.Token, delay time.Duration, cause string) error {
+	cause = fmt.Sprintf("%.1000s", strings.ToValidUTF8(cause, "\uFFFD"))
 	return s.write(ctx, func(t *tx) {
-		t.exec("UPDATE bose_command SET state = 'Q', launches = launches - 1, due_at = ?"+ofCommand+" AND launches = ? AND "+isRunning,
-			t.now().Add(delay), token.Process, token.Wait, token.Launch)
+		c, found := t.lockCommand(token)
+		if !found || c.Token != token || c.state != "R" {
+			return
+		}
+		t.exec("UPDATE bose_command SET state = 'Q', launches = launches - 1, due_at = ?"+ofCommand, t.now().Add(delay), token.Process, token.Wait)
+		if cause == "" {
+			return
+		}
+		if t.exec("UPDATE bose_command SET last_error = ?"+ofCommand+" AND COALESCE(last_error, '') <> ?", cause, token.Process, token.Wait, cause) > 0 {
+			t.noteCommand(&c, "a command stays queued, since it cannot be launched: "+cause)
+		}
 	})
 }
 
