@@ -1,4 +1,4 @@
-package testdb
+package testkit
 
 import (
 	"cmp"
@@ -16,8 +16,8 @@ const (
 	Galera      = "galera"
 )
 
-// Kind is the kind of server that BOSE_TEST_SERVER picks.
-func Kind() string { return cmp.Or(os.Getenv("BOSE_TEST_SERVER"), MariaDB) }
+// ServerKind is the kind of server that BOSE_TEST_SERVER picks.
+func ServerKind() string { return cmp.Or(os.Getenv("BOSE_TEST_SERVER"), MariaDB) }
 
 // A recipe is how one kind of server is set up and run.
 type recipe struct {

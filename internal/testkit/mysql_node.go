@@ -1,4 +1,4 @@
-package testdb
+package testkit
 
 import (
 	"context"
@@ -17,9 +17,6 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 )
-
-// patience is how long a server may take over anything, on a loaded machine.
-const patience = 3 * time.Minute
 
 // A Node is one server process with its data. It keeps its address and its
 // data when it is started again.
@@ -49,14 +46,14 @@ func (n *Node) Stop() { n.end(syscall.SIGTERM) }
 // Signal sends the node a signal, such as SIGSTOP or SIGCONT.
 func (n *Node) Signal(t testing.TB, signal os.Signal) {
 	t.Helper()
-	require(t, n.child().process.Signal(signal))
+	Check(t, n.child().process.Signal(signal))
 }
 
 // Start brings back a node that was killed or stopped, and waits until it
 // serves. A Galera node rejoins the others; with none left, use Server.Start.
 func (n *Node) Start(t testing.TB) {
 	t.Helper()
-	require(t, n.start(false))
+	Check(t, n.start(false))
 }
 
 func (n *Node) child() *child {
@@ -138,7 +135,7 @@ func (n *Node) start(founder bool) error {
 	n.mu.Lock()
 	n.daemon = daemon
 	n.mu.Unlock()
-	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(Patience); ; time.Sleep(20 * time.Millisecond) {
 		err := n.ready()
 		switch {
 		case err == nil:
@@ -147,7 +144,7 @@ func (n *Node) start(founder bool) error {
 			return n.failure(fmt.Errorf("the server ended as it started: %v", daemon.err))
 		case time.Now().After(deadline):
 			n.Kill()
-			return n.failure(fmt.Errorf("the server is not ready after %v: %w", patience, err))
+			return n.failure(fmt.Errorf("the server is not ready after %v: %w", Patience, err))
 		}
 	}
 }
@@ -156,12 +153,12 @@ func (n *Node) ready() error {
 	if !n.server.clustered() {
 		return n.exec("DO 1")
 	}
-	db, err := open(n.root())
+	db, err := connectMySQL(n.root())
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
 	var name, state string
 	if err := db.QueryRowContext(ctx, "SHOW STATUS LIKE 'wsrep_local_state_comment'").Scan(&name, &state); err != nil {
@@ -178,12 +175,12 @@ func (n *Node) root() config.DB {
 }
 
 func (n *Node) exec(statements string) error {
-	db, err := open(n.root())
+	db, err := connectMySQL(n.root())
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
 	_, err = db.ExecContext(ctx, statements)
 	return err

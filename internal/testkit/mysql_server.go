@@ -1,4 +1,4 @@
-package testdb
+package testkit
 
 import (
 	"cmp"
@@ -15,9 +15,9 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 )
 
-// Options shapes a Private server.
-type Options struct {
-	Kind    string   // "" is what Kind gives
+// ServerOptions shapes a PrivateServer.
+type ServerOptions struct {
+	Kind    string   // "" is what ServerKind gives
 	Durable bool     // sync every commit, as production does; for benchmarks
 	Flags   []string // for the daemon, such as --wait-timeout=2
 }
@@ -26,7 +26,7 @@ type Options struct {
 // Its methods act on every node.
 type Server struct {
 	recipe    recipe
-	options   Options
+	options   ServerOptions
 	scratch   *scratch
 	nodes     []*Node
 	password  string
@@ -35,8 +35,8 @@ type Server struct {
 
 const testUser = "bose"
 
-func start(options Options) (*Server, error) {
-	r, err := recipeFor(cmp.Or(options.Kind, Kind()))
+func startServer(options ServerOptions) (*Server, error) {
+	r, err := recipeFor(cmp.Or(options.Kind, ServerKind()))
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +119,7 @@ func (s *Server) Exec(t testing.TB, statements string) {
 	t.Helper()
 	for _, n := range s.nodes {
 		if n.running() {
-			require(t, n.exec(statements))
+			Check(t, n.exec(statements))
 		}
 	}
 }
@@ -148,7 +148,7 @@ func (s *Server) Stop() {
 func (s *Server) Start(t testing.TB, flags ...string) {
 	t.Helper()
 	s.options.Flags = slices.Concat(s.options.Flags, flags)
-	require(t, s.startAll())
+	Check(t, s.startAll())
 }
 
 func (s *Server) startAll() error {

@@ -1,4 +1,4 @@
-package testdb
+package testkit
 
 import (
 	"bufio"
@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 )
 
 func mustExec(t *testing.T, db *sql.DB, statements string) {
@@ -31,9 +30,9 @@ func count(t *testing.T, db *sql.DB, query string) (n int) {
 func TestEachDatabaseIsNewAndEmpty(t *testing.T) {
 	t.Parallel()
 	const tables = "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE()"
-	first := Open(t, MySQL(t))
+	first := Connect(t, MySQL(t))
 	mustExec(t, first, "CREATE TABLE t (id INT PRIMARY KEY)")
-	second := Open(t, MySQL(t))
+	second := Connect(t, MySQL(t))
 	if a, b := count(t, first, tables), count(t, second, tables); a != 1 || b != 0 {
 		t.Errorf("the databases hold %d and %d tables, want 1 and 0", a, b)
 	}
@@ -44,7 +43,7 @@ func TestThePortNeedsAPassword(t *testing.T) {
 	for _, user := range []string{"root", testUser} {
 		db := MySQL(t)
 		db.User, db.Password = user, ""
-		if err := Open(t, db).Ping(); err == nil || !strings.Contains(err.Error(), "Access denied") {
+		if err := Connect(t, db).Ping(); err == nil || !strings.Contains(err.Error(), "Access denied") {
 			t.Errorf("%s without a password: %v", user, err)
 		}
 	}
@@ -52,8 +51,8 @@ func TestThePortNeedsAPassword(t *testing.T) {
 
 func TestCommitsSurviveKillAndStop(t *testing.T) {
 	t.Parallel()
-	server := Private(t, Options{})
-	db := Open(t, server.Database(t))
+	server := PrivateServer(t, ServerOptions{})
+	db := Connect(t, server.Database(t))
 	mustExec(t, db, "CREATE TABLE t (id INT PRIMARY KEY)")
 	for i, end := range []func(){server.Kill, server.Stop} {
 		mustExec(t, db, fmt.Sprintf("INSERT INTO t VALUES (%d)", i))
@@ -69,35 +68,26 @@ func TestCommitsSurviveKillAndStop(t *testing.T) {
 }
 
 func TestAKilledGaleraNodeCatchesUp(t *testing.T) {
-	if Kind() != Galera {
+	if ServerKind() != Galera {
 		t.Skip("for make test-galera")
 	}
-	server := Private(t, Options{})
+	server := PrivateServer(t, ServerOptions{})
 	all := server.Database(t)
-	db := Open(t, all)
+	db := Connect(t, all)
 	mustExec(t, db, "CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
 	server.Nodes()[0].Kill()
-	eventually(t, "another node takes a write", func() bool {
+	Until(t, "another node takes a write", func() bool {
 		_, err := db.Exec("INSERT IGNORE INTO t VALUES (2)")
 		return err == nil
 	})
 	server.Nodes()[0].Start(t)
 	all.Hosts = all.Hosts[:1]
-	if got := count(t, Open(t, all), "SELECT COUNT(*) FROM t"); got != 2 {
+	if got := count(t, Connect(t, all), "SELECT COUNT(*) FROM t"); got != 2 {
 		t.Errorf("the node came back with %d rows, want 2", got)
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain until %s", what)
-		}
-	}
-}
-
-const roleVariable = "BOSE_TESTDB_CHILD"
+const roleVariable = "BOSE_TESTKIT_CHILD"
 
 // again is this test binary, running only the calling test, as its child.
 func again(t *testing.T, env ...string) *exec.Cmd {
@@ -108,19 +98,19 @@ func again(t *testing.T, env ...string) *exec.Cmd {
 
 func TestNothingOutlivesAKilledTestBinary(t *testing.T) {
 	if os.Getenv(roleVariable) != "" {
-		server := Private(t, Options{})
+		server := PrivateServer(t, ServerOptions{})
 		fmt.Println(server.nodes[0].Addr(), server.scratch.path)
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		return
 	}
 	t.Parallel()
-	_, err := recipeFor(Kind())
-	require(t, err)
+	_, err := recipeFor(ServerKind())
+	Check(t, err)
 	cmd := again(t)
 	stdin, _ := cmd.StdinPipe()
 	defer stdin.Close()
 	stdout, _ := cmd.StdoutPipe()
-	require(t, cmd.Start())
+	Check(t, cmd.Start())
 	line, _ := bufio.NewReader(stdout).ReadString('\n')
 	address, dir, _ := strings.Cut(strings.TrimSpace(line), " ")
 	answers := func() bool {
@@ -130,9 +120,9 @@ func TestNothingOutlivesAKilledTestBinary(t *testing.T) {
 	if !answers() {
 		t.Errorf("no server at what the child printed: %q", line)
 	}
-	require(t, cmd.Process.Kill())
+	Check(t, cmd.Process.Kill())
 	_ = cmd.Wait()
-	eventually(t, "the server and its folder are gone", func() bool {
+	Until(t, "the server and its folder are gone", func() bool {
 		_, err := os.Stat(dir)
 		return os.IsNotExist(err) && !answers()
 	})

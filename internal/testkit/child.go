@@ -1,4 +1,4 @@
-package testdb
+package testkit
 
 import (
 	"fmt"
@@ -29,6 +29,10 @@ func spawn(argv []string, log string, env ...string) (*child, error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env = append(os.Environ(), env...)
 	cmd.Stdout, cmd.Stderr = output, output
+	return startChild(cmd)
+}
+
+func startChild(cmd *exec.Cmd) (*child, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	c := &child{ended: make(chan struct{})}
 	started := make(chan error)
@@ -64,21 +68,30 @@ func (c *child) end(signal os.Signal) {
 }
 
 // A scratch is a temporary folder that goes when the test binary does, even by
-// SIGKILL: a shell removes it once a pipe from the binary has closed.
+// SIGKILL: once a pipe from the binary has closed, a shell ends the programs that
+// run from the folder, and removes it.
 type scratch struct {
 	path    string
 	janitor *exec.Cmd
 	pipe    io.Closer
 }
 
+// janitorScript sends SIGTERM first, which a wrapper passes on to its command.
+// The later tries to remove are for a server that was still writing as it died.
+const janitorScript = `read -r _
+for signal in TERM KILL; do
+	pids=$(find /proc/[0-9]*/exe -maxdepth 0 -lname "$(realpath "$0")/*" | cut -d/ -f3)
+	[ -n "$pids" ] && kill -s $signal $pids && sleep 2
+done
+for _ in 1 2 3 4 5; do rm -rf "$0" && exit; sleep 1; done`
+
 func newScratch() (*scratch, error) {
-	path, err := os.MkdirTemp("", "bose-db-")
+	path, err := os.MkdirTemp("", "bose-test-")
 	if err != nil {
 		return nil, err
 	}
 	s := &scratch{path: path}
-	// The later tries are for a server that was still writing as it died.
-	s.janitor = exec.Command("sh", "-c", `read -r _; for _ in 1 2 3 4 5; do rm -rf "$0" && exit; sleep 1; done`, path)
+	s.janitor = exec.Command("sh", "-c", janitorScript, path)
 	s.janitor.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of the way of Ctrl-C
 	if s.pipe, err = s.janitor.StdinPipe(); err == nil {
 		err = s.janitor.Start()

@@ -1,4 +1,4 @@
-package testdb
+package testkit
 
 import (
 	"bytes"
@@ -60,7 +60,7 @@ func (l *link) close() {
 func NewProxy(t testing.TB, server string) *Proxy {
 	t.Helper()
 	listener, err := net.Listen("tcp", loopback(0))
-	require(t, err)
+	Check(t, err)
 	p := &Proxy{listener: listener, server: server, links: map[*link]bool{}}
 	t.Cleanup(func() {
 		p.Refuse()

@@ -1,0 +1,54 @@
+package testkit
+
+import (
+	"database/sql"
+	"sync"
+	"testing"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/bose-workflow/bose/internal/config"
+)
+
+var mysqlDriver = driver{name: config.MySQL, create: MySQL, connect: connectMySQL}
+
+var sharedServer = sync.OnceValues(func() (*Server, error) { return startServer(ServerOptions{}) })
+
+// MySQL makes an empty database on the server that the test binary's tests
+// share. A test that disturbs the server needs a PrivateServer.
+//
+// BOSE_TEST_SERVER picks the kind of server: mariadb (the default), mysql
+// (the mysqld that BOSE_TEST_MYSQLD names) or galera (three MariaDB nodes).
+// Without the server's programs a test is skipped, or fails if CI is true.
+func MySQL(t testing.TB) config.DB {
+	t.Helper()
+	server, err := sharedServer()
+	Check(t, err)
+	return server.Database(t)
+}
+
+// PrivateServer starts a MySQL server, or a cluster, for this test alone.
+//
+// Every server lives in a temporary folder, and listens on a private socket and
+// on loopback only. Commits survive a killed server, but are not synced to the
+// disk unless ServerOptions.Durable asks for it.
+func PrivateServer(t testing.TB, options ServerOptions) *Server {
+	t.Helper()
+	server, err := startServer(options)
+	Check(t, err)
+	t.Cleanup(server.close)
+	return server
+}
+
+func connectMySQL(db config.DB) (*sql.DB, error) {
+	settings, err := db.MySQL()
+	if err != nil {
+		return nil, err
+	}
+	settings.MultiStatements = true
+	connector, err := mysql.NewConnector(settings)
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(connector), nil
+}
