@@ -18,6 +18,8 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
 )
 
 // What errors.Is can tell of an error. After the first four, nothing was queued.
@@ -73,15 +75,15 @@ type Script struct {
 // reads that file. Changed text makes a new version, and unchanged text none.
 func (c *Client) Compile(ctx context.Context, path string, source []byte) (_ Script, err error) {
 	if source == nil {
-		if source, err = ops.ReadSource(c.ops.Settings(), path); err != nil {
+		if source, err = scripts.ReadSource(c.ops.Settings, path); err != nil {
 			return Script{}, err
 		}
 	}
-	script, err := ops.Compile(c.ops.Settings(), path, source, "")
+	script, err := scripts.Compile(c.ops.Settings, path, source, "")
 	if err != nil {
 		return Script{}, err
 	}
-	compiled, err := c.ops.Register(ctx, script)
+	compiled, err := scripts.Register(ctx, c.ops, script)
 	if err != nil {
 		return Script{}, err
 	}
@@ -101,11 +103,11 @@ type Trigger struct {
 	NoToken bool // for Continue: do not answer the wait that launched this program
 }
 
-func (t *Trigger) content() ops.Trigger {
-	content := ops.Trigger{Lock: t.Lock, Code: t.Code, Data: t.Data, Due: t.At, Key: t.Key}
+func (t *Trigger) content() triggers.Trigger {
+	content := triggers.Trigger{Lock: t.Lock, Code: t.Code, Data: t.Data, Due: t.At, Key: t.Key}
 	if len(t.Set) > 0 {
 		for _, name := range slices.Sorted(maps.Keys(t.Set)) {
-			content.Set = append(content.Set, ops.Assignment{Name: name, Text: t.Set[name]})
+			content.Set = append(content.Set, triggers.Assignment{Name: name, Text: t.Set[name]})
 		}
 	}
 	return content
@@ -114,7 +116,7 @@ func (t *Trigger) content() ops.Trigger {
 // Start starts a process and gives its id, which is generated if id is empty.
 // A repeat of a Key gives the id of the first call.
 func (c *Client) Start(ctx context.Context, script, id string, t Trigger) (string, error) {
-	queued, err := c.ops.Start(ctx, script, t.Version, id, t.content())
+	queued, err := triggers.Start(ctx, c.ops, script, t.Version, id, t.content())
 	return queued.ID, err
 }
 
@@ -123,29 +125,29 @@ func (c *Client) Start(ctx context.Context, script, id string, t Trigger) (strin
 func (c *Client) Continue(ctx context.Context, id, subprocess string, t Trigger) (err error) {
 	var token model.Token
 	if c.launched && !t.NoToken {
-		if token, err = ops.LaunchToken(os.Getenv, id, subprocess); err != nil {
+		if token, err = triggers.LaunchToken(os.Getenv, id, subprocess); err != nil {
 			return err
 		}
 	}
-	_, err = c.ops.Continue(ctx, id, subprocess, token, t.content())
+	_, err = triggers.Continue(ctx, c.ops, id, subprocess, token, t.content())
 	return err
 }
 
 // Send puts a message in a process's mailbox. Its content is t.Data.
 func (c *Client) Send(ctx context.Context, id, name string, t Trigger) error {
-	_, err := c.ops.Send(ctx, id, name, t.content())
+	_, err := triggers.Send(ctx, c.ops, id, name, t.content())
 	return err
 }
 
 // A Request is code that has been queued to run inside a process.
 type Request struct {
 	ops    *ops.Ops
-	queued ops.Queued
+	queued triggers.Queued
 }
 
 // Request queues t.Code to run in a process's global scope, once its syntax has been checked.
 func (c *Client) Request(ctx context.Context, id string, t Trigger) (*Request, error) {
-	queued, err := c.ops.Request(ctx, id, t.content())
+	queued, err := triggers.Request(ctx, c.ops, id, t.content())
 	if err != nil {
 		return nil, err
 	}
@@ -155,20 +157,20 @@ func (c *Client) Request(ctx context.Context, id string, t Trigger) (*Request, e
 // RequestAndWait runs t.Code as [Client.Request] does, and gives what it returned. If the
 // code fails, the error is the caller's alone: the process stays as it was, with no incident.
 func (c *Client) RequestAndWait(ctx context.Context, id string, t Trigger) (json.RawMessage, error) {
-	queued, err := c.ops.AwaitedRequest(ctx, id, t.content())
+	queued, err := triggers.AwaitedRequest(ctx, c.ops, id, t.content())
 	if err != nil {
 		return nil, err
 	}
-	return c.ops.Reply(ctx, queued)
+	return triggers.Reply(ctx, c.ops, queued)
 }
 
 // Wait waits for the code to end, and gives what it returned.
 func (r *Request) Wait(ctx context.Context) (json.RawMessage, error) {
-	return r.ops.Reply(ctx, r.queued)
+	return triggers.Reply(ctx, r.ops, r.queued)
 }
 
 // Wait waits for a process to end, and gives what its main returned.
 // An incident ends the wait too, with ErrIncident.
 func (c *Client) Wait(ctx context.Context, id string) (json.RawMessage, error) {
-	return c.ops.Wait(ctx, id)
+	return triggers.Wait(ctx, c.ops, id)
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/bose-workflow/bose/dispatcher"
 	"github.com/bose-workflow/bose/internal/cli"
-	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/schedules"
 )
 
 // A clockedSite is a site whose commands and dispatchers run at times that the test picks.
@@ -76,11 +76,11 @@ func (s *clockedSite) serves(want ...string) {
 }
 
 // lists checks a schedule's status and its next time, which is "" for none.
-func (s *clockedSite) lists(name string, status ops.ScheduleStatus, next string) ops.Schedule {
+func (s *clockedSite) lists(name string, status schedules.Status, next string) schedules.Schedule {
 	s.t.Helper()
-	var all []ops.Schedule
+	var all []schedules.Schedule
 	s.check(json.Unmarshal([]byte(s.bose("schedule", "list", "--json")), &all))
-	found := all[slices.IndexFunc(all, func(one ops.Schedule) bool { return one.Name == name })]
+	found := all[slices.IndexFunc(all, func(one schedules.Schedule) bool { return one.Name == name })]
 	got := ""
 	if !found.Next.IsZero() {
 		got = found.Next.Format(time.RFC3339)
@@ -97,13 +97,13 @@ func TestScheduleStartsOnceAcrossDaylightSaving(t *testing.T) {
 		s.at("2027-03-14T01:59:59-05:00").serves()
 		s.at("2027-03-14T03:00:00-04:00").serves("2027/03/14 03:00:00")
 		s.at("2027-03-14T03:30:00-04:00").serves()
-		s.lists("spring", ops.ScheduleActive, "2027-03-15T02:30:00-04:00")
+		s.lists("spring", schedules.Active, "2027-03-15T02:30:00-04:00")
 		s.bose("schedule", "remove", "spring")
 
 		s.at("2027-11-06T12:00:00-04:00").bose("schedule", "add", "autumn", "tick", "30 1 * * *")
 		s.at("2027-11-07T01:30:00-04:00").serves("2027/11/07 01:30:00")
 		s.at("2027-11-07T01:30:00-05:00").serves()
-		s.lists("autumn", ops.ScheduleActive, "2027-11-08T01:30:00-05:00")
+		s.lists("autumn", schedules.Active, "2027-11-08T01:30:00-05:00")
 	})
 }
 
@@ -111,12 +111,12 @@ func TestScheduleCatchesUpOnceOrNotAtAll(t *testing.T) {
 	eachClockedSite(t, "UTC", func(t *testing.T, s *clockedSite) {
 		s.at("2027-04-01T09:00:30Z").bose("schedule", "add", "run", "tick", "* * * * *", "--missed", "run", "--overlap", "allow")
 		s.bose("schedule", "add", "skip", "hold", "* * * * *", "--missed", "skip", "--overlap", "allow")
-		s.at("2027-04-02T09:00:00Z").lists("run", ops.ScheduleActive, "2027-04-01T09:01:00Z")
+		s.at("2027-04-02T09:00:00Z").lists("run", schedules.Active, "2027-04-01T09:01:00Z")
 		s.serves("2027/04/02 09:00:00")
-		if got := s.lists("run", ops.ScheduleActive, "2027-04-02T09:01:00Z"); got.LastProcess != "run-20270401T090100Z" {
+		if got := s.lists("run", schedules.Active, "2027-04-02T09:01:00Z"); got.LastProcess != "run-20270401T090100Z" {
 			t.Errorf("the process is %q, which does not tell the oldest missed time", got.LastProcess)
 		}
-		if got := s.lists("skip", ops.ScheduleActive, "2027-04-02T09:01:00Z"); got.Skipped != 1 || got.LastProcess != "" {
+		if got := s.lists("skip", schedules.Active, "2027-04-02T09:01:00Z"); got.Skipped != 1 || got.LastProcess != "" {
 			t.Errorf("got %+v, want one skip and no process", got)
 		}
 		s.bose("schedule", "remove", "run")
@@ -146,7 +146,7 @@ func TestScheduleOverlapsAndPauses(t *testing.T) {
 		s.bose("continue", "alone-20270401T100000Z", "main")
 		s.serves()
 		s.at("2027-04-01T12:00:00Z").serves("begun")
-		s.lists("beside", ops.SchedulePaused, "")
+		s.lists("beside", schedules.Paused, "")
 		s.bose("schedule", "remove", "alone")
 		s.at("2027-04-01T15:30:00Z").bose("schedule", "resume", "beside")
 		s.serves()
@@ -160,17 +160,17 @@ func TestScheduleFollowsAnEditedCalendar(t *testing.T) {
 		const file = "env/calendars/office.cnf"
 		s.write(file, "Base = jp\n")
 		s.at("2027-03-01T00:00:00+09:00").bose("schedule", "add", "closing", "tick", "0:1*0:-1:17:0:0*PWD", "--calendar", "office")
-		s.lists("closing", ops.ScheduleActive, "2027-03-31T17:00:00+09:00")
+		s.lists("closing", schedules.Active, "2027-03-31T17:00:00+09:00")
 		s.write(file, "Base = jp\n*Holiday\n2027-03-31 = Stocktaking\n")
 		s.at("2027-03-30T17:00:00+09:00").serves("2027/03/30 17:00:00")
 		s.at("2027-03-31T17:00:00+09:00").serves()
 
 		s.write(file, "Base = nowhere\n")
 		s.at("2027-04-30T17:00:00+09:00").serves()
-		s.lists("closing", ops.ScheduleErrored, "")
+		s.lists("closing", schedules.Errored, "")
 		s.write(file, "Base = jp\n")
 		s.at("2027-05-01T08:00:00+09:00").serves("2027/05/01 08:00:00")
-		s.lists("closing", ops.ScheduleActive, "2027-05-31T17:00:00+09:00")
+		s.lists("closing", schedules.Active, "2027-05-31T17:00:00+09:00")
 	})
 }
 
@@ -180,7 +180,7 @@ func TestScheduleRunsOut(t *testing.T) {
 		s.bose("start", "hold", "once-20270402T090000Z") // the id that the schedule would give
 		s.serves("begun")
 		s.at("2027-04-02T09:00:00Z").serves("2027/04/02 09:00:00")
-		s.lists("once", ops.ScheduleFinished, "")
+		s.lists("once", schedules.Finished, "")
 		s.at("2028-04-02T09:00:00Z").serves()
 	})
 }

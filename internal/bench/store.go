@@ -8,6 +8,9 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/repairs"
+	"github.com/bose-workflow/bose/internal/ops/upkeep"
 )
 
 // borrowStore makes ready a store that the user named. It must have no live
@@ -17,7 +20,7 @@ func (r *rig) borrowStore() error {
 	if err != nil {
 		return err
 	}
-	if err := ops.Init(r.ctx, settings); err != nil {
+	if err := upkeep.Init(r.ctx, settings); err != nil {
 		return err
 	}
 	o, err := ops.Open(r.ctx, settings, ops.Options{})
@@ -25,7 +28,7 @@ func (r *rig) borrowStore() error {
 		return err
 	}
 	defer o.Close()
-	live, err := o.AllProcesses(r.ctx, ops.Filter{}, 1)
+	live, err := processes.All(r.ctx, o, processes.Filter{}, 1)
 	if err != nil {
 		return err
 	}
@@ -45,17 +48,17 @@ func clearStore(ctx context.Context, settings *config.Config) error {
 	}
 	defer o.Close()
 	for _, script := range flowScripts() {
-		live, err := o.AllProcesses(ctx, ops.Filter{Script: script}, 0)
+		live, err := processes.All(ctx, o, processes.Filter{Script: script}, 0)
 		if err != nil {
 			return err
 		}
 		for _, p := range live {
-			if _, err := o.Cancel(ctx, p.ID, model.Seen{}, true, ""); err != nil {
+			if _, err := repairs.Cancel(ctx, o, p.ID, model.Seen{}, true, ""); err != nil {
 				return err
 			}
 		}
 		// The age is negative, since sleepers end on a clock that was set to dawn.
-		if _, err := o.Purge(ctx, ops.PurgePlan{Script: script, OlderThan: time.Since(dawn.AddDate(1, 0, 0))}, nil); err != nil {
+		if _, err := upkeep.Purge(ctx, o, upkeep.PurgePlan{Script: script, OlderThan: time.Since(dawn.AddDate(1, 0, 0))}, nil); err != nil {
 			return err
 		}
 	}

@@ -5,42 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/spell"
 )
-
-// countArgs holds the arguments to the command's Use line, in which brackets
-// mark what may be left out and "..." what may be repeated.
-func countArgs(cmd *cobra.Command, args []string) error {
-	words := strings.Fields(cmd.Use)[1:]
-	required := slices.IndexFunc(words, func(word string) bool { return word[0] == '[' })
-	if required < 0 {
-		required = len(words)
-	}
-	name := strings.TrimPrefix(cmd.CommandPath(), "bose ")
-	switch {
-	case len(args) < required:
-		return usagef("%s needs %s", name, strings.Join(words[len(args):required], " "))
-	case len(args) <= len(words) || strings.Contains(cmd.Use, "..."):
-		return nil
-	case len(words) == 0:
-		return usagef("%s takes no arguments, and got %d", name, len(args))
-	}
-	return usagef("%s takes %s, and got %d arguments: quote one that holds spaces", name, strings.Join(words, " "), len(args))
-}
-
-// optional gives argument i, or "" if the arguments end before it.
-func optional(args []string, i int) string {
-	if i < len(args) {
-		return args[i]
-	}
-	return ""
-}
 
 // mask hides an argument's dash from the flag parser. No real argument holds it.
 const mask = "\x00"
@@ -107,7 +78,7 @@ func unmask(args []string) []string {
 // caller's was "-h", from exiting 0 as if it had queued the trigger.
 func checkHelp(cmd *cobra.Command) error {
 	if queues(cmd) && cmd.Flags().NArg() > 0 {
-		return usagef("showed the help and queued nothing; put -- before arguments that look like flags")
+		return command.Usagef("showed the help and queued nothing; put -- before arguments that look like flags")
 	}
 	return nil
 }
@@ -136,32 +107,4 @@ func flagError(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("unknown flag %s%s (put -- before arguments that only look like flags)", dashes, name)
 	}
 	return fmt.Errorf("unknown flag %s%s (did you mean --%s?)", dashes, name, nearest)
-}
-
-// durationValue is a flag that takes what the settings take: 10s, 5m, 30d.
-type durationValue time.Duration
-
-// durationFlag adds such a flag to cmd. Its default is what target holds.
-func durationFlag(cmd *cobra.Command, target *time.Duration, name, usage string) {
-	cmd.Flags().Var((*durationValue)(target), name, usage)
-}
-
-func (d *durationValue) Type() string { return "duration" }
-
-func (d *durationValue) Set(text string) error {
-	parsed, err := config.ParseDuration(text)
-	*d = durationValue(parsed)
-	return err
-}
-
-func (d *durationValue) String() string {
-	const day = 24 * time.Hour
-	switch value := time.Duration(*d); {
-	case value == 0:
-		return "0"
-	case value%day == 0:
-		return fmt.Sprintf("%dd", value/day)
-	default:
-		return value.String()
-	}
 }

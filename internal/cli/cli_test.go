@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/config"
 )
 
@@ -21,29 +22,29 @@ type ran struct {
 	stdout, stderr string
 }
 
-func runWith(t *testing.T, env Env, builders []builder, argv ...string) ran {
+func runWith(t *testing.T, env command.Env, builders []command.Builder, argv ...string) ran {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	env.Stdout, env.Stderr = &stdout, &stderr
-	code := newApp(env).run(t.Context(), builders, argv)
+	code := run(t.Context(), command.NewApp(env), builders, argv)
 	return ran{code, stdout.String(), stderr.String()}
 }
 
 // standIn has the shape of the start command, and prints what it was given.
-func standIn(result error) []builder {
-	return []builder{func(a *app) *cobra.Command {
+func standIn(result error) []command.Builder {
+	return []command.Builder{func(a *command.App) *cobra.Command {
 		var key string
 		var age time.Duration
 		cmd := &cobra.Command{
 			Use:     "start SCRIPT [PROCESS_ID [LOCK_ID [CODE]]]",
 			Example: "  # the plainest\n  bose start order.spl",
 			RunE: func(_ *cobra.Command, args []string) error {
-				fmt.Fprintf(a.Stdout, "%s|%s|%s|%s key=%s age=%v", args[0], optional(args, 1), optional(args, 2), optional(args, 3), key, age)
+				fmt.Fprintf(a.Stdout, "%s|%s|%s|%s key=%s age=%v", args[0], command.Optional(args, 1), command.Optional(args, 2), command.Optional(args, 3), key, age)
 				return result
 			},
 		}
 		cmd.Flags().StringVar(&key, "key", "", "")
-		durationFlag(cmd, &age, "older-than", "")
+		command.DurationFlag(cmd, &age, "older-than", "")
 		return cmd
 	}}
 }
@@ -62,7 +63,7 @@ func TestArgumentsReachTheCommand(t *testing.T) {
 		{[]string{"process_start", "--key=k", "--", "a", "--key", "-h"}, "a|--key|-h| key=k age=0s"},
 		{[]string{"bose", "--db", "sqlite:x", "--json", "start", "--older-than", "2d", "a", "-1"}, "a|-1|| key= age=48h0m0s"},
 	} {
-		if got := runWith(t, Env{}, standIn(nil), c.argv...); got != (ran{stdout: c.want}) {
+		if got := runWith(t, command.Env{}, standIn(nil), c.argv...); got != (ran{stdout: c.want}) {
 			t.Errorf("%q: got %+v, want %q", c.argv, got, c.want)
 		}
 	}
@@ -84,12 +85,12 @@ func TestWrongUsageOffersACommandToTry(t *testing.T) {
 		"help strat":                  "bose has no command \"strat\" (did you mean \"start\"?)\n  list the commands:  bose help\n",
 		"completion bsh":              "bose completion has no command \"bsh\" (did you mean \"bash\"?)\n  list the commands:  bose help completion\n",
 	} {
-		got := runWith(t, Env{}, standIn(nil), strings.Fields("bose "+line)...)
-		if got.code != exitUsage || got.stderr != "bose: "+want {
+		got := runWith(t, command.Env{}, standIn(nil), strings.Fields("bose "+line)...)
+		if got.code != command.ExitUsage || got.stderr != "bose: "+want {
 			t.Errorf("%s: exit %d\n%swant:\n%s", line, got.code, got.stderr, want)
 		}
 	}
-	if got := runWith(t, Env{}, commands, "bose"); got.code != exitUsage || got.stdout != "" || !strings.Contains(got.stderr, "Usage:") {
+	if got := runWith(t, command.Env{}, commands, "bose"); got.code != command.ExitUsage || got.stdout != "" || !strings.Contains(got.stderr, "Usage:") {
 		t.Errorf("bose alone: %+v", got)
 	}
 }
@@ -100,20 +101,20 @@ func (advice) Error() string      { return "no incident" }
 func (advice) Hints() [][2]string { return [][2]string{{"see it", "bose show p1"}} }
 
 func TestAnErrorBecomesAMessageAndAnExitCode(t *testing.T) {
-	inUse := withHints(errors.New(`cannot start "it's": that id is in use`),
-		hint{"see it", bose("show", "it's")}, hint{"get a new id", bose("start", "注文.spl", "")})
+	inUse := command.WithHints(errors.New(`cannot start "it's": that id is in use`),
+		command.Offer("see it", "show", "it's"), command.Offer("get a new id", "start", "注文.spl", ""))
 	for _, c := range []struct {
 		err    error
 		code   int
 		stderr string
 	}{
 		{inUse, 1, "bose: cannot start \"it's\": that id is in use\n  see it:        bose show 'it'\\''s'\n  get a new id:  bose start 注文.spl ''\n"},
-		{fmt.Errorf("p1: %w", exitWith(exitTimeout, errors.New("still asleep"))), 3, "bose: p1: still asleep\n"},
-		{exitWith(exitFailed, nil), 1, ""},
+		{fmt.Errorf("p1: %w", command.ExitWith(command.ExitTimeout, errors.New("still asleep"))), 3, "bose: p1: still asleep\n"},
+		{command.ExitWith(command.ExitFailed, nil), 1, ""},
 		{fmt.Errorf("p1: %w", advice{}), 1, "bose: p1: no incident\n  see it:  bose show p1\n"},
 		{errors.New("a\x1b[2J\n\tb\n"), 1, "bose: a\\x1b[2J\n\tb\n"},
 	} {
-		if got := runWith(t, Env{}, standIn(c.err), "bose", "start", "a"); got.code != c.code || got.stderr != c.stderr {
+		if got := runWith(t, command.Env{}, standIn(c.err), "bose", "start", "a"); got.code != c.code || got.stderr != c.stderr {
 			t.Errorf("got exit %d, %q; want %d, %q", got.code, got.stderr, c.code, c.stderr)
 		}
 	}
@@ -126,24 +127,24 @@ func TestLostOutputIsAFailure(t *testing.T) {
 	}
 	closed.Close()
 	var stderr strings.Builder
-	code := Run(context.Background(), Env{Stdout: closed, Stderr: &stderr}, []string{"bose", "version"})
-	if code != exitFailed || !strings.Contains(stderr.String(), "output was lost") {
+	code := Run(context.Background(), command.Env{Stdout: closed, Stderr: &stderr}, []string{"bose", "version"})
+	if code != command.ExitFailed || !strings.Contains(stderr.String(), "output was lost") {
 		t.Errorf("exit %d, %q", code, stderr.String())
 	}
 }
 
 func TestACommandSeesOnlyItsEnv(t *testing.T) {
 	t.Setenv("BOSE_DB", "sqlite:/the/program's/own")
-	show := []builder{func(a *app) *cobra.Command {
+	show := []command.Builder{func(a *command.App) *cobra.Command {
 		return &cobra.Command{Use: "show", RunE: func(*cobra.Command, []string) error {
-			settings, err := a.settings()
+			settings, err := a.Settings()
 			if err == nil {
-				fmt.Fprint(a.Stdout, settings.DB, " ", a.path("f"), " ", a.now().Year())
+				fmt.Fprint(a.Stdout, settings.DB, " ", a.Path("f"), " ", a.Now().Year())
 			}
 			return err
 		}}
 	}}
-	env := Env{
+	env := command.Env{
 		Dir:    "/office",
 		Config: config.New(t.TempDir(), config.DB{Driver: config.SQLite, Path: "/given"}),
 		Clock:  func() time.Time { return time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC) },
@@ -165,8 +166,8 @@ func TestEveryCommandsHelpHasAnExample(t *testing.T) {
 			return
 		}
 		path := cmd.CommandPath()
-		help := runWith(t, Env{}, commands, strings.Fields(path+" --help")...)
-		if help.code != exitDone || firstExample(cmd) == "" || !strings.Contains(help.stdout, firstExample(cmd)) || !strings.Contains(cmd.Example, path) {
+		help := runWith(t, command.Env{}, commands, strings.Fields(path+" --help")...)
+		if help.code != command.ExitDone || firstExample(cmd) == "" || !strings.Contains(help.stdout, firstExample(cmd)) || !strings.Contains(cmd.Example, path) {
 			t.Errorf("the help of %q shows no example of it: %+v", path, help)
 		}
 		if cmd.Short == "" || cmd.Parent() == cmd.Root() && cmd.GroupID == "" {
@@ -176,7 +177,7 @@ func TestEveryCommandsHelpHasAnExample(t *testing.T) {
 			visit(sub)
 		}
 	}
-	visit(newApp(Env{}).root(commands))
+	visit(rootCommand(command.NewApp(Env{}), commands))
 }
 
 func TestVersionAndCompletion(t *testing.T) {
@@ -188,7 +189,7 @@ func TestVersionAndCompletion(t *testing.T) {
 		"bose __complete vers":         "version\t",
 		"bose __complete version --js": "--json\t",
 	} {
-		if got := runWith(t, Env{}, commands, strings.Fields(line)...); got.code != exitDone || !strings.Contains(got.stdout, want) {
+		if got := runWith(t, command.Env{}, commands, strings.Fields(line)...); got.code != command.ExitDone || !strings.Contains(got.stdout, want) {
 			t.Errorf("%s: got %+v, want %q in it", line, got, want)
 		}
 	}

@@ -9,24 +9,28 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/upkeep"
 )
 
 // completionTime is how long a key press may wait for the store.
 const completionTime = 2 * time.Second
 
 // addCompletion makes the shell offer what the store holds, by the words of each Use line.
-func (a *app) addCompletion(cmd *cobra.Command) {
+func addCompletion(a *command.App, cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
-		a.addCompletion(sub)
+		addCompletion(a, sub)
 	}
 	if cmd.ValidArgsFunction == nil && !cmd.HasSubCommands() {
-		cmd.ValidArgsFunction = a.completeArgument
+		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+			return completeArgument(a, cmd, args, prefix)
+		}
 	}
 	// These fail only for a command that has no such flag.
 	_ = cmd.RegisterFlagCompletionFunc("script", func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		return a.storedNames(cmd.Context(), ops.ScriptNames, prefix), cobra.ShellCompDirectiveNoFileComp
+		return storedNames(cmd.Context(), a, upkeep.ScriptNames, prefix), cobra.ShellCompDirectiveNoFileComp
 	})
 	for flag, choices := range map[string][]string{
 		"status":  {"pending", "running", "sleeping", "error", "done", "cancelled"},
@@ -38,41 +42,41 @@ func (a *app) addCompletion(cmd *cobra.Command) {
 	}
 }
 
-func (a *app) completeArgument(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+func completeArgument(a *command.App, cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	words, word := strings.Fields(cmd.Use)[1:], ""
 	if len(args) < len(words) || strings.Contains(cmd.Use, "...") {
 		word = strings.Trim(words[min(len(args), len(words)-1)], "[].")
 	}
-	var kind ops.NameKind
+	var kind upkeep.NameKind
 	switch group := cmd.Parent().Name(); {
 	case word == "FILE" || word == "PATH" || word == "ARG":
 		return nil, cobra.ShellCompDirectiveDefault
 	case word == "SCRIPT":
-		kind = ops.ScriptNames
+		kind = upkeep.ScriptNames
 	case word == "LOCK_ID":
-		kind = ops.LockNames
+		kind = upkeep.LockNames
 	case word == "TASK":
-		kind = ops.TaskNames
+		kind = upkeep.TaskNames
 	case (word == "ID" || word == "PROCESS_ID") && cmd.Name() != "start":
-		kind = ops.LiveProcessNames
+		kind = upkeep.LiveProcessNames
 		if slices.Contains([]string{"show", "log", "wait", "trace"}, cmd.Name()) {
-			kind = ops.ProcessNames
+			kind = upkeep.ProcessNames
 		}
 	case word == "NAME" && group == "schedule" && cmd.Name() != "add":
-		kind = ops.ScheduleNames
+		kind = upkeep.ScheduleNames
 	case word == "NAME" && group == "token" && cmd.Name() != "add":
-		kind = ops.TokenNames
+		kind = upkeep.TokenNames
 	default:
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return a.storedNames(cmd.Context(), kind, prefix), cobra.ShellCompDirectiveNoFileComp
+	return storedNames(cmd.Context(), a, kind, prefix), cobra.ShellCompDirectiveNoFileComp
 }
 
 // storedNames offers nothing when the store cannot be read: an error would garble the line being typed.
-func (a *app) storedNames(ctx context.Context, kind ops.NameKind, prefix string) []string {
+func storedNames(ctx context.Context, a *command.App, kind upkeep.NameKind, prefix string) []string {
 	ctx, cancel := context.WithTimeout(ctx, completionTime)
 	defer cancel()
-	settings, err := a.settings()
+	settings, err := a.Settings()
 	if err != nil {
 		return nil
 	}
@@ -84,7 +88,7 @@ func (a *app) storedNames(ctx context.Context, kind ops.NameKind, prefix string)
 		return nil
 	}
 	defer o.Close()
-	names, _ := o.Names(ctx, kind, prefix)
+	names, _ := upkeep.Names(ctx, o, kind, prefix)
 	// The shells' completion scripts expand what they are offered, and ids come from outside.
-	return slices.DeleteFunc(names, func(name string) bool { return bose(name) != "bose "+name })
+	return slices.DeleteFunc(names, func(name string) bool { return command.Line(name) != "bose "+name })
 }

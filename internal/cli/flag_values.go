@@ -6,6 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/bose-workflow/bose/internal/cli/command"
+	"github.com/bose-workflow/bose/internal/cli/screen"
 )
 
 // mayBeEmpty names the flags for which empty text is a value like any other.
@@ -32,11 +35,11 @@ func checkFlagValues(cmd *cobra.Command, args []string) error {
 		_, isList := flag.Value.(pflag.SliceValue)
 		switch {
 		case strings.TrimSpace(value) == "" && !slices.Contains(mayBeEmpty, cmd.CommandPath()+" "+name):
-			slip = usagef("%s is empty: give it a value, or leave it out", name)
+			slip = command.Usagef("%s is empty: give it a value, or leave it out", name)
 		case namesFlag(cmd, value) && !slices.Contains(args, name+"="+value):
-			slip = usagef("%s has no value, since %s is a flag too: give it one, or write %s=%s", name, clip(value, 60), name, clip(value, 60))
+			slip = command.Usagef("%s has no value, since %s is a flag too: give it one, or write %s=%s", name, screen.Clip(value, 60), name, screen.Clip(value, 60))
 		case repeated && !isList && value != earlier:
-			slip = usagef("%s is given twice, and takes one value: leave one out", name)
+			slip = command.Usagef("%s is given twice, and takes one value: leave one out", name)
 		}
 		return slip
 	})

@@ -12,14 +12,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bose-workflow/bose/internal/cli/command"
+	"github.com/bose-workflow/bose/internal/cli/screen"
 	"github.com/bose-workflow/bose/internal/flowtest"
 )
 
-func init() { register(testCommand) }
-
 // A testRun is one run of the test command.
 type testRun struct {
-	*app
+	*command.App
 	options        flowtest.Options
 	pattern, junit string
 	verbose        bool
@@ -27,8 +27,8 @@ type testRun struct {
 	failed         int
 }
 
-func testCommand(a *app) *cobra.Command {
-	r := &testRun{app: a, results: []flowtest.Result{}}
+func testCommand(a *command.App) *cobra.Command {
+	r := &testRun{App: a, results: []flowtest.Result{}}
 	cmd := &cobra.Command{
 		Use:   "test [PATH...]",
 		Short: "Run the tests of workflows, on a virtual clock",
@@ -44,7 +44,7 @@ stands still in the year 2000 until the test moves it. It may call:
   assert_equal(got, wanted, message)  fail unless the two are the same, and show both
 
 What is not stubbed really happens: commands, HTTP, SQL and mail.`,
-		GroupID: groupRun,
+		GroupID: command.GroupRun,
 		Example: `  bose test
   bose test scripts/ --run reminder --junit report.xml`,
 		PreRunE: r.checkFlags,
@@ -53,8 +53,8 @@ What is not stubbed really happens: commands, HTTP, SQL and mail.`,
 	cmd.Flags().StringVar(&r.pattern, "run", "", "run only the tests whose names match this regular expression `PATTERN`")
 	cmd.Flags().StringVar(&r.junit, "junit", "", "also write the results to `FILE`, as JUnit XML")
 	cmd.Flags().BoolVarP(&r.verbose, "verbose", "v", false, "also show the output of tests that pass")
-	durationFlag(cmd, &r.options.Timeout, "timeout", "fail a test that runs longer than this in real time (default 1m)")
-	encodingFlag(cmd, &r.options.Encoding)
+	command.DurationFlag(cmd, &r.options.Timeout, "timeout", "fail a test that runs longer than this in real time (default 1m)")
+	command.EncodingFlag(cmd, &r.options.Encoding)
 	return cmd
 }
 
@@ -64,7 +64,7 @@ func (r *testRun) checkFlags(cmd *cobra.Command, _ []string) (err error) {
 	}
 	if r.pattern != "" {
 		if r.options.Run, err = regexp.Compile(r.pattern); err != nil {
-			return usagef("--run takes a regular expression: %v", err)
+			return command.Usagef("--run takes a regular expression: %v", err)
 		}
 	}
 	return nil
@@ -75,20 +75,20 @@ func (r *testRun) run(ctx context.Context, paths []string) (err error) {
 		paths = []string{"."}
 	}
 	o := r.options
-	if o.Settings, err = r.settings(); err != nil {
+	if o.Settings, err = r.Settings(); err != nil {
 		return err
 	}
 	o.Dir, o.Execute, o.Report = r.Dir, r.execute, r.record
-	o.Warn = func(message string) { r.warnf("%s", message) }
+	o.Warn = func(message string) { r.Warnf("%s", message) }
 	began := time.Now()
 	if err := flowtest.Run(ctx, paths, o); err != nil {
 		return err
 	}
 	summary := fmt.Sprintf("%d passed, %d failed in %.1fs", len(r.results)-r.failed, r.failed, time.Since(began).Seconds())
-	if err := errors.Join(r.result(r.results, summary), r.writeJUnit()); err != nil || r.failed == 0 {
+	if err := errors.Join(r.Result(r.results, summary), r.writeJUnit()); err != nil || r.failed == 0 {
 		return err
 	}
-	return fmt.Errorf("%d of %s failed", r.failed, counted(len(r.results), "test", "tests"))
+	return fmt.Errorf("%d of %s failed", r.failed, screen.Counted(len(r.results), "test", "tests"))
 }
 
 // execute runs a test's command inside this program.
@@ -101,28 +101,28 @@ func (r *testRun) execute(ctx context.Context, c flowtest.Command) int {
 		}
 		return r.Getenv(name)
 	}
-	env := Env{Stdout: c.Stdout, Stderr: c.Stderr, Dir: c.Engine.Dir, Getenv: getenv, Config: c.Settings, Clock: c.Now, Engine: c.Engine}
+	env := command.Env{Stdout: c.Stdout, Stderr: c.Stderr, Dir: c.Engine.Dir, Getenv: getenv, Config: c.Settings, Clock: c.Now, Engine: c.Engine}
 	return Run(ctx, env, append([]string{"bose"}, c.Args...))
 }
 
 func (r *testRun) record(result flowtest.Result) {
 	r.results = append(r.results, result)
-	verdict := r.stdout.paint(green, "ok  ")
+	verdict := r.OutScreen.Paint(screen.Green, "ok  ")
 	if !result.Passed {
 		r.failed++
-		verdict = r.stdout.paint(red, "FAIL")
+		verdict = r.OutScreen.Paint(screen.Red, "FAIL")
 	}
-	if r.json {
+	if r.JSON {
 		return
 	}
 	const indent = "     "
-	fmt.Fprintln(r.Stdout, verdict, printable(strings.TrimSpace(result.File+" "+result.Name)))
-	printIndented(r.Stdout, indent, result.Message)
+	fmt.Fprintln(r.Stdout, verdict, screen.Printable(strings.TrimSpace(result.File+" "+result.Name)))
+	screen.PrintIndented(r.Stdout, indent, result.Message)
 	for _, note := range result.Notes {
-		printIndented(r.Stdout, indent, note)
+		screen.PrintIndented(r.Stdout, indent, note)
 	}
 	if !result.Passed || r.verbose {
-		printIndented(r.Stdout, indent+"| ", result.Output)
+		screen.PrintIndented(r.Stdout, indent+"| ", result.Output)
 	}
 }
 
@@ -132,7 +132,7 @@ func (r *testRun) writeJUnit() error {
 	}
 	report, err := flowtest.JUnit(r.results)
 	if err == nil {
-		err = os.WriteFile(r.path(r.junit), report, 0o666)
+		err = os.WriteFile(r.Path(r.junit), report, 0o666)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the JUnit report: %w", err)

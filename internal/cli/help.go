@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/spell"
 )
 
@@ -15,11 +16,11 @@ func addHelp(root *cobra.Command) {
 	for _, cmd := range root.Commands() {
 		switch cmd.Name() {
 		case "help":
-			cmd.Use, cmd.GroupID = "help [COMMAND...]", groupSetUp
+			cmd.Use, cmd.GroupID = "help [COMMAND...]", command.GroupSetUp
 			cmd.Example = "  bose help start"
 			cmd.Run, cmd.RunE = nil, showHelp // cobra's own exits 0 on an unknown command
 		case "completion":
-			cmd.GroupID = groupSetUp
+			cmd.GroupID = command.GroupSetUp
 			cmd.Example = "  bose completion bash > ~/.local/share/bash-completion/completions/bose"
 			for _, shell := range cmd.Commands() {
 				shell.Example = "  " + shell.CommandPath()
@@ -48,15 +49,15 @@ func missingCommand(cmd *cobra.Command, args []string) error {
 			names = append(append(names, sub.Name()), sub.Aliases...)
 		}
 	}
-	list := hint{"list the commands", helpLine(cmd)}
+	list := command.Hint{Purpose: "list the commands", Command: helpLine(cmd)}
 	switch {
 	case len(args) > 0:
-		return withHints(usagef("%s has no command %q%s", cmd.CommandPath(), args[0], spell.Hint(args[0], names)), list)
+		return command.WithHints(command.Usagef("%s has no command %q%s", cmd.CommandPath(), args[0], spell.Hint(args[0], names)), list)
 	case cmd.HasParent():
-		return usagef("%s needs a command: %s", cmd.Name(), strings.Join(names, ", "))
+		return command.Usagef("%s needs a command: %s", cmd.Name(), strings.Join(names, ", "))
 	}
 	cmd.SetOut(cmd.ErrOrStderr())
-	return exitWith(exitUsage, cmd.Help())
+	return command.ExitWith(command.ExitUsage, cmd.Help())
 }
 
 // helpLine is the command line that shows cmd's help.
@@ -72,4 +73,9 @@ func firstExample(cmd *cobra.Command) string {
 		}
 	}
 	return ""
+}
+
+// usageHints are the next steps after wrong usage.
+func usageHints(cmd *cobra.Command) []command.Hint {
+	return []command.Hint{{Purpose: "for example", Command: firstExample(cmd)}, {Purpose: "learn more", Command: helpLine(cmd)}}
 }

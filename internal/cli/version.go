@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/cli/command"
 )
 
 // release is set by the Makefile, through the linker.
@@ -23,13 +25,11 @@ func version() string {
 	return "devel"
 }
 
-func init() { register(versionCommand) }
-
-func versionCommand(a *app) *cobra.Command {
+func versionCommand(a *command.App) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
 		Short:   "Print the program's version",
-		GroupID: groupSetUp,
+		GroupID: command.GroupSetUp,
 		Example: "  bose version",
 		RunE: func(*cobra.Command, []string) error {
 			about := struct {
@@ -37,8 +37,8 @@ func versionCommand(a *app) *cobra.Command {
 				Go       string `json:"go"`
 				Platform string `json:"platform"`
 			}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			if a.json {
-				return a.printJSON(about)
+			if a.JSON {
+				return a.PrintJSON(about)
 			}
 			fmt.Fprintf(a.Stdout, "bose %s (%s, %s)\n", about.Version, about.Go, about.Platform)
 			return nil

@@ -9,11 +9,12 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/env"
+	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/config"
 )
 
 // calendarHome is an installation with these calendar files, on a Wednesday in UTC.
-func calendarHome(t *testing.T, files map[string]string) Env {
+func calendarHome(t *testing.T, files map[string]string) command.Env {
 	t.Helper()
 	t.Setenv("TZ", "UTC")
 	settings := &config.Config{Home: t.TempDir()}
@@ -26,7 +27,7 @@ func calendarHome(t *testing.T, files map[string]string) Env {
 		}
 	}
 	now := time.Date(2027, 4, 28, 1, 0, 0, 0, time.UTC)
-	return Env{Config: settings, Dir: settings.CalendarDir(), Clock: func() time.Time { return now }}
+	return command.Env{Config: settings, Dir: settings.CalendarDir(), Clock: func() time.Time { return now }}
 }
 
 type timeCommand struct {
@@ -35,7 +36,7 @@ type timeCommand struct {
 	stdout, stderr string // parts of each; "" means that it is empty
 }
 
-func checkTimeCommands(t *testing.T, home Env, name string, cases []timeCommand) {
+func checkTimeCommands(t *testing.T, home command.Env, name string, cases []timeCommand) {
 	t.Helper()
 	has := func(got, want string) bool { return strings.Contains(got, want) && (want != "" || got == "") }
 	for _, c := range cases {

@@ -12,6 +12,10 @@ import (
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/repairs"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/lang"
 )
 
@@ -31,12 +35,12 @@ func newSite(t *testing.T, codes ...string) *site {
 	s.ops, err = ops.Open(t.Context(), s.cfg, ops.Options{})
 	s.check(err)
 	t.Cleanup(func() { s.ops.Close() })
-	script, err := ops.Compile(s.cfg, "p.spl", []byte(`DEFINE_SUBPROCESS main() { eval(flow_get_resume_code()); }`), "")
+	script, err := scripts.Compile(s.cfg, "p.spl", []byte(`DEFINE_SUBPROCESS main() { eval(flow_get_resume_code()); }`), "")
 	s.check(err)
-	_, err = s.ops.Register(t.Context(), script)
+	_, err = scripts.Register(t.Context(), s.ops, script)
 	s.check(err)
 	for i, code := range codes {
-		_, err := s.ops.Start(t.Context(), "p", 0, fmt.Sprint("p", i), ops.Trigger{Code: code})
+		_, err := triggers.Start(t.Context(), s.ops, "p", 0, fmt.Sprint("p", i), triggers.Trigger{Code: code})
 		s.check(err)
 	}
 	return s
@@ -52,7 +56,7 @@ func (s *site) check(err error) {
 func (s *site) expect(statuses ...model.Status) {
 	s.t.Helper()
 	for i, want := range statuses {
-		p, err := s.ops.Process(s.t.Context(), fmt.Sprint("p", i))
+		p, err := processes.Find(s.t.Context(), s.ops, fmt.Sprint("p", i))
 		if s.check(err); p.Status != want {
 			s.t.Errorf("%s is %s, want %s", p.ID, p.Status, want)
 		}
@@ -105,7 +109,7 @@ func TestATurnThatIsRunningAtTheStopIsCommitted(t *testing.T) {
 func TestAnEndlessTurnIsInterruptedOnceItsProcessIsCancelled(t *testing.T) {
 	s := newSite(t, `time(); system("sleep 600");`)
 	cancel := func() {
-		if _, err := s.ops.Cancel(t.Context(), "p0", model.Seen{}, true, "a test"); err != nil {
+		if _, err := repairs.Cancel(t.Context(), s.ops, "p0", model.Seen{}, true, "a test"); err != nil {
 			t.Error(err)
 		}
 	}

@@ -12,6 +12,9 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/repairs"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
 )
 
 var (
@@ -41,7 +44,7 @@ func TestMonkeys(t *testing.T) {
 		var troop []*monkey
 		for i := range *monkeys {
 			m := &monkey{site: s, ops: o, id: fmt.Sprint("m", i), rough: i%2 == 1}
-			s.queued(o.Start(t.Context(), "monkey", 0, m.id, ops.Trigger{Data: fmt.Sprint(1 + random.IntN(1e9))}))
+			s.queued(triggers.Start(t.Context(), o, "monkey", 0, m.id, triggers.Trigger{Data: fmt.Sprint(1 + random.IntN(1e9))}))
 			troop = append(troop, m)
 		}
 		for range 20 {
@@ -78,8 +81,8 @@ func TestMonkeys(t *testing.T) {
 }
 
 // inspect checks a process for which nothing is due.
-func (m *monkey) inspect() ops.Detail {
-	d, err := m.ops.Show(m.t.Context(), m.id)
+func (m *monkey) inspect() processes.Detail {
+	d, err := processes.Show(m.t.Context(), m.ops, m.id)
 	m.check(err)
 	for _, incident := range d.Incidents {
 		if !strings.Contains(incident.Cause, "by chance") {
@@ -89,10 +92,10 @@ func (m *monkey) inspect() ops.Detail {
 	for _, s := range d.Subprocesses {
 		stuck := s.Wait == "" || s.Wait == "commit" || s.Wait == "checkpoint" || strings.Contains(s.Waiting, "have ended") ||
 			!s.Until.IsZero() && !s.Until.After(m.now()) ||
-			slices.ContainsFunc(d.Messages, func(e ops.QueueEntry) bool {
+			slices.ContainsFunc(d.Messages, func(e processes.QueueEntry) bool {
 				return s.Wait == "select" || strings.Contains(s.Waiting, "message "+e.Name)
 			}) ||
-			slices.ContainsFunc(d.Triggers, func(e ops.QueueEntry) bool { return s.Wait == "sleep" && e.Subprocess == s.ID && e.Lock == "" })
+			slices.ContainsFunc(d.Triggers, func(e processes.QueueEntry) bool { return s.Wait == "sleep" && e.Subprocess == s.ID && e.Lock == "" })
 		if stuck && !s.Ended() && len(d.Incidents) == 0 {
 			m.t.Fatalf("%s is stuck:\n%s%s", s.ID, m.ok("show", m.id), m.ok("log", m.id, "--all"))
 		}
@@ -100,16 +103,16 @@ func (m *monkey) inspect() ops.Detail {
 	return d
 }
 
-func (m *monkey) disturb(random *rand.Rand, d ops.Detail) {
+func (m *monkey) disturb(random *rand.Rand, d processes.Detail) {
 	ctx := m.t.Context()
 	for range random.IntN(5) {
 		token := fmt.Sprintf("t%03d", len(m.sent))
 		m.sent = append(m.sent, token)
 		if n := random.IntN(5); n < 2 {
-			m.queued(m.ops.Send(ctx, m.id, "ab"[n:n+1], ops.Trigger{Data: `"` + token + `"`}))
+			m.queued(triggers.Send(ctx, m.ops, m.id, "ab"[n:n+1], triggers.Trigger{Data: `"` + token + `"`}))
 		} else {
 			lock := []string{"", "", "gate-" + m.id}[n-2]
-			m.queued(m.ops.Continue(ctx, m.id, fmt.Sprint("w", random.IntN(4)), model.Token{}, ops.Trigger{Code: token, Lock: lock}))
+			m.queued(triggers.Continue(ctx, m.ops, m.id, fmt.Sprint("w", random.IntN(4)), model.Token{}, triggers.Trigger{Code: token, Lock: lock}))
 		}
 	}
 	var err error
@@ -117,9 +120,9 @@ func (m *monkey) disturb(random *rand.Rand, d ops.Detail) {
 	case len(d.Incidents) == 0:
 	case n == 0:
 	case n == 1 && m.rough:
-		_, err = m.ops.Discard(ctx, m.id, model.Seen{}, "")
+		_, err = repairs.Discard(ctx, m.ops, m.id, model.Seen{}, "")
 	default:
-		_, err = m.ops.Retry(ctx, m.id, model.Seen{}, nil, "")
+		_, err = repairs.Retry(ctx, m.ops, m.id, model.Seen{}, nil, "")
 	}
 	m.check(err)
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/testdb"
 )
 
@@ -57,7 +57,7 @@ func TestAMessageATimeoutAndACancelHaveOneOutcome(t *testing.T) {
 		const n = 24
 		o, ctx := s.open(), t.Context()
 		for i := 1; i <= n; i++ {
-			s.queued(o.Start(ctx, "race", 0, fmt.Sprint(i), ops.Trigger{}))
+			s.queued(triggers.Start(ctx, o, "race", 0, fmt.Sprint(i), triggers.Trigger{}))
 		}
 		s.settle()
 		s.serve()
@@ -90,7 +90,7 @@ func TestATaskTakesOneAnswerOrItsTimeout(t *testing.T) {
 		const n = 12
 		o := s.open()
 		for i := 1; i <= n; i++ {
-			s.queued(o.Start(t.Context(), "ask", 0, fmt.Sprint(i), ops.Trigger{}))
+			s.queued(triggers.Start(t.Context(), o, "ask", 0, fmt.Sprint(i), triggers.Trigger{}))
 		}
 		s.settle()
 		s.serve()
@@ -162,7 +162,7 @@ func TestAThousandSleepersAreUpgradedWhileDispatchersRun(t *testing.T) {
 			}
 		}, func() {
 			for i := 0; i < n/10 && !upgraded.Load(); i++ {
-				if _, err := o.Send(t.Context(), fmt.Sprint("s", i*10), "poke", ops.Trigger{}); err != nil {
+				if _, err := triggers.Send(t.Context(), o, fmt.Sprint("s", i*10), "poke", triggers.Trigger{}); err != nil {
 					t.Error(err)
 				}
 			}

@@ -16,6 +16,7 @@ import (
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/testdb"
 )
 
@@ -184,7 +185,7 @@ func (s *site) open() *ops.Ops {
 	return o
 }
 
-func (s *site) queued(_ ops.Queued, err error) {
+func (s *site) queued(_ triggers.Queued, err error) {
 	s.t.Helper()
 	s.check(err)
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/engine"
-	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/lang"
 )
 
@@ -114,7 +114,7 @@ func (s *suite) folderOf(file string) (*folder, error) {
 
 // compileWorkflow gives nil for a sound file that is no workflow, such as one that others load.
 func (s *suite) compileWorkflow(compiler *engine.Engine, path string) (*engine.Script, error) {
-	text, err := ops.ReadSource(s.Settings, path)
+	text, err := scripts.ReadSource(s.Settings, path)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/engine"
-	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/lang"
 )
 
@@ -123,7 +123,7 @@ func (s *suite) path(name string) string {
 }
 
 func (s *suite) compileTests(file string) (*lang.Program, error) {
-	text, err := ops.ReadSource(s.Settings, s.path(file))
+	text, err := scripts.ReadSource(s.Settings, s.path(file))
 	if err != nil {
 		return nil, err
 	}

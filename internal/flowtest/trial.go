@@ -12,6 +12,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/upkeep"
 	"github.com/bose-workflow/bose/internal/runner"
 	"github.com/bose-workflow/bose/lang"
 )
@@ -133,7 +134,7 @@ func (t *trial) failedTriggers(ctx context.Context) []string {
 		return notes
 	}
 	defer o.Close()
-	status, _ := o.Status(ctx, shownIncidents) // the verdict is reported anyway
+	status, _ := upkeep.StatusOf(ctx, o, shownIncidents) // the verdict is reported anyway
 	for _, incident := range status.Incidents {
 		notes = append(notes, fmt.Sprintf("%q has an incident: %s", incident.Process, strings.TrimSpace(incident.Cause)))
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/upkeep"
 )
 
 // Metrics is the handler of /metrics.
@@ -75,7 +76,7 @@ func (c storeCollector) Collect(to chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeLimit)
 	defer cancel()
 	const up, upHelp = "bose_store_up", "Whether the store answered this scrape."
-	s, err := c.ops.Status(ctx, 0)
+	s, err := upkeep.StatusOf(ctx, c.ops, 0)
 	if err != nil {
 		gauge(up, upHelp, 0)
 		return

@@ -1,4 +1,4 @@
-package ops
+package ops_test
 
 import (
 	"database/sql"
@@ -8,6 +8,11 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/locks"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/ops/upkeep"
 	"github.com/bose-workflow/bose/internal/testdb"
 )
 
@@ -15,7 +20,7 @@ import (
 func BenchmarkViews(b *testing.B) {
 	b.Run(config.SQLite, func(b *testing.B) {
 		db := testdb.SQLite(b)
-		o := open(b, db, Options{})
+		o := open(b, db, ops.Options{})
 		pool, err := sql.Open("sqlite3", db.Path)
 		check(b, err)
 		defer pool.Close()
@@ -23,11 +28,11 @@ func BenchmarkViews(b *testing.B) {
 	})
 	b.Run(config.MySQL, func(b *testing.B) {
 		db := testdb.MySQL(b)
-		benchmarkViews(b, open(b, db, Options{}), testdb.Open(b, db))
+		benchmarkViews(b, open(b, db, ops.Options{}), testdb.Open(b, db))
 	})
 }
 
-func benchmarkViews(b *testing.B, o *Ops, pool *sql.DB) {
+func benchmarkViews(b *testing.B, o *ops.Ops, pool *sql.DB) {
 	_, err := pool.Exec(`CREATE TABLE digit (n INT);
 		INSERT INTO digit VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
 		INSERT INTO bose_process (process_id, script, version, status, created_at, updated_at, snapshot)
@@ -38,25 +43,25 @@ func benchmarkViews(b *testing.B, o *Ops, pool *sql.DB) {
 		SELECT 'R', '2127-01-01 00:00:00', process_key, 'timer', process_id FROM bose_process WHERE status = 'sleeping'`)
 	check(b, err)
 	ctx := b.Context()
-	page := func(f Filter) func() error {
-		return func() error { return errorOf(o.Processes(ctx, f, "", 100)) }
+	page := func(f processes.Filter) func() error {
+		return func() error { return errorOf(processes.List(ctx, o, f, "", 100)) }
 	}
 	for _, view := range []struct {
 		name string
 		look func() error
 	}{
-		{"live", page(Filter{})},
-		{"all", page(Filter{Ended: true})},
-		{"errors", page(Filter{Status: model.Errored})},
-		{"running", page(Filter{Status: model.Running})},
-		{"rare-script", page(Filter{Script: "refund"})},
-		{"search", page(Filter{Search: "_99999", Ended: true})},
-		{"show", func() error { return errorOf(o.Show(ctx, "odr_123450")) }},
-		{"status", func() error { return errorOf(o.Status(ctx, 20)) }},
-		{"scripts", func() error { return errorOf(o.Scripts(ctx)) }},
-		{"locks", func() error { return errorOf(o.Locks(ctx)) }},
+		{"live", page(processes.Filter{})},
+		{"all", page(processes.Filter{Ended: true})},
+		{"errors", page(processes.Filter{Status: model.Errored})},
+		{"running", page(processes.Filter{Status: model.Running})},
+		{"rare-script", page(processes.Filter{Script: "refund"})},
+		{"search", page(processes.Filter{Search: "_99999", Ended: true})},
+		{"show", func() error { return errorOf(processes.Show(ctx, o, "odr_123450")) }},
+		{"status", func() error { return errorOf(upkeep.StatusOf(ctx, o, 20)) }},
+		{"scripts", func() error { return errorOf(scripts.List(ctx, o)) }},
+		{"locks", func() error { return errorOf(locks.List(ctx, o)) }},
 		{"unknown-id", func() error {
-			if err := errorOf(o.Show(ctx, "odr_12345x")); !errors.Is(err, NotFound) {
+			if err := errorOf(processes.Show(ctx, o, "odr_12345x")); !errors.Is(err, ops.NotFound) {
 				return errors.Join(errors.New("the id was not refused"), err)
 			}
 			return nil

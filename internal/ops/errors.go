@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,36 +57,36 @@ func (e *Error) Error() string {
 	if len(e.Near) == 0 {
 		return e.Message
 	}
-	return fmt.Sprintf("%s (did you mean %s?)", e.Message, strings.Join(mapped(e.Near, strconv.Quote), " or "))
+	return fmt.Sprintf("%s (did you mean %s?)", e.Message, strings.Join(Mapped(e.Near, strconv.Quote), " or "))
 }
 
 // Unwrap gives the kind.
 func (e *Error) Unwrap() error { return e.Kind }
 
-func refuse(kind Kind, format string, args ...any) *Error {
+func Refuse(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }
 
-func changed(what model.Change, format string, args ...any) *Error {
-	e := refuse(Conflict, format, args...)
+func Changed(what model.Change, format string, args ...any) *Error {
+	e := Refuse(Conflict, format, args...)
 	e.Change = what
 	return e
 }
 
-func (e *Error) offer(purpose string, args ...string) *Error {
+func (e *Error) Offer(purpose string, args ...string) *Error {
 	e.Next = append(e.Next, Step{purpose, args})
 	return e
 }
 
-func checkID(what, id string) error {
+func CheckID(what, id string) error {
 	if err := model.CheckID(what, id); err != nil {
-		return refuse(Invalid, "%v", err)
+		return Refuse(Invalid, "%v", err)
 	}
 	return nil
 }
 
-// explain turns a refusal of the store into an *Error, and leaves other errors alone.
-func (o *Ops) explain(ctx context.Context, err error) error {
+// Explain turns a refusal of the store into an *Error, and leaves other errors alone.
+func (o *Ops) Explain(ctx context.Context, err error) error {
 	r, ok := errors.AsType[*store.Refusal](err)
 	if !ok {
 		return err
@@ -98,21 +99,21 @@ func (o *Ops) explain(ctx context.Context, err error) error {
 	case store.TooLarge:
 		e.Kind = TooLarge
 	case store.UnknownScript:
-		names, _ := o.store.ScriptNames(ctx)
-		e.Kind, e.Near = NotFound, nearest(withExtension(r.Subject), names)
-		e = e.offer("register it", "compile", withExtension(r.Subject)).offer("list the scripts", "scripts")
+		names, _ := o.Store.ScriptNames(ctx)
+		e.Kind, e.Near = NotFound, Nearest(withExtension(r.Subject), names)
+		e = e.Offer("register it", "compile", withExtension(r.Subject)).Offer("list the scripts", "scripts")
 	case store.UnknownVersion:
 		e.Kind = NotFound
-		e = e.offer("list the versions", "scripts")
+		e = e.Offer("list the versions", "scripts")
 	case store.UnknownProcess:
-		if err := checkID("process id", r.Subject); err != nil {
+		if err := CheckID("process id", r.Subject); err != nil {
 			return err
 		}
-		ids, _ := o.store.IDsAround(ctx, r.Subject)
-		e.Kind, e.Near = NotFound, nearest(r.Subject, ids)
-		e = e.offer("list the processes", "ps", "--all")
+		ids, _ := o.Store.IDsAround(ctx, r.Subject)
+		e.Kind, e.Near = NotFound, Nearest(r.Subject, ids)
+		e = e.Offer("list the processes", "ps", "--all")
 	case store.IDInUse, store.Ended, store.MailboxFull, store.NotApplicable, store.Changed:
-		e = e.offer("see it", "show", r.Subject)
+		e = e.Offer("see it", "show", r.Subject)
 	}
 	return e
 }
@@ -123,8 +124,8 @@ func withExtension(script string) string {
 	return strings.TrimSuffix(script, scriptExtension) + scriptExtension
 }
 
-// nearest gives up to three candidates that name is a slip for, or the beginning of.
-func nearest(name string, candidates []string) []string {
+// Nearest gives up to three candidates that name is a slip for, or the beginning of.
+func Nearest(name string, candidates []string) []string {
 	const most = 3
 	var near []string
 	for len(near) < most {
@@ -140,4 +141,24 @@ func nearest(name string, candidates []string) []string {
 		candidates = slices.DeleteFunc(candidates, func(c string) bool { return c == found })
 	}
 	return near
+}
+
+func CheckOptionalID(what, id string) error {
+	if id == "" {
+		return nil
+	}
+	return CheckID(what, id)
+}
+
+// A FieldFault is one thing that is wrong with a reply.
+type FieldFault struct {
+	Field   string `json:"field"` // "" is the choice
+	Fault   string `json:"fault"`
+	Message string `json:"message"`
+}
+
+// NamesScript says whether name, which may be a path or lack ".spl", means the script.
+func NamesScript(name, script string) bool {
+	base := path.Base(name)
+	return base == script || base+scriptExtension == script
 }

@@ -1,4 +1,4 @@
-package ops
+package ops_test
 
 import (
 	"errors"
@@ -10,6 +10,13 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/locks"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/repairs"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
+	"github.com/bose-workflow/bose/internal/ops/upkeep"
 	"github.com/bose-workflow/bose/internal/testdb"
 )
 
@@ -21,18 +28,18 @@ func check(t testing.TB, err error) {
 }
 
 // open gives an installation with the scripts order.spl and refund.spl.
-func open(t testing.TB, db config.DB, options Options) *Ops {
+func open(t testing.TB, db config.DB, options ops.Options) *ops.Ops {
 	t.Helper()
 	settings := config.New(t.TempDir(), db)
 	settings.Limits.Trigger, settings.Limits.Mailbox = 1000, 1
-	check(t, Init(t.Context(), settings))
-	o, err := Open(t.Context(), settings, options)
+	check(t, upkeep.Init(t.Context(), settings))
+	o, err := ops.Open(t.Context(), settings, options)
 	check(t, err)
 	t.Cleanup(func() { o.Close() })
 	for _, name := range []string{"order.spl", "refund.spl"} {
-		script, err := Compile(settings, name, []byte("function main() { flow_sleep(); }"), "")
+		script, err := scripts.Compile(settings, name, []byte("function main() { flow_sleep(); }"), "")
 		check(t, err)
-		_, err = o.Register(t.Context(), script)
+		_, err = scripts.Register(t.Context(), o, script)
 		check(t, err)
 	}
 	return o
@@ -42,40 +49,40 @@ func errorOf[T any](_ T, err error) error { return err }
 
 func TestEachRefusalHasItsKind(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db config.DB) {
-		o, ctx, none := open(t, db, Options{}), t.Context(), Trigger{}
-		check(t, errorOf(o.Start(ctx, "order", 0, "p", none)))
-		check(t, errorOf(o.Send(ctx, "p", "paid", none)))
+		o, ctx, none := open(t, db, ops.Options{}), t.Context(), triggers.Trigger{}
+		check(t, errorOf(triggers.Start(ctx, o, "order", 0, "p", none)))
+		check(t, errorOf(triggers.Send(ctx, o, "p", "paid", none)))
 		large := strings.Repeat("1", 1001)
 		for i, c := range []struct {
 			err  error
-			want Kind
+			want ops.Kind
 		}{
-			{errorOf(o.Start(ctx, "order", 0, "a\nb", none)), Invalid},
-			{errorOf(o.Start(ctx, "order", 0, "", Trigger{Data: "{"})), Invalid},
-			{errorOf(o.Start(ctx, "order", 0, "", Trigger{At: "never"})), Invalid},
-			{errorOf(o.Start(ctx, "order", 0, "", Trigger{Set: []Assignment{{"return", "1"}}})), Invalid},
-			{errorOf(o.Request(ctx, "p", Trigger{Code: ")"})), Invalid},
-			{errorOf(o.Show(ctx, "\xff")), Invalid},
-			{errorOf(o.Wait(ctx, "")), Invalid},
-			{errorOf(o.Processes(ctx, Filter{}, "x", 0)), Invalid},
-			{errorOf(o.Processes(ctx, Filter{Status: "asleep"}, "", 0)), Invalid},
-			{errorOf(o.Start(ctx, "absent", 0, "", none)), NotFound},
-			{errorOf(o.Start(ctx, "order", 2, "", none)), NotFound},
-			{errorOf(o.Continue(ctx, "q", "main", model.Token{}, none)), NotFound},
-			{errorOf(o.Unlock(ctx, "stock", model.Holding{}, "me")), NotFound},
-			{errorOf(o.Upgrade(ctx, UpgradePlan{Script: "order", To: 2}, "me", nil)), NotFound},
-			{errorOf(o.Start(ctx, "order", 0, "p", none)), Conflict},
-			{errorOf(o.Send(ctx, "p", "paid", none)), Conflict},
-			{errorOf(o.Retry(ctx, "p", model.Seen{}, nil, "me")), Conflict},
-			{errorOf(o.Discard(ctx, "p", model.Seen{}, "me")), Conflict},
-			{errorOf(o.Start(ctx, "order", 0, "", Trigger{Data: large})), TooLarge},
-			{errorOf(o.Request(ctx, "p", Trigger{Code: large})), TooLarge},
+			{errorOf(triggers.Start(ctx, o, "order", 0, "a\nb", none)), ops.Invalid},
+			{errorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{Data: "{"})), ops.Invalid},
+			{errorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{At: "never"})), ops.Invalid},
+			{errorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{Set: []triggers.Assignment{{Name: "return", Text: "1"}}})), ops.Invalid},
+			{errorOf(triggers.Request(ctx, o, "p", triggers.Trigger{Code: ")"})), ops.Invalid},
+			{errorOf(processes.Show(ctx, o, "\xff")), ops.Invalid},
+			{errorOf(triggers.Wait(ctx, o, "")), ops.Invalid},
+			{errorOf(processes.List(ctx, o, processes.Filter{}, "x", 0)), ops.Invalid},
+			{errorOf(processes.List(ctx, o, processes.Filter{Status: "asleep"}, "", 0)), ops.Invalid},
+			{errorOf(triggers.Start(ctx, o, "absent", 0, "", none)), ops.NotFound},
+			{errorOf(triggers.Start(ctx, o, "order", 2, "", none)), ops.NotFound},
+			{errorOf(triggers.Continue(ctx, o, "q", "main", model.Token{}, none)), ops.NotFound},
+			{errorOf(locks.Unlock(ctx, o, "stock", model.Holding{}, "me")), ops.NotFound},
+			{errorOf(repairs.Upgrade(ctx, o, repairs.UpgradePlan{Script: "order", To: 2}, "me", nil)), ops.NotFound},
+			{errorOf(triggers.Start(ctx, o, "order", 0, "p", none)), ops.Conflict},
+			{errorOf(triggers.Send(ctx, o, "p", "paid", none)), ops.Conflict},
+			{errorOf(repairs.Retry(ctx, o, "p", model.Seen{}, nil, "me")), ops.Conflict},
+			{errorOf(repairs.Discard(ctx, o, "p", model.Seen{}, "me")), ops.Conflict},
+			{errorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{Data: large})), ops.TooLarge},
+			{errorOf(triggers.Request(ctx, o, "p", triggers.Trigger{Code: large})), ops.TooLarge},
 		} {
 			if !errors.Is(c.err, c.want) {
 				t.Errorf("case %d: got %v, want it to be %v", i, c.err, c.want)
 			}
 		}
-		status, err := o.Status(ctx, 1)
+		status, err := upkeep.StatusOf(ctx, o, 1)
 		check(t, err)
 		if status.Queue.Due != 2 || status.Processes.Live != 1 {
 			t.Errorf("a refused call left something behind: %+v", status)
@@ -85,15 +92,15 @@ func TestEachRefusalHasItsKind(t *testing.T) {
 
 func TestPagesHoldEachProcessOnceNewestFirst(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db config.DB) {
-		o, ctx := open(t, db, Options{}), t.Context()
+		o, ctx := open(t, db, ops.Options{}), t.Context()
 		for i := range 8 {
 			id := fmt.Sprint([]string{"o%", "r_"}[i%2], i)
-			check(t, errorOf(o.Start(ctx, []string{"order", "refund"}[i%2], 0, id, Trigger{})))
+			check(t, errorOf(triggers.Start(ctx, o, []string{"order", "refund"}[i%2], 0, id, triggers.Trigger{})))
 			if i%3 == 0 {
-				check(t, errorOf(o.Cancel(ctx, id, model.Seen{}, true, "me")))
+				check(t, errorOf(repairs.Cancel(ctx, o, id, model.Seen{}, true, "me")))
 			}
 		}
-		for filter, want := range map[Filter]string{
+		for filter, want := range map[processes.Filter]string{
 			{}:                             "r_7 r_5 o%4 o%2 r_1",
 			{Ended: true}:                  "r_7 o%6 r_5 o%4 r_3 o%2 r_1 o%0",
 			{Status: model.Cancelled}:      "o%6 r_3 o%0",
@@ -104,11 +111,11 @@ func TestPagesHoldEachProcessOnceNewestFirst(t *testing.T) {
 			{Search: "4", Script: "order"}: "o%4",
 		} {
 			var ids []string
-			for page, first := (Page{}), true; first || page.Next != ""; first = false {
+			for page, first := (processes.Page{}), true; first || page.Next != ""; first = false {
 				var err error
-				page, err = o.Processes(ctx, filter, page.Next, 2)
+				page, err = processes.List(ctx, o, filter, page.Next, 2)
 				check(t, err)
-				ids = append(ids, mapped(page.Processes, func(p Process) string { return p.ID })...)
+				ids = append(ids, ops.Mapped(page.Processes, func(p processes.Process) string { return p.ID })...)
 			}
 			if got := strings.Join(ids, " "); got != want {
 				t.Errorf("%+v lists %q, want %q", filter, got, want)
@@ -120,13 +127,13 @@ func TestPagesHoldEachProcessOnceNewestFirst(t *testing.T) {
 func TestLagIsHowLongTheOldestDueTriggerHasWaited(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db config.DB) {
 		now := time.Date(2027, 4, 1, 9, 0, 0, 0, time.UTC)
-		o, ctx := open(t, db, Options{Now: func() time.Time { return now }}), t.Context()
-		check(t, errorOf(o.Start(ctx, "order", 0, "long ago", Trigger{At: "1900/01/01"})))
-		check(t, errorOf(o.Start(ctx, "order", 0, "tomorrow", Trigger{At: "+1 day"})))
+		o, ctx := open(t, db, ops.Options{Now: func() time.Time { return now }}), t.Context()
+		check(t, errorOf(triggers.Start(ctx, o, "order", 0, "long ago", triggers.Trigger{At: "1900/01/01"})))
+		check(t, errorOf(triggers.Start(ctx, o, "order", 0, "tomorrow", triggers.Trigger{At: "+1 day"})))
 		now = now.Add(90 * time.Second)
-		status, err := o.Status(ctx, 1)
+		status, err := upkeep.StatusOf(ctx, o, 1)
 		check(t, err)
-		if want := (QueueCounts{Due: 1, Later: 1, Lag: 90}); status.Queue != want {
+		if want := (upkeep.QueueCounts{Due: 1, Later: 1, Lag: 90}); status.Queue != want {
 			t.Errorf("got %+v, want %+v", status.Queue, want)
 		}
 	})
@@ -139,7 +146,7 @@ func TestNearestOffersSlipsAndBeginnings(t *testing.T) {
 		"invoice": {"invoice-2027-04-0001"},
 		"refund":  nil,
 	} {
-		if got := nearest(name, slices.Clone(ids)); !slices.Equal(got, want) {
+		if got := ops.Nearest(name, slices.Clone(ids)); !slices.Equal(got, want) {
 			t.Errorf("%q: got %q, want %q", name, got, want)
 		}
 	}
@@ -151,12 +158,12 @@ func TestATokenGoesOnlyToTheWaitThatLaunchedTheCommand(t *testing.T) {
 	for target, want := range map[[2]string]model.Token{
 		{"p", "main"}: {Process: 7, Wait: 2, Launch: 1}, {"p", "other"}: {}, {"q", "main"}: {},
 	} {
-		if got, err := LaunchToken(getenv, target[0], target[1]); got != want || err != nil {
+		if got, err := triggers.LaunchToken(getenv, target[0], target[1]); got != want || err != nil {
 			t.Errorf("%q: got %v, %v", target, got, err)
 		}
 	}
 	env[model.EnvToken] = "7.2"
-	if _, err := LaunchToken(getenv, "p", "main"); !errors.Is(err, Invalid) {
+	if _, err := triggers.LaunchToken(getenv, "p", "main"); !errors.Is(err, ops.Invalid) {
 		t.Errorf("a malformed token gave %v", err)
 	}
 }

@@ -9,19 +9,22 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/repairs"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
 )
 
 // onProcess makes a route of an operator's action. A refusal shows the process again, with the form as it was typed.
 func onProcess(act func(v *visit, id string, seen model.Seen) (notice, error)) func(*visit) error {
 	return func(v *visit) error {
 		id := v.query("id")
-		seen, err := v.seen()
+		seen, err := addressedSeen(v)
 		if err != nil {
 			return err
 		}
 		did, err := act(v, id, seen)
 		if p := v.refusal(err); p != nil {
-			return v.showProcess(p.Status, v.refusedForm(err, p))
+			return showProcess(v, p.Status, v.refusedForm(err, p))
 		}
 		if err != nil {
 			return err
@@ -31,12 +34,12 @@ func onProcess(act func(v *visit, id string, seen model.Seen) (notice, error)) f
 }
 
 func retry(v *visit, id string, seen model.Seen) (notice, error) {
-	_, err := v.ops.Retry(v.r.Context(), id, seen, nil, v.token.Name)
+	_, err := repairs.Retry(v.r.Context(), v.ops, id, seen, nil, v.token.Name)
 	return "retried", err
 }
 
 func retryWithCode(v *visit, id string, seen model.Seen) (notice, error) {
-	_, err := v.ops.Retry(v.r.Context(), id, seen, new(v.typed("code")), v.token.Name)
+	_, err := repairs.Retry(v.r.Context(), v.ops, id, seen, new(v.typed("code")), v.token.Name)
 	if errors.Is(err, ops.Invalid) || errors.Is(err, ops.TooLarge) {
 		err = fieldFault{"code", err}
 	}
@@ -44,15 +47,15 @@ func retryWithCode(v *visit, id string, seen model.Seen) (notice, error) {
 }
 
 func discard(v *visit, id string, seen model.Seen) (notice, error) {
-	_, err := v.ops.Discard(v.r.Context(), id, seen, v.token.Name)
+	_, err := repairs.Discard(v.r.Context(), v.ops, id, seen, v.token.Name)
 	return "discarded", err
 }
 
 func cancel(v *visit, id string, seen model.Seen) (notice, error) {
-	c, err := v.ops.Cancel(v.r.Context(), id, seen, v.typed("force") != "", v.token.Name)
+	c, err := repairs.Cancel(v.r.Context(), v.ops, id, seen, v.typed("force") != "", v.token.Name)
 	if errors.Is(err, ops.Conflict) {
 		// A second click finds the process cancelled, which is what it asked for.
-		if p, _ := v.ops.Process(v.r.Context(), id); p.Serial == seen.Serial && p.Status == model.Cancelled {
+		if p, _ := processes.Find(v.r.Context(), v.ops, id); p.Serial == seen.Serial && p.Status == model.Cancelled {
 			return "cancelled", nil
 		}
 	}
@@ -63,35 +66,35 @@ func cancel(v *visit, id string, seen model.Seen) (notice, error) {
 }
 
 func continueSubprocess(v *visit, id string, seen model.Seen) (notice, error) {
-	subprocess, err := v.typedID("subprocess", "subprocess id")
+	subprocess, err := typedID(v, "subprocess", "subprocess id")
 	if err != nil {
 		return "", err
 	}
-	trigger, err := v.trigger()
+	trigger, err := typedTrigger(v)
 	if err != nil {
 		return "", err
 	}
 	trigger.Code, trigger.Seen = v.typed("code"), seen
-	queued, err := v.ops.Continue(v.r.Context(), id, subprocess, model.Token{}, trigger)
+	queued, err := triggers.Continue(v.r.Context(), v.ops, id, subprocess, model.Token{}, trigger)
 	return unlessRepeat(queued, "continued"), err
 }
 
 func send(v *visit, id string, seen model.Seen) (notice, error) {
-	name, err := v.typedID("name", "message name")
+	name, err := typedID(v, "name", "message name")
 	if err != nil {
 		return "", err
 	}
-	trigger, err := v.trigger()
+	trigger, err := typedTrigger(v)
 	if err != nil {
 		return "", err
 	}
 	trigger.Seen = seen
-	queued, err := v.ops.Send(v.r.Context(), id, name, trigger)
+	queued, err := triggers.Send(v.r.Context(), v.ops, id, name, trigger)
 	return unlessRepeat(queued, "sent"), err
 }
 
 // unlessRepeat keeps a form that was edited between two clicks from passing for sent.
-func unlessRepeat(queued ops.Queued, did notice) notice {
+func unlessRepeat(queued triggers.Queued, did notice) notice {
 	if queued.Repeat {
 		return "repeated"
 	}
@@ -104,12 +107,12 @@ func upgrade(v *visit, id string, seen model.Seen) (notice, error) {
 	if err != nil {
 		return "", err
 	}
-	moves, err := v.ops.Upgrade(v.r.Context(), ops.UpgradePlan{IDs: []string{id}, To: to, Seen: seen}, v.token.Name, nil)
+	moves, err := repairs.Upgrade(v.r.Context(), v.ops, repairs.UpgradePlan{IDs: []string{id}, To: to, Seen: seen}, v.token.Name, nil)
 	for _, move := range moves {
 		switch move.Outcome {
-		case ops.MoveRefused:
-			return "", &problem{http.StatusConflict, cmp.Or(v.changeText(move.Change), move.Error)}
-		case ops.MoveUnchanged:
+		case repairs.MoveRefused:
+			return "", &problem{http.StatusConflict, cmp.Or(changeText(v, move.Change), move.Error)}
+		case repairs.MoveUnchanged:
 			return "", v.refuse(http.StatusConflict, "The process is on that version already.")
 		default:
 		}
@@ -117,7 +120,7 @@ func upgrade(v *visit, id string, seen model.Seen) (notice, error) {
 	return "upgraded", err
 }
 
-func (v *visit) typedID(field, what string) (string, error) {
+func typedID(v *visit, field, what string) (string, error) {
 	id := v.typed(field)
 	if id == "" {
 		return "", fieldFault{field, v.refuse(http.StatusBadRequest, "Fill this in.")}
@@ -128,9 +131,9 @@ func (v *visit) typedID(field, what string) (string, error) {
 	return id, nil
 }
 
-// trigger reads a form's data, and the key that makes a second click harmless.
-func (v *visit) trigger() (ops.Trigger, error) {
-	t := ops.Trigger{Data: strings.TrimSpace(v.typed("data")), Key: v.typed("key"), By: v.token.Name}
+// typedTrigger reads a form's data, and the key that makes a second click harmless.
+func typedTrigger(v *visit) (triggers.Trigger, error) {
+	t := triggers.Trigger{Data: strings.TrimSpace(v.typed("data")), Key: v.typed("key"), By: v.token.Name}
 	if t.Data != "" && !json.Valid([]byte(t.Data)) {
 		return t, fieldFault{"data", v.refuse(http.StatusBadRequest, `Write JSON, such as {"quantity": 3}, or leave this empty.`)}
 	}

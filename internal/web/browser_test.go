@@ -8,6 +8,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/tokens"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
 )
 
 func TestAnOperatorRepairsAnIncidentAndWatchesTheOrderFinish(t *testing.T) {
@@ -48,7 +50,7 @@ func TestAnOperatorRepairsAnIncidentAndWatchesTheOrderFinish(t *testing.T) {
 
 	// The rest happens with nobody touching the page.
 	b.eval(`window.watched = document.querySelector("#picture img").src`)
-	s.check(errorOf(s.Send(t.Context(), "odr_2", "paid", ops.Trigger{Data: `{"receipt": "R-7"}`})))
+	s.check(errorOf(triggers.Send(t.Context(), s.Ops, "odr_2", "paid", triggers.Trigger{Data: `{"receipt": "R-7"}`})))
 	b.sees("#title", "done")
 	b.sees(".result", "R-7")
 	b.until(`window.watched !== undefined && document.querySelector("#picture img").src.endsWith("done") && !window.watched.endsWith("done")`)
@@ -56,7 +58,7 @@ func TestAnOperatorRepairsAnIncidentAndWatchesTheOrderFinish(t *testing.T) {
 		t.Errorf("the picture lacks the last step:\n%s", drawn)
 	}
 
-	s.check(s.RemoveToken(t.Context(), names[ops.RoleAdmin]))
+	s.check(tokens.Remove(t.Context(), s.Ops, names[ops.RoleAdmin]))
 	b.do(chromedp.WaitVisible(chromedp.CSS("#token")))
 }
 

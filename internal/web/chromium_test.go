@@ -24,7 +24,7 @@ type browser struct {
 
 // installPainter builds bose-draw into the installation.
 func (s *site) installPainter() {
-	bin := filepath.Join(s.Settings().Home, "bin") + string(filepath.Separator)
+	bin := filepath.Join(s.Settings.Home, "bin") + string(filepath.Separator)
 	if output, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", bin, "../../cmd/bose-draw").CombinedOutput(); err != nil {
 		s.Fatalf("cannot build bose-draw: %v\n%s", err, output)
 	}

@@ -19,6 +19,10 @@ import (
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/ops/tokens"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
+	"github.com/bose-workflow/bose/internal/ops/upkeep"
 	"github.com/bose-workflow/bose/internal/testdb"
 )
 
@@ -56,7 +60,7 @@ func siteOn(t testing.TB, db config.DB) *site {
 	s := &site{TB: t, secrets: map[ops.Role]string{}}
 	settings := config.New(t.TempDir(), db)
 	settings.Time.Zone = "Asia/Tokyo"
-	s.check(ops.Init(t.Context(), settings))
+	s.check(upkeep.Init(t.Context(), settings))
 	var err error
 	s.Ops, err = ops.Open(t.Context(), settings, ops.Options{})
 	s.check(err)
@@ -75,7 +79,7 @@ func siteOn(t testing.TB, db config.DB) *site {
 	})
 	s.url = server.URL
 	for role, name := range names {
-		s.secrets[role], err = s.AddToken(t.Context(), name, role)
+		s.secrets[role], err = tokens.Add(t.Context(), s.Ops, name, role)
 		s.check(err)
 	}
 	s.compile("order.spl", s.script("order.spl"))
@@ -100,21 +104,21 @@ func (s *site) script(name string) string {
 
 func (s *site) compile(name, text string) {
 	s.Helper()
-	script, err := ops.Compile(s.Settings(), name, []byte(text), "")
+	script, err := scripts.Compile(s.Settings, name, []byte(text), "")
 	s.check(err)
-	s.check(errorOf(s.Register(s.Context(), script)))
+	s.check(errorOf(scripts.Register(s.Context(), s.Ops, script)))
 }
 
 // settle runs whatever is due.
 func (s *site) settle() {
 	s.Helper()
-	s.check(dispatch.Run(s.Context(), s.Settings(), dispatch.Options{UntilIdle: true}))
+	s.check(dispatch.Run(s.Context(), s.Settings, dispatch.Options{UntilIdle: true}))
 }
 
 // dispatch runs a dispatcher until the test ends.
 func (s *site) dispatch() {
 	stopped := make(chan error)
-	go func() { stopped <- dispatch.Run(s.Context(), s.Settings(), dispatch.Options{}) }()
+	go func() { stopped <- dispatch.Run(s.Context(), s.Settings, dispatch.Options{}) }()
 	s.Cleanup(func() {
 		if err := <-stopped; err != nil {
 			s.Error(err)
@@ -124,7 +128,7 @@ func (s *site) dispatch() {
 
 func (s *site) start(script, id, lock, data string) {
 	s.Helper()
-	s.check(errorOf(s.Start(s.Context(), script, 0, id, ops.Trigger{Lock: lock, Data: data})))
+	s.check(errorOf(triggers.Start(s.Context(), s.Ops, script, 0, id, triggers.Trigger{Lock: lock, Data: data})))
 }
 
 func (s *site) order(id, lock string) {
@@ -133,7 +137,7 @@ func (s *site) order(id, lock string) {
 
 func (s *site) count(id, code string) {
 	s.Helper()
-	s.check(errorOf(s.Continue(s.Context(), id, "warehouse", model.Token{}, ops.Trigger{Code: code})))
+	s.check(errorOf(triggers.Continue(s.Context(), s.Ops, id, "warehouse", model.Token{}, triggers.Trigger{Code: code})))
 }
 
 // failedOrder queues an order that divides by zero.
@@ -151,7 +155,7 @@ func (s *site) result(id string) string {
 	s.Helper()
 	ctx, cancel := context.WithTimeout(s.Context(), time.Minute)
 	defer cancel()
-	result, err := s.Wait(ctx, id)
+	result, err := triggers.Wait(ctx, s.Ops, id)
 	s.check(err)
 	return string(result)
 }

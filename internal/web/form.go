@@ -59,36 +59,36 @@ type notice string
 
 const noticeCookie = "bose_notice"
 
-func (v *visit) noticeText(n notice) string {
+func noticeText(v *visit, n notice) string {
 	switch n {
 	case "retried":
-		return v.say("Queued to run again.")
+		return v.Say("Queued to run again.")
 	case "discarded":
-		return v.say("The failed triggers were discarded.")
+		return v.Say("The failed triggers were discarded.")
 	case "cancelling":
-		return v.say("The cancel is queued.")
+		return v.Say("The cancel is queued.")
 	case "cancelled":
-		return v.say("The process was cancelled.")
+		return v.Say("The process was cancelled.")
 	case "continued":
-		return v.say("The continue is queued.")
+		return v.Say("The continue is queued.")
 	case "sent":
-		return v.say("The message was sent.")
+		return v.Say("The message was sent.")
 	case "upgraded":
-		return v.say("The upgrade is queued. The log will show its warnings, if it has any.")
+		return v.Say("The upgrade is queued. The log will show its warnings, if it has any.")
 	case "repeated":
-		return v.say("This form was taken when it was first sent. The second sending was dropped.")
+		return v.Say("This form was taken when it was first sent. The second sending was dropped.")
 	case "started":
-		return v.say("The start is queued.")
+		return v.Say("The start is queued.")
 	case "unlocked":
-		return v.say("The lock was freed.")
+		return v.Say("The lock was freed.")
 	case "paused":
-		return v.say("The schedule is paused.")
+		return v.Say("The schedule is paused.")
 	case "resumed":
-		return v.say("The schedule goes on from now.")
+		return v.Say("The schedule goes on from now.")
 	case "answered":
-		return v.say("Your answer was recorded.")
+		return v.Say("Your answer was recorded.")
 	case "reassigned":
-		return v.say("The task was reassigned.")
+		return v.Say("The task was reassigned.")
 	}
 	return ""
 }
@@ -107,5 +107,5 @@ func (v *visit) takeNotice() string {
 		return ""
 	}
 	v.setCookie(noticeCookie, "")
-	return v.noticeText(notice(cookie.Value))
+	return noticeText(v, notice(cookie.Value))
 }

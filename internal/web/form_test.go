@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/schedules"
 )
 
 var markedField = regexp.MustCompile(`aria-invalid="true" aria-describedby="([\w-]+)-fault"`)
@@ -68,9 +70,9 @@ func TestAFormSentTwiceTakesEffectOnce(t *testing.T) {
 		s.post("/script/start?name=order.spl", "key", key+"2").is(303)
 	}
 	s.settle()
-	detail, err := s.Show(t.Context(), "odr_1")
+	detail, err := processes.Show(t.Context(), s.Ops, "odr_1")
 	s.check(err)
-	list, err := s.Processes(t.Context(), ops.Filter{Ended: true}, "", 10)
+	list, err := processes.List(t.Context(), s.Ops, processes.Filter{Ended: true}, "", 10)
 	s.check(err)
 	if detail.MessageCount != 1 || len(list.Processes) != 2 {
 		t.Errorf("there are %d messages and %d processes", detail.MessageCount, len(list.Processes))
@@ -82,7 +84,7 @@ func TestAnOversizedFormIsRefused(t *testing.T) {
 	s := newSite(t)
 	s.order("odr_1", "")
 	s.ask("", http.MethodPost, "/sign-in", values("token", strings.Repeat("x", smallForm))).is(413, "limit")
-	s.post("/process/send?id=odr_1", "name", "paid", "data", `"`+strings.Repeat("x", s.Settings().Limits.Trigger)+`"`).is(413)
+	s.post("/process/send?id=odr_1", "name", "paid", "data", `"`+strings.Repeat("x", s.Settings.Limits.Trigger)+`"`).is(413)
 }
 
 func TestWhatPeopleAndScriptsWroteStaysText(t *testing.T) {
@@ -103,7 +105,7 @@ func TestWhatPeopleAndScriptsWroteStaysText(t *testing.T) {
 	data, err := json.Marshal(markup)
 	s.check(err)
 	s.start("markup", markup, markup, string(data))
-	s.check(errorOf(s.AddSchedule(t.Context(), ops.NewSchedule{Name: markup, Script: "markup", When: "0 9 29 2 *"})))
+	s.check(errorOf(schedules.Add(t.Context(), s.Ops, schedules.Definition{Name: markup, Script: "markup", When: "0 9 29 2 *"})))
 	s.settle()
 	id := url.QueryEscape(markup)
 	s.post("/process/send?id="+id, "name", markup, "data", string(data)).is(303)

@@ -10,23 +10,24 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/tasks"
 )
 
 type inbox struct {
-	ops.TaskPage
+	tasks.Page
 	Cursor string
 }
 
 func inboxPage(v *visit) (err error) {
 	body := inbox{Cursor: v.query("cursor")}
-	if body.TaskPage, err = v.ops.Tasks(v.r.Context(), v.token.Inbox(), body.Cursor, pageSize); err != nil {
+	if body.Page, err = tasks.List(v.r.Context(), v.ops, v.token.Inbox(), body.Cursor, pageSize); err != nil {
 		return err
 	}
-	return v.show(page{template: "inbox", Title: v.say("Inbox"), Section: "/inbox", Live: link("/inbox", "cursor", body.Cursor), Body: body})
+	return v.show(page{template: "inbox", Title: v.Say("Inbox"), Section: "/inbox", Live: link("/inbox", "cursor", body.Cursor), Body: body})
 }
 
 type taskView struct {
-	ops.Task
+	tasks.Task
 	Outline     outline
 	Inputs      []taskInput
 	ChoiceFault string
@@ -53,7 +54,7 @@ func (t taskView) Open() bool { return t.State == string(model.TaskOpen) }
 
 func taskLink(id string) string { return link("/task", "id", id) }
 
-func (v *visit) taskView(task ops.Task) taskView {
+func viewOfTask(v *visit, task tasks.Task) taskView {
 	view := taskView{Task: task, Outline: outlineOf(task.Details)}
 	var answered map[string]json.RawMessage
 	if task.Answer != nil {
@@ -62,53 +63,53 @@ func (v *visit) taskView(task ops.Task) taskView {
 	for i, field := range task.Fields {
 		in := taskInput{TaskField: field, ID: inputName(i), Value: v.typed(inputName(i)), Answered: outlineOf(answered[field.Name]).Text}
 		if field.Type == model.FieldCheckbox && in.Answered != "" {
-			in.Answered = v.yesOrNo(in.Answered == "true")
+			in.Answered = yesOrNo(v, in.Answered == "true")
 		}
 		view.Inputs = append(view.Inputs, in)
 	}
 	return view
 }
 
-func (v *visit) yesOrNo(yes bool) string {
+func yesOrNo(v *visit, yes bool) string {
 	if yes {
-		return v.say("Yes")
+		return v.Say("Yes")
 	}
-	return v.say("No")
+	return v.Say("No")
 }
 
-func (v *visit) showTask(status int, view taskView, f form) error {
+func showTask(v *visit, status int, view taskView, f form) error {
 	return v.show(page{template: "task", status: status, Title: view.Title, Section: "/inbox", Form: f, Body: view})
 }
 
-// task finds the task that the address names.
-func (v *visit) task() (ops.Task, error) {
+// addressedTask finds the task that the address names.
+func addressedTask(v *visit) (tasks.Task, error) {
 	serial, err := v.number("serial")
 	if err != nil {
-		return ops.Task{}, err
+		return tasks.Task{}, err
 	}
-	return v.ops.Task(v.r.Context(), v.query("id"), int64(serial), v.token.Inbox())
+	return tasks.Find(v.r.Context(), v.ops, v.query("id"), int64(serial), v.token.Inbox())
 }
 
 func taskPage(v *visit) error {
-	task, err := v.task()
+	task, err := addressedTask(v)
 	if err != nil {
 		return err
 	}
-	return v.showTask(0, v.taskView(task), form{})
+	return showTask(v, 0, viewOfTask(v, task), form{})
 }
 
 func answerTask(v *visit) error {
-	task, err := v.task()
+	task, err := addressedTask(v)
 	if err != nil {
 		return err
 	}
-	reply := ops.TaskReply{By: v.token.Name, Within: v.token.Inbox(), Serial: task.Serial}
+	reply := tasks.Reply{By: v.token.Name, Within: v.token.Inbox(), Serial: task.Serial}
 	reply.Choice = picked(task.Choices, v.typed("choice"))
-	reply.Values = ops.FormValues(task, func(name string) string {
+	reply.Values = tasks.FormValues(task, func(name string) string {
 		i := slices.IndexFunc(task.Fields, func(f model.TaskField) bool { return f.Name == name })
 		return picked(task.Fields[i].Options, v.typed(inputName(i)))
 	})
-	now, err := v.ops.AnswerTask(v.r.Context(), task.ID, reply)
+	now, err := tasks.Answer(v.r.Context(), v.ops, task.ID, reply)
 	refused, _ := errors.AsType[*ops.Error](err)
 	switch {
 	case err == nil:
@@ -116,14 +117,14 @@ func answerTask(v *visit) error {
 	case refused == nil || now.ID == "":
 		return err
 	}
-	view, p := v.taskView(now), v.refusal(err)
+	view, p := viewOfTask(v, now), v.refusal(err)
 	if view.Late = !view.Open(); view.Late {
-		return v.showTask(http.StatusConflict, view, form{})
+		return showTask(v, http.StatusConflict, view, form{})
 	}
-	if v.markFaults(&view, refused.Fields); view.Faulty {
-		return v.showTask(p.Status, view, form{})
+	if markFaults(v, &view, refused.Fields); view.Faulty {
+		return showTask(v, p.Status, view, form{})
 	}
-	return v.showTask(p.Status, view, v.refusedForm(err, p))
+	return showTask(v, p.Status, view, v.refusedForm(err, p))
 }
 
 // picked gives the option that was sent, whose line ends a browser will have changed.
@@ -135,48 +136,48 @@ func picked(options []string, sent string) string {
 	return sent
 }
 
-func (v *visit) markFaults(view *taskView, faults []ops.FieldFault) {
+func markFaults(v *visit, view *taskView, faults []ops.FieldFault) {
 	for _, fault := range faults {
 		if fault.Field == "" {
-			view.Faulty, view.ChoiceFault = true, v.say("Choose one of these.")
+			view.Faulty, view.ChoiceFault = true, v.Say("Choose one of these.")
 		}
 	}
 	focused := false
 	for i := range view.Inputs {
 		in := &view.Inputs[i]
 		if at := slices.IndexFunc(faults, func(f ops.FieldFault) bool { return f.Field == in.Name }); at >= 0 {
-			in.Fault, in.Focus = v.faultText(in.Type, faults[at].Fault), !focused
+			in.Fault, in.Focus = faultText(v, in.Type, faults[at].Fault), !focused
 			view.Faulty, focused = true, true
 		}
 	}
 }
 
-func (v *visit) faultText(field model.FieldType, fault string) string {
+func faultText(v *visit, field model.FieldType, fault string) string {
 	switch {
 	case field == model.FieldCheckbox:
-		return v.say("Tick this to go on.")
+		return v.Say("Tick this to go on.")
 	case field == model.FieldSelect:
-		return v.say("Choose one of these.")
-	case fault == ops.FaultMissing:
-		return v.say("Fill this in.")
+		return v.Say("Choose one of these.")
+	case fault == tasks.FaultMissing:
+		return v.Say("Fill this in.")
 	case field == model.FieldNumber:
-		return v.say("Write a number, such as 1200 or 0.5. A comma may only separate thousands.")
+		return v.Say("Write a number, such as 1200 or 0.5. A comma may only separate thousands.")
 	case field == model.FieldDate:
-		return v.say("Write a date that exists, with the whole year first, such as 2027-04-01.")
+		return v.Say("Write a date that exists, with the whole year first, such as 2027-04-01.")
 	}
-	return v.say("This cannot be read.")
+	return v.Say("This cannot be read.")
 }
 
 func reassignTask(v *visit) error {
-	task, err := v.task()
+	task, err := addressedTask(v)
 	if err != nil {
 		return err
 	}
-	change := ops.Reassignment{To: strings.TrimSpace(v.typed("assignee")), Serial: task.Serial, By: v.token.Name}
+	change := tasks.Reassignment{To: strings.TrimSpace(v.typed("assignee")), Serial: task.Serial, By: v.token.Name}
 	if v.r.PostForm.Has("from") {
 		change.From = new(v.typed("from"))
 	}
-	now, err := v.ops.ReassignTask(v.r.Context(), task.ID, change)
+	now, err := tasks.Reassign(v.r.Context(), v.ops, task.ID, change)
 	if err == nil {
 		return v.done("reassigned", task.ID, taskLink(task.ID))
 	}
@@ -189,9 +190,9 @@ func reassignTask(v *visit) error {
 	case now.ID != "":
 		task = now
 	}
-	view := v.taskView(task)
+	view := viewOfTask(v, task)
 	if !view.Open() {
-		p.Message = v.say("The task had closed, so it was not reassigned.")
+		p.Message = v.Say("The task had closed, so it was not reassigned.")
 	}
-	return v.showTask(p.Status, view, v.refusedForm(err, p))
+	return showTask(v, p.Status, view, v.refusedForm(err, p))
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/web/words"
 )
 
 // phrasesInUse finds the English that the code and the templates pass to be translated.
@@ -20,7 +21,7 @@ func phrasesInUse(t *testing.T) map[string]bool {
 	const literal = `("(?:[^"\\]|\\.)*"|` + "`[^`]*`)"
 	used := map[string]bool{}
 	for files, call := range map[string]string{
-		"*.go": `\.(?:say\(|refuse\([\w.]+, )`, "templates/*.html": `[{(]t `, "templates/pages/*.html": `[{(]t `, "../waits/*.go": `\bsay\(`,
+		"words/*.go": `\.Say\(`, "*.go": `\.(?:Say\(|refuse\([\w.]+, )`, "templates/*.html": `[{(]t `, "templates/pages/*.html": `[{(]t `, "../waits/*.go": `\bsay\(`,
 	} {
 		paths, _ := filepath.Glob(files)
 		for _, path := range slices.DeleteFunc(paths, func(p string) bool { return strings.HasSuffix(p, "_test.go") }) {
@@ -51,11 +52,11 @@ func TestJapaneseHasEveryPhraseAndNoOther(t *testing.T) {
 		return slices.Sorted(slices.Values(letters))
 	}
 	for phrase := range maps.Keys(used) {
-		if translated, ok := japanesePhrases[phrase]; !ok || !slices.Equal(verbs(translated), verbs(phrase)) {
+		if translated, ok := words.JapanesePhrases[phrase]; !ok || !slices.Equal(verbs(translated), verbs(phrase)) {
 			t.Errorf("%q is translated as %q", phrase, translated)
 		}
 	}
-	for phrase := range maps.Keys(japanesePhrases) {
+	for phrase := range maps.Keys(words.JapanesePhrases) {
 		if !used[phrase] {
 			t.Errorf("%q is not used", phrase)
 		}

@@ -9,14 +9,19 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/locks"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/schedules"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/ops/upkeep"
 )
 
 // pageSize is how many rows a list shows at a time.
 const pageSize = 50
 
 type overview struct {
-	ops.Status
-	Recent []ops.Process
+	upkeep.Status
+	Recent []processes.Process
 }
 
 // MoreIncidents counts those that are not listed.
@@ -28,15 +33,15 @@ func overviewPage(v *visit) (err error) {
 	}
 	const listed = 8
 	var body overview
-	if body.Status, err = v.ops.Status(v.r.Context(), listed); err != nil {
+	if body.Status, err = upkeep.StatusOf(v.r.Context(), v.ops, listed); err != nil {
 		return err
 	}
-	recent, err := v.ops.Processes(v.r.Context(), ops.Filter{Ended: true}, "", listed)
+	recent, err := processes.List(v.r.Context(), v.ops, processes.Filter{Ended: true}, "", listed)
 	if err != nil {
 		return err
 	}
 	body.Recent = recent.Processes
-	return v.show(page{template: "overview", Title: v.say("Overview"), Section: "/", Live: "/", Body: body})
+	return v.show(page{template: "overview", Title: v.Say("Overview"), Section: "/", Live: "/", Body: body})
 }
 
 // statusTabs are the values of the list's status filter. The first two are no statuses.
@@ -46,7 +51,7 @@ var statusTabs = []string{
 }
 
 type processList struct {
-	ops.Page
+	processes.Page
 	Status, Script, Search, Cursor string
 	Tabs, Scripts                  []string
 }
@@ -60,7 +65,7 @@ func processesPage(v *visit) (err error) {
 	list := processList{
 		Status: v.query("status"), Script: v.query("script"), Search: strings.TrimSpace(v.query("q")), Cursor: v.query("cursor"), Tabs: statusTabs,
 	}
-	filter := ops.Filter{Script: list.Script, Search: strings.ToValidUTF8(list.Search, "\uFFFD")}
+	filter := processes.Filter{Script: list.Script, Search: strings.ToValidUTF8(list.Search, "\uFFFD")}
 	switch list.Status {
 	case "", "all":
 		list.Status, filter.Ended = "all", true
@@ -68,13 +73,13 @@ func processesPage(v *visit) (err error) {
 	default:
 		filter.Status = model.Status(list.Status)
 	}
-	if list.Page, err = v.ops.Processes(v.r.Context(), filter, list.Cursor, pageSize); err != nil {
+	if list.Page, err = processes.List(v.r.Context(), v.ops, filter, list.Cursor, pageSize); err != nil {
 		return err
 	}
-	if list.Scripts, err = v.ops.ScriptNames(v.r.Context()); err != nil {
+	if list.Scripts, err = scripts.Names(v.r.Context(), v.ops); err != nil {
 		return err
 	}
-	return v.show(page{template: "processes", Title: v.say("Processes"), Section: "/processes", Live: list.Link(list.Status, list.Cursor), Body: list})
+	return v.show(page{template: "processes", Title: v.Say("Processes"), Section: "/processes", Live: list.Link(list.Status, list.Cursor), Body: list})
 }
 
 type lockList struct {
@@ -84,41 +89,41 @@ type lockList struct {
 }
 
 type shownLock struct {
-	ops.Lock
-	FirstHolders, FirstWaiters []ops.Party
+	locks.Lock
+	FirstHolders, FirstWaiters []locks.Party
 	MoreHolders, MoreWaiters   int
 }
 
-func locksPage(v *visit) error { return v.showLocks(0, form{}) }
+func locksPage(v *visit) error { return showLocks(v, 0, form{}) }
 
-func (v *visit) showLocks(status int, f form) error {
+func showLocks(v *visit, status int, f form) error {
 	from, err := v.number("from")
 	if err != nil {
 		return err
 	}
-	locks, err := v.ops.Locks(v.r.Context())
+	held, err := locks.List(v.r.Context(), v.ops)
 	if err != nil {
 		return err
 	}
 	list := lockList{Search: strings.TrimSpace(v.query("q"))}
-	locks = slices.DeleteFunc(locks, func(l ops.Lock) bool { return !strings.Contains(l.ID, list.Search) })
-	slices.SortStableFunc(locks, func(a, b ops.Lock) int { return urgency(b) - urgency(a) })
-	list.Total = len(locks)
-	if locks = locks[min(from, len(locks)):]; len(locks) > pageSize {
-		locks, list.Next = locks[:pageSize], link("/locks", "q", list.Search, "from", strconv.Itoa(from+pageSize))
+	held = slices.DeleteFunc(held, func(l locks.Lock) bool { return !strings.Contains(l.ID, list.Search) })
+	slices.SortStableFunc(held, func(a, b locks.Lock) int { return urgency(b) - urgency(a) })
+	list.Total = len(held)
+	if held = held[min(from, len(held)):]; len(held) > pageSize {
+		held, list.Next = held[:pageSize], link("/locks", "q", list.Search, "from", strconv.Itoa(from+pageSize))
 	}
-	for _, l := range locks {
+	for _, l := range held {
 		const listed = 5
 		shown := shownLock{Lock: l, MoreHolders: max(0, len(l.Holders)-listed), MoreWaiters: max(0, len(l.Waiters)-listed)}
 		shown.FirstHolders, shown.FirstWaiters = l.Holders[:min(listed, len(l.Holders))], l.Waiters[:min(listed, len(l.Waiters))]
 		list.Locks = append(list.Locks, shown)
 	}
 	address := link("/locks", "q", list.Search, "from", v.query("from"))
-	return v.show(page{template: "locks", status: status, Title: v.say("Locks"), Section: "/locks", Live: address, Form: f, Body: list})
+	return v.show(page{template: "locks", status: status, Title: v.Say("Locks"), Section: "/locks", Live: address, Form: f, Body: list})
 }
 
 // urgency puts deadlocks first, then the locks that something waits for.
-func urgency(l ops.Lock) int {
+func urgency(l locks.Lock) int {
 	if l.Deadlock {
 		return 2
 	}
@@ -128,11 +133,11 @@ func urgency(l ops.Lock) int {
 func unlock(v *visit) error {
 	serial, err := strconv.ParseInt(v.typed("serial"), 10, 64)
 	if err != nil || serial < 1 {
-		return v.showLocks(http.StatusBadRequest, form{Fault: v.say("Choose the holder to take the lock from.")})
+		return showLocks(v, http.StatusBadRequest, form{Fault: v.Say("Choose the holder to take the lock from.")})
 	}
-	freed, err := v.ops.Unlock(v.r.Context(), v.query("id"), model.Holding{Serial: model.GrantKey(serial)}, v.token.Name)
+	freed, err := locks.Unlock(v.r.Context(), v.ops, v.query("id"), model.Holding{Serial: model.GrantKey(serial)}, v.token.Name)
 	if p := v.refusal(err); p != nil {
-		return v.showLocks(p.Status, v.refusedForm(err, p))
+		return showLocks(v, p.Status, v.refusedForm(err, p))
 	}
 	if err != nil {
 		return err
@@ -140,22 +145,22 @@ func unlock(v *visit) error {
 	return v.done("unlocked", freed.ID, "/locks")
 }
 
-func schedulesPage(v *visit) error { return v.showSchedules(0, form{}) }
+func schedulesPage(v *visit) error { return showSchedules(v, 0, form{}) }
 
-func (v *visit) showSchedules(status int, f form) error {
-	schedules, err := v.ops.Schedules(v.r.Context(), ops.DefaultUpcoming)
+func showSchedules(v *visit, status int, f form) error {
+	schedules, err := schedules.List(v.r.Context(), v.ops, schedules.DefaultUpcoming)
 	if err != nil {
 		return err
 	}
-	return v.show(page{template: "schedules", status: status, Title: v.say("Schedules"), Section: "/schedules", Live: "/schedules", Form: f, Body: schedules})
+	return v.show(page{template: "schedules", status: status, Title: v.Say("Schedules"), Section: "/schedules", Live: "/schedules", Form: f, Body: schedules})
 }
 
 // onSchedule makes a route of a change to a schedule. A refusal shows the schedules as they are now.
-func onSchedule(change func(o *ops.Ops, ctx context.Context, name, revision string) (ops.Schedule, error), did notice) func(*visit) error {
+func onSchedule(change func(ctx context.Context, o *ops.Ops, name, revision string) (schedules.Schedule, error), did notice) func(*visit) error {
 	return func(v *visit) error {
-		s, err := change(v.ops, v.r.Context(), v.query("name"), v.query("revision"))
+		s, err := change(v.r.Context(), v.ops, v.query("name"), v.query("revision"))
 		if p := v.refusal(err); p != nil {
-			return v.showSchedules(p.Status, v.refusedForm(err, p))
+			return showSchedules(v, p.Status, v.refusedForm(err, p))
 		}
 		if err != nil {
 			return err

@@ -21,7 +21,9 @@ import (
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/waits"
+	"github.com/bose-workflow/bose/internal/web/words"
 )
 
 //go:embed templates assets
@@ -38,7 +40,7 @@ type page struct {
 	Body     any // of the type that the template expects
 
 	Language string
-	Token    ops.Token
+	Token    tokens.Token
 	Notice   string
 }
 
@@ -47,8 +49,8 @@ func (p page) Reads() bool   { return slices.Contains(readers, p.Token.Role) }
 func (p page) Answers() bool { return slices.Contains(answerers, p.Token.Role) }
 
 func (v *visit) show(p page) error {
-	p.Language, p.Token, p.Notice = v.tag, v.token, v.takeNotice()
-	parsed, err := v.templates()
+	p.Language, p.Token, p.Notice = v.Tag, v.token, v.takeNotice()
+	parsed, err := templatesIn(v.Language)
 	if err != nil {
 		return err
 	}
@@ -60,11 +62,19 @@ func (v *visit) show(p page) error {
 	return nil
 }
 
+// parsedTemplates holds the templates of each language that a visitor has read.
+var parsedTemplates sync.Map
+
+func templatesIn(l *words.Language) (map[string]*template.Template, error) {
+	parse, _ := parsedTemplates.LoadOrStore(l, sync.OnceValues(func() (map[string]*template.Template, error) { return parseTemplates(l) }))
+	return parse.(func() (map[string]*template.Template, error))()
+}
+
 // parseTemplates gives each page's template by its name, with the words of one language.
-func (l *language) parseTemplates() (map[string]*template.Template, error) {
+func parseTemplates(l *words.Language) (map[string]*template.Template, error) {
 	shared, err := template.New("").Funcs(template.FuncMap{
-		"t": l.say, "word": l.word, "waiting": waits.Words(l.say).Line, "wait": waits.Words(l.say).Wait, "seconds": l.seconds,
-		"link": link, "asset": assetLink, "stamp": stamp, "grouped": l.grouped, "clip": clip, "itoa": strconv.Itoa,
+		"t": l.Say, "word": l.Word, "waiting": waits.Words(l.Say).Line, "wait": waits.Words(l.Say).Wait, "seconds": l.Seconds,
+		"link": link, "asset": assetLink, "stamp": stamp, "grouped": l.Grouped, "clip": clip, "itoa": strconv.Itoa,
 		"newKey": func() string { return ulid.Make().String() },
 	}).ParseFS(files, "templates/layout.html", "templates/parts.html")
 	if err != nil {

@@ -12,7 +12,11 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/ops/tasks"
 	"github.com/bose-workflow/bose/internal/trace"
+	"github.com/bose-workflow/bose/internal/web/listing"
 )
 
 // How much of a large process its page shows.
@@ -23,14 +27,14 @@ const (
 )
 
 type processView struct {
-	ops.Detail
+	processes.Detail
 	Newest   int // the script's newest version
-	Listings []listing
-	Alive    []ops.Subprocess
-	Ended    []ops.Subprocess
+	Listings []listing.Listing
+	Alive    []processes.Subprocess
+	Ended    []processes.Subprocess
 	Hidden   int // subprocesses in neither list
-	Tasks    []ops.Task
-	Log      []ops.Entry // the newest
+	Tasks    []tasks.Task
+	Log      []processes.Entry // the newest
 	Entries  int
 }
 
@@ -44,31 +48,31 @@ func (p processView) Picture() string {
 // ResultText lays out the result for reading.
 func (p processView) ResultText() string { return indented(p.Result) }
 
-func processPage(v *visit) error { return v.showProcess(0, form{}) }
+func processPage(v *visit) error { return showProcess(v, 0, form{}) }
 
-func (v *visit) showProcess(status int, f form) (err error) {
+func showProcess(v *visit, status int, f form) (err error) {
 	ctx := v.r.Context()
 	var p processView
-	if p.Detail, err = v.ops.Show(ctx, v.query("id")); err != nil {
+	if p.Detail, err = processes.Show(ctx, v.ops, v.query("id")); err != nil {
 		return err
 	}
 	p.sortSubprocesses()
-	source, err := v.ops.Source(ctx, p.Script, p.Version)
+	source, err := scripts.SourceOf(ctx, v.ops, p.Script, p.Version)
 	if err != nil {
 		return err
 	}
 	p.Newest = source.Newest
 	for i, file := range source.Files {
 		if marks := p.marks(file.Name); i == 0 || len(marks) > 0 {
-			p.Listings = append(p.Listings, list(i, file, marks, shownLines))
+			p.Listings = append(p.Listings, listing.Of(i, file, marks, shownLines))
 		}
 	}
-	if err := v.readLog(p.ID, p.addEntry); err != nil {
+	if err := readLog(v, p.ID, p.addEntry); err != nil {
 		return err
 	}
 	p.Log = p.Log[max(0, len(p.Log)-shownEntries):]
 	if v.token.Role == ops.RoleAdmin {
-		tasks, err := v.ops.Tasks(ctx, ops.TaskFilter{Process: p.ID}, "", pageSize)
+		tasks, err := tasks.List(ctx, v.ops, tasks.Filter{Process: p.ID}, "", pageSize)
 		if err != nil {
 			return err
 		}
@@ -90,7 +94,7 @@ func (p *processView) sortSubprocesses() {
 	}
 }
 
-func (p *processView) addEntry(e ops.Entry) error {
+func (p *processView) addEntry(e processes.Entry) error {
 	if len(p.Log) == 2*shownEntries {
 		p.Log = slices.Delete(p.Log, 0, shownEntries)
 	}
@@ -102,8 +106,8 @@ func (p *processView) addEntry(e ops.Entry) error {
 var failedPlace = regexp.MustCompile(`(?m)^  at (.+?):(\d+)\b(.*)$`)
 
 // marks gives the lines of a file at which subprocesses wait, or have failed.
-func (p *processView) marks(file string) map[int]mark {
-	marks := map[int]mark{}
+func (p *processView) marks(file string) map[int]listing.Mark {
+	marks := map[int]listing.Mark{}
 	for _, s := range p.Subprocesses {
 		if s.Ended() || s.File != file {
 			continue
@@ -130,8 +134,8 @@ func (p *processView) marks(file string) map[int]mark {
 	return marks
 }
 
-func (v *visit) readLog(id string, emit func(ops.Entry) error) error {
-	log, err := v.ops.OpenLog(v.r.Context(), id, true)
+func readLog(v *visit, id string, emit func(processes.Entry) error) error {
+	log, err := processes.OpenLog(v.r.Context(), v.ops, id, true)
 	if err != nil {
 		return err
 	}
@@ -140,12 +144,12 @@ func (v *visit) readLog(id string, emit func(ops.Entry) error) error {
 
 // wholeLog streams a log of any length, with a tab between the parts of each entry.
 func wholeLog(v *visit) error {
-	log, err := v.ops.OpenLog(v.r.Context(), v.query("id"), true)
+	log, err := processes.OpenLog(v.r.Context(), v.ops, v.query("id"), true)
 	if err != nil {
 		return err
 	}
 	v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	err = log.Read(v.r.Context(), func(e ops.Entry) error {
+	err = log.Read(v.r.Context(), func(e processes.Entry) error {
 		parts := slices.DeleteFunc(append([]string{e.Label, strings.TrimSuffix(e.Text, "\n")}, e.Others...), func(s string) bool { return s == "" })
 		_, err := fmt.Fprintf(v.w, "%s\t%s\t%s\t%s\n", stamp(e.At), e.Subprocess, e.Kind, strings.ReplaceAll(strings.Join(parts, " "), "\n", "\n\t\t\t"))
 		return err
@@ -159,19 +163,19 @@ func wholeLog(v *visit) error {
 
 // tracePicture always gives a picture of a process that exists, if only of why there is none.
 func tracePicture(v *visit) error {
-	p, err := v.ops.Process(v.r.Context(), v.query("id"))
+	p, err := processes.Find(v.r.Context(), v.ops, v.query("id"))
 	if err != nil {
 		return err
 	}
-	picture, err := v.ops.Picture(v.r.Context(), p.ID, trace.FormatSVG, v.query("full") != "")
+	picture, err := v.pictures.Picture(v.r.Context(), v.ops, p.ID, trace.FormatSVG, v.query("full") != "")
 	status := http.StatusOK
 	if err != nil {
 		if v.r.Context().Err() != nil {
 			return err
 		}
 		v.log.Error("a picture cannot be drawn", "process", p.ID, "error", err)
-		why := cmp.Or(v.refusal(err), &problem{http.StatusInternalServerError, v.say("The server could not do this. Its log has the cause.")})
-		status, picture.Data = why.Status, textPicture(v.say("The picture cannot be drawn."), clip(80, why.Message))
+		why := cmp.Or(v.refusal(err), &problem{http.StatusInternalServerError, v.Say("The server could not do this. Its log has the cause.")})
+		status, picture.Data = why.Status, textPicture(v.Say("The picture cannot be drawn."), clip(80, why.Message))
 	}
 	v.w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
 	v.write(status, "image/svg+xml", picture.Data)

@@ -7,16 +7,17 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/repairs"
 )
 
 // retryPlan is what "Retry all" would run again.
 type retryPlan struct {
 	Script, Search string
-	Failures       ops.Failures
+	Failures       repairs.Failures
 }
 
-func (p retryPlan) Listed() ops.Failures { return p.Failures[:min(pageSize, len(p.Failures))] }
-func (p retryPlan) More() int            { return len(p.Failures) - len(p.Listed()) }
+func (p retryPlan) Listed() repairs.Failures { return p.Failures[:min(pageSize, len(p.Failures))] }
+func (p retryPlan) More() int                { return len(p.Failures) - len(p.Listed()) }
 
 func (p retryPlan) Action() string {
 	return link("/processes/retry", "script", p.Script, "q", p.Search, "mark", p.Failures.Mark())
@@ -26,36 +27,36 @@ func (p retryPlan) List() string {
 	return link("/processes", "status", string(model.Errored), "script", p.Script, "q", p.Search)
 }
 
-func (v *visit) retryPlan() (plan retryPlan, err error) {
+func planRetry(v *visit) (plan retryPlan, err error) {
 	plan = retryPlan{Script: v.query("script"), Search: strings.ToValidUTF8(strings.TrimSpace(v.query("q")), "\uFFFD")}
-	plan.Failures, err = v.ops.Failures(v.r.Context(), plan.Script, plan.Search)
+	plan.Failures, err = repairs.ListFailures(v.r.Context(), v.ops, plan.Script, plan.Search)
 	return plan, err
 }
 
 // showRetryPlan does not keep itself fresh, so that the count which was read is the one that is confirmed.
-func (v *visit) showRetryPlan(status int, plan retryPlan, f form) error {
-	return v.show(page{template: "retry_all", status: status, Title: v.say("Retry all"), Section: "/processes", Form: f, Body: plan})
+func showRetryPlan(v *visit, status int, plan retryPlan, f form) error {
+	return v.show(page{template: "retry_all", status: status, Title: v.Say("Retry all"), Section: "/processes", Form: f, Body: plan})
 }
 
 func retryAllPage(v *visit) error {
-	plan, err := v.retryPlan()
+	plan, err := planRetry(v)
 	if err != nil {
 		return err
 	}
-	return v.showRetryPlan(0, plan, form{})
+	return showRetryPlan(v, 0, plan, form{})
 }
 
 func retryAll(v *visit) error {
-	plan, err := v.retryPlan()
+	plan, err := planRetry(v)
 	if err != nil {
 		return err
 	}
 	counted, err := plan.Failures.Marked(v.query("mark"))
 	if errors.Is(err, ops.Conflict) {
-		return v.showRetryPlan(http.StatusConflict, plan, form{Fault: v.say("The incidents have changed since they were counted. This is the new count.")})
+		return showRetryPlan(v, http.StatusConflict, plan, form{Fault: v.Say("The incidents have changed since they were counted. This is the new count.")})
 	}
 	if err == nil {
-		_, err = v.ops.RetryAll(v.r.Context(), counted, v.token.Name, nil)
+		_, err = repairs.RetryAll(v.r.Context(), v.ops, counted, v.token.Name, nil)
 	}
 	if err != nil {
 		return err

@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/schedules"
+	"github.com/bose-workflow/bose/internal/ops/tasks"
 )
 
 // A right is a row of the table of who may ask for what. The roles are written
@@ -74,7 +77,7 @@ func (s *site) stockForRights() {
 		s.failedOrder(id, "")
 	}
 	s.claim("claim1", "sato")
-	s.check(errorOf(s.AddSchedule(s.Context(), ops.NewSchedule{Name: "yearly", Script: "order", When: "0 9 29 2 *"})))
+	s.check(errorOf(schedules.Add(s.Context(), s.Ops, schedules.Definition{Name: "yearly", Script: "order", When: "0 9 29 2 *"})))
 	s.settle()
 	s.compile("order.spl", s.script("order.spl")+"\n// A second version.\n")
 }
@@ -83,20 +86,20 @@ func (s *site) stockForRights() {
 func (s *site) contents() string {
 	ctx := s.Context()
 	var all struct {
-		Processes []ops.Detail
-		Tasks     ops.TaskPage
-		Schedules []ops.Schedule
+		Processes []processes.Detail
+		Tasks     tasks.Page
+		Schedules []schedules.Schedule
 	}
-	list, err := s.Processes(ctx, ops.Filter{Ended: true}, "", 100)
+	list, err := processes.List(ctx, s.Ops, processes.Filter{Ended: true}, "", 100)
 	s.check(err)
 	for _, p := range list.Processes {
-		detail, err := s.Show(ctx, p.ID)
+		detail, err := processes.Show(ctx, s.Ops, p.ID)
 		s.check(err)
 		all.Processes = append(all.Processes, detail)
 	}
-	all.Tasks, err = s.Tasks(ctx, ops.TaskFilter{}, "", 100)
+	all.Tasks, err = tasks.List(ctx, s.Ops, tasks.Filter{}, "", 100)
 	s.check(err)
-	all.Schedules, err = s.Schedules(ctx, 1)
+	all.Schedules, err = schedules.List(ctx, s.Ops, 1)
 	s.check(err)
 	text, err := json.Marshal(all)
 	s.check(err)

@@ -12,6 +12,10 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/repairs"
+	"github.com/bose-workflow/bose/internal/ops/schedules"
+	"github.com/bose-workflow/bose/internal/ops/tasks"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
 )
 
 var screenshots = flag.String("screenshots", "", "the folder for a picture of every page, wide and narrow, in both languages")
@@ -23,7 +27,7 @@ func (s *site) stockShop() {
 		s.order(id, "")
 		s.count(id, "parcels = 3;")
 	}
-	s.check(errorOf(s.Send(ctx, "odr_20417", "paid", ops.Trigger{Data: `{"receipt": "R-88213"}`})))
+	s.check(errorOf(triggers.Send(ctx, s.Ops, "odr_20417", "paid", triggers.Trigger{Data: `{"receipt": "R-88213"}`})))
 	s.claim("exp_311", "sato")
 	s.claim("exp_312", "sato")
 	s.start("expense", "経費_313", "", `{"title": "展示会用モニターの購入 86,900 円", "approver": "", "details": "来月の展示会で使う 43 型モニター 1 台です。\n見積書は共有フォルダーにあります。"}`)
@@ -34,13 +38,13 @@ func (s *site) stockShop() {
 	s.settle()
 	s.order("odr_20422", "stock:green-tea")
 	s.order("odr_20423", "stock:matcha")
-	s.check(errorOf(s.Cancel(ctx, "odr_20419", model.Seen{}, true, "hanako")))
-	s.check(errorOf(s.AnswerTask(ctx, "exp_311", ops.TaskReply{
+	s.check(errorOf(repairs.Cancel(ctx, s.Ops, "odr_20419", model.Seen{}, true, "hanako")))
+	s.check(errorOf(tasks.Answer(ctx, s.Ops, "exp_311", tasks.Reply{
 		Choice: "Approve", By: "sato", Values: map[string]json.RawMessage{"amount": []byte("48200"), "account": []byte(`"Travel"`), "receipts": []byte("true")},
 	})))
-	s.check(errorOf(s.AddSchedule(ctx, ops.NewSchedule{Name: "standing-order", Script: "order", When: "0 9 29 2 *", Calendar: "jp"})))
-	s.check(errorOf(s.AddSchedule(ctx, ops.NewSchedule{Name: "monthly-claims", Script: "expense", When: "0 18 25 * *"})))
-	s.check(errorOf(s.PauseSchedule(ctx, "monthly-claims", "")))
+	s.check(errorOf(schedules.Add(ctx, s.Ops, schedules.Definition{Name: "standing-order", Script: "order", When: "0 9 29 2 *", Calendar: "jp"})))
+	s.check(errorOf(schedules.Add(ctx, s.Ops, schedules.Definition{Name: "monthly-claims", Script: "expense", When: "0 18 25 * *"})))
+	s.check(errorOf(schedules.Pause(ctx, s.Ops, "monthly-claims", "")))
 	s.settle()
 }
 

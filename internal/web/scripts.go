@@ -7,17 +7,20 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
+	"github.com/bose-workflow/bose/internal/web/listing"
 )
 
 // A scriptSummary is a script's newest version, with the older ones that still have processes.
 type scriptSummary struct {
-	Newest ops.Version
-	InUse  []ops.Version
+	Newest scripts.Version
+	InUse  []scripts.Version
 	Live   int
 }
 
 func scriptsPage(v *visit) error {
-	versions, err := v.ops.Scripts(v.r.Context())
+	versions, err := scripts.List(v.r.Context(), v.ops)
 	if err != nil {
 		return err
 	}
@@ -32,33 +35,33 @@ func scriptsPage(v *visit) error {
 		}
 	}
 	slices.Reverse(scripts)
-	return v.show(page{template: "scripts", Title: v.say("Scripts"), Section: "/scripts", Body: scripts})
+	return v.show(page{template: "scripts", Title: v.Say("Scripts"), Section: "/scripts", Body: scripts})
 }
 
 type scriptView struct {
-	ops.Source
-	Versions []ops.Version // newest first
-	Listings []listing
+	scripts.Source
+	Versions []scripts.Version // newest first
+	Listings []listing.Listing
 }
 
-func scriptPage(v *visit) error { return v.showScript(0, form{}) }
+func scriptPage(v *visit) error { return showScript(v, 0, form{}) }
 
-func (v *visit) showScript(status int, f form) error {
+func showScript(v *visit, status int, f form) error {
 	version, err := v.number("version")
 	if err != nil {
 		return err
 	}
 	var body scriptView
-	if body.Source, err = v.ops.Source(v.r.Context(), v.query("name"), version); err != nil {
+	if body.Source, err = scripts.SourceOf(v.r.Context(), v.ops, v.query("name"), version); err != nil {
 		return err
 	}
-	if body.Versions, err = v.ops.Scripts(v.r.Context()); err != nil {
+	if body.Versions, err = scripts.List(v.r.Context(), v.ops); err != nil {
 		return err
 	}
-	body.Versions = slices.DeleteFunc(body.Versions, func(s ops.Version) bool { return s.Script != body.Script })
+	body.Versions = slices.DeleteFunc(body.Versions, func(s scripts.Version) bool { return s.Script != body.Script })
 	slices.Reverse(body.Versions)
 	for i, file := range body.Files {
-		body.Listings = append(body.Listings, list(i, file, nil, 0))
+		body.Listings = append(body.Listings, listing.Of(i, file, nil, 0))
 	}
 	return v.show(page{template: "script", status: status, Title: body.Script, Section: "/scripts", Form: f, Body: body})
 }
@@ -68,9 +71,9 @@ func start(v *visit) error {
 	if err != nil {
 		return err
 	}
-	queued, err := v.startProcess(version)
+	queued, err := startProcess(v, version)
 	if p := v.refusal(err); p != nil {
-		return v.showScript(p.Status, v.refusedForm(err, p))
+		return showScript(v, p.Status, v.refusedForm(err, p))
 	}
 	if err != nil {
 		return err
@@ -78,16 +81,16 @@ func start(v *visit) error {
 	return v.done(unlessRepeat(queued, "started"), queued.ID, processLink(queued.ID))
 }
 
-func (v *visit) startProcess(version int) (ops.Queued, error) {
+func startProcess(v *visit, version int) (triggers.Queued, error) {
 	id := v.typed("id")
 	if err := model.CheckID("process id", id); id != "" && err != nil {
-		return ops.Queued{}, fieldFault{"id", &problem{http.StatusBadRequest, err.Error()}}
+		return triggers.Queued{}, fieldFault{"id", &problem{http.StatusBadRequest, err.Error()}}
 	}
-	trigger, err := v.trigger()
+	trigger, err := typedTrigger(v)
 	if err != nil {
-		return ops.Queued{}, err
+		return triggers.Queued{}, err
 	}
-	queued, err := v.ops.Start(v.r.Context(), v.query("name"), version, id, trigger)
+	queued, err := triggers.Start(v.r.Context(), v.ops, v.query("name"), version, id, trigger)
 	if errors.Is(err, ops.Conflict) {
 		err = fieldFault{"id", err}
 	}

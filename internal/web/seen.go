@@ -27,8 +27,8 @@ func (p processView) Action(name string) string {
 	return link("/process/"+name, query...)
 }
 
-// seen reads what Action wrote.
-func (v *visit) seen() (model.Seen, error) {
+// addressedSeen reads what Action wrote.
+func addressedSeen(v *visit) (model.Seen, error) {
 	serial, badSerial := v.number("serial")
 	version, badVersion := v.number("from")
 	wait, badWait := v.number("wait")
@@ -37,22 +37,22 @@ func (v *visit) seen() (model.Seen, error) {
 }
 
 // changeText says why an action came too late, or gives "" for no change.
-func (v *visit) changeText(change model.Change) string {
+func changeText(v *visit, change model.Change) string {
 	switch change {
 	case model.ProcessChanged:
-		return v.say("The process that you saw is gone. This is another one with the same id.")
+		return v.Say("The process that you saw is gone. This is another one with the same id.")
 	case model.FailureChanged:
-		return v.say("The incident that you saw is closed, or another has opened. Look again before you act.")
+		return v.Say("The incident that you saw is closed, or another has opened. Look again before you act.")
 	case model.VersionChanged:
-		return v.say("The process was upgraded since you saw it, or is about to be.")
+		return v.Say("The process was upgraded since you saw it, or is about to be.")
 	case model.WaitChanged:
-		return v.say("The subprocess has left the wait that you saw, or is about to.")
+		return v.Say("The subprocess has left the wait that you saw, or is about to.")
 	case model.HolderChanged:
-		return v.say("The holder has changed since you saw it, so the lock was not freed.")
+		return v.Say("The holder has changed since you saw it, so the lock was not freed.")
 	case model.AssigneeChanged:
-		return v.say("The task was reassigned since you saw it.")
+		return v.Say("The task was reassigned since you saw it.")
 	case model.ScheduleChanged:
-		return v.say("The schedule was edited or replaced since you saw it.")
+		return v.Say("The schedule was edited or replaced since you saw it.")
 	}
 	return ""
 }

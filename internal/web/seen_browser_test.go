@@ -13,6 +13,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/locks"
 )
 
 // These steps share a browser, since starting one is most of their cost.
@@ -31,7 +32,7 @@ func TestAnActionInABrowserAppliesToWhatWasSeen(t *testing.T) {
 
 func (b *browser) holds(lock, want string) {
 	b.Helper()
-	locks, err := b.Locks(b.Context())
+	locks, err := locks.List(b.Context(), b.site.Ops)
 	b.check(err)
 	var holders []string
 	for _, l := range locks {

@@ -10,6 +10,11 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/repairs"
+	"github.com/bose-workflow/bose/internal/ops/schedules"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
+	"github.com/bose-workflow/bose/internal/ops/upkeep"
 	"github.com/bose-workflow/bose/internal/testdb"
 )
 
@@ -39,16 +44,16 @@ func (s *site) refuses(why, address string, fields ...string) reply {
 	return got
 }
 
-func (s *site) shown(id string) ops.Detail {
+func (s *site) shown(id string) processes.Detail {
 	s.Helper()
-	detail, err := s.Show(s.Context(), id)
+	detail, err := processes.Show(s.Context(), s.Ops, id)
 	s.check(err)
 	return detail
 }
 
 func (s *site) send(id, name, data string) {
 	s.Helper()
-	s.check(errorOf(s.Send(s.Context(), id, name, ops.Trigger{Data: data})))
+	s.check(errorOf(triggers.Send(s.Context(), s.Ops, id, name, triggers.Trigger{Data: data})))
 	s.settle()
 }
 
@@ -56,7 +61,7 @@ func TestARepairIsRefusedOnceItsIncidentIsClosed(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		s.compile("twice.spl", `function main() { var n; flow_sleep(); eval(flow_get_resume_code()); write(1 / n); return 1 / flow_receive("paid"); }`)
 		s.start("twice", "p", "", "")
-		s.check(errorOf(s.Continue(t.Context(), "p", "main", model.Token{}, ops.Trigger{Code: "n = 0;"})))
+		s.check(errorOf(triggers.Continue(t.Context(), s.Ops, "p", "main", model.Token{}, triggers.Trigger{Code: "n = 0;"})))
 		s.settle()
 		refusesAll := func(page reply) {
 			t.Helper()
@@ -93,8 +98,8 @@ func TestNoActionPassesToALaterProcessWithTheSameID(t *testing.T) {
 		for range 2 {
 			s.post(page.action("/process/cancel"), "force", "on").is(303)
 		}
-		s.check(errorOf(s.Purge(t.Context(), ops.PurgePlan{}, nil)))
-		s.check(errorOf(s.Start(t.Context(), "order", 1, "odr_1", ops.Trigger{Data: `{"quantity": 1}`})))
+		s.check(errorOf(upkeep.Purge(t.Context(), s.Ops, upkeep.PurgePlan{}, nil)))
+		s.check(errorOf(triggers.Start(t.Context(), s.Ops, "order", 1, "odr_1", triggers.Trigger{Data: `{"quantity": 1}`})))
 		s.count("odr_1", "parcels = 0;")
 		s.settle()
 		for _, action := range []string{"retry", "recode", "discard", "continue", "send", "upgrade", "cancel"} {
@@ -162,8 +167,8 @@ func TestAReassignmentMovesOnlyTheTaskThatWasSeen(t *testing.T) {
 func TestAScheduleThatWasReplacedIsLeftAlone(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		replace := func(when string) {
-			_, _ = s.RemoveSchedule(t.Context(), "leap", "") // at first there is none
-			s.check(errorOf(s.AddSchedule(t.Context(), ops.NewSchedule{Name: "leap", Script: "order", When: when})))
+			_, _ = schedules.Remove(t.Context(), s.Ops, "leap", "") // at first there is none
+			s.check(errorOf(schedules.Add(t.Context(), s.Ops, schedules.Definition{Name: "leap", Script: "order", When: when})))
 		}
 		replace("0 9 29 2 *")
 		pause := s.get("/schedules").action("/schedules/pause")
@@ -183,7 +188,7 @@ func TestRetryAllRunsOnlyWhatWasCounted(t *testing.T) {
 		}
 		s.settle()
 		address := s.get("/processes/retry").is(200, "Retry these 3").action("/processes/retry")
-		s.check(errorOf(s.Discard(t.Context(), "c", model.Seen{}, "")))
+		s.check(errorOf(repairs.Discard(t.Context(), s.Ops, "c", model.Seen{}, "")))
 		address = s.refuses("This is the new count.", address).is(409, "Retry these 2").action("/processes/retry")
 		s.refuses("This is the new count.", "/processes/retry")
 		s.failedOrder("later", "")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/web/api"
 )
 
@@ -22,9 +23,9 @@ func (v *visit) authenticate() (err error) {
 		secret = cookie.Value
 	}
 	if secret == "" {
-		return ops.ErrBadToken
+		return tokens.ErrBadToken
 	}
-	v.token, err = v.ops.Authenticate(v.r.Context(), secret)
+	v.token, err = tokens.Authenticate(v.r.Context(), v.ops, secret)
 	v.ops = v.ops.For(v.token.Role)
 	return err
 }
@@ -44,39 +45,39 @@ func (v *visit) setCookie(name, value string) {
 
 type signInForm struct{ Next, Fault string }
 
-func (v *visit) showSignIn(status int, form signInForm) error {
+func showSignIn(v *visit, status int, form signInForm) error {
 	if status == http.StatusUnauthorized {
 		v.w.Header().Set("WWW-Authenticate", `Bearer realm="bose"`)
 	}
-	v.token = ops.Token{}
-	return v.show(page{template: "signin", status: status, Title: v.say("Sign in"), Body: form})
+	v.token = tokens.Token{}
+	return v.show(page{template: "signin", status: status, Title: v.Say("Sign in"), Body: form})
 }
 
 // askToSignIn shows the form in place of the page that was asked for, and leads back there.
-func (v *visit) askToSignIn() error {
+func askToSignIn(v *visit) error {
 	form := signInForm{Next: v.r.URL.RequestURI()}
 	if v.r.Method == http.MethodPost {
-		form = signInForm{Fault: v.say("You are no longer signed in, so nothing was changed.")}
+		form = signInForm{Fault: v.Say("You are no longer signed in, so nothing was changed.")}
 		if from, err := url.Parse(v.r.Referer()); err == nil && from.Host == v.r.Host {
 			form.Next = from.RequestURI()
 		}
 	}
-	return v.showSignIn(http.StatusUnauthorized, form)
+	return showSignIn(v, http.StatusUnauthorized, form)
 }
 
-func signInPage(v *visit) error { return v.showSignIn(http.StatusOK, signInForm{}) }
+func signInPage(v *visit) error { return showSignIn(v, http.StatusOK, signInForm{}) }
 
 func signIn(v *visit) error {
 	secret, next := strings.TrimSpace(v.typed("token")), v.typed("next")
-	token, err := v.ops.Authenticate(v.r.Context(), secret)
+	token, err := tokens.Authenticate(v.r.Context(), v.ops, secret)
 	switch {
-	case errors.Is(err, ops.ErrBadToken):
+	case errors.Is(err, tokens.ErrBadToken):
 		v.log.Warn("a sign-in was refused", "from", v.r.RemoteAddr)
-		return v.showSignIn(http.StatusUnauthorized, signInForm{next, v.say("That token is unknown, or has been removed.")})
+		return showSignIn(v, http.StatusUnauthorized, signInForm{next, v.Say("That token is unknown, or has been removed.")})
 	case err != nil:
 		return err
 	case !slices.Contains(people, token.Role):
-		return v.showSignIn(http.StatusForbidden, signInForm{next, v.say("That token is for programs that use the API. Ask for one of your own.")})
+		return showSignIn(v, http.StatusForbidden, signInForm{next, v.Say("That token is for programs that use the API. Ask for one of your own.")})
 	}
 	v.log.Info("signed in", "name", token.Name, "role", token.Role, "from", v.r.RemoteAddr)
 	v.setCookie(tokenCookie, secret)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/tokens"
 )
 
 func TestSigningInLeadsOnlyToAPageOfThisConsole(t *testing.T) {
@@ -46,7 +47,7 @@ func TestRemovingATokenEndsItsSignIns(t *testing.T) {
 	s.settle()
 	before := s.contents()
 	s.get("/processes").is(200, "odr_1")
-	s.check(s.RemoveToken(t.Context(), names[ops.RoleAdmin]))
+	s.check(tokens.Remove(t.Context(), s.Ops, names[ops.RoleAdmin]))
 	s.get("/processes").is(401).lacks("odr_1")
 	s.post("/process/discard?id=odr_1").is(401, "nothing was changed")
 	if s.contents() != before {

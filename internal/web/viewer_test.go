@@ -6,6 +6,9 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/schedules"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/trace"
 )
 
@@ -23,11 +26,11 @@ func TestAViewerSeesWhereAProcessStandsButNoneOfItsData(t *testing.T) {
 		}`)
 	s.start("private", "live", "", `{"done": 0, "card": "PRIVATE-variable"}`)
 	s.start("private", "done", "", `{"done": 1, "card": "PRIVATE-result"}`)
-	s.check(errorOf(s.Request(s.Context(), "live", ops.Trigger{Code: `var x = "PRIVATE-request";`})))
-	s.check(errorOf(s.Send(s.Context(), "live", "unread", ops.Trigger{Data: `"PRIVATE-message"`})))
-	s.check(errorOf(s.Continue(s.Context(), "live", "fails", model.Token{}, ops.Trigger{Data: `"PRIVATE-cause"`})))
-	s.check(errorOf(s.Continue(s.Context(), "live", "main", model.Token{}, ops.Trigger{Code: `x = "PRIVATE-code";`, At: "+1 day"})))
-	s.check(errorOf(s.AddSchedule(s.Context(), ops.NewSchedule{Name: "yearly", Script: "private", When: "0 0 1 1 *", Data: `"PRIVATE-schedule"`})))
+	s.check(errorOf(triggers.Request(s.Context(), s.Ops, "live", triggers.Trigger{Code: `var x = "PRIVATE-request";`})))
+	s.check(errorOf(triggers.Send(s.Context(), s.Ops, "live", "unread", triggers.Trigger{Data: `"PRIVATE-message"`})))
+	s.check(errorOf(triggers.Continue(s.Context(), s.Ops, "live", "fails", model.Token{}, triggers.Trigger{Data: `"PRIVATE-cause"`})))
+	s.check(errorOf(triggers.Continue(s.Context(), s.Ops, "live", "main", model.Token{}, triggers.Trigger{Code: `x = "PRIVATE-code";`, At: "+1 day"})))
+	s.check(errorOf(schedules.Add(s.Context(), s.Ops, schedules.Definition{Name: "yearly", Script: "private", When: "0 0 1 1 *", Data: `"PRIVATE-schedule"`})))
 	s.settle()
 
 	stands := []string{"Check the card", "private.spl:2", "is not a number", "paid"}
@@ -55,7 +58,7 @@ func TestAViewerSeesWhereAProcessStandsButNoneOfItsData(t *testing.T) {
 		s.ask(ops.RoleViewer, http.MethodGet, page.path, nil).is(http.StatusOK, page.public...).lacks("PRIVATE")
 	}
 
-	picture, err := s.For(ops.RoleViewer).Picture(s.Context(), "live", trace.FormatDOT, true)
+	picture, err := new(processes.PictureCache).Picture(s.Context(), s.For(ops.RoleViewer), "live", trace.FormatDOT, true)
 	s.check(err)
 	reply{TB: t, asked: "the picture", body: string(picture.Data)}.is(0, "Check the card").lacks("PRIVATE")
 }

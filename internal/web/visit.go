@@ -10,15 +10,17 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/tokens"
+	"github.com/bose-workflow/bose/internal/web/words"
 )
 
 // A visit is one request, with who made it and the language that they read.
 type visit struct {
 	*console
-	*language
+	*words.Language
 	w     http.ResponseWriter
 	r     *http.Request
-	token ops.Token // zero on a route that needs none
+	token tokens.Token // zero on a route that needs none
 	// ops hides the console's own, and shows only what the token may see.
 	ops *ops.Ops
 }
@@ -46,7 +48,7 @@ const smallForm = 16 << 10
 func (v *visit) readForm() error {
 	limit := int64(smallForm)
 	if v.token.Name != "" {
-		limit += 3 * int64(v.ops.Settings().Limits.Trigger) // a byte may take three when it is escaped
+		limit += 3 * int64(v.ops.Settings.Limits.Trigger) // a byte may take three when it is escaped
 	}
 	var err error = &http.MaxBytesError{Limit: limit}
 	if v.r.ContentLength <= limit {
@@ -55,7 +57,7 @@ func (v *visit) readForm() error {
 	}
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge:
-		return v.refuse(http.StatusRequestEntityTooLarge, "The form is larger than the limit of %s bytes. Go back and shorten it.", v.grouped(int(limit)))
+		return v.refuse(http.StatusRequestEntityTooLarge, "The form is larger than the limit of %s bytes. Go back and shorten it.", v.Grouped(int(limit)))
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return v.refuse(http.StatusRequestTimeout, "The form took too long to arrive. Go back and send it again.")
 	case err != nil:
@@ -100,7 +102,7 @@ type problem struct {
 func (p *problem) Error() string { return p.Message }
 
 func (v *visit) refuse(status int, format string, args ...any) error {
-	return &problem{status, v.say(format, args...)}
+	return &problem{status, v.Say(format, args...)}
 }
 
 // refusal gives the problem that err stands for, or nil if the fault is not the visitor's.
@@ -112,7 +114,7 @@ func (v *visit) refusal(err error) *problem {
 	if !ok {
 		return nil
 	}
-	p := &problem{http.StatusConflict, cmp.Or(v.changeText(e.Change), e.Error())}
+	p := &problem{http.StatusConflict, cmp.Or(changeText(v, e.Change), e.Error())}
 	switch e.Kind {
 	case ops.Invalid:
 		p.Status = http.StatusBadRequest
@@ -129,17 +131,17 @@ func (v *visit) refusal(err error) *problem {
 func (v *visit) fail(err error) {
 	p := v.refusal(err)
 	switch {
-	case errors.Is(err, ops.ErrBadToken):
-		err = v.askToSignIn()
+	case errors.Is(err, tokens.ErrBadToken):
+		err = askToSignIn(v)
 	case p != nil:
 		err = v.showProblem(p)
 	case v.r.Context().Err() != nil:
 		return
 	default:
 		v.log.Error("a request failed", "route", v.r.Pattern, "error", err)
-		message := v.say("The server could not do this. Its log has the cause.")
+		message := v.Say("The server could not do this. Its log has the cause.")
 		if errors.Is(err, ops.ErrInDoubt) {
-			message = v.say("The store did not confirm this. Look whether it took effect before you try again.")
+			message = v.Say("The store did not confirm this. Look whether it took effect before you try again.")
 		}
 		err = v.showProblem(&problem{http.StatusInternalServerError, message})
 	}
@@ -150,12 +152,12 @@ func (v *visit) fail(err error) {
 }
 
 func (v *visit) showProblem(p *problem) error {
-	title := v.say("That did not work")
+	title := v.Say("That did not work")
 	switch p.Status {
 	case http.StatusNotFound:
-		title = v.say("Not found")
+		title = v.Say("Not found")
 	case http.StatusForbidden:
-		title = v.say("Not allowed")
+		title = v.Say("Not allowed")
 	}
 	return v.show(page{template: "problem", status: p.Status, Title: title, Body: p})
 }

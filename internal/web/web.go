@@ -15,7 +15,10 @@ import (
 
 	"github.com/bose-workflow/bose/internal/metrics"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/web/api"
+	"github.com/bose-workflow/bose/internal/web/words"
 )
 
 // Options are the choices of one server. The zero value is a silent one.
@@ -25,8 +28,9 @@ type Options struct {
 }
 
 type console struct {
-	ops *ops.Ops
-	log *slog.Logger
+	ops      *ops.Ops
+	log      *slog.Logger
+	pictures processes.PictureCache
 }
 
 // A route is one thing that a browser may ask for. With no roles it needs no token.
@@ -73,8 +77,8 @@ func routes() []route {
 		{"POST /process/upgrade", admins, onProcess(upgrade)},
 		{"POST /script/start", admins, start},
 		{"POST /locks/unlock", admins, unlock},
-		{"POST /schedules/pause", admins, onSchedule((*ops.Ops).PauseSchedule, "paused")},
-		{"POST /schedules/resume", admins, onSchedule((*ops.Ops).ResumeSchedule, "resumed")},
+		{"POST /schedules/pause", admins, onSchedule(schedules.Pause, "paused")},
+		{"POST /schedules/resume", admins, onSchedule(schedules.Resume, "resumed")},
 
 		{"GET /inbox", answerers, inboxPage},
 		{"GET /task", answerers, taskPage},
@@ -94,7 +98,7 @@ func New(o *ops.Ops, options Options) http.Handler {
 	for _, r := range routes() {
 		mux.Handle(r.pattern, c.handler(r))
 	}
-	forPrograms := api.New(o, api.Options{Log: c.log, Metrics: options.Metrics})
+	forPrograms := api.New(o, api.Options{Log: c.log, Metrics: options.Metrics, Pictures: &c.pictures})
 	mux.Handle("/", c.handler(route{roles: people, serve: noSuchPage}))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
@@ -115,7 +119,7 @@ func New(o *ops.Ops, options Options) http.Handler {
 func (c *console) handler(r route) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		v := &visit{console: c, ops: c.ops, w: w, r: request, language: languageOf(request)}
+		v := &visit{console: c, ops: c.ops, w: w, r: request, Language: words.For(request)}
 		var err error
 		if origins.Check(request) != nil {
 			err = v.refuse(http.StatusForbidden, "This request came from another site, so nothing was changed.")

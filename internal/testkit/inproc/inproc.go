@@ -10,13 +10,15 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/ops/upkeep"
 	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // Open creates the tables if need be, and connects to the store until the test ends.
 func Open(t testing.TB, settings *config.Config, options ops.Options) *ops.Ops {
 	t.Helper()
-	testkit.Check(t, ops.Init(t.Context(), settings))
+	testkit.Check(t, upkeep.Init(t.Context(), settings))
 	o, err := ops.Open(t.Context(), settings, options)
 	testkit.Check(t, err)
 	t.Cleanup(func() { o.Close() })
@@ -26,9 +28,9 @@ func Open(t testing.TB, settings *config.Config, options ops.Options) *ops.Ops {
 // Compile registers a script.
 func Compile(t testing.TB, o *ops.Ops, name, source string) {
 	t.Helper()
-	script, err := ops.Compile(o.Settings(), name, []byte(source), "")
+	script, err := scripts.Compile(o.Settings, name, []byte(source), "")
 	testkit.Check(t, err)
-	_, err = o.Register(t.Context(), script)
+	_, err = scripts.Register(t.Context(), o, script)
 	testkit.Check(t, err)
 }
 

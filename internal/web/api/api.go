@@ -7,6 +7,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/bose-workflow/bose/internal/metrics"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/tokens"
 )
 
 // Cookie is the name of the cookie that holds a signed-in browser's token.
@@ -22,8 +25,9 @@ const Cookie = "bose_token"
 
 // Options are the choices of one server. Any may be left out.
 type Options struct {
-	Log     *slog.Logger     // gets the failures that are not the caller's fault
-	Metrics *metrics.Metrics // those that a dispatcher in this program reports to
+	Log      *slog.Logger            // gets the failures that are not the caller's fault
+	Metrics  *metrics.Metrics        // those that a dispatcher in this program reports to
+	Pictures *processes.PictureCache // the one that the console uses
 }
 
 type server struct {
@@ -40,6 +44,7 @@ func New(o *ops.Ops, options Options) http.Handler {
 	if options.Metrics == nil {
 		options.Metrics = metrics.New(o)
 	}
+	options.Pictures = cmp.Or(options.Pictures, new(processes.PictureCache))
 	return &server{Options: options, ops: o, origins: http.NewCrossOriginProtection()}
 }
 
@@ -48,7 +53,7 @@ type call struct {
 	*server
 	w      http.ResponseWriter
 	r      *http.Request
-	caller ops.Token
+	caller tokens.Token
 	route  *route
 	// ops hides the server's own, and shows only what the caller may see.
 	ops *ops.Ops
@@ -93,8 +98,8 @@ func (c *call) authenticate() (err error) {
 		}
 		secret, byCookie = cookie.Value, true
 	}
-	switch c.caller, err = c.ops.Authenticate(c.r.Context(), secret); {
-	case errors.Is(err, ops.ErrBadToken):
+	switch c.caller, err = tokens.Authenticate(c.r.Context(), c.ops, secret); {
+	case errors.Is(err, tokens.ErrBadToken):
 		return refuse(http.StatusUnauthorized, `%v: make another with "bose token add"`, err)
 	case err != nil:
 		return err

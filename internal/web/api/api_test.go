@@ -12,6 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/testdb"
 )
 
@@ -29,7 +30,7 @@ func TestAProcessFromStartToResult(t *testing.T) {
 		s.do(admin, `POST processes/later/request {"code": "return 1;", "wait": 1}`).is(202, "!result")
 
 		var running sync.WaitGroup
-		running.Go(func() { check(t, dispatch.Run(t.Context(), s.ops.Settings(), dispatch.Options{Process: "p"})) })
+		running.Go(func() { check(t, dispatch.Run(t.Context(), s.ops.Settings, dispatch.Options{Process: "p"})) })
 		s.do(admin, `POST processes/p/request {"code": "return margin;", "wait": 60}`).is(200, `"result":"forty"`)
 		s.do(client, `POST processes/p/continue {"data": {"n": 12345678901234567, "s": "<茶>"}}`).is(202)
 		s.do(client, "GET processes/p?wait=60").is(200, `"status":"done"`, `"result":{"n":12345678901234567,"s":"<茶>"}`)
@@ -148,7 +149,7 @@ func TestPagesJoinUpToTheWholeList(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		for i, id := range []string{"a", "B", "あ", "c", "a "} {
 			s.start("ask", id, id, []string{"", `"assignee"`}[i%2])
-			_, err := s.ops.AddSchedule(t.Context(), ops.NewSchedule{Name: id, Script: "wait", When: "0 0 1 1 *"})
+			_, err := schedules.Add(t.Context(), s.ops, schedules.Definition{Name: id, Script: "wait", When: "0 0 1 1 *"})
 			check(t, err)
 		}
 		s.start("chatty", "chatty", "", "")

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/testdb"
 )
 
@@ -24,12 +25,12 @@ func benchmarkRoutes(b *testing.B, s *site) {
 	var starts errgroup.Group
 	starts.SetLimit(512)
 	for i := range 100_000 {
-		id, t := fmt.Sprint("odr_", i), ops.Trigger{Data: `"sato"`}
+		id, t := fmt.Sprint("odr_", i), triggers.Trigger{Data: `"sato"`}
 		if i%100 == 0 {
-			t = ops.Trigger{Lock: id}
+			t = triggers.Trigger{Lock: id}
 		}
 		starts.Go(func() error {
-			_, err := s.ops.Start(b.Context(), "ask", 0, id, t)
+			_, err := triggers.Start(b.Context(), s.ops, "ask", 0, id, t)
 			return err
 		})
 	}

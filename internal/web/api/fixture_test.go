@@ -19,6 +19,10 @@ import (
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/metrics"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/ops/tokens"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
+	"github.com/bose-workflow/bose/internal/ops/upkeep"
 )
 
 func check(t testing.TB, err error) {
@@ -28,7 +32,7 @@ func check(t testing.TB, err error) {
 	}
 }
 
-var scripts = map[string]string{
+var sources = map[string]string{
 	"wait.spl": `var margin = "forty";
 		function main() { eval(flow_get_resume_code()); write("begun\n"); flow_sleep(); eval(flow_get_resume_code()); return flow_get_resume_data(); }`,
 	"mail.spl":   `function main() { return flow_receive(flow_get_resume_data()); }`,
@@ -62,19 +66,19 @@ const (
 func newSite(t testing.TB, db config.DB) *site {
 	ctx, settings := t.Context(), config.New(t.TempDir(), db)
 	settings.Limits.Trigger = 2000
-	check(t, ops.Init(ctx, settings))
+	check(t, upkeep.Init(ctx, settings))
 	o, err := ops.Open(ctx, settings, ops.Options{})
 	check(t, err)
 	t.Cleanup(func() { o.Close() })
 	s := &site{t: t, ops: o, metrics: metrics.New(o), secrets: map[ops.Role]string{}}
-	for name, source := range scripts {
-		script, err := ops.Compile(settings, name, []byte(source), "")
+	for name, source := range sources {
+		script, err := scripts.Compile(settings, name, []byte(source), "")
 		check(t, err)
-		_, err = o.Register(ctx, script)
+		_, err = scripts.Register(ctx, o, script)
 		check(t, err)
 	}
 	for _, role := range []ops.Role{viewer, assignee, client, admin} {
-		s.secrets[role], err = o.AddToken(ctx, string(role), role)
+		s.secrets[role], err = tokens.Add(ctx, o, string(role), role)
 		check(t, err)
 	}
 	server := httptest.NewServer(New(o, Options{Log: slog.New(slog.NewTextHandler(&s.log, nil)), Metrics: s.metrics}))
@@ -86,12 +90,12 @@ func newSite(t testing.TB, db config.DB) *site {
 // settle runs a dispatcher until nothing is due.
 func (s *site) settle() {
 	s.t.Helper()
-	check(s.t, dispatch.Run(s.t.Context(), s.ops.Settings(), dispatch.Options{UntilIdle: true, Observe: s.metrics.Observe}))
+	check(s.t, dispatch.Run(s.t.Context(), s.ops.Settings, dispatch.Options{UntilIdle: true, Observe: s.metrics.Observe}))
 }
 
 func (s *site) start(script, id, lock, data string) {
 	s.t.Helper()
-	_, err := s.ops.Start(s.t.Context(), script, 0, id, ops.Trigger{Lock: lock, Data: data})
+	_, err := triggers.Start(s.t.Context(), s.ops, script, 0, id, triggers.Trigger{Lock: lock, Data: data})
 	check(s.t, err)
 }
 
@@ -114,7 +118,7 @@ func TestMain(m *testing.M) {
 
 func (s *site) installPainter() {
 	check(s.t, buildPainter())
-	check(s.t, os.Symlink(painterDir, filepath.Join(s.ops.Settings().Home, "bin")))
+	check(s.t, os.Symlink(painterDir, filepath.Join(s.ops.Settings.Home, "bin")))
 }
 
 type response struct {

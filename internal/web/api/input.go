@@ -23,7 +23,7 @@ func invalid(format string, args ...any) error { return refuse(http.StatusBadReq
 // decode reads the body into a struct, whose members are all that it may have. No body is {}.
 func (c *call) decode(into any) error {
 	// There is room for code and data of the greatest size, which the store then checks.
-	limit := int64(2*c.ops.Settings().Limits.Trigger + 64<<10)
+	limit := int64(2*c.ops.Settings.Limits.Trigger + 64<<10)
 	tooLarge := refuse(http.StatusRequestEntityTooLarge, "the body has more than %d bytes: send less, or raise [limits] trigger", limit)
 	if c.r.ContentLength > limit {
 		return tooLarge

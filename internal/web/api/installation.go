@@ -9,63 +9,66 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/locks"
+	"github.com/bose-workflow/bose/internal/ops/schedules"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/ops/upkeep"
 )
 
 //go:embed openapi.json
 var description []byte
 
-func (c *call) describe() error { return c.write(http.StatusOK, jsonType, description) }
+func describe(c *call) error { return c.write(http.StatusOK, jsonType, description) }
 
-func (c *call) showMetrics() error {
+func showMetrics(c *call) error {
 	c.Metrics.ServeHTTP(c.w, c.r)
 	return nil
 }
 
-func (c *call) showStatus() error {
+func showStatus(c *call) error {
 	const listedFailures = 20
-	status, err := c.ops.Status(c.r.Context(), listedFailures)
+	status, err := upkeep.StatusOf(c.r.Context(), c.ops, listedFailures)
 	return c.reply(http.StatusOK, status, err)
 }
 
-func (c *call) listScripts() error {
-	all, err := c.ops.Scripts(c.r.Context())
+func listScripts(c *call) error {
+	all, err := scripts.List(c.r.Context(), c.ops)
 	if err != nil {
 		return err
 	}
-	versions, next, err := pageOf(c, all, func(v ops.Version) string { return fmt.Sprintf("%s\x00%010d", v.Script, v.Version) })
+	versions, next, err := pageOf(c, all, func(v scripts.Version) string { return fmt.Sprintf("%s\x00%010d", v.Script, v.Version) })
 	return c.reply(http.StatusOK, struct {
-		Scripts []ops.Version `json:"scripts"`
-		Next    string        `json:"next,omitempty"`
+		Scripts []scripts.Version `json:"scripts"`
+		Next    string            `json:"next,omitempty"`
 	}{versions, next}, err)
 }
 
-func (c *call) listSchedules() error {
+func listSchedules(c *call) error {
 	const upcoming = 3
-	all, err := c.ops.Schedules(c.r.Context(), upcoming)
+	all, err := schedules.List(c.r.Context(), c.ops, upcoming)
 	if err != nil {
 		return err
 	}
-	schedules, next, err := pageOf(c, all, func(s ops.Schedule) string { return s.Name })
+	page, next, err := pageOf(c, all, func(s schedules.Schedule) string { return s.Name })
 	return c.reply(http.StatusOK, struct {
-		Schedules []ops.Schedule `json:"schedules"`
-		Next      string         `json:"next,omitempty"`
-	}{schedules, next}, err)
+		Schedules []schedules.Schedule `json:"schedules"`
+		Next      string               `json:"next,omitempty"`
+	}{page, next}, err)
 }
 
-func (c *call) listLocks() error {
-	all, err := c.ops.Locks(c.r.Context())
+func listLocks(c *call) error {
+	all, err := locks.List(c.r.Context(), c.ops)
 	if err != nil {
 		return err
 	}
-	locks, next, err := pageOf(c, all, func(l ops.Lock) string { return l.ID })
+	page, next, err := pageOf(c, all, func(l locks.Lock) string { return l.ID })
 	return c.reply(http.StatusOK, struct {
-		Locks []ops.Lock `json:"locks"`
-		Next  string     `json:"next,omitempty"`
-	}{locks, next}, err)
+		Locks []locks.Lock `json:"locks"`
+		Next  string       `json:"next,omitempty"`
+	}{page, next}, err)
 }
 
-func (c *call) unlock() error {
+func unlock(c *call) error {
 	var body struct {
 		Process string         `json:"holder"`
 		Serial  model.GrantKey `json:"serial"`
@@ -74,7 +77,7 @@ func (c *call) unlock() error {
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	freed, err := c.ops.Unlock(c.r.Context(), c.id(), model.Holding(body), c.caller.Name)
+	freed, err := locks.Unlock(c.r.Context(), c.ops, c.id(), model.Holding(body), c.caller.Name)
 	return c.reply(http.StatusOK, freed, err)
 }
 

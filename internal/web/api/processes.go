@@ -10,17 +10,20 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/repairs"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/trace"
 )
 
-func (c *call) listProcesses() error {
+func listProcesses(c *call) error {
 	all, badFlag := c.flag("all")
 	limit, badLimit := c.limit()
 	if err := cmp.Or(badFlag, badLimit); err != nil {
 		return err
 	}
-	filter := ops.Filter{Status: model.Status(c.parameter("status")), Ended: all, Script: c.parameter("script"), Search: c.parameter("search")}
-	page, err := c.ops.Processes(c.r.Context(), filter, c.parameter("cursor"), limit)
+	filter := processes.Filter{Status: model.Status(c.parameter("status")), Ended: all, Script: c.parameter("script"), Search: c.parameter("search")}
+	page, err := processes.List(c.r.Context(), c.ops, filter, c.parameter("cursor"), limit)
 	return c.reply(http.StatusOK, page, err)
 }
 
@@ -34,14 +37,14 @@ type outcome struct {
 	Serial  model.ProcessKey `json:"serial"`
 }
 
-func (c *call) showProcess() error {
+func showProcess(c *call) error {
 	seconds, err := c.number("wait", 0, 0, longestWait)
 	if err != nil {
 		return err
 	}
 	if seconds > 0 {
 		expired, err := c.await(seconds, func(ctx context.Context) error {
-			_, err := c.ops.Wait(ctx, c.id())
+			_, err := triggers.Wait(ctx, c.ops, c.id())
 			return err
 		})
 		if err != nil && !expired && !errors.Is(err, ops.Incident) && !errors.Is(err, ops.Cancelled) {
@@ -50,13 +53,13 @@ func (c *call) showProcess() error {
 	}
 	ctx := c.r.Context()
 	if c.caller.Role != ops.RoleClient {
-		detail, err := c.ops.Show(ctx, c.id())
+		detail, err := processes.Show(ctx, c.ops, c.id())
 		return c.reply(http.StatusOK, detail, err)
 	}
-	p, err := c.ops.Process(ctx, c.id())
+	p, err := processes.Find(ctx, c.ops, c.id())
 	shown := outcome{ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Serial: p.Serial}
 	if err == nil && p.Status == model.Done {
-		shown.Result, err = c.ops.Wait(ctx, p.ID)
+		shown.Result, err = triggers.Wait(ctx, c.ops, p.ID)
 	}
 	return c.reply(http.StatusOK, shown, err)
 }
@@ -81,26 +84,26 @@ func (c *call) allow(work time.Duration) {
 	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline)
 }
 
-func (c *call) showLog() error {
+func showLog(c *call) error {
 	all, badFlag := c.flag("all")
 	limit, badLimit := c.number("limit", ops.MaxPage, 1, ops.MaxPage)
 	if err := cmp.Or(badFlag, badLimit); err != nil {
 		return err
 	}
-	page, err := c.ops.Log(c.r.Context(), c.id(), all, c.parameter("cursor"), limit)
+	page, err := processes.Log(c.r.Context(), c.ops, c.id(), all, c.parameter("cursor"), limit)
 	return c.reply(http.StatusOK, page, err)
 }
 
-func (c *call) drawSVG() error { return c.draw(trace.FormatSVG, "image/svg+xml") }
-func (c *call) drawPNG() error { return c.draw(trace.FormatPNG, "image/png") }
+func drawSVG(c *call) error { return draw(c, trace.FormatSVG, "image/svg+xml") }
+func drawPNG(c *call) error { return draw(c, trace.FormatPNG, "image/png") }
 
-func (c *call) draw(format trace.Format, contentType string) error {
+func draw(c *call, format trace.Format, contentType string) error {
 	full, err := c.flag("full")
 	if err != nil {
 		return err
 	}
 	c.allow(time.Minute)
-	picture, err := c.ops.Picture(c.r.Context(), c.id(), format, full)
+	picture, err := c.Pictures.Picture(c.r.Context(), c.ops, c.id(), format, full)
 	if err != nil {
 		return err
 	}
@@ -118,7 +121,7 @@ type failureBody struct {
 
 func (b failureBody) seen() model.Seen { return model.Seen{Serial: b.Serial, Failure: b.Failure} }
 
-func (c *call) retry() error {
+func retry(c *call) error {
 	var body struct {
 		failureBody
 		Code *string `json:"code"`
@@ -126,20 +129,20 @@ func (c *call) retry() error {
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	repair, err := c.ops.Retry(c.r.Context(), c.id(), body.seen(), body.Code, c.caller.Name)
+	repair, err := repairs.Retry(c.r.Context(), c.ops, c.id(), body.seen(), body.Code, c.caller.Name)
 	return c.reply(http.StatusAccepted, repair, err)
 }
 
-func (c *call) discard() error {
+func discard(c *call) error {
 	var body failureBody
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	repair, err := c.ops.Discard(c.r.Context(), c.id(), body.seen(), c.caller.Name)
+	repair, err := repairs.Discard(c.r.Context(), c.ops, c.id(), body.seen(), c.caller.Name)
 	return c.reply(http.StatusAccepted, repair, err)
 }
 
-func (c *call) cancel() error {
+func cancel(c *call) error {
 	var body struct {
 		serialBody
 		Force bool `json:"force"`
@@ -147,6 +150,6 @@ func (c *call) cancel() error {
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	cancellation, err := c.ops.Cancel(c.r.Context(), c.id(), model.Seen{Serial: body.Serial}, body.Force, c.caller.Name)
+	cancellation, err := repairs.Cancel(c.r.Context(), c.ops, c.id(), model.Seen{Serial: body.Serial}, body.Force, c.caller.Name)
 	return c.reply(http.StatusAccepted, cancellation, err)
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/schedules"
+	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/testdb"
 )
 
@@ -59,7 +61,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 	}
 	s.settle()
 	s.start("wait", "parked", "stock", "")
-	_, err := s.ops.AddSchedule(t.Context(), ops.NewSchedule{Name: "yearly", Script: "wait", When: "0 0 1 1 *", Data: "{}"})
+	_, err := schedules.Add(t.Context(), s.ops, schedules.Definition{Name: "yearly", Script: "wait", When: "0 0 1 1 *", Data: "{}"})
 	check(t, err)
 	s.settle()
 
@@ -176,7 +178,7 @@ func TestTheCookieAndOtherSites(t *testing.T) {
 	s.do(nobody, "GET processes?token="+s.secrets[admin]).is(401)
 	s.do(nobody, "GET nothing").is(401)
 
-	check(t, s.ops.RemoveToken(t.Context(), "admin"))
+	check(t, tokens.Remove(t.Context(), s.ops, "admin"))
 	s.do(nobody, "GET processes", "Cookie", cookie).is(401, "!"+s.secrets[admin])
 	if r := s.do(admin, "GET processes").is(401); r.header.Get("WWW-Authenticate") == "" {
 		t.Error("a 401 names no scheme")

@@ -5,10 +5,10 @@ import (
 	"net/http"
 
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/schedules"
 )
 
-func (c *call) editSchedule() error {
+func editSchedule(c *call) error {
 	var body struct {
 		Script   *string         `json:"script"`
 		When     *string         `json:"when"`
@@ -21,12 +21,12 @@ func (c *call) editSchedule() error {
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	edit := ops.ScheduleEdit{Script: body.Script, When: body.When, Calendar: body.Calendar, Missed: body.Missed, Overlap: body.Overlap}
+	edit := schedules.Changes{Script: body.Script, When: body.When, Calendar: body.Calendar, Missed: body.Missed, Overlap: body.Overlap}
 	if string(body.Data) == "null" {
 		edit.Data = new("")
 	} else if body.Data != nil {
 		edit.Data = new(string(body.Data))
 	}
-	schedule, err := c.ops.EditSchedule(c.r.Context(), c.id(), body.Revision, edit)
+	schedule, err := schedules.Edit(c.r.Context(), c.ops, c.id(), body.Revision, edit)
 	return c.reply(http.StatusOK, schedule, err)
 }

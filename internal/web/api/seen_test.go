@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/config"
-	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/locks"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/tasks"
 	"github.com/bose-workflow/bose/internal/testdb"
 )
 
@@ -14,7 +16,7 @@ func TestACallAppliesToWhatWasReadOrIsRefused(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db config.DB) {
 		s := newSite(t, db)
 		post := func(format string, args ...any) response { return s.do(admin, "POST "+fmt.Sprintf(format, args...)) }
-		read := func(id string) (d ops.Detail) {
+		read := func(id string) (d processes.Detail) {
 			s.do(admin, "GET processes/"+id).is(200).decode(&d)
 			return d
 		}
@@ -36,7 +38,7 @@ func TestACallAppliesToWhatWasReadOrIsRefused(t *testing.T) {
 		post(`processes/p/discard {"failure": %q}`, p.Failure).is(409, "is closed")
 		post(`processes/p/discard {"failure": %q}`, read("p").Failure).is(202)
 
-		var list struct{ Locks []ops.Lock }
+		var list struct{ Locks []locks.Lock }
 		s.do(admin, "GET locks").is(200).decode(&list)
 		first := list.Locks[0].Holders[0].Serial
 		post(`locks/stock/unlock {"holder": "B"}`).is(409, "has changed")
@@ -47,7 +49,7 @@ func TestACallAppliesToWhatWasReadOrIsRefused(t *testing.T) {
 		post(`processes/A/continue {"wait_serial": %d}`, wait).is(202)
 		post(`processes/A/continue {"wait_serial": %d}`, wait).is(409, "already queued")
 
-		var task ops.Task
+		var task tasks.Task
 		s.do(admin, "GET tasks/t").is(200).decode(&task)
 		post(`tasks/t/reassign {"assignee": "admin", "serial": %d}`, task.Serial+1).is(404)
 		post(`tasks/t/reassign {"assignee": "admin", "from": ""}`).is(409, "reassigned to assignee")

@@ -5,9 +5,10 @@ import (
 	"net/http"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/tasks"
 )
 
-func (c *call) listTasks() error {
+func listTasks(c *call) error {
 	limit, err := c.limit()
 	if err != nil {
 		return err
@@ -17,19 +18,19 @@ func (c *call) listTasks() error {
 		if c.caller.Role != ops.RoleAdmin && assignee != c.caller.Name {
 			return refuse(http.StatusForbidden, "the role %s sees only its own tasks and those of nobody: leave assignee out", c.caller.Role)
 		}
-		filter = ops.TaskFilter{Assignee: assignee}
+		filter = tasks.Filter{Assignee: assignee}
 	}
 	filter.Process = c.parameter("process")
-	page, err := c.ops.Tasks(c.r.Context(), filter, c.parameter("cursor"), limit)
+	page, err := tasks.List(c.r.Context(), c.ops, filter, c.parameter("cursor"), limit)
 	return c.reply(http.StatusOK, page, err)
 }
 
-func (c *call) showTask() error {
-	task, err := c.ops.Task(c.r.Context(), c.id(), 0, c.caller.Inbox())
+func showTask(c *call) error {
+	task, err := tasks.Find(c.r.Context(), c.ops, c.id(), 0, c.caller.Inbox())
 	return c.reply(http.StatusOK, task, err)
 }
 
-func (c *call) answer() error {
+func answer(c *call) error {
 	var body struct {
 		Choice string                     `json:"choice"`
 		Values map[string]json.RawMessage `json:"values"`
@@ -38,8 +39,8 @@ func (c *call) answer() error {
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	task, err := c.ops.AnswerTask(c.r.Context(), c.id(),
-		ops.TaskReply{Choice: body.Choice, Values: body.Values, Serial: body.Serial, By: c.caller.Name, Within: c.caller.Inbox()})
+	task, err := tasks.Answer(c.r.Context(), c.ops, c.id(),
+		tasks.Reply{Choice: body.Choice, Values: body.Values, Serial: body.Serial, By: c.caller.Name, Within: c.caller.Inbox()})
 	if err != nil && task.Answer != nil {
 		second := c.explain(err)
 		second.AnsweredBy = task.Answer.By
@@ -48,7 +49,7 @@ func (c *call) answer() error {
 	return c.reply(http.StatusAccepted, task, err)
 }
 
-func (c *call) reassign() error {
+func reassign(c *call) error {
 	var body struct {
 		Assignee *string `json:"assignee"`
 		Serial   int64   `json:"serial"`
@@ -60,6 +61,6 @@ func (c *call) reassign() error {
 	if body.Assignee == nil {
 		return invalid(`the member "assignee" is missing: give a name, or "" for anybody`)
 	}
-	task, err := c.ops.ReassignTask(c.r.Context(), c.id(), ops.Reassignment{To: *body.Assignee, Serial: body.Serial, From: body.From, By: c.caller.Name})
+	task, err := tasks.Reassign(c.r.Context(), c.ops, c.id(), tasks.Reassignment{To: *body.Assignee, Serial: body.Serial, From: body.From, By: c.caller.Name})
 	return c.reply(http.StatusOK, task, err)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
 )
 
 // messageBody is what every trigger may carry.
@@ -34,22 +35,22 @@ type serialBody struct {
 }
 
 // trigger is the one way from a body to a trigger, and so the one check of who may pass code.
-func (c *call) trigger(body triggerBody) (ops.Trigger, error) {
-	t := ops.Trigger{Lock: body.Lock, Code: body.Code, At: body.At, Key: body.Key, By: c.caller.Name}
+func (c *call) trigger(body triggerBody) (triggers.Trigger, error) {
+	t := triggers.Trigger{Lock: body.Lock, Code: body.Code, At: body.At, Key: body.Key, By: c.caller.Name}
 	if data := string(body.Data); data != "null" {
 		t.Data = data
 	}
 	for _, name := range slices.Sorted(maps.Keys(body.Set)) {
-		t.Set = append(t.Set, ops.Assignment{Name: name, Text: body.Set[name]})
+		t.Set = append(t.Set, triggers.Assignment{Name: name, Text: body.Set[name]})
 	}
 	if t.HasCode() && c.caller.Role != ops.RoleAdmin {
-		return ops.Trigger{}, refuse(http.StatusForbidden,
+		return triggers.Trigger{}, refuse(http.StatusForbidden,
 			`only an admin may pass "code", "set", or a Perl snippet as "at": put the values in "data", and write the time plainly`)
 	}
 	return t, nil
 }
 
-func (c *call) start() error {
+func start(c *call) error {
 	var body struct {
 		Script  string `json:"script"`
 		Version int    `json:"version"`
@@ -63,7 +64,7 @@ func (c *call) start() error {
 	if err != nil {
 		return err
 	}
-	queued, err := c.ops.Start(c.r.Context(), body.Script, body.Version, body.ID, t)
+	queued, err := triggers.Start(c.r.Context(), c.ops, body.Script, body.Version, body.ID, t)
 	if err == nil {
 		c.w.Header().Set("Location", base+"/processes/"+pathSegment(queued.ID))
 	}
@@ -77,7 +78,7 @@ func pathSegment(id string) string {
 	return url.PathEscape(id)
 }
 
-func (c *call) resume() error {
+func continueSubprocess(c *call) error {
 	var body struct {
 		Subprocess string       `json:"subprocess"`
 		WaitSerial model.WaitID `json:"wait_serial"`
@@ -92,11 +93,11 @@ func (c *call) resume() error {
 		return err
 	}
 	t.Seen = model.Seen{Serial: body.Serial, Wait: body.WaitSerial}
-	queued, err := c.ops.Continue(c.r.Context(), c.id(), cmp.Or(body.Subprocess, model.MainSubprocess), model.Token{}, t)
+	queued, err := triggers.Continue(c.r.Context(), c.ops, c.id(), cmp.Or(body.Subprocess, model.MainSubprocess), model.Token{}, t)
 	return c.reply(http.StatusAccepted, queued, err)
 }
 
-func (c *call) send() error {
+func send(c *call) error {
 	var body struct {
 		messageBody
 		serialBody
@@ -109,11 +110,11 @@ func (c *call) send() error {
 		return err
 	}
 	t.Seen.Serial = body.Serial
-	queued, err := c.ops.Send(c.r.Context(), c.id(), c.r.PathValue("name"), t)
+	queued, err := triggers.Send(c.r.Context(), c.ops, c.id(), c.r.PathValue("name"), t)
 	return c.reply(http.StatusAccepted, queued, err)
 }
 
-func (c *call) request() error {
+func request(c *call) error {
 	var body struct {
 		triggerBody
 		serialBody
@@ -132,24 +133,24 @@ func (c *call) request() error {
 		return invalid("wait is %d: give a whole number of seconds from 0 to %d", body.Wait, longestWait)
 	}
 	t.Seen.Serial = body.Serial
-	request := c.ops.Request
+	request := triggers.Request
 	if body.Wait > 0 {
-		request = c.ops.AwaitedRequest
+		request = triggers.AwaitedRequest
 	}
-	queued, err := request(c.r.Context(), c.id(), t)
+	queued, err := request(c.r.Context(), c.ops, c.id(), t)
 	if err != nil || body.Wait == 0 {
 		return c.reply(http.StatusAccepted, queued, err)
 	}
 	var result json.RawMessage
 	expired, err := c.await(body.Wait, func(ctx context.Context) (err error) {
-		result, err = c.ops.Reply(ctx, queued)
+		result, err = triggers.Reply(ctx, c.ops, queued)
 		return err
 	})
 	if expired {
 		return c.reply(http.StatusAccepted, queued, nil)
 	}
 	return c.reply(http.StatusOK, struct {
-		ops.Queued
+		triggers.Queued
 		Result json.RawMessage `json:"result"`
 	}{queued, result}, err)
 }

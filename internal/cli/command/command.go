@@ -1,0 +1,172 @@
+// Package command is what every command is made with: its surroundings, shared flags, output and errors.
+//
+// A command is one file with a Builder, which its package lists in Commands. It has a GroupID and an Example,
+// whose first line is what a usage error offers. Its Use line says how many arguments it takes, unless it sets
+// Args. Its RunE returns an error, which is printed and turned into the exit code.
+package command
+
+import (
+	"cmp"
+	"io"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/calendar"
+	"github.com/bose-workflow/bose/internal/cli/screen"
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/dispatch"
+	"github.com/bose-workflow/bose/internal/engine"
+)
+
+// Env is the world as a command sees it. Any field may be left out.
+type Env struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Dir            string              // the working folder; "" is the program's
+	Getenv         func(string) string // nil is an empty environment
+	Config         *config.Config      // stands in for the installation's settings
+	Clock          func() time.Time    // stands in for the database's clock and the host's
+	Engine         engine.Options      // adapts the dispatcher of a command that has one
+	OwnsProgram    bool                // the command is all that the program does, so it may tune the Go runtime
+}
+
+// A Builder makes a command afresh for each run, so that no flag is shared.
+type Builder func(*App) *cobra.Command
+
+// The values of a command's GroupID, which place it in the help.
+const (
+	GroupRun     = "run"
+	GroupWatch   = "watch"
+	GroupOperate = "operate"
+	GroupSetUp   = "setup"
+)
+
+// App is one run of the program.
+type App struct {
+	Env
+	JSON bool   // --json
+	DB   string // --db
+
+	Output               *watchedWriter
+	OutScreen, ErrScreen screen.Screen
+	loaded               *config.Config
+	Started              bool // the arguments were accepted, and the command began
+}
+
+func NewApp(env Env) *App {
+	if env.Stdin == nil {
+		env.Stdin = strings.NewReader("")
+	}
+	if env.Stdout == nil {
+		env.Stdout = io.Discard
+	}
+	if env.Stderr == nil {
+		env.Stderr = io.Discard
+	}
+	if env.Getenv == nil {
+		env.Getenv = func(string) string { return "" }
+	}
+	a := &App{Env: env, OutScreen: screen.Of(env.Stdout, env.Getenv), ErrScreen: screen.Of(env.Stderr, env.Getenv)}
+	a.Output = &watchedWriter{to: env.Stdout}
+	a.Stdout = a.Output
+	return a
+}
+
+// Settings gives the installation's settings, with --db applied.
+// The caller may not change them.
+func (a *App) Settings() (*config.Config, error) {
+	if a.Config != nil && a.DB == "" {
+		return a.Config, nil
+	}
+	if a.loaded != nil {
+		return a.loaded, nil
+	}
+	overrides := config.Overrides{DB: a.DB, Dir: a.Dir, Getenv: a.Getenv}
+	if a.Config != nil {
+		overrides.Home = a.Config.Home
+	}
+	var err error
+	a.loaded, err = config.Load(overrides)
+	return a.loaded, err
+}
+
+// Path finds a file that the user named, from the working folder.
+func (a *App) Path(name string) string {
+	if a.Dir == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(a.Dir, name)
+}
+
+// Now is the time for what does not involve the store.
+func (a *App) Now() time.Time {
+	if a.Clock != nil {
+		return a.Clock()
+	}
+	return time.Now()
+}
+
+// DispatchOptions gives a dispatcher this command's clock and folder, and a log on standard error.
+func (a *App) DispatchOptions(level slog.Level) dispatch.Options {
+	logging := &slog.HandlerOptions{Level: level}
+	var handler slog.Handler = slog.NewTextHandler(a.Stderr, logging)
+	if a.JSON {
+		handler = slog.NewJSONHandler(a.Stderr, logging)
+	}
+	options := dispatch.Options{Log: slog.New(handler), Now: a.Clock, Engine: a.Engine}
+	options.Engine.Dir, options.OwnsProgram = a.Dir, a.OwnsProgram
+	return options
+}
+
+// OpenCalendars opens the installation's calendars. standIn, if given, is the
+// name or the file of one that takes the place of the default.
+func (a *App) OpenCalendars(standIn, encoding string) (*calendar.Set, error) {
+	settings, err := a.Settings()
+	if err != nil {
+		return nil, err
+	}
+	if calendar.IsPath(standIn) {
+		standIn = a.Path(standIn)
+	} else if encoding != "" {
+		return nil, Usagef("--encoding is for a calendar that is given as a file: those in %s are UTF-8", settings.CalendarDir())
+	}
+	return calendar.Open(calendar.Settings{
+		Zone:     settings.Time.Zone,
+		Default:  cmp.Or(standIn, settings.Time.Calendar),
+		Dir:      settings.CalendarDir(),
+		Encoding: encoding,
+	})
+}
+
+// CountArgs holds the arguments to the command's Use line, in which brackets
+// mark what may be left out and "..." what may be repeated.
+func CountArgs(cmd *cobra.Command, args []string) error {
+	words := strings.Fields(cmd.Use)[1:]
+	required := slices.IndexFunc(words, func(word string) bool { return word[0] == '[' })
+	if required < 0 {
+		required = len(words)
+	}
+	name := strings.TrimPrefix(cmd.CommandPath(), "bose ")
+	switch {
+	case len(args) < required:
+		return Usagef("%s needs %s", name, strings.Join(words[len(args):required], " "))
+	case len(args) <= len(words) || strings.Contains(cmd.Use, "..."):
+		return nil
+	case len(words) == 0:
+		return Usagef("%s takes no arguments, and got %d", name, len(args))
+	}
+	return Usagef("%s takes %s, and got %d arguments: quote one that holds spaces", name, strings.Join(words, " "), len(args))
+}
+
+// Optional gives argument i, or "" if the arguments end before it.
+func Optional(args []string, i int) string {
+	if i < len(args) {
+		return args[i]
+	}
+	return ""
+}

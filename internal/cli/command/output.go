@@ -1,0 +1,85 @@
+package command
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/bose-workflow/bose/internal/cli/screen"
+)
+
+// Warnf tells of something that does not stop the command.
+func (a *App) Warnf(format string, args ...any) {
+	fmt.Fprintf(a.Stderr, "%s %s\n", a.ErrScreen.Paint(screen.Yellow, "bose: warning:"), screen.PrintableLines(fmt.Sprintf(format, args...)))
+}
+
+// watchedWriter remembers a failed write, so that a command may print without
+// checking and still not exit 0 on a full disk.
+type watchedWriter struct {
+	to  io.Writer
+	err atomic.Pointer[error]
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	n, err := w.to.Write(p)
+	if err != nil {
+		failure := err
+		w.err.CompareAndSwap(nil, &failure)
+	}
+	return n, err
+}
+
+func (w *watchedWriter) Failure() error {
+	if err := w.err.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// PrintJSON prints a command's result under --json. A nil slice prints as
+// null, so give an empty list as an empty slice.
+func (a *App) PrintJSON(result any) error {
+	encoder := json.NewEncoder(a.Stdout)
+	encoder.SetEscapeHTML(false)
+	if a.OutScreen.Terminal {
+		encoder.SetIndent("", "  ")
+	}
+	return encoder.Encode(result)
+}
+
+// Progress starts a bar. Call its finish before printing anything else.
+func (a *App) Progress(label string) *screen.Progress {
+	return screen.NewProgress(a.Stderr, a.ErrScreen, label)
+}
+
+// Result prints value under --json, and otherwise the line, if there is one.
+func (a *App) Result(value any, line string) error {
+	if a.JSON {
+		return a.PrintJSON(value)
+	}
+	if line != "" {
+		fmt.Fprintln(a.Stdout, screen.Printable(line))
+	}
+	return nil
+}
+
+// Section starts an indented table under a title.
+func (a *App) Section(title string, headings ...string) *screen.Table {
+	fmt.Fprintf(a.Stdout, "\n%s\n", a.OutScreen.Paint(screen.Bold, screen.Printable(title)))
+	t := a.Table(headings...)
+	t.Indent = "  "
+	return t
+}
+
+// Table starts a table on standard output, with or without headings.
+func (a *App) Table(headings ...string) *screen.Table {
+	t := screen.NewTable(a.Stdout, a.OutScreen)
+	if len(headings) > 0 {
+		t.Row(headings...)
+		for column := range headings {
+			t.Paint(column, screen.Bold)
+		}
+	}
+	return t
+}

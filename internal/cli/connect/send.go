@@ -1,0 +1,41 @@
+package connect
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/cli/command"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
+)
+
+func sendCommand(a *command.App) *cobra.Command {
+	var flags command.TriggerFlags
+	cmd := &cobra.Command{
+		Use:   "send ID NAME [JSON]",
+		Short: "Send a message to a process",
+		Long: `Send a message to a process. It waits in the mailbox until flow_receive or
+flow_select takes it. JSON may also be @FILE, or @- for standard input.`,
+		GroupID: command.GroupRun,
+		Example: `  bose send odr_1 paid '{"amount": 4200}' --key payment-77`,
+		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
+			flags.Data = command.Optional(args, 2)
+			if len(args) > 2 && flags.Data == "" {
+				return command.Usagef("JSON is empty: give the message's data, or leave it out")
+			}
+			trigger, err := a.Trigger(o, &flags, "", "")
+			if err != nil {
+				return err
+			}
+			q, err := triggers.Send(ctx, o, args[0], args[1], trigger)
+			if err != nil {
+				return err
+			}
+			return a.PrintQueued(q, "")
+		}),
+	}
+	flags.AddDelivery(cmd)
+	command.SerialFlag(cmd, &flags.Seen)
+	return cmd
+}

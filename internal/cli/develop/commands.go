@@ -1,0 +1,7 @@
+// Package develop has the commands that compile and run scripts.
+package develop
+
+import "github.com/bose-workflow/bose/internal/cli/command"
+
+// Commands lists them.
+var Commands = []command.Builder{compileCommand, runCommand, execCommand, scriptsCommand}

@@ -1,0 +1,32 @@
+package setup
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/cli/command"
+	"github.com/bose-workflow/bose/internal/ops/upkeep"
+)
+
+func initCommand(a *command.App) *cobra.Command {
+	return &cobra.Command{
+		Use:   "init",
+		Short: "Make the store's tables",
+		Long: `Make the store's tables, and on MySQL its database too if that is missing.
+Running it again is harmless. An SQLite store is also made on first use.`,
+		GroupID: command.GroupSetUp,
+		Example: "  bose init --db mysql://bose@db1/bose",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			settings, err := a.Settings()
+			if err != nil {
+				return err
+			}
+			if err := upkeep.Init(cmd.Context(), settings); err != nil {
+				return err
+			}
+			made := struct {
+				Store string `json:"store"`
+			}{settings.DB.String()}
+			return a.Result(made, made.Store+" is ready")
+		},
+	}
+}

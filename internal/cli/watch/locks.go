@@ -1,0 +1,86 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/cli/command"
+	"github.com/bose-workflow/bose/internal/cli/screen"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/locks"
+)
+
+func locksCommand(a *command.App) *cobra.Command {
+	return &cobra.Command{
+		Use:     "locks",
+		Short:   "List the locks with their holders and waiters, and point out deadlocks",
+		GroupID: command.GroupWatch,
+		Example: "  bose locks",
+		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
+			locks, err := locks.List(ctx, o)
+			if err != nil {
+				return err
+			}
+			if a.JSON {
+				return a.PrintJSON(locks)
+			}
+			t := a.Table("LOCK", "ROLE", "PROCESS", "SUBPROCESS", "STATUS", "SINCE")
+			for _, lock := range locks {
+				addParties(t, lock.ID, "holds", lock.Holders)
+				addParties(t, lock.ID, "waits", lock.Waiters)
+			}
+			t.Flush()
+			showDeadlocks(a, locks)
+			showLeftLocks(a, locks)
+			return nil
+		}),
+	}
+}
+
+func addParties(t *screen.Table, lock, role string, parties []locks.Party) {
+	for _, p := range parties {
+		t.Row(lock, role, p.Process, p.Subprocess, string(p.Status), screen.Stamp(p.Since))
+		t.Paint(4, statusColour(p.Status))
+	}
+}
+
+func showDeadlocks(a *command.App, locks []locks.Lock) {
+	var t *screen.Table
+	var victim string
+	for _, lock := range locks {
+		for _, waiter := range lock.Waiters {
+			if !waiter.Deadlocked {
+				continue
+			}
+			if t == nil {
+				t, victim = a.Section("Deadlock"), waiter.Process
+			}
+			for _, holder := range lock.Holders {
+				t.Row(fmt.Sprintf("%s waits for %s, which %s holds", waiter.Process, lock.ID, holder.Process))
+			}
+		}
+	}
+	if t != nil {
+		t.Row("end one of them:  " + command.Line("cancel", victim, "--force"))
+		t.Flush()
+	}
+}
+
+// showLeftLocks points out locks that are waited for and that no holder will free.
+func showLeftLocks(a *command.App, locks []locks.Lock) {
+	var t *screen.Table
+	for _, lock := range locks {
+		if len(lock.Waiters) == 0 || len(lock.Holders) != 1 || !lock.Holders[0].Gone() {
+			continue
+		}
+		if t == nil {
+			t = a.Section("Held by a process that has ended")
+		}
+		t.Row(lock.ID, "if no other flow is to free it:", command.Line("unlock", lock.ID, "--holder", lock.Holders[0].Process))
+	}
+	if t != nil {
+		t.Flush()
+	}
+}

@@ -1,0 +1,207 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bose-workflow/bose/internal/cli/command"
+	"github.com/bose-workflow/bose/internal/cli/screen"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+)
+
+// shownSubprocesses bounds the live, and the ended, subprocesses that show prints without --all.
+const shownSubprocesses = 50
+
+func showCommand(a *command.App) *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:     "show ID",
+		Short:   "Show where a process waits or failed, with its variables",
+		GroupID: command.GroupWatch,
+		Example: `  bose show odr_1
+  bose show odr_1 --json`,
+		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
+			d, err := processes.Show(ctx, o, args[0])
+			if err != nil {
+				return err
+			}
+			if a.JSON {
+				return a.PrintJSON(d)
+			}
+			showSummary(a, d)
+			showFailures(a, d)
+			showSubprocesses(a, d.Subprocesses, all)
+			if len(d.Variables) > 0 {
+				t := a.Section("Global variables")
+				addVariables(t, d.Variables)
+				t.Flush()
+			}
+			showTriggers(a, "Unread messages", d.Messages, d.MessageCount)
+			showTriggers(a, "Queued triggers", d.Triggers, d.TriggerCount)
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "print every subprocess, however many there are")
+	return cmd
+}
+
+func showSummary(a *command.App, d processes.Detail) {
+	t := a.Table()
+	t.Row("Process", d.ID)
+	t.Row("Script", fmt.Sprintf("%s, version %d", d.Script, d.Version))
+	t.Row("Status", string(d.Status))
+	t.Paint(1, statusColour(d.Status))
+	inStatements := len(d.For.Waits) == 1 && d.For.Waits[0].Kind == model.WaitStatements
+	if d.Status == model.Pending || d.WaitsForMemory || inStatements {
+		t.Row("Waits", strings.TrimPrefix(d.Waiting, "start: "))
+	}
+	t.Row("Created", screen.Stamp(d.Created))
+	t.Row("Updated", screen.Stamp(d.Updated))
+	if len(d.Locks) > 0 {
+		t.Row("Holds", strings.Join(d.Locks, ", "))
+	}
+	if d.Status == model.Done {
+		t.Row("Result", string(d.Result))
+	}
+	t.Flush()
+	if d.Unreadable != "" {
+		a.Warnf("its subprocesses and variables cannot be shown: %s", d.Unreadable)
+	}
+}
+
+func showFailures(a *command.App, d processes.Detail) {
+	for _, incident := range d.Incidents {
+		title := fmt.Sprintf("Incident at %s: the %s failed", screen.Stamp(incident.Failed), describe(incident))
+		fmt.Fprintf(a.Stdout, "\n%s\n", a.OutScreen.Paint(screen.Red, screen.Printable(title)))
+		screen.PrintIndented(a.Stdout, "  ", incident.Dump)
+		if incident.Code != "" {
+			fmt.Fprintln(a.Stdout, "  its code:", screen.Printable(screen.Clip(incident.Code, 1000)))
+		}
+		if incident.Data != "" {
+			fmt.Fprintln(a.Stdout, "  its data:", screen.Printable(screen.Clip(incident.Data, 1000)))
+		}
+	}
+	if len(d.Incidents) > 0 {
+		t := a.Section("To repair it")
+		retry := command.Line("retry", d.ID, "--failure", d.Failure)
+		if d.Incidents[0].TakesCode() {
+			retry += " [--code CODE]"
+		}
+		t.Row("run it again:", retry)
+		t.Row("drop it:", command.Line("discard", d.ID, "--failure", d.Failure))
+		t.Flush()
+	}
+	if len(d.Failed) > 0 {
+		t := a.Section("Triggers that failed alone", "FAILED", "TRIGGER", "CAUSE")
+		for _, failed := range d.Failed {
+			t.Row(screen.Stamp(failed.Failed), describe(failed), failed.Cause)
+		}
+		t.Flush()
+	}
+}
+
+// describe names a trigger, as in "continue for main".
+func describe(t processes.QueueEntry) string {
+	text := t.Kind
+	if t.Name != "" {
+		text += " " + strconv.Quote(t.Name)
+	}
+	if t.Subprocess != "" {
+		text += " for " + t.Subprocess
+	}
+	return text
+}
+
+func showSubprocesses(a *command.App, subprocesses []processes.Subprocess, all bool) {
+	var ended []processes.Subprocess
+	live, hidden := 0, 0
+	for _, s := range subprocesses {
+		switch {
+		case s.Ended() && (all || len(ended) < shownSubprocesses):
+			ended = append(ended, s)
+		case !s.Ended() && (all || live < shownSubprocesses || s.Error != ""):
+			live++
+			showSubprocess(a, s)
+		default:
+			hidden++
+		}
+	}
+	if len(ended) > 0 {
+		t := a.Section("Ended subprocesses")
+		for _, s := range ended {
+			t.Row(s.ID, s.Status, s.Label)
+		}
+		t.Flush()
+	}
+	if hidden > 0 {
+		fmt.Fprintf(a.Stdout, "\n%s not shown; --all shows them.\n", screen.Counted(hidden, "more subprocess is", "more subprocesses are"))
+	}
+}
+
+func showSubprocess(a *command.App, s processes.Subprocess) {
+	title := "Subprocess " + s.ID
+	if s.Label != "" {
+		title += " (" + screen.Clip(s.Label, 100) + ")"
+	}
+	t := a.Section(title)
+	if s.Error != "" {
+		t.Row("frozen by", screen.Clip(s.Error, 1000))
+		t.Paint(1, screen.Red)
+	}
+	if s.Waiting != "" {
+		t.Row("waits", screen.Clip(s.Waiting, 1000))
+	}
+	if !s.Since.IsZero() {
+		t.Row("since", screen.Stamp(s.Since))
+	}
+	if s.Tries > 0 {
+		t.Row("last error", fmt.Sprintf("try %d: %s", s.Tries, s.LastError))
+	}
+	if !s.NextTry.IsZero() {
+		t.Row("next try", screen.Stamp(s.NextTry))
+	}
+	for i, place := range s.Stack {
+		if i == 0 {
+			t.Row("at", place)
+		} else {
+			t.Row("called from", place)
+		}
+	}
+	t.Flush()
+	t.Indent = "    "
+	addVariables(t, s.Variables)
+	t.Flush()
+}
+
+func addVariables(t *screen.Table, variables []processes.Variable) {
+	for _, v := range variables {
+		t.Row(v.Name + " = " + v.Value)
+	}
+}
+
+func showTriggers(a *command.App, title string, triggers []processes.QueueEntry, total int) {
+	if len(triggers) == 0 {
+		return
+	}
+	if total > len(triggers) {
+		title += fmt.Sprintf(" (the first %d of %d)", len(triggers), total)
+	}
+	t := a.Section(title, "DUE", "TRIGGER", "STATE", "CONTENT")
+	for _, trigger := range triggers {
+		state := trigger.State
+		if state == "ready" && trigger.Due.After(a.Now()) {
+			state = "not yet due"
+		}
+		if trigger.Lock != "" {
+			state += ", lock " + trigger.Lock
+		}
+		t.Row(screen.Stamp(trigger.Due), describe(trigger), state, screen.Clip(strings.TrimSpace(trigger.Code+" "+trigger.Data), 100))
+	}
+	t.Flush()
+}

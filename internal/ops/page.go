@@ -1,0 +1,28 @@
+package ops
+
+import "strconv"
+
+// MaxPage is the most items that one page of a list holds.
+const MaxPage = 1000
+
+// PageSize gives the size of a page for a caller's limit, of which 0 means MaxPage.
+func PageSize(limit int) int {
+	if limit <= 0 {
+		return MaxPage
+	}
+	return min(limit, MaxPage)
+}
+
+// ReadCursor reads a cursor that is the key of a row. The cursor "" gives 0.
+func ReadCursor(cursor string) (int64, error) {
+	key, err := strconv.ParseInt(cursor, 10, 64)
+	if cursor != "" && (err != nil || key < 1) {
+		return 0, BadCursor(cursor)
+	}
+	return key, nil
+}
+
+// BadCursor refuses a cursor that no page gave.
+func BadCursor(cursor string) error {
+	return Refuse(Invalid, "%.40q is no cursor: pass the one that the last page gave", cursor)
+}

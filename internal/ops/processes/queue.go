@@ -1,0 +1,44 @@
+package processes
+
+import (
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// A QueueEntry is a trigger in the queue.
+type QueueEntry struct {
+	Event      int64     `json:"event"` // its event_id
+	Kind       string    `json:"kind"`
+	State      string    `json:"state"`
+	Process    string    `json:"process"`
+	Subprocess string    `json:"subprocess,omitempty"`
+	Name       string    `json:"name,omitempty"`
+	Lock       string    `json:"lock,omitempty"`
+	Code       string    `json:"code,omitempty"`
+	Data       string    `json:"data,omitempty"` // as text, since it may have failed for not being JSON
+	Due        time.Time `json:"due,omitzero"`
+	Failed     time.Time `json:"failed,omitzero"`
+	Cause      string    `json:"cause,omitempty"`
+	Dump       string    `json:"dump,omitempty"`
+	Stack      string    `json:"-"` // the lines of the dump that say where it failed
+}
+
+// TakesCode says whether a retry can give the trigger new code.
+func (e QueueEntry) TakesCode() bool { return TakesCode(model.Kind(e.Kind)) }
+
+func TakesCode(k model.Kind) bool {
+	return k == model.KindStart || k == model.KindContinue || k == model.KindRequest || k.Own()
+}
+
+func DescribeTrigger(v *ops.View, e store.EventView) QueueEntry {
+	if e.Due.Equal(model.First) {
+		e.Due = time.Time{}
+	}
+	return visibleTrigger(v.Ops, QueueEntry{
+		Event: int64(e.ID), Kind: string(e.Kind), State: e.State, Process: e.Process, Subprocess: e.Subprocess, Name: e.Name, Lock: e.Lock,
+		Code: e.Code, Data: e.Data, Due: v.Local(e.Due), Failed: v.Local(e.Failed), Cause: e.Cause, Dump: e.Dump,
+	})
+}

@@ -1,0 +1,170 @@
+package processes
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/engine"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/snapshots"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/waits"
+)
+
+// Detail is all that is known of one process.
+type Detail struct {
+	Process
+	Result       json.RawMessage `json:"result"` // null unless it is done
+	Error        *string         `json:"error"`  // the dump of its incident, or null
+	Subprocesses []Subprocess    `json:"subprocesses"`
+	Variables    []Variable      `json:"variables"` // the globals
+	Locks        []string        `json:"locks"`
+	Incidents    []QueueEntry    `json:"incidents"`
+	Failure      string          `json:"failure,omitempty"` // names its failed triggers as they stand, for a retry or a discard
+	Failed       []QueueEntry    `json:"failed"`            // triggers that failed without an incident
+	Messages     []QueueEntry    `json:"messages"`          // the oldest unread ones
+	MessageCount int             `json:"message_count"`
+	Triggers     []QueueEntry    `json:"triggers"` // the first in the queue
+	TriggerCount int             `json:"trigger_count"`
+	Unreadable   string          `json:"unreadable,omitempty"` // why its snapshot cannot be read
+	Withheld     bool            `json:"withheld,omitempty"`   // the reader may not see its variables, data, result and dumps
+}
+
+// A Subprocess is a thread of a process, as of the last snapshot.
+type Subprocess struct {
+	ID         string       `json:"id"`
+	Status     string       `json:"status"` // as flow_get_subprocess_status gives it
+	Parent     string       `json:"parent,omitempty"`
+	Label      string       `json:"label,omitempty"`
+	Error      string       `json:"error,omitempty"`       // the cause of the incident that freezes it
+	Wait       string       `json:"wait,omitempty"`        // the kind of its wait
+	Waiting    string       `json:"waiting,omitempty"`     // what it waits for, in words
+	For        model.Wait   `json:"-"`                     // the same as data, for another language
+	WaitSerial model.WaitID `json:"wait_serial,omitempty"` // greater for each later wait of the process
+	Since      time.Time    `json:"since,omitzero"`
+	Until      time.Time    `json:"until,omitzero"`
+	Tries      int          `json:"tries,omitempty"` // how many tries of its call have failed, while there are more to make
+	LastError  string       `json:"last_error,omitempty"`
+	NextTry    time.Time    `json:"next_try,omitzero"` // zero while a try runs
+	File       string       `json:"file,omitempty"`
+	Line       int          `json:"line,omitempty"`
+	Stack      []string     `json:"stack,omitempty"` // innermost first
+	Variables  []Variable   `json:"variables,omitempty"`
+}
+
+// The statuses of a subprocess.
+const (
+	Alive  = "start"
+	exited = "exit"
+	joined = "joined"
+	killed = "killed"
+)
+
+// Ended says whether the subprocess will never run again.
+func (s Subprocess) Ended() bool { return s.Status != Alive }
+
+// A Variable is a name with its value as people read it, shortened if it is long.
+type Variable struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// listedTriggers is the most triggers that each list of a Detail holds.
+const listedTriggers = 100
+
+// Show describes a process. One whose snapshot is damaged is still described, as far as can be.
+func Show(ctx context.Context, o *ops.Ops, id string) (Detail, error) {
+	if err := ops.CheckID("process id", id); err != nil {
+		return Detail{}, err
+	}
+	v, err := o.Look(ctx)
+	if err != nil {
+		return Detail{}, err
+	}
+	stored, err := o.Store.Detail(ctx, id, listedTriggers)
+	if err != nil {
+		return Detail{}, o.Explain(ctx, err)
+	}
+	d := Detail{
+		Process: describe(v, stored.ProcessView), Result: ops.JSONOrNull(stored.Result), Variables: []Variable{}, Failure: stored.Failure,
+		Locks:     ops.Mapped(stored.Locks, func(g model.Grant) string { return g.Lock }),
+		Incidents: ops.DescribeAll(v, stored.Incidents, DescribeTrigger), Failed: ops.DescribeAll(v, stored.Failed, DescribeTrigger),
+		Messages: ops.DescribeAll(v, stored.Messages, DescribeTrigger), MessageCount: stored.MessageCount,
+		Triggers: ops.DescribeAll(v, stored.Queued, DescribeTrigger), TriggerCount: stored.QueuedCount,
+	}
+	if d.Status == model.Errored {
+		d.Error = &stored.Dump
+	}
+	if err := addSubprocesses(ctx, v, &d); err != nil {
+		return Detail{}, err
+	}
+	for i := range d.Subprocesses {
+		s := &d.Subprocesses[i]
+		call := stored.Retrying[s.WaitSerial]
+		s.Tries, s.LastError, s.NextTry = call.Tries, call.LastError, v.Local(call.Next)
+	}
+	return visibleDetail(o, d), nil
+}
+
+func addSubprocesses(ctx context.Context, v *ops.View, d *Detail) error {
+	var inspection *engine.Inspection
+	if !d.Status.Ended() {
+		var err error
+		if inspection, err = snapshots.NewReader(v).Inspect(ctx, d.ID); err != nil {
+			d.Unreadable = err.Error()
+		}
+	}
+	if inspection != nil {
+		d.Subprocesses, d.Variables = ops.DescribeAll(v, inspection.Subprocesses, describeSubprocess), ops.Mapped(inspection.Globals, variable)
+	} else {
+		var family family
+		if _, err := readLog(ctx, v, d.Serial, store.LogCursor{}, family.add); err != nil {
+			return err
+		}
+		d.Subprocesses = family.list(d.Status)
+	}
+	for _, incident := range d.Incidents {
+		i := slices.IndexFunc(d.Subprocesses, func(s Subprocess) bool { return s.ID == incident.Subprocess })
+		if incident.Subprocess == "" || i < 0 && incident.Kind == string(model.KindContinue) {
+			continue // a continue may name a subprocess that never was
+		}
+		if i < 0 { // it began under the failed trigger, so no snapshot holds it
+			i, d.Subprocesses = len(d.Subprocesses), append(d.Subprocesses, Subprocess{ID: incident.Subprocess, Status: Alive})
+		}
+		d.Subprocesses[i].Error = incident.Cause
+	}
+	return nil
+}
+
+func describeSubprocess(v *ops.View, s engine.Subprocess) Subprocess {
+	wait := localWait(v, s.For)
+	shown := Subprocess{
+		ID: s.ID, Status: s.Status, Parent: s.Parent, Label: s.Label, Wait: s.Wait.String(), WaitSerial: s.WaitID,
+		For: wait, Waiting: waits.English.Wait(wait),
+		Since: v.Local(s.Since), Until: v.Local(s.Until), Variables: ops.Mapped(s.Variables, variable),
+		Stack: ops.Mapped(s.Stack, place),
+	}
+	if len(s.Stack) > 0 {
+		// A line of evaluated text is in no file, so the script's own line says more.
+		inScript := max(0, slices.IndexFunc(s.Stack, func(f engine.Frame) bool { return f.File != evaluatedText }))
+		shown.File, shown.Line = s.Stack[inScript].File, s.Stack[inScript].Line
+	}
+	return shown
+}
+
+// evaluatedText is the file of code that came as text: to eval, a fork or a request.
+const evaluatedText = "eval"
+
+func place(f engine.Frame) string {
+	if f.File == evaluatedText && f.Function == "" {
+		return fmt.Sprintf("line %d of code given as text", f.Line)
+	}
+	return fmt.Sprintf("%s:%d in %s", f.File, f.Line, cmp.Or(f.Function, "the top level"))
+}
+
+func variable(v engine.Variable) Variable { return Variable{v.Name, v.Text} }

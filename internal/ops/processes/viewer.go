@@ -1,0 +1,57 @@
+package processes
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+// quotedValue matches the ways in which a cause quotes a script's data: as a
+// text, as a container that was thrown, and as the last words of a command.
+var quotedValue = regexp.MustCompile(`(?s)(")(?:[^"\\]|\\.)*"?|(uncaught \w+: )\[.*|(; it said: ).*`)
+
+// cause gives the cause of a failure, for a viewer without the values that it quotes.
+func cause(o *ops.Ops, text string) string {
+	if !o.Withholds {
+		return text
+	}
+	return quotedValue.ReplaceAllString(text, "$1$2$3...$1")
+}
+
+// stackLine matches a call in the stack of a dump.
+var stackLine = regexp.MustCompile(`(?m)^  at \S.*:\d+\b.*$`)
+
+func visibleTrigger(o *ops.Ops, e QueueEntry) QueueEntry {
+	e.Stack = strings.Join(stackLine.FindAllString(e.Dump, -1), "\n")
+	if o.Withholds {
+		e.Code, e.Data, e.Dump, e.Cause = "", "", "", cause(o, e.Cause)
+	}
+	return e
+}
+
+func visibleDetail(o *ops.Ops, d Detail) Detail {
+	if !o.Withholds {
+		return d
+	}
+	d.Withheld, d.Result, d.Variables = true, ops.JSONOrNull(""), []Variable{}
+	if d.Error != nil {
+		d.Error = &d.Cause
+	}
+	for i := range d.Subprocesses {
+		d.Subprocesses[i].Variables = nil
+	}
+	return d
+}
+
+func visibleEntry(o *ops.Ops, e model.Entry) model.Entry {
+	switch {
+	case !o.Withholds:
+	case e.Kind == model.StepRequest:
+		e.Text = "" // the request's code
+	case e.Kind == model.StepError:
+		e.Text = cause(o, e.Text)
+	}
+	return e
+}

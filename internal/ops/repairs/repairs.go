@@ -1,0 +1,83 @@
+// Package repairs is how an operator steps in. Each repair notes in the process's log who made it.
+package repairs
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/triggers"
+)
+
+// A Repair says how many failed triggers of a process were retried or discarded.
+type Repair struct {
+	ID       string `json:"id"`
+	Triggers int    `json:"triggers"`
+	// Cancelled says that a start was discarded, and its process with it.
+	Cancelled bool `json:"cancelled,omitempty"`
+	// Thrown lists the subprocesses that get DiscardEx, for they waited for what was discarded.
+	Thrown []string `json:"thrown,omitempty"`
+}
+
+// Retry queues a process's failed triggers again. Code, unless it is nil, replaces that of the oldest.
+func Retry(ctx context.Context, o *ops.Ops, id string, seen model.Seen, code *string, by string) (Repair, error) {
+	if code != nil {
+		if err := checkNewCode(ctx, o, id, seen, *code); err != nil {
+			return Repair{}, err
+		}
+	}
+	n, err := o.Store.Retry(ctx, id, seen, code, by)
+	return Repair{ID: id, Triggers: n}, o.Explain(ctx, err)
+}
+
+// checkNewCode refuses code that nothing would read, and holds a request's to the rule for any request's.
+func checkNewCode(ctx context.Context, o *ops.Ops, id string, seen model.Seen, code string) error {
+	if err := ops.CheckID("process id", id); err != nil {
+		return err
+	}
+	d, err := o.Store.Detail(ctx, id, 1)
+	if err != nil || len(d.Incidents) == 0 || cmp.Or(seen.Failure, d.Failure) != d.Failure {
+		return o.Explain(ctx, err) // the store refuses a retry that has nothing to work on, or that comes late
+	}
+	switch kind := d.Incidents[0].Kind; {
+	case kind == model.KindRequest:
+		return triggers.CheckCode(o, code)
+	case !processes.TakesCode(kind):
+		return ops.Refuse(ops.Conflict, "the failed trigger of %q is of the kind %q, which carries no code", id, kind).
+			Offer("run it again as it is", "retry", id).Offer("drop it", "discard", id)
+	}
+	return nil
+}
+
+// Discard drops a process's failed triggers, and frees their locks.
+func Discard(ctx context.Context, o *ops.Ops, id string, seen model.Seen, by string) (Repair, error) {
+	dropped, err := o.Store.Discard(ctx, id, seen, by)
+	r := Repair{ID: id, Triggers: dropped.Count, Cancelled: dropped.Cancelled, Thrown: dropped.Waiters}
+	return r, o.Explain(ctx, err)
+}
+
+// A Cancellation says whether a cancelled process has ended already, or has handlers to run first.
+type Cancellation struct {
+	ID    string `json:"id"`
+	Ended bool   `json:"ended"`
+}
+
+// Cancel throws CancelEx in every subprocess. With force it runs no code, and ends the process at once.
+func Cancel(ctx context.Context, o *ops.Ops, id string, seen model.Seen, force bool, by string) (Cancellation, error) {
+	if force {
+		return Cancellation{id, true}, o.Explain(ctx, o.Store.ForceCancel(ctx, id, seen, by))
+	}
+	_, err := triggers.Submit(ctx, o, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindCancel}}, triggers.Trigger{By: by, Seen: seen})
+	return Cancellation{ID: id}, err
+}
+
+// noteQueued records who queued a trigger, which an interrupt can no longer take back.
+func noteQueued(ctx context.Context, o *ops.Ops, id, what, by string) error {
+	text := what + " was asked for"
+	if by != "" {
+		text += " by " + by
+	}
+	return o.Explain(ctx, o.Store.Note(context.WithoutCancel(ctx), id, text))
+}

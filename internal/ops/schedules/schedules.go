@@ -1,0 +1,242 @@
+// Package schedules adds, changes and lists recurring starts.
+package schedules
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/schedule"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// A Definition asks for a recurring start. All but its first three parts may be left out.
+type Definition struct {
+	Name     string
+	Script   string
+	When     string // a cron line or a recurrence
+	Calendar string
+	Data     string        // JSON
+	Missed   model.Missed  // run by default
+	Overlap  model.Overlap // skip by default
+}
+
+// Status says whether a schedule starts processes.
+type Status string
+
+// The statuses.
+const (
+	Active   Status = "active"
+	Paused   Status = "paused"
+	Finished Status = "finished" // its rule has no more times
+	Errored  Status = "error"
+)
+
+// A Schedule is a recurring start.
+type Schedule struct {
+	Name     string          `json:"name"`
+	Script   string          `json:"script"`
+	When     string          `json:"when"`
+	Calendar string          `json:"calendar,omitempty"`
+	Data     json.RawMessage `json:"data,omitempty"`
+	Missed   model.Missed    `json:"missed"`
+	Overlap  model.Overlap   `json:"overlap"`
+	Status   Status          `json:"status"`
+	Paused   bool            `json:"paused"`
+	Error    string          `json:"error,omitempty"`
+	Created  time.Time       `json:"created"`
+	// Revision differs after an edit, and for a later schedule of the same name. A change that gives one needs it to match.
+	Revision string `json:"revision"`
+	// Next is in the past while it waits for a dispatcher. Upcoming starts with it.
+	Next     time.Time   `json:"next,omitzero"`
+	Upcoming []time.Time `json:"upcoming"`
+
+	Last        time.Time    `json:"last,omitzero"`          // the time for which it last started a process
+	LastProcess string       `json:"last_process,omitempty"` // until that is purged
+	LastStatus  model.Status `json:"last_status,omitempty"`
+	Skipped     int          `json:"skipped"` // how often since then
+}
+
+// How many of a schedule's times are given: unless the caller says, and at most.
+const (
+	DefaultUpcoming = 3
+	maxUpcoming     = 1000
+)
+
+// maxWhen is the most bytes in a schedule's rule.
+const maxWhen = 1000
+
+// Add stores a schedule, unless it could never fire.
+func Add(ctx context.Context, o *ops.Ops, n Definition) (Schedule, error) {
+	s := store.Schedule{Name: n.Name, Script: n.Script, Rule: n.When, Calendar: n.Calendar, Data: n.Data,
+		Missed: cmp.Or(n.Missed, model.MissedRun), Overlap: cmp.Or(n.Overlap, model.OverlapSkip)}
+	if err := checkSchedule(s); err != nil {
+		return Schedule{}, err
+	}
+	var err error
+	if s.Created, err = o.Store.Now(ctx); err != nil {
+		return Schedule{}, err
+	}
+	s.Settled = s.Created
+	if s.Next, err = nextTime(o, s); err != nil {
+		return Schedule{}, ops.Refuse(ops.Invalid, "%v", err)
+	}
+	return afterChange(ctx, o, n.Name, o.Store.AddSchedule(ctx, s))
+}
+
+// checkSchedule refuses what is wrong with a schedule whatever the store holds.
+func checkSchedule(s store.Schedule) error {
+	switch {
+	case s.Missed != model.MissedRun && s.Missed != model.MissedSkip:
+		return ops.Refuse(ops.Invalid, "missed is %.60q: give run or skip", s.Missed)
+	case s.Overlap != model.OverlapSkip && s.Overlap != model.OverlapAllow:
+		return ops.Refuse(ops.Invalid, "overlap is %.60q: give skip or allow", s.Overlap)
+	case len(s.Rule) > maxWhen:
+		return ops.Refuse(ops.TooLarge, "the schedule's times take %d bytes, and the limit is %d: make several schedules of it", len(s.Rule), maxWhen)
+	}
+	return nil
+}
+
+// Pause stops a schedule from starting processes. It may be paused already.
+func Pause(ctx context.Context, o *ops.Ops, name, revision string) (Schedule, error) {
+	return afterChange(ctx, o, name, o.Store.PauseSchedule(ctx, name, revision))
+}
+
+// Resume lets a schedule go on from now. The times that passed during its pause are dropped.
+func Resume(ctx context.Context, o *ops.Ops, name, revision string) (Schedule, error) {
+	next := func(s store.Schedule) (time.Time, error) { return nextTime(o, s) }
+	return afterChange(ctx, o, name, o.Store.ResumeSchedule(ctx, name, revision, next))
+}
+
+// Remove deletes a schedule, and gives it as it was. The processes that it started live on.
+func Remove(ctx context.Context, o *ops.Ops, name, revision string) (Schedule, error) {
+	v, now, err := look(ctx, o)
+	if err != nil {
+		return Schedule{}, err
+	}
+	removed, err := o.Store.RemoveSchedule(ctx, name, revision)
+	if err != nil {
+		return Schedule{}, explain(ctx, o, err)
+	}
+	return describe(v, removed, now, DefaultUpcoming), nil
+}
+
+// List lists every schedule by name, each with that many of its next times.
+func List(ctx context.Context, o *ops.Ops, upcoming int) ([]Schedule, error) {
+	if upcoming < 1 || upcoming > maxUpcoming {
+		return nil, ops.Refuse(ops.Invalid, "cannot list %d times of each schedule: ask for 1 to %d", upcoming, maxUpcoming)
+	}
+	v, now, err := look(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	schedules, err := o.Store.Schedules(ctx)
+	return ops.Mapped(schedules, func(s store.Schedule) Schedule { return describe(v, s, now, upcoming) }), err
+}
+
+func look(ctx context.Context, o *ops.Ops) (*ops.View, time.Time, error) {
+	v, err := o.Look(ctx)
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	now, err := o.Store.Now(ctx)
+	return v, now, err
+}
+
+// afterChange gives a schedule as a change left it, or explains why that failed.
+func afterChange(ctx context.Context, o *ops.Ops, name string, failure error) (Schedule, error) {
+	if failure != nil {
+		return Schedule{}, explain(ctx, o, failure)
+	}
+	v, now, err := look(ctx, o)
+	if err != nil {
+		return Schedule{}, err
+	}
+	s, err := o.Store.Schedule(ctx, name)
+	if err != nil {
+		return Schedule{}, explain(ctx, o, err)
+	}
+	return describe(v, s, now, DefaultUpcoming), nil
+}
+
+func explain(ctx context.Context, o *ops.Ops, err error) error {
+	r, refused := errors.AsType[*store.Refusal](err)
+	switch {
+	case refused && r.Reason == store.UnknownSchedule:
+		schedules, _ := o.Store.Schedules(ctx) // near names are a courtesy
+		e := ops.Refuse(ops.NotFound, "%v", err).Offer("list the schedules", "schedule", "list")
+		e.Near = ops.Nearest(r.Subject, ops.Mapped(schedules, func(s store.Schedule) string { return s.Name }))
+		return e
+	case refused && r.Reason == store.Changed:
+		return ops.Changed(r.Change, "%v", err).Offer("see it", "schedule", "list")
+	case refused && r.Reason == store.ScheduleExists:
+		return ops.Refuse(ops.Conflict, "%v", err).Offer("see it", "schedule", "list").Offer("change it", "schedule", "edit", r.Subject, "--help")
+	}
+	return o.Explain(ctx, err)
+}
+
+// readRule reads a schedule's rule with the calendars as they are now.
+func readRule(o *ops.Ops, s store.Schedule) (*schedule.Rule, error) {
+	calendars, err := o.Calendars()
+	if err != nil {
+		return nil, err
+	}
+	return schedule.Parse(s.Rule, calendars, s.Calendar, s.Base())
+}
+
+// nextTime gives a schedule's first time that is not settled, or zero if there is none.
+func nextTime(o *ops.Ops, s store.Schedule) (time.Time, error) {
+	rule, err := readRule(o, s)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return rule.Due(s.Settled, s.Settled).Next, nil
+}
+
+func describe(v *ops.View, s store.Schedule, now time.Time, upcoming int) Schedule {
+	shown := Schedule{
+		Name: s.Name, Script: s.Script, When: s.Rule, Calendar: s.Calendar, Data: json.RawMessage(s.Data),
+		Missed: s.Missed, Overlap: s.Overlap, Paused: s.Paused, Error: s.Error, Created: v.Local(s.Created),
+		Last: v.Local(s.Last), LastProcess: s.LastProcess, LastStatus: s.LastStatus, Skipped: s.Skipped, Revision: s.Revision(),
+	}
+	if v.Withholds {
+		shown.Data = nil
+	}
+	var times []time.Time
+	if rule, err := readRule(v.Ops, s); err != nil {
+		shown.Error = cmp.Or(shown.Error, err.Error())
+	} else if !s.Paused {
+		times = nextTimes(rule, s, now, upcoming)
+	}
+	shown.Upcoming = ops.Mapped(times, v.Local)
+	if len(times) > 0 {
+		shown.Next = shown.Upcoming[0]
+	}
+	switch {
+	case s.Paused:
+		shown.Status = Paused
+	case shown.Error != "":
+		shown.Status = Errored
+	case len(times) == 0:
+		shown.Status = Finished
+	default:
+		shown.Status = Active
+	}
+	return shown
+}
+
+// nextTimes gives the times for which a dispatcher would start processes, if one ran from now on.
+func nextTimes(rule *schedule.Rule, s store.Schedule, now time.Time, n int) []time.Time {
+	due := rule.Due(s.Settled, now)
+	switch {
+	case due.At.IsZero():
+		return rule.Upcoming(s.Settled, n)
+	case due.Missed && s.Missed == model.MissedSkip:
+		return rule.Upcoming(now, n)
+	}
+	return append([]time.Time{due.At}, rule.Upcoming(now, n-1)...)
+}

@@ -1,0 +1,34 @@
+package scripts
+
+import (
+	"context"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+// Source is the text of one version of a script.
+type Source struct {
+	Script  string             `json:"script"`
+	Version int                `json:"version"`
+	Newest  int                `json:"newest"`
+	Files   []model.SourceFile `json:"files"` // the script, then each file that it loads
+}
+
+// SourceOf gives a script as it was compiled. Version 0 is the newest.
+func SourceOf(ctx context.Context, o *ops.Ops, script string, version int) (s Source, err error) {
+	if err := ops.CheckID("script name", script); err != nil {
+		return s, err
+	}
+	if s.Script, s.Newest, err = o.Store.ResolveScript(ctx, script); err != nil {
+		return Source{}, o.Explain(ctx, err)
+	}
+	if s.Version = version; version == 0 {
+		s.Version = s.Newest
+	}
+	s.Files, err = o.Store.Sources(ctx, s.Script, s.Version)
+	return s, o.Explain(ctx, err)
+}
+
+// Names lists the names of the scripts, without the cost of counting their processes.
+func Names(ctx context.Context, o *ops.Ops) ([]string, error) { return o.Store.ScriptNames(ctx) }

@@ -1,0 +1,172 @@
+package tasks
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/spell"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// A Reply is what a person answers.
+type Reply struct {
+	Choice string
+	Values map[string]json.RawMessage // by the fields' names
+	By     string
+	Within Filter // the tasks that this person may answer
+	Serial int64  // that of the task which they saw; 0 takes the one that has the id now
+}
+
+// The faults of a field.
+const (
+	FaultMissing   = "missing"
+	FaultUnknown   = "unknown" // no such field, choice or option
+	FaultMalformed = "malformed"
+)
+
+// Answer closes a task and queues the answer for its process. Of two answers
+// exactly one is taken. The other is a Conflict, which comes with the answered task.
+// A reply that gives a serial may be sent again: the same person's same answer succeeds.
+func Answer(ctx context.Context, o *ops.Ops, id string, reply Reply) (Task, error) {
+	if err := ops.CheckOptionalID("name", reply.By); err != nil {
+		return Task{}, err
+	}
+	task, err := changeOpen(ctx, o, id, reply.Serial, reply.Within, func(task *store.TaskView) error {
+		values, faults := checkReply(task.Form, reply)
+		if len(faults) > 0 {
+			e := ops.Refuse(ops.Invalid, "cannot answer the task %q: %s", id, strings.Join(ops.Mapped(faults, func(f ops.FieldFault) string { return f.Message }), "; "))
+			e.Fields = faults
+			return e
+		}
+		answer := model.TaskAnswer{Choice: reply.Choice, Values: values, By: reply.By}
+		err := o.Store.AnswerTask(ctx, *task, answer)
+		if err == nil {
+			task.State, task.Answer = model.TaskAnswered, &answer
+		}
+		return err
+	})
+	if err != nil && reply.Serial != 0 && task.answeredWith(reply) {
+		return task, nil
+	}
+	return task, err
+}
+
+func (t Task) answeredWith(reply Reply) bool {
+	if t.Answer == nil || t.Answer.By != reply.By || t.Answer.Choice != reply.Choice {
+		return false
+	}
+	values, faults := checkReply(model.TaskForm{Choices: t.Choices, Fields: t.Fields}, reply)
+	asStored, _ := json.Marshal(values) // the store spells JSON this way, and checkReply gives valid JSON
+	return len(faults) == 0 && bytes.Equal(asStored, t.Answer.Values)
+}
+
+// checkReply gives the object of the values that were filled in, in the form's order.
+func checkReply(form model.TaskForm, reply Reply) (object json.RawMessage, faults []ops.FieldFault) {
+	if fault, message := checkChoice(form.Choices, reply.Choice); fault != "" {
+		faults = append(faults, ops.FieldFault{Fault: fault, Message: message})
+	}
+	var members []string
+	for _, field := range form.Fields {
+		value, fault, message := checkValue(field, reply.Values[field.Name])
+		if fault != "" {
+			faults = append(faults, ops.FieldFault{Field: field.Name, Fault: fault, Message: fmt.Sprintf("the field %q %s", field.Name, message)})
+		} else if value != nil {
+			members = append(members, string(jsonText(field.Name))+":"+string(value))
+		}
+	}
+	names := ops.Mapped(form.Fields, func(f model.TaskField) string { return f.Name })
+	for _, name := range slices.Sorted(maps.Keys(reply.Values)) {
+		const most = 20
+		if !slices.Contains(names, name) && len(faults) < most {
+			faults = append(faults, ops.FieldFault{Field: name, Fault: FaultUnknown, Message: fmt.Sprintf("there is no field %.60q%s", name, spell.Hint(name, names))})
+		}
+	}
+	return json.RawMessage("{" + strings.Join(members, ",") + "}"), faults
+}
+
+// checkChoice lets a task that lists no choices take any word, or none.
+func checkChoice(choices []string, choice string) (fault, message string) {
+	switch {
+	case len(choices) == 0:
+		if err := ops.CheckOptionalID("choice", choice); err != nil {
+			return FaultMalformed, err.Error()
+		}
+	case choice == "":
+		return FaultMissing, "the choice is missing: give " + either(choices)
+	case !slices.Contains(choices, choice):
+		return FaultUnknown, fmt.Sprintf("there is no choice %.60q: give %s", choice, either(choices))
+	}
+	return "", ""
+}
+
+func either(texts []string) string {
+	const most = 12
+	listed := strings.Join(ops.Mapped(texts[:min(most, len(texts))], strconv.Quote), " or ")
+	if len(texts) > most {
+		listed += fmt.Sprintf(" or one of %d more", len(texts)-most)
+	}
+	return listed
+}
+
+// checkValue gives a field's value as the script gets it, or nil if it was left empty.
+func checkValue(field model.TaskField, raw json.RawMessage) (value json.RawMessage, fault, message string) {
+	var given any
+	if len(raw) > 0 && (json.Unmarshal(raw, &given) != nil || !utf8.Valid(raw)) {
+		return nil, FaultMalformed, "holds a value that cannot be read"
+	}
+	text, isText := given.(string)
+	if given == nil || isText && strings.TrimSpace(text) == "" {
+		if field.Required {
+			return nil, FaultMissing, "is required"
+		}
+		return nil, "", ""
+	}
+	switch field.Type {
+	case model.FieldNumber:
+		if _, isNumber := given.(float64); !isNumber {
+			return nil, FaultMalformed, "takes a number, such as 1200 or 0.5"
+		}
+	case model.FieldCheckbox:
+		if ticked, isBool := given.(bool); !isBool {
+			return nil, FaultMalformed, "takes true or false"
+		} else if field.Required && !ticked {
+			return nil, FaultMissing, "must be ticked"
+		}
+	case model.FieldDate:
+		day, err := time.Parse("2006-1-2", strings.ReplaceAll(strings.TrimSpace(text), "/", "-"))
+		// A browser's date field turns the year 27 into 0027.
+		if err != nil || day.Year() < 1000 {
+			return nil, FaultMalformed, `takes a date, such as "2027-04-01"`
+		}
+		return jsonText(day.Format(time.DateOnly)), "", ""
+	case model.FieldSelect:
+		// A script may list numbers as options, which the form holds as texts.
+		if !isText {
+			text = string(raw)
+		}
+		if !slices.Contains(field.Options, text) {
+			return nil, FaultUnknown, "takes " + either(field.Options)
+		}
+		return jsonText(text), "", ""
+	case model.FieldText:
+		if !isText {
+			return nil, FaultMalformed, "takes text"
+		}
+	}
+	return raw, "", ""
+}
+
+func jsonText(text string) json.RawMessage {
+	quoted, _ := json.Marshal(text) // strings always marshal
+	return quoted
+}

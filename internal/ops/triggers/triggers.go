@@ -1,0 +1,178 @@
+// Package triggers is what a connector does: it queues starts, continues, requests and messages, and waits for their results.
+package triggers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/bose-workflow/bose/internal/calendar"
+	"github.com/bose-workflow/bose/internal/engine"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/lang"
+)
+
+// A Trigger is what any connector's call may carry. Each part may be left out.
+type Trigger struct {
+	Lock string
+	Code string
+	Set  []Assignment // appended to Code
+	Data string       // JSON
+	At   string       // a time as people write it; it stands in for Due
+	Due  time.Time
+	Key  string // a second trigger with the same key is dropped
+	By   string // who sends it, to be noted in the process's log
+	Seen model.Seen
+}
+
+// HasCode says whether any part of the trigger is, or becomes, something that is run.
+func (t Trigger) HasCode() bool { return t.Code != "" || len(t.Set) > 0 || calendar.IsSnippet(t.At) }
+
+// An Assignment gives a variable a text, whatever that text holds.
+type Assignment struct{ Name, Text string }
+
+// Queued says that a trigger is safely in the store.
+type Queued struct {
+	ID       string        `json:"id"` // the process's
+	Script   string        `json:"script"`
+	Repeat   bool          `json:"repeat"` // an earlier call had the same key, and this one was dropped
+	Warnings []string      `json:"warnings,omitempty"`
+	Receipt  store.Receipt `json:"-"`
+}
+
+// Start queues the start of a process. An empty id is generated, and version 0 is the newest.
+func Start(ctx context.Context, o *ops.Ops, script string, version int, id string, t Trigger) (Queued, error) {
+	if id == "" {
+		id = ulid.Make().String()
+	}
+	return Submit(ctx, o, model.Submission{Process: id, Script: script, Trigger: model.Trigger{Kind: model.KindStart, Version: version}}, t)
+}
+
+// Continue queues a continue for a subprocess. The token may be zero.
+func Continue(ctx context.Context, o *ops.Ops, id, subprocess string, token model.Token, t Trigger) (Queued, error) {
+	return Submit(ctx, o, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindContinue, Subprocess: subprocess, Token: token}}, t)
+}
+
+// Request queues code to run inside a process. Reply waits for what it returns.
+func Request(ctx context.Context, o *ops.Ops, id string, t Trigger) (Queued, error) {
+	return Submit(ctx, o, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindRequest}}, t)
+}
+
+// Send queues a message, whose content is the trigger's data.
+func Send(ctx context.Context, o *ops.Ops, id, name string, t Trigger) (Queued, error) {
+	return Submit(ctx, o, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindMessage, Name: name}}, t)
+}
+
+// LaunchToken gives the token in a launched command's environment, if a continue
+// for this subprocess answers that launch; otherwise the zero token.
+func LaunchToken(getenv func(string) string, id, subprocess string) (model.Token, error) {
+	text := getenv(model.EnvToken)
+	if text == "" || getenv(model.EnvProcessID) != id || getenv(model.EnvSubprocessID) != subprocess {
+		return model.Token{}, nil
+	}
+	token, err := model.ParseToken(text)
+	if err != nil {
+		return token, ops.Refuse(ops.Invalid, "%v", err)
+	}
+	return token, nil
+}
+
+func Submit(ctx context.Context, o *ops.Ops, sub model.Submission, t Trigger) (Queued, error) {
+	sub.Key, sub.By, sub.Seen = t.Key, t.By, t.Seen
+	warnings, err := fill(ctx, o, &sub.Trigger, t)
+	if err != nil && !repeats(ctx, o, sub) {
+		return Queued{}, err
+	}
+	receipt, err := enqueue(ctx, o, sub)
+	if err != nil {
+		return Queued{}, explainSubmit(ctx, o, sub, err)
+	}
+	return Queued{ID: receipt.Process, Script: receipt.Script, Repeat: receipt.Repeat, Warnings: warnings, Receipt: receipt}, nil
+}
+
+// repeats says whether the store will drop sub for its key, which goes before any refusal.
+func repeats(ctx context.Context, o *ops.Ops, sub model.Submission) bool {
+	if model.CheckID("key", sub.Key) != nil {
+		return false
+	}
+	taken, err := o.Store.KeyTaken(ctx, sub)
+	return err == nil && taken
+}
+
+func explainSubmit(ctx context.Context, o *ops.Ops, sub model.Submission, err error) error {
+	explained := o.Explain(ctx, err)
+	r, _ := errors.AsType[*store.Refusal](err)
+	if e, ok := errors.AsType[*ops.Error](explained); ok && r != nil && r.Reason == store.IDInUse {
+		return e.Offer("get a new id", "start", sub.Script)
+	}
+	return explained
+}
+
+// fill checks what the store cannot, and moves t into the trigger.
+func fill(ctx context.Context, o *ops.Ops, trigger *model.Trigger, t Trigger) (warnings []string, err error) {
+	trigger.Lock, trigger.Data, trigger.Due = t.Lock, t.Data, t.Due
+	if trigger.Code, err = joinCode(o, trigger.Kind, t); err != nil || t.At == "" {
+		return nil, err
+	}
+	calendars, err := o.Calendars()
+	if err != nil {
+		return nil, err
+	}
+	now, err := o.Store.Now(ctx)
+	if err != nil {
+		return nil, err
+	}
+	when, err := calendars.When(t.At, now, "")
+	if err != nil {
+		return nil, ops.Refuse(ops.Invalid, "cannot delay the %s: %v", trigger.Kind, err)
+	}
+	trigger.Due = when.At
+	return when.Warnings, nil
+}
+
+var variableName = regexp.MustCompile(`^[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*$`)
+
+// joinCode joins the trigger's code and its assignments.
+func joinCode(o *ops.Ops, kind model.Kind, t Trigger) (string, error) {
+	// Code that assignments follow must be whole, or their text could close a string of its own.
+	if t.Code != "" && (kind == model.KindRequest || len(t.Set) > 0) {
+		if err := CheckCode(o, t.Code); err != nil {
+			return "", err
+		}
+	}
+	if len(t.Set) == 0 {
+		return t.Code, nil
+	}
+	var code strings.Builder
+	if t.Code != "" {
+		code.WriteString(t.Code + "\n;") // it may end in a comment, or without its semicolon
+	}
+	for _, a := range t.Set {
+		if !variableName.MatchString(a.Name) || engine.New(o.Settings, nil, engine.Options{}).CheckCode(a.Name+" = 0;") != nil {
+			return "", ops.Refuse(ops.Invalid, "cannot set %.60q: give a variable's name, such as quantity or order.quantity", a.Name)
+		}
+		quoted, err := lang.Quote(a.Text)
+		if err != nil {
+			return "", ops.Refuse(ops.Invalid, "cannot set %s: %v", a.Name, err)
+		}
+		fmt.Fprintf(&code, "%s = %s;", a.Name, quoted)
+	}
+	return code.String(), nil
+}
+
+func CheckCode(o *ops.Ops, code string) error {
+	if limit := o.Settings.Limits.Trigger; len(code) > limit {
+		return ops.Refuse(ops.TooLarge, "the code has %d bytes, and the limit is %d: shorten it, or raise [limits] trigger", len(code), limit)
+	}
+	if err := engine.New(o.Settings, nil, engine.Options{}).CheckCode(code); err != nil {
+		return ops.Refuse(ops.Invalid, "the code does not compile: %v", err)
+	}
+	return nil
+}

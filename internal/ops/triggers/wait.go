@@ -1,0 +1,44 @@
+package triggers
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+)
+
+// Wait waits for a process to end, and gives its result. An incident or a cancel
+// ends the wait with an *Error of that kind.
+func Wait(ctx context.Context, o *ops.Ops, id string) (json.RawMessage, error) {
+	end, err := o.Store.Await(ctx, id)
+	switch {
+	case err != nil:
+		return nil, o.Explain(ctx, err)
+	case end.Status == model.Done:
+		return ops.JSONOrNull(end.Result), nil
+	case end.Status == model.Cancelled:
+		return nil, ops.Refuse(ops.Cancelled, "process %q was cancelled", id)
+	}
+	return nil, ops.Refuse(ops.Incident, "process %q has an incident: %s", id, end.Dump).
+		Offer("see it", "show", id).Offer("run it again", "retry", id)
+}
+
+// AwaitedRequest is Request for a caller who goes on to wait with Reply. If the code fails,
+// that caller gets the error, and the process has no incident.
+func AwaitedRequest(ctx context.Context, o *ops.Ops, id string, t Trigger) (Queued, error) {
+	return Submit(ctx, o, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindRequest, Name: model.AwaitedRequest}}, t)
+}
+
+// Reply waits for a request's code to end, and gives what it returned.
+func Reply(ctx context.Context, o *ops.Ops, request Queued) (json.RawMessage, error) {
+	reply, err := o.Store.AwaitReply(ctx, request.Receipt)
+	if err != nil {
+		return nil, o.Explain(ctx, err)
+	}
+	if reply.Error != "" {
+		_ = o.Store.ForgetFailure(ctx, request.Receipt) // if this fails, bose status goes on listing it
+		return nil, ops.Refuse(ops.Incident, "the request to %q failed: %s", request.ID, reply.Error).Offer("see the process", "show", request.ID)
+	}
+	return ops.JSONOrNull(reply.Result), nil
+}

@@ -1,0 +1,50 @@
+package upkeep
+
+import (
+	"context"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// A PurgePlan picks the ended processes to remove.
+type PurgePlan struct {
+	OlderThan time.Duration // since they ended
+	Script    string        // "" is every script
+	DryRun    bool
+}
+
+// Purged is what a purge did, or under DryRun would do.
+type Purged struct {
+	Removed int       `json:"removed"`
+	Before  time.Time `json:"before"`
+	DryRun  bool      `json:"dry_run"`
+}
+
+// Purge removes ended processes with their rows and files, beside live work.
+// After an error, the result counts those that are gone.
+func Purge(ctx context.Context, o *ops.Ops, plan PurgePlan, progress ops.Progress) (Purged, error) {
+	v, err := o.Look(ctx)
+	if err != nil {
+		return Purged{}, err
+	}
+	now, err := o.Store.Now(ctx)
+	if err != nil {
+		return Purged{}, err
+	}
+	purge := store.Purge{Before: now.Add(-plan.OlderThan)}
+	if plan.Script != "" {
+		if purge.Script, _, err = o.Store.ResolveScript(ctx, plan.Script); err != nil {
+			return Purged{}, o.Explain(ctx, err)
+		}
+	}
+	result := Purged{Before: v.Local(purge.Before), DryRun: plan.DryRun}
+	total, err := o.Store.Purgeable(ctx, purge)
+	if err != nil || plan.DryRun {
+		result.Removed = total
+		return result, err
+	}
+	result.Removed, err = o.Store.Purge(ctx, purge, func(removed int) { progress.Report(removed, total) })
+	return result, err
+}

@@ -1,0 +1,91 @@
+// Package upkeep looks after an installation as a whole: its making, health, backups and purges.
+package upkeep
+
+import (
+	"context"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// Status is the health of an installation.
+type Status struct {
+	Store       string                 `json:"store"` // its URL, without the password
+	Dispatchers []Dispatcher           `json:"dispatchers"`
+	Processes   ProcessCounts          `json:"processes"`
+	Queue       QueueCounts            `json:"queue"`
+	Commands    CommandCounts          `json:"commands"`
+	Incidents   []processes.QueueEntry `json:"incidents"` // the newest
+	Failed      []processes.QueueEntry `json:"failed"`    // the newest triggers that failed without an incident
+}
+
+// A Dispatcher is one whose lease has not run out.
+type Dispatcher struct {
+	Host    string    `json:"host"`
+	PID     int       `json:"pid"`
+	Started time.Time `json:"started"`
+}
+
+// ProcessCounts counts processes. Live includes Pending and Errored.
+type ProcessCounts struct {
+	Live      int `json:"live"`
+	Pending   int `json:"pending"`
+	Errored   int `json:"error"`
+	Done      int `json:"done"`
+	Cancelled int `json:"cancelled"`
+}
+
+// QueueCounts counts triggers.
+type QueueCounts struct {
+	Due       int     `json:"due"`    // the queue's depth
+	Later     int     `json:"later"`  // not due yet
+	Parked    int     `json:"parked"` // waiting for a lock
+	Kept      int     `json:"kept"`   // for a later wait, or behind a start or an incident
+	Incidents int     `json:"incidents"`
+	Failed    int     `json:"failed"` // without an incident
+	Lag       float64 `json:"lag"`    // seconds since the oldest due trigger fell due
+}
+
+// CommandCounts counts external commands.
+type CommandCounts struct {
+	Queued  int `json:"queued"`
+	Running int `json:"running"`
+}
+
+// StatusOf reports on the installation, with at most limit triggers in each list.
+func StatusOf(ctx context.Context, o *ops.Ops, limit int) (Status, error) {
+	v, err := o.Look(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	dispatchers, err := o.Store.Dispatchers(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	t, err := o.Store.Totals(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	incidents, alone, err := o.Store.Failures(ctx, limit)
+	if err != nil {
+		return Status{}, err
+	}
+	n := t.Processes
+	return Status{
+		Store: o.Settings.DB.String(),
+		Dispatchers: ops.Mapped(dispatchers, func(d store.DispatcherView) Dispatcher {
+			return Dispatcher{Host: d.Host, PID: d.PID, Started: v.Local(d.Started)}
+		}),
+		Processes: ProcessCounts{
+			Live: n[model.Pending] + n[model.Sleeping] + n[model.Errored], Pending: n[model.Pending], Errored: n[model.Errored],
+			Done: n[model.Done], Cancelled: n[model.Cancelled],
+		},
+		Queue:     QueueCounts{Due: t.Due, Later: t.Later, Parked: t.Parked, Kept: t.Kept, Incidents: t.Incidents, Failed: t.Failed, Lag: t.Lag.Seconds()},
+		Commands:  CommandCounts{Queued: t.Launchable, Running: t.Launched},
+		Incidents: ops.DescribeAll(v, incidents, processes.DescribeTrigger),
+		Failed:    ops.DescribeAll(v, alone, processes.DescribeTrigger),
+	}, nil
+}

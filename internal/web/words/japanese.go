@@ -1,0 +1,172 @@
+package words
+
+// japaneseWords are for values, which stay as they are in English.
+var japaneseWords = map[string]string{
+	// Statuses of processes, subprocesses and schedules, and the list's tabs.
+	"all": "すべて", "live": "進行中", "pending": "開始待ち", "running": "実行中", "sleeping": "待機中", "error": "エラー", "done": "完了",
+	"cancelled": "キャンセル済み", "frozen": "凍結中", "exit": "終了", "joined": "合流済み", "killed": "強制終了",
+	"active": "有効", "paused": "一時停止", "finished": "終了",
+	// Roles.
+	"admin": "管理者", "viewer": "閲覧者", "assignee": "担当者", "client": "クライアント",
+	// Kinds and states of triggers.
+	"start": "開始", "continue": "続行", "request": "リクエスト", "message": "メッセージ", "answer": "回答", "cancel": "キャンセル",
+	"upgrade": "アップグレード", "timer": "タイマー", "resume": "再開", "lock": "ロック", "result": "結果",
+	"new": "受付済み", "ready": "実行待ち", "parked": "ロック待ち", "kept": "保管中", "held": "保留中", "failed": "失敗",
+	// Kinds of log entries.
+	"output": "出力", "note": "記録", "action": "処理", "passage": "通過点", "decision": "分岐", "condition": "条件",
+	"fork_block": "並行の開始", "join_block": "並行の終了", "fork": "フォーク", "end": "終了", "kill": "強制終了", "join": "合流",
+	"wait": "待機", "wake": "再開", "call": "呼び出し",
+}
+
+var JapanesePhrases = map[string]string{
+	// Waits.
+	"being cancelled, after the wait %s": "キャンセル中（%s）",
+
+	"for a continue": "続行待ち", "for the commit": "コミット待ち", "for its time": "時刻待ち", "for a dispatcher": "ディスパッチャー待ち",
+	"for the answer of %s": "%s の応答待ち", "for the lock %s": "ロック %s 待ち", "for the process %s": "プロセス %s の終了待ち",
+	"for the task %s": "タスク %s の回答待ち", "for the message %s": "メッセージ %s 待ち", "for the end of %s": "%s の終了待ち", "for %s": "%s の終了待ち",
+	"until %s": "%s まで待機", "%s until %s": "%s（%s まで）", "%s and %s more": "%s ほか %s 件", "subprocesses that have ended": "サブプロセス",
+
+	"until %s, then for the lock %s":                                                  "%s まで待機し、ロック %s を取得",
+	"for the message %s or the end of %s":                                             "メッセージ %s または %s の終了待ち",
+	"for the statements of flow_transaction, which are slow or wait for a locked row": "flow_transaction の SQL 待ち: 時間がかかっているか、ロックされた行を待っています",
+	"for memory: other turns hold all of [dispatcher] memory_budget":                  "メモリ待ち: ほかのターンが [dispatcher] memory_budget を使い切っています",
+
+	// The frame, and signing in.
+	"Skip to the content": "本文へ移動", "Menu": "メニュー", "Sign in": "サインイン", "Sign out": "サインアウト", "Token": "トークン",
+	"Overview": "概要", "Processes": "プロセス", "Inbox": "受信箱", "Scripts": "スクリプト", "Locks": "ロック", "Schedules": "スケジュール",
+
+	"No token yet? An administrator makes one with":                         "トークンは、管理者が次のコマンドで発行します。",
+	"You are no longer signed in, so nothing was changed.":                  "サインインが切れていたため、何も変更していません。",
+	"That token is unknown, or has been removed.":                           "このトークンは登録されていないか、削除されています。",
+	"That token is for programs that use the API. Ask for one of your own.": "これは API を使うプログラム用のトークンです。ご自身のトークンを発行してもらってください。",
+	"The server does not answer, so this page may be out of date.":          "サーバーが応答しません。表示が最新でない可能性があります。",
+
+	// Refusals.
+	"That did not work": "実行できませんでした", "Not found": "見つかりません", "Not allowed": "許可されていません",
+	"There is no such page.": "このページは存在しません。", "Go to the first page": "トップページへ",
+
+	"This request came from another site, so nothing was changed.":                      "別のサイトからのリクエストのため、何も変更していません。",
+	"The role %s may not do this. Sign in with another token.":                          "ロール %s にはこの操作の権限がありません。別のトークンでサインインしてください。",
+	"The server could not do this. Its log has the cause.":                              "サーバーで処理できませんでした。原因はサーバーのログにあります。",
+	"In the address, %s must be a whole number.":                                        "アドレスの %s には整数を指定してください。",
+	"The form is larger than the limit of %s bytes. Go back and shorten it.":            "入力が上限の %s バイトを超えています。戻って短くしてください。",
+	"The form took too long to arrive. Go back and send it again.":                      "送信に時間がかかりすぎました。戻ってもう一度送信してください。",
+	"The form cannot be read. Go back and send it again.":                               "入力を読み取れません。戻ってもう一度送信してください。",
+	"The store did not confirm this. Look whether it took effect before you try again.": "データベースから確認が取れませんでした。やり直す前に、反映されたかどうかを確かめてください。",
+
+	"The process is on that version already.":                   "このプロセスはすでにそのバージョンです。",
+	`Write JSON, such as {"quantity": 3}, or leave this empty.`: `{"quantity": 3} のような JSON を入力するか、空欄にしてください。`,
+
+	// Notices.
+	"Queued to run again.":                "再実行を受け付けました。",
+	"The failed triggers were discarded.": "失敗したトリガーを破棄しました。",
+	"The cancel is queued.":               "キャンセルを受け付けました。",
+	"The process was cancelled.":          "プロセスをキャンセルしました。",
+	"The continue is queued.":             "続行を受け付けました。",
+	"The message was sent.":               "メッセージを送信しました。",
+	"The start is queued.":                "開始を受け付けました。",
+	"The lock was freed.":                 "ロックを解放しました。",
+	"The schedule is paused.":             "スケジュールを一時停止しました。",
+	"The schedule goes on from now.":      "スケジュールを再開しました。",
+	"Your answer was recorded.":           "回答を記録しました。",
+	"The task was reassigned.":            "担当者を変更しました。",
+
+	"The upgrade is queued. The log will show its warnings, if it has any.": "アップグレードを受け付けました。警告があればログに表示されます。",
+
+	// The overview.
+	"Incidents": "インシデント", "See all": "すべて見る", "Nothing needs attention": "対応が必要なものはありません",
+	"In progress": "進行中", "%s not started yet": "うち開始待ち %s 件", "Done": "完了", "%s cancelled": "キャンセル %s 件",
+	"Triggers due": "実行待ちのトリガー", "%s due later": "予約済み %s 件", "Lag": "遅延", "of the oldest due trigger": "最も古いトリガーの待ち時間",
+	"Waiting for locks": "ロック待ち", "triggers in line": "順番待ちのトリガー", "Commands running": "実行中のコマンド", "%s to launch": "起動待ち %s 件",
+	"%.0f s": "%.0f 秒", "%.0f min": "%.0f 分", "%.0f h": "%.0f 時間", "%.0f days": "%.0f 日",
+	"Newest processes": "最新のプロセス", "Dispatchers": "ディスパッチャー", "Host": "ホスト",
+
+	"No process has been started yet.":               "プロセスはまだありません。",
+	"Triggers that failed without an incident":       "インシデントにならずに失敗したトリガー",
+	"No dispatcher is running, so no process moves.": "ディスパッチャーが動いていないため、プロセスは進みません。",
+
+	// Lists.
+	"Process": "プロセス", "Status": "状態", "Script": "スクリプト", "Where it stands": "現在の状況", "Started": "開始日時", "Updated": "更新日時",
+	"Cause": "原因", "Trigger": "トリガー", "Failed": "失敗日時", "Content": "内容", "Due": "予定日時", "None": "なし",
+	"Part of an id": "ID の一部", "Search": "検索", "Every script": "すべてのスクリプト", "No process matches.": "該当するプロセスはありません。",
+	"Back to the newest": "最新に戻る", "Older": "さらに古いもの", "Back to the oldest": "先頭に戻る", "Next page": "次のページ",
+	"%s more": "ほか %s 件", "since %s": "%s から", "Retry all": "すべて再実行",
+
+	// Retrying many.
+	"Retry these %s": "この %s 件を再実行",
+	"These processes run their failed triggers again. One that fails from now on does not.": "次のプロセスで、失敗したトリガーを再実行します。これ以降に失敗したものは含まれません。",
+	"The incidents have changed since they were counted. This is the new count.":            "件数を表示した後にインシデントが変わりました。最新の件数を表示しています。",
+
+	// Actions that came too late.
+	"The process that you saw is gone. This is another one with the same id.":                "表示していたプロセスはもうありません。これは同じ ID の別のプロセスです。",
+	"The incident that you saw is closed, or another has opened. Look again before you act.": "表示していたインシデントは解決済みか、別のインシデントが発生しています。内容を確かめてから操作してください。",
+	"The process was upgraded since you saw it, or is about to be.":                          "このプロセスは、表示した後にアップグレードされたか、アップグレード待ちです。",
+	"The subprocess has left the wait that you saw, or is about to.":                         "サブプロセスは、表示していた待機をすでに終えたか、まもなく終えます。",
+	"The holder has changed since you saw it, so the lock was not freed.":                    "表示した後に保持者が変わったため、ロックは解放していません。",
+	"The task was reassigned since you saw it.":                                              "このタスクは、表示した後に担当者が変更されています。",
+	"The task had closed, so it was not reassigned.":                                         "タスクはすでに終了しているため、担当者は変更していません。",
+	"The schedule was edited or replaced since you saw it.":                                  "このスケジュールは、表示した後に変更されたか、置き換えられています。",
+	"This form was taken when it was first sent. The second sending was dropped.":            "このフォームは最初の送信で受け付け済みです。2 回目の送信は無視しました。",
+
+	// One process.
+	"Continue": "続行", "Subprocess": "サブプロセス", "Data (JSON, optional)": "データ（JSON、省略可）", "Code (optional)": "コード（省略可）",
+	"Send a message": "メッセージを送る", "Name": "名前", "Send": "送信", "Upgrade to v%s": "v%s にアップグレード", "Cancel the process": "プロセスをキャンセル",
+	"Retry": "再実行", "Retry with other code": "コードを変えて再実行", "Discard": "破棄", "Code": "コード", "Data": "データ", "Result": "結果",
+	"Holds": "保持中のロック", "Open tasks": "未回答のタスク", "Trace": "トレース", "Open in full": "全体を開く", "This is a part. See all": "一部を表示中。すべて見る",
+	"Subprocesses": "サブプロセス", "Global variables": "グローバル変数", "Unread messages": "未読のメッセージ", "Queued triggers": "キューにあるトリガー",
+	"Log": "ログ", "the last %s of %s entries": "全 %[2]s 件のうち最新の %[1]s 件", "All of it, as text": "全件をテキストで見る",
+	"failed here": "ここで失敗", "%s waits": "%s が待機中",
+
+	"The picture cannot be drawn.":                     "図を描けません。",
+	"Code of the oldest failed trigger":                "最初に失敗したトリガーのコード",
+	"Force: end it at once, and run none of its code":  "強制: コードを実行せず、ただちに終了する",
+	"The subprocesses and variables cannot be shown.":  "サブプロセスと変数を表示できません。",
+	"Only an admin sees variables, data and results.":  "変数、データ、結果は管理者だけが見られます。",
+	"Variables are not kept once a process has ended.": "終了したプロセスの変数は残りません。",
+
+	"A diagram of the steps so far. The log below lists the same steps.":               "これまでのステップの図。同じ内容が下のログにあります。",
+	"Calls in progress finish on the old code. Every later call runs the new.":         "実行中の呼び出しは古いコードのまま終わり、以降の呼び出しは新しいコードで動きます。",
+	"What a failed run did outside, through sql(), curl() or system(), is done again.": "失敗した実行が sql()、curl()、system() で外部に行った処理も、もう一度行われます。",
+
+	"Every subprocess gets CancelEx, so that the script can undo its work. This cannot be taken back.":             "すべてのサブプロセスに CancelEx を投げ、スクリプトに後始末をさせます。この操作は取り消せません。",
+	"The failed triggers are dropped for good, and their locks are freed. Discarding a start cancels the process.": "失敗したトリガーを完全に破棄し、そのロックを解放します。開始のトリガーを破棄すると、プロセスはキャンセルされます。",
+
+	// Scripts.
+	"Its processes": "プロセスを見る", "Start a process": "プロセスを開始", "Start on v%s": "v%s で開始", "Versions": "バージョン",
+	"%s in progress": "進行中 %s 件", "Newest version": "最新バージョン", "Older versions in use": "使用中の旧バージョン", "Registered": "登録日時",
+
+	"v%s: %s in progress":                "v%s: 進行中 %s 件",
+	"Process id (generated if empty)":    "プロセス ID（空欄なら自動で採番）",
+	"No script has been registered yet.": "スクリプトはまだ登録されていません。",
+
+	// Locks.
+	"Lock": "ロック", "Held by": "保持者", "Waiting, in order": "待ち（先着順）", "%d slots": "%d 枠", "Deadlock": "デッドロック", "Unlock": "解放",
+	"Take it from": "解放する保持者", "Choose the holder to take the lock from.": "解放する保持者を選んでください。",
+	"No lock matches.": "該当するロックはありません。", "No lock is held.": "保持されているロックはありません。",
+
+	"The lock passes to whoever has waited longest. Its holder is not told, and goes on as if it still held it.": "ロックは最も長く待っているものに渡ります。保持者には通知されず、保持しているつもりのまま処理を続けます。",
+
+	// Schedules.
+	"Schedule": "スケジュール", "When": "実行条件", "Next times": "次回以降", "Last start": "前回の開始", "calendar %s": "カレンダー %s",
+	"%s skipped since": "以降 %s 回スキップ", "Resume": "再開", "Pause": "一時停止", "There is no schedule yet.": "スケジュールはまだありません。",
+
+	// The inbox.
+	"Anybody": "指定なし", "by %s": "期限 %s", "Assignee": "担当者", "Asked": "依頼日時", "Deadline": "期限", "Details": "詳細",
+	"Your answer": "回答", "The answer": "回答内容", "Submit": "送信", "Reassign": "担当者を変更", "required": "必須",
+	"Calendar": "カレンダー", "Yes": "はい", "No": "いいえ", "Somebody": "名前のない担当者",
+
+	"No task is waiting for you.":           "対応待ちのタスクはありません。",
+	"Assignee (anybody if empty)":           "担当者（空欄なら誰でも回答できます）",
+	"Your answer was not taken.":            "回答は受け付けられませんでした。",
+	"%s answered this task at %s.":          "このタスクは %s さんが %s に回答しました。",
+	"The deadline of this task has passed.": "このタスクは期限を過ぎています。",
+	"This task was withdrawn at %s.":        "このタスクは %s に取り下げられました。",
+	"Correct what is marked below.":         "印の付いた項目を直してください。",
+	"Fill this in.":                         "入力してください。",
+	"Choose one of these.":                  "いずれかを選んでください。",
+	"Tick this to go on.":                   "チェックを入れてください。",
+	"Write a number, such as 1200 or 0.5. A comma may only separate thousands.": "1200 や 0.5 のような数値を入力してください。カンマは 3 桁の区切りにだけ使えます。",
+	"Write a date that exists, with the whole year first, such as 2027-04-01.":  "2027-04-01 のように、西暦 4 桁から始まる実在の日付を入力してください。",
+	"This cannot be read.": "この値は読み取れません。",
+}
