@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/config"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 	"github.com/bose-workflow/bose/lang"
 )
 
@@ -26,7 +26,7 @@ func shopHost(t *testing.T, db config.DB) *moduleHost {
 }
 
 func TestModuleSQLHandleSurvivesAWait(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		host := shopHost(t, db)
 		host.prints(t, connectShop+`var text = "\\' OR 1 -- 表😀";
 			sql(db, "BEGIN"); sql(db, "INSERT INTO t VALUES (?, ${sql::text})", 9007199254740993); sql(db, "COMMIT");
@@ -42,7 +42,7 @@ func TestModuleSQLHandleSurvivesAWait(t *testing.T) {
 }
 
 func TestModuleSQLRefusesAWaitInsideATransaction(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		host := shopHost(t, db)
 		host.fails(t, connectShop+`sql(db, "BEGIN"); sql(db, "INSERT INTO t VALUES (1, '')"); db = undef; wait()`, "open transaction on shop")
 		host.prints(t, connectShop+`write(sql_value(db, "SELECT count(*) FROM t"));`, "0")
@@ -50,7 +50,7 @@ func TestModuleSQLRefusesAWaitInsideATransaction(t *testing.T) {
 }
 
 func TestModuleSQLBoundsItsConnections(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		shopHost(t, db).prints(t, connectShop+`var all = [];
 			sql(db, "BEGIN"); sql(db, "INSERT INTO t VALUES (1, '')");
 			for (var i = 0; i < 200; i++) push all, sql_connect("shop");
@@ -69,7 +69,7 @@ func TestModuleSQLTemporaryDatabaseEndsAtAWait(t *testing.T) {
 }
 
 func TestModuleMySQL(t *testing.T) {
-	db := testdb.MySQL(t)
+	db := testkit.MySQL(t)
 	host := shopHost(t, db)
 	host.prints(t, connectShop+`write(json_dump(sql(db, "SELECT CAST('12345678901234567890.10' AS DECIMAL(30, 2)) d, 18446744073709551615 u, DATE('2027-04-01') day, NULL n")));`,
 		`[{"d":12345678901234567890.10,"u":18446744073709551615,"day":"2027-04-01","n":null}]`)

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 var fromClone = flag.Bool("clone", false, "build the last commit in a clone, and install it in each way")
@@ -56,7 +56,7 @@ func TestFromAClone(t *testing.T) {
 	run(t, "tar", "-C", dir, "-xzf", in("dist/bose-1.2.3.tar.gz"))
 	run(t, "dpkg-deb", "--extract", in("dist/bose_1.2.3_"+strings.TrimSpace(run(t, "dpkg", "--print-architecture"))+".deb"), in("deb"))
 
-	server := testdb.Private(t, testdb.Options{})
+	server := testkit.PrivateServer(t, testkit.ServerOptions{})
 	t.Run("make install", func(t *testing.T) { followOnMySQL(t, server, in("made"), "file") })
 	t.Run("tarball", func(t *testing.T) { follow(t, in("bose-1.2.3/bin")+"/", in("bose-1.2.3/bin/bose"), "") })
 	t.Run("deb", func(t *testing.T) { followOnMySQL(t, server, in("deb/usr/lib/bose"), "db") })
@@ -64,7 +64,7 @@ func TestFromAClone(t *testing.T) {
 }
 
 // followOnMySQL starts at the manual's step that makes the database.
-func followOnMySQL(t *testing.T, server *testdb.Server, home, snapshotMode string) {
+func followOnMySQL(t *testing.T, server *testkit.Server, home, snapshotMode string) {
 	db := server.Database(t)
 	host, port, _ := net.SplitHostPort(db.Hosts[0])
 	settings := fmt.Sprintf("[db]\nhost = %s\nport = %s\ndatabase = bose\nuser = %s\npassword = \"%s\"\n[dispatcher]\nsnapshot_mode = %s\n",

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // A system is a scratch root in which dpkg installs packages whose PREFIX is /opt/flows.
@@ -18,7 +18,7 @@ type system struct {
 
 func newSystem(t *testing.T) system {
 	if _, err := exec.LookPath("fakeroot"); err != nil && os.Getuid() != 0 {
-		testdb.Missing(t, "fakeroot is not installed")
+		testkit.Missing(t, "fakeroot is not installed")
 	}
 	s := system{t, t.TempDir()}
 	s.sh(`mkdir -p etc var/lib/dpkg/updates var/lib/dpkg/info; touch var/lib/dpkg/status etc/passwd etc/group`)

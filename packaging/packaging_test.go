@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/classic"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 func run(t *testing.T, argv ...string) string {
@@ -48,7 +48,7 @@ func checkLayout(t *testing.T, home string) {
 
 func TestInstallAndDist(t *testing.T) {
 	if _, err := exec.LookPath("dpkg-deb"); err != nil {
-		testdb.Missing(t, "dpkg-deb is not installed")
+		testkit.Missing(t, "dpkg-deb is not installed")
 	}
 	dir := t.TempDir()
 	stage, out := filepath.Join(dir, "a stage"), filepath.Join(dir, "dist")

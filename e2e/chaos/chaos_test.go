@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -15,7 +13,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/e2e/chaos/check"
-	_ "github.com/bose-workflow/bose/internal/cli" // so that go test's cache sees changes to the program
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 var (
@@ -34,7 +32,7 @@ const (
 )
 
 func TestChaos(t *testing.T) {
-	program := build(t)
+	program := testkit.Program(t, "bose")
 	for _, store := range []string{onSQLite, onSQLiteFile, onServer} {
 		t.Run(store, func(t *testing.T) {
 			t.Parallel()
@@ -49,14 +47,8 @@ func TestChaos(t *testing.T) {
 	}
 }
 
-// build makes the program, without the race detector: it is to run at its real speed.
 func build(t *testing.T, flags ...string) string {
-	program := filepath.Join(t.TempDir(), "bose")
-	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", program}, flags, []string{"../../cmd/bose"})...)
-	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("cannot build the program: %v\n%s", err, output)
-	}
-	return program
+	return testkit.Build(t, append(flags, "../../cmd/bose")...)
 }
 
 // run spreads the faults evenly over the workload, lets the store come to rest, and judges it.
@@ -125,7 +117,7 @@ func (s *site) atRest() bool {
 func (s *site) progresses(holds func() bool) bool {
 	for {
 		before, done := s.alive(), false
-		if !within(patience, 100*time.Millisecond, func() bool { done = holds(); return done || s.alive() != before }) || done {
+		if !testkit.Within(patience, 100*time.Millisecond, func() bool { done = holds(); return done || s.alive() != before }) || done {
 			return done
 		}
 	}

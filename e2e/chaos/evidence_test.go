@@ -3,7 +3,6 @@ package chaos
 import (
 	"database/sql"
 	"encoding/json"
-	"os"
 	"strings"
 	"time"
 
@@ -32,8 +31,7 @@ func (s *site) history(calls []check.Call) *check.History {
 	for _, room := range rooms {
 		h.Slots[room.name] = room.slots
 	}
-	launches, _ := os.ReadFile(s.path("launches")) // without it, the checker misses every launch
-	for line := range strings.Lines(string(launches)) {
+	for line := range strings.Lines(s.Read("launches")) {
 		words := append(strings.Fields(line), "", "", "")
 		h.Launches = append(h.Launches, check.Launch{Process: words[0], Mark: words[1], Key: words[2]})
 	}
@@ -49,17 +47,17 @@ func (s *site) readProcesses(h *check.History) {
 		p := &check.Process{Status: status}
 		p.Scheduled, _ = time.Parse("tick-20060102T150405Z", id) // any other id gives zero
 		if result.Valid {
-			s.must(json.Unmarshal([]byte(result.String), &p.Result))
+			s.Check(json.Unmarshal([]byte(result.String), &p.Result))
 		}
 		keys[key], h.Processes[id] = p, p
 	}, &key, &id, &status, &result)
 
-	logs, err := store.Open(s.t.Context(), config.New(s.home, s.db), store.Options{})
-	s.must(err)
+	logs, err := store.Open(s.T.Context(), config.New(s.Home, s.DB), store.Options{})
+	s.Check(err)
 	defer logs.Close()
 	for key, p := range keys {
-		entries, _, err := logs.Log(s.t.Context(), key, store.LogCursor{})
-		s.must(err)
+		entries, _, err := logs.Log(s.T.Context(), key, store.LogCursor{})
+		s.Check(err)
 		var output strings.Builder
 		for _, e := range entries {
 			switch e.Kind {
@@ -75,13 +73,13 @@ func (s *site) readProcesses(h *check.History) {
 
 // each scans every row into columns, and calls row.
 func (s *site) each(query string, row func(), columns ...any) {
-	s.t.Helper()
+	s.T.Helper()
 	rows, err := s.sql.Query(query)
-	s.must(err)
+	s.Check(err)
 	defer rows.Close()
 	for rows.Next() {
-		s.must(rows.Scan(columns...))
+		s.Check(rows.Scan(columns...))
 		row()
 	}
-	s.must(rows.Err())
+	s.Check(rows.Err())
 }

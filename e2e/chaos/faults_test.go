@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // A fault is one kind of harm. It says whether it caught work in progress.
@@ -26,9 +26,9 @@ var dispatcherFaults = []fault{
 var serverFaults = []fault{
 	{"database killed", (*storm).killDatabase},
 	{"connections cut", (*storm).cutAll},
-	{"cut before COMMIT", cutCommits(testdb.BeforeCommit)},
-	{"cut after COMMIT", cutCommits(testdb.AfterCommit)},
-	{"COMMIT delayed", cutCommits(testdb.LateCommit)},
+	{"cut before COMMIT", cutCommits(testkit.BeforeCommit)},
+	{"cut after COMMIT", cutCommits(testkit.AfterCommit)},
+	{"COMMIT delayed", cutCommits(testkit.LateCommit)},
 }
 
 // A storm deals faults from a shuffled deck, so that even a short one has every kind.
@@ -47,7 +47,7 @@ func newStorm(s *site, seed uint64) *storm {
 	for i := range 3 {
 		st.daemons = append(st.daemons, s.newDaemon(i))
 	}
-	s.t.Cleanup(st.lasting.Wait)
+	s.T.Cleanup(st.lasting.Wait)
 	return st
 }
 
@@ -108,7 +108,7 @@ func (st *storm) killAll(*rand.Rand) bool {
 		d.Lock()
 		defer d.Unlock()
 	}
-	hit := within(time.Second, 10*time.Millisecond, st.busy)
+	hit := testkit.Within(time.Second, 10*time.Millisecond, st.busy)
 	for _, d := range st.daemons {
 		d.stop(syscall.SIGKILL)
 	}
@@ -128,7 +128,7 @@ func (st *storm) freeze(random *rand.Rand) bool {
 	hit := d.freeze()
 	st.lasting.Go(func() {
 		defer d.Unlock()
-		within(3*lease, 50*time.Millisecond, func() bool { return d.claims() == 0 })
+		testkit.Within(3*lease, 50*time.Millisecond, func() bool { return d.claims() == 0 })
 		time.Sleep(upTo(random, lease/2))
 		d.signal(syscall.SIGCONT)
 	})
@@ -138,10 +138,10 @@ func (st *storm) freeze(random *rand.Rand) bool {
 // killDatabase kills the server, or one node of the cluster, and brings it back.
 func (st *storm) killDatabase(random *rand.Rand) bool {
 	node := st.server.Nodes()[random.IntN(len(st.proxies))]
-	hit := within(time.Second, 10*time.Millisecond, st.busy)
+	hit := testkit.Within(time.Second, 10*time.Millisecond, st.busy)
 	node.Kill()
 	time.Sleep(upTo(random, lease))
-	node.Start(st.t)
+	node.Start(st.T)
 	return hit
 }
 
@@ -156,7 +156,7 @@ func (st *storm) cutAll(random *rand.Rand) (hit bool) {
 }
 
 // cutCommits cuts a run of commits on one server, whoever makes them: connectors, dispatchers or wrappers.
-func cutCommits(moment testdb.Moment) func(*storm, *rand.Rand) bool {
+func cutCommits(moment testkit.Moment) func(*storm, *rand.Rand) bool {
 	return func(st *storm, random *rand.Rand) (hit bool) {
 		first := random.IntN(len(st.proxies))
 		for i := range 20 {

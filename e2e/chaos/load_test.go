@@ -26,19 +26,19 @@ type load struct {
 }
 
 func newLoad(s *site, seed uint64) (l *load, abandon func()) {
-	ctx, cancel := context.WithCancel(s.t.Context())
+	ctx, cancel := context.WithCancel(s.T.Context())
 	l = &load{site: s, ctx: ctx, seed: seed}
 	for i := range 3 {
-		client, err := connectors.Open(ctx, connectors.Options{Home: s.home, DB: s.url(i)})
-		s.must(err)
-		s.t.Cleanup(func() { client.Close() })
+		client, err := connectors.Open(ctx, connectors.Options{Home: s.Home, DB: s.url(i)})
+		s.Check(err)
+		s.T.Cleanup(func() { client.Close() })
 		l.clients = append(l.clients, client)
 	}
 	abandon = func() {
 		cancel()
 		l.callers.Wait()
 	}
-	s.t.Cleanup(abandon)
+	s.T.Cleanup(abandon)
 	return l, abandon
 }
 
@@ -79,7 +79,7 @@ func (l *load) replyOf(err error) check.Reply {
 	case errors.Is(err, errUnknown), strings.Contains(err.Error(), connectors.ErrInDoubt.Error()):
 		return check.InDoubt
 	case l.server == nil && !errors.Is(err, connectors.ErrConflict) && !errors.Is(err, context.Canceled) && !strings.HasPrefix(err.Error(), "bose "):
-		l.t.Errorf("a connector failed, though SQLite never goes away: %v", err)
+		l.T.Errorf("a connector failed, though SQLite never goes away: %v", err)
 	}
 	return check.Failed
 }

@@ -5,29 +5,23 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	_ "github.com/mattn/go-sqlite3"
-
-	"github.com/bose-workflow/bose/internal/config"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 const lease = 2 * time.Second
 
 // A site is an installation with its database. Every program reaches a server through its proxy.
 type site struct {
-	t       *testing.T
-	program string
-	home    string
-	db      config.DB // without the proxies
-	server  *testdb.Server
-	proxies []*testdb.Proxy
-	sql     *sql.DB // the harness's own connections, which no proxy cuts
+	*testkit.Site // its DB is without the proxies
+	program       string
+	server        *testkit.Server
+	proxies       []*testkit.Proxy
+	sql           *sql.DB // the harness's own connections, which no proxy cuts
 }
 
 // The stores.
@@ -38,32 +32,26 @@ const (
 )
 
 func newSite(t *testing.T, program, store string) *site {
-	s := &site{t: t, program: program, home: t.TempDir()}
+	s := &site{program: program}
+	key := "id INTEGER PRIMARY KEY"
+	if store == onServer {
+		key += " AUTO_INCREMENT"
+		s.server = testkit.PrivateServer(t, testkit.ServerOptions{})
+		s.Site = testkit.NewSite(t, s.server.Database(t))
+		for _, host := range s.DB.Hosts {
+			s.proxies = append(s.proxies, testkit.NewProxy(t, host))
+		}
+	} else {
+		s.Site = testkit.NewSite(t, testkit.SQLite(t))
+	}
 	settings := fmt.Sprintf("[dispatcher]\nlease = %v\n", lease)
 	if store == onSQLiteFile {
 		settings += "snapshot_mode = file\n"
 	}
-	s.must(os.CopyFS(s.home, os.DirFS("testdata")))
-	s.must(os.Mkdir(s.path("tried"), 0o700))
-	s.must(os.Mkdir(s.path("env"), 0o700))
-	s.must(os.WriteFile(s.path("env/db.ini"), []byte(settings), 0o600))
-
-	key := "id INTEGER PRIMARY KEY"
-	if store == onServer {
-		key += " AUTO_INCREMENT"
-		s.server = testdb.Private(t, testdb.Options{})
-		s.db = s.server.Database(t)
-		for _, host := range s.db.Hosts {
-			s.proxies = append(s.proxies, testdb.NewProxy(t, host))
-		}
-		s.sql = testdb.Open(t, s.db)
-	} else {
-		s.db = config.DB{Driver: config.SQLite, Path: s.path("bose.db")}
-		var err error
-		s.sql, err = sql.Open("sqlite3", s.db.Path+"?_busy_timeout=60000")
-		s.must(err)
-		t.Cleanup(func() { s.sql.Close() })
-	}
+	s.Check(os.CopyFS(s.Home, os.DirFS("testdata")))
+	s.Check(os.Mkdir(s.Path("tried"), 0o700))
+	s.Write("env/db.ini", settings)
+	s.sql = s.SQL()
 	s.sql.SetMaxOpenConns(8)
 	s.sql.SetMaxIdleConns(8)
 	s.ok("init")
@@ -75,7 +63,7 @@ func newSite(t *testing.T, program, store string) *site {
 func (s *site) createTables(key string) {
 	exec := func(statement string, args ...any) {
 		_, err := s.sql.Exec(statement, args...)
-		s.must(err)
+		s.Check(err)
 	}
 	exec("CREATE TABLE chaos_entry (" + key + ", process VARCHAR(191), step VARCHAR(20), account VARCHAR(20), amount INT)")
 	exec("CREATE TABLE chaos_visit (" + key + ", process VARCHAR(191), room VARCHAR(20), inside INT)")
@@ -89,18 +77,9 @@ func (s *site) createTables(key string) {
 	}
 }
 
-func (s *site) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
-func (s *site) path(name string) string { return filepath.Join(s.home, name) }
-
 // url is the store for the nth program. In a cluster each prefers another node, so all three take writes.
 func (s *site) url(n int) string {
-	db := s.db
+	db := s.DB
 	if len(s.proxies) > 0 {
 		n %= len(s.proxies)
 		db.Hosts = nil
@@ -112,9 +91,8 @@ func (s *site) url(n int) string {
 }
 
 func (s *site) command(n int, args ...string) *exec.Cmd {
-	cmd := exec.Command(s.program, args...)
-	cmd.Dir = s.home
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.home, "BOSE_HOME=" + s.home, "BOSE_DB=" + s.url(n)}
+	cmd := s.Command(s.program, args...)
+	cmd.Env = append(cmd.Env, "BOSE_DB="+s.url(n))
 	return cmd
 }
 
@@ -127,8 +105,8 @@ func (s *site) bose(n int, args ...string) error {
 }
 
 func (s *site) ok(args ...string) {
-	s.t.Helper()
-	s.must(s.bose(0, args...))
+	s.T.Helper()
+	s.Check(s.bose(0, args...))
 }
 
 // ask gives one number, or -1 if there is none or the database is away.
@@ -137,14 +115,4 @@ func (s *site) ask(query string, args ...any) (n int) {
 		return -1
 	}
 	return n
-}
-
-// within waits for a condition, and says whether it came in time.
-func within(limit, every time.Duration, holds func() bool) bool {
-	for deadline := time.Now().Add(limit); !holds(); time.Sleep(every) {
-		if time.Now().After(deadline) {
-			return false
-		}
-	}
-	return true
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/bose-workflow/bose/connectors"
 	"github.com/bose-workflow/bose/internal/config"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 func collect(t *testing.T, o Options) (workloads []string, err error) {
@@ -44,7 +44,7 @@ func TestAWrongResultEndsTheRun(t *testing.T) {
 }
 
 func TestANamedStoreKeepsOnlyItsOwnProcesses(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		o := Options{DB: db.URL(), Only: []string{"W1", "W2"}, N: 5}
 		for range 2 { // the ids are free again
 			if _, err := collect(t, o); err != nil {

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // writeCertificate saves the standard library's test certificate, which is its
@@ -37,14 +37,14 @@ func writeCertificate(t *testing.T) (cert, key string) {
 
 func TestSeveralHostsOverTLS(t *testing.T) {
 	cert, key := writeCertificate(t)
-	options := testdb.Options{Kind: testdb.MariaDB, Flags: []string{"--ssl-cert=" + cert, "--ssl-key=" + key}}
-	a, b := testdb.Private(t, options), testdb.Private(t, options)
+	options := testkit.ServerOptions{Kind: testkit.MariaDB, Flags: []string{"--ssl-cert=" + cert, "--ssl-key=" + key}}
+	a, b := testkit.PrivateServer(t, options), testkit.PrivateServer(t, options)
 	db := a.Database(t)
 	db.Hosts, db.TLS = append(db.Hosts, b.Database(t).Hosts...), cert
 	b.Exec(t, "ALTER USER "+db.User+" IDENTIFIED BY '"+db.Password+"'")
-	pool := testdb.Open(t, db)
+	pool := testkit.Connect(t, db)
 	pool.SetMaxIdleConns(0)
-	servedBy := func(want *testdb.Server, when string) {
+	servedBy := func(want *testkit.Server, when string) {
 		t.Helper()
 		var got string
 		if err := pool.QueryRow("SELECT CONCAT('127.0.0.1:', @@port)").Scan(&got); err != nil || got != want.Nodes()[0].Addr() {
@@ -56,7 +56,7 @@ func TestSeveralHostsOverTLS(t *testing.T) {
 	misnamed, untrusted := db, db
 	misnamed.Hosts = []string{strings.Replace(db.Hosts[0], "127.0.0.1", "localhost", 1)}
 	untrusted.TLS = "true"
-	for _, err := range []error{testdb.Open(t, misnamed).Ping(), testdb.Open(t, untrusted).Ping()} {
+	for _, err := range []error{testkit.Connect(t, misnamed).Ping(), testkit.Connect(t, untrusted).Ping()} {
 		if _, refused := errors.AsType[*tls.CertificateVerificationError](err); !refused {
 			t.Errorf("a certificate that proves nothing gives %v", err)
 		}

@@ -8,21 +8,18 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
-
-// program is the built bose, alone in its folder as after go install.
-var program string
 
 // serveVariable makes the test binary a dispatcher that a test can kill.
 const serveVariable = "BOSE_RUNNER_TEST_SERVE"
@@ -47,15 +44,6 @@ func runTests(m *testing.M) error {
 		}
 		return err
 	}
-	dir, err := os.MkdirTemp("", "bose-runner-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	program = filepath.Join(dir, "bose")
-	if output, err := exec.Command("go", "build", "-o", program, mainPackage).CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, output)
-	}
 	// These tests mostly wait for leases and other programs.
 	if err := flag.Set("test.parallel", "8"); err != nil {
 		return err
@@ -69,6 +57,7 @@ const shortLease = 2 * time.Second
 // A fixture is a store with one process, whose turns the test plays by writing rows.
 type fixture struct {
 	*testing.T
+	site  *testkit.Site
 	cfg   *config.Config
 	store *store.Store
 	db    *sql.DB
@@ -78,26 +67,15 @@ type fixture struct {
 const processKey = 1
 
 func each(t *testing.T, test func(f *fixture)) {
-	t.Parallel()
-	testdb.Each(t, func(t *testing.T, db config.DB) {
-		t.Parallel()
-		test(newFixture(t, db))
-	})
+	testkit.EachDBInParallel(t, func(t *testing.T, db config.DB) { test(newFixture(t, db)) })
 }
 
 func newFixture(t *testing.T, db config.DB) *fixture {
-	f := &fixture{T: t, cfg: config.New(t.TempDir(), db)}
+	site := testkit.NewSite(t, db)
+	f := &fixture{T: t, site: site, cfg: config.New(site.Home, db), db: site.SQL()}
 	f.cfg.Dispatcher.Poll = 10 * time.Millisecond
 	f.must(store.Init(t.Context(), f.cfg))
 	f.open(store.Options{Outage: func(error) {}})
-	if db.Driver == config.MySQL {
-		f.db = testdb.Open(t, db)
-	} else {
-		var err error
-		f.db, err = sql.Open("sqlite3", db.Path+"?_busy_timeout=60000")
-		f.must(err)
-		t.Cleanup(func() { f.db.Close() })
-	}
 	f.exec("INSERT INTO bose_process (process_key, process_id, script, version, created_at, updated_at) VALUES (?, '注文 1', 's.spl', 1, ?, ?)",
 		processKey, longAgo, longAgo)
 	return f
@@ -114,9 +92,7 @@ func (f *fixture) open(options store.Options) {
 
 func (f *fixture) must(err error) {
 	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
+	f.site.Check(err)
 }
 
 func (f *fixture) exec(statement string, args ...any) {
@@ -133,7 +109,7 @@ func (f *fixture) count(rows string, args ...any) (n int) {
 
 // run starts a runner, which stop or the end of the test stops.
 func (f *fixture) run(tune ...func(*Runner)) (stop func()) {
-	r := New(f.store, f.cfg, Options{Program: program})
+	r := New(f.store, f.cfg, Options{Program: testkit.Program(f, "bose")})
 	r.grace = time.Minute
 	for _, change := range tune {
 		change(r)
@@ -149,11 +125,9 @@ func (f *fixture) run(tune ...func(*Runner)) (stop func()) {
 // runApart starts a runner in a program of its own, and gives what kills that.
 func (f *fixture) runApart() (kill func()) {
 	cmd := exec.Command(os.Args[0])
-	cmd.Env = append(append(os.Environ(), f.cfg.Environ()...), serveVariable+"="+program)
-	f.must(cmd.Start())
-	kill = func() { _ = cmd.Process.Kill(); _ = cmd.Wait() }
-	f.Cleanup(kill)
-	return kill
+	cmd.Env = append(append(os.Environ(), f.cfg.Environ()...), serveVariable+"="+testkit.Program(f, "bose"))
+	job := testkit.StartJob(f, cmd)
+	return func() { job.Stop(syscall.SIGKILL) }
 }
 
 func (f *fixture) queue(kind model.CommandKind, spec model.CommandSpec) model.WaitID {
@@ -175,19 +149,14 @@ func (f *fixture) script(text string) model.CommandSpec {
 // untilGo is shell text that waits for the file "go", or for the end of the test.
 const untilGo = `while [ ! -e go ] && [ -d "$BOSE_HOME" ]; do sleep 0.05; done`
 
-func (f *fixture) letGo() { f.must(os.WriteFile(filepath.Join(f.cfg.Home, "go"), nil, 0o600)) }
+func (f *fixture) letGo() { f.site.Write("go", "") }
 
-func (f *fixture) file(name string) string {
-	text, _ := os.ReadFile(filepath.Join(f.cfg.Home, name))
-	return string(text)
-}
+func (f *fixture) file(name string) string { return f.site.Read(name) }
 
 func (f *fixture) until(what string, holds func() bool) {
 	f.Helper()
-	for deadline := time.Now().Add(90 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			f.Fatalf("waited in vain until %s; the log:\n%s", what, f.log())
-		}
+	if !testkit.Within(testkit.Patience, 10*time.Millisecond, holds) {
+		f.Fatalf("waited in vain until %s; the log:\n%s", what, f.log())
 	}
 }
 

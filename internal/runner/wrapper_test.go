@@ -13,20 +13,20 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 func TestACommandFindsTheConnectorsItsStoreAndItsToken(t *testing.T) {
 	t.Setenv(model.EnvToken, "9.9.9")
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		f := newFixture(t, db)
 		const report = `echo "$BOSE_TOKEN|$BOSE_PROCESS_ID|$BOSE_SUBPROCESS_ID|$BOSE_IDEMPOTENCY_KEY|$BOSE_DB|$(cat)|$(readlink "$(command -v subprocess_continue)")"`
 		f.queue(model.Callback, f.script(report+" | tee callback"))
 		f.queue(model.Call, f.script(report+" > call"))
 		f.run()
 		f.untilDone()
-		f.same("a callback sees", f.file("callback"), "1.1.1|注文 1|main|key-1|"+db.URL()+"||"+program+"\n")
-		f.same("a call sees", f.file("call"), "|注文 1|main|key-2|"+db.URL()+"||"+program+"\n")
+		f.same("a callback sees", f.file("callback"), "1.1.1|注文 1|main|key-1|"+db.URL()+"||"+testkit.Program(t, "bose")+"\n")
+		f.same("a call sees", f.file("call"), "|注文 1|main|key-2|"+db.URL()+"||"+testkit.Program(t, "bose")+"\n")
 		f.has("the log", f.log(), "command: it ended with status 0\n1.1.1|注文 1|main|key-1|"+db.String()+"|")
 		f.same("triggers", f.count("bose_event"), 0)
 	})
@@ -133,7 +133,7 @@ func TestAReplacedLaunchChangesNothing(t *testing.T) {
 
 func TestAnExitDuringAnOutageIsRecordedAfterIt(t *testing.T) {
 	t.Parallel()
-	server := testdb.Private(t, testdb.Options{})
+	server := testkit.PrivateServer(t, testkit.ServerOptions{})
 	f := newFixture(t, server.Database(t))
 	f.cfg.Dispatcher.Lease = shortLease
 	wait := f.queue(model.Callback, f.script("echo $$ > pid; "+untilGo+"; exit 3"))
@@ -188,7 +188,7 @@ func TestFullPipes(t *testing.T) {
 
 // This test counts for the whole program, so it must not be parallel.
 func TestNoZombiesFilesOrGoroutinesAreLeft(t *testing.T) {
-	f := newFixture(t, testdb.SQLite(t))
+	f := newFixture(t, testkit.SQLite(t))
 	f.db.SetMaxOpenConns(1)
 	count := func(pattern string, keep func(path string) bool) (n int) {
 		paths, _ := filepath.Glob(pattern)

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/config"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 func open(t *testing.T, db config.DB) Conn {
@@ -51,7 +51,7 @@ func run(t *testing.T, conn Conn, query string, params ...driver.Value) (cells [
 func ignoreRows([]string, []driver.Value) error { return nil }
 
 func TestValuesComeBackWithoutLoss(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		conn := open(t, db)
 		run(t, conn, "CREATE TABLE t (i BIGINT, f FLOAT, d DATE, dt DATETIME(6), ts TIMESTAMP NULL, b BOOLEAN, n INT, s TEXT, raw BLOB)")
 		want := []driver.Value{int64(9007199254740993), 0.1, "2027-04-01", "2027-04-01 09:00:00.000120", "2027-04-01 09:00:00", int64(2), nil, "", "\x00\xff"}
@@ -65,7 +65,7 @@ func TestValuesComeBackWithoutLoss(t *testing.T) {
 }
 
 func TestChangesCountsRowsMatched(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		conn := open(t, db)
 		for _, step := range []struct {
 			query string
@@ -87,7 +87,7 @@ func TestChangesCountsRowsMatched(t *testing.T) {
 }
 
 func TestParametersMustMatchPlaceholders(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		conn := open(t, db)
 		for _, params := range [][]driver.Value{{"a"}, {"a", "b", "c"}} {
 			_, err := conn.Run(t.Context(), "SELECT ?, '?', ?", params, ignoreRows)
@@ -99,7 +99,7 @@ func TestParametersMustMatchPlaceholders(t *testing.T) {
 }
 
 func TestStateSeesTransactions(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		conn := open(t, db)
 		for i, query := range []string{"CREATE TABLE t (n INT)", "BEGIN", "INSERT INTO t VALUES (1)", "ROLLBACK"} {
 			run(t, conn, query)
@@ -111,7 +111,7 @@ func TestStateSeesTransactions(t *testing.T) {
 }
 
 func TestContextInterruptsAQuery(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		query := "SELECT SLEEP(600)"
 		if db.Driver == config.SQLite {
 			query = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
@@ -126,7 +126,7 @@ func TestContextInterruptsAQuery(t *testing.T) {
 }
 
 func TestARefusedResultIsNotReadToItsEnd(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		conn := open(t, db)
 		run(t, conn, "CREATE TABLE t (n INT)")
 		run(t, conn, "INSERT INTO t VALUES (0)"+strings.Repeat(", (0)", 999))
@@ -139,7 +139,7 @@ func TestARefusedResultIsNotReadToItsEnd(t *testing.T) {
 }
 
 func TestALostConnectionStaysLost(t *testing.T) {
-	db := testdb.MySQL(t)
+	db := testkit.MySQL(t)
 	conn := open(t, db)
 	id, _ := run(t, conn, "SELECT CONNECTION_ID()")
 	run(t, conn, "BEGIN")
@@ -152,7 +152,7 @@ func TestALostConnectionStaysLost(t *testing.T) {
 }
 
 func TestAStoredProcedureGivesAllItsResults(t *testing.T) {
-	conn := open(t, testdb.MySQL(t))
+	conn := open(t, testkit.MySQL(t))
 	run(t, conn, "CREATE PROCEDURE p() BEGIN SELECT 'a'; SELECT 'b', 'c'; END")
 	if got, _ := run(t, conn, "CALL p()"); !slices.Equal(got, []driver.Value{"a", "b", "c"}) {
 		t.Errorf("got %v", got)
@@ -160,7 +160,7 @@ func TestAStoredProcedureGivesAllItsResults(t *testing.T) {
 }
 
 func TestSQLiteRunsSeveralStatements(t *testing.T) {
-	conn := open(t, testdb.SQLite(t))
+	conn := open(t, testkit.SQLite(t))
 	got, _ := run(t, conn, `CREATE TABLE t ([a;] TEXT UNIQUE);; -- it's; a comment
 		CREATE TRIGGER echo AFTER INSERT ON t WHEN new."a;" = ';' BEGIN INSERT INTO t VALUES ('x'); INSERT INTO t VALUES ('y'); END;
 		INSERT INTO t VALUES (?); SELECT * FROM t WHERE "a;" <> ?; /* the end */`, ";", "x")

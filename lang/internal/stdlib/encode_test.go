@@ -17,7 +17,7 @@ import (
 	"github.com/bose-workflow/bose/internal/quote"
 	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/internal/sqlconn"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 	"github.com/bose-workflow/bose/lang/internal/pattern"
 )
 
@@ -212,7 +212,7 @@ func TestSQLEncoder(t *testing.T) {
 	})
 	for _, mode := range []string{"TRADITIONAL", "ANSI,NO_BACKSLASH_ESCAPES"} {
 		t.Run("mysql "+mode, func(t *testing.T) {
-			settings, err := testdb.MySQL(t).MySQL()
+			settings, err := testkit.MySQL(t).MySQL()
 			if err != nil {
 				t.Fatal(err)
 			}
