@@ -19,22 +19,25 @@ const (
 )
 
 // layers goes from the top down. A package never reaches one of a higher layer.
-// A name stands for the packages under it too.
+// A name stands for the packages under it too. Every package must be in a layer.
 var layers = [][]string{
+	{"e2e", "packaging", "internal/layers", "internal/testkit", "internal/testdb"},
 	{"cmd"},
 	{"internal/cli"},
 	{"internal/web", "internal/flowtest", "internal/bench"},
 	{"internal/metrics"},
 	{"dispatcher", "connectors", "internal/ops"},
+	{"internal/dispatch"},
 	{"internal/runner"},
 	{"internal/store"},
-	{"internal/engine", "internal/trace"},
+	{"internal/engine", "internal/trace", "internal/picture"},
 	{"internal/waits"},
 	{"lang"},
+	{"internal/schedule"},
 	{"internal/calendar"},
 	{"internal/sqlconn"},
 	{"internal/config"},
-	{"internal/model", "internal/memory", "internal/spell", "internal/charset", "internal/inifile", "internal/secret", "internal/quote", "internal/httpcall", "internal/classic", "env", "sql", "scripts"},
+	{"internal/model", "internal/memory", "internal/spell", "internal/charset", "internal/inifile", "internal/secret", "internal/quote", "internal/httpcall", "internal/classic", "internal/amount", "internal/bell", "env", "sql"},
 }
 
 // apart lists what a package must not reach although the layers would let it.
@@ -50,10 +53,10 @@ var apart = []struct {
 	{"internal/model", []string{"internal", "env", "sql", "scripts"}, "the shared records import nothing of ours"},
 	{"internal/engine", []string{"sql"}, "the engine has no SQL"},
 	{"internal/store", []string{"internal/engine"}, "the store only keeps outcomes"},
-	{"connectors", []string{"dispatcher", "internal/runner"}, "a connector talks to the store alone"},
+	{"connectors", []string{"dispatcher", "internal/dispatch", "internal/runner"}, "a connector talks to the store alone"},
 	{"e2e/chaos/check", []string{"internal", "lang", "connectors", "dispatcher"}, "the checker shares no code with what it judges"},
 	{"cmd/bose", []string{graphviz}, "Graphviz would slow every command's start"},
-	{"cmd", []string{"internal/testdb", "testing"}, "test helpers stay out of the programs"},
+	{"cmd", []string{"internal/testkit", "testing"}, "test helpers stay out of the programs"},
 }
 
 // graph gives each of our packages' imports, tests aside, with ours named from the module's root.
@@ -75,6 +78,7 @@ func readGraph(t *testing.T) graph {
 			return nil
 		}
 		name := strings.TrimPrefix(dir, root+"/")
+		g[name] = nil
 		for _, path := range pkg.Imports {
 			g[name] = append(g[name], strings.TrimPrefix(path, module))
 		}
@@ -115,6 +119,11 @@ func (g graph) faults() []string {
 			}
 		}
 	}
+	for _, pkg := range slices.Sorted(maps.Keys(g)) {
+		if !slices.ContainsFunc(slices.Concat(layers...), func(name string) bool { return within(pkg, name) }) {
+			faults = append(faults, pkg+" is in no layer: add it to layers in internal/layers/layers_test.go")
+		}
+	}
 	for i, layer := range layers {
 		for _, name := range layer {
 			forbid(name, slices.Concat(layers[:i]...), "that is a higher layer")
@@ -136,6 +145,19 @@ func TestImportsGoOneWay(t *testing.T) {
 	}
 }
 
+// A rule about a package that has been renamed would hold nothing.
+func TestEachRuleNamesAPackage(t *testing.T) {
+	packages, names := slices.Collect(maps.Keys(readGraph(t))), slices.Concat(layers...)
+	for _, rule := range apart {
+		names = append(names, rule.from)
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(packages, func(pkg string) bool { return within(pkg, name) }) {
+			t.Errorf("there is no package at or under %s", name)
+		}
+	}
+}
+
 func TestAWrongImportIsFoundThroughOtherPackages(t *testing.T) {
 	g := graph{
 		"cmd/bose":        {"internal/trace"},
@@ -145,6 +167,7 @@ func TestAWrongImportIsFoundThroughOtherPackages(t *testing.T) {
 		"internal/other":  {"internal/store"},
 	}
 	want := []string{
+		"internal/other is in no layer: add it to layers in internal/layers/layers_test.go",
 		"internal/engine -> internal/other -> internal/store: that is a higher layer",
 		"cmd/bose -> internal/trace -> " + graphviz + "/cgraph: Graphviz would slow every command's start",
 	}
