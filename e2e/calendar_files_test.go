@@ -21,14 +21,14 @@ func TestCalendarsAsPeopleSaveThem(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		writeShiftJIS := func(name, text string) {
 			encoded, err := japanese.ShiftJIS.NewEncoder().String(text)
-			s.check(err)
-			s.write(name, encoded)
+			s.Check(err)
+			s.Write(name, encoded)
 		}
 		gives := func(code int, want string, args ...string) {
 			t.Helper()
-			j := s.start("bose", args...)
-			if got := j.wait(); got != code || !strings.Contains(j.stdout.String()+j.stderr.String(), want) {
-				t.Errorf("bose %q exited with %d, want %d and %q:\n%s%s", args, got, code, want, &j.stdout, &j.stderr)
+			j := s.Start("bose", args...)
+			if got := j.Wait(); got != code || !strings.Contains(j.Stdout.String()+j.Stderr.String(), want) {
+				t.Errorf("bose %q exited with %d, want %d and %q:\n%s%s", args, got, code, want, &j.Stdout, &j.Stderr)
 			}
 		}
 		writeShiftJIS("syukujitsu.csv", "国民の祝日・休日月日,国民の祝日・休日名称\r\n2027/1/1,元日\r\n2027/1/4,臨時の休日\r\n")
@@ -45,15 +45,15 @@ func TestCalendarsAsPeopleSaveThem(t *testing.T) {
 		gives(0, "imported acme", "calendar", "import", "env/calendars/acme.cnf", "--encoding", "shift_jis", "--replace")
 		gives(0, "年始休業", "calendar", "acme", "2027")
 
-		s.write("env/calendars/closures.ics", closures)
+		s.Write("env/calendars/closures.ics", closures)
 		gives(0, "Summer, closed", "calendar", "closures", "2027")
 
-		s.compile("due.spl", `DEFINE_SUBPROCESS main() {
+		s.Compile("due.spl", `DEFINE_SUBPROCESS main() {
 			write(flow_time("+1 business day", from: "2026/12/31 10:00", calendar: "acme") ~ "\n");
 			write(flow_time("+1 business day", from: "2027/01/04 10:00", calendar: "closures") ~ "\n");
 		}`)
-		s.ok("bose", "start", "due")
-		if got := s.settle(); got != "2027/01/08 10:00:00\n2027/01/07 10:00:00\n" {
+		s.OK("bose", "start", "due")
+		if got := s.Settle(); got != "2027/01/08 10:00:00\n2027/01/07 10:00:00\n" {
 			t.Errorf("the flow wrote:\n%s", got)
 		}
 	})

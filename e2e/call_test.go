@@ -72,9 +72,9 @@ func (s *shop) got(suffix string) []*http.Request {
 
 // launch compiles a script, in which base is the shop's URL, and starts it under its own name.
 func (s *site) launch(at *shop, id, source string) {
-	s.t.Helper()
-	s.compile(id+".spl", fmt.Sprintf("var base = %q;\n%s", at.URL, source))
-	s.ok("process_start", id+".spl", id)
+	s.T.Helper()
+	s.Compile(id+".spl", fmt.Sprintf("var base = %q;\n%s", at.URL, source))
+	s.OK("process_start", id+".spl", id)
 }
 
 // standing is the part of bose show that tests of calls look at.
@@ -89,8 +89,8 @@ type standing struct {
 }
 
 func (s *site) standing(id string) (shown standing) {
-	s.t.Helper()
-	s.json(&shown, "show", id)
+	s.T.Helper()
+	s.JSON(&shown, "show", id)
 	return shown
 }
 
@@ -121,7 +121,7 @@ func TestARefusalThatNobodyReadsIsAnIncidentThatRetryRepairs(t *testing.T) {
 			s.launch(service, id, helpers+flow.body+" }")
 		}
 		for range 2 { // a retry that is refused again is an incident again
-			s.settle()
+			s.Settle()
 			for id, flow := range flows {
 				shown, shipped := s.standing(id), len(service.got(id+"/out")) > 0
 				if shown.Status != "error" || !strings.Contains(shown.Error, "the server answered") || shipped != flow.goneOn {
@@ -129,15 +129,15 @@ func TestARefusalThatNobodyReadsIsAnIncidentThatRetryRepairs(t *testing.T) {
 				}
 			}
 			if len(service.got("/dropped")) == 1 {
-				s.ok("bose", "retry", "--all")
+				s.OK("bose", "retry", "--all")
 			}
 		}
-		s.ok("bose", "trace", "kept", "-o", "kept.dot")
+		s.OK("bose", "trace", "kept", "-o", "kept.dot")
 
 		service.mend()
-		s.ok("bose", "discard", "accepted")
-		s.ok("bose", "retry", "--all")
-		s.settle()
+		s.OK("bose", "discard", "accepted")
+		s.OK("bose", "retry", "--all")
+		s.Settle()
 		for id, flow := range flows {
 			calls, want := service.got("/"+id), 3
 			if flow.discards {
@@ -182,7 +182,7 @@ func TestAScriptThatReadsTheStatusGetsTheRefusal(t *testing.T) {
 		for id, body := range flows {
 			s.launch(service, id, helpers+body+" }")
 		}
-		s.settle()
+		s.Settle()
 		for id := range flows {
 			if shown := s.standing(id); shown.Status != "done" || shown.Result != 404.0 {
 				t.Errorf("%s stands so: %+v", id, shown)
@@ -217,7 +217,7 @@ func TestRequestsGoOutAsMeantAndOnce(t *testing.T) {
 "/ text/xml; charset=utf-8"
 "/ text/csv"
 ` + cookies + cookies + "lost lost lost lost "
-		if got := s.settle(); got != want {
+		if got := s.Settle(); got != want {
 			t.Fatalf("the flow wrote\n%s\nwant\n%s\n%+v", got, want, s.standing("p"))
 		}
 		if sent := len(service.got("/hang-up")); sent != 4 {
@@ -232,24 +232,24 @@ func TestRequestsGoOutAsMeantAndOnce(t *testing.T) {
 func TestACancelEndsATryThatNeverDoes(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		service := newShop(t)
-		s.dispatcher()
+		s.Dispatcher()
 		calls := map[string]string{"http": `flow_http("$base/silent")`, "run": `flow_run(["sh", "-c", "echo ran >began; sleep 600"])`}
 		for id, call := range calls {
 			s.launch(service, id, `DEFINE_SUBPROCESS main() { try (e) { `+call+`; catch CancelEx: write("undone"); } }`)
 		}
-		s.until("both have begun", func() bool { return len(service.got("/silent")) == 1 && len(s.lines("began")) == 1 })
+		s.Until("both have begun", func() bool { return len(service.got("/silent")) == 1 && len(s.lines("began")) == 1 })
 		var spec string
-		s.check(s.sql().QueryRow("SELECT spec FROM bose_command WHERE kind = 'http'").Scan(&spec))
+		s.Check(s.SQL().QueryRow("SELECT spec FROM bose_command WHERE kind = 'http'").Scan(&spec))
 		if want := fmt.Sprintf(`"timeout":%d`, 5*time.Minute); !strings.Contains(spec, want) {
 			t.Errorf("the call is stored as %s, without %s", spec, want)
 		}
 		for id := range calls {
-			s.ok("bose", "cancel", id)
-			s.until("the cancel shows", func() bool { return strings.Contains(s.standing(id).Waiting, "being cancelled") })
+			s.OK("bose", "cancel", id)
+			s.Until("the cancel shows", func() bool { return strings.Contains(s.standing(id).Waiting, "being cancelled") })
 		}
 		for id := range calls {
-			s.until("it is cancelled", func() bool { return s.standing(id).Status == "cancelled" })
-			if log := s.ok("bose", "log", id, "--all"); !strings.Contains(log, "since its subprocess was cancelled") || !strings.Contains(log, "undone") {
+			s.Until("it is cancelled", func() bool { return s.standing(id).Status == "cancelled" })
+			if log := s.OK("bose", "log", id, "--all"); !strings.Contains(log, "since its subprocess was cancelled") || !strings.Contains(log, "undone") {
 				t.Errorf("the log of %s:\n%s", id, log)
 			}
 		}
@@ -259,11 +259,11 @@ func TestACancelEndsATryThatNeverDoes(t *testing.T) {
 func TestAFailingCallShowsItsNextTryAndOnlyItsHost(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		service := newShop(t)
-		daemon := s.dispatcher()
+		daemon := s.Dispatcher()
 		s.launch(service, "again", `DEFINE_SUBPROCESS main() { flow_http("$base/refuse/503/s3cr3t?s3cr3t", retries: 20, backoff: 7200, max_backoff: 3600); }`)
 		s.launch(service, "failed", `DEFINE_SUBPROCESS main() { flow_http("$base/hang-up/s3cr3t"); }`)
 		s.launch(service, "curled", `DEFINE_SUBPROCESS main() { curl("$base/hang-up/s3cr3t"); }`)
-		s.until("each has failed", func() bool {
+		s.Until("each has failed", func() bool {
 			waiting := s.standing("again").Subprocesses
 			return len(waiting) == 1 && waiting[0].Tries == 1 && s.standing("failed").Status == "error" && s.standing("curled").Status == "error"
 		})
@@ -271,24 +271,24 @@ func TestAFailingCallShowsItsNextTryAndOnlyItsHost(t *testing.T) {
 		if pause := time.Until(call.NextTry); !strings.Contains(call.LastError, "503") || pause < 40*time.Minute || pause > time.Hour {
 			t.Errorf("the call stands so: %+v", call)
 		}
-		if shown := s.ok("bose", "show", "again"); !strings.Contains(shown, "503 Service Unavailable") || !strings.Contains(shown, "next try") {
+		if shown := s.OK("bose", "show", "again"); !strings.Contains(shown, "503 Service Unavailable") || !strings.Contains(shown, "next try") {
 			t.Errorf("show prints:\n%s", shown)
 		}
 
-		outputs := []string{s.ok("bose", "ps"), s.ok("bose", "status")}
+		outputs := []string{s.OK("bose", "ps"), s.OK("bose", "status")}
 		for _, id := range []string{"again", "failed", "curled"} {
-			s.ok("bose", "trace", id, "-o", id+".dot")
-			picture, err := os.ReadFile(s.path(id + ".dot"))
-			s.check(err)
-			outputs = append(outputs, s.ok("bose", "show", id), s.ok("bose", "log", id, "--all"), string(picture))
+			s.OK("bose", "trace", id, "-o", id+".dot")
+			picture, err := os.ReadFile(s.Path(id + ".dot"))
+			s.Check(err)
+			outputs = append(outputs, s.OK("bose", "show", id), s.OK("bose", "log", id, "--all"), string(picture))
 		}
 		for _, output := range outputs {
 			if strings.Contains(output, "s3cr3t") || !strings.Contains(output, "127.0.0.1") {
 				t.Errorf("this should name the host alone:\n%s", output)
 			}
 		}
-		if strings.Contains(daemon.stderr.String(), "s3cr3t") {
-			t.Errorf("the dispatcher's log has the path:\n%s", &daemon.stderr)
+		if strings.Contains(daemon.Stderr.String(), "s3cr3t") {
+			t.Errorf("the dispatcher's log has the path:\n%s", &daemon.Stderr)
 		}
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/bose-workflow/bose/connectors"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // The classic way to call another system over HTTP: task_system, curl, flow_sleep.
@@ -23,7 +23,7 @@ func TestAContinueThatOutrunsCurlStillWakesTheSleep(t *testing.T) {
 			fmt.Fprint(w, "accepted")
 		}))
 		defer partner.Close()
-		s.compile("ask.spl", `load "curl";
+		s.Compile("ask.spl", `load "curl";
 			function send_mail() { return "the script's own"; }
 
 			DEFINE_SUBPROCESS main() {
@@ -35,29 +35,29 @@ func TestAContinueThatOutrunsCurlStillWakesTheSleep(t *testing.T) {
 			　eval(flow_get_resume_code());
 			　return "${ticket}, ${send_mail()}";
 			}`)
-		s.ok("process_start", "ask.spl", "p", "", partner.URL)
-		s.settle()
-		s.check(expectResult(s.context(), client, "p", `"77, the script's own"`))
+		s.OK("process_start", "ask.spl", "p", "", partner.URL)
+		s.Settle()
+		s.Check(expectResult(s.Context(), client, "p", `"77, the script's own"`))
 		s.expectCalm()
 	})
 }
 
 func TestConnectorsThatAllMakeTheStoreAtOnceSucceed(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, t.TempDir(), testdb.SQLite(t))
-	var jobs []*job
+	s := newSite(t, testkit.SQLite(t))
+	var jobs []*testkit.Job
 	for i := range 8 {
 		name := fmt.Sprint("flow", i, ".spl")
-		s.write(name, "function main() {}")
-		jobs = append(jobs, s.start("compile_script", name))
+		s.Write(name, "function main() {}")
+		jobs = append(jobs, s.Start("compile_script", name))
 	}
 	for _, j := range jobs {
-		if code := j.wait(); code != 0 {
-			t.Errorf("%q exited with %d: %s", j.cmd.Args, code, &j.stderr)
+		if code := j.Wait(); code != 0 {
+			t.Errorf("%q exited with %d: %s", j.Cmd.Args, code, &j.Stderr)
 		}
 	}
 	var scripts []struct{ Script string }
-	if s.json(&scripts, "scripts"); len(scripts) != len(jobs) {
+	if s.JSON(&scripts, "scripts"); len(scripts) != len(jobs) {
 		t.Errorf("the scripts are %v", scripts)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bose-workflow/bose/connectors"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // collector gathers the numbers that it is sent, and gives them once it gets -1.
@@ -32,38 +32,38 @@ const collector = `DEFINE_SUBPROCESS main() {
 
 // expectCollected ends the collectors p0, p1 and so on, which between them must have got each number below total once.
 func (s *site) expectCollected(client *connectors.Client, collectors, total int) {
-	s.t.Helper()
+	s.T.Helper()
 	var all []int
 	for i := range collectors {
 		id := fmt.Sprint("p", i)
-		s.check(client.Continue(s.context(), id, "main", connectors.Trigger{Data: "-1"}))
-		result, err := client.Wait(s.context(), id)
-		s.check(err)
+		s.Check(client.Continue(s.Context(), id, "main", connectors.Trigger{Data: "-1"}))
+		result, err := client.Wait(s.Context(), id)
+		s.Check(err)
 		var got []int
-		s.check(json.Unmarshal(result, &got))
+		s.Check(json.Unmarshal(result, &got))
 		all = append(all, got...)
 	}
 	slices.Sort(all)
 	if len(all) != total || len(slices.Compact(slices.Clone(all))) != total {
-		s.t.Errorf("want each of %d triggers once, and got %v", total, all)
+		s.T.Errorf("want each of %d triggers once, and got %v", total, all)
 	}
 }
 
 func TestDeadlocksShowNowhere(t *testing.T) {
 	const collectors, senders, each, locks = 12, 8, 40, 3
 	t.Parallel()
-	s := newSite(t, t.TempDir(), testdb.MySQL(t))
+	s := newSite(t, testkit.MySQL(t))
 	// Each commit takes the two rows in an order of its own, so some are sure to deadlock.
-	s.compile("collect.spl", fmt.Sprintf(collector, `var add = "UPDATE tally SET n = n + 1 WHERE id = ?", first = rand(2);
+	s.Compile("collect.spl", fmt.Sprintf(collector, `var add = "UPDATE tally SET n = n + 1 WHERE id = ?", first = rand(2);
 		flow_transaction([[add, first], ["SELECT SLEEP(0.005)"], [add, 1 - first]]);`))
-	db, ctx := s.sql(), s.context()
+	db, ctx := s.SQL(), s.Context()
 	_, err := db.Exec("CREATE TABLE tally (id INT PRIMARY KEY, n INT); INSERT INTO tally VALUES (0, 0), (1, 0)")
-	s.check(err)
-	daemons := []*job{s.dispatcher("--poll", "10ms"), s.dispatcher("--poll", "10ms"), s.dispatcher("--poll", "10ms")}
+	s.Check(err)
+	daemons := []*testkit.Job{s.Dispatcher("--poll", "10ms"), s.Dispatcher("--poll", "10ms"), s.Dispatcher("--poll", "10ms")}
 	client := s.client()
 	for i := range collectors {
 		_, err := client.Start(ctx, "collect", fmt.Sprint("p", i), connectors.Trigger{})
-		s.check(err)
+		s.Check(err)
 	}
 	var group errgroup.Group
 	for sender := range senders {
@@ -79,8 +79,8 @@ func TestDeadlocksShowNowhere(t *testing.T) {
 			return nil
 		})
 	}
-	s.check(group.Wait())
-	s.until("the queue is empty", func() bool {
+	s.Check(group.Wait())
+	s.Until("the queue is empty", func() bool {
 		return s.count(db, "SELECT COUNT(*) FROM bose_event WHERE ACTIVATE_FG IN ('R', 'P')") == 0
 	})
 	s.expectCollected(client, collectors, senders*each)
@@ -89,7 +89,7 @@ func TestDeadlocksShowNowhere(t *testing.T) {
 		t.Errorf("the tally is %d, want %d", n, 2*senders*each)
 	}
 	for _, daemon := range daemons {
-		if log := daemon.stderr.String(); strings.Count(log, "\n") != 1 {
+		if log := daemon.Stderr.String(); strings.Count(log, "\n") != 1 {
 			t.Errorf("a dispatcher had more to say than that it is ready:\n%s", log)
 		}
 	}
@@ -102,23 +102,23 @@ func TestDeadlocksShowNowhere(t *testing.T) {
 func TestTheSameDispatcherResumesAfterItsDatabaseWasAway(t *testing.T) {
 	const collectors = 5
 	t.Parallel()
-	server := testdb.Private(t, testdb.Options{})
-	s := newSite(t, t.TempDir(), server.Database(t))
-	s.write("env/db.ini", "[dispatcher]\nlease = 4s\n") // sessions get half of it as their wait_timeout
-	s.compile("collect.spl", fmt.Sprintf(collector, ""))
-	s.compile("timer.spl", `DEFINE_SUBPROCESS main() { flow_sleep_until("+2 seconds"); return "rang"; }`)
-	daemon, client, db, ctx := s.dispatcher(), s.client(), s.sql(), s.context()
+	server := testkit.PrivateServer(t, testkit.ServerOptions{})
+	s := newSite(t, server.Database(t))
+	s.Write("env/db.ini", "[dispatcher]\nlease = 4s\n") // sessions get half of it as their wait_timeout
+	s.Compile("collect.spl", fmt.Sprintf(collector, ""))
+	s.Compile("timer.spl", `DEFINE_SUBPROCESS main() { flow_sleep_until("+2 seconds"); return "rang"; }`)
+	daemon, client, db, ctx := s.Dispatcher(), s.client(), s.SQL(), s.Context()
 	for i := range collectors {
 		_, err := client.Start(ctx, "collect", fmt.Sprint("p", i), connectors.Trigger{})
-		s.check(err)
+		s.Check(err)
 	}
-	s.ok("bose", "schedule", "add", "tick", "timer.spl", "@every 1s", "--overlap", "allow")
+	s.OK("bose", "schedule", "add", "tick", "timer.spl", "@every 1s", "--overlap", "allow")
 	resumes := func(timer string) {
 		t.Helper()
-		s.check(expectResult(ctx, client, timer, `"rang"`))
+		s.Check(expectResult(ctx, client, timer, `"rang"`))
 		const ticks = "SELECT COUNT(*) FROM bose_process WHERE process_id LIKE 'tick-%'"
 		before := s.count(db, ticks)
-		s.until("the schedule starts another", func() bool { return s.count(db, ticks) > before })
+		s.Until("the schedule starts another", func() bool { return s.count(db, ticks) > before })
 	}
 
 	var sent, failed atomic.Int64
@@ -136,29 +136,29 @@ func TestTheSameDispatcherResumesAfterItsDatabaseWasAway(t *testing.T) {
 		}
 		return nil
 	})
-	s.until("the load is on", func() bool { return sent.Load() > 20 })
-	s.ok("process_start", "timer.spl", "across the restart")
+	s.Until("the load is on", func() bool { return sent.Load() > 20 })
+	s.OK("process_start", "timer.spl", "across the restart")
 	server.Stop()
-	daemon.untilItLogs("waiting for the database")
-	s.until("a connector has failed", func() bool { return failed.Load() > 0 })
+	daemon.UntilItLogs("waiting for the database")
+	s.Until("a connector has failed", func() bool { return failed.Load() > 0 })
 	before := sent.Load()
 	server.Start(t)
-	s.until("the load is on again", func() bool { return sent.Load() > before+20 })
+	s.Until("the load is on again", func() bool { return sent.Load() > before+20 })
 	stopSending()
-	s.check(sender.Wait())
+	s.Check(sender.Wait())
 	resumes("across the restart")
-	if log := daemon.stderr.String(); strings.Count(log, "waiting for the database") != 1 || strings.Count(log, "the database is back") != 1 {
+	if log := daemon.Stderr.String(); strings.Count(log, "waiting for the database") != 1 || strings.Count(log, "the database is back") != 1 {
 		t.Errorf("it should tell of the outage once:\n%s", log)
 	}
 
 	// A dispatcher is never idle for long by itself, so it is frozen until the server has closed all its connections.
-	s.ok("process_start", "timer.spl", "across the silence")
-	daemon.freeze()
+	s.OK("process_start", "timer.spl", "across the silence")
+	s.freeze(daemon)
 	db.SetMaxOpenConns(1)
-	s.until("only the test is connected", func() bool {
-		return s.count(db, "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE USER = ?", s.db.User) == 1
+	s.Until("only the test is connected", func() bool {
+		return s.count(db, "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE USER = ?", s.DB.User) == 1
 	})
-	daemon.signal(syscall.SIGCONT)
+	daemon.Signal(syscall.SIGCONT)
 	resumes("across the silence")
 	s.expectCollected(client, collectors, int(sent.Load()))
 }

@@ -35,16 +35,16 @@ func TestDocs(t *testing.T) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			eachSite(t, func(t *testing.T, s *site) {
 				text, err := os.ReadFile(filepath.Join("..", "docs", page))
-				s.check(err)
+				s.Check(err)
 				if bytes.Contains(text, []byte(usualAddress)) {
 					text = bytes.ReplaceAll(text, []byte(usualAddress), []byte(s.server()))
 				} else {
-					s.dispatcher()
+					s.Dispatcher()
 				}
 				ran := 0
 				for _, block := range fencedBlock.FindAllStringSubmatch(string(text), -1) {
 					if language, file, body := block[1], block[2], block[3]; file != "" {
-						s.write(file, body)
+						s.Write(file, body)
 					} else if language == "console" {
 						ran += s.play(body)
 					}
@@ -59,15 +59,15 @@ func TestDocs(t *testing.T) {
 
 // server runs a whole installation until the test ends, and gives its address.
 func (s *site) server() string {
-	j := s.start("bose", "serve", "--dispatch", "--listen", "127.0.0.1:0")
-	s.t.Cleanup(func() {
-		if code := j.stop(syscall.SIGTERM); code != 0 || s.t.Failed() {
-			s.t.Errorf("the server exited with %d:\n%s", code, &j.stderr)
+	j := s.Start("bose", "serve", "--dispatch", "--listen", "127.0.0.1:0")
+	s.T.Cleanup(func() {
+		if code := j.Stop(syscall.SIGTERM); code != 0 || s.T.Failed() {
+			s.T.Errorf("the server exited with %d:\n%s", code, &j.Stderr)
 		}
 	})
 	var ready []string
-	s.until("the server is ready", func() bool {
-		ready = regexp.MustCompile(`url=(\S+) `).FindStringSubmatch(j.stderr.String())
+	s.Until("the server is ready", func() bool {
+		ready = regexp.MustCompile(`url=(\S+) `).FindStringSubmatch(j.Stderr.String())
 		return ready != nil
 	})
 	return ready[1]
@@ -112,15 +112,15 @@ func (s *site) play(transcript string) int {
 	steps := strings.Split("\n"+transcript, "\n$ ")[1:]
 	for _, step := range steps {
 		line, want, _ := strings.Cut(step, "\n")
-		shell := s.start("/bin/sh", "-c", "exec 2>&1; "+line)
-		code, got := shell.wait(), shell.stdout.String()
+		shell := s.Start("/bin/sh", "-c", "exec 2>&1; "+line)
+		code, got := shell.Wait(), shell.Stdout.String()
 		pattern := strings.ReplaceAll(regexp.QuoteMeta(evenedOut(want)), `\.\.\.`, ".*")
 		if !regexp.MustCompile("(?s)^"+pattern+"$").MatchString(evenedOut(got)) || code != 0 && !strings.Contains(want, "bose: ") {
-			s.t.Fatalf("$ %s\nexited with %d, and printed:\n%s\nThe page says:\n%s", line, code, got, want)
+			s.T.Fatalf("$ %s\nexited with %d, and printed:\n%s\nThe page says:\n%s", line, code, got, want)
 		}
-		s.until("nothing is due", func() bool {
+		s.Until("nothing is due", func() bool {
 			var status struct{ Queue struct{ Due int } }
-			s.json(&status, "status")
+			s.JSON(&status, "status")
 			return status.Queue.Due == 0
 		})
 	}

@@ -22,13 +22,13 @@ func TestFlowTests(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			home := t.TempDir()
-			s := newSite(t, home, config.DB{Driver: config.SQLite, Path: filepath.Join(home, "store.db")})
-			s.write("env/db.ini", "[time]\nzone = America/Los_Angeles\n")
+			s := siteAt(t, home, config.DB{Driver: config.SQLite, Path: filepath.Join(home, "store.db")})
+			s.Write("env/db.ini", "[time]\nzone = America/Los_Angeles\n")
 			folder, err := filepath.Abs(folder)
-			s.check(err)
-			run := s.start("bose", "test", folder)
-			if code := run.wait(); code != 0 || run.stderr.String() != "" {
-				t.Errorf("exit code %d\n%s%s", code, &run.stdout, &run.stderr)
+			s.Check(err)
+			run := s.Start("bose", "test", folder)
+			if code := run.Wait(); code != 0 || run.Stderr.String() != "" {
+				t.Errorf("exit code %d\n%s%s", code, &run.Stdout, &run.Stderr)
 			}
 		})
 	}
@@ -37,10 +37,10 @@ func TestFlowTests(t *testing.T) {
 // The tests below give the examples the real parts that their own tests stub.
 
 func (s *site) compileExample(name string) {
-	s.t.Helper()
+	s.T.Helper()
 	path, err := filepath.Abs(filepath.Join("..", "scripts", name))
-	s.check(err)
-	s.ok("bose", "compile", path)
+	s.Check(err)
+	s.OK("bose", "compile", path)
 }
 
 func TestExampleIsCalledBackBeforeItSleeps(t *testing.T) {
@@ -59,19 +59,19 @@ func TestExampleIsCalledBackBeforeItSleeps(t *testing.T) {
 		}))
 		t.Cleanup(service.Close)
 		s.compileExample("http_callback.spl")
-		s.ok("bose", "start", "http_callback.spl", "chk 1", "--data", fmt.Sprintf(`{"url": %q, "customer": "佐藤 & Co"}`, service.URL))
-		s.dispatcher()
+		s.OK("bose", "start", "http_callback.spl", "chk 1", "--data", fmt.Sprintf(`{"url": %q, "customer": "佐藤 & Co"}`, service.URL))
+		s.Dispatcher()
 		select {
 		case form := <-asked:
 			if form[0] != "佐藤 & Co" {
 				t.Errorf("the service was asked about %q", form[0])
 			}
-			s.ok("subprocess_continue", form[1], form[2], "--data", `{"score": 720}`)
+			s.OK("subprocess_continue", form[1], form[2], "--data", `{"score": 720}`)
 			close(answered)
-		case <-s.context().Done():
+		case <-s.Context().Done():
 			t.Fatal("the service was never asked")
 		}
-		if got := s.ok("bose", "wait", "chk 1"); got != "720\n" {
+		if got := s.OK("bose", "wait", "chk 1"); got != "720\n" {
 			t.Errorf("the result is %q", got)
 		}
 	})
@@ -90,8 +90,8 @@ func TestExampleCompensatesOverHTTP(t *testing.T) {
 		}))
 		t.Cleanup(shop.Close)
 		s.compileExample("order_saga.spl")
-		s.ok("bose", "start", "order_saga.spl", "o", "--data", fmt.Sprintf(`{"shop": %q, "item": "tea", "amount": 4200}`, shop.URL))
-		s.settle()
+		s.OK("bose", "start", "order_saga.spl", "o", "--data", fmt.Sprintf(`{"shop": %q, "item": "tea", "amount": 4200}`, shop.URL))
+		s.Settle()
 		mu.Lock()
 		defer mu.Unlock()
 		if want := []string{"o:reserve", "o:charge", "o:refund", "o:release"}; !slices.Equal(keys, want) {
@@ -102,13 +102,13 @@ func TestExampleCompensatesOverHTTP(t *testing.T) {
 
 func TestExampleSendsMail(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
-		s.write("sendmail", "#!/bin/sh\ncat >>\"$0.out\"\n")
-		s.write("env/db.ini", "[mail]\nfrom = shop@example.com\nsendmail = "+s.path("sendmail")+"\n")
+		s.Write("sendmail", "#!/bin/sh\ncat >>\"$0.out\"\n")
+		s.Write("env/db.ini", "[mail]\nfrom = shop@example.com\nsendmail = "+s.Path("sendmail")+"\n")
 		s.compileExample("overdue_mail.spl")
-		s.ok("bose", "start", "overdue_mail.spl", "inv_1", "--data", `{"name": "Yamada", "address": "yamada@example.com", "amount": 48000}`)
-		s.settle()
-		mail, err := os.ReadFile(s.path("sendmail.out"))
-		s.check(err)
+		s.OK("bose", "start", "overdue_mail.spl", "inv_1", "--data", `{"name": "Yamada", "address": "yamada@example.com", "amount": 48000}`)
+		s.Settle()
+		mail, err := os.ReadFile(s.Path("sendmail.out"))
+		s.Check(err)
 		for _, want := range []string{"yamada@example.com", "Subject: Invoice inv_1", "Please pay 48000 yen"} {
 			if !strings.Contains(string(mail), want) {
 				t.Errorf("the mail lacks %q:\n%s", want, mail)

@@ -12,28 +12,28 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/config"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 	schema "github.com/bose-workflow/bose/sql"
 )
 
 // eachFormat1Site runs test on the stores of testdata/format1, after the documented upgrade step.
 func eachFormat1Site(t *testing.T, test func(t *testing.T, s *site)) {
 	t.Parallel()
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		t.Parallel()
-		s := &site{t: t, home: t.TempDir(), db: db}
-		s.write("env/db.ini", "[time]\nzone = Asia/Tokyo\n")
+		s := &site{testkit.NewSite(t, db)}
+		s.Write("env/db.ini", "[time]\nzone = Asia/Tokyo\n")
 		dump, err := os.ReadFile("testdata/format1/" + db.Driver + ".sql")
-		s.check(err)
+		s.Check(err)
 		statements := []string{string(dump)}
 		if db.Driver == config.MySQL { // its dump has rows only, since each kind of server spells the tables differently
 			statements = append(schema.Migrations(db.Driver)[0], statements...)
 		}
-		pool := s.sql()
+		pool := s.SQL()
 		_, err = pool.Exec(strings.Join(statements, ";\n"))
-		s.check(err)
-		s.check(pool.Close())
-		s.ok("bose", "init")
+		s.Check(err)
+		s.Check(pool.Close())
+		s.OK("bose", "init")
 		test(t, s)
 	})
 }
@@ -47,15 +47,15 @@ func TestAStoreOfFormat1FinishesEveryKindOfWait(t *testing.T) {
 func TestProcessesOfFormat1MoveToANewVersion(t *testing.T) {
 	eachFormat1Site(t, func(t *testing.T, s *site) {
 		source, err := os.ReadFile("testdata/format1/waits.spl")
-		s.check(err)
-		s.compile("waits.spl", strings.NewReplacer(
+		s.Check(err)
+		s.Compile("waits.spl", strings.NewReplacer(
 			"// The start's", "\n\n// The start's",
 			`flow_sleep(); return "left";`, `try (e) { flow_sleep(); catch CancelEx: } return "gone";`,
 			"return count += n;", "return count += n * (n > 1 ? step : 1);",
 			"count = 0;", "count = 0, step = 1;",
 			"[count, basket.items]", "[basket.items, count]",
 		).Replace(string(source)))
-		s.ok("bose", "upgrade", "--script", "waits.spl")
+		s.OK("bose", "upgrade", "--script", "waits.spl")
 		finishFormat1(t, s, map[string]string{"holder": `"gone"`, "nested": `[["green","brown"],3]`, "floats": "[110,0,1]"})
 	})
 }
@@ -67,7 +67,7 @@ func finishFormat1(t *testing.T, s *site, others map[string]string) {
 		"task": "for the task claim", "waiter": "for the lock door", "parent": "for the process child", "parked": "for the lock door",
 	} {
 		var shown struct{ Waiting string }
-		if s.json(&shown, "show", id); !strings.Contains(shown.Waiting, want) {
+		if s.JSON(&shown, "show", id); !strings.Contains(shown.Waiting, want) {
 			t.Errorf("%s waits %q, want %q", id, shown.Waiting, want)
 		}
 	}
@@ -77,8 +77,8 @@ func finishFormat1(t *testing.T, s *site, others map[string]string) {
 		_, _ = fmt.Fprint(w, r.Method, " ", r.URL, " ", r.Header.Get("X-Order"), " ", string(body))
 	}))
 	defer shop.Close()
-	s.write("ready", "ran")
-	s.start("/usr/bin/env", "HTTP_PROXY="+shop.URL, "dispatcher")
+	s.Write("ready", "ran")
+	s.Start("/usr/bin/env", "HTTP_PROXY="+shop.URL, "dispatcher")
 
 	for _, command := range []string{
 		"continue sleep main --set x=1", "continue far_timer main", "send message second 2", "send message first 3 --key once",
@@ -87,7 +87,7 @@ func finishFormat1(t *testing.T, s *site, others map[string]string) {
 		"continue slot_1 main", "continue slot_2 main", "continue slot_3 main", "continue created_lock main", "continue child main --set k=1",
 		`send cancelled undone "undone"`, "retry failed --code parcels=3", `send nested rice "brown"`, "continue floats main", "continue guessed main",
 	} {
-		s.ok("bose", strings.Fields(command)...)
+		s.OK("bose", strings.Fields(command)...)
 	}
 	for _, process := range [][2]string{
 		{"sleep", `"x = \"1\";"`}, {"timer", "1"}, {"far_timer", "0"}, {"message", `"21"`}, {"timeout", `"late"`},
@@ -98,25 +98,25 @@ func finishFormat1(t *testing.T, s *site, others map[string]string) {
 		{"floats"},
 	} {
 		id, want := process[0], cmp.Or(others[process[0]], process[1])
-		if got := s.ok("bose", "wait", id); got != want+"\n" {
+		if got := s.OK("bose", "wait", id); got != want+"\n" {
 			t.Errorf("%s gave %s, want %s", id, got, want)
 		}
 	}
-	s.ok("bose", "unlock", "door") // the parked start keeps it, as the lock of a start outlives its process
-	s.ok("bose", "wait", "timer_and_lock")
+	s.OK("bose", "unlock", "door") // the parked start keeps it, as the lock of a start outlives its process
+	s.OK("bose", "wait", "timer_and_lock")
 
-	if j := s.start("bose", "wait", "guessed"); j.wait() != 1 || !strings.Contains(j.stderr.String(), "to_number") {
-		t.Errorf("arithmetic on text gave %q %q, want an incident that names to_number", &j.stdout, &j.stderr)
+	if j := s.Start("bose", "wait", "guessed"); j.Wait() != 1 || !strings.Contains(j.Stderr.String(), "to_number") {
+		t.Errorf("arithmetic on text gave %q %q, want an incident that names to_number", &j.Stdout, &j.Stderr)
 	}
-	if j := s.start("bose", "wait", "cancelled"); j.wait() != 1 || !strings.Contains(j.stderr.String(), "cancelled") {
-		t.Errorf("the cancelled process gave %q %q", &j.stdout, &j.stderr)
+	if j := s.Start("bose", "wait", "cancelled"); j.Wait() != 1 || !strings.Contains(j.Stderr.String(), "cancelled") {
+		t.Errorf("the cancelled process gave %q %q", &j.Stdout, &j.Stderr)
 	}
 	for id, want := range map[string]string{"done": "finished\n", "sleep": "asked\n", "nested": "tea=1 rice=3 ", "cancelled": "undone"} {
-		if got := s.ok("bose", "log", id); got != want {
+		if got := s.OK("bose", "log", id); got != want {
 			t.Errorf("%s wrote %q, want %q", id, got, want)
 		}
 	}
-	if got := s.ok("bose", "token", "list"); !strings.Contains(got, "reader") {
+	if got := s.OK("bose", "token", "list"); !strings.Contains(got, "reader") {
 		t.Errorf("the token is gone:\n%s", got)
 	}
 }
@@ -124,9 +124,9 @@ func finishFormat1(t *testing.T, s *site, others map[string]string) {
 // Format 1 read "0 0 */2 * 1" as odd days and also Mondays.
 func TestAScheduleOfFormat1KeepsItsTimes(t *testing.T) {
 	eachFormat1Site(t, func(t *testing.T, s *site) {
-		s.ok("bose", "schedule", "resume", "odd")
+		s.OK("bose", "schedule", "resume", "odd")
 		var schedules []struct{ Upcoming []time.Time }
-		s.json(&schedules, "schedule", "list", "--next", "30")
+		s.JSON(&schedules, "schedule", "list", "--next", "30")
 		next := schedules[0].Upcoming
 		if len(next) != 30 {
 			t.Fatalf("the next times are %v, want 30", next)

@@ -37,16 +37,16 @@ func TestMailThroughARelayWithItsOwnCertificate(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		issuer := httptest.NewTLSServer(nil)
 		issuer.Close()
-		s.write("relay.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw})))
+		s.Write("relay.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw})))
 		var encrypted atomic.Int32
 		relay := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) { return relaySession{c, &encrypted}, nil }))
 		relay.TLSConfig, relay.ErrorLog = &tls.Config{Certificates: issuer.TLS.Certificates}, log.New(io.Discard, "", 0)
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		s.check(err)
+		s.Check(err)
 		go func() { _ = relay.Serve(listener) }()
 		defer relay.Close()
 
-		s.write("mail.spl", `DEFINE_SUBPROCESS main() {
+		s.Write("mail.spl", `DEFINE_SUBPROCESS main() {
 			try (e) { send_mail(to: "a@example.com", subject: "hi"); write("sent"); catch MailEx: write(e.description); }
 		}`)
 		for settings, want := range map[string]string{
@@ -56,8 +56,8 @@ func TestMailThroughARelayWithItsOwnCertificate(t *testing.T) {
 			"tls = starttls":                 "set ca in the [mail] section",
 			"ca = mail.spl":                  "holds no certificate",
 		} {
-			s.write("env/db.ini", "[mail]\nfrom = b@example.com\nhost = "+listener.Addr().String()+"\n"+settings+"\n")
-			if got := s.ok("bose", "run", "mail.spl"); !strings.Contains(got, want) || (encrypted.Swap(0) == 1) != (want == "sent") {
+			s.Write("env/db.ini", "[mail]\nfrom = b@example.com\nhost = "+listener.Addr().String()+"\n"+settings+"\n")
+			if got := s.OK("bose", "run", "mail.spl"); !strings.Contains(got, want) || (encrypted.Swap(0) == 1) != (want == "sent") {
 				t.Errorf("with %q the flow wrote %q, want %q", settings, got, want)
 			}
 		}

@@ -18,30 +18,30 @@ var oldProcesses = flag.Int("old", 1000, "how many old processes the tests of pu
 
 // flood starts n processes of a script as an application would, and runs them until they wait.
 func (s *site) flood(script string, n int) {
-	s.t.Helper()
-	pool := s.sql()
+	s.T.Helper()
+	pool := s.SQL()
 	for from := 0; from < n; from += 1000 {
 		statement := "INSERT INTO bose_event (kind, process_id, script) VALUES "
 		for i := from; i < min(n, from+1000); i++ {
 			statement += fmt.Sprintf("('start', '%s-%d', '%[1]s.spl'),", script, i)
 		}
 		_, err := pool.Exec(statement[:len(statement)-1])
-		s.check(err)
+		s.Check(err)
 		if from%10_000 == 9000 { // so that no step runs out of patience
-			s.settle()
+			s.Settle()
 		}
 	}
-	s.settle()
+	s.Settle()
 }
 
 // medianLife runs new processes one after another, and gives the median time from start to result.
 func (s *site) medianLife(client *connectors.Client) time.Duration {
-	ctx, times := s.context(), make([]time.Duration, 31)
+	ctx, times := s.Context(), make([]time.Duration, 31)
 	for i := range times {
 		began := time.Now()
 		id, err := client.Start(ctx, "fresh", "", connectors.Trigger{})
-		s.check(err)
-		s.check(expectResult(ctx, client, id, "1"))
+		s.Check(err)
+		s.Check(expectResult(ctx, client, id, "1"))
 		times[i] = time.Since(began)
 	}
 	slices.Sort(times)
@@ -50,50 +50,50 @@ func (s *site) medianLife(client *connectors.Client) time.Duration {
 
 func TestAPurgeThatIsKilledBesideLiveWorkLeavesNothing(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
-		s.compile("old.spl", `DEFINE_SUBPROCESS main() { write("old\n"); }`)
-		s.compile("asleep.spl", `DEFINE_SUBPROCESS main() { flow_sleep_until("+1 year"); }`)
-		s.compile("fresh.spl", `DEFINE_SUBPROCESS main() { flow_checkpoint(); return 1; }`)
-		client, pool := s.client(), s.sql()
+		s.Compile("old.spl", `DEFINE_SUBPROCESS main() { write("old\n"); }`)
+		s.Compile("asleep.spl", `DEFINE_SUBPROCESS main() { flow_sleep_until("+1 year"); }`)
+		s.Compile("fresh.spl", `DEFINE_SUBPROCESS main() { flow_checkpoint(); return 1; }`)
+		client, pool := s.client(), s.SQL()
 		count := func(from string) (n int) {
-			s.check(pool.QueryRow("SELECT COUNT(*) FROM " + from).Scan(&n))
+			s.Check(pool.QueryRow("SELECT COUNT(*) FROM " + from).Scan(&n))
 			return n
 		}
 		timed := func(when string) {
-			daemon := s.dispatcher()
+			daemon := s.Dispatcher()
 			t.Logf("%s, a new process takes %v", when, s.medianLife(client))
-			daemon.stop(syscall.SIGTERM)
+			daemon.Stop(syscall.SIGTERM)
 		}
 		timed("in an empty store")
 		s.flood("old", *oldProcesses)
 		s.flood("asleep", *oldProcesses)
 		timed(fmt.Sprint("beside ", *oldProcesses, " ended and as many asleep"))
 
-		s.write("env/db.ini", "[dispatcher]\nsnapshot_mode = file\nsnapshot_dir = states\n")
-		s.write("old.spl", `DEFINE_SUBPROCESS main() { write("old\n"); flow_sleep(); }`)
-		s.ok("compile_script", "old.spl")
-		s.ok("process_start", "old", "forced")
-		s.settle()
-		s.ok("bose", "cancel", "forced", "--force") // which leaves its file to the purge
-		files := func() int { found, _ := filepath.Glob(s.path("states/*/*/*")); return len(found) }
+		s.Write("env/db.ini", "[dispatcher]\nsnapshot_mode = file\nsnapshot_dir = states\n")
+		s.Write("old.spl", `DEFINE_SUBPROCESS main() { write("old\n"); flow_sleep(); }`)
+		s.OK("compile_script", "old.spl")
+		s.OK("process_start", "old", "forced")
+		s.Settle()
+		s.OK("bose", "cancel", "forced", "--force") // which leaves its file to the purge
+		files := func() int { found, _ := filepath.Glob(s.Path("states/*/*/*")); return len(found) }
 		if files() != 1 {
 			t.Fatalf("there are %d snapshot files", files())
 		}
 
-		daemon := s.dispatcher()
+		daemon := s.Dispatcher()
 		const old = "bose_process WHERE script = 'old.spl'"
-		purge := s.start("delete_log", "--older-than", "0", "--script", "old")
-		for count("bose_process WHERE process_id = 'old-0'") > 0 && !purge.hasEnded() {
+		purge := s.Start("delete_log", "--older-than", "0", "--script", "old")
+		for count("bose_process WHERE process_id = 'old-0'") > 0 && purge.Running() {
 			time.Sleep(time.Millisecond)
 		}
-		purge.stop(syscall.SIGKILL)
+		purge.Stop(syscall.SIGKILL)
 		left := count(old)
 		t.Logf("the purge was killed with %d processes to go", left)
 
 		began, ended, slowest := time.Now(), 0, time.Duration(0)
-		purge = s.start("delete_log", "--older-than", "0", "--script", "old")
+		purge = s.Start("delete_log", "--older-than", "0", "--script", "old")
 		var live errgroup.Group
 		live.Go(func() error {
-			for ; ended == 0 || !purge.hasEnded(); ended++ {
+			for ; ended == 0 || purge.Running(); ended++ {
 				at := time.Now()
 				id, err := client.Start(t.Context(), "fresh", "", connectors.Trigger{})
 				if err == nil {
@@ -105,12 +105,12 @@ func TestAPurgeThatIsKilledBesideLiveWorkLeavesNothing(t *testing.T) {
 			}
 			return nil
 		})
-		code := purge.wait()
-		s.check(live.Wait())
+		code := purge.Wait()
+		s.Check(live.Wait())
 		t.Logf("the rest took %v, while %d new processes ended, the slowest in %v", time.Since(began), ended, slowest)
-		daemon.stop(syscall.SIGTERM) // it removes an ended process's file only after the commit that the client saw
+		daemon.Stop(syscall.SIGTERM) // it removes an ended process's file only after the commit that the client saw
 		if code != 0 || count(old) != 0 || files() != 0 || count("bose_process WHERE status = 'sleeping'") != *oldProcesses {
-			t.Errorf("%d processes and %d files are left\n%s%s", count(old), files(), &purge.stdout, &purge.stderr)
+			t.Errorf("%d processes and %d files are left\n%s%s", count(old), files(), &purge.Stdout, &purge.Stderr)
 		}
 		for _, table := range []string{"bose_log", "bose_event"} {
 			if n := count(table + " t WHERE NOT EXISTS (SELECT 1 FROM bose_process p WHERE p.process_key = t.process_key)"); n > 0 {
@@ -118,13 +118,4 @@ func TestAPurgeThatIsKilledBesideLiveWorkLeavesNothing(t *testing.T) {
 			}
 		}
 	})
-}
-
-func (j *job) hasEnded() bool {
-	select {
-	case <-j.ended:
-		return true
-	default:
-		return false
-	}
 }

@@ -32,17 +32,17 @@ func TestEveryPrintedInstantReadsBackAsItself(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			eachClockedSite(t, name, func(t *testing.T, s *clockedSite) {
 				zone, err := time.LoadLocation(name)
-				s.check(err)
+				s.Check(err)
 				instants := aroundChanges(zone, 40)
-				s.compile("read_back.spl", readBack)
+				s.Compile("read_back.spl", readBack)
 				var seconds []int64
 				for _, at := range instants {
 					seconds = append(seconds, at.Unix())
 				}
 				data, err := json.Marshal(seconds)
-				s.check(err)
-				s.ok("bose", "start", "read_back", "--data", string(data))
-				if got, want := s.settle(), fmt.Sprintln("checked", 4*len(instants)); got != want {
+				s.Check(err)
+				s.OK("bose", "start", "read_back", "--data", string(data))
+				if got, want := s.Settle(), fmt.Sprintln("checked", 4*len(instants)); got != want {
 					t.Fatalf("the script wrote:\n%s", got)
 				}
 				for i, at := range instants[:6] {
@@ -67,7 +67,7 @@ func aroundChanges(zone *time.Location, n int) (instants []time.Time) {
 
 // checkCommandsAt has commands and a flow print the instant, and gives what they print to bose when.
 func (s *clockedSite) checkCommandsAt(id string, at time.Time) {
-	s.t.Helper()
+	s.T.Helper()
 	s.now = at.Add(-time.Hour)
 	epoch := fmt.Sprint("epoch ", at.Unix())
 	s.bose("start", "tick", id, "--at", epoch)
@@ -82,9 +82,9 @@ func (s *clockedSite) checkCommandsAt(id string, at time.Time) {
 	for _, output := range append(printed, waiting) {
 		text := printedInstant.FindString(output)
 		var read struct{ Time time.Time }
-		s.check(json.Unmarshal([]byte(s.bose("when", text, "--json")), &read))
+		s.Check(json.Unmarshal([]byte(s.bose("when", text, "--json")), &read))
 		if !read.Time.Equal(at) {
-			s.t.Errorf("%v was printed as %q, which reads as %v", at, text, read.Time)
+			s.T.Errorf("%v was printed as %q, which reads as %v", at, text, read.Time)
 		}
 	}
 	s.now = at

@@ -10,13 +10,13 @@ import (
 
 	"github.com/bose-workflow/bose/connectors"
 	"github.com/bose-workflow/bose/internal/config"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 func eachStore(b *testing.B, benchmark func(b *testing.B, s *site)) {
-	b.Run(config.SQLite, func(b *testing.B) { benchmark(b, newSite(b, b.TempDir(), testdb.SQLite(b))) })
+	b.Run(config.SQLite, func(b *testing.B) { benchmark(b, newSite(b, testkit.SQLite(b))) })
 	b.Run(config.MySQL, func(b *testing.B) {
-		benchmark(b, newSite(b, b.TempDir(), testdb.Private(b, testdb.Options{Durable: true}).Database(b)))
+		benchmark(b, newSite(b, testkit.PrivateServer(b, testkit.ServerOptions{Durable: true}).Database(b)))
 	})
 }
 
@@ -25,23 +25,23 @@ func eachStore(b *testing.B, benchmark func(b *testing.B, s *site)) {
 func BenchmarkBesideEndlessLoops(b *testing.B) {
 	const workers, loops = 4, 16
 	eachStore(b, func(b *testing.B, s *site) {
-		s.compile("spin.spl", spinner)
-		s.compile("quick.spl", `DEFINE_SUBPROCESS main() { return 1; }`)
-		daemon, client, ctx := s.dispatcher("--workers", fmt.Sprint(workers)), s.client(), s.context()
-		defer daemon.stop(syscall.SIGKILL)
+		s.Compile("spin.spl", spinner)
+		s.Compile("quick.spl", `DEFINE_SUBPROCESS main() { return 1; }`)
+		daemon, client, ctx := s.Dispatcher("--workers", fmt.Sprint(workers)), s.client(), s.Context()
+		defer daemon.Stop(syscall.SIGKILL)
 		start := func(script string) string {
 			id, err := client.Start(ctx, script, "", connectors.Trigger{})
-			s.check(err)
+			s.Check(err)
 			return id
 		}
 		for range loops {
 			start("spin")
 		}
-		s.until("every loop runs", func() bool { return len(s.lines("busy")) == loops })
+		s.Until("every loop runs", func() bool { return len(s.lines("busy")) == loops })
 		var worst time.Duration
 		for b.Loop() {
 			began := time.Now()
-			s.check(expectResult(ctx, client, start("quick"), "1"))
+			s.Check(expectResult(ctx, client, start("quick"), "1"))
 			worst = max(worst, time.Since(began))
 		}
 		b.ReportMetric(worst.Seconds()*1000, "worst-ms")
@@ -53,7 +53,7 @@ func BenchmarkBesideEndlessLoops(b *testing.B) {
 func BenchmarkTwoDispatchers(b *testing.B) {
 	const turns, turnTime = 300, 20 * time.Millisecond
 	eachStore(b, func(b *testing.B, s *site) {
-		s.compile("work.spl", `DEFINE_SUBPROCESS main() {
+		s.Compile("work.spl", `DEFINE_SUBPROCESS main() {
 			var sum = 0, rounds = flow_get_resume_data();
 			for (var i = 0; i < rounds; i++) sum += i % 7;
 			return sum;
@@ -62,23 +62,23 @@ func BenchmarkTwoDispatchers(b *testing.B) {
 		// drain queues turns, and gives the time and the processor time in which dispatchers do them all.
 		drain := func(dispatchers, turns, rounds int) (took, computed time.Duration) {
 			var starts errgroup.Group
-			for ctx := s.context(); turns > 0; turns-- {
+			for ctx := s.Context(); turns > 0; turns-- {
 				starts.Go(func() error {
 					_, err := client.Start(ctx, "work", "", connectors.Trigger{Data: fmt.Sprint(rounds)})
 					return err
 				})
 			}
-			s.check(starts.Wait())
+			s.Check(starts.Wait())
 			began := time.Now()
-			var daemons []*job
+			var daemons []*testkit.Job
 			for range dispatchers {
-				daemons = append(daemons, s.start("/usr/bin/env", "GOMAXPROCS=1", "dispatcher", "--until-idle"))
+				daemons = append(daemons, s.Start("/usr/bin/env", "GOMAXPROCS=1", "dispatcher", "--until-idle"))
 			}
 			for _, d := range daemons {
-				if code := d.wait(); code != 0 {
-					b.Fatalf("a dispatcher exited with %d:\n%s", code, &d.stderr)
+				if code := d.Wait(); code != 0 {
+					b.Fatalf("a dispatcher exited with %d:\n%s", code, &d.Stderr)
 				}
-				computed += d.cmd.ProcessState.UserTime()
+				computed += d.Cmd.ProcessState.UserTime()
 			}
 			return time.Since(began), computed
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/bose-workflow/bose/dispatcher"
 	"github.com/bose-workflow/bose/internal/cli"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // A clockedSite is a site whose commands and dispatchers run at times that the test picks.
@@ -25,9 +26,9 @@ type clockedSite struct {
 // eachClockedSite gives test a site in a zone, with tick.spl, which writes the time, and hold.spl, which sleeps.
 func eachClockedSite(t *testing.T, zone string, test func(*testing.T, *clockedSite)) {
 	eachSite(t, func(t *testing.T, s *site) {
-		s.write("env/db.ini", "[time]\nzone = "+zone+"\n")
-		s.write("tick.spl", `DEFINE_SUBPROCESS main() { write(flow_get_current_time() ~ "\n"); }`)
-		s.write("hold.spl", `DEFINE_SUBPROCESS main() { write("begun\n"); flow_sleep(); }`)
+		s.Write("env/db.ini", "[time]\nzone = "+zone+"\n")
+		s.Write("tick.spl", `DEFINE_SUBPROCESS main() { write(flow_get_current_time() ~ "\n"); }`)
+		s.Write("hold.spl", `DEFINE_SUBPROCESS main() { write("begun\n"); flow_sleep(); }`)
 		c := &clockedSite{site: s, now: time.Now()}
 		c.bose("compile", "tick.spl", "hold.spl")
 		test(t, c)
@@ -35,58 +36,58 @@ func eachClockedSite(t *testing.T, zone string, test func(*testing.T, *clockedSi
 }
 
 func (s *clockedSite) at(instant string) *clockedSite {
-	s.t.Helper()
+	s.T.Helper()
 	var err error
 	s.now, err = time.Parse(time.RFC3339, instant)
-	s.check(err)
+	s.Check(err)
 	return s
 }
 
 func (s *clockedSite) clock() time.Time { return s.now }
 
 func (s *clockedSite) bose(args ...string) string {
-	s.t.Helper()
-	var out sharedText
-	settings := map[string]string{"BOSE_HOME": s.home, "BOSE_DB": s.db.URL()}
-	env := cli.Env{Stdout: &out, Stderr: &out, Dir: s.home, Clock: s.clock, Getenv: func(name string) string { return settings[name] }}
-	if code := cli.Run(s.context(), env, append([]string{"bose"}, args...)); code != 0 {
-		s.t.Fatalf("bose %q exited with %d\n%s", args, code, &out)
+	s.T.Helper()
+	var out testkit.Output
+	settings := map[string]string{"BOSE_HOME": s.Home, "BOSE_DB": s.DB.URL()}
+	env := cli.Env{Stdout: &out, Stderr: &out, Dir: s.Home, Clock: s.clock, Getenv: func(name string) string { return settings[name] }}
+	if code := cli.Run(s.Context(), env, append([]string{"bose"}, args...)); code != 0 {
+		s.T.Fatalf("bose %q exited with %d\n%s", args, code, &out)
 	}
 	return out.String()
 }
 
 // serves runs two dispatchers together until they are idle, and checks the lines that scripts write.
 func (s *clockedSite) serves(want ...string) {
-	s.t.Helper()
-	var out sharedText
+	s.T.Helper()
+	var out testkit.Output
 	var both sync.WaitGroup
 	var failures [2]error
 	for i := range failures {
-		d, err := dispatcher.New(dispatcher.Options{Home: s.home, DB: s.db.URL(), UntilIdle: true, Output: &out, Now: s.clock})
-		s.check(err)
-		ctx := s.context()
+		d, err := dispatcher.New(dispatcher.Options{Home: s.Home, DB: s.DB.URL(), UntilIdle: true, Output: &out, Now: s.clock})
+		s.Check(err)
+		ctx := s.Context()
 		both.Go(func() { failures[i] = d.Run(ctx) })
 	}
 	both.Wait()
-	s.check(errors.Join(failures[:]...))
+	s.Check(errors.Join(failures[:]...))
 	got := strings.FieldsFunc(out.String(), func(r rune) bool { return r == '\n' })
 	if !slices.Equal(got, want) {
-		s.t.Fatalf("at %s the scripts wrote (-want +got):\n%s", s.now, cmp.Diff(want, got))
+		s.T.Fatalf("at %s the scripts wrote (-want +got):\n%s", s.now, cmp.Diff(want, got))
 	}
 }
 
 // lists checks a schedule's status and its next time, which is "" for none.
 func (s *clockedSite) lists(name string, status schedules.Status, next string) schedules.Schedule {
-	s.t.Helper()
+	s.T.Helper()
 	var all []schedules.Schedule
-	s.check(json.Unmarshal([]byte(s.bose("schedule", "list", "--json")), &all))
+	s.Check(json.Unmarshal([]byte(s.bose("schedule", "list", "--json")), &all))
 	found := all[slices.IndexFunc(all, func(one schedules.Schedule) bool { return one.Name == name })]
 	got := ""
 	if !found.Next.IsZero() {
 		got = found.Next.Format(time.RFC3339)
 	}
 	if found.Status != status || got != next {
-		s.t.Fatalf("%s is %s and next due at %q, want %s and %q", name, found.Status, got, status, next)
+		s.T.Fatalf("%s is %s and next due at %q, want %s and %q", name, found.Status, got, status, next)
 	}
 	return found
 }
@@ -158,17 +159,17 @@ func TestScheduleOverlapsAndPauses(t *testing.T) {
 func TestScheduleFollowsAnEditedCalendar(t *testing.T) {
 	eachClockedSite(t, "Asia/Tokyo", func(_ *testing.T, s *clockedSite) {
 		const file = "env/calendars/office.cnf"
-		s.write(file, "Base = jp\n")
+		s.Write(file, "Base = jp\n")
 		s.at("2027-03-01T00:00:00+09:00").bose("schedule", "add", "closing", "tick", "0:1*0:-1:17:0:0*PWD", "--calendar", "office")
 		s.lists("closing", schedules.Active, "2027-03-31T17:00:00+09:00")
-		s.write(file, "Base = jp\n*Holiday\n2027-03-31 = Stocktaking\n")
+		s.Write(file, "Base = jp\n*Holiday\n2027-03-31 = Stocktaking\n")
 		s.at("2027-03-30T17:00:00+09:00").serves("2027/03/30 17:00:00")
 		s.at("2027-03-31T17:00:00+09:00").serves()
 
-		s.write(file, "Base = nowhere\n")
+		s.Write(file, "Base = nowhere\n")
 		s.at("2027-04-30T17:00:00+09:00").serves()
 		s.lists("closing", schedules.Errored, "")
-		s.write(file, "Base = jp\n")
+		s.Write(file, "Base = jp\n")
 		s.at("2027-05-01T08:00:00+09:00").serves("2027/05/01 08:00:00")
 		s.lists("closing", schedules.Active, "2027-05-31T17:00:00+09:00")
 	})

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,7 +18,7 @@ import (
 
 	"github.com/bose-workflow/bose/dispatcher"
 	"github.com/bose-workflow/bose/internal/config"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // TestScripts runs testdata/*.txtar on both stores, each in a site whose home is
@@ -37,11 +38,7 @@ func TestScripts(t *testing.T) {
 	}
 	for _, file := range files {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
-			t.Parallel()
-			testdb.Each(t, func(t *testing.T, db config.DB) {
-				t.Parallel()
-				runScript(t, file, db)
-			})
+			testkit.EachDBInParallel(t, func(t *testing.T, db config.DB) { runScript(t, file, db) })
 		})
 	}
 }
@@ -50,14 +47,14 @@ func runScript(t *testing.T, file string, db config.DB) {
 	var s *site
 	testscript.Run(t, testscript.Params{
 		Files:    []string{file},
-		Deadline: time.Now().Add(3 * patience),
+		Deadline: time.Now().Add(3 * testkit.Patience),
 		Setup: func(env *testscript.Env) error {
-			s = newSite(t, env.WorkDir, db)
-			env.Vars = append(env.Vars, s.environ()...)
+			s = siteAt(t, env.WorkDir, db)
+			env.Vars = append(env.Vars, s.Environ()...)
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
-			if name != config.SQLite && name != config.MySQL {
+			if !slices.Contains(testkit.Drivers(), name) {
 				return false, fmt.Errorf("unknown condition %q", name)
 			}
 			return name == db.Driver, nil
@@ -68,7 +65,7 @@ func runScript(t *testing.T, file string, db config.DB) {
 			"json":   command(1, checkJSON),
 			"keep":   command(1, keep),
 			"settle": command(0, func(ts *testscript.TestScript, args []string) { settle(ts, s, args) }),
-			"sql":    command(1, func(ts *testscript.TestScript, args []string) { query(ts, s.sql(), args[0]) }),
+			"sql":    command(1, func(ts *testscript.TestScript, args []string) { query(ts, s.SQL(), args[0]) }),
 		},
 	})
 }
@@ -95,13 +92,9 @@ func exits(ts *testscript.TestScript, args []string) {
 
 func until(ts *testscript.TestScript, args []string) {
 	want := regexp.MustCompile("(?m)" + args[0])
-	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
-		if ts.Exec(args[1], args[2:]...) == nil && want.MatchString(ts.ReadFile("stdout")) {
-			return
-		}
-		if time.Now().After(deadline) {
-			ts.Fatalf("the output never matched %s", args[0])
-		}
+	matches := func() bool { return ts.Exec(args[1], args[2:]...) == nil && want.MatchString(ts.ReadFile("stdout")) }
+	if !testkit.Within(testkit.Patience, 50*time.Millisecond, matches) {
+		ts.Fatalf("the output never matched %s", args[0])
 	}
 }
 
@@ -117,10 +110,10 @@ func settle(ts *testscript.TestScript, s *site, args []string) {
 	now, err := time.Parse(time.RFC3339, args[0])
 	ts.Check(err)
 	d, err := dispatcher.New(dispatcher.Options{
-		Home: s.home, DB: s.db.URL(), UntilIdle: true, Output: ts.Stdout(), Now: func() time.Time { return now },
+		Home: s.Home, DB: s.DB.URL(), UntilIdle: true, Output: ts.Stdout(), Now: func() time.Time { return now },
 	})
 	ts.Check(err)
-	ts.Check(d.Run(s.context()))
+	ts.Check(d.Run(s.Context()))
 }
 
 func checkJSON(ts *testscript.TestScript, args []string) {
@@ -168,21 +161,9 @@ func query(ts *testscript.TestScript, db *sql.DB, statement string) {
 		ts.Check(err)
 		return
 	}
-	rows, err := db.Query(statement)
+	rows, err := testkit.Rows(db, statement)
 	ts.Check(err)
-	defer rows.Close()
-	columns, err := rows.Columns()
-	ts.Check(err)
-	for rows.Next() {
-		targets, texts := make([]any, len(columns)), make([]string, len(columns))
-		for i := range targets {
-			targets[i] = new(sql.NullString)
-		}
-		ts.Check(rows.Scan(targets...))
-		for i, target := range targets {
-			texts[i] = target.(*sql.NullString).String
-		}
-		fmt.Fprintln(out, strings.Join(texts, "|"))
+	for _, row := range rows {
+		fmt.Fprintln(out, strings.Join(row, "|"))
 	}
-	ts.Check(rows.Err())
 }

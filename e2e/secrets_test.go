@@ -63,8 +63,8 @@ func (e *echoServer) saw(text string) bool {
 
 // withSecrets gives the site a folder of secrets, which lies outside its home.
 func (s *site) withSecrets(more string) (dir string) {
-	dir = s.t.TempDir()
-	s.write("env/db.ini", "[secrets]\ndir = "+dir+"\n"+more)
+	dir = s.T.TempDir()
+	s.Write("env/db.ini", "[secrets]\ndir = "+dir+"\n"+more)
 	return dir
 }
 
@@ -110,24 +110,24 @@ function main() {
 func TestAPlantedSecretIsFoundNowhere(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		server, out := newEchoServer(t), t.TempDir()
-		s.write("sendmail", "#!/bin/sh\ncat >"+out+"/mail\n")
-		dir := s.withSecrets("[mail]\nfrom = bose@example.com\nsendmail = " + s.path("sendmail") + "\n")
-		s.check(os.WriteFile(filepath.Join(dir, "planted_file"), []byte(fileKey+"\n"), 0o600))
-		s.check(os.WriteFile(filepath.Join(dir, "hook"), []byte(server.URL+"/hook/"+fileCore), 0o600))
-		s.compile("planted.spl", strings.NewReplacer("BASE", server.URL, "OUT", out).Replace(plantedFlow))
-		s.env = []string{"PLANTED_KEY=" + envKey}
-		dispatcher := s.dispatcher()
+		s.Write("sendmail", "#!/bin/sh\ncat >"+out+"/mail\n")
+		dir := s.withSecrets("[mail]\nfrom = bose@example.com\nsendmail = " + s.Path("sendmail") + "\n")
+		s.Check(os.WriteFile(filepath.Join(dir, "planted_file"), []byte(fileKey+"\n"), 0o600))
+		s.Check(os.WriteFile(filepath.Join(dir, "hook"), []byte(server.URL+"/hook/"+fileCore), 0o600))
+		s.Compile("planted.spl", strings.NewReplacer("BASE", server.URL, "OUT", out).Replace(plantedFlow))
+		s.Env = []string{"PLANTED_KEY=" + envKey}
+		dispatcher := s.Dispatcher()
 
-		s.ok("bose", "start", "planted", "p")
+		s.OK("bose", "start", "planted", "p")
 		shows := func(text string, args ...string) func() bool {
-			return func() bool { return strings.Contains(s.ok("bose", args...), text) }
+			return func() bool { return strings.Contains(s.OK("bose", args...), text) }
 		}
-		s.until("the first incident", shows("error", "ps"))
+		s.Until("the first incident", shows("error", "ps"))
 		for _, line := range []string{"trying again", "printf: it ended", "echo: it ended with status 3", "asks with [secret planted_file]: it ended"} {
-			s.until("the log says "+line, shows(line, "log", "p", "--all"))
+			s.Until("the log says "+line, shows(line, "log", "p", "--all"))
 		}
-		s.ok("bose", "continue", "p", "main")
-		s.until("main has failed", shows(`"[secret PLANTED_KEY]" is not`, "show", "p"))
+		s.OK("bose", "continue", "p", "main")
+		s.Until("main has failed", shows(`"[secret PLANTED_KEY]" is not`, "show", "p"))
 
 		// The values did reach those that were to get them.
 		for _, echo := range []string{
@@ -144,14 +144,14 @@ func TestAPlantedSecretIsFoundNowhere(t *testing.T) {
 			}
 		}
 
-		places := map[string]string{"the dispatcher's output": dispatcher.stdout.String() + dispatcher.stderr.String()}
+		places := map[string]string{"the dispatcher's output": dispatcher.Stdout.String() + dispatcher.Stderr.String()}
 		for _, command := range []string{"ps", "status", "show p", "log p --all"} {
-			places[command] = s.ok("bose", strings.Fields(command)...) + s.ok("bose", strings.Fields(command+" --json")...)
+			places[command] = s.OK("bose", strings.Fields(command)...) + s.OK("bose", strings.Fields(command+" --json")...)
 		}
-		s.ok("bose", "trace", "p", "-o", "trace.dot")
+		s.OK("bose", "trace", "p", "-o", "trace.dot")
 		s.addPages(places)
 		s.addStore(places)
-		for _, place := range []string{"show p", "log p --all", s.path("trace.dot"), "/process?id=p", "/api/v1/processes/p", "table bose_command"} {
+		for _, place := range []string{"show p", "log p --all", s.Path("trace.dot"), "/process?id=p", "/api/v1/processes/p", "table bose_command"} {
 			if !strings.Contains(places[place], "PLANTED_KEY") {
 				t.Errorf("%s does not name the secret:\n%s", place, places[place])
 			}
@@ -181,28 +181,28 @@ func traces(value string) []string {
 
 // addPages adds what the console and the API show an admin.
 func (s *site) addPages(places map[string]string) {
-	token := strings.TrimSpace(s.ok("bose", "token", "add", "root", "--role", "admin"))
+	token := strings.TrimSpace(s.OK("bose", "token", "add", "root", "--role", "admin"))
 	address := s.server()
 	jar, err := cookiejar.New(nil)
-	s.check(err)
+	s.Check(err)
 	client := http.Client{Jar: jar}
 	reply, err := client.PostForm(address+"/sign-in", url.Values{"token": {token}})
-	s.check(err)
-	s.check(reply.Body.Close())
+	s.Check(err)
+	s.Check(reply.Body.Close())
 	for _, path := range []string{
 		"/", "/processes", "/process?id=p", "/process/log.txt?id=p",
 		"/api/v1/processes", "/api/v1/processes/p", "/api/v1/processes/p/log?all=true", "/api/v1/status", "/metrics",
 	} {
-		request, err := http.NewRequestWithContext(s.context(), http.MethodGet, address+path, nil)
-		s.check(err)
+		request, err := http.NewRequestWithContext(s.Context(), http.MethodGet, address+path, nil)
+		s.Check(err)
 		request.Header.Set("Authorization", "Bearer "+token)
 		reply, err := client.Do(request)
-		s.check(err)
+		s.Check(err)
 		page, err := io.ReadAll(reply.Body)
-		s.check(err)
-		s.check(reply.Body.Close())
+		s.Check(err)
+		s.Check(reply.Body.Close())
 		if places[path] = string(page); reply.StatusCode != http.StatusOK {
-			s.t.Errorf("%s gives %s", path, reply.Status)
+			s.T.Errorf("%s gives %s", path, reply.Status)
 		}
 	}
 }
@@ -210,20 +210,20 @@ func (s *site) addPages(places map[string]string) {
 // addStore adds each table, and each file of the installation and of a backup.
 func (s *site) addStore(places map[string]string) {
 	listing := "SHOW TABLES"
-	if s.db.Driver == config.SQLite {
+	if s.DB.Driver == config.SQLite {
 		listing = "SELECT name FROM sqlite_master WHERE type = 'table'"
-		s.ok("bose", "backup", "copy.db")
+		s.OK("bose", "backup", "copy.db")
 	}
 	for _, table := range s.cells(listing) {
 		cells := s.cells("SELECT * FROM " + table)
 		places["table "+table] = strings.Join(cells, "|")
 	}
-	roots := []string{s.home}
-	if s.db.Driver == config.SQLite {
-		roots = append(roots, filepath.Dir(s.db.Path))
+	roots := []string{s.Home}
+	if s.DB.Driver == config.SQLite {
+		roots = append(roots, filepath.Dir(s.DB.Path))
 	}
 	for _, root := range roots {
-		s.check(filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		s.Check(filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || !entry.Type().IsRegular() {
 				return err
 			}
@@ -236,40 +236,40 @@ func (s *site) addStore(places map[string]string) {
 
 // cells gives all the values that a query selects.
 func (s *site) cells(query string) (cells []string) {
-	rows, err := s.sql().Query(query)
-	s.check(err)
+	rows, err := s.SQL().Query(query)
+	s.Check(err)
 	defer rows.Close()
 	columns, err := rows.Columns()
-	s.check(err)
+	s.Check(err)
 	for rows.Next() {
 		row := make([]any, len(columns))
 		for i := range row {
 			row[i] = new([]byte)
 		}
-		s.check(rows.Scan(row...))
+		s.Check(rows.Scan(row...))
 		for _, cell := range row {
 			cells = append(cells, string(*cell.(*[]byte)))
 		}
 	}
-	s.check(rows.Err())
+	s.Check(rows.Err())
 	return cells
 }
 
 func TestARotatedKeyReachesAFlowThatIsRetrying(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		server, key := newEchoServer(t), filepath.Join(s.withSecrets(""), "API_KEY")
-		s.compile("pay.spl", `function main() {
+		s.Compile("pay.spl", `function main() {
 			return flow_http("`+server.URL+`/rotate", headers: [Authorization: "Bearer " ~ secret("API_KEY")], retries: 10000, backoff: 0.05, max_backoff: 0.05).status;
 		}`)
-		s.dispatcher()
-		s.ok("bose", "start", "pay", "p")
-		s.until("a try has missed the secret", func() bool {
-			return strings.Contains(s.ok("bose", "log", "p", "--all"), "the secret API_KEY is missing")
+		s.Dispatcher()
+		s.OK("bose", "start", "pay", "p")
+		s.Until("a try has missed the secret", func() bool {
+			return strings.Contains(s.OK("bose", "log", "p", "--all"), "the secret API_KEY is missing")
 		})
-		s.check(os.WriteFile(key, []byte("old-key\n"), 0o600))
-		s.until("the old key is sent", func() bool { return server.saw("auth=Bearer old-key") })
-		s.check(os.WriteFile(key, []byte("new-key\n"), 0o600))
-		if got := s.ok("bose", "wait", "p"); got != "200\n" {
+		s.Check(os.WriteFile(key, []byte("old-key\n"), 0o600))
+		s.Until("the old key is sent", func() bool { return server.saw("auth=Bearer old-key") })
+		s.Check(os.WriteFile(key, []byte("new-key\n"), 0o600))
+		if got := s.OK("bose", "wait", "p"); got != "200\n" {
 			t.Errorf("the result is %q", got)
 		}
 	})
@@ -277,28 +277,28 @@ func TestARotatedKeyReachesAFlowThatIsRetrying(t *testing.T) {
 
 func TestAConnectionReadsItsSecretAgainAfterAWait(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
-		if s.db.Driver != config.MySQL {
+		if s.DB.Driver != config.MySQL {
 			t.Skip("only a server's URL holds a password")
 		}
 		address := filepath.Join(s.withSecrets(""), "SHOP")
-		s.check(os.WriteFile(address, []byte(s.db.URL()), 0o600))
-		s.compile("shop.spl", `function main() { var db = sql_connect("mysql", secret("SHOP")); flow_sleep(); return sql_value(db, "SELECT 7"); }`)
-		s.ok("bose", "start", "shop", "p")
-		s.settle()
+		s.Check(os.WriteFile(address, []byte(s.DB.URL()), 0o600))
+		s.Compile("shop.spl", `function main() { var db = sql_connect("mysql", secret("SHOP")); flow_sleep(); return sql_value(db, "SELECT 7"); }`)
+		s.OK("bose", "start", "shop", "p")
+		s.Settle()
 
-		wrong := s.db
+		wrong := s.DB
 		wrong.Password = fileCore
-		s.check(os.WriteFile(address, []byte(wrong.URL()), 0o600))
-		s.ok("bose", "continue", "p", "main")
-		s.settle()
-		if shown := s.ok("bose", "show", "p"); !strings.Contains(shown, "Access denied") || strings.Contains(shown, fileCore) {
+		s.Check(os.WriteFile(address, []byte(wrong.URL()), 0o600))
+		s.OK("bose", "continue", "p", "main")
+		s.Settle()
+		if shown := s.OK("bose", "show", "p"); !strings.Contains(shown, "Access denied") || strings.Contains(shown, fileCore) {
 			t.Errorf("with a wrong password, it shows:\n%s", shown)
 		}
 
-		s.check(os.WriteFile(address, []byte(s.db.URL()), 0o600))
-		s.ok("bose", "retry", "p")
-		s.settle()
-		if got := s.ok("bose", "wait", "p", "--timeout", "0"); got != "7\n" {
+		s.Check(os.WriteFile(address, []byte(s.DB.URL()), 0o600))
+		s.OK("bose", "retry", "p")
+		s.Settle()
+		if got := s.OK("bose", "wait", "p", "--timeout", "0"); got != "7\n" {
 			t.Errorf("the result is %q", got)
 		}
 	})
@@ -307,14 +307,14 @@ func TestAConnectionReadsItsSecretAgainAfterAWait(t *testing.T) {
 func TestACallThatNobodyWaitsForIsKeptUntilItsSecretIsThere(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		key := filepath.Join(s.withSecrets("[dispatcher]\nlease = 3s\n"), "LATE")
-		s.compile("tell.spl", `function main() { flow_call("echo ${shell::secret("LATE")} | tee told"); }`)
-		s.dispatcher()
-		s.ok("bose", "start", "tell", "p")
-		s.ok("bose", "wait", "p")
-		s.until("the launch has missed the secret", func() bool { return strings.Contains(s.ok("bose", "log", "p", "--all"), "the secret LATE is missing") })
-		s.check(os.WriteFile(key, []byte("better late\n"), 0o600))
-		s.until("the masked output is logged", func() bool { return strings.Contains(s.ok("bose", "log", "p", "--all"), "[secret LATE]") })
-		if told, err := os.ReadFile(s.path("told")); string(told) != "better late\n" {
+		s.Compile("tell.spl", `function main() { flow_call("echo ${shell::secret("LATE")} | tee told"); }`)
+		s.Dispatcher()
+		s.OK("bose", "start", "tell", "p")
+		s.OK("bose", "wait", "p")
+		s.Until("the launch has missed the secret", func() bool { return strings.Contains(s.OK("bose", "log", "p", "--all"), "the secret LATE is missing") })
+		s.Check(os.WriteFile(key, []byte("better late\n"), 0o600))
+		s.Until("the masked output is logged", func() bool { return strings.Contains(s.OK("bose", "log", "p", "--all"), "[secret LATE]") })
+		if told, err := os.ReadFile(s.Path("told")); string(told) != "better late\n" {
 			t.Errorf("the command got %q, %v", told, err)
 		}
 	})

@@ -8,7 +8,7 @@ import (
 
 	"github.com/bose-workflow/bose/connectors"
 	"github.com/bose-workflow/bose/internal/config"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // statement runs its code as SQL, and leaves an SqlEx uncaught.
@@ -16,37 +16,37 @@ const statement = `DEFINE_SUBPROCESS main() { flow_transaction([[flow_get_resume
 
 // runStatement starts processes of statement.spl with the ids name0, name1 and so on.
 func (s *site) runStatement(client *connectors.Client, name string, count int, query string) {
-	s.t.Helper()
+	s.T.Helper()
 	for i := range count {
-		_, err := client.Start(s.context(), "statement", fmt.Sprint(name, i), connectors.Trigger{Code: query})
-		s.check(err)
+		_, err := client.Start(s.Context(), "statement", fmt.Sprint(name, i), connectors.Trigger{Code: query})
+		s.Check(err)
 	}
 }
 
 func (s *site) untilShown(id, text string) {
-	s.t.Helper()
-	s.until(id+" shows "+text, func() bool { return strings.Contains(s.ok("bose", "show", id), text) })
+	s.T.Helper()
+	s.Until(id+" shows "+text, func() bool { return strings.Contains(s.OK("bose", "show", id), text) })
 }
 
 func (s *site) execSQL(statements string) {
-	s.t.Helper()
-	_, err := s.sql().Exec(statements)
-	s.check(err)
+	s.T.Helper()
+	_, err := s.SQL().Exec(statements)
+	s.Check(err)
 }
 
-func (j *job) expectNoOutage() {
-	j.site.t.Helper()
-	if strings.Contains(j.stderr.String(), "waiting for the database") {
-		j.site.t.Error("the dispatcher took a script's failure for an outage")
+func expectNoOutage(j *testkit.Job) {
+	j.T.Helper()
+	if strings.Contains(j.Stderr.String(), "waiting for the database") {
+		j.T.Error("the dispatcher took a script's failure for an outage")
 	}
 }
 
 func TestAnErrorThatLooksLikeAnOutageIsTheScriptsAlone(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
-		s.compile("statement.spl", statement)
+		s.Compile("statement.spl", statement)
 		s.execSQL("CREATE TABLE app (id INTEGER PRIMARY KEY /*! AUTO_INCREMENT */, n INT)")
 		failures := map[string]string{"database or disk is full": "INSERT INTO spent (n) VALUES (1)"}
-		if s.db.Driver == config.SQLite {
+		if s.DB.Driver == config.SQLite {
 			s.execSQL("CREATE TABLE spent (id INTEGER PRIMARY KEY AUTOINCREMENT, n INT); INSERT INTO spent VALUES (9223372036854775807, 0)")
 		} else {
 			s.execSQL("CREATE TABLE raising (n INT); CREATE TRIGGER raise BEFORE INSERT ON raising FOR EACH ROW SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = NEW.n;" +
@@ -57,72 +57,72 @@ func TestAnErrorThatLooksLikeAnOutageIsTheScriptsAlone(t *testing.T) {
 			}
 		}
 		failures["select fewer"] = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 900) SELECT a.i FROM n a, n b"
-		s.write("env/db.ini", "[limits]\ntransaction = 2m\nsnapshot = 1MiB\n")
-		daemon, client := s.dispatcher(), s.client()
+		s.Write("env/db.ini", "[limits]\ntransaction = 2m\nsnapshot = 1MiB\n")
+		daemon, client := s.Dispatcher(), s.client()
 		for cause, query := range failures {
 			s.runStatement(client, cause, 1, query)
 			s.runStatement(client, "after "+cause, 1, "INSERT INTO app (n) VALUES (1)")
-			s.check(expectResult(s.context(), client, "after "+cause+"0", `"applied"`))
+			s.Check(expectResult(s.Context(), client, "after "+cause+"0", `"applied"`))
 			s.untilShown(cause+"0", "SqlEx")
 			var shown struct{ Error string }
-			if s.json(&shown, "show", cause+"0"); !strings.Contains(shown.Error, cause) {
+			if s.JSON(&shown, "show", cause+"0"); !strings.Contains(shown.Error, cause) {
 				t.Errorf("%s gave %s", query, shown.Error)
 			}
 		}
-		daemon.expectNoOutage()
+		expectNoOutage(daemon)
 	})
 }
 
 func TestALockedRowHoldsUpOnlyTheFlowsThatNeedIt(t *testing.T) {
 	const blocked = 40 // more than a dispatcher has connections for them
 	t.Parallel()
-	s := newSite(t, t.TempDir(), testdb.MySQL(t))
-	s.compile("statement.spl", statement)
+	s := newSite(t, testkit.MySQL(t))
+	s.Compile("statement.spl", statement)
 	s.execSQL("CREATE TABLE stock (id INT PRIMARY KEY, n INT); INSERT INTO stock VALUES (1, 0), (2, 0)")
-	db := s.sql()
+	db := s.SQL()
 	application, err := db.Begin()
-	s.check(err)
+	s.Check(err)
 	defer func() { _ = application.Rollback() }()
 	_, err = application.Exec("UPDATE stock SET n = 100 WHERE id = 1")
-	s.check(err)
+	s.Check(err)
 
 	// While the limit is out of reach, all else must go on beside them.
-	s.write("env/db.ini", "[limits]\ntransaction = 10m\n")
-	daemon, client := s.dispatcher(), s.client()
+	s.Write("env/db.ini", "[limits]\ntransaction = 10m\n")
+	daemon, client := s.Dispatcher(), s.client()
 	s.runStatement(client, "blocked", blocked, "UPDATE stock SET n = n + 1 WHERE id = 1")
 	s.untilShown("blocked0", "wait for a locked row")
 	s.runStatement(client, "other", 1, "UPDATE stock SET n = n + 1 WHERE id = 2")
-	s.check(expectResult(s.context(), client, "other0", `"applied"`))
-	s.ok("bose", "cancel", "blocked1", "--force")
+	s.Check(expectResult(s.Context(), client, "other0", `"applied"`))
+	s.OK("bose", "cancel", "blocked1", "--force")
 
 	// By default they give up.
-	s.write("env/db.ini", "")
-	s.dispatcher()
-	if code := daemon.stop(syscall.SIGTERM); code != 0 {
+	s.Write("env/db.ini", "")
+	s.Dispatcher()
+	if code := daemon.Stop(syscall.SIGTERM); code != 0 {
 		t.Errorf("the dispatcher exited with %d", code)
 	}
-	s.until("all have failed", func() bool {
+	s.Until("all have failed", func() bool {
 		return s.count(db, "SELECT COUNT(*) FROM bose_process WHERE status = 'error'") == blocked-1
 	})
 	s.untilShown("blocked0", "it waited 10s for a row or a table that another transaction has locked")
-	s.check(application.Commit())
-	s.ok("bose", "retry", "blocked0")
-	s.check(expectResult(s.context(), client, "blocked0", `"applied"`))
+	s.Check(application.Commit())
+	s.OK("bose", "retry", "blocked0")
+	s.Check(expectResult(s.Context(), client, "blocked0", `"applied"`))
 	if n := s.count(db, "SELECT n FROM stock WHERE id = 1"); n != 101 {
 		t.Errorf("the row holds %d, want 101", n)
 	}
-	daemon.expectNoOutage()
+	expectNoOutage(daemon)
 }
 
 func TestManyFlowsTakeTurnsAtOneRow(t *testing.T) {
 	const flows = 200
 	eachSite(t, func(t *testing.T, s *site) {
-		s.compile("statement.spl", statement)
+		s.Compile("statement.spl", statement)
 		s.execSQL("CREATE TABLE tally (n INT); INSERT INTO tally VALUES (0)")
 		s.runStatement(s.client(), "p", flows, "UPDATE tally SET n = n + 1")
-		s.settle()
+		s.Settle()
 		s.expectCalm()
-		if n := s.count(s.sql(), "SELECT n FROM tally"); n != flows {
+		if n := s.count(s.SQL(), "SELECT n FROM tally"); n != flows {
 			t.Errorf("the tally is %d, want %d", n, flows)
 		}
 	})
@@ -131,50 +131,50 @@ func TestManyFlowsTakeTurnsAtOneRow(t *testing.T) {
 func TestOthersWriteBetweenEndlessStatementsOnSQLite(t *testing.T) {
 	const endless = 100 // far more than can fail while the test runs
 	t.Parallel()
-	s := newSite(t, t.TempDir(), testdb.SQLite(t))
-	s.compile("statement.spl", statement)
-	s.compile("plain.spl", `DEFINE_SUBPROCESS main() { return "ran"; }`)
+	s := newSite(t, testkit.SQLite(t))
+	s.Compile("statement.spl", statement)
+	s.Compile("plain.spl", `DEFINE_SUBPROCESS main() { return "ran"; }`)
 	s.runStatement(s.client(), "endless", endless, "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT MAX(i) FROM n")
-	daemon, db := s.dispatcher(), s.sql()
-	s.until("one has failed", func() bool {
+	daemon, db := s.Dispatcher(), s.SQL()
+	s.Until("one has failed", func() bool {
 		return s.count(db, "SELECT COUNT(*) FROM bose_event WHERE cause LIKE '%SqlEx%it ran for more than 1s%'") > 0
 	})
-	s.ok("bose", "start", "plain", "between")
-	if got := s.ok("bose", "wait", "between"); got != "\"ran\"\n" {
+	s.OK("bose", "start", "plain", "between")
+	if got := s.OK("bose", "wait", "between"); got != "\"ran\"\n" {
 		t.Errorf("the flow between them gave %s", got)
 	}
-	code := daemon.stop(syscall.SIGTERM)
+	code := daemon.Stop(syscall.SIGTERM)
 	waiting := s.count(db, "SELECT COUNT(*) FROM bose_process WHERE status = 'pending' AND owner = 0")
 	if code != 0 || waiting == 0 || s.count(db, "SELECT COUNT(*) FROM bose_process WHERE owner <> 0") > 0 {
 		t.Errorf("the dispatcher exited with %d and left %d flows to the next, and should give up all that it has not run", code, waiting)
 	}
-	daemon.expectNoOutage()
+	expectNoOutage(daemon)
 }
 
 func TestASlowStatementIsEndedInTheServerToo(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, t.TempDir(), testdb.MySQL(t))
-	s.write("env/db.ini", "[limits]\ntransaction = 1s\n")
-	s.compile("statement.spl", statement)
+	s := newSite(t, testkit.MySQL(t))
+	s.Write("env/db.ini", "[limits]\ntransaction = 1s\n")
+	s.Compile("statement.spl", statement)
 	s.execSQL("CREATE TABLE stock (n INT); INSERT INTO stock VALUES (0)")
 	s.runStatement(s.client(), "slow", 1, "UPDATE stock SET n = 1 + BENCHMARK(100000000000, SHA2(n, 512))")
-	s.settle()
+	s.Settle()
 	s.untilShown("slow0", "for more than 1s")
-	if n := s.count(s.sql(), "SELECT n FROM stock FOR UPDATE"); n != 0 {
+	if n := s.count(s.SQL(), "SELECT n FROM stock FOR UPDATE"); n != 0 {
 		t.Errorf("the row holds %d", n)
 	}
 }
 
 func TestOnlyAScriptsStatementsFollowTheServersMode(t *testing.T) {
 	t.Parallel()
-	server := testdb.Private(t, testdb.Options{Flags: []string{"--sql-mode=TRADITIONAL,ANSI,NO_BACKSLASH_ESCAPES"}})
-	s := newSite(t, t.TempDir(), server.Database(t))
-	s.compile("statement.spl", statement)
+	server := testkit.PrivateServer(t, testkit.ServerOptions{Flags: []string{"--sql-mode=TRADITIONAL,ANSI,NO_BACKSLASH_ESCAPES"}})
+	s := newSite(t, server.Database(t))
+	s.Compile("statement.spl", statement)
 	s.execSQL("CREATE TABLE days (d DATE, note TEXT)")
 	client := s.client()
 	s.runStatement(client, "zero", 1, "INSERT INTO days (d) VALUES ('0000-00-00')")
 	s.runStatement(client, `it's \`, 1, `INSERT INTO "days" (note) VALUES ('a\' || 'DELETE FROM bose_event')`)
-	s.settle()
+	s.Settle()
 	s.untilShown("zero0", "Incorrect date value")
-	s.check(expectResult(s.context(), client, `it's \0`, `"applied"`))
+	s.Check(expectResult(s.Context(), client, `it's \0`, `"applied"`))
 }

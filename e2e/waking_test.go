@@ -13,16 +13,16 @@ import (
 
 // expectCalm checks that nothing has failed, and that no trigger or lock is left.
 func (s *site) expectCalm() {
-	s.t.Helper()
+	s.T.Helper()
 	var status struct {
 		Queue struct{ Due, Later, Parked, Kept, Incidents, Failed int }
 	}
-	s.json(&status, "status")
+	s.JSON(&status, "status")
 	if q := status.Queue; q.Due+q.Later+q.Parked+q.Kept+q.Incidents+q.Failed > 0 {
-		s.t.Errorf("triggers are left:\n%s", s.ok("bose", "status"))
+		s.T.Errorf("triggers are left:\n%s", s.OK("bose", "status"))
 	}
-	if locks := s.ok("bose", "locks", "--json"); locks != "[]\n" {
-		s.t.Errorf("locks are left: %s", locks)
+	if locks := s.OK("bose", "locks", "--json"); locks != "[]\n" {
+		s.T.Errorf("locks are left: %s", locks)
 	}
 }
 
@@ -37,27 +37,27 @@ func expectResult(ctx context.Context, client *connectors.Client, id, want strin
 func TestAQuickAnswerWakesItsProcessOnce(t *testing.T) {
 	const processes = 200
 	eachSite(t, func(t *testing.T, s *site) {
-		s.write("answer.sh", "#!/bin/sh\nexec subprocess_continue \"$1\" \"$2\" '' \"for $1\"\n")
-		s.compile("ask.spl", `DEFINE_SUBPROCESS main() {
+		s.Write("answer.sh", "#!/bin/sh\nexec subprocess_continue \"$1\" \"$2\" '' \"for $1\"\n")
+		s.Compile("ask.spl", `DEFINE_SUBPROCESS main() {
 			flow_call_with_return("./answer.sh", "", "ask");
 			write("woke\n");
 			return flow_get_resume_code();
 		}`)
-		daemon, client, ctx := s.dispatcher(), s.client(), s.context()
+		daemon, client, ctx := s.Dispatcher(), s.client(), s.Context()
 		for i := range processes {
 			_, err := client.Start(ctx, "ask", fmt.Sprint("p", i), connectors.Trigger{})
-			s.check(err)
+			s.Check(err)
 		}
 		for i := range processes {
-			s.check(expectResult(ctx, client, fmt.Sprint("p", i), fmt.Sprintf(`"for p%d"`, i)))
+			s.Check(expectResult(ctx, client, fmt.Sprint("p", i), fmt.Sprintf(`"for p%d"`, i)))
 		}
-		s.until("every command has exited", func() bool {
+		s.Until("every command has exited", func() bool {
 			var status struct{ Commands struct{ Queued, Running int } }
-			s.json(&status, "status")
+			s.JSON(&status, "status")
 			return status.Commands.Queued+status.Commands.Running == 0
 		})
 		s.expectCalm()
-		if got := daemon.stdout.String(); got != strings.Repeat("woke\n", processes) {
+		if got := daemon.Stdout.String(); got != strings.Repeat("woke\n", processes) {
 			t.Errorf("%d wake-ups, want %d", strings.Count(got, "woke"), processes)
 		}
 	})
@@ -66,12 +66,12 @@ func TestAQuickAnswerWakesItsProcessOnce(t *testing.T) {
 func TestAWaiterQueuedAsItsLockIsFreedStillRuns(t *testing.T) {
 	const lanes, rounds = 20, 25
 	eachSite(t, func(t *testing.T, s *site) {
-		s.compile("holder.spl", `DEFINE_SUBPROCESS main() { flow_sleep(); flow_unlock(flow_get_lock_id()); return "freed"; }`)
-		s.compile("waiter.spl", `DEFINE_SUBPROCESS main() { var lock = flow_get_lock_id(); flow_unlock(lock); return lock; }`)
-		s.dispatcher()
-		s.dispatcher()
+		s.Compile("holder.spl", `DEFINE_SUBPROCESS main() { flow_sleep(); flow_unlock(flow_get_lock_id()); return "freed"; }`)
+		s.Compile("waiter.spl", `DEFINE_SUBPROCESS main() { var lock = flow_get_lock_id(); flow_unlock(lock); return lock; }`)
+		s.Dispatcher()
+		s.Dispatcher()
 		client := s.client()
-		group, ctx := errgroup.WithContext(s.context())
+		group, ctx := errgroup.WithContext(s.Context())
 		for lane := range lanes {
 			group.Go(func() error {
 				for round := range rounds {
@@ -82,7 +82,7 @@ func TestAWaiterQueuedAsItsLockIsFreedStillRuns(t *testing.T) {
 				return nil
 			})
 		}
-		s.check(group.Wait())
+		s.Check(group.Wait())
 		s.expectCalm()
 	})
 }

@@ -14,14 +14,15 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/repairs"
-	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
+	"github.com/bose-workflow/bose/internal/testkit"
+	"github.com/bose-workflow/bose/internal/testkit/inproc"
 	"github.com/bose-workflow/bose/lang"
 )
 
 // A site is an SQLite store with processes p0, p1... whose starts are queued.
 type site struct {
-	t   *testing.T
+	*testkit.Site
 	cfg *config.Config
 	ops *ops.Ops
 }
@@ -29,36 +30,23 @@ type site struct {
 // newSite starts a process for each piece of code.
 func newSite(t *testing.T, codes ...string) *site {
 	t.Parallel()
-	home := t.TempDir()
-	s := &site{t: t, cfg: config.New(home, config.DB{Driver: config.SQLite, Path: home + "/bose.db"})}
-	var err error
-	s.ops, err = ops.Open(t.Context(), s.cfg, ops.Options{})
-	s.check(err)
-	t.Cleanup(func() { s.ops.Close() })
-	script, err := scripts.Compile(s.cfg, "p.spl", []byte(`DEFINE_SUBPROCESS main() { eval(flow_get_resume_code()); }`), "")
-	s.check(err)
-	_, err = scripts.Register(t.Context(), s.ops, script)
-	s.check(err)
+	s := &site{Site: testkit.NewSite(t, testkit.SQLite(t))}
+	s.cfg = config.New(s.Home, s.DB)
+	s.ops = inproc.Open(t, s.cfg, ops.Options{})
+	inproc.Compile(t, s.ops, "p.spl", `DEFINE_SUBPROCESS main() { eval(flow_get_resume_code()); }`)
 	for i, code := range codes {
 		_, err := triggers.Start(t.Context(), s.ops, "p", 0, fmt.Sprint("p", i), triggers.Trigger{Code: code})
-		s.check(err)
+		s.Check(err)
 	}
 	return s
 }
 
-func (s *site) check(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
 func (s *site) expect(statuses ...model.Status) {
-	s.t.Helper()
+	s.T.Helper()
 	for i, want := range statuses {
-		p, err := processes.Find(s.t.Context(), s.ops, fmt.Sprint("p", i))
-		if s.check(err); p.Status != want {
-			s.t.Errorf("%s is %s, want %s", p.ID, p.Status, want)
+		p, err := processes.Find(s.T.Context(), s.ops, fmt.Sprint("p", i))
+		if s.Check(err); p.Status != want {
+			s.T.Errorf("%s is %s, want %s", p.ID, p.Status, want)
 		}
 	}
 }
@@ -81,7 +69,7 @@ func TestOnlyWhatIsCommittedIsPrintedAndCounted(t *testing.T) {
 	var output strings.Builder
 	var mu sync.Mutex
 	var sum dispatch.Committed
-	s.check(dispatch.Run(t.Context(), s.cfg, dispatch.Options{UntilIdle: true, Output: &output, Observe: func(c dispatch.Committed) {
+	s.Check(dispatch.Run(t.Context(), s.cfg, dispatch.Options{UntilIdle: true, Output: &output, Observe: func(c dispatch.Committed) {
 		mu.Lock()
 		defer mu.Unlock()
 		sum.Turns, sum.Triggers, sum.Incidents = sum.Turns+c.Turns, sum.Triggers+c.Triggers, sum.Incidents+c.Incidents
@@ -94,7 +82,7 @@ func TestOnlyWhatIsCommittedIsPrintedAndCounted(t *testing.T) {
 
 func TestADispatcherForOneProcessLeavesTheOthers(t *testing.T) {
 	s := newSite(t, ``, `flow_checkpoint();`)
-	s.check(dispatch.Run(t.Context(), s.cfg, dispatch.Options{Process: "p1"}))
+	s.Check(dispatch.Run(t.Context(), s.cfg, dispatch.Options{Process: "p1"}))
 	s.expect(model.Pending, model.Done)
 }
 
@@ -102,7 +90,7 @@ func TestATurnThatIsRunningAtTheStopIsCommitted(t *testing.T) {
 	s := newSite(t, `time();`)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	s.check(dispatch.Run(ctx, s.cfg, dispatch.Options{Engine: onTime(stop)}))
+	s.Check(dispatch.Run(ctx, s.cfg, dispatch.Options{Engine: onTime(stop)}))
 	s.expect(model.Done)
 }
 
@@ -113,6 +101,6 @@ func TestAnEndlessTurnIsInterruptedOnceItsProcessIsCancelled(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	s.check(dispatch.Run(t.Context(), s.cfg, dispatch.Options{UntilIdle: true, Engine: onTime(cancel)}))
+	s.Check(dispatch.Run(t.Context(), s.cfg, dispatch.Options{UntilIdle: true, Engine: onTime(cancel)}))
 	s.expect(model.Cancelled)
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 const page = "../../docs/functions.md"
@@ -14,10 +14,10 @@ const page = "../../docs/functions.md"
 // A block fenced as "```c file=NAME" is written to that file, and one fenced as "```console" is played.
 func TestThePagesExamples(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, testdb.SQLite(t))
+	s := newSite(t, testkit.SQLite(t))
 	server := newServer(t)
 	text, err := os.ReadFile(page)
-	s.check(err)
+	s.Check(err)
 	played := 0
 	for _, block := range regexp.MustCompile("(?ms)^```(\\S*)(?: file=(\\S+))?\n(.*?)^```$").FindAllStringSubmatch(string(text), -1) {
 		switch language, file, body := block[1], block[2], block[3]; {

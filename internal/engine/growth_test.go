@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // Each loop does as many rounds as a continue asks for. Batches keep the mailbox within its limit.
@@ -33,7 +33,7 @@ var growthLimits = []struct {
 
 // checkGrowth gives the size of a loop's snapshot after ten rounds, and after all.
 func checkGrowth(t testing.TB, loop string, rounds, most int) (early, late int) {
-	s := newSite(t, testdb.SQLite(t))
+	s := newSite(t, testkit.SQLite(t))
 	s.write("loops.spl", loops)
 	s.ok("start", "loops", "p")
 	size := func(n int) int {

@@ -38,7 +38,7 @@ func TestMonkeys(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		random, o := rand.New(rand.NewPCG(*monkeySeed, 0)), s.open()
 		script, err := os.ReadFile("testdata/monkey.spl")
-		s.check(err)
+		s.Check(err)
 		s.write("monkey.spl", string(script))
 		s.query("CREATE TABLE once (id VARCHAR(40) PRIMARY KEY)")
 		var troop []*monkey
@@ -52,7 +52,7 @@ func TestMonkeys(t *testing.T) {
 			for _, m := range troop {
 				m.disturb(random, m.inspect())
 			}
-			s.advance(time.Minute)
+			s.clock.Advance(time.Minute)
 		}
 		for _, m := range troop {
 			if m.rough {
@@ -68,7 +68,7 @@ func TestMonkeys(t *testing.T) {
 			}
 		}
 		for range 2 {
-			s.advance(time.Hour)
+			s.clock.Advance(time.Hour)
 			s.settle()
 		}
 		for _, m := range troop {
@@ -82,29 +82,29 @@ func TestMonkeys(t *testing.T) {
 
 // inspect checks a process for which nothing is due.
 func (m *monkey) inspect() processes.Detail {
-	d, err := processes.Show(m.t.Context(), m.ops, m.id)
-	m.check(err)
+	d, err := processes.Show(m.T.Context(), m.ops, m.id)
+	m.Check(err)
 	for _, incident := range d.Incidents {
 		if !strings.Contains(incident.Cause, "by chance") {
-			m.t.Fatalf("%s: %s", m.id, incident.Dump)
+			m.T.Fatalf("%s: %s", m.id, incident.Dump)
 		}
 	}
 	for _, s := range d.Subprocesses {
 		stuck := s.Wait == "" || s.Wait == "commit" || s.Wait == "checkpoint" || strings.Contains(s.Waiting, "have ended") ||
-			!s.Until.IsZero() && !s.Until.After(m.now()) ||
+			!s.Until.IsZero() && !s.Until.After(m.clock.Now()) ||
 			slices.ContainsFunc(d.Messages, func(e processes.QueueEntry) bool {
 				return s.Wait == "select" || strings.Contains(s.Waiting, "message "+e.Name)
 			}) ||
 			slices.ContainsFunc(d.Triggers, func(e processes.QueueEntry) bool { return s.Wait == "sleep" && e.Subprocess == s.ID && e.Lock == "" })
 		if stuck && !s.Ended() && len(d.Incidents) == 0 {
-			m.t.Fatalf("%s is stuck:\n%s%s", s.ID, m.ok("show", m.id), m.ok("log", m.id, "--all"))
+			m.T.Fatalf("%s is stuck:\n%s%s", s.ID, m.ok("show", m.id), m.ok("log", m.id, "--all"))
 		}
 	}
 	return d
 }
 
 func (m *monkey) disturb(random *rand.Rand, d processes.Detail) {
-	ctx := m.t.Context()
+	ctx := m.T.Context()
 	for range random.IntN(5) {
 		token := fmt.Sprintf("t%03d", len(m.sent))
 		m.sent = append(m.sent, token)
@@ -124,19 +124,19 @@ func (m *monkey) disturb(random *rand.Rand, d processes.Detail) {
 	default:
 		_, err = repairs.Retry(ctx, m.ops, m.id, model.Seen{}, nil, "")
 	}
-	m.check(err)
+	m.Check(err)
 }
 
 // audit checks a process that should have ended.
 func (m *monkey) audit() {
 	d := m.inspect()
 	if !d.Status.Ended() || m.rough && len(d.Locks) > 0 {
-		m.t.Fatalf("it has not ended, or holds locks:\n%s", m.ok("show", m.id))
+		m.T.Fatalf("it has not ended, or holds locks:\n%s", m.ok("show", m.id))
 	}
 	seen := m.ok("log", m.id) + m.query("SELECT code, data FROM bose_event WHERE ACTIVATE_FG = 'E' AND process_id = '"+m.id+"'")
 	for _, token := range m.sent {
 		if n := strings.Count(seen, token); n > 1 || n == 0 && !m.rough {
-			m.t.Errorf("%s of %s was applied or failed %d times:\n%s", token, m.id, n, m.ok("log", m.id, "--all"))
+			m.T.Errorf("%s of %s was applied or failed %d times:\n%s", token, m.id, n, m.ok("log", m.id, "--all"))
 		}
 	}
 }

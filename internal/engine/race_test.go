@@ -10,21 +10,19 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/ops/triggers"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // awaitEnded waits until that many processes have ended.
 func (s *site) awaitEnded(n int) {
-	s.t.Helper()
+	s.T.Helper()
 	s.until("SELECT COUNT(*) FROM bose_process WHERE status IN ('done', 'cancelled')", fmt.Sprintln(n))
 }
 
 func (s *site) until(statement, want string) {
-	s.t.Helper()
-	for deadline := time.Now().Add(patience); s.query(statement) != want; time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.t.Fatalf("%s never gave %s\n%s", statement, want, s.ok("status"))
-		}
+	s.T.Helper()
+	if !testkit.Within(testkit.Patience, 20*time.Millisecond, func() bool { return s.query(statement) == want }) {
+		s.T.Fatalf("%s never gave %s\n%s", statement, want, s.ok("status"))
 	}
 }
 
@@ -67,10 +65,10 @@ func TestAMessageATimeoutAndACancelHaveOneOutcome(t *testing.T) {
 			together(i,
 				func() { s.ok("send", id, "m", "7") },
 				func() { s.ok("request", id, "", `flow_cancel_subprocess("r");`) },
-				func() { time.Sleep(time.Duration(i%4) * 5 * time.Millisecond); s.advance(time.Second) })
+				func() { time.Sleep(time.Duration(i%4) * 5 * time.Millisecond); s.clock.Advance(time.Second) })
 		}
 		s.until("SELECT COUNT(*) FROM bose_event WHERE kind <> 'timer' AND ACTIVATE_FG <> 'E'", "0\n")
-		s.advance(2 * time.Hour)
+		s.clock.Advance(2 * time.Hour)
 		s.awaitEnded(n)
 		for i := 1; i <= n; i++ {
 			if got := s.ok("log", fmt.Sprint(i)); !slices.Contains([]string{"won 7", "timeout, left 7", "cancel, left 7"}, got) {
@@ -106,7 +104,7 @@ func TestATaskTakesOneAnswerOrItsTimeout(t *testing.T) {
 					}
 				}
 			}
-			together(i, answer("yes"), answer("no"), func() { time.Sleep(time.Duration(i%4) * 10 * time.Millisecond); s.advance(time.Second) })
+			together(i, answer("yes"), answer("no"), func() { time.Sleep(time.Duration(i%4) * 10 * time.Millisecond); s.clock.Advance(time.Second) })
 		}
 		s.awaitEnded(n)
 		for i := 1; i <= n; i++ {
@@ -119,23 +117,23 @@ func TestATaskTakesOneAnswerOrItsTimeout(t *testing.T) {
 
 func TestAnAnswerThatIsHeldUpPastTheDeadlineIsRefused(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, testdb.MySQL(t))
+	s := newSite(t, testkit.MySQL(t))
 	s.write("ask.spl", `DEFINE_SUBPROCESS main() { flow_task("Pay?", id: "t", choices: ["yes"], until: "+1 hour"); }`)
 	s.ok("start", "ask", "p")
 	s.settle()
-	claim, err := testdb.Open(t, s.cfg.DB).Begin()
-	s.check(err)
+	claim, err := s.SQL().Begin()
+	s.Check(err)
 	defer claim.Rollback()
 	_, err = claim.Exec("UPDATE bose_process SET watched = watched + 1")
-	s.check(err)
+	s.Check(err)
 	exit := make(chan int, 1)
 	go func() {
 		_, code := s.bose(nil, "task", "answer", "t", "yes")
 		exit <- code
 	}()
 	s.until("SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE '%FOR UPDATE'", "1\n")
-	s.advance(time.Hour)
-	s.check(claim.Rollback())
+	s.clock.Advance(time.Hour)
+	s.Check(claim.Rollback())
 	if code := <-exit; code != 1 {
 		t.Errorf("the answer exited with %d", code)
 	}
@@ -157,7 +155,7 @@ func TestAThousandSleepersAreUpgradedWhileDispatchersRun(t *testing.T) {
 		o, upgraded := s.open(), atomic.Bool{}
 		together(0, func() {
 			defer upgraded.Store(true)
-			if got := strings.Count(s.ok("upgrade", "--script", "sleeper", "--json", "--timeout", patience.String()), `"upgraded"`); got != n {
+			if got := strings.Count(s.ok("upgrade", "--script", "sleeper", "--json", "--timeout", testkit.Patience.String()), `"upgraded"`); got != n {
 				t.Errorf("%d processes were upgraded", got)
 			}
 		}, func() {
@@ -167,7 +165,7 @@ func TestAThousandSleepersAreUpgradedWhileDispatchersRun(t *testing.T) {
 				}
 			}
 		})
-		s.advance(24 * time.Hour)
+		s.clock.Advance(24 * time.Hour)
 		s.awaitEnded(n + 1)
 		if got := s.query("SELECT result, COUNT(*) FROM bose_process WHERE script = 'sleeper.spl' GROUP BY result"); got != fmt.Sprintln(2, n) {
 			t.Errorf("the results and their counts are\n%s", got)

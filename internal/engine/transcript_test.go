@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // TestRules plays testdata/*.txtar from top to bottom, on both stores. A section
@@ -27,9 +29,9 @@ func TestRules(t *testing.T) {
 	for _, file := range files {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
 			eachSite(t, func(t *testing.T, s *site) {
-				s.env = []string{"SERVER=" + server}
+				s.Env = []string{"SERVER=" + server}
 				archive, err := txtar.ParseFile(file)
-				s.check(err)
+				s.Check(err)
 				for _, section := range archive.Files {
 					if strings.Contains(section.Name, " ") {
 						s.play(section.Name, string(section.Data), true)
@@ -79,12 +81,12 @@ func answer(w http.ResponseWriter, r *http.Request) {
 //	as FILE ARG...  a command, with the environment that a launch has saved there
 //	until ...       repeat the line until it prints what is expected
 func (s *site) play(rule, transcript string, echo bool) {
-	s.t.Helper()
+	s.T.Helper()
 	for _, step := range strings.Split("\n"+transcript, "\n$ ")[1:] {
 		line, want, _ := strings.Cut(step, "\n")
 		commands, repeat := strings.CutPrefix(line, "until ")
 		commands, queueOnly := strings.CutSuffix(commands, " &")
-		for deadline := time.Now().Add(patience / 6); ; time.Sleep(20 * time.Millisecond) {
+		for deadline := time.Now().Add(testkit.Patience / 6); ; time.Sleep(20 * time.Millisecond) {
 			got, changed := "", repeat
 			for command := range strings.SplitSeq(commands, " ; ") {
 				args := words(command)
@@ -100,7 +102,7 @@ func (s *site) play(rule, transcript string, echo bool) {
 				break
 			}
 			if !repeat || time.Now().After(deadline) {
-				s.t.Errorf("%s\n$ %s\n%s\nwant:\n%s", rule, line, got, want)
+				s.T.Errorf("%s\n$ %s\n%s\nwant:\n%s", rule, line, got, want)
 				break
 			}
 		}
@@ -117,7 +119,7 @@ var shorthands = map[string]string{
 }
 
 func (s *site) command(args []string) string {
-	s.t.Helper()
+	s.T.Helper()
 	if statement, found := shorthands[args[0]]; found {
 		return s.query(strings.ReplaceAll(statement, "?", args[1]))
 	}
@@ -125,8 +127,8 @@ func (s *site) command(args []string) string {
 	switch args[0] {
 	case "clock":
 		d, err := time.ParseDuration(args[1])
-		s.check(err)
-		s.advance(d)
+		s.Check(err)
+		s.clock.Advance(d)
 		return ""
 	case "sql":
 		return s.query(args[1])
@@ -148,7 +150,7 @@ func (s *site) command(args []string) string {
 
 // read gives a file of the home, or why it cannot.
 func (s *site) read(name string) string {
-	text, err := os.ReadFile(filepath.Join(s.cfg.Home, name))
+	text, err := os.ReadFile(filepath.Join(s.Home, name))
 	if err != nil {
 		return err.Error()
 	}

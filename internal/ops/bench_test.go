@@ -6,30 +6,23 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/locks"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/ops/upkeep"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // BenchmarkViews looks at a store with 100,000 ended processes and 100,000 asleep on a timer.
 func BenchmarkViews(b *testing.B) {
-	b.Run(config.SQLite, func(b *testing.B) {
-		db := testdb.SQLite(b)
-		o := open(b, db, ops.Options{})
-		pool, err := sql.Open("sqlite3", db.Path)
-		check(b, err)
-		defer pool.Close()
-		benchmarkViews(b, o, pool)
-	})
-	b.Run(config.MySQL, func(b *testing.B) {
-		db := testdb.MySQL(b)
-		benchmarkViews(b, open(b, db, ops.Options{}), testdb.Open(b, db))
-	})
+	for _, driver := range testkit.Drivers() {
+		b.Run(driver, func(b *testing.B) {
+			db := testkit.NewDB(b, driver)
+			benchmarkViews(b, open(b, db, ops.Options{}), testkit.Connect(b, db))
+		})
+	}
 }
 
 func benchmarkViews(b *testing.B, o *ops.Ops, pool *sql.DB) {
@@ -41,10 +34,10 @@ func benchmarkViews(b *testing.B, o *ops.Ops, pool *sql.DB) {
 		FROM digit a, digit b, digit c, digit d, digit e, digit f WHERE f.n < 2;
 		INSERT INTO bose_event (ACTIVATE_FG, due_at, process_key, kind, process_id)
 		SELECT 'R', '2127-01-01 00:00:00', process_key, 'timer', process_id FROM bose_process WHERE status = 'sleeping'`)
-	check(b, err)
+	testkit.Check(b, err)
 	ctx := b.Context()
 	page := func(f processes.Filter) func() error {
-		return func() error { return errorOf(processes.List(ctx, o, f, "", 100)) }
+		return func() error { return testkit.ErrorOf(processes.List(ctx, o, f, "", 100)) }
 	}
 	for _, view := range []struct {
 		name string
@@ -56,12 +49,12 @@ func benchmarkViews(b *testing.B, o *ops.Ops, pool *sql.DB) {
 		{"running", page(processes.Filter{Status: model.Running})},
 		{"rare-script", page(processes.Filter{Script: "refund"})},
 		{"search", page(processes.Filter{Search: "_99999", Ended: true})},
-		{"show", func() error { return errorOf(processes.Show(ctx, o, "odr_123450")) }},
-		{"status", func() error { return errorOf(upkeep.StatusOf(ctx, o, 20)) }},
-		{"scripts", func() error { return errorOf(scripts.List(ctx, o)) }},
-		{"locks", func() error { return errorOf(locks.List(ctx, o)) }},
+		{"show", func() error { return testkit.ErrorOf(processes.Show(ctx, o, "odr_123450")) }},
+		{"status", func() error { return testkit.ErrorOf(upkeep.StatusOf(ctx, o, 20)) }},
+		{"scripts", func() error { return testkit.ErrorOf(scripts.List(ctx, o)) }},
+		{"locks", func() error { return testkit.ErrorOf(locks.List(ctx, o)) }},
 		{"unknown-id", func() error {
-			if err := errorOf(processes.Show(ctx, o, "odr_12345x")); !errors.Is(err, ops.NotFound) {
+			if err := testkit.ErrorOf(processes.Show(ctx, o, "odr_12345x")); !errors.Is(err, ops.NotFound) {
 				return errors.Join(errors.New("the id was not refused"), err)
 			}
 			return nil
@@ -69,7 +62,7 @@ func benchmarkViews(b *testing.B, o *ops.Ops, pool *sql.DB) {
 	} {
 		b.Run(view.name, func(b *testing.B) {
 			for b.Loop() {
-				check(b, view.look())
+				testkit.Check(b, view.look())
 			}
 		})
 	}

@@ -14,76 +14,61 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/locks"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/repairs"
-	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/ops/upkeep"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
+	"github.com/bose-workflow/bose/internal/testkit/inproc"
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // open gives an installation with the scripts order.spl and refund.spl.
 func open(t testing.TB, db config.DB, options ops.Options) *ops.Ops {
 	t.Helper()
-	settings := config.New(t.TempDir(), db)
+	settings := testkit.Settings(t, db)
 	settings.Limits.Trigger, settings.Limits.Mailbox = 1000, 1
-	check(t, upkeep.Init(t.Context(), settings))
-	o, err := ops.Open(t.Context(), settings, options)
-	check(t, err)
-	t.Cleanup(func() { o.Close() })
+	o := inproc.Open(t, settings, options)
 	for _, name := range []string{"order.spl", "refund.spl"} {
-		script, err := scripts.Compile(settings, name, []byte("function main() { flow_sleep(); }"), "")
-		check(t, err)
-		_, err = scripts.Register(t.Context(), o, script)
-		check(t, err)
+		inproc.Compile(t, o, name, "function main() { flow_sleep(); }")
 	}
 	return o
 }
 
-func errorOf[T any](_ T, err error) error { return err }
-
 func TestEachRefusalHasItsKind(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		o, ctx, none := open(t, db, ops.Options{}), t.Context(), triggers.Trigger{}
-		check(t, errorOf(triggers.Start(ctx, o, "order", 0, "p", none)))
-		check(t, errorOf(triggers.Send(ctx, o, "p", "paid", none)))
+		testkit.Check(t, testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "p", none)))
+		testkit.Check(t, testkit.ErrorOf(triggers.Send(ctx, o, "p", "paid", none)))
 		large := strings.Repeat("1", 1001)
 		for i, c := range []struct {
 			err  error
 			want ops.Kind
 		}{
-			{errorOf(triggers.Start(ctx, o, "order", 0, "a\nb", none)), ops.Invalid},
-			{errorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{Data: "{"})), ops.Invalid},
-			{errorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{At: "never"})), ops.Invalid},
-			{errorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{Set: []triggers.Assignment{{Name: "return", Text: "1"}}})), ops.Invalid},
-			{errorOf(triggers.Request(ctx, o, "p", triggers.Trigger{Code: ")"})), ops.Invalid},
-			{errorOf(processes.Show(ctx, o, "\xff")), ops.Invalid},
-			{errorOf(triggers.Wait(ctx, o, "")), ops.Invalid},
-			{errorOf(processes.List(ctx, o, processes.Filter{}, "x", 0)), ops.Invalid},
-			{errorOf(processes.List(ctx, o, processes.Filter{Status: "asleep"}, "", 0)), ops.Invalid},
-			{errorOf(triggers.Start(ctx, o, "absent", 0, "", none)), ops.NotFound},
-			{errorOf(triggers.Start(ctx, o, "order", 2, "", none)), ops.NotFound},
-			{errorOf(triggers.Continue(ctx, o, "q", "main", model.Token{}, none)), ops.NotFound},
-			{errorOf(locks.Unlock(ctx, o, "stock", model.Holding{}, "me")), ops.NotFound},
-			{errorOf(repairs.Upgrade(ctx, o, repairs.UpgradePlan{Script: "order", To: 2}, "me", nil)), ops.NotFound},
-			{errorOf(triggers.Start(ctx, o, "order", 0, "p", none)), ops.Conflict},
-			{errorOf(triggers.Send(ctx, o, "p", "paid", none)), ops.Conflict},
-			{errorOf(repairs.Retry(ctx, o, "p", model.Seen{}, nil, "me")), ops.Conflict},
-			{errorOf(repairs.Discard(ctx, o, "p", model.Seen{}, "me")), ops.Conflict},
-			{errorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{Data: large})), ops.TooLarge},
-			{errorOf(triggers.Request(ctx, o, "p", triggers.Trigger{Code: large})), ops.TooLarge},
+			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "a\nb", none)), ops.Invalid},
+			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{Data: "{"})), ops.Invalid},
+			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{At: "never"})), ops.Invalid},
+			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{Set: []triggers.Assignment{{Name: "return", Text: "1"}}})), ops.Invalid},
+			{testkit.ErrorOf(triggers.Request(ctx, o, "p", triggers.Trigger{Code: ")"})), ops.Invalid},
+			{testkit.ErrorOf(processes.Show(ctx, o, "\xff")), ops.Invalid},
+			{testkit.ErrorOf(triggers.Wait(ctx, o, "")), ops.Invalid},
+			{testkit.ErrorOf(processes.List(ctx, o, processes.Filter{}, "x", 0)), ops.Invalid},
+			{testkit.ErrorOf(processes.List(ctx, o, processes.Filter{Status: "asleep"}, "", 0)), ops.Invalid},
+			{testkit.ErrorOf(triggers.Start(ctx, o, "absent", 0, "", none)), ops.NotFound},
+			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 2, "", none)), ops.NotFound},
+			{testkit.ErrorOf(triggers.Continue(ctx, o, "q", "main", model.Token{}, none)), ops.NotFound},
+			{testkit.ErrorOf(locks.Unlock(ctx, o, "stock", model.Holding{}, "me")), ops.NotFound},
+			{testkit.ErrorOf(repairs.Upgrade(ctx, o, repairs.UpgradePlan{Script: "order", To: 2}, "me", nil)), ops.NotFound},
+			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "p", none)), ops.Conflict},
+			{testkit.ErrorOf(triggers.Send(ctx, o, "p", "paid", none)), ops.Conflict},
+			{testkit.ErrorOf(repairs.Retry(ctx, o, "p", model.Seen{}, nil, "me")), ops.Conflict},
+			{testkit.ErrorOf(repairs.Discard(ctx, o, "p", model.Seen{}, "me")), ops.Conflict},
+			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{Data: large})), ops.TooLarge},
+			{testkit.ErrorOf(triggers.Request(ctx, o, "p", triggers.Trigger{Code: large})), ops.TooLarge},
 		} {
 			if !errors.Is(c.err, c.want) {
 				t.Errorf("case %d: got %v, want it to be %v", i, c.err, c.want)
 			}
 		}
 		status, err := upkeep.StatusOf(ctx, o, 1)
-		check(t, err)
+		testkit.Check(t, err)
 		if status.Queue.Due != 2 || status.Processes.Live != 1 {
 			t.Errorf("a refused call left something behind: %+v", status)
 		}
@@ -91,13 +76,13 @@ func TestEachRefusalHasItsKind(t *testing.T) {
 }
 
 func TestPagesHoldEachProcessOnceNewestFirst(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		o, ctx := open(t, db, ops.Options{}), t.Context()
 		for i := range 8 {
 			id := fmt.Sprint([]string{"o%", "r_"}[i%2], i)
-			check(t, errorOf(triggers.Start(ctx, o, []string{"order", "refund"}[i%2], 0, id, triggers.Trigger{})))
+			testkit.Check(t, testkit.ErrorOf(triggers.Start(ctx, o, []string{"order", "refund"}[i%2], 0, id, triggers.Trigger{})))
 			if i%3 == 0 {
-				check(t, errorOf(repairs.Cancel(ctx, o, id, model.Seen{}, true, "me")))
+				testkit.Check(t, testkit.ErrorOf(repairs.Cancel(ctx, o, id, model.Seen{}, true, "me")))
 			}
 		}
 		for filter, want := range map[processes.Filter]string{
@@ -114,7 +99,7 @@ func TestPagesHoldEachProcessOnceNewestFirst(t *testing.T) {
 			for page, first := (processes.Page{}), true; first || page.Next != ""; first = false {
 				var err error
 				page, err = processes.List(ctx, o, filter, page.Next, 2)
-				check(t, err)
+				testkit.Check(t, err)
 				ids = append(ids, ops.Mapped(page.Processes, func(p processes.Process) string { return p.ID })...)
 			}
 			if got := strings.Join(ids, " "); got != want {
@@ -125,14 +110,14 @@ func TestPagesHoldEachProcessOnceNewestFirst(t *testing.T) {
 }
 
 func TestLagIsHowLongTheOldestDueTriggerHasWaited(t *testing.T) {
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		now := time.Date(2027, 4, 1, 9, 0, 0, 0, time.UTC)
 		o, ctx := open(t, db, ops.Options{Now: func() time.Time { return now }}), t.Context()
-		check(t, errorOf(triggers.Start(ctx, o, "order", 0, "long ago", triggers.Trigger{At: "1900/01/01"})))
-		check(t, errorOf(triggers.Start(ctx, o, "order", 0, "tomorrow", triggers.Trigger{At: "+1 day"})))
+		testkit.Check(t, testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "long ago", triggers.Trigger{At: "1900/01/01"})))
+		testkit.Check(t, testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "tomorrow", triggers.Trigger{At: "+1 day"})))
 		now = now.Add(90 * time.Second)
 		status, err := upkeep.StatusOf(ctx, o, 1)
-		check(t, err)
+		testkit.Check(t, err)
 		if want := (upkeep.QueueCounts{Due: 1, Later: 1, Lag: 90}); status.Queue != want {
 			t.Errorf("got %+v, want %+v", status.Queue, want)
 		}

@@ -10,18 +10,18 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // BenchmarkPages reads a store of 100,000 real processes. Half wait for a task,
 // and half are orders. One in a hundred holds a lock, and as many have an incident.
 func BenchmarkPages(b *testing.B) {
 	b.Run("sqlite", func(b *testing.B) { benchmarkPages(b, newSite(b)) })
-	b.Run("mysql", func(b *testing.B) { benchmarkPages(b, siteOn(b, testdb.MySQL(b))) })
+	b.Run("mysql", func(b *testing.B) { benchmarkPages(b, siteOn(b, testkit.MySQL(b))) })
 }
 
 func benchmarkPages(b *testing.B, s *site) {
-	s.installPainter()
+	s.home.InstallPainter()
 	var starts errgroup.Group
 	starts.SetLimit(512)
 	for i := range 50_000 {

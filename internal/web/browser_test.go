@@ -10,13 +10,14 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 func TestAnOperatorRepairsAnIncidentAndWatchesTheOrderFinish(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	b := s.browser()
-	s.installPainter()
+	s.home.InstallPainter()
 	s.order("odr_1", "")
 	s.failedOrder("odr_2", "")
 	s.settle()
@@ -50,7 +51,7 @@ func TestAnOperatorRepairsAnIncidentAndWatchesTheOrderFinish(t *testing.T) {
 
 	// The rest happens with nobody touching the page.
 	b.eval(`window.watched = document.querySelector("#picture img").src`)
-	s.check(errorOf(triggers.Send(t.Context(), s.Ops, "odr_2", "paid", triggers.Trigger{Data: `{"receipt": "R-7"}`})))
+	s.check(testkit.ErrorOf(triggers.Send(t.Context(), s.Ops, "odr_2", "paid", triggers.Trigger{Data: `{"receipt": "R-7"}`})))
 	b.sees("#title", "done")
 	b.sees(".result", "R-7")
 	b.until(`window.watched !== undefined && document.querySelector("#picture img").src.endsWith("done") && !window.watched.endsWith("done")`)

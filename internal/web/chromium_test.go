@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"github.com/bose-workflow/bose/internal/ops"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // A browser is Chromium, with one tab on a site.
@@ -22,18 +21,10 @@ type browser struct {
 	ctx context.Context
 }
 
-// installPainter builds bose-draw into the installation.
-func (s *site) installPainter() {
-	bin := filepath.Join(s.Settings.Home, "bin") + string(filepath.Separator)
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", bin, "../../cmd/bose-draw").CombinedOutput(); err != nil {
-		s.Fatalf("cannot build bose-draw: %v\n%s", err, output)
-	}
-}
-
 func (s *site) browser() *browser {
 	path, err := exec.LookPath("chromium")
 	if err != nil {
-		testdb.Missing(s.TB, "chromium")
+		testkit.Missing(s.TB, "chromium")
 	}
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(path), chromedp.WSURLReadTimeout(2 * time.Minute), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
@@ -130,11 +121,11 @@ func quoted(text string) string {
 func (b *browser) emulate(width int64, language, scheme string) {
 	b.Helper()
 	b.do(chromedp.EmulateViewport(width, 860))
-	b.check(errorOf(chromedp.Call(b.ctx, emulation.SetUserAgentOverride, emulation.SetUserAgentOverrideParams{UserAgent: "Chromium", AcceptLanguage: language})))
-	b.check(errorOf(chromedp.Call(b.ctx, emulation.SetEmulatedMedia,
+	b.check(testkit.ErrorOf(chromedp.Call(b.ctx, emulation.SetUserAgentOverride, emulation.SetUserAgentOverrideParams{UserAgent: "Chromium", AcceptLanguage: language})))
+	b.check(testkit.ErrorOf(chromedp.Call(b.ctx, emulation.SetEmulatedMedia,
 		emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})))
 }
 
 func (b *browser) turnScriptsOff() {
-	b.check(errorOf(chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})))
+	b.check(testkit.ErrorOf(chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})))
 }

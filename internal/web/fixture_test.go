@@ -1,7 +1,6 @@
 package web
 
 import (
-	"context"
 	"html"
 	"io"
 	"log/slog"
@@ -11,63 +10,40 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
-	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
-	"github.com/bose-workflow/bose/internal/ops/upkeep"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
+	"github.com/bose-workflow/bose/internal/testkit/inproc"
 )
 
 // A site is an installation with a console, the scripts of testdata, and a token of each role.
 type site struct {
 	testing.TB
 	*ops.Ops
+	home    *testkit.Site
 	url     string
 	secrets map[ops.Role]string
-	log     sharedText
+	log     testkit.Output
 }
 
 var names = map[ops.Role]string{ops.RoleAdmin: "hanako", ops.RoleViewer: "manager", ops.RoleAssignee: "sato", ops.RoleClient: "shop"}
 
-type sharedText struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (w *sharedText) Write(p []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.text.Write(p)
-}
-
-func (w *sharedText) String() string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.text.String()
-}
-
-func newSite(t testing.TB) *site { return siteOn(t, testdb.SQLite(t)) }
+func newSite(t testing.TB) *site { return siteOn(t, testkit.SQLite(t)) }
 
 func siteOn(t testing.TB, db config.DB) *site {
-	s := &site{TB: t, secrets: map[ops.Role]string{}}
-	settings := config.New(t.TempDir(), db)
+	s := &site{TB: t, home: testkit.NewSite(t, db), secrets: map[ops.Role]string{}}
+	settings := config.New(s.home.Home, db)
 	settings.Time.Zone = "Asia/Tokyo"
-	s.check(upkeep.Init(t.Context(), settings))
-	var err error
-	s.Ops, err = ops.Open(t.Context(), settings, ops.Options{})
-	s.check(err)
+	s.Ops = inproc.Open(t, settings, ops.Options{})
 	server := httptest.NewServer(New(s.Ops, Options{Log: slog.New(slog.NewTextHandler(&s.log, nil))}))
 	t.Cleanup(func() {
 		server.Close()
-		s.Close()
 		for _, secret := range s.secrets {
 			if strings.Contains(s.log.String(), secret) {
 				t.Error("a token is in the log")
@@ -79,8 +55,9 @@ func siteOn(t testing.TB, db config.DB) *site {
 	})
 	s.url = server.URL
 	for role, name := range names {
-		s.secrets[role], err = tokens.Add(t.Context(), s.Ops, name, role)
+		secret, err := tokens.Add(t.Context(), s.Ops, name, role)
 		s.check(err)
+		s.secrets[role] = secret
 	}
 	s.compile("order.spl", s.script("order.spl"))
 	s.compile("expense.spl", s.script("expense.spl"))
@@ -89,12 +66,8 @@ func siteOn(t testing.TB, db config.DB) *site {
 
 func (s *site) check(err error) {
 	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
+	testkit.Check(s, err)
 }
-
-func errorOf[T any](_ T, err error) error { return err }
 
 func (s *site) script(name string) string {
 	text, err := os.ReadFile(filepath.Join("testdata", name))
@@ -104,31 +77,21 @@ func (s *site) script(name string) string {
 
 func (s *site) compile(name, text string) {
 	s.Helper()
-	script, err := scripts.Compile(s.Settings, name, []byte(text), "")
-	s.check(err)
-	s.check(errorOf(scripts.Register(s.Context(), s.Ops, script)))
+	inproc.Compile(s, s.Ops, name, text)
 }
 
 // settle runs whatever is due.
 func (s *site) settle() {
 	s.Helper()
-	s.check(dispatch.Run(s.Context(), s.Settings, dispatch.Options{UntilIdle: true}))
+	inproc.Settle(s, s.Settings, dispatch.Options{})
 }
 
 // dispatch runs a dispatcher until the test ends.
-func (s *site) dispatch() {
-	stopped := make(chan error)
-	go func() { stopped <- dispatch.Run(s.Context(), s.Settings, dispatch.Options{}) }()
-	s.Cleanup(func() {
-		if err := <-stopped; err != nil {
-			s.Error(err)
-		}
-	})
-}
+func (s *site) dispatch() { inproc.Serve(s, s.Settings, dispatch.Options{}) }
 
 func (s *site) start(script, id, lock, data string) {
 	s.Helper()
-	s.check(errorOf(triggers.Start(s.Context(), s.Ops, script, 0, id, triggers.Trigger{Lock: lock, Data: data})))
+	s.check(testkit.ErrorOf(triggers.Start(s.Context(), s.Ops, script, 0, id, triggers.Trigger{Lock: lock, Data: data})))
 }
 
 func (s *site) order(id, lock string) {
@@ -137,7 +100,7 @@ func (s *site) order(id, lock string) {
 
 func (s *site) count(id, code string) {
 	s.Helper()
-	s.check(errorOf(triggers.Continue(s.Context(), s.Ops, id, "warehouse", model.Token{}, triggers.Trigger{Code: code})))
+	s.check(testkit.ErrorOf(triggers.Continue(s.Context(), s.Ops, id, "warehouse", model.Token{}, triggers.Trigger{Code: code})))
 }
 
 // failedOrder queues an order that divides by zero.
@@ -153,9 +116,7 @@ func (s *site) claim(id, approver string) {
 
 func (s *site) result(id string) string {
 	s.Helper()
-	ctx, cancel := context.WithTimeout(s.Context(), time.Minute)
-	defer cancel()
-	result, err := triggers.Wait(ctx, s.Ops, id)
+	result, err := triggers.Wait(testkit.Context(s), s.Ops, id)
 	s.check(err)
 	return string(result)
 }

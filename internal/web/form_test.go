@@ -11,6 +11,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 var markedField = regexp.MustCompile(`aria-invalid="true" aria-describedby="([\w-]+)-fault"`)
@@ -91,7 +92,7 @@ func TestWhatPeopleAndScriptsWroteStaysText(t *testing.T) {
 	t.Parallel()
 	const markup = `"'><script>alert(1)</script><img src=x onerror=alert(2)>`
 	s := newSite(t)
-	s.installPainter()
+	s.home.InstallPainter()
 	s.compile("markup.spl", `// `+markup+`
 		var text;
 		DEFINE_SUBPROCESS side() { flow_sleep(); panic text; }
@@ -105,7 +106,7 @@ func TestWhatPeopleAndScriptsWroteStaysText(t *testing.T) {
 	data, err := json.Marshal(markup)
 	s.check(err)
 	s.start("markup", markup, markup, string(data))
-	s.check(errorOf(schedules.Add(t.Context(), s.Ops, schedules.Definition{Name: markup, Script: "markup", When: "0 9 29 2 *"})))
+	s.check(testkit.ErrorOf(schedules.Add(t.Context(), s.Ops, schedules.Definition{Name: markup, Script: "markup", When: "0 9 29 2 *"})))
 	s.settle()
 	id := url.QueryEscape(markup)
 	s.post("/process/send?id="+id, "name", markup, "data", string(data)).is(303)

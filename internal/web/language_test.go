@@ -1,7 +1,6 @@
 package web
 
 import (
-	"database/sql"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/config"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 	"github.com/bose-workflow/bose/internal/web/words"
 )
 
@@ -78,7 +77,7 @@ func TestThePageSpeaksTheBrowsersLanguage(t *testing.T) {
 
 func TestWaitsAreWordedInBothLanguagesFromEitherFormat(t *testing.T) {
 	t.Parallel()
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		s := siteOn(t, db)
 		s.compile("late.spl", `function main() {
 			flow_fork_subprocess("flow_sleep();", "side");
@@ -95,21 +94,9 @@ func TestWaitsAreWordedInBothLanguagesFromEitherFormat(t *testing.T) {
 		}
 
 		const format1 = "a: for the lock stock until 2027/04/01 09:00:00; b: for the task t1; c: for x, y, z and 2 more; 1200 more"
-		s.check(errorOf(openStore(t, db).Exec("UPDATE bose_process SET waiting = ? WHERE process_id = 'p'", format1)))
+		s.check(testkit.ErrorOf(testkit.Connect(t, db).Exec("UPDATE bose_process SET waiting = ? WHERE process_id = 'p'", format1)))
 		s.get("/processes").is(200, format1)
 		s.get("/processes", "Accept-Language", "ja").
 			is(200, "a: ロック stock 待ち（2027/04/01 09:00:00 まで）; b: タスク t1 の回答待ち; c: x, y, z ほか 2 件 の終了待ち; ほか 1200 件")
 	})
-}
-
-func openStore(t *testing.T, db config.DB) *sql.DB {
-	if db.Path == "" {
-		return testdb.Open(t, db)
-	}
-	pool, err := sql.Open("sqlite3", db.Path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { pool.Close() })
-	return pool
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/ops/tasks"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // A right is a row of the table of who may ask for what. The roles are written
@@ -77,7 +78,7 @@ func (s *site) stockForRights() {
 		s.failedOrder(id, "")
 	}
 	s.claim("claim1", "sato")
-	s.check(errorOf(schedules.Add(s.Context(), s.Ops, schedules.Definition{Name: "yearly", Script: "order", When: "0 9 29 2 *"})))
+	s.check(testkit.ErrorOf(schedules.Add(s.Context(), s.Ops, schedules.Definition{Name: "yearly", Script: "order", When: "0 9 29 2 *"})))
 	s.settle()
 	s.compile("order.spl", s.script("order.spl")+"\n// A second version.\n")
 }
@@ -118,7 +119,7 @@ func TestEveryRouteHasARowOfRights(t *testing.T) {
 func TestEachRoleMayDoOnlyWhatItsRowSays(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.installPainter()
+	s.home.InstallPainter()
 	s.stockForRights()
 	for _, row := range rights {
 		method, address := s.request(row)

@@ -16,6 +16,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/ops/tasks"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 var screenshots = flag.String("screenshots", "", "the folder for a picture of every page, wide and narrow, in both languages")
@@ -27,7 +28,7 @@ func (s *site) stockShop() {
 		s.order(id, "")
 		s.count(id, "parcels = 3;")
 	}
-	s.check(errorOf(triggers.Send(ctx, s.Ops, "odr_20417", "paid", triggers.Trigger{Data: `{"receipt": "R-88213"}`})))
+	s.check(testkit.ErrorOf(triggers.Send(ctx, s.Ops, "odr_20417", "paid", triggers.Trigger{Data: `{"receipt": "R-88213"}`})))
 	s.claim("exp_311", "sato")
 	s.claim("exp_312", "sato")
 	s.start("expense", "経費_313", "", `{"title": "展示会用モニターの購入 86,900 円", "approver": "", "details": "来月の展示会で使う 43 型モニター 1 台です。\n見積書は共有フォルダーにあります。"}`)
@@ -38,13 +39,13 @@ func (s *site) stockShop() {
 	s.settle()
 	s.order("odr_20422", "stock:green-tea")
 	s.order("odr_20423", "stock:matcha")
-	s.check(errorOf(repairs.Cancel(ctx, s.Ops, "odr_20419", model.Seen{}, true, "hanako")))
-	s.check(errorOf(tasks.Answer(ctx, s.Ops, "exp_311", tasks.Reply{
+	s.check(testkit.ErrorOf(repairs.Cancel(ctx, s.Ops, "odr_20419", model.Seen{}, true, "hanako")))
+	s.check(testkit.ErrorOf(tasks.Answer(ctx, s.Ops, "exp_311", tasks.Reply{
 		Choice: "Approve", By: "sato", Values: map[string]json.RawMessage{"amount": []byte("48200"), "account": []byte(`"Travel"`), "receipts": []byte("true")},
 	})))
-	s.check(errorOf(schedules.Add(ctx, s.Ops, schedules.Definition{Name: "standing-order", Script: "order", When: "0 9 29 2 *", Calendar: "jp"})))
-	s.check(errorOf(schedules.Add(ctx, s.Ops, schedules.Definition{Name: "monthly-claims", Script: "expense", When: "0 18 25 * *"})))
-	s.check(errorOf(schedules.Pause(ctx, s.Ops, "monthly-claims", "")))
+	s.check(testkit.ErrorOf(schedules.Add(ctx, s.Ops, schedules.Definition{Name: "standing-order", Script: "order", When: "0 9 29 2 *", Calendar: "jp"})))
+	s.check(testkit.ErrorOf(schedules.Add(ctx, s.Ops, schedules.Definition{Name: "monthly-claims", Script: "expense", When: "0 18 25 * *"})))
+	s.check(testkit.ErrorOf(schedules.Pause(ctx, s.Ops, "monthly-claims", "")))
 	s.settle()
 }
 
@@ -86,7 +87,7 @@ func TestEveryPageFitsItsScreen(t *testing.T) {
 	}
 	screens := []screen{{360, "ja", "light"}}
 	if *screenshots != "" {
-		s.installPainter()
+		s.home.InstallPainter()
 		screens = append(screens, screen{360, "en", "dark"}, screen{1360, "en", "light"}, screen{1360, "ja", "dark"})
 	}
 	for _, screen := range screens {

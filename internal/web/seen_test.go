@@ -15,7 +15,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/ops/upkeep"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // action gives the address to which the page's form for a path is posted.
@@ -30,7 +30,7 @@ func (r reply) action(path string) string {
 
 func eachSite(t *testing.T, test func(t *testing.T, s *site)) {
 	t.Parallel()
-	testdb.Each(t, func(t *testing.T, db config.DB) { test(t, siteOn(t, db)) })
+	testkit.EachDB(t, func(t *testing.T, db config.DB) { test(t, siteOn(t, db)) })
 }
 
 // refuses posts a form, and checks that it is told why and changes nothing.
@@ -53,7 +53,7 @@ func (s *site) shown(id string) processes.Detail {
 
 func (s *site) send(id, name, data string) {
 	s.Helper()
-	s.check(errorOf(triggers.Send(s.Context(), s.Ops, id, name, triggers.Trigger{Data: data})))
+	s.check(testkit.ErrorOf(triggers.Send(s.Context(), s.Ops, id, name, triggers.Trigger{Data: data})))
 	s.settle()
 }
 
@@ -61,7 +61,7 @@ func TestARepairIsRefusedOnceItsIncidentIsClosed(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		s.compile("twice.spl", `function main() { var n; flow_sleep(); eval(flow_get_resume_code()); write(1 / n); return 1 / flow_receive("paid"); }`)
 		s.start("twice", "p", "", "")
-		s.check(errorOf(triggers.Continue(t.Context(), s.Ops, "p", "main", model.Token{}, triggers.Trigger{Code: "n = 0;"})))
+		s.check(testkit.ErrorOf(triggers.Continue(t.Context(), s.Ops, "p", "main", model.Token{}, triggers.Trigger{Code: "n = 0;"})))
 		s.settle()
 		refusesAll := func(page reply) {
 			t.Helper()
@@ -98,8 +98,8 @@ func TestNoActionPassesToALaterProcessWithTheSameID(t *testing.T) {
 		for range 2 {
 			s.post(page.action("/process/cancel"), "force", "on").is(303)
 		}
-		s.check(errorOf(upkeep.Purge(t.Context(), s.Ops, upkeep.PurgePlan{}, nil)))
-		s.check(errorOf(triggers.Start(t.Context(), s.Ops, "order", 1, "odr_1", triggers.Trigger{Data: `{"quantity": 1}`})))
+		s.check(testkit.ErrorOf(upkeep.Purge(t.Context(), s.Ops, upkeep.PurgePlan{}, nil)))
+		s.check(testkit.ErrorOf(triggers.Start(t.Context(), s.Ops, "order", 1, "odr_1", triggers.Trigger{Data: `{"quantity": 1}`})))
 		s.count("odr_1", "parcels = 0;")
 		s.settle()
 		for _, action := range []string{"retry", "recode", "discard", "continue", "send", "upgrade", "cancel"} {
@@ -168,7 +168,7 @@ func TestAScheduleThatWasReplacedIsLeftAlone(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		replace := func(when string) {
 			_, _ = schedules.Remove(t.Context(), s.Ops, "leap", "") // at first there is none
-			s.check(errorOf(schedules.Add(t.Context(), s.Ops, schedules.Definition{Name: "leap", Script: "order", When: when})))
+			s.check(testkit.ErrorOf(schedules.Add(t.Context(), s.Ops, schedules.Definition{Name: "leap", Script: "order", When: when})))
 		}
 		replace("0 9 29 2 *")
 		pause := s.get("/schedules").action("/schedules/pause")
@@ -188,7 +188,7 @@ func TestRetryAllRunsOnlyWhatWasCounted(t *testing.T) {
 		}
 		s.settle()
 		address := s.get("/processes/retry").is(200, "Retry these 3").action("/processes/retry")
-		s.check(errorOf(repairs.Discard(t.Context(), s.Ops, "c", model.Seen{}, "")))
+		s.check(testkit.ErrorOf(repairs.Discard(t.Context(), s.Ops, "c", model.Seen{}, "")))
 		address = s.refuses("This is the new count.", address).is(409, "Retry these 2").action("/processes/retry")
 		s.refuses("This is the new count.", "/processes/retry")
 		s.failedOrder("later", "")

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // serve runs the site on a real server until the test ends.
@@ -41,7 +42,7 @@ func TestASlowClientIsCutOff(t *testing.T) {
 		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", server.listener.Addr().String())
 		s.check(err)
 		s.check(conn.SetDeadline(time.Now().Add(patience)))
-		s.check(errorOf(io.WriteString(conn, sent)))
+		s.check(testkit.ErrorOf(io.WriteString(conn, sent)))
 		if got, err := io.ReadAll(conn); err != nil || !strings.HasPrefix(string(got), want) {
 			t.Errorf("%q got %q, %v", sent, got, err)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
+	"github.com/bose-workflow/bose/internal/testkit"
 	"github.com/bose-workflow/bose/internal/trace"
 )
 
@@ -26,11 +27,11 @@ func TestAViewerSeesWhereAProcessStandsButNoneOfItsData(t *testing.T) {
 		}`)
 	s.start("private", "live", "", `{"done": 0, "card": "PRIVATE-variable"}`)
 	s.start("private", "done", "", `{"done": 1, "card": "PRIVATE-result"}`)
-	s.check(errorOf(triggers.Request(s.Context(), s.Ops, "live", triggers.Trigger{Code: `var x = "PRIVATE-request";`})))
-	s.check(errorOf(triggers.Send(s.Context(), s.Ops, "live", "unread", triggers.Trigger{Data: `"PRIVATE-message"`})))
-	s.check(errorOf(triggers.Continue(s.Context(), s.Ops, "live", "fails", model.Token{}, triggers.Trigger{Data: `"PRIVATE-cause"`})))
-	s.check(errorOf(triggers.Continue(s.Context(), s.Ops, "live", "main", model.Token{}, triggers.Trigger{Code: `x = "PRIVATE-code";`, At: "+1 day"})))
-	s.check(errorOf(schedules.Add(s.Context(), s.Ops, schedules.Definition{Name: "yearly", Script: "private", When: "0 0 1 1 *", Data: `"PRIVATE-schedule"`})))
+	s.check(testkit.ErrorOf(triggers.Request(s.Context(), s.Ops, "live", triggers.Trigger{Code: `var x = "PRIVATE-request";`})))
+	s.check(testkit.ErrorOf(triggers.Send(s.Context(), s.Ops, "live", "unread", triggers.Trigger{Data: `"PRIVATE-message"`})))
+	s.check(testkit.ErrorOf(triggers.Continue(s.Context(), s.Ops, "live", "fails", model.Token{}, triggers.Trigger{Data: `"PRIVATE-cause"`})))
+	s.check(testkit.ErrorOf(triggers.Continue(s.Context(), s.Ops, "live", "main", model.Token{}, triggers.Trigger{Code: `x = "PRIVATE-code";`, At: "+1 day"})))
+	s.check(testkit.ErrorOf(schedules.Add(s.Context(), s.Ops, schedules.Definition{Name: "yearly", Script: "private", When: "0 0 1 1 *", Data: `"PRIVATE-schedule"`})))
 	s.settle()
 
 	stands := []string{"Check the card", "private.spl:2", "is not a number", "paid"}

@@ -13,12 +13,12 @@ import (
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 func eachSite(t *testing.T, test func(t *testing.T, s *site)) {
 	t.Parallel()
-	testdb.Each(t, func(t *testing.T, db config.DB) { test(t, newSite(t, db)) })
+	testkit.EachDB(t, func(t *testing.T, db config.DB) { test(t, newSite(t, db)) })
 }
 
 func TestAProcessFromStartToResult(t *testing.T) {
@@ -30,7 +30,7 @@ func TestAProcessFromStartToResult(t *testing.T) {
 		s.do(admin, `POST processes/later/request {"code": "return 1;", "wait": 1}`).is(202, "!result")
 
 		var running sync.WaitGroup
-		running.Go(func() { check(t, dispatch.Run(t.Context(), s.ops.Settings, dispatch.Options{Process: "p"})) })
+		running.Go(func() { testkit.Check(t, dispatch.Run(t.Context(), s.ops.Settings, dispatch.Options{Process: "p"})) })
 		s.do(admin, `POST processes/p/request {"code": "return margin;", "wait": 60}`).is(200, `"result":"forty"`)
 		s.do(client, `POST processes/p/continue {"data": {"n": 12345678901234567, "s": "<茶>"}}`).is(202)
 		s.do(client, "GET processes/p?wait=60").is(200, `"status":"done"`, `"result":{"n":12345678901234567,"s":"<茶>"}`)
@@ -46,7 +46,7 @@ func TestAProcessFromStartToResult(t *testing.T) {
 
 func TestAnyIDTravelsInAPath(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, testdb.SQLite(t))
+	s := newSite(t, testkit.SQLite(t))
 	ids := []string{"/", "a/log", "..", ".", "100%", "%2F", "a b+c?d#e", "注文/一", "{id}", "a "}
 	for _, id := range ids {
 		location := s.do(client, fmt.Sprintf(`POST processes {"script": "mail", "id": %q, "data": %[1]q}`, id)).is(201).header.Get("Location")
@@ -60,7 +60,7 @@ func TestAnyIDTravelsInAPath(t *testing.T) {
 
 func TestRepairsAreRecordedWithTheCallersName(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, testdb.SQLite(t))
+	s := newSite(t, testkit.SQLite(t))
 	s.do(admin, `POST processes {"script": "wait", "id": "p", "code": "(("}`).is(201)
 	s.settle()
 	s.do(viewer, "GET processes?status=error").is(200, `"cause"`)
@@ -150,7 +150,7 @@ func TestPagesJoinUpToTheWholeList(t *testing.T) {
 		for i, id := range []string{"a", "B", "あ", "c", "a "} {
 			s.start("ask", id, id, []string{"", `"assignee"`}[i%2])
 			_, err := schedules.Add(t.Context(), s.ops, schedules.Definition{Name: id, Script: "wait", When: "0 0 1 1 *"})
-			check(t, err)
+			testkit.Check(t, err)
 		}
 		s.start("chatty", "chatty", "", "")
 		s.settle()
@@ -188,7 +188,7 @@ func TestPagesJoinUpToTheWholeList(t *testing.T) {
 
 func TestBadInputIsRefusedAndQueuesNothing(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, testdb.SQLite(t))
+	s := newSite(t, testkit.SQLite(t))
 	s.start("wait", "p", "", "")
 	s.settle()
 	for _, c := range []struct {
@@ -238,15 +238,15 @@ func TestBadInputIsRefusedAndQueuesNothing(t *testing.T) {
 
 func TestABodyWithoutEndIsCutOff(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, testdb.SQLite(t))
+	s := newSite(t, testkit.SQLite(t))
 	body, writer := io.Pipe()
 	defer body.Close()
 	go func() { _, _ = writer.Write(make([]byte, 100<<10)) }() // and never closed
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.url+base+"/processes", body)
-	check(t, err)
+	testkit.Check(t, err)
 	request.Header.Set("Authorization", "Bearer "+s.secrets[client])
 	reply, err := http.DefaultClient.Do(request)
-	check(t, err)
+	testkit.Check(t, err)
 	if reply.Body.Close(); reply.StatusCode != http.StatusRequestEntityTooLarge {
 		t.Error(reply.Status)
 	}
@@ -254,10 +254,10 @@ func TestABodyWithoutEndIsCutOff(t *testing.T) {
 
 func TestAFailingStoreTellsItsCauseOnlyToAdminsAndTheLog(t *testing.T) {
 	t.Parallel()
-	db := testdb.MySQL(t)
+	db := testkit.MySQL(t)
 	s := newSite(t, db)
-	_, err := testdb.Open(t, db).Exec("DROP TABLE bose_process")
-	check(t, err)
+	_, err := testkit.Connect(t, db).Exec("DROP TABLE bose_process")
+	testkit.Check(t, err)
 	s.do(viewer, "GET processes").is(500, "!bose_process")
 	s.do(admin, "GET processes?search="+s.secrets[admin]).is(500, "bose_process")
 	s.do(viewer, "GET /metrics").is(200, "bose_store_up 0", "!bose_queue_depth")

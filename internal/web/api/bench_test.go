@@ -11,14 +11,14 @@ import (
 
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // BenchmarkRoutes reads a store in which 100,000 real processes each wait for a
 // task with a deadline. One in a hundred holds a lock.
 func BenchmarkRoutes(b *testing.B) {
-	b.Run("sqlite", func(b *testing.B) { benchmarkRoutes(b, newSite(b, testdb.SQLite(b))) })
-	b.Run("mysql", func(b *testing.B) { benchmarkRoutes(b, newSite(b, testdb.MySQL(b))) })
+	b.Run("sqlite", func(b *testing.B) { benchmarkRoutes(b, newSite(b, testkit.SQLite(b))) })
+	b.Run("mysql", func(b *testing.B) { benchmarkRoutes(b, newSite(b, testkit.MySQL(b))) })
 }
 
 func benchmarkRoutes(b *testing.B, s *site) {
@@ -34,7 +34,7 @@ func benchmarkRoutes(b *testing.B, s *site) {
 			return err
 		})
 	}
-	check(b, starts.Wait())
+	testkit.Check(b, starts.Wait())
 	s.settle()
 	for _, c := range []struct {
 		role ops.Role
@@ -46,11 +46,11 @@ func benchmarkRoutes(b *testing.B, s *site) {
 	} {
 		b.Run(string(c.role)+":"+c.path, func(b *testing.B) {
 			request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, s.url+path.Join(base, c.path), nil)
-			check(b, err)
+			testkit.Check(b, err)
 			request.Header.Set("Authorization", "Bearer "+s.secrets[c.role])
 			for b.Loop() {
 				reply, err := http.DefaultClient.Do(request)
-				check(b, err)
+				testkit.Check(b, err)
 				_, err = io.Copy(io.Discard, reply.Body)
 				if reply.Body.Close(); err != nil || reply.StatusCode != http.StatusOK {
 					b.Fatal(reply.Status, err)

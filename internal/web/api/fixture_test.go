@@ -1,36 +1,24 @@
 package api
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/metrics"
 	"github.com/bose-workflow/bose/internal/ops"
-	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
-	"github.com/bose-workflow/bose/internal/ops/upkeep"
+	"github.com/bose-workflow/bose/internal/testkit"
+	"github.com/bose-workflow/bose/internal/testkit/inproc"
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 var sources = map[string]string{
 	"wait.spl": `var margin = "forty";
@@ -47,12 +35,12 @@ var sources = map[string]string{
 
 // A site is a real store behind a real server, with a token named after each role.
 type site struct {
-	t       testing.TB
+	*testkit.Site
 	ops     *ops.Ops
 	metrics *metrics.Metrics
 	url     string
 	secrets map[ops.Role]string
-	log     bytes.Buffer
+	log     testkit.Output
 }
 
 const (
@@ -64,24 +52,20 @@ const (
 )
 
 func newSite(t testing.TB, db config.DB) *site {
-	ctx, settings := t.Context(), config.New(t.TempDir(), db)
+	s := &site{Site: testkit.NewSite(t, db), secrets: map[ops.Role]string{}}
+	settings := config.New(s.Home, db)
 	settings.Limits.Trigger = 2000
-	check(t, upkeep.Init(ctx, settings))
-	o, err := ops.Open(ctx, settings, ops.Options{})
-	check(t, err)
-	t.Cleanup(func() { o.Close() })
-	s := &site{t: t, ops: o, metrics: metrics.New(o), secrets: map[ops.Role]string{}}
+	s.ops = inproc.Open(t, settings, ops.Options{})
+	s.metrics = metrics.New(s.ops)
 	for name, source := range sources {
-		script, err := scripts.Compile(settings, name, []byte(source), "")
-		check(t, err)
-		_, err = scripts.Register(ctx, o, script)
-		check(t, err)
+		inproc.Compile(t, s.ops, name, source)
 	}
 	for _, role := range []ops.Role{viewer, assignee, client, admin} {
-		s.secrets[role], err = tokens.Add(ctx, o, string(role), role)
-		check(t, err)
+		secret, err := tokens.Add(t.Context(), s.ops, string(role), role)
+		s.Check(err)
+		s.secrets[role] = secret
 	}
-	server := httptest.NewServer(New(o, Options{Log: slog.New(slog.NewTextHandler(&s.log, nil)), Metrics: s.metrics}))
+	server := httptest.NewServer(New(s.ops, Options{Log: slog.New(slog.NewTextHandler(&s.log, nil)), Metrics: s.metrics}))
 	t.Cleanup(server.Close)
 	s.url = server.URL
 	return s
@@ -89,36 +73,14 @@ func newSite(t testing.TB, db config.DB) *site {
 
 // settle runs a dispatcher until nothing is due.
 func (s *site) settle() {
-	s.t.Helper()
-	check(s.t, dispatch.Run(s.t.Context(), s.ops.Settings, dispatch.Options{UntilIdle: true, Observe: s.metrics.Observe}))
+	s.T.Helper()
+	inproc.Settle(s.T, s.ops.Settings, dispatch.Options{Observe: s.metrics.Observe})
 }
 
 func (s *site) start(script, id, lock, data string) {
-	s.t.Helper()
-	_, err := triggers.Start(s.t.Context(), s.ops, script, 0, id, triggers.Trigger{Lock: lock, Data: data})
-	check(s.t, err)
-}
-
-var painterDir string
-
-var buildPainter = sync.OnceValue(func() (err error) {
-	if painterDir, err = os.MkdirTemp("", "bose-api"); err != nil {
-		return err
-	}
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", painterDir, "../../../cmd/bose-draw").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, output)
-	}
-	return nil
-})
-
-func TestMain(m *testing.M) {
-	m.Run()
-	os.RemoveAll(painterDir)
-}
-
-func (s *site) installPainter() {
-	check(s.t, buildPainter())
-	check(s.t, os.Symlink(painterDir, filepath.Join(s.ops.Settings.Home, "bin")))
+	s.T.Helper()
+	_, err := triggers.Start(s.T.Context(), s.ops, script, 0, id, triggers.Trigger{Lock: lock, Data: data})
+	s.Check(err)
 }
 
 type response struct {
@@ -132,14 +94,14 @@ type response struct {
 // do sends "METHOD PATH BODY", where the path starts under /api/v1 unless it begins with "/".
 // Headers are pairs of name and value. The reply is held to the description.
 func (s *site) do(role ops.Role, line string, headers ...string) response {
-	s.t.Helper()
+	s.T.Helper()
 	method, rest, _ := strings.Cut(line, " ")
 	path, body, _ := strings.Cut(rest, " ")
 	if !strings.HasPrefix(path, "/") {
 		path = base + "/" + path
 	}
-	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+path, strings.NewReader(body))
-	check(s.t, err)
+	request, err := http.NewRequestWithContext(s.T.Context(), method, s.url+path, strings.NewReader(body))
+	s.Check(err)
 	request.Header.Set("Content-Type", jsonType)
 	if role != nobody {
 		request.Header.Set("Authorization", "Bearer "+s.secrets[role])
@@ -148,13 +110,13 @@ func (s *site) do(role ops.Role, line string, headers ...string) response {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	reply, err := http.DefaultClient.Do(request)
-	check(s.t, err)
+	s.Check(err)
 	defer reply.Body.Close()
 	content, err := io.ReadAll(reply.Body)
-	check(s.t, err)
-	r := response{s.t, fmt.Sprintf("%.200s, as %q,", line, role), reply.StatusCode, reply.Header, string(content)}
+	s.Check(err)
+	r := response{s.T, fmt.Sprintf("%.200s, as %q,", line, role), reply.StatusCode, reply.Header, string(content)}
 	if err := conforms(request, body, r); err != nil {
-		s.t.Errorf("%s departs from the description: %v", r.call, err)
+		s.T.Errorf("%s departs from the description: %v", r.call, err)
 	}
 	return r
 }
@@ -175,5 +137,5 @@ func (r response) is(status int, texts ...string) response {
 
 func (r response) decode(into any) {
 	r.t.Helper()
-	check(r.t, json.Unmarshal([]byte(r.body), into))
+	testkit.Check(r.t, json.Unmarshal([]byte(r.body), into))
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/getkin/kin-openapi/routers"
+
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // strictDescription is the description with every object closed, so that a member which it omits is an error.
@@ -66,7 +68,7 @@ func fits(schema *openapi3.SchemaRef, text string) error {
 
 func TestTheDescriptionListsEachRouteWithItsRolesAndParameters(t *testing.T) {
 	doc, err := strictDescription()
-	check(t, err)
+	testkit.Check(t, err)
 	var described, served []string
 	for path, item := range doc.Paths.Map() {
 		for method, operation := range item.Operations() {

@@ -12,7 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/ops/tokens"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 var callers = [...]ops.Role{nobody, viewer, assignee, client, admin}
@@ -51,8 +51,8 @@ var rights = []struct {
 
 func TestEveryRouteWithEveryRole(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, testdb.SQLite(t))
-	s.installPainter()
+	s := newSite(t, testkit.SQLite(t))
+	s.InstallPainter()
 	s.start("wait", "asleep", "stock", "")
 	s.start("broken", "broken", "", "")
 	s.start("broken", "broken-too", "", "")
@@ -62,7 +62,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 	s.settle()
 	s.start("wait", "parked", "stock", "")
 	_, err := schedules.Add(t.Context(), s.ops, schedules.Definition{Name: "yearly", Script: "wait", When: "0 0 1 1 *", Data: "{}"})
-	check(t, err)
+	testkit.Check(t, err)
 	s.settle()
 
 	tried := map[*route]bool{}
@@ -75,7 +75,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 			words[1] = base + "/" + words[1]
 		}
 		found, err := (&call{r: httptest.NewRequest(words[0], words[1], nil), w: httptest.NewRecorder()}).findRoute()
-		check(t, err)
+		testkit.Check(t, err)
 		tried[found] = true
 	}
 	for i, r := range routes {
@@ -88,13 +88,13 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 // The members come from the description, so that one which is added later is tried too.
 func TestOnlyAnAdminGetsCodeRun(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, testdb.SQLite(t))
+	s := newSite(t, testkit.SQLite(t))
 	doc, err := strictDescription()
-	check(t, err)
+	testkit.Check(t, err)
 	marker := filepath.Join(t.TempDir(), "ran")
 	code := fmt.Sprintf("file_write('%s', 'x');", marker)
 	quoted, err := json.Marshal(code)
-	check(t, err)
+	testkit.Check(t, err)
 	type attempt struct {
 		role ops.Role
 		line string
@@ -149,7 +149,7 @@ func TestOnlyAnAdminGetsCodeRun(t *testing.T) {
 
 func TestAClientReadsOnlyStatusAndResult(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, testdb.SQLite(t))
+	s := newSite(t, testkit.SQLite(t))
 	s.start("wait", "order-1", "", "")
 	s.start("broken", "broken", "", "")
 	s.settle()
@@ -164,7 +164,7 @@ func TestAClientReadsOnlyStatusAndResult(t *testing.T) {
 
 func TestTheCookieAndOtherSites(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, testdb.SQLite(t))
+	s := newSite(t, testkit.SQLite(t))
 	cookie, start := Cookie+"="+s.secrets[admin], `POST processes {"script": "wait", "id": "p"}`
 	s.do(nobody, start, "Cookie", cookie, "Sec-Fetch-Site", "cross-site").is(403)
 	s.do(nobody, start, "Cookie", cookie, "Sec-Fetch-Site", "same-site").is(403)
@@ -178,7 +178,7 @@ func TestTheCookieAndOtherSites(t *testing.T) {
 	s.do(nobody, "GET processes?token="+s.secrets[admin]).is(401)
 	s.do(nobody, "GET nothing").is(401)
 
-	check(t, tokens.Remove(t.Context(), s.ops, "admin"))
+	testkit.Check(t, tokens.Remove(t.Context(), s.ops, "admin"))
 	s.do(nobody, "GET processes", "Cookie", cookie).is(401, "!"+s.secrets[admin])
 	if r := s.do(admin, "GET processes").is(401); r.header.Get("WWW-Authenticate") == "" {
 		t.Error("a 401 names no scheme")

@@ -8,12 +8,12 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/locks"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/tasks"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 func TestACallAppliesToWhatWasReadOrIsRefused(t *testing.T) {
 	t.Parallel()
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		s := newSite(t, db)
 		post := func(format string, args ...any) response { return s.do(admin, "POST "+fmt.Sprintf(format, args...)) }
 		read := func(id string) (d processes.Detail) {
