@@ -95,11 +95,6 @@ func TestWrongUsageOffersACommandToTry(t *testing.T) {
 	}
 }
 
-type advice struct{}
-
-func (advice) Error() string      { return "no incident" }
-func (advice) Hints() [][2]string { return [][2]string{{"see it", "bose show p1"}} }
-
 func TestAnErrorBecomesAMessageAndAnExitCode(t *testing.T) {
 	inUse := command.WithHints(errors.New(`cannot start "it's": that id is in use`),
 		command.Offer("see it", "show", "it's"), command.Offer("get a new id", "start", "注文.spl", ""))
@@ -111,7 +106,6 @@ func TestAnErrorBecomesAMessageAndAnExitCode(t *testing.T) {
 		{inUse, 1, "bose: cannot start \"it's\": that id is in use\n  see it:        bose show 'it'\\''s'\n  get a new id:  bose start 注文.spl ''\n"},
 		{fmt.Errorf("p1: %w", command.ExitWith(command.ExitTimeout, errors.New("still asleep"))), 3, "bose: p1: still asleep\n"},
 		{command.ExitWith(command.ExitFailed, nil), 1, ""},
-		{fmt.Errorf("p1: %w", advice{}), 1, "bose: p1: no incident\n  see it:  bose show p1\n"},
 		{errors.New("a\x1b[2J\n\tb\n"), 1, "bose: a\\x1b[2J\n\tb\n"},
 	} {
 		if got := runWith(t, command.Env{}, standIn(c.err), "bose", "start", "a"); got.code != c.code || got.stderr != c.stderr {

@@ -68,7 +68,8 @@ func helpLine(cmd *cobra.Command) string {
 // firstExample is the first command line of cmd's examples.
 func firstExample(cmd *cobra.Command) string {
 	for line := range strings.Lines(cmd.Example) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			return line
 		}
 	}

@@ -37,11 +37,7 @@ func versionCommand(a *command.App) *cobra.Command {
 				Go       string `json:"go"`
 				Platform string `json:"platform"`
 			}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			if a.JSON {
-				return a.PrintJSON(about)
-			}
-			fmt.Fprintf(a.Stdout, "bose %s (%s, %s)\n", about.Version, about.Go, about.Platform)
-			return nil
+			return a.Result(about, fmt.Sprintf("bose %s (%s, %s)", about.Version, about.Go, about.Platform))
 		},
 	}
 }

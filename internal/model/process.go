@@ -16,6 +16,9 @@ const (
 // Ended says whether the process will never run again.
 func (s Status) Ended() bool { return s == Done || s == Cancelled }
 
+// SubprocessAlive is the status of a subprocess that has not ended, as flow_get_subprocess_status gives it.
+const SubprocessAlive = "start"
+
 // Process is a process as a turn finds it.
 type Process struct {
 	Key      ProcessKey

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,20 +18,25 @@ import (
 // Kind sorts errors by what the caller can do about them.
 type Kind int
 
-// The kinds, with the HTTP status of each.
+// The kinds.
 const (
-	Invalid   Kind = iota + 1 // 400: the call is malformed
-	NotFound                  // 404: it names something that does not exist
-	Conflict                  // 409: it does not apply to things as they stand
-	TooLarge                  // 413: it passes a limit on size
-	Incident                  // 409: the process or request that it waited for has failed
-	Cancelled                 // 409: the process that it waited for was cancelled
+	Invalid   Kind = iota + 1 // the call is malformed
+	NotFound                  // it names something that does not exist
+	Conflict                  // it does not apply to things as they stand
+	TooLarge                  // it passes a limit on size
+	Incident                  // the process or request that it waited for has failed
+	Cancelled                 // the process that it waited for was cancelled
 )
 
 var kindNames = [...]string{"", "invalid", "not found", "conflict", "too large", "incident", "cancelled"}
 
 // Error lets a Kind be the target of errors.Is.
 func (k Kind) Error() string { return kindNames[k] }
+
+// HTTPStatus gives the status with which a server refuses a request.
+func (k Kind) HTTPStatus() int { return cmp.Or(httpStatuses[k], 409) }
+
+var httpStatuses = map[Kind]int{Invalid: 400, NotFound: 404, TooLarge: 413}
 
 // ErrInDoubt is wrapped by the error of a call that may or may not have landed.
 var ErrInDoubt = store.ErrInDoubt
@@ -63,21 +69,25 @@ func (e *Error) Error() string {
 // Unwrap gives the kind.
 func (e *Error) Unwrap() error { return e.Kind }
 
+// Refuse gives an error of a kind.
 func Refuse(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }
 
+// Changed refuses a call because something is no longer as its caller saw it.
 func Changed(what model.Change, format string, args ...any) *Error {
 	e := Refuse(Conflict, format, args...)
 	e.Change = what
 	return e
 }
 
+// Offer adds a way forward.
 func (e *Error) Offer(purpose string, args ...string) *Error {
 	e.Next = append(e.Next, Step{purpose, args})
 	return e
 }
 
+// CheckID refuses an id that is not allowed. The message starts with what.
 func CheckID(what, id string) error {
 	if err := model.CheckID(what, id); err != nil {
 		return Refuse(Invalid, "%v", err)
@@ -92,7 +102,7 @@ func (o *Ops) Explain(ctx context.Context, err error) error {
 		return err
 	}
 	e := &Error{Kind: Conflict, Message: err.Error(), Change: r.Change}
-	// Near names are a courtesy: a failure to look them up must not hide the refusal.
+	// A failure to look up near names must not hide the refusal.
 	switch r.Reason {
 	case store.Invalid:
 		e.Kind = Invalid
@@ -143,6 +153,7 @@ func Nearest(name string, candidates []string) []string {
 	return near
 }
 
+// CheckOptionalID is CheckID for an id that may be empty.
 func CheckOptionalID(what, id string) error {
 	if id == "" {
 		return nil

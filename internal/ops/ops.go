@@ -54,6 +54,7 @@ func (o *Ops) Close() error { return o.Store.Close() }
 // Progress is told how many of the total items a long job has done.
 type Progress func(done, total int)
 
+// Report tells p, which may be nil.
 func (p Progress) Report(done, total int) {
 	if p != nil {
 		p(done, total)
@@ -69,4 +70,5 @@ func (o *Ops) Served(ctx context.Context) (bool, error) {
 	return len(dispatchers) > 0, err
 }
 
+// JSONOrNull gives stored JSON, or null if there is none.
 func JSONOrNull(text string) json.RawMessage { return json.RawMessage(cmp.Or(text, "null")) }

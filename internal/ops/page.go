@@ -26,3 +26,15 @@ func ReadCursor(cursor string) (int64, error) {
 func BadCursor(cursor string) error {
 	return Refuse(Invalid, "%.40q is no cursor: pass the one that the last page gave", cursor)
 }
+
+// AllPages joins the pages that read gives, up to limit items unless that is 0.
+func AllPages[T any](limit int, read func(cursor string, limit int) (page []T, next string, err error)) ([]T, error) {
+	all, cursor := []T{}, ""
+	for {
+		page, next, err := read(cursor, max(0, limit-len(all)))
+		all, cursor = append(all, page...), next
+		if err != nil || next == "" || len(all) == limit {
+			return all, err
+		}
+	}
+}

@@ -23,11 +23,8 @@ func onProcess(act func(v *visit, id string, seen model.Seen) (notice, error)) f
 			return err
 		}
 		did, err := act(v, id, seen)
-		if p := v.refusal(err); p != nil {
-			return showProcess(v, p.Status, v.refusedForm(err, p))
-		}
 		if err != nil {
-			return err
+			return v.showRefused(err, showProcess)
 		}
 		return v.done(did, id, processLink(id))
 	}
@@ -111,7 +108,7 @@ func upgrade(v *visit, id string, seen model.Seen) (notice, error) {
 	for _, move := range moves {
 		switch move.Outcome {
 		case repairs.MoveRefused:
-			return "", &problem{http.StatusConflict, cmp.Or(changeText(v, move.Change), move.Error)}
+			return "", &problem{http.StatusConflict, cmp.Or(tooLate[move.Change].in(v), move.Error)}
 		case repairs.MoveUnchanged:
 			return "", v.refuse(http.StatusConflict, "The process is on that version already.")
 		default:

@@ -30,6 +30,15 @@ func (v *visit) refusedForm(err error, p *problem) form {
 	return f
 }
 
+// showRefused shows a form's page again with the refusal, and passes on any other error.
+func (v *visit) showRefused(err error, show func(v *visit, status int, f form) error) error {
+	p := v.refusal(err)
+	if p == nil {
+		return err
+	}
+	return show(v, p.Status, v.refusedForm(err, p))
+}
+
 // An input is one field of a form, ready to be shown.
 type input struct{ ID, Name, Label, Value, Fault string }
 
@@ -59,38 +68,21 @@ type notice string
 
 const noticeCookie = "bose_notice"
 
-func noticeText(v *visit, n notice) string {
-	switch n {
-	case "retried":
-		return v.Say("Queued to run again.")
-	case "discarded":
-		return v.Say("The failed triggers were discarded.")
-	case "cancelling":
-		return v.Say("The cancel is queued.")
-	case "cancelled":
-		return v.Say("The process was cancelled.")
-	case "continued":
-		return v.Say("The continue is queued.")
-	case "sent":
-		return v.Say("The message was sent.")
-	case "upgraded":
-		return v.Say("The upgrade is queued. The log will show its warnings, if it has any.")
-	case "repeated":
-		return v.Say("This form was taken when it was first sent. The second sending was dropped.")
-	case "started":
-		return v.Say("The start is queued.")
-	case "unlocked":
-		return v.Say("The lock was freed.")
-	case "paused":
-		return v.Say("The schedule is paused.")
-	case "resumed":
-		return v.Say("The schedule goes on from now.")
-	case "answered":
-		return v.Say("Your answer was recorded.")
-	case "reassigned":
-		return v.Say("The task was reassigned.")
-	}
-	return ""
+var notices = map[notice]phrase{
+	"retried":    phrase("Queued to run again."),
+	"discarded":  phrase("The failed triggers were discarded."),
+	"cancelling": phrase("The cancel is queued."),
+	"cancelled":  phrase("The process was cancelled."),
+	"continued":  phrase("The continue is queued."),
+	"sent":       phrase("The message was sent."),
+	"upgraded":   phrase("The upgrade is queued. The log will show its warnings, if it has any."),
+	"repeated":   phrase("This form was taken when it was first sent. The second sending was dropped."),
+	"started":    phrase("The start is queued."),
+	"unlocked":   phrase("The lock was freed."),
+	"paused":     phrase("The schedule is paused."),
+	"resumed":    phrase("The schedule goes on from now."),
+	"answered":   phrase("Your answer was recorded."),
+	"reassigned": phrase("The task was reassigned."),
 }
 
 // done records who took an action, and leads to the page that shows its result.
@@ -107,5 +99,5 @@ func (v *visit) takeNotice() string {
 		return ""
 	}
 	v.setCookie(noticeCookie, "")
-	return noticeText(v, notice(cookie.Value))
+	return notices[notice(cookie.Value)].in(v)
 }

@@ -118,10 +118,12 @@ func answerTask(v *visit) error {
 		return err
 	}
 	view, p := viewOfTask(v, now), v.refusal(err)
-	if view.Late = !view.Open(); view.Late {
+	view.Late = !view.Open()
+	if view.Late {
 		return showTask(v, http.StatusConflict, view, form{})
 	}
-	if markFaults(v, &view, refused.Fields); view.Faulty {
+	markFaults(v, &view, refused.Fields)
+	if view.Faulty {
 		return showTask(v, p.Status, view, form{})
 	}
 	return showTask(v, p.Status, view, v.refusedForm(err, p))

@@ -109,7 +109,8 @@ func showLocks(v *visit, status int, f form) error {
 	held = slices.DeleteFunc(held, func(l locks.Lock) bool { return !strings.Contains(l.ID, list.Search) })
 	slices.SortStableFunc(held, func(a, b locks.Lock) int { return urgency(b) - urgency(a) })
 	list.Total = len(held)
-	if held = held[min(from, len(held)):]; len(held) > pageSize {
+	held = held[min(from, len(held)):]
+	if len(held) > pageSize {
 		held, list.Next = held[:pageSize], link("/locks", "q", list.Search, "from", strconv.Itoa(from+pageSize))
 	}
 	for _, l := range held {
@@ -136,11 +137,8 @@ func unlock(v *visit) error {
 		return showLocks(v, http.StatusBadRequest, form{Fault: v.Say("Choose the holder to take the lock from.")})
 	}
 	freed, err := locks.Unlock(v.r.Context(), v.ops, v.query("id"), model.Holding{Serial: model.GrantKey(serial)}, v.token.Name)
-	if p := v.refusal(err); p != nil {
-		return showLocks(v, p.Status, v.refusedForm(err, p))
-	}
 	if err != nil {
-		return err
+		return v.showRefused(err, showLocks)
 	}
 	return v.done("unlocked", freed.ID, "/locks")
 }
@@ -159,11 +157,8 @@ func showSchedules(v *visit, status int, f form) error {
 func onSchedule(change func(ctx context.Context, o *ops.Ops, name, revision string) (schedules.Schedule, error), did notice) func(*visit) error {
 	return func(v *visit) error {
 		s, err := change(v.r.Context(), v.ops, v.query("name"), v.query("revision"))
-		if p := v.refusal(err); p != nil {
-			return showSchedules(v, p.Status, v.refusedForm(err, p))
-		}
 		if err != nil {
-			return err
+			return v.showRefused(err, showSchedules)
 		}
 		return v.done(did, s.Name, "/schedules")
 	}

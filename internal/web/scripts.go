@@ -30,7 +30,8 @@ func scriptsPage(v *visit) error {
 			scripts = append(scripts, scriptSummary{Newest: version})
 		}
 		s := &scripts[len(scripts)-1]
-		if s.Live += version.Live; version.Live > 0 && version != s.Newest {
+		s.Live += version.Live
+		if version.Live > 0 && version != s.Newest {
 			s.InUse = append(s.InUse, version)
 		}
 	}
@@ -72,11 +73,8 @@ func start(v *visit) error {
 		return err
 	}
 	queued, err := startProcess(v, version)
-	if p := v.refusal(err); p != nil {
-		return showScript(v, p.Status, v.refusedForm(err, p))
-	}
 	if err != nil {
-		return err
+		return v.showRefused(err, showScript)
 	}
 	return v.done(unlessRepeat(queued, "started"), queued.ID, processLink(queued.ID))
 }

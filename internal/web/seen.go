@@ -36,23 +36,13 @@ func addressedSeen(v *visit) (model.Seen, error) {
 	return seen, cmp.Or(badSerial, badVersion, badWait)
 }
 
-// changeText says why an action came too late, or gives "" for no change.
-func changeText(v *visit, change model.Change) string {
-	switch change {
-	case model.ProcessChanged:
-		return v.Say("The process that you saw is gone. This is another one with the same id.")
-	case model.FailureChanged:
-		return v.Say("The incident that you saw is closed, or another has opened. Look again before you act.")
-	case model.VersionChanged:
-		return v.Say("The process was upgraded since you saw it, or is about to be.")
-	case model.WaitChanged:
-		return v.Say("The subprocess has left the wait that you saw, or is about to.")
-	case model.HolderChanged:
-		return v.Say("The holder has changed since you saw it, so the lock was not freed.")
-	case model.AssigneeChanged:
-		return v.Say("The task was reassigned since you saw it.")
-	case model.ScheduleChanged:
-		return v.Say("The schedule was edited or replaced since you saw it.")
-	}
-	return ""
+// tooLate says why an action came too late.
+var tooLate = map[model.Change]phrase{
+	model.ProcessChanged:  phrase("The process that you saw is gone. This is another one with the same id."),
+	model.FailureChanged:  phrase("The incident that you saw is closed, or another has opened. Look again before you act."),
+	model.VersionChanged:  phrase("The process was upgraded since you saw it, or is about to be."),
+	model.WaitChanged:     phrase("The subprocess has left the wait that you saw, or is about to."),
+	model.HolderChanged:   phrase("The holder has changed since you saw it, so the lock was not freed."),
+	model.AssigneeChanged: phrase("The task was reassigned since you saw it."),
+	model.ScheduleChanged: phrase("The schedule was edited or replaced since you saw it."),
 }

@@ -21,7 +21,7 @@ type visit struct {
 	w     http.ResponseWriter
 	r     *http.Request
 	token tokens.Token // zero on a route that needs none
-	// ops hides the console's own, and shows only what the token may see.
+	// ops takes the place of the console's own, and shows only what the token may see.
 	ops *ops.Ops
 }
 
@@ -93,6 +93,11 @@ func link(path string, pairs ...string) string {
 	return path + "?" + strings.Join(query, "&")
 }
 
+// A phrase is English that is translated when it is shown.
+type phrase string
+
+func (p phrase) in(v *visit) string { return v.Say(string(p)) }
+
 // A problem is a request that was not carried out, as the visitor reads it.
 type problem struct {
 	Status  int
@@ -114,17 +119,7 @@ func (v *visit) refusal(err error) *problem {
 	if !ok {
 		return nil
 	}
-	p := &problem{http.StatusConflict, cmp.Or(changeText(v, e.Change), e.Error())}
-	switch e.Kind {
-	case ops.Invalid:
-		p.Status = http.StatusBadRequest
-	case ops.NotFound:
-		p.Status = http.StatusNotFound
-	case ops.TooLarge:
-		p.Status = http.StatusRequestEntityTooLarge
-	default:
-	}
-	return p
+	return &problem{e.Kind.HTTPStatus(), cmp.Or(tooLate[e.Change].in(v), e.Error())}
 }
 
 // fail shows an error. What the store said goes to the log alone, as it may name hosts and users.

@@ -30,6 +30,7 @@ type Options struct {
 type console struct {
 	ops      *ops.Ops
 	log      *slog.Logger
+	origins  http.CrossOriginProtection
 	pictures processes.PictureCache
 }
 
@@ -117,13 +118,10 @@ func New(o *ops.Ops, options Options) http.Handler {
 }
 
 func (c *console) handler(r route) http.Handler {
-	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		v := &visit{console: c, ops: c.ops, w: w, r: request, Language: words.For(request)}
-		var err error
-		if origins.Check(request) != nil {
-			err = v.refuse(http.StatusForbidden, "This request came from another site, so nothing was changed.")
-		} else if err = v.admit(r.roles); err == nil {
+		err := v.admit(r.roles)
+		if err == nil {
 			err = r.serve(v)
 		}
 		if err != nil {
@@ -132,8 +130,11 @@ func (c *console) handler(r route) http.Handler {
 	})
 }
 
-// admit checks the visitor's role, and only then reads what they sent.
+// admit checks where the request comes from and the visitor's role, and only then reads what they sent.
 func (v *visit) admit(roles []ops.Role) error {
+	if v.origins.Check(v.r) != nil {
+		return v.refuse(http.StatusForbidden, "This request came from another site, so nothing was changed.")
+	}
 	if roles != nil {
 		if err := v.authenticate(); err != nil {
 			return err

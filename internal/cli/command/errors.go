@@ -55,13 +55,6 @@ type hintedError struct {
 
 func (e *hintedError) Unwrap() error { return e.error }
 
-// An adviser is another package's error that brings its own next steps, each
-// as a purpose and a command.
-type adviser interface {
-	error
-	Hints() [][2]string
-}
-
 // WithHints lists next steps under err's message.
 func WithHints(err error, hints ...Hint) error { return &hintedError{err, hints} }
 
@@ -92,10 +85,6 @@ func (a *App) Report(ctx context.Context, err error, onUsage ...Hint) int {
 	var hints []Hint
 	if hinted, ok := errors.AsType[*hintedError](err); ok {
 		hints = hinted.hints
-	} else if advice, ok := errors.AsType[adviser](err); ok {
-		for _, h := range advice.Hints() {
-			hints = append(hints, Hint{h[0], h[1]})
-		}
 	} else if code == ExitUsage {
 		hints = onUsage
 	}

@@ -53,15 +53,25 @@ func (a *App) Progress(label string) *screen.Progress {
 	return screen.NewProgress(a.Stderr, a.ErrScreen, label)
 }
 
-// Result prints value under --json, and otherwise the line, if there is one.
-func (a *App) Result(value any, line string) error {
-	if a.JSON {
+// Print prints what an operation gave, unless that failed: under --json the value, and otherwise what forPeople prints.
+func (a *App) Print(value any, err error, forPeople func()) error {
+	switch {
+	case err != nil:
+		return err
+	case a.JSON:
 		return a.PrintJSON(value)
 	}
-	if line != "" {
-		fmt.Fprintln(a.Stdout, screen.Printable(line))
-	}
+	forPeople()
 	return nil
+}
+
+// Result prints value under --json, and otherwise the line, if there is one.
+func (a *App) Result(value any, line string) error {
+	return a.Print(value, nil, func() {
+		if line != "" {
+			fmt.Fprintln(a.Stdout, screen.Printable(line))
+		}
+	})
 }
 
 // Section starts an indented table under a title.

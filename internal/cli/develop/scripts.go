@@ -20,22 +20,17 @@ func scriptsCommand(a *command.App) *cobra.Command {
 		Example: "  bose scripts",
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			versions, err := scripts.List(ctx, o)
-			if err != nil {
-				return err
-			}
-			if a.JSON {
-				return a.PrintJSON(versions)
-			}
-			t := a.Table("SCRIPT", "VERSION", "LIVE", "COMPILED")
-			for _, v := range versions {
-				version := strconv.Itoa(v.Version)
-				if v.Draft {
-					version += " (draft)"
+			return a.Print(versions, err, func() {
+				t := a.Table("SCRIPT", "VERSION", "LIVE", "COMPILED")
+				for _, v := range versions {
+					version := strconv.Itoa(v.Version)
+					if v.Draft {
+						version += " (draft)"
+					}
+					t.Row(v.Script, version, strconv.Itoa(v.Live), screen.Stamp(v.Created))
 				}
-				t.Row(v.Script, version, strconv.Itoa(v.Live), screen.Stamp(v.Created))
-			}
-			t.Flush()
-			return nil
+				t.Flush()
+			})
 		}),
 	}
 }

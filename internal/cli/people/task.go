@@ -43,25 +43,21 @@ func taskListCommand(a *command.App) *cobra.Command {
 				}
 			}
 			tasks, err := tasks.All(ctx, o, filter)
-			if err != nil {
-				return err
-			}
-			if a.JSON {
-				return a.PrintJSON(tasks)
-			}
-			t := a.Table("TASK", "PROCESS", "ASSIGNEE", "UNTIL", "TITLE", "CHOICES", "FIELDS")
-			for _, task := range tasks {
-				fields := make([]string, len(task.Fields))
-				for i, f := range task.Fields {
-					if fields[i] = f.Name + ":" + string(f.Type); f.Required {
-						fields[i] += "*"
+			return a.Print(tasks, err, func() {
+				t := a.Table("TASK", "PROCESS", "ASSIGNEE", "UNTIL", "TITLE", "CHOICES", "FIELDS")
+				for _, task := range tasks {
+					fields := make([]string, len(task.Fields))
+					for i, f := range task.Fields {
+						fields[i] = f.Name + ":" + string(f.Type)
+						if f.Required {
+							fields[i] += "*"
+						}
 					}
+					t.Row(task.ID, task.Process, cmp.Or(task.Assignee, anybody), screen.Stamp(task.Until), screen.Clip(task.Title, 60),
+						screen.Clip(strings.Join(task.Choices, ", "), 60), screen.Clip(strings.Join(fields, ", "), 120))
 				}
-				t.Row(task.ID, task.Process, cmp.Or(task.Assignee, anybody), screen.Stamp(task.Until), screen.Clip(task.Title, 60),
-					screen.Clip(strings.Join(task.Choices, ", "), 60), screen.Clip(strings.Join(fields, ", "), 120))
-			}
-			t.Flush()
-			return nil
+				t.Flush()
+			})
 		}),
 	}
 	cmd.Flags().StringVar(&filter.Assignee, "assignee", "", "only the tasks assigned to `NAME`")

@@ -67,18 +67,13 @@ func tokenListCommand(a *command.App) *cobra.Command {
 		Example: "  bose token list",
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			tokens, err := tokens.List(ctx, o)
-			if err != nil {
-				return err
-			}
-			if a.JSON {
-				return a.PrintJSON(tokens)
-			}
-			t := a.Table("NAME", "ROLE", "ADDED")
-			for _, token := range tokens {
-				t.Row(token.Name, string(token.Role), screen.Stamp(token.Created))
-			}
-			t.Flush()
-			return nil
+			return a.Print(tokens, err, func() {
+				t := a.Table("NAME", "ROLE", "ADDED")
+				for _, token := range tokens {
+					t.Row(token.Name, string(token.Role), screen.Stamp(token.Created))
+				}
+				t.Flush()
+			})
 		}),
 	}
 }

@@ -130,14 +130,7 @@ func scheduleListCommand(a *command.App) *cobra.Command {
 		Example: "  bose schedule list\n  bose schedule list --next 12",
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			schedules, err := schedules.List(ctx, o, upcoming)
-			if err != nil {
-				return err
-			}
-			if a.JSON {
-				return a.PrintJSON(schedules)
-			}
-			showSchedules(a, schedules)
-			return nil
+			return a.Print(schedules, err, func() { showSchedules(a, schedules) })
 		}),
 	}
 	command.CountFlag(cmd, &upcoming, "next", "give the next `N` times of each")

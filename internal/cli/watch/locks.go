@@ -20,21 +20,16 @@ func locksCommand(a *command.App) *cobra.Command {
 		Example: "  bose locks",
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			locks, err := locks.List(ctx, o)
-			if err != nil {
-				return err
-			}
-			if a.JSON {
-				return a.PrintJSON(locks)
-			}
-			t := a.Table("LOCK", "ROLE", "PROCESS", "SUBPROCESS", "STATUS", "SINCE")
-			for _, lock := range locks {
-				addParties(t, lock.ID, "holds", lock.Holders)
-				addParties(t, lock.ID, "waits", lock.Waiters)
-			}
-			t.Flush()
-			showDeadlocks(a, locks)
-			showLeftLocks(a, locks)
-			return nil
+			return a.Print(locks, err, func() {
+				t := a.Table("LOCK", "ROLE", "PROCESS", "SUBPROCESS", "STATUS", "SINCE")
+				for _, lock := range locks {
+					addParties(t, lock.ID, "holds", lock.Holders)
+					addParties(t, lock.ID, "waits", lock.Waiters)
+				}
+				t.Flush()
+				showDeadlocks(a, locks)
+				showLeftLocks(a, locks)
+			})
 		}),
 	}
 }

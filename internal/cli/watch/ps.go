@@ -32,22 +32,17 @@ func psCommand(a *command.App) *cobra.Command {
 		},
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			processes, err := processes.All(ctx, o, filter, limit)
-			if err != nil {
-				return err
-			}
-			if a.JSON {
-				return a.PrintJSON(processes)
-			}
-			t := a.Table("ID", "SCRIPT", "VERSION", "STATUS", "UPDATED", "WAITS FOR")
-			for _, p := range processes {
-				t.Row(p.ID, p.Script, strconv.Itoa(p.Version), string(p.Status), screen.Stamp(p.Updated), screen.Clip(cmp.Or(p.Cause, p.Waiting), 120))
-				t.Paint(3, statusColour(p.Status))
-			}
-			t.Flush()
-			if len(processes) == 0 && !filter.Ended && filter.Status == "" {
-				fmt.Fprintln(a.Stderr, "No live process; --all also lists those that have ended.")
-			}
-			return nil
+			return a.Print(processes, err, func() {
+				t := a.Table("ID", "SCRIPT", "VERSION", "STATUS", "UPDATED", "WAITS FOR")
+				for _, p := range processes {
+					t.Row(p.ID, p.Script, strconv.Itoa(p.Version), string(p.Status), screen.Stamp(p.Updated), screen.Clip(cmp.Or(p.Cause, p.Waiting), 120))
+					t.Paint(3, statusColour(p.Status))
+				}
+				t.Flush()
+				if len(processes) == 0 && !filter.Ended && filter.Status == "" {
+					fmt.Fprintln(a.Stderr, "No live process; --all also lists those that have ended.")
+				}
+			})
 		}),
 	}
 	cmd.Flags().StringVar((*string)(&filter.Status), "status", "", "only this `STATUS`: pending, running, sleeping, error, done or cancelled")

@@ -28,23 +28,18 @@ func showCommand(a *command.App) *cobra.Command {
   bose show odr_1 --json`,
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 			d, err := processes.Show(ctx, o, args[0])
-			if err != nil {
-				return err
-			}
-			if a.JSON {
-				return a.PrintJSON(d)
-			}
-			showSummary(a, d)
-			showFailures(a, d)
-			showSubprocesses(a, d.Subprocesses, all)
-			if len(d.Variables) > 0 {
-				t := a.Section("Global variables")
-				addVariables(t, d.Variables)
-				t.Flush()
-			}
-			showTriggers(a, "Unread messages", d.Messages, d.MessageCount)
-			showTriggers(a, "Queued triggers", d.Triggers, d.TriggerCount)
-			return nil
+			return a.Print(d, err, func() {
+				showSummary(a, d)
+				showFailures(a, d)
+				showSubprocesses(a, d.Subprocesses, all)
+				if len(d.Variables) > 0 {
+					t := a.Section("Global variables")
+					addVariables(t, d.Variables)
+					t.Flush()
+				}
+				showTriggers(a, "Unread messages", d.Messages, d.MessageCount)
+				showTriggers(a, "Queued triggers", d.Triggers, d.TriggerCount)
+			})
 		}),
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "print every subprocess, however many there are")

@@ -24,29 +24,24 @@ func statusCommand(a *command.App) *cobra.Command {
 		Example: "  bose status",
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			s, err := upkeep.StatusOf(ctx, o, limit)
-			if err != nil {
-				return err
-			}
-			if a.JSON {
-				return a.PrintJSON(s)
-			}
-			showTotals(a, s)
-			if len(s.Dispatchers) > 0 {
-				t := a.Section("Dispatchers", "HOST", "PID", "STARTED")
-				for _, d := range s.Dispatchers {
-					t.Row(d.Host, strconv.Itoa(d.PID), screen.Stamp(d.Started))
+			return a.Print(s, err, func() {
+				showTotals(a, s)
+				if len(s.Dispatchers) > 0 {
+					t := a.Section("Dispatchers", "HOST", "PID", "STARTED")
+					for _, d := range s.Dispatchers {
+						t.Row(d.Host, strconv.Itoa(d.PID), screen.Stamp(d.Started))
+					}
+					t.Flush()
 				}
-				t.Flush()
-			}
-			showFailed(a, "Incidents", s.Incidents, s.Queue.Incidents)
-			if len(s.Incidents) > 0 {
-				fmt.Fprintln(a.Stdout, "  see the line and the variables: ", screen.Printable(command.Line("show", s.Incidents[0].Process)))
-			}
-			showFailed(a, "Triggers that failed alone", s.Failed, s.Queue.Failed)
-			if len(s.Failed) > 0 {
-				fmt.Fprintln(a.Stdout, "  remove those of one process:  bose discard ID")
-			}
-			return nil
+				showFailed(a, "Incidents", s.Incidents, s.Queue.Incidents)
+				if len(s.Incidents) > 0 {
+					fmt.Fprintln(a.Stdout, "  see the line and the variables: ", screen.Printable(command.Line("show", s.Incidents[0].Process)))
+				}
+				showFailed(a, "Triggers that failed alone", s.Failed, s.Queue.Failed)
+				if len(s.Failed) > 0 {
+					fmt.Fprintln(a.Stdout, "  remove those of one process:  bose discard ID")
+				}
+			})
 		}),
 	}
 	command.CountFlag(cmd, &limit, "limit", "list the newest `N` incidents, and as many triggers that failed alone")

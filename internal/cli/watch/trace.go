@@ -84,7 +84,8 @@ func replaceFile(path string, data []byte) error {
 	if err == nil {
 		defer os.Remove(file.Name())
 		_, err = file.Write(data)
-		if err = cmp.Or(err, file.Close()); err == nil {
+		err = cmp.Or(err, file.Close())
+		if err == nil {
 			err = os.Rename(file.Name(), path)
 		}
 	}

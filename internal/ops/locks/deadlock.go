@@ -3,7 +3,6 @@ package locks
 import (
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/ops/processes"
 )
 
 // A vertex of the wait-for graph is a lock, a subprocess, or the rest of a
@@ -34,9 +33,8 @@ func (v *vertex) need(other *vertex) {
 }
 
 // markDeadlocks marks the waiters that stand in a ring from which none can get
-// out by itself. Two subprocesses of one process that take turns at a lock are
-// no ring, so it asks what each subprocess waits for, of the processes that both
-// hold and wait.
+// out by itself. Two subprocesses of one process that take turns at a lock are no
+// ring. So for each process that both holds and waits, it asks what each subprocess waits for.
 func markDeadlocks(locks []Lock, subprocessesOf func(process string) []engine.Subprocess) {
 	g := buildWaitGraph(locks, subprocessesOf)
 	g.freeAll()
@@ -87,7 +85,7 @@ func buildWaitGraph(locks []Lock, subprocessesOf func(process string) []engine.S
 
 func (g waitGraph) addProcess(process string, subprocesses []engine.Subprocess, parked map[vertexName][]string) {
 	for _, s := range subprocesses {
-		if s.Status != processes.Alive {
+		if s.Status != model.SubprocessAlive {
 			continue
 		}
 		name := vertexName{process: process, subprocess: s.ID}
@@ -115,7 +113,8 @@ func (g waitGraph) addProcess(process string, subprocesses []engine.Subprocess, 
 func (g waitGraph) freeAll() {
 	var freed []*vertex
 	for _, v := range g {
-		if v.free = v.blockers == 0; v.free {
+		v.free = v.blockers == 0
+		if v.free {
 			freed = append(freed, v)
 		}
 	}
@@ -128,8 +127,8 @@ func (g waitGraph) freeAll() {
 	}
 }
 
-// freeBystanders leaves only the rings: whoever is stuck behind one, and holds
-// nothing that it needs, is no use to cancel.
+// freeBystanders leaves only the rings unfree. A process that merely waits behind a ring is
+// not marked, because cancelling it would not end the deadlock.
 func (g waitGraph) freeBystanders() {
 	dependents := map[*vertex]int{}
 	for _, v := range g {

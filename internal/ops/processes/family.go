@@ -20,9 +20,9 @@ func (f *family) add(e model.Entry) error {
 			f.begin(Subprocess{ID: child, Parent: e.Subprocess, Label: e.Label})
 		}
 	case model.StepEnd:
-		f.change(e.Subprocess, Alive, exited)
+		f.change(e.Subprocess, model.SubprocessAlive, exited)
 	case model.StepKill:
-		f.change(e.Subprocess, Alive, killed)
+		f.change(e.Subprocess, model.SubprocessAlive, killed)
 	case model.StepJoin:
 		for _, other := range e.Others {
 			f.change(other, exited, joined)
@@ -33,7 +33,7 @@ func (f *family) add(e model.Entry) error {
 }
 
 func (f *family) begin(s Subprocess) {
-	s.Status = Alive
+	s.Status = model.SubprocessAlive
 	if i, usedBefore := f.place[s.ID]; usedBefore {
 		f.members[i] = s
 		return
@@ -53,7 +53,7 @@ func (f *family) change(id, from, to string) {
 // list gives the members. A forced cancel records no step for those that it ends.
 func (f *family) list(process model.Status) []Subprocess {
 	return ops.Mapped(f.members, func(s Subprocess) Subprocess {
-		if process.Ended() && s.Status == Alive {
+		if process.Ended() && s.Status == model.SubprocessAlive {
 			s.Status = killed
 		}
 		return s

@@ -28,7 +28,8 @@ func Log(ctx context.Context, o *ops.Ops, id string, all bool, cursor string, li
 		var ok bool
 		var err error
 		from, ok = store.ParseLogCursor(place)
-		if skip, err = strconv.Atoi(count); !ok || err != nil || skip < 0 {
+		skip, err = strconv.Atoi(count)
+		if !ok || err != nil || skip < 0 {
 			return LogPage{}, ops.BadCursor(cursor)
 		}
 	}

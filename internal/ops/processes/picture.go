@@ -86,14 +86,16 @@ func (c *PictureCache) paint(ctx context.Context, painter trace.Painter, dot []b
 			case <-ctx.Done():
 				return nil, ctx.Err()
 			}
-			if picture, err = painter.Paint(ctx, dot, format); err == nil {
+			picture, err = painter.Paint(ctx, dot, format)
+			if err == nil {
 				found = true
 				c.add(key, picture)
 			}
 			return nil, err
 		})
 		// If another caller did the painting, its picture is in the cache by now, or that caller has given up.
-		if othersDone := err == nil || errors.Is(err, context.Canceled) && ctx.Err() == nil; found || !othersDone {
+		othersDone := err == nil || errors.Is(err, context.Canceled) && ctx.Err() == nil
+		if found || !othersDone {
 			return picture, err
 		}
 	}

@@ -146,15 +146,8 @@ func List(ctx context.Context, o *ops.Ops, f Filter, cursor string, limit int) (
 
 // All joins the pages, up to limit processes unless that is 0.
 func All(ctx context.Context, o *ops.Ops, f Filter, limit int) ([]Process, error) {
-	all := []Process{}
-	for cursor := ""; ; {
-		page, err := List(ctx, o, f, cursor, max(0, limit-len(all)))
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, page.Processes...)
-		if cursor = page.Next; cursor == "" || len(all) == limit {
-			return all, nil
-		}
-	}
+	return ops.AllPages(limit, func(cursor string, limit int) ([]Process, string, error) {
+		page, err := List(ctx, o, f, cursor, limit)
+		return page.Processes, page.Next, err
+	})
 }

@@ -29,10 +29,12 @@ type QueueEntry struct {
 // TakesCode says whether a retry can give the trigger new code.
 func (e QueueEntry) TakesCode() bool { return TakesCode(model.Kind(e.Kind)) }
 
+// TakesCode says whether a retry can give a trigger of this kind new code.
 func TakesCode(k model.Kind) bool {
 	return k == model.KindStart || k == model.KindContinue || k == model.KindRequest || k.Own()
 }
 
+// DescribeTrigger gives a stored trigger as the view shows it.
 func DescribeTrigger(v *ops.View, e store.EventView) QueueEntry {
 	if e.Due.Equal(model.First) {
 		e.Due = time.Time{}

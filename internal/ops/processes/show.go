@@ -57,16 +57,15 @@ type Subprocess struct {
 	Variables  []Variable   `json:"variables,omitempty"`
 }
 
-// The statuses of a subprocess.
+// The statuses of a subprocess that has ended.
 const (
-	Alive  = "start"
 	exited = "exit"
 	joined = "joined"
 	killed = "killed"
 )
 
 // Ended says whether the subprocess will never run again.
-func (s Subprocess) Ended() bool { return s.Status != Alive }
+func (s Subprocess) Ended() bool { return s.Status != model.SubprocessAlive }
 
 // A Variable is a name with its value as people read it, shortened if it is long.
 type Variable struct {
@@ -134,7 +133,7 @@ func addSubprocesses(ctx context.Context, v *ops.View, d *Detail) error {
 			continue // a continue may name a subprocess that never was
 		}
 		if i < 0 { // it began under the failed trigger, so no snapshot holds it
-			i, d.Subprocesses = len(d.Subprocesses), append(d.Subprocesses, Subprocess{ID: incident.Subprocess, Status: Alive})
+			i, d.Subprocesses = len(d.Subprocesses), append(d.Subprocesses, Subprocess{ID: incident.Subprocess, Status: model.SubprocessAlive})
 		}
 		d.Subprocesses[i].Error = incident.Cause
 	}

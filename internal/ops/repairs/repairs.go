@@ -32,7 +32,7 @@ func Retry(ctx context.Context, o *ops.Ops, id string, seen model.Seen, code *st
 	return Repair{ID: id, Triggers: n}, o.Explain(ctx, err)
 }
 
-// checkNewCode refuses code that nothing would read, and holds a request's to the rule for any request's.
+// checkNewCode refuses code that nothing would read, and a request's code that does not compile.
 func checkNewCode(ctx context.Context, o *ops.Ops, id string, seen model.Seen, code string) error {
 	if err := ops.CheckID("process id", id); err != nil {
 		return err

@@ -70,7 +70,8 @@ func planEdit(o *ops.Ops, from, to store.Schedule, now time.Time) (store.Schedul
 		edit.To.Settled = now
 	}
 	var err error
-	if edit.To.Next, err = nextTime(o, edit.To); err == nil && edit.To.Next.IsZero() {
+	edit.To.Next, err = nextTime(o, edit.To)
+	if err == nil && edit.To.Next.IsZero() {
 		err = fmt.Errorf("the schedule %.200q would never fire again", to.Rule)
 	}
 	return edit, err

@@ -167,7 +167,7 @@ func explain(ctx context.Context, o *ops.Ops, err error) error {
 	r, refused := errors.AsType[*store.Refusal](err)
 	switch {
 	case refused && r.Reason == store.UnknownSchedule:
-		schedules, _ := o.Store.Schedules(ctx) // near names are a courtesy
+		schedules, _ := o.Store.Schedules(ctx) // a failure to find near names must not hide the refusal
 		e := ops.Refuse(ops.NotFound, "%v", err).Offer("list the schedules", "schedule", "list")
 		e.Near = ops.Nearest(r.Subject, ops.Mapped(schedules, func(s store.Schedule) string { return s.Name }))
 		return e

@@ -1,6 +1,7 @@
 package scripts
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -23,9 +24,7 @@ func SourceOf(ctx context.Context, o *ops.Ops, script string, version int) (s So
 	if s.Script, s.Newest, err = o.Store.ResolveScript(ctx, script); err != nil {
 		return Source{}, o.Explain(ctx, err)
 	}
-	if s.Version = version; version == 0 {
-		s.Version = s.Newest
-	}
+	s.Version = cmp.Or(version, s.Newest)
 	s.Files, err = o.Store.Sources(ctx, s.Script, s.Version)
 	return s, o.Explain(ctx, err)
 }

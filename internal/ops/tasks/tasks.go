@@ -93,17 +93,10 @@ func List(ctx context.Context, o *ops.Ops, f Filter, cursor string, limit int) (
 
 // All joins the pages.
 func All(ctx context.Context, o *ops.Ops, f Filter) ([]Task, error) {
-	all := []Task{}
-	for cursor := ""; ; {
-		page, err := List(ctx, o, f, cursor, 0)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, page.Tasks...)
-		if cursor = page.Next; cursor == "" {
-			return all, nil
-		}
-	}
+	return ops.AllPages(0, func(cursor string, limit int) ([]Task, string, error) {
+		page, err := List(ctx, o, f, cursor, limit)
+		return page.Tasks, page.Next, err
+	})
 }
 
 // Find finds the open task with an id, or else the last that had it. A serial other than 0
@@ -130,7 +123,7 @@ func find(ctx context.Context, v *ops.View, id string, serial int64, within Filt
 		return task, err
 	}
 	e := ops.Refuse(ops.NotFound, "there is no task %q", id)
-	open, _ := v.Store.Tasks(ctx, filter, 0, ops.MaxPage) // near names are a courtesy
+	open, _ := v.Store.Tasks(ctx, filter, 0, ops.MaxPage) // a failure to find near names must not hide the refusal
 	e.Near = ops.Nearest(id, ops.Mapped(open, func(t store.TaskView) string { return t.ID }))
 	return task, e.Offer("list the tasks", "task", "list")
 }
@@ -193,7 +186,8 @@ func closedTask(t Task) error {
 		if t.Answer.By != "" {
 			e.Message += " by " + t.Answer.By
 		}
-		if e.Message += " at " + at; t.Answer.Choice != "" {
+		e.Message += " at " + at
+		if t.Answer.Choice != "" {
 			e.Message += ", with " + strconv.Quote(t.Answer.Choice)
 		}
 	case t.State == string(model.TaskExpired):

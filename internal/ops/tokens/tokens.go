@@ -79,7 +79,7 @@ func Remove(ctx context.Context, o *ops.Ops, name string) error {
 		return err
 	}
 	e := ops.Refuse(ops.NotFound, "there is no token named %q", name)
-	stored, _ := o.Store.Tokens(ctx) // near names are a courtesy
+	stored, _ := o.Store.Tokens(ctx) // a failure to find near names must not hide the refusal
 	e.Near = ops.Nearest(name, ops.Mapped(stored, func(t store.TokenView) string { return t.Name }))
 	return e.Offer("list the tokens", "token", "list")
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
-	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/snapshots"
 	"github.com/bose-workflow/bose/internal/store"
 )
@@ -44,7 +43,7 @@ func turnOfSeenWait(ctx context.Context, o *ops.Ops, sub model.Submission) (int6
 	p, err := o.Store.Snapshot(ctx, sub.Process)
 	replaced := sub.Seen.Serial != 0 && sub.Seen.Serial != p.Key
 	if err != nil || replaced || p.Status.Ended() {
-		return p.Turn, err // the store has the better refusal for these
+		return p.Turn, err // the store refuses these, with a better message
 	}
 	reader := snapshots.NewReader(v)
 	inspection, err := reader.Engine.Inspect(p, reader.Programs(ctx))
@@ -56,7 +55,7 @@ func turnOfSeenWait(ctx context.Context, o *ops.Ops, sub model.Submission) (int6
 	if i < 0 {
 		return 0, ops.Refuse(ops.Conflict, "process %q has no subprocess %q", p.ID, id).Offer("see it", "show", p.ID)
 	}
-	if s := inspection.Subprocesses[i]; s.Status != processes.Alive || s.WaitID > sub.Seen.Wait {
+	if s := inspection.Subprocesses[i]; s.Status != model.SubprocessAlive || s.WaitID > sub.Seen.Wait {
 		return 0, ops.Changed(model.WaitChanged, "the subprocess %q has left the wait that you saw", id).Offer("see it", "show", p.ID)
 	}
 	return p.Turn, nil

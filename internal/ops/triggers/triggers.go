@@ -84,6 +84,7 @@ func LaunchToken(getenv func(string) string, id, subprocess string) (model.Token
 	return token, nil
 }
 
+// Submit checks a trigger, and queues it.
 func Submit(ctx context.Context, o *ops.Ops, sub model.Submission, t Trigger) (Queued, error) {
 	sub.Key, sub.By, sub.Seen = t.Key, t.By, t.Seen
 	warnings, err := fill(ctx, o, &sub.Trigger, t)
@@ -97,7 +98,7 @@ func Submit(ctx context.Context, o *ops.Ops, sub model.Submission, t Trigger) (Q
 	return Queued{ID: receipt.Process, Script: receipt.Script, Repeat: receipt.Repeat, Warnings: warnings, Receipt: receipt}, nil
 }
 
-// repeats says whether the store will drop sub for its key, which goes before any refusal.
+// repeats says whether the store will drop sub as a repeat of its key. A repeat succeeds, whatever else is wrong with it.
 func repeats(ctx context.Context, o *ops.Ops, sub model.Submission) bool {
 	if model.CheckID("key", sub.Key) != nil {
 		return false
@@ -118,7 +119,8 @@ func explainSubmit(ctx context.Context, o *ops.Ops, sub model.Submission, err er
 // fill checks what the store cannot, and moves t into the trigger.
 func fill(ctx context.Context, o *ops.Ops, trigger *model.Trigger, t Trigger) (warnings []string, err error) {
 	trigger.Lock, trigger.Data, trigger.Due = t.Lock, t.Data, t.Due
-	if trigger.Code, err = joinCode(o, trigger.Kind, t); err != nil || t.At == "" {
+	trigger.Code, err = joinCode(o, trigger.Kind, t)
+	if err != nil || t.At == "" {
 		return nil, err
 	}
 	calendars, err := o.Calendars()
@@ -167,6 +169,7 @@ func joinCode(o *ops.Ops, kind model.Kind, t Trigger) (string, error) {
 	return code.String(), nil
 }
 
+// CheckCode refuses code that is too long, or does not compile.
 func CheckCode(o *ops.Ops, code string) error {
 	if limit := o.Settings.Limits.Trigger; len(code) > limit {
 		return ops.Refuse(ops.TooLarge, "the code has %d bytes, and the limit is %d: shorten it, or raise [limits] trigger", len(code), limit)

@@ -32,7 +32,7 @@ func BackUp(ctx context.Context, settings *config.Config, path string, replace b
 	if err != nil {
 		return Backup{}, err
 	}
-	// Opening would make an empty store, and a good backup would give way to a copy of that.
+	// Opening would make an empty store, and a copy of that could then replace a good backup.
 	if _, err := os.Stat(db.Path); err != nil {
 		return Backup{}, fmt.Errorf("there is no store to back up: %w\n  check --db, BOSE_DB, or [db] in %s", err, settings.File())
 	}

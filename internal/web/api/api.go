@@ -55,7 +55,7 @@ type call struct {
 	r      *http.Request
 	caller tokens.Token
 	route  *route
-	// ops hides the server's own, and shows only what the caller may see.
+	// ops takes the place of the server's own, and shows only what the caller may see.
 	ops *ops.Ops
 }
 
@@ -98,7 +98,8 @@ func (c *call) authenticate() (err error) {
 		}
 		secret, byCookie = cookie.Value, true
 	}
-	switch c.caller, err = tokens.Authenticate(c.r.Context(), c.ops, secret); {
+	c.caller, err = tokens.Authenticate(c.r.Context(), c.ops, secret)
+	switch {
 	case errors.Is(err, tokens.ErrBadToken):
 		return refuse(http.StatusUnauthorized, `%v: make another with "bose token add"`, err)
 	case err != nil:

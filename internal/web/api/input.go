@@ -34,7 +34,8 @@ func (c *call) decode(into any) error {
 	} else if err != nil {
 		return invalid("the body did not arrive whole, or in time: send it again")
 	}
-	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); len(body) == 0 {
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
+	if len(body) == 0 {
 		return nil
 	}
 	if !utf8.Valid(body) {

@@ -93,7 +93,8 @@ func pageOf[T any](c *call, all []T, key func(T) string) (page []T, next string,
 		return nil, "", invalid("%.40q is no cursor: pass the one that the last page gave", c.parameter("cursor"))
 	}
 	i, _ := slices.BinarySearchFunc(all, string(first), func(item T, first string) int { return strings.Compare(key(item), first) })
-	if page = all[i:]; len(page) > limit {
+	page = all[i:]
+	if len(page) > limit {
 		return page[:limit], base64.RawURLEncoding.EncodeToString([]byte(key(page[limit]))), nil
 	}
 	return page, "", nil

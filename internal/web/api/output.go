@@ -63,18 +63,9 @@ func (c *call) explain(err error) *refusal {
 	if !is {
 		return c.explainFailure(err)
 	}
-	r := &refusal{status: http.StatusConflict, Message: e.Error(), Fields: e.Fields}
+	r := &refusal{status: e.Kind.HTTPStatus(), Message: e.Error(), Fields: e.Fields}
 	if c.caller.Role == ops.RoleClient { // the near names are ones that it may not list
 		r.Message = e.Message
-	}
-	switch e.Kind {
-	case ops.Invalid:
-		r.status = http.StatusBadRequest
-	case ops.NotFound:
-		r.status = http.StatusNotFound
-	case ops.TooLarge:
-		r.status = http.StatusRequestEntityTooLarge
-	default:
 	}
 	return r
 }

@@ -50,7 +50,8 @@ func Of(index int, file model.SourceFile, marks map[int]Mark, window int) Listin
 	l := Listing{Index: index, Name: file.Name}
 	lines := strings.Split(strings.TrimSuffix(strings.ReplaceAll(file.Text, "\r\n", "\n"), "\n"), "\n")
 	first := 1
-	if l.Partial = window > 0 && len(lines) > window; l.Partial {
+	l.Partial = window > 0 && len(lines) > window
+	if l.Partial {
 		if len(marks) > 0 {
 			first = max(1, min(slices.Min(slices.Collect(maps.Keys(marks)))-window/4, len(lines)-window+1))
 		}
