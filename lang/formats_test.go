@@ -13,6 +13,7 @@ import (
 var addFixture = flag.String("add-fixture", "", "store today's formats in a new folder of testdata/formats, with this `name`")
 
 // mendedOutput puts right what the fixture of format 1 shows wrongly: a shifted list as a JSON object.
+// A snapshot of that format does not say which tables were built as lists, so its tables keep their keys.
 var mendedOutput = strings.NewReplacer(`{"1":2,"2":3,"3":4}`, `[2,3,4]`)
 
 // Each folder of testdata/formats holds all.spl as a release compiled it, its
@@ -34,9 +35,9 @@ func TestStoredFormatsStillRun(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			want := mendedOutput.Replace(strings.TrimSuffix(readText(t, filepath.Join(dir, "output")), "\n"))
+			want := strings.TrimSuffix(readText(t, filepath.Join(dir, "output")), "\n")
 			fresh := fixtureSleeper(t, program)
-			fresh.finish(want)
+			fresh.finish(mendedOutput.Replace(want))
 			stored := fixtureSleeper(t, program)
 			stored.snapshot = []byte(readText(t, filepath.Join(dir, "snapshot")))
 			stored.finish(want)
