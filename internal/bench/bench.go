@@ -43,21 +43,21 @@ type workload struct {
 }
 
 var workloads = []workload{
-	{"W1", 1000, (*rig).trivial},
-	{"W2", 1000, (*rig).approvals},
-	{"W3", 1000, (*rig).fanOuts},
-	{"W4", 0, (*rig).localWakeUps},
-	{"W5", 0, func(r *rig, _ int) error { return r.coldResume(2000) }},
-	{"W4-remote", 0, (*rig).remoteWakeUps},
-	{"W5-long", 20_000, (*rig).coldResume},
-	{"fib", 0, (*rig).fib},
-	{"loop", 10_000_000, (*rig).loop},
-	{"map", 1_000_000, (*rig).table},
-	{"sleepers", 1_000_000, (*rig).sleepers},
-	{"timers", 100_000, (*rig).timers},
-	{"forks", 10_000, (*rig).forks},
-	{"waiters", 10_000, (*rig).waiters},
-	{"shell", 100, (*rig).shell},
+	{"W1", 1000, measureTrivial},
+	{"W2", 1000, measureApprovals},
+	{"W3", 1000, measureFanOuts},
+	{"W4", 0, measureLocalWakeUps},
+	{"W5", 0, func(r *rig, _ int) error { return measureColdResume(r, 2000) }},
+	{"W4-remote", 0, measureRemoteWakeUps},
+	{"W5-long", 20_000, measureColdResume},
+	{"fib", 0, measureFib},
+	{"loop", 10_000_000, measureLoop},
+	{"map", 1_000_000, measureTable},
+	{"sleepers", 1_000_000, measureSleepers},
+	{"timers", 100_000, measureTimers},
+	{"forks", 10_000, measureForks},
+	{"waiters", 10_000, measureWaiters},
+	{"shell", 100, measureShell},
 }
 
 // standard is how many of the workloads run when none is named.

@@ -38,7 +38,7 @@ func TestAWrongResultEndsTheRun(t *testing.T) {
 	if _, err := r.client.Compile(t.Context(), "bench_trivial.spl", []byte("function main() { return 0; }")); err != nil {
 		t.Fatal(err)
 	}
-	if err := r.trivial(1); err == nil || !strings.Contains(err.Error(), "gave 0, not 1") {
+	if err := measureTrivial(r, 1); err == nil || !strings.Contains(err.Error(), "gave 0, not 1") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -9,11 +9,11 @@ import (
 	"github.com/bose-workflow/bose/lang"
 )
 
-func (r *rig) fib(int) error { return r.compute(30, 832040) }
+func measureFib(r *rig, _ int) error { return r.compute(30, 832040) }
 
-func (r *rig) loop(n int) error { return r.compute(n, n/7*21+(n%7)*(n%7-1)/2) }
+func measureLoop(r *rig, n int) error { return r.compute(n, n/7*21+(n%7)*(n%7-1)/2) }
 
-func (r *rig) table(n int) error { return r.compute(n, n*(n-1)/2) }
+func measureTable(r *rig, n int) error { return r.compute(n, n*(n-1)/2) }
 
 // compute times the function of compute.spl that has the workload's name.
 func (r *rig) compute(n, want int) error {

@@ -36,8 +36,8 @@ func (r *rig) putToSleep(n int) error {
 	return r.drain(dispatcher.Options{})
 }
 
-// sleepers measures what n sleeping processes cost: in disk, in an idle dispatcher, and in W2's rate.
-func (r *rig) sleepers(n int) error {
+// measureSleepers measures what n sleeping processes cost: in disk, in an idle dispatcher, and in W2's rate.
+func measureSleepers(r *rig, n int) error {
 	if err := r.putToSleep(n); err != nil {
 		return err
 	}
@@ -104,8 +104,8 @@ func (r *rig) idle(n int) error {
 		r.report("-memory", n, float64(after.ResidentMemory())/megabyte, "MB"))
 }
 
-// timers times a dispatcher whose clock starts at the instant when n timers fall due.
-func (r *rig) timers(n int) error {
+// measureTimers times a dispatcher whose clock starts at the instant when n timers fall due.
+func measureTimers(r *rig, n int) error {
 	if err := r.putToSleep(n); err != nil {
 		return err
 	}
@@ -145,13 +145,13 @@ func (r *rig) timed(n int, work func() error) error {
 	return r.report("", n, millis(began), "ms")
 }
 
-// forks times one process that runs n durable steps in parallel.
-func (r *rig) forks(n int) error {
+// measureForks times one process that runs n durable steps in parallel.
+func measureForks(r *rig, n int) error {
 	return r.timed(n, func() error { return cmp.Or(r.start(fanOut, 0, n, ""), r.expect(fanOut, 0, n*(n-1)/2)) })
 }
 
-// waiters times n processes that all start under one lock.
-func (r *rig) waiters(n int) error {
+// measureWaiters times n processes that all start under one lock.
+func measureWaiters(r *rig, n int) error {
 	return r.timed(n, func() error {
 		return each(n,
 			func(i int) error { return r.start(waiter, i, i, "bench") },
@@ -159,8 +159,8 @@ func (r *rig) waiters(n int) error {
 	})
 }
 
-// shell times process_start as a shell runs it, and beside it one synced INSERT by the sqlite3 program.
-func (r *rig) shell(n int) error {
+// measureShell times process_start as a shell runs it, and beside it one synced INSERT by the sqlite3 program.
+func measureShell(r *rig, n int) error {
 	plain := filepath.Join(r.home, "plain.db")
 	sqlite := func(sql string) *exec.Cmd { return exec.CommandContext(r.ctx, "sqlite3", plain, sql) }
 	if _, err := timeRun(sqlite("PRAGMA journal_mode = WAL; CREATE TABLE queue (id INTEGER PRIMARY KEY, code TEXT)")); err != nil {

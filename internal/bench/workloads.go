@@ -45,13 +45,13 @@ func (r *rig) throughput(suffix string, n int, phases ...func(i int) error) erro
 	return r.report(suffix, n, rate, "workflows/s")
 }
 
-func (r *rig) trivial(n int) error {
+func measureTrivial(r *rig, n int) error {
 	return r.throughput("", n,
 		func(i int) error { return r.start(trivial, i, i, "") },
 		func(i int) error { return r.expect(trivial, i, i+1) })
 }
 
-func (r *rig) approvals(n int) error { return r.throughput("", n, r.approvalPhases(0)...) }
+func measureApprovals(r *rig, n int) error { return r.throughput("", n, r.approvalPhases(0)...) }
 
 // approvalPhases are those of W2, with process ids that count from first.
 func (r *rig) approvalPhases(first int) []func(i int) error {
@@ -62,20 +62,20 @@ func (r *rig) approvalPhases(first int) []func(i int) error {
 	}
 }
 
-func (r *rig) fanOuts(n int) error {
+func measureFanOuts(r *rig, n int) error {
 	return r.throughput("", n,
 		func(i int) error { return r.start(fanOut, i, branches, "") },
 		func(i int) error { return r.expect(fanOut, i, branches*(branches-1)/2) })
 }
 
-func (r *rig) localWakeUps(int) error {
+func measureLocalWakeUps(r *rig, _ int) error {
 	if err := r.launch(dispatcher.Options{}); err != nil {
 		return err
 	}
 	return r.wakeUps()
 }
 
-func (r *rig) remoteWakeUps(int) error {
+func measureRemoteWakeUps(r *rig, _ int) error {
 	if _, err := r.launchApart(); err != nil {
 		return err
 	}
@@ -112,8 +112,8 @@ func (r *rig) signalToEnd(f flow, i, value, want int) (ms float64, err error) {
 	return millis(began), err
 }
 
-// coldResume times the last signal of a long loop, sent as soon as a new dispatcher is up.
-func (r *rig) coldResume(history int) error {
+// measureColdResume times the last signal of a long loop, sent as soon as a new dispatcher is up.
+func measureColdResume(r *rig, history int) error {
 	last, oneLeft := history+1, make(cue, 1)
 	if err := cmp.Or(r.launch(dispatcher.Options{Output: oneLeft}), r.start(loop, 0, last, "")); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/rickar/cal/v2/us"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 )
 
 const (
@@ -32,7 +33,7 @@ func builtin(name string, zone *time.Location) (*Calendar, error) {
 	case standardName:
 	case "jp":
 		c.opens, c.closes, c.public, c.lastYear = 9*civil.Hour, 18*civil.Hour, japan, lastEquinoxYear
-		c.zone, err = loadZone("Asia/Tokyo")
+		c.zone, err = spelling.LoadZone("Asia/Tokyo")
 	case "us":
 		c.opens, c.public = 9*civil.Hour, unitedStates
 	default:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 )
 
 var errTwoClocks = errors.New(`it looks like a range: give one time of day, or write an offset after a space, as in "9:00 -05:00"`)
@@ -44,10 +45,10 @@ func (p parts) dayWithYear() (civil.Day, error) {
 
 // split takes the clock time and the zone out of normalized text.
 func split(text string) (parts, error) {
-	if m := patterns().compact.FindStringSubmatch(text); m != nil {
+	if m := spelling.Patterns().Compact.FindStringSubmatch(text); m != nil {
 		text = m[1] + "t" + m[2] + ":" + m[3] + ":" + cmp.Or(m[4], "00") + m[5]
 	}
-	if at := patterns().bareHour.FindStringSubmatchIndex(text); at != nil && !patterns().clockInText.MatchString(text) {
+	if at := spelling.Patterns().BareHour.FindStringSubmatchIndex(text); at != nil && !spelling.Patterns().ClockInText.MatchString(text) {
 		hour := text[at[2]:at[3]]
 		if len(hour) == 1 && hour >= "1" && hour <= "6" {
 			return parts{}, fmt.Errorf("%s could be in the morning or the afternoon: write %[1]s:00 or %[1]spm", hour)
@@ -55,7 +56,7 @@ func split(text string) (parts, error) {
 		text = text[:at[3]] + ":00" + strings.TrimPrefix(text[at[3]:], " o'clock")
 	}
 	p, zone := parts{date: text}, ""
-	if m := patterns().clockInText.FindStringSubmatch(text); m != nil {
+	if m := spelling.Patterns().ClockInText.FindStringSubmatch(text); m != nil {
 		var err error
 		if p.clock, p.fraction, err = parseClock(m[3]); err != nil {
 			return p, err
@@ -66,14 +67,14 @@ func split(text string) (parts, error) {
 			p.doubt = errTwoClocks
 		}
 	}
-	if m := patterns().trailingZone.FindStringSubmatch(p.date); m != nil && zone == "" {
+	if m := spelling.Patterns().TrailingZone.FindStringSubmatch(p.date); m != nil && zone == "" {
 		p.date, zone = m[1], m[2]
 		if !strings.Contains(p.date, ":") {
 			p.doubt = nil // the second colon was the offset's
 		}
 	}
 	if zone != "" {
-		if p.zone = fixedZone(zone); p.zone == nil {
+		if p.zone = spelling.FixedZone(zone); p.zone == nil {
 			return p, cmp.Or(p.doubt, fmt.Errorf("there is no offset %s", zone))
 		}
 	}
@@ -89,7 +90,7 @@ func endsRange(clock, suffix string, iso, hasDate bool) bool {
 	switch {
 	case !negative || iso:
 		return false
-	case atoi(digits[:2]) > farthestWest:
+	case spelling.Atoi(digits[:2]) > farthestWest:
 		return true
 	case suffix[0] == ' ' || len(digits) == len("0500"):
 		return false
@@ -102,7 +103,7 @@ func endsRange(clock, suffix string, iso, hasDate bool) bool {
 func inOwnZone(text string, zone *time.Location) (time.Time, bool) {
 	words := strings.Fields(text)
 	for i := 2; i < len(words); i++ {
-		if !strings.ContainsAny(words[i-1], ":m") || strings.Trim(words[i], letters) != "" {
+		if !strings.ContainsAny(words[i-1], ":m") || strings.Trim(words[i], spelling.Letters) != "" {
 			continue
 		}
 		p, err := split(strings.Join(slices.Concat(words[:i], words[i+1:]), " "))
@@ -126,11 +127,11 @@ func parseClock(text string) (clock civil.Clock, fraction time.Duration, err err
 	case "midnight":
 		return 0, 0, nil
 	}
-	m := patterns().clock.FindStringSubmatch(text)
+	m := spelling.Patterns().Clock.FindStringSubmatch(text)
 	if m == nil || m[2] == "" && m[5] == "" {
 		return 0, 0, fmt.Errorf("%q is not a time of day such as 9:00 or 17:30", text)
 	}
-	hour := atoi(m[1])
+	hour := spelling.Atoi(m[1])
 	if m[5] != "" {
 		if hour > 23 || hour > 12 && m[5][0] == 'a' {
 			return 0, 0, fmt.Errorf("there is no time of day %s", text)
@@ -140,9 +141,9 @@ func parseClock(text string) (clock civil.Clock, fraction time.Duration, err err
 		}
 	}
 	if m[4] != "" {
-		fraction = time.Duration(atoi((m[4][1:] + "000000000")[:9]))
+		fraction = time.Duration(spelling.Atoi((m[4][1:] + "000000000")[:9]))
 	}
-	clock, err = clockAt(hour, atoi(m[2]), atoi(m[3]))
+	clock, err = clockAt(hour, spelling.Atoi(m[2]), spelling.Atoi(m[3]))
 	return clock, fraction, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 	"github.com/bose-workflow/bose/internal/spell"
 )
 
@@ -48,7 +49,7 @@ func (f *cnf) readCnf(text string) error {
 		line = strings.TrimSpace(line)
 		key, value, isPair := strings.Cut(line, "=")
 		entry := cnfLine{i + 1, strings.TrimSpace(key), strings.TrimSpace(value)}
-		switch heading := strings.TrimSuffix(strings.ReplaceAll(normalize(line), " ", ""), "s"); {
+		switch heading := strings.TrimSuffix(strings.ReplaceAll(spelling.Normalize(line), " ", ""), "s"); {
 		case line == "" || line[0] == '#':
 		case heading == "*holiday":
 			section = &f.holidays
@@ -127,16 +128,16 @@ func (f *cnf) applySettings(w *workWeek) error {
 func (w *workWeek) set(key, value string) (err error) {
 	switch strings.ToLower(key) {
 	case "tz":
-		w.zone, err = loadZone(value)
+		w.zone, err = spelling.LoadZone(value)
 	case "workweekbeg":
 		w.firstDay, err = parseWeekday(value)
 	case "workweekend":
 		w.lastDay, err = parseWeekday(value)
 	case "workdaybeg":
-		w.opens, _, err = parseClock(normalize(value))
+		w.opens, _, err = parseClock(spelling.Normalize(value))
 		w.allDay = false
 	case "workdayend":
-		w.closes, _, err = parseClock(normalize(value))
+		w.closes, _, err = parseClock(spelling.Normalize(value))
 		w.allDay = false
 	case "workday24hr":
 		if w.allDay = value == "1"; !w.allDay && value != "0" {
@@ -161,7 +162,7 @@ func otherSetting(key, value string) error {
 			return nil
 		}
 	}
-	if _, ok := parseDateSpec(strings.Fields(normalize(key))); ok {
+	if _, ok := parseDateSpec(strings.Fields(spelling.Normalize(key))); ok {
 		return fmt.Errorf("%q is a date: put a line *Holiday above it", key)
 	}
 	names := strings.Fields(settingNames)
@@ -169,9 +170,9 @@ func otherSetting(key, value string) error {
 }
 
 func parseWeekday(text string) (int, error) {
-	n := weekdayNamed(text)
-	if isDigits(text) {
-		n = atoi(text)
+	n := spelling.WeekdayNamed(text)
+	if spelling.IsDigits(text) {
+		n = spelling.Atoi(text)
 	}
 	if n < 1 || n > 7 {
 		return 0, fmt.Errorf("%q is not a weekday: write its name, or 1 for Monday to 7 for Sunday", excerpt(text))
@@ -197,9 +198,9 @@ func (c *Calendar) addLine(text string, m mark) error {
 	if strings.Contains(text, "*") {
 		return c.addRecurrence(text, m)
 	}
-	spec, shift, err := parseShiftedDate(normalize(text))
+	spec, shift, err := parseShiftedDate(spelling.Normalize(text))
 	if err != nil {
-		if r, ok := parseRange(normalize(text)); ok {
+		if r, ok := parseRange(spelling.Normalize(text)); ok {
 			return c.addRange(r, m)
 		}
 		return err

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 )
 
 // The patterns match cells that normalize has been over.
@@ -80,7 +82,7 @@ func (f *cnf) readRow(cells []string) error {
 			return fmt.Errorf("%q: %w", excerpt(cell), err)
 		case isDate && (len(found) == 0 || found[0] != days):
 			found = append(found, days)
-		case !isDate && name == "" && !isDigits(cell) && !isWeekday(cell):
+		case !isDate && name == "" && !spelling.IsDigits(cell) && !isWeekday(cell):
 			name = cell
 		}
 		empty = empty && cell == ""
@@ -98,7 +100,7 @@ func (f *cnf) readRow(cells []string) error {
 }
 
 func isWeekday(cell string) bool {
-	return weekdayNamed(cell) != 0 || weekdayNamed(japaneseWords[cell]) != 0 || weekdayNamed(normalize(cell)) != 0
+	return spelling.WeekdayNamed(cell) != 0 || spelling.WeekdayNamed(spelling.JapaneseWords[cell]) != 0 || spelling.WeekdayNamed(spelling.Normalize(cell)) != 0
 }
 
 // daysOfCell reads a date or a range that has its year.
@@ -106,7 +108,7 @@ func daysOfCell(cell string) (days span, isDate bool, err error) {
 	if len(cell) > maxDateText {
 		return span{}, false, nil
 	}
-	text := midnight().ReplaceAllString(normalize(cell), "")
+	text := midnight().ReplaceAllString(spelling.Normalize(cell), "")
 	spec, ok := parseDateSpec(strings.Fields(text))
 	r := dateRange{spec, spec}
 	if !ok {
@@ -134,9 +136,9 @@ type dateOrder struct {
 
 func (o *dateOrder) see(line int, cells []string) {
 	for _, cell := range cells {
-		for _, m := range yearLast().FindAllStringSubmatch(normalize(cell), -1) {
-			o.proven = o.proven || atoi(m[2]) > 12
-			if o.doubted == "" && atoi(m[1]) != atoi(m[2]) {
+		for _, m := range yearLast().FindAllStringSubmatch(spelling.Normalize(cell), -1) {
+			o.proven = o.proven || spelling.Atoi(m[2]) > 12
+			if o.doubted == "" && spelling.Atoi(m[1]) != spelling.Atoi(m[2]) {
 				o.doubted, o.line = strings.TrimSpace(cell), line
 			}
 		}

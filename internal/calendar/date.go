@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 )
 
 // maxDateText bounds the work of reading a date or an amount of time.
@@ -23,7 +24,7 @@ var (
 
 // parse reads a date, or an amount of time to count from now.
 func (q *query) parse(text string) (time.Time, error) {
-	text = normalize(text)
+	text = spelling.Normalize(text)
 	switch {
 	case text == "":
 		return time.Time{}, errEmpty
@@ -188,11 +189,11 @@ func (q *query) namedDay(words []string, today civil.Day) (civil.Day, error) {
 // "12th", and the day of "March 2007" or "2007-03".
 func completeDate(words []string, today civil.Day) []string {
 	switch {
-	case len(words) == 1 && ordinal(words[0]) > 0:
+	case len(words) == 1 && spelling.Ordinal(words[0]) > 0:
 		return []string{today.Format("Jan"), words[0]}
 	case len(words) == 1 && len(words[0]) == len("2007-03") && words[0][4] == '-':
 		return []string{words[0] + "-01"}
-	case len(words) == 2 && len(words[1]) == 4 && isDigits(words[1]):
+	case len(words) == 2 && len(words[1]) == 4 && spelling.IsDigits(words[1]):
 		return []string{words[0], "1", words[1]}
 	}
 	return words
@@ -202,7 +203,7 @@ func relativeDay(words []string, today civil.Day) (civil.Day, bool) {
 	if len(words) == 0 {
 		return today, true
 	}
-	if weekday := weekdayNamed(words[0]); weekday != 0 {
+	if weekday := spelling.WeekdayNamed(words[0]); weekday != 0 {
 		later, ok := weeksLater(strings.Join(words[1:], " "))
 		return today.InWeek(weekday) + civil.Day(7*later), ok
 	}
@@ -210,7 +211,7 @@ func relativeDay(words []string, today civil.Day) (civil.Day, bool) {
 	if len(words) != 2 || direction < -1 {
 		return 0, false
 	}
-	switch weekday := weekdayNamed(words[1]); {
+	switch weekday := spelling.WeekdayNamed(words[1]); {
 	case direction == 0:
 		return today.InWeek(weekday), weekday != 0
 	case weekday != 0 && direction > 0:

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 )
 
 const (
@@ -29,8 +30,8 @@ func parseRange(text string) (dateRange, bool) {
 			continue
 		}
 		end := strings.TrimSpace(text[sign[1]:])
-		if day := strings.TrimSuffix(end, "日"); len(day) <= 2 && isDigits(day) {
-			return dateRange{first, dateSpec{month: first.month, day: atoi(day)}}, first.day > 0 && first.day <= atoi(day)
+		if day := strings.TrimSuffix(end, "日"); len(day) <= 2 && spelling.IsDigits(day) {
+			return dateRange{first, dateSpec{month: first.month, day: spelling.Atoi(day)}}, first.day > 0 && first.day <= spelling.Atoi(day)
 		}
 		if last, ok := parseDateSpec(strings.Fields(end)); ok && !last.shortYear {
 			return dateRange{first, last}, true

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 )
 
 // dateSpec is a date as it is written, perhaps without its year: "3/5",
@@ -29,9 +30,9 @@ func parseDateSpec(words []string) (dateSpec, bool) {
 	}
 	s = dateSpec{}
 	if len(words) > 1 {
-		if s.weekday = weekdayNamed(words[0]); s.weekday != 0 {
+		if s.weekday = spelling.WeekdayNamed(words[0]); s.weekday != 0 {
 			words = words[1:]
-		} else if s.weekday = weekdayNamed(words[len(words)-1]); s.weekday != 0 {
+		} else if s.weekday = spelling.WeekdayNamed(words[len(words)-1]); s.weekday != 0 {
 			words = words[:len(words)-1]
 		}
 	}
@@ -49,8 +50,8 @@ func (s *dateSpec) readYear(words ...string) bool {
 	if len(words) == 0 || words[0] == "" {
 		return len(words) <= 1
 	}
-	s.year, s.hasYear, s.shortYear = atoi(words[0]), true, len(words[0]) == 2
-	return len(words) == 1 && isDigits(words[0]) && (len(words[0]) == 4 || s.shortYear)
+	s.year, s.hasYear, s.shortYear = spelling.Atoi(words[0]), true, len(words[0]) == 2
+	return len(words) == 1 && spelling.IsDigits(words[0]) && (len(words[0]) == 4 || s.shortYear)
 }
 
 // readNth reads "third monday in jan" or "last day of march 2007".
@@ -58,32 +59,32 @@ func (s *dateSpec) readNth(words []string) bool {
 	if len(words) < 4 || words[2] != "in" && words[2] != "of" {
 		return false
 	}
-	n := ordinal(words[0])
-	if s.weekday = weekdayNamed(words[1]); s.weekday != 0 {
+	n := spelling.Ordinal(words[0])
+	if s.weekday = spelling.WeekdayNamed(words[1]); s.weekday != 0 {
 		s.nth = n
 	} else if words[1] == "day" {
 		s.day = n
 	}
-	s.month = monthNamed(words[3])
+	s.month = spelling.MonthNamed(words[3])
 	return (s.nth != 0 || s.day != 0) && s.month != 0 && s.readYear(words[4:]...)
 }
 
 func (s *dateSpec) readNumeric(word string) bool {
-	p := patterns()
-	if m := p.yearFirst.FindStringSubmatch(word); m != nil {
-		s.month, s.day = time.Month(atoi(m[2]+m[4])), atoi(m[3]+m[5])
+	p := spelling.Patterns()
+	if m := p.YearFirst.FindStringSubmatch(word); m != nil {
+		s.month, s.day = time.Month(spelling.Atoi(m[2]+m[4])), spelling.Atoi(m[3]+m[5])
 		return s.readYear(m[1])
 	}
-	if m := p.monthFirst.FindStringSubmatch(word); m != nil {
-		s.month, s.day = time.Month(atoi(m[1])), atoi(m[2])
+	if m := p.MonthFirst.FindStringSubmatch(word); m != nil {
+		s.month, s.day = time.Month(spelling.Atoi(m[1])), spelling.Atoi(m[2])
 		return s.readYear(m[3])
 	}
-	if m := p.isoDay.FindStringSubmatch(word); m != nil {
-		s.inYear, s.day = true, atoi(m[2])
+	if m := p.ISODay.FindStringSubmatch(word); m != nil {
+		s.inYear, s.day = true, spelling.Atoi(m[2])
 		return s.readYear(m[1])
 	}
-	if m := p.isoWeek.FindStringSubmatch(word); m != nil && s.weekday == 0 {
-		s.inYear, s.isoWeek, s.weekday = true, atoi(m[2]), atoi(m[3])
+	if m := p.ISOWeek.FindStringSubmatch(word); m != nil && s.weekday == 0 {
+		s.inYear, s.isoWeek, s.weekday = true, spelling.Atoi(m[2]), spelling.Atoi(m[3])
 		return s.readYear(m[1])
 	}
 	return false
@@ -94,19 +95,19 @@ func (s *dateSpec) readNamed(words []string) bool {
 	if len(words) > 2 && words[1] == "of" {
 		words = append([]string{words[0]}, words[2:]...)
 	}
-	if len(words) == 3 && len(words[0]) == 4 && isDigits(words[0]) {
+	if len(words) == 3 && len(words[0]) == 4 && spelling.IsDigits(words[0]) {
 		words = []string{words[1], words[2], words[0]}
 	}
 	if len(words) < 2 {
 		return false
 	}
 	month, day := words[0], words[1]
-	if monthNamed(month) == 0 {
+	if spelling.MonthNamed(month) == 0 {
 		month, day = day, month
 	}
-	s.month, s.day = monthNamed(month), ordinal(day)
-	if len(day) <= 2 && isDigits(day) {
-		s.day = atoi(day)
+	s.month, s.day = spelling.MonthNamed(month), spelling.Ordinal(day)
+	if len(day) <= 2 && spelling.IsDigits(day) {
+		s.day = spelling.Atoi(day)
 	} else if s.day <= 0 {
 		return false
 	}
@@ -136,7 +137,7 @@ func (s dateSpec) in(year int) (civil.Day, error) {
 	if s.nth != 0 {
 		day, ok := civil.Nth(first, last, s.nth, s.weekday)
 		if !ok {
-			return 0, fmt.Errorf("%s has no %s %s", first.Format(layout), withSuffix(s.nth), time.Weekday(s.weekday%7))
+			return 0, fmt.Errorf("%s has no %s %s", first.Format(layout), spelling.WithSuffix(s.nth), time.Weekday(s.weekday%7))
 		}
 		return day, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 	"github.com/bose-workflow/bose/internal/spell"
 )
 
@@ -41,7 +42,7 @@ func (d delta) seconds() int { return 3600*d.field[hours] + 60*d.field[minutes] 
 // months, and "5" or "1:30" for seconds and minutes; those are too easy to
 // mean otherwise, so they pass only if lenient is set.
 func parseDelta(text string, lenient bool) (delta, error) {
-	if m := patterns().isoAmount.FindStringSubmatch(text); m != nil {
+	if m := spelling.Patterns().ISOAmount.FindStringSubmatch(text); m != nil {
 		return isoDelta(m[1], m[2:])
 	}
 	var d delta
@@ -85,7 +86,7 @@ func isoDelta(sign string, counts []string) (delta, error) {
 		if len(count) > maxDigits {
 			return d, errRange
 		}
-		d.field[i] = atoi(sign + count)
+		d.field[i] = spelling.Atoi(sign + count)
 	}
 	return d, nil
 }
@@ -96,7 +97,7 @@ func deltaTokens(text string) []string {
 	for text = strings.TrimSpace(text); text != ""; text = strings.TrimSpace(text) {
 		rest := strings.TrimLeft(text, "0123456789")
 		if len(rest) == len(text) {
-			rest = strings.TrimLeft(text, letters)
+			rest = strings.TrimLeft(text, spelling.Letters)
 		}
 		size := max(1, len(text)-len(rest))
 		tokens, text = append(tokens, text[:size]), text[size:]
@@ -114,13 +115,13 @@ func cutCount(tokens []string, sign *int) (count int, rest []string, err error) 
 		}
 		*sign = product
 	}
-	if len(tokens) == 0 || !isDigits(tokens[0]) {
+	if len(tokens) == 0 || !spelling.IsDigits(tokens[0]) {
 		return 0, nil, errNoDelta
 	}
 	if len(tokens[0]) > maxDigits {
 		return 0, nil, errRange
 	}
-	return *sign * atoi(tokens[0]), tokens[1:], nil
+	return *sign * spelling.Atoi(tokens[0]), tokens[1:], nil
 }
 
 func (d *delta) readColons(tokens []string, lenient bool) error {

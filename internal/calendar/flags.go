@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 )
 
 const (
@@ -29,11 +30,11 @@ type flags []flag
 // parseFlags reads a list such as "EASTER,PD5". EASTER picks a day where the
 // others move one, so it is reported apart.
 func parseFlags(text string) (list flags, easter bool, err error) {
-	for _, word := range strings.Fields(normalize(text)) {
+	for _, word := range strings.Fields(spelling.Normalize(text)) {
 		word = strings.ToUpper(word)
 		code := strings.TrimRight(word, "0123456789")
 		digits := word[len(code):]
-		n, valid := atoi(digits), false
+		n, valid := spelling.Atoi(digits), false
 		switch code {
 		case "EASTER":
 			if digits == "" {

@@ -12,6 +12,7 @@ import (
 	"github.com/teambition/rrule-go"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 )
 
 // lastRepeatedYear is where an event that repeats without end is cut off.
@@ -150,7 +151,7 @@ func (e event) wholeDays() (first, length civil.Day, err error) {
 	if len(ends) > 0 {
 		length = ends[0] - starts[0] // the end is the day after the last
 	} else if text := e.text(ics.ComponentPropertyDuration); text != "" {
-		d, err := parseDelta(normalize(text), false)
+		d, err := parseDelta(spelling.Normalize(text), false)
 		if err != nil || d.months() != 0 {
 			return 0, 0, fmt.Errorf("its DURATION is %q, and no length such as P3D", excerpt(text))
 		}

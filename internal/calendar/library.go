@@ -10,6 +10,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/calendar/perl"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 )
 
 // library is the functions of Date::Manip that a snippet may call. As there,
@@ -225,7 +226,7 @@ func (l *library) calc(a, b perl.Value, business bool) (result time.Time, code i
 	var isDate, isDelta [2]bool
 	for i, v := range [...]perl.Value{a, b} {
 		dateErr, deltaErr := errLongText, errLongText
-		if text := normalize(v.String()); len(text) <= maxDateText {
+		if text := spelling.Normalize(v.String()); len(text) <= maxDateText {
 			d[i], deltaErr = parseDelta(text, true)
 			// An amount is a date too, counted from now, but only if the other cannot be.
 			if _, err := parseDelta(text, false); err == nil {

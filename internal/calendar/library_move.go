@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 )
 
 // This file has the functions of the library that move a date.
@@ -43,7 +44,7 @@ func (l *library) nearestWorkDay(t time.Time, args arguments) (time.Time, error)
 func (a arguments) clock() (civil.Clock, error) {
 	hour, err := a.number(0)
 	if err != nil {
-		clock, _, err := parseClock(normalize(a[0].String()))
+		clock, _, err := parseClock(spelling.Normalize(a[0].String()))
 		return clock, err
 	}
 	minute, errMinute := a.number(1)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 )
 
 // pattern is the Y:M:W:D:H:MN:S of a recurrence. It steps from a base by a
@@ -52,10 +53,10 @@ func parsePattern(left, right, flagText string) (*pattern, error) {
 	}
 	var step delta
 	for i, field := range interval {
-		if !isDigits(field) || len(field) > 6 {
+		if !spelling.IsDigits(field) || len(field) > 6 {
 			return nil, fmt.Errorf("%q is left of the *, so it must be a count below a million", field)
 		}
-		step.field[i] = atoi(field)
+		step.field[i] = spelling.Atoi(field)
 	}
 	p := &pattern{stepMonths: step.months()}
 	p.stepSeconds = (7*step.field[weeks]+step.field[days])*int(civil.FullDay) + step.seconds()
@@ -86,11 +87,11 @@ func parseValues(field string) ([]int, error) {
 			low, high = item[:i+1], item[i+2:]
 		}
 		for _, bound := range []string{low, high} {
-			if digits := strings.TrimPrefix(bound, "-"); !isDigits(digits) || len(digits) > 4 || atoi(low) > atoi(high) {
+			if digits := strings.TrimPrefix(bound, "-"); !spelling.IsDigits(digits) || len(digits) > 4 || spelling.Atoi(low) > spelling.Atoi(high) {
 				return nil, fmt.Errorf("%q is not a number, a list such as 1,3 or a rising range such as 1-5", field)
 			}
 		}
-		for n := atoi(low); n <= atoi(high); n++ {
+		for n := spelling.Atoi(low); n <= spelling.Atoi(high); n++ {
 			values = append(values, n)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 )
 
 const (
@@ -38,7 +39,7 @@ func (q *query) parseRecurrence(text, moreFlags string) (*Recurrence, error) {
 		return nil, fmt.Errorf("it is longer than %d bytes", maxRecurrenceText)
 	}
 	r := &Recurrence{cal: q.cal}
-	if words := strings.Fields(normalize(text)); slices.Contains(words, "every") || slices.Contains(words, "each") {
+	if words := strings.Fields(spelling.Normalize(text)); slices.Contains(words, "every") || slices.Contains(words, "each") {
 		var err error
 		if text, err = r.readEnglish(strings.Join(words, " "), q.now); err != nil {
 			return nil, err
@@ -91,8 +92,8 @@ func (r *Recurrence) readEnglish(text string, now time.Time) (string, error) {
 		rest = rest[1:]
 	}
 	month, length := time.January, 12
-	if len(rest) > 0 && monthNamed(rest[0]) != 0 {
-		month, length, rest = monthNamed(rest[0]), 1, rest[1:]
+	if len(rest) > 0 && spelling.MonthNamed(rest[0]) != 0 {
+		month, length, rest = spelling.MonthNamed(rest[0]), 1, rest[1:]
 	}
 	spec := dateSpec{year: now.Year(), month: month, day: 1}
 	if fields == "" || !spec.readYear(rest...) {
@@ -111,10 +112,10 @@ func (r *Recurrence) readEnglish(text string, now time.Time) (string, error) {
 // that are left for the range.
 func englishFields(words []string) (fields string, rest []string) {
 	count := func(word string) int {
-		if isDigits(word) {
-			return atoi(word)
+		if spelling.IsDigits(word) {
+			return spelling.Atoi(word)
 		}
-		return ordinal(word)
+		return spelling.Ordinal(word)
 	}
 	i := slices.Index(words, "every")
 	if i < 0 || i == len(words)-1 {
@@ -126,7 +127,7 @@ func englishFields(words []string) (fields string, rest []string) {
 		if len(after) > 1 && count(after[0]) > 0 {
 			n, after = count(after[0]), after[1:]
 		}
-		if weekday := weekdayNamed(after[0]); weekday != 0 {
+		if weekday := spelling.WeekdayNamed(after[0]); weekday != 0 {
 			fields = fmt.Sprintf("0:0:%d*%d:", n, weekday)
 		} else if after[0] == "day" || after[0] == "days" {
 			fields = fmt.Sprintf("0:0:0:%d*", n)
@@ -139,8 +140,8 @@ func englishFields(words []string) (fields string, rest []string) {
 	}
 	if i == 2 || i == 3 && before[1] == "day" {
 		fields = fmt.Sprintf("0:1*0:%d:", n)
-	} else if i == 3 && weekdayNamed(before[1]) != 0 {
-		fields = fmt.Sprintf("0:1*%d:%d:", n, weekdayNamed(before[1]))
+	} else if i == 3 && spelling.WeekdayNamed(before[1]) != 0 {
+		fields = fmt.Sprintf("0:1*%d:%d:", n, spelling.WeekdayNamed(before[1]))
 	}
 	return fields, after[1:]
 }

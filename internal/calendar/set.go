@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 	"github.com/bose-workflow/bose/internal/spell"
 )
 
@@ -58,13 +59,13 @@ type loadedFile struct {
 // or else the host's. It reads a calendar only if it needs it for that.
 func Open(settings Settings) (*Set, error) {
 	if settings.Zone != "" {
-		zone, err := loadZone(settings.Zone)
+		zone, err := spelling.LoadZone(settings.Zone)
 		if err != nil {
 			return nil, fmt.Errorf("[time] zone: %w", err)
 		}
 		return newSet(settings, zone), nil
 	}
-	host, hostErr := hostZone()
+	host, hostErr := spelling.HostZone()
 	onHost := newSet(settings, host)
 	c, err := onHost.Calendar("")
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/calendar/perl"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 )
 
 const (
@@ -69,7 +70,7 @@ func (s *Set) Recurrence(text string, base time.Time, calendar string) (*Recurre
 // IsSnippet says whether a time is Perl, which is run, and not a plain form, which is only read.
 func IsSnippet(text string) bool {
 	if strings.Contains(text, "(") {
-		text = patterns().japaneseWeekday.ReplaceAllString(text, "")
+		text = spelling.Patterns().JapaneseWeekday.ReplaceAllString(text, "")
 	}
 	return strings.ContainsAny(text, "$(;=`")
 }
@@ -79,7 +80,7 @@ var errNoFullDate = errors.New(`write a date with its year, such as "2027/04/01 
 // Instant reads the plain forms that need neither the clock nor a calendar: a
 // date with its year, and perhaps a time of day. Text without an offset is in zone.
 func Instant(text string, zone *time.Location) (time.Time, error) {
-	t, err := fullDate(normalize(text), zone)
+	t, err := fullDate(spelling.Normalize(text), zone)
 	if errors.Is(err, errNoDate) {
 		err = errNoFullDate
 	}

@@ -1,4 +1,4 @@
-package calendar
+package spelling
 
 import (
 	"cmp"
@@ -18,7 +18,8 @@ var (
 	// yearBefore gives the year before the first of each era.
 	yearBefore = map[string]int{"令和": 2018, "平成": 1988, "昭和": 1925}
 
-	japaneseWords = map[string]string{
+	// JapaneseWords gives the English for a word for a day or a time.
+	JapaneseWords = map[string]string{
 		"今日": "today", "本日": "today", "明日": "tomorrow", "昨日": "yesterday", "正午": "noon",
 		"月": "mon", "火": "tue", "水": "wed", "木": "thu", "金": "fri", "土": "sat", "日": "sun",
 	}
@@ -33,7 +34,7 @@ var japanesePhrases = sync.OnceValue(func() []phrase {
 	counts := regexp.MustCompile(count)
 	return []phrase{
 		{regexp.MustCompile(`(令和|平成|昭和) ?(\d{1,2}|元)年`), func(m []string) string {
-			return fmt.Sprint(yearBefore[m[1]]+atoi(strings.Replace(m[2], "元", "1", 1)), "年")
+			return fmt.Sprint(yearBefore[m[1]]+Atoi(strings.Replace(m[2], "元", "1", 1)), "年")
 		}},
 		{regexp.MustCompile(`(?:(\d+)年 ?)?(\d+)月 ?(\d+)日の?`), func(m []string) string {
 			if m[1] == "" {
@@ -50,8 +51,8 @@ var japanesePhrases = sync.OnceValue(func() []phrase {
 			return fmt.Sprintf(" %s:%02s:%02s ", japaneseHour(m[1], m[2]), minute, m[5])
 		}},
 		{regexp.MustCompile(`(午前|午後) ?(\d+):`), func(m []string) string { return " " + japaneseHour(m[1], m[2]) + ":" }},
-		{patterns().japaneseWeekday, func(m []string) string { return " " + japaneseWords[m[1]+m[2]] + " " }},
-		{regexp.MustCompile(`(今日|本日|明日|昨日|正午)の?`), func(m []string) string { return " " + japaneseWords[m[1]] + " " }},
+		{Patterns().JapaneseWeekday, func(m []string) string { return " " + JapaneseWords[m[1]+m[2]] + " " }},
+		{regexp.MustCompile(`(今日|本日|明日|昨日|正午)の?`), func(m []string) string { return " " + JapaneseWords[m[1]] + " " }},
 	}
 })
 
@@ -66,7 +67,7 @@ func fromJapanese(text string) string {
 // japaneseHour gives the hour on a 24-hour clock. People disagree about 午前12時
 // and 午後12時, so those stay as they are, and cannot be read.
 func japaneseHour(half, hour string) string {
-	switch n := atoi(hour); {
+	switch n := Atoi(hour); {
 	case half == "" || half == "午前" && n < 12 || half == "午後" && n > 12:
 		return hour
 	case half == "午後" && n < 12:

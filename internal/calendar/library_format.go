@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/calendar/spelling"
 )
 
 // manipLayout is how Date::Manip's functions return a time.
@@ -43,7 +44,7 @@ func directive(t, now time.Time, c byte) string {
 	case 'i':
 		return fmt.Sprintf("%2s", t.Format("3"))
 	case 'E':
-		return withSuffix(t.Day())
+		return spelling.WithSuffix(t.Day())
 	case 'w':
 		return strconv.Itoa(day.Weekday())
 	case 'v':

@@ -1,4 +1,4 @@
-package calendar
+package spelling
 
 import (
 	"cmp"
@@ -10,9 +10,9 @@ import (
 	_ "time/tzdata" // a bare container has no zone files
 )
 
-// loadZone takes a name of the zone database in any letter case, a common
+// LoadZone takes a name of the zone database in any letter case, a common
 // abbreviation, an offset, or a POSIX zone without daylight saving (JST-9).
-func loadZone(name string) (*time.Location, error) {
+func LoadZone(name string) (*time.Location, error) {
 	if name != "" {
 		for _, spelling := range []string{name, capitalize(name), strings.ToUpper(name)} {
 			if zone, err := time.LoadLocation(spelling); err == nil {
@@ -20,24 +20,24 @@ func loadZone(name string) (*time.Location, error) {
 			}
 		}
 	}
-	if zone := fixedZone(strings.ToLower(name)); zone != nil {
+	if zone := FixedZone(strings.ToLower(name)); zone != nil {
 		return zone, nil
 	}
 	// POSIX counts hours west, where people who write UTC+9 mean east.
-	if m := patterns().posixZone.FindStringSubmatch(strings.ToUpper(name)); m != nil && (m[1] != "UTC" && m[1] != "GMT" || atoi(m[2]) == 0) {
-		return time.FixedZone(m[1], -atoi(m[2])*3600), nil
+	if m := Patterns().posixZone.FindStringSubmatch(strings.ToUpper(name)); m != nil && (m[1] != "UTC" && m[1] != "GMT" || Atoi(m[2]) == 0) {
+		return time.FixedZone(m[1], -Atoi(m[2])*3600), nil
 	}
 	return nil, fmt.Errorf("%q is not a time zone: write a name such as Asia/Tokyo, or UTC, JST or +09:00", name)
 }
 
-// hostZone also understands the values of TZ that Go would take for UTC, such
+// HostZone also understands the values of TZ that Go would take for UTC, such
 // as JST-9. With an error, it gives the zone that Go fell back on.
-func hostZone() (*time.Location, error) {
+func HostZone() (*time.Location, error) {
 	name := strings.TrimPrefix(os.Getenv("TZ"), ":")
 	if _, err := os.Stat(name); name == "" || err == nil && filepath.IsAbs(name) {
 		return time.Local, nil
 	}
-	zone, err := loadZone(name)
+	zone, err := LoadZone(name)
 	if err != nil {
 		return time.Local, fmt.Errorf("TZ in the environment: %w; or set [time] zone", err)
 	}
@@ -58,8 +58,8 @@ func capitalize(name string) string {
 // zoneWords is the abbreviations that fixedZone knows, as a pattern.
 const zoneWords = `z|utc|ut|gmt|jst|kst|hkt|sgt|cest|cet|eest|eet|[ecmp][sd]t|hst`
 
-// fixedZone reads an offset or an abbreviation in lower case, or gives nil.
-func fixedZone(word string) *time.Location {
+// FixedZone reads an offset or an abbreviation in lower case, or gives nil.
+func FixedZone(word string) *time.Location {
 	var hours int
 	switch word {
 	case "z", "ut", "utc":
@@ -94,11 +94,11 @@ func fixedZone(word string) *time.Location {
 }
 
 func offsetZone(word string) *time.Location {
-	m := patterns().offset.FindStringSubmatch(word)
-	if m == nil || atoi(m[2]) > 23 || atoi(m[3]) > 59 || atoi(m[4]) > 59 {
+	m := Patterns().offset.FindStringSubmatch(word)
+	if m == nil || Atoi(m[2]) > 23 || Atoi(m[3]) > 59 || Atoi(m[4]) > 59 {
 		return nil
 	}
-	seconds := atoi(m[2])*3600 + atoi(m[3])*60 + atoi(m[4])
+	seconds := Atoi(m[2])*3600 + Atoi(m[3])*60 + Atoi(m[4])
 	if m[1] == "-" {
 		seconds = -seconds
 	}
