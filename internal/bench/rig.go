@@ -43,7 +43,8 @@ type rig struct {
 
 func newRig(ctx context.Context, o Options, workload string) (_ *rig, err error) {
 	r := &rig{Options: o, ctx: ctx, workload: workload, driver: config.SQLite}
-	if r.home, err = os.MkdirTemp("", "bose-bench"); err != nil {
+	r.home, err = os.MkdirTemp("", "bose-bench")
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -56,7 +57,8 @@ func newRig(ctx context.Context, o Options, workload string) (_ *rig, err error)
 	} else if err := r.borrowStore(); err != nil {
 		return nil, err
 	}
-	if r.client, err = connectors.Open(ctx, connectors.Options{Home: r.home, DB: r.DB}); err != nil {
+	r.client, err = connectors.Open(ctx, connectors.Options{Home: r.home, DB: r.DB})
+	if err != nil {
 		return nil, err
 	}
 	for _, name := range flowScripts() {
@@ -135,7 +137,7 @@ func (r *rig) launchApart() (int, error) {
 	return cmd.Process.Pid, ready.wait(r.ctx)
 }
 
-// A cue is a writer that can be waited for.
+// A cue is a writer and a channel, which tells when something has been written.
 type cue chan struct{}
 
 func (c cue) Write(p []byte) (int, error) {
@@ -158,7 +160,8 @@ func (c cue) wait(ctx context.Context) error {
 // shutDown stops the dispatcher, and leaves unfinished processes in the store.
 func (r *rig) shutDown() error {
 	stop := r.stop
-	if r.stop = nil; stop == nil {
+	r.stop = nil
+	if stop == nil {
 		return nil
 	}
 	return stop()

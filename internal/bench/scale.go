@@ -17,7 +17,7 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 )
 
-// dawn is when the sleepers wake.
+// dawn is the time, far in the future, until which the sleepers sleep.
 var dawn = time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)
 
 const (
@@ -75,7 +75,8 @@ func (r *rig) approvalsBeside(n int) error {
 		if err := cmp.Or(err, other.close()); err != nil {
 			return err
 		}
-		if full[round], err = r.rate(n, r.approvalPhases(round*n)...); err != nil {
+		full[round], err = r.rate(n, r.approvalPhases(round*n)...)
+		if err != nil {
 			return err
 		}
 	}

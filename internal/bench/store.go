@@ -13,8 +13,8 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/upkeep"
 )
 
-// borrowStore makes ready a store that the user named. It must have no live
-// process, since the rig's dispatchers would run it, some on a clock of their own.
+// borrowStore prepares a store that the user named. It must have no live process, since the rig's dispatchers would
+// run that too, some with a false clock.
 func (r *rig) borrowStore() error {
 	settings, err := config.Load(config.Overrides{Home: r.home, DB: r.DB})
 	if err != nil {

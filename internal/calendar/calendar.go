@@ -255,8 +255,8 @@ func (c *Calendar) observe(marks map[civil.Day]mark, days []observedDay) {
 	}
 }
 
-// step gives the nth work day after d, or before it if n is negative. It takes
-// whole years at a stride.
+// step gives the nth work day after d, or before it if n is negative. It skips whole years by their count of work
+// days.
 func (c *Calendar) step(d civil.Day, n int) (civil.Day, error) {
 	if !(d + civil.Day(n)).Valid() {
 		return 0, errRange
@@ -267,7 +267,8 @@ func (c *Calendar) step(d civil.Day, n int) (civil.Day, error) {
 	}
 	var y *year
 	for n > 0 {
-		if d += direction; !d.Valid() {
+		d += direction
+		if !d.Valid() {
 			return 0, errRange
 		}
 		if y == nil || d < y.first || d > y.last {

@@ -58,7 +58,8 @@ func split(text string) (parts, error) {
 	p, zone := parts{date: text}, ""
 	if m := spelling.Patterns().ClockInText.FindStringSubmatch(text); m != nil {
 		var err error
-		if p.clock, p.fraction, err = parseClock(m[3]); err != nil {
+		p.clock, p.fraction, err = parseClock(m[3])
+		if err != nil {
 			return p, err
 		}
 		p.date, p.hasClock, zone = strings.TrimSpace(m[1]+m[2]+" "+m[5]), true, strings.TrimSpace(m[4])
@@ -74,7 +75,8 @@ func split(text string) (parts, error) {
 		}
 	}
 	if zone != "" {
-		if p.zone = spelling.FixedZone(zone); p.zone == nil {
+		p.zone = spelling.FixedZone(zone)
+		if p.zone == nil {
 			return p, cmp.Or(p.doubt, fmt.Errorf("there is no offset %s", zone))
 		}
 	}
@@ -136,7 +138,8 @@ func parseClock(text string) (clock civil.Clock, fraction time.Duration, err err
 		if hour > 23 || hour > 12 && m[5][0] == 'a' {
 			return 0, 0, fmt.Errorf("there is no time of day %s", text)
 		}
-		if hour %= 12; m[5][0] == 'p' {
+		hour %= 12
+		if m[5][0] == 'p' {
 			hour += 12
 		}
 	}

@@ -140,7 +140,8 @@ func (w *workWeek) set(key, value string) (err error) {
 		w.closes, _, err = parseClock(spelling.Normalize(value))
 		w.allDay = false
 	case "workday24hr":
-		if w.allDay = value == "1"; !w.allDay && value != "0" {
+		w.allDay = value == "1"
+		if !w.allDay && value != "0" {
 			err = fmt.Errorf("%q is not 1 or 0", value)
 		}
 	default:
@@ -152,7 +153,7 @@ func (w *workWeek) set(key, value string) (err error) {
 	return nil
 }
 
-// otherSetting admits the settings of Date::Manip that ask for what we do anyway.
+// otherSetting accepts those of Date::Manip's other settings that ask for what BOSE does anyway.
 func otherSetting(key, value string) error {
 	for pair := range strings.FieldsSeq("Language=English DateFormat=US FirstDay=1 TomorrowFirst=1 YYtoYYYY=89 Internal=0 DeltaSigns=0 Jan1Week1=0 TodayIsMidnight=0 ConvTZ= ForceDate=") {
 		if name, usual, _ := strings.Cut(pair, "="); strings.EqualFold(key, name) {
@@ -227,7 +228,8 @@ func (c *Calendar) addLine(text string, m mark) error {
 }
 
 func (c *Calendar) addDays(s span, m mark) error {
-	if c.datedDays += int(s.last-s.first) + 1; c.datedDays > maxDatedDays {
+	c.datedDays += int(s.last-s.first) + 1
+	if c.datedDays > maxDatedDays {
 		return errTooManyDays
 	}
 	for _, day := range s.days() {
@@ -236,13 +238,14 @@ func (c *Calendar) addDays(s span, m mark) error {
 	return nil
 }
 
-// Each kind of year comes between these two: within a century they repeat after 28.
+// Every arrangement of weekdays and leap days occurs between these years, since they repeat after 28.
 const firstKindOfYear, lastKindOfYear = 2001, 2028
 
-// everExists tries each kind of year.
+// everExists fails if the date exists in no year.
 func (s dateSpec) everExists() (err error) {
 	for year := firstKindOfYear; year <= lastKindOfYear; year++ {
-		if _, err = s.in(year); err == nil {
+		_, err = s.in(year)
+		if err == nil {
 			break
 		}
 	}
@@ -255,7 +258,8 @@ func parseShiftedDate(text string) (dateSpec, flags, error) {
 	var shift flags
 	if i := strings.LastIndexAny(text, "+-"); !ok && i > 0 {
 		d, err := parseDelta(text[i:], false)
-		if spec, ok = parseDateSpec(strings.Fields(text[:i])); !ok || err != nil {
+		spec, ok = parseDateSpec(strings.Fields(text[:i]))
+		if !ok || err != nil {
 			return spec, nil, errNoRule
 		}
 		n := 7*d.field[weeks] + d.field[days]

@@ -111,7 +111,8 @@ func (q *query) resolve(p parts) (time.Time, error) {
 	day, err := q.namedDay(strings.Fields(p.date), today)
 	if errors.Is(err, errNoDate) {
 		var t time.Time
-		if t, err = q.counted(p.date); err == nil && !p.hasClock {
+		t, err = q.counted(p.date)
+		if err == nil && !p.hasClock {
 			return t, nil
 		}
 		day, _ = civil.Split(t, zone)
@@ -136,7 +137,8 @@ func (q *query) counted(text string) (time.Time, error) {
 			return q.addTo(start, d)
 		}
 		var err error
-		if d, err = parseDelta(text, false); errors.Is(err, errNoDelta) {
+		d, err = parseDelta(text, false)
+		if errors.Is(err, errNoDelta) {
 			return time.Time{}, errNoDate
 		} else if err != nil {
 			return time.Time{}, err
@@ -153,7 +155,8 @@ func isAmount(text string) bool {
 // namedDay reads the forms that mean the start of a day.
 func (q *query) namedDay(words []string, today civil.Day) (civil.Day, error) {
 	if len(words) > 0 && words[0] == "on" {
-		if words = words[1:]; len(words) == 0 {
+		words = words[1:]
+		if len(words) == 0 {
 			return 0, errNoDate
 		}
 	}

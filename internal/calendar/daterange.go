@@ -92,7 +92,7 @@ func (c *Calendar) addRange(r dateRange, m mark) error {
 		c.lastYear = max(c.lastYear, s.first.Year())
 		return c.addDays(s, m)
 	}
-	// A range that some years lacked, as one that ends on 2/29, would vanish whole.
+	// A range must exist in every kind of year. One that ends on 2/29 would be dropped whole in a common year.
 	for year := firstKindOfYear; year <= lastKindOfYear; year++ {
 		if _, err := r.startingIn(year); err != nil {
 			return err

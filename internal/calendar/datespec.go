@@ -30,10 +30,10 @@ func parseDateSpec(words []string) (dateSpec, bool) {
 	}
 	s = dateSpec{}
 	if len(words) > 1 {
-		if s.weekday = spelling.WeekdayNamed(words[0]); s.weekday != 0 {
-			words = words[1:]
-		} else if s.weekday = spelling.WeekdayNamed(words[len(words)-1]); s.weekday != 0 {
-			words = words[:len(words)-1]
+		if first := spelling.WeekdayNamed(words[0]); first != 0 {
+			s.weekday, words = first, words[1:]
+		} else if last := spelling.WeekdayNamed(words[len(words)-1]); last != 0 {
+			s.weekday, words = last, words[:len(words)-1]
 		}
 	}
 	if len(words) == 1 {
@@ -60,7 +60,8 @@ func (s *dateSpec) readNth(words []string) bool {
 		return false
 	}
 	n := spelling.Ordinal(words[0])
-	if s.weekday = spelling.WeekdayNamed(words[1]); s.weekday != 0 {
+	s.weekday = spelling.WeekdayNamed(words[1])
+	if s.weekday != 0 {
 		s.nth = n
 	} else if words[1] == "day" {
 		s.day = n

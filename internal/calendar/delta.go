@@ -23,7 +23,7 @@ const (
 	fieldCount
 )
 
-// maxDigits lets a count span all the years in seconds, and overflow nothing.
+// maxDigits is enough for the seconds of 9,999 years, and too few for any sum to overflow.
 const maxDigits = 12
 
 var errNoDelta = errors.New("it is not an amount of time")
@@ -132,7 +132,8 @@ func (d *delta) readColons(tokens []string, lenient bool) error {
 		if err != nil {
 			return err
 		}
-		if counts, tokens = append(counts, count), rest; len(tokens) == 0 {
+		counts, tokens = append(counts, count), rest
+		if len(tokens) == 0 {
 			break
 		}
 		if tokens[0] != ":" {
@@ -217,7 +218,8 @@ func (q *query) add(t time.Time, d delta) (time.Time, error) {
 		return time.Time{}, errRange
 	}
 	day, clock := civil.Split(t, zone)
-	if day = day.AddMonths(d.months()) + civil.Day(calendarDays); !day.Valid() {
+	day = day.AddMonths(d.months()) + civil.Day(calendarDays)
+	if !day.Valid() {
 		return time.Time{}, errRange
 	}
 	t = civil.Move(t, day, clock, zone)

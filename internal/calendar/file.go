@@ -118,7 +118,7 @@ func (s *Set) Import(path, name string, replace bool) (*Calendar, error) {
 	return s.Calendar(name)
 }
 
-// writeWhole never lets a running dispatcher see a part of the file.
+// writeWhole writes a file under another name and renames it, so that a running dispatcher never reads a part of it.
 func writeWhole(path, text string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err

@@ -51,7 +51,8 @@ func parseFlags(text string) (list flags, easter bool, err error) {
 		if !valid {
 			return nil, false, fmt.Errorf("%q is not a flag: use NWD, PWD, CWD, EASTER, FWn, BWn, FDn or BDn (n up to %d), or NDn, NTn, PDn or PTn (n from 1 to 7)", word, maxFlagCount)
 		}
-		if list = append(list, flag{code, n}); len(list) > maxFlags {
+		list = append(list, flag{code, n})
+		if len(list) > maxFlags {
 			return nil, false, fmt.Errorf("there are more than %d flags", maxFlags)
 		}
 	}
@@ -70,7 +71,8 @@ func (list flags) needWorkDays() bool {
 func (list flags) move(d civil.Day, isWorkDay func(civil.Day) bool) (civil.Day, bool) {
 	for _, f := range list {
 		var ok bool
-		if d, ok = f.move(d, isWorkDay); !ok || !d.Valid() {
+		d, ok = f.move(d, isWorkDay)
+		if !ok || !d.Valid() {
 			return 0, false
 		}
 	}
@@ -108,7 +110,8 @@ func (f flag) move(d civil.Day, isWorkDay func(civil.Day) bool) (civil.Day, bool
 // walk gives the nth work day from d in a direction.
 func walk(d, direction civil.Day, n int, isWorkDay func(civil.Day) bool) (civil.Day, bool) {
 	for reach := 0; n > 0 && reach < maxFlagReach; reach++ {
-		if d += direction; isWorkDay(d) {
+		d += direction
+		if isWorkDay(d) {
 			n--
 		}
 	}

@@ -168,7 +168,8 @@ func (e event) wholeDays() (first, length civil.Day, err error) {
 
 // starts gives each day on which the event starts, and whether it repeats without end.
 func (e event) starts(first civil.Day) (starts []civil.Day, endless bool, err error) {
-	if starts, err = e.days(ics.ComponentPropertyRdate); err != nil {
+	starts, err = e.days(ics.ComponentPropertyRdate)
+	if err != nil {
 		return nil, false, err
 	}
 	starts = append(starts, first)

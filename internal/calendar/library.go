@@ -52,7 +52,7 @@ func (a arguments) fault() error {
 	return nil
 }
 
-// fatal is an error that ends the snippet, where others give an empty result.
+// A fatal error ends the snippet. Any other only makes the function give an empty result.
 type fatal struct{ error }
 
 func (l *library) functions() map[string]perl.Func {
@@ -87,7 +87,8 @@ func (l *library) functions() map[string]perl.Func {
 			if errors.As(err, new(fatal)) {
 				return nil, err
 			}
-			if v.Fault = arguments(args).fault(); err != nil {
+			v.Fault = arguments(args).fault()
+			if err != nil {
 				v = f.failed
 				v.Fault = l.fail(f.name, err)
 			}
@@ -158,7 +159,8 @@ func (l *library) unixDate(args []perl.Value, list bool) ([]perl.Value, error) {
 	size := 0
 	for _, v := range args[1:] {
 		formats = append(formats, v.String())
-		if size += len(v.String()); size > maxText {
+		size += len(v.String())
+		if size > maxText {
 			return nil, fmt.Errorf("its formats are longer than %d bytes", maxText)
 		}
 	}
@@ -235,7 +237,8 @@ func (l *library) calc(a, b perl.Value, business bool) (result time.Time, code i
 			}
 			t[i], dateErr = l.date(v)
 		}
-		if isDate[i], isDelta[i] = dateErr == nil, deltaErr == nil; !isDate[i] && !isDelta[i] {
+		isDate[i], isDelta[i] = dateErr == nil, deltaErr == nil
+		if !isDate[i] && !isDelta[i] {
 			return time.Time{}, i + 1, dateErr
 		}
 	}
@@ -246,12 +249,14 @@ func (l *library) calc(a, b perl.Value, business bool) (result time.Time, code i
 	case isDate[1]:
 		date, amount = 1, 0
 	case !isDate[0]:
-		if t[0], err = l.date(a); err != nil {
+		t[0], err = l.date(a)
+		if err != nil {
 			return time.Time{}, 1, err
 		}
 	}
 	d[amount].business = d[amount].business || business
-	if result, err = l.add(t[date], d[amount]); err != nil {
+	result, err = l.add(t[date], d[amount])
+	if err != nil {
 		return time.Time{}, 3, err
 	}
 	return result, 0, nil

@@ -25,7 +25,7 @@ type pattern struct {
 	flags  flags
 }
 
-// wall is a day and a clock time in no zone, as seconds.
+// A wall is a day and a time of day that belong to no zone, counted in seconds.
 type wall int
 
 func wallAt(d civil.Day, c civil.Clock) wall { return wall(int(d)*int(civil.FullDay) + int(c)) }
@@ -42,7 +42,8 @@ var errNoPattern = errors.New("a recurrence has seven fields, Y:M:W:D:H:MN:S, wi
 // parsePattern reads the fields left and right of the star, and the flags.
 func parsePattern(left, right, flagText string) (*pattern, error) {
 	fields := func(s string) []string {
-		if s = strings.Join(strings.Fields(s), ""); s == "" {
+		s = strings.Join(strings.Fields(s), "")
+		if s == "" {
 			return nil
 		}
 		return strings.Split(s, ":")
@@ -61,14 +62,17 @@ func parsePattern(left, right, flagText string) (*pattern, error) {
 	p := &pattern{stepMonths: step.months()}
 	p.stepSeconds = (7*step.field[weeks]+step.field[days])*int(civil.FullDay) + step.seconds()
 	var err error
-	if p.flags, p.easter, err = parseFlags(flagText); err != nil {
+	p.flags, p.easter, err = parseFlags(flagText)
+	if err != nil {
 		return nil, err
 	}
 	for i, field := range picks {
-		if i += len(interval); field == "0" && i <= days {
+		i += len(interval)
+		if field == "0" && i <= days {
 			continue
 		}
-		if p.values[i], err = parseValues(field); err != nil {
+		p.values[i], err = parseValues(field)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -257,7 +261,7 @@ func (p *pattern) pick(picked []civil.Day, first, last civil.Day) []civil.Day {
 	return picked
 }
 
-// weekdayNumbered takes -1 for Sunday, the last day of the week.
+// weekdayNumbered gives the weekday for a number, where -1 is Sunday, the last day of the week.
 func weekdayNumbered(n int) int {
 	if n < 0 {
 		return n + 8

@@ -7,8 +7,7 @@ import (
 	"github.com/bose-workflow/bose/internal/calendar/civil"
 )
 
-// query is the working out of one time: its calendar, zone and clock, and a
-// record of the days that it looked at.
+// A query works out one time. It holds the calendar, the zone and the clock, and records the days that it looked at.
 type query struct {
 	cal  *Calendar
 	zone *time.Location // of text without an offset
@@ -22,7 +21,7 @@ type query struct {
 	effort   int         // spent on recurrences
 }
 
-// source says where a text stands, which decides how a doubtful one is read.
+// A source says where the text of a time comes from, which decides how an ambiguous one is read.
 type source int
 
 const (
@@ -69,7 +68,7 @@ func (q *query) step(from civil.Day, n int) (civil.Day, error) {
 	return to, err
 }
 
-// open gives t if it is working time, or else the next opening time.
+// open gives t if it is within working hours, or else the time at which work next begins.
 func (q *query) open(t time.Time) (time.Time, error) {
 	if q.isWorkingTime(t) {
 		return t, nil
@@ -81,7 +80,8 @@ func (q *query) open(t time.Time) (time.Time, error) {
 			q.closed = append(q.closed, day)
 		}
 		var err error
-		if day, err = q.step(day, 1); err != nil {
+		day, err = q.step(day, 1)
+		if err != nil {
 			return time.Time{}, err
 		}
 	}
@@ -98,7 +98,8 @@ func (q *query) addWork(t time.Time, workDays, workSeconds int) (time.Time, erro
 	day, clock := civil.Split(t, q.cal.zone)
 	opens, closes := q.cal.hours()
 	carry, sinceOpening := civil.Div(int(clock-opens)+workSeconds, int(closes-opens))
-	if day, err = q.step(day, workDays+carry); err != nil {
+	day, err = q.step(day, workDays+carry)
+	if err != nil {
 		return time.Time{}, err
 	}
 	return q.checked(civil.Move(t, day, opens+civil.Clock(sinceOpening), q.cal.zone))

@@ -41,7 +41,8 @@ func (q *query) parseRecurrence(text, moreFlags string) (*Recurrence, error) {
 	r := &Recurrence{cal: q.cal}
 	if words := strings.Fields(spelling.Normalize(text)); slices.Contains(words, "every") || slices.Contains(words, "each") {
 		var err error
-		if text, err = r.readEnglish(strings.Join(words, " "), q.now); err != nil {
+		text, err = r.readEnglish(strings.Join(words, " "), q.now)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -58,7 +59,8 @@ func (q *query) parseRecurrence(text, moreFlags string) (*Recurrence, error) {
 		flagText = sections[2] + "," + more
 	}
 	var err error
-	if r.pattern, err = parsePattern(sections[0], sections[1], flagText); err != nil {
+	r.pattern, err = parsePattern(sections[0], sections[1], flagText)
+	if err != nil {
 		return nil, err
 	}
 	return r, q.setBounds(r, sections[3:])
@@ -71,7 +73,8 @@ func (q *query) setBounds(r *Recurrence, texts []string) error {
 			continue
 		}
 		var err error
-		if *bound, err = q.parse(texts[i]); err != nil {
+		*bound, err = q.parse(texts[i])
+		if err != nil {
 			return unreadable(texts[i], err)
 		}
 	}
@@ -146,8 +149,8 @@ func englishFields(words []string) (fields string, rest []string) {
 	return fields, after[1:]
 }
 
-// zone gives the clock that the recurrence runs on. An interval of hours,
-// minutes or seconds is elapsed time, which is a clock that never changes.
+// zone gives the zone in which the recurrence counts. An interval of hours, minutes or seconds is elapsed time, so it
+// gets a zone without daylight saving.
 func (r *Recurrence) zone(base time.Time) *time.Location {
 	if r.stepSeconds%int(civil.FullDay) != 0 && len(r.flags) == 0 {
 		return time.FixedZone(base.In(r.cal.zone).Zone())
@@ -175,14 +178,15 @@ func (q *query) dates(r *Recurrence) ([]time.Time, error) {
 	base := cmp.Or(r.base, r.from, q.now)
 	zone := r.zone(base)
 	from, to := r.bounds(zone)
-	// The search pays for its whole range first, since it may go far between two dates.
+	// The effort of the whole range is counted first, since the search may go far between two dates.
 	q.effort += max(0, int(to-from))/int(civil.FullDay)/28 + len(r.offsets())
 	if q.effort > maxEffort {
 		return nil, errTooManyDates
 	}
 	var dates []time.Time
 	for day, clocks := range r.slots(wallOf(base, zone), from, to) {
-		if q.effort += len(clocks); q.effort > maxEffort || len(dates) > maxDates {
+		q.effort += len(clocks)
+		if q.effort > maxEffort || len(dates) > maxDates {
 			return nil, errTooManyDates
 		}
 		clocks = within(day, clocks, from, to)
@@ -226,7 +230,8 @@ func (r *Recurrence) Next(after time.Time) (next time.Time, found bool) {
 	for day, clocks := range r.slots(wallOf(r.base, zone), max(from, start), to) {
 		if day != source {
 			var ok bool
-			if moved, ok = r.flags.move(day, r.cal.IsWorkDay); !ok {
+			moved, ok = r.flags.move(day, r.cal.IsWorkDay)
+			if !ok {
 				break
 			}
 			source = day

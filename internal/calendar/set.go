@@ -47,8 +47,7 @@ type Set struct {
 	files    map[string]*loadedFile // by path
 }
 
-// loadedFile spares parsing a file again, and working out its years, while
-// neither it nor its base has changed.
+// A loadedFile keeps a parsed file and the years worked out from it, until the file or its base changes.
 type loadedFile struct {
 	text     string
 	cnf      *cnf
@@ -167,7 +166,7 @@ func (s *Set) filesNamed(name string) ([]string, error) {
 	return paths, err
 }
 
-// named finds a calendar. building is the files that wait for this one as their base.
+// named finds a calendar by its name. building lists the files whose chain of bases has led here, to detect a cycle.
 func (s *Set) named(name string, building []string) (*Calendar, error) {
 	files, err := s.filesNamed(name)
 	if err != nil {
@@ -227,7 +226,10 @@ func (s *Set) load(path, encoding string, building []string) (*Calendar, error) 
 	file := loadedFile{text: text}
 	if known != nil && known.text == text {
 		file = *known
-	} else if file.cnf, err = parseFile(path, text); err != nil {
+	} else {
+		file.cnf, err = parseFile(path, text)
+	}
+	if err != nil {
 		return nil, err
 	}
 	base, err := s.baseOf(file.cnf, append(building, path))
@@ -237,7 +239,8 @@ func (s *Set) load(path, encoding string, building []string) (*Calendar, error) 
 	if file.calendar != nil && file.calendar.base == base {
 		return file.calendar, nil
 	}
-	if file.calendar, err = file.cnf.calendar(calendarName(path), base, s.zone); err != nil {
+	file.calendar, err = file.cnf.calendar(calendarName(path), base, s.zone)
+	if err != nil {
 		return nil, err
 	}
 	s.mu.Lock()

@@ -146,7 +146,8 @@ func (r *Result) runSnippet(source string, needTime bool) error {
 	if v == nil {
 		return errors.New("the snippet does not set $flow_start_time")
 	}
-	if r.Raw = v.String(); r.Raw == "" {
+	r.Raw = v.String()
+	if r.Raw == "" {
 		return cmp.Or(lib.failure, v.Fault, fmt.Errorf("the snippet leaves $%s empty", name))
 	}
 	at, err := lib.date(*v)
@@ -178,7 +179,7 @@ func excerpt(text string) string {
 	return strings.ToValidUTF8(text[:most], "") + "..."
 }
 
-// quote spares a snippet's own quotes from being escaped.
+// quote puts text in quotes for a message, without escaping the quotes inside a snippet.
 func quote(text string) string {
 	if strings.Contains(text, `"`) {
 		return fmt.Sprintf("%#q", excerpt(text))

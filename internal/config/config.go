@@ -95,8 +95,8 @@ type Serve struct {
 	Cert, Key string // PEM files; both or neither
 }
 
-// Overrides is what the caller knows better than the environment does.
-// The zero value takes everything from the running program.
+// Overrides holds the caller's own choices, which go before the environment's. With the zero value, everything comes
+// from the environment.
 type Overrides struct {
 	Home   string              // stands in for BOSE_HOME
 	DB     string              // a URL, as of --db; stands in for BOSE_DB
@@ -124,7 +124,8 @@ func Load(o Overrides) (*Config, error) {
 	}
 	c.noteFileStore()
 	if url := cmp.Or(o.DB, o.Getenv(DBVariable)); url != "" {
-		if c.DB, err = o.store(url); err != nil {
+		c.DB, err = o.store(url)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -195,7 +196,8 @@ func (c *Config) Environ() []string {
 	return []string{HomeVariable + "=" + c.Home, DBVariable + "=" + url}
 }
 
-// noteFileStore keeps a digest, since the URL would show its password in a printed Config.
+// noteFileStore records which store the settings file names. It keeps a digest, since the URL would show its password
+// in a printed Config.
 func (c *Config) noteFileStore() { c.fileStore = sha256.Sum256([]byte(c.DB.URL())) }
 
 func settingsFile(home string) string { return filepath.Join(home, "env", "db.ini") }
@@ -255,7 +257,7 @@ func (o Overrides) store(url string) (DB, error) {
 	return db, nil
 }
 
-// under starts a relative path at dir. An empty path stays empty.
+// under makes a relative path absolute, starting from dir. An empty path stays empty.
 func under(dir, path string) string {
 	if path == "" || filepath.IsAbs(path) {
 		return path

@@ -125,15 +125,18 @@ func parseMySQL(text string) (DB, error) {
 	parts := map[*string]string{&db.User: user, &db.Password: password, &db.Database: name, &db.Socket: socket, &db.TLS: tls}
 	for field, part := range parts {
 		var err error
-		if *field, err = url.PathUnescape(part); err != nil {
+		*field, err = url.PathUnescape(part)
+		if err != nil {
 			return DB{}, errors.New("a % in the URL starts no escape: write it as %25")
 		}
 	}
 	var err error
-	if db.TLS, err = parseTLS(db.TLS); err != nil {
+	db.TLS, err = parseTLS(db.TLS)
+	if err != nil {
 		return DB{}, fmt.Errorf("the URL's tls option: %w", err)
 	}
-	if db.Hosts, err = parseHosts(hosts, mysqlPort); err != nil {
+	db.Hosts, err = parseHosts(hosts, mysqlPort)
+	if err != nil {
 		return DB{}, fmt.Errorf("the URL's host: %w", err)
 	}
 	return db, db.settleAddress()
@@ -174,7 +177,7 @@ func parseTLS(text string) (string, error) {
 	return "", errors.New("write true, false, preferred, skip-verify or the path of a CA certificate")
 }
 
-// settleAddress leaves either a socket or some hosts.
+// settleAddress makes sure that d has either a socket or some hosts, and not both.
 func (d *DB) settleAddress() error {
 	if d.Socket == "" {
 		if len(d.Hosts) == 0 {
@@ -191,7 +194,7 @@ func (d *DB) settleAddress() error {
 	return nil
 }
 
-// anchor starts the relative paths at dir.
+// anchor makes d's relative paths absolute, starting from dir.
 func (d *DB) anchor(dir string) {
 	if d.Path != inMemory {
 		d.Path = under(dir, d.Path)
@@ -202,7 +205,7 @@ func (d *DB) anchor(dir string) {
 	}
 }
 
-// checkStore applies what holds for the store, but not for a script's database.
+// checkStore makes the checks that the store must pass and a script's database need not.
 func (d *DB) checkStore() error {
 	if d.Driver == MySQL {
 		d.Database = cmp.Or(d.Database, "bose")
@@ -248,7 +251,8 @@ func (s *dbSection) finish(home, defaultPath string) (DB, error) {
 	if db.Driver == MySQL || db.Driver == "" && server {
 		db.Driver, db.Path = MySQL, ""
 		var err error
-		if db.Hosts, err = parseHosts(cmp.Or(s.host, "127.0.0.1"), cmp.Or(s.port, mysqlPort)); err != nil {
+		db.Hosts, err = parseHosts(cmp.Or(s.host, "127.0.0.1"), cmp.Or(s.port, mysqlPort))
+		if err != nil {
 			return DB{}, err
 		}
 		if err := db.settleAddress(); err != nil {

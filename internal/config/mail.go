@@ -39,7 +39,7 @@ func (m Mail) String() string {
 // GoString keeps the password out of %#v too.
 func (m Mail) GoString() string { return m.String() }
 
-// mailAnyTLS stands for "true" until the port tells which kind is meant.
+// mailAnyTLS is the setting tls = true. The port then decides between STARTTLS and implicit TLS.
 const mailAnyTLS = "true"
 
 func (m *Mail) settings() []setting {
@@ -75,7 +75,8 @@ func (m *Mail) finish() error {
 	}
 	if host, port, err := net.SplitHostPort(m.Host); err == nil {
 		m.Host = host
-		if m.Port, err = parsePort(port); err != nil {
+		m.Port, err = parsePort(port)
+		if err != nil {
 			return fmt.Errorf("the port in host: %w", err)
 		}
 	}

@@ -92,7 +92,7 @@ func (f *failover) choose(ctx context.Context, c *mysql.Config) error {
 		default:
 			failures = append(failures, fmt.Errorf("%s: %w", f.hosts[i], err))
 			if ctx.Err() != nil {
-				// A caller with little patience must still get past a silent host next time.
+				// The next host is noted at once, so that a caller whose deadline ends here does not try the silent one again.
 				f.current.CompareAndSwap(int64(first), int64((i+1)%len(f.hosts)))
 				return errors.Join(failures...)
 			}

@@ -191,7 +191,8 @@ func names(settings []setting) []string {
 // finish checks the settings against each other, and names the section at fault.
 func (r *reader) finish() (section string, err error) {
 	c := r.config
-	if c.DB, err = r.store.finish(c.Home, "bose.db"); err != nil {
+	c.DB, err = r.store.finish(c.Home, "bose.db")
+	if err != nil {
 		return "db", err
 	}
 	if err := c.DB.checkStore(); err != nil {
@@ -199,7 +200,8 @@ func (r *reader) finish() (section string, err error) {
 	}
 	c.SQL = make(map[string]DB, len(r.named))
 	for _, name := range slices.Sorted(maps.Keys(r.named)) {
-		if c.SQL[name], err = r.named[name].finish(c.Home, ""); err != nil {
+		c.SQL[name], err = r.named[name].finish(c.Home, "")
+		if err != nil {
 			return sqlPrefix + name, err
 		}
 	}

@@ -39,10 +39,12 @@ type glyph struct {
 func loadFonts(chosen string) (*fonts, error) {
 	f := &fonts{path: cmp.Or(chosen, defaultFont), chosen: chosen != "", glyphs: map[glyphKey]glyph{}}
 	var err error
-	if f.regular, err = sfnt.Parse(goregular.TTF); err != nil {
+	f.regular, err = sfnt.Parse(goregular.TTF)
+	if err != nil {
 		return nil, err
 	}
-	if f.bold, err = sfnt.Parse(gobold.TTF); err != nil {
+	f.bold, err = sfnt.Parse(gobold.TTF)
+	if err != nil {
 		return nil, err
 	}
 	f.file, err = openFont(f.path)
@@ -82,7 +84,7 @@ func (f *fonts) glyph(char rune, bold bool) glyph {
 		g, found = f.search(char, builtIn, f.file)
 	}
 	if !found {
-		// The empty box, given the room that a viewer of the SVG will need for the real glyph.
+		// No font has it, so it is an empty box, as wide as a viewer of the SVG will draw the real glyph.
 		g = glyph{font: builtIn, advance: 1}
 		f.missing = cmp.Or(f.missing, char)
 	}

@@ -13,7 +13,7 @@ import (
 // phases is how many positions within a pixel a glyph may take.
 const phases = 4
 
-// glyphCache paints text. Turning an outline into pixels is most of that work, so each is kept.
+// A glyphCache paints text. It keeps each glyph's pixels, since turning an outline into pixels is most of the work.
 type glyphCache struct {
 	fonts *fonts
 	masks map[maskKey]*image.Alpha

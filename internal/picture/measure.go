@@ -72,7 +72,7 @@ var smallShapes = map[string]float64{shapeStart: 18, shapeEnd: 22, shapeKilled: 
 
 func (n *node) isBar() bool { return n.shape == shapeFork || n.shape == shapeJoin }
 
-// isBox says whether the text is inside the shape. What waits is always a box, to be seen.
+// isBox reports whether the text is inside the shape. A step that waits is always a box, so that it stands out.
 func (n *node) isBox() bool { return !n.isBar() && (smallShapes[n.shape] == 0 || n.state != "") }
 
 // measure sets the texts, and finds the sizes of the shapes and the widths of the lanes.

@@ -25,7 +25,7 @@ import (
 	"io"
 )
 
-// Graphviz needs seconds for this many, and its time grows faster than they do.
+// These limits bound a diagram. Graphviz takes seconds at this size, and its time grows faster than the size does.
 const (
 	maxShapes    = 20_000
 	maxLanes     = 500
@@ -69,7 +69,7 @@ func (p *Picture) WritePNG(w io.Writer) (warnings []string, err error) {
 // style, link or id. Its text is painted with the viewer's fonts.
 func (p *Picture) WriteSVG(w io.Writer) error { return writeSVG(w, p.scene) }
 
-// diagram is what was read, and then where it all goes. Lengths are in CSS pixels.
+// A diagram holds what was read from DOT, and then the places that the layout gives it. Lengths are in CSS pixels.
 type diagram struct {
 	heading, status, subtitle string
 	alerts                    []string

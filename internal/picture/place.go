@@ -17,7 +17,7 @@ import (
 const (
 	pointsPerInch = 72
 	laneGap       = 12
-	// Lanes of full height have their headings at the top, which in a longer diagram is too far away.
+	// Lanes of full height have their headings at the top. Past this many rows, that would be too far from their steps.
 	maxFullHeightRows = 32
 )
 

@@ -85,7 +85,7 @@ func (c canvas) paint(s sheet, at point, top, bottom float64) {
 			if !below || !slices.ContainsFunc(o.points, func(p point) bool { return p.y < bottom+reach }) {
 				continue
 			}
-			// Whatever is long is upright, so it can be cut short without changing what is seen.
+			// Only vertical lines are long, so a line can be cut off outside the band without changing what is seen.
 			o.points = slices.Clone(o.points)
 			for i, p := range o.points {
 				o.points[i].y = min(max(p.y, top-maxColumnHeight/10), bottom+maxColumnHeight/10)
@@ -112,7 +112,7 @@ func (c canvas) outline(pen *gg.Context, o outline) {
 		pen.FillPreserve()
 	}
 	if o.width > 0 {
-		// gg scales points, but not widths.
+		// The library gg scales coordinates, but not the widths of lines.
 		pen.SetColor(o.stroke)
 		pen.SetLineWidth(o.width * c.scale)
 		pen.SetDash()

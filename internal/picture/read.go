@@ -39,7 +39,8 @@ func readDiagram(dot []byte) (*diagram, error) {
 		if err != nil {
 			return nil, err
 		}
-		if d.lanes = append(d.lanes, l); len(d.lanes) > maxLanes {
+		d.lanes = append(d.lanes, l)
+		if len(d.lanes) > maxLanes {
 			return nil, tooLarge(maxLanes, "lanes")
 		}
 	}
@@ -72,7 +73,8 @@ func readLane(cluster *graphviz.Graph, nodes map[string]*node) (*lane, error) {
 		}
 		shape, state, _ := strings.Cut(n.GetStr("class"), " ")
 		nodes[name] = &node{lane: l, shape: shape, state: state, label: labelLines(n.GetStr("label"))}
-		if l.nodes = append(l.nodes, nodes[name]); len(nodes) > maxShapes {
+		l.nodes = append(l.nodes, nodes[name])
+		if len(nodes) > maxShapes {
 			return nil, tooLarge(maxShapes, "shapes")
 		}
 	}

@@ -33,8 +33,8 @@ type runKey struct {
 	edge *edge
 }
 
-// course is an arrow's way before the rows have their heights: down each x in turn,
-// with a run from one to the next.
+// A course is an arrow's path before the rows have their heights: it goes down each x in turn, with a run from one to
+// the next.
 type course struct {
 	xs   []float64
 	runs []*run
@@ -70,7 +70,7 @@ func route(d *diagram) {
 	}
 }
 
-// free says whether nothing but the lane own is in the area.
+// free reports whether the area holds no obstacle besides the lane own.
 func (r *router) free(left, right float64, first, last int, own *lane) bool {
 	return first > last || !slices.ContainsFunc(r.obstacles, func(o obstacle) bool {
 		return (own == nil || o.lane != own) && o.left <= right && left <= o.right && o.first <= last && first <= o.last

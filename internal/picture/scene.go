@@ -99,7 +99,7 @@ func (g *group) polyline(p paint, round float64, points ...point) {
 	g.outlines = append(g.outlines, outline{paint: p, points: points, round: round})
 }
 
-// Where a line of text stands to its x.
+// These say how a line of text is aligned with its x.
 const (
 	fromLeft = 0.0
 	centred  = 0.5

@@ -42,7 +42,8 @@ func (f *fonts) width(text string, s style) float64 {
 func (f *fonts) set(b *block, text string, s style, limit float64) {
 	current := ""
 	flush := func() {
-		if current = strings.TrimRight(current, " "); current != "" {
+		current = strings.TrimRight(current, " ")
+		if current != "" {
 			l := line{s, current, f.width(current, s)}
 			b.lines = append(b.lines, l)
 			b.width, b.height = max(b.width, l.width), b.height+s.size*lineSpacing

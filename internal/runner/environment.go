@@ -71,7 +71,8 @@ func linkNames() []string {
 }
 
 func findTools(cfg *config.Config, program string) toolbox {
-	if program = cmp.Or(program, findProgram(cfg)); program == "" {
+	program = cmp.Or(program, findProgram(cfg))
+	if program == "" {
 		return toolbox{}
 	}
 	if absolute, err := filepath.Abs(program); err == nil {
@@ -81,7 +82,7 @@ func findTools(cfg *config.Config, program string) toolbox {
 	if hasLinks(t.dir, program) {
 		return t
 	}
-	// As after go install, which makes no links. The home may be read-only.
+	// There are no links beside the program, as after go install, so they are made here. The home folder may be read-only.
 	parents := []string{filepath.Join(cfg.Home, "run")}
 	if cache, err := os.UserCacheDir(); err == nil {
 		parents = append(parents, filepath.Join(cache, "bose"))

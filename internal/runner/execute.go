@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"syscall"
 
+	"github.com/bose-workflow/bose/internal/capture"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/internal/store"
@@ -39,8 +40,8 @@ func (r *Runner) execute(ctx context.Context, l store.Launch, mask secret.Mask) 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	limit := r.cfg.Limits.CommandOutput
-	stdout := &capture{keep: limit, overflow: func() { abort(r.errTooLong("the output")) }}
-	stderr := &capture{keep: min(limit, stderrKept)}
+	stdout := &capture.Pipe{Keep: limit, OnOverflow: func() { abort(r.errTooLong("the output")) }}
+	stderr := &capture.Pipe{Keep: min(limit, stderrKept)}
 	g, err := startGuarded(cmd, l.Spec.Input, stdout, stderr)
 	if err != nil {
 		return a.failed(startFailure(err))
@@ -48,12 +49,12 @@ func (r *Runner) execute(ctx context.Context, l store.Launch, mask secret.Mask) 
 	defer g.release()
 	stop := context.AfterFunc(ctx, g.kill)
 	a.Status, err = wait(cmd)
-	a.Output, a.Stderr = stdout.finish(), stderr.finish()
+	a.Output, a.Stderr = stdout.Finish(), stderr.Finish()
 	if !stop() {
 		g.kill() // for certain before the guard goes, and its number is free again
 	}
-	a.Output, a.Stderr = mask.Bytes(a.Output), hideSecrets(r.cfg.DB, mask, a.Stderr, stderr.overflowed)
-	if stdout.overflowed {
+	a.Output, a.Stderr = mask.Bytes(a.Output), hideSecrets(r.cfg.DB, mask, a.Stderr, stderr.Overflowed())
+	if stdout.Overflowed() {
 		a.Output, a.Status = nil, -1
 		return a.failedForGood(r.errTooLong("the output"))
 	}
@@ -74,7 +75,7 @@ type guard struct {
 	shell *exec.Cmd
 }
 
-func startGuarded(cmd *exec.Cmd, input []byte, stdout, stderr *capture) (_ *guard, err error) {
+func startGuarded(cmd *exec.Cmd, input []byte, stdout, stderr *capture.Pipe) (_ *guard, err error) {
 	g := &guard{shell: exec.Command(shell, "-c", "trap '' HUP INT TERM; read -r _; kill -KILL 0")}
 	g.shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := g.shell.StdinPipe(); err != nil { // closed by Wait
@@ -88,12 +89,12 @@ func startGuarded(cmd *exec.Cmd, input []byte, stdout, stderr *capture) (_ *guar
 			g.release()
 		}
 	}()
-	outPipe, err := stdout.open()
+	outPipe, err := stdout.Open()
 	if err != nil {
 		return nil, err
 	}
 	defer outPipe.Close()
-	errPipe, err := stderr.open()
+	errPipe, err := stderr.Open()
 	if err != nil {
 		return nil, err
 	}

@@ -26,8 +26,8 @@ func (r *Runner) handOver(ctx context.Context, l store.Launch) {
 		return
 	}
 	r.options.Log.Error("cannot launch a command", "process", l.ProcessID, "subprocess", l.Subprocess, "error", err)
-	// The fault is this host's, not the command's. A callback makes an incident
-	// of it; nobody waits for a flow_call, which would be lost if it ended here.
+	// The fault lies with this host, not with the command. For a callback it becomes an incident. Nobody waits for a
+	// flow_call, so it would be lost if it ended here, and is launched again.
 	if l.Kind == model.Call || shortage(err) || errors.Is(err, errWrapperKilled) {
 		r.logFailure(l, r.store.ReturnLaunch(ctx, l.Token, r.cfg.Dispatcher.Lease, err.Error()))
 		return
@@ -35,7 +35,7 @@ func (r *Runner) handOver(ctx context.Context, l store.Launch) {
 	r.logFailure(l, r.store.EndLaunch(ctx, l.Token, wrappedEnding(l.Spec.Label, -1, startFailure(err), nil)))
 }
 
-// startWrapper returns once the wrapper has its job, and so needs us no more.
+// startWrapper starts a wrapper, and returns once that has accepted its job and no longer needs the dispatcher.
 func (r *Runner) startWrapper(ctx context.Context, l store.Launch) error {
 	tools := r.tools()
 	if tools.program == "" {

@@ -21,7 +21,7 @@ import (
 
 var client = &http.Client{
 	Transport: httpcall.Transport,
-	// Following one would turn a POST into a GET, and report that as a success.
+	// Redirects are not followed: that would turn a POST into a GET, and report the GET's success.
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 

@@ -22,7 +22,7 @@ import (
 	"github.com/bose-workflow/bose/internal/store"
 )
 
-// A stopping runner has ten seconds: for its tries to end, and then to hand back the rest.
+// A runner stops within ten seconds: first its tries may end, and then it returns the rest to the outbox.
 const (
 	shutdownGrace = 8 * time.Second
 	handBackTime  = 2 * time.Second
@@ -126,8 +126,8 @@ type poller struct {
 	trying, recording context.Context
 
 	launches *rate.Limiter
-	// The store has answered each poll since steadySince, last at answered.
-	// Both are wall-clock times, so that a suspended host counts as a gap.
+	// The store has answered every poll from steadySince until answered. Both are wall-clock times, so that a time in
+	// which the host was suspended counts as a gap.
 	steadySince, answered time.Time
 	lastFailure           string
 }
@@ -137,7 +137,8 @@ func newLaunchLimiter(perSecond int) *rate.Limiter {
 	return rate.NewLimiter(rate.Limit(perSecond), min(max(1, perSecond/10), largestBatch))
 }
 
-// poll launches what is due. It says when to poll again, and what may cut that short.
+// poll launches the commands that are due. It gives the pause until the next poll, and a channel that ends the pause
+// early.
 func (p *poller) poll(ctx context.Context) (pause time.Duration, poked <-chan struct{}) {
 	limit := int(p.launches.Tokens())
 	if limit < 1 { // waiting for a whole burst keeps the batches large

@@ -16,7 +16,8 @@ func (r *Runner) readSecrets(l store.Launch) (spec model.CommandSpec, mask secre
 		Source: secret.Source{Env: slices.Concat(r.tools().environment(r.cfg), r.options.Env), Dir: r.cfg.Secrets.Dir},
 		Limit:  r.cfg.Limits.String,
 	}
-	if spec = l.Spec; spec.Secrets {
+	spec = l.Spec
+	if spec.Secrets {
 		spec, err = spec.MapTexts(func(text string) (string, error) { return reader.Read(secret.Template(text)) })
 	}
 	if l.Kind == model.HTTP {

@@ -16,7 +16,7 @@ import (
 	"github.com/bose-workflow/bose/internal/store"
 )
 
-// longestDelay keeps a server's Retry-After within reason.
+// longestDelay is the longest pause that a server's Retry-After can ask for.
 const longestDelay = 30 * 24 * time.Hour
 
 var (
@@ -28,7 +28,7 @@ var (
 // A runningTry is a try in progress.
 type runningTry struct {
 	end context.CancelCauseFunc
-	// cancelled starts the grace after which a cancel ends the try.
+	// cancelled makes sure that a cancel starts the try's period of grace only once.
 	cancelled sync.Once
 }
 

@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/capture"
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/secret"
@@ -73,7 +74,8 @@ func Wrap(ctx context.Context, input io.Reader, output io.Writer) error {
 	if db.Driver == config.SQLite && !slices.Contains(w.anchors, db.Path) {
 		return fmt.Errorf("the store %s is gone", db)
 	}
-	// The dispatcher may be dead by now. Ignoring the signal would pass on to the command.
+	// If the dispatcher has died, a write to it raises SIGPIPE. The signal is caught and not ignored, since the command
+	// would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	fmt.Fprintln(output, accepted)
 	return w.run(ctx)
@@ -82,7 +84,7 @@ func Wrap(ctx context.Context, input io.Reader, output io.Writer) error {
 type wrapper struct {
 	job
 	cfg *config.Config
-	// anchors are the installation's paths. Once one is removed, nobody is left to tell.
+	// anchors are the installation's paths. If one is removed, the wrapper stops trying to reach the store.
 	anchors []string
 }
 
@@ -90,18 +92,18 @@ func (w *wrapper) run(ctx context.Context) error {
 	beating, stopBeating := context.WithCancel(context.WithoutCancel(ctx))
 	var heart sync.WaitGroup
 	heart.Go(func() { w.beat(beating) })
-	tail := &capture{keep: w.Keep}
+	tail := &capture.Pipe{Keep: w.Keep}
 	status, failure := w.runShell(ctx, tail)
 	stopBeating()
 	heart.Wait()
 
 	var output []byte
-	if tail.drained != nil {
-		output = tail.finish()
-		output = hideSecrets(w.cfg.DB, w.Mask, output, tail.overflowed)
+	if tail.Drained() != nil {
+		output = tail.Finish()
+		output = hideSecrets(w.cfg.DB, w.Mask, output, tail.Overflowed())
 		defer func() {
 			select {
-			case <-tail.drained: // a child in the background may go on writing
+			case <-tail.Drained(): // a child in the background may go on writing
 			case <-ctx.Done():
 			}
 		}()
@@ -118,8 +120,8 @@ func (w *wrapper) run(ctx context.Context) error {
 	})
 }
 
-func (w *wrapper) runShell(ctx context.Context, tail *capture) (status int, err error) {
-	pipe, err := tail.open()
+func (w *wrapper) runShell(ctx context.Context, tail *capture.Pipe) (status int, err error) {
+	pipe, err := tail.Open()
 	if err != nil {
 		return -1, startFailure(err)
 	}
@@ -162,7 +164,7 @@ func (w *wrapper) beat(ctx context.Context) {
 	}
 }
 
-// visit opens the store for one call, and tries until that has succeeded.
+// visit opens the store, makes one call and closes it again. It repeats that until the call succeeds.
 func (w *wrapper) visit(ctx context.Context, call func(context.Context, *store.Store) error) error {
 	var options store.Options
 	if !w.Clock.IsZero() {

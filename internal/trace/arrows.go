@@ -88,7 +88,8 @@ func withoutCycles(steps []*step, arrows []arrow) []arrow {
 			for _, i := range out[ready[0]] {
 				to := arrows[i].to
 				keep[i] = !placed[to]
-				if unmet[to]--; unmet[to] == 0 && !placed[to] {
+				unmet[to]--
+				if unmet[to] == 0 && !placed[to] {
 					placed[to], ready = true, append(ready, to)
 				}
 			}

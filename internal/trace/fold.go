@@ -25,7 +25,7 @@ func fold(roots []*lane) []*lane {
 	shapes := 0
 	level := slices.Clone(roots)
 	for depth := 0; len(level) > 0; depth++ {
-		// What needs attention has the first claim on the room.
+		// Lanes that have failed or wait come first, so that they are the last to be folded.
 		slices.SortStableFunc(level, func(a, b *lane) int { return cmp.Compare(states[b], states[a]) })
 		var next []*lane
 		for _, l := range level {

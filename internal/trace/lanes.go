@@ -16,7 +16,7 @@ type subprocess struct {
 	wait     *step    // the wait that is not over
 	waitKind model.WaitKind
 	awaited  []string // by that wait, if it is a join
-	// undone marks a lane known only from errors: the trigger that began it was rolled back.
+	// undone marks a lane that only errors tell of, since the trigger that began it was rolled back.
 	undone bool
 	forked bool
 }

@@ -9,7 +9,7 @@ const (
 	keptAtEnds   = 12 // steps that it then keeps at each end
 )
 
-// likeness is equal for steps that are taken to be the same step in different rounds.
+// Two steps with the same likeness count as one step in different rounds of a loop.
 type likeness struct {
 	shape shape
 	state state
@@ -103,7 +103,8 @@ func findLoops(steps []*step, alike func(*step) likeness) []loop {
 		}
 		// One loop ends and the next begins where no kind is used on both sides.
 		for reach, i := from, from; i < end; i++ {
-			if reach = max(reach, lastUse[kinds[i]]); reach > i {
+			reach = max(reach, lastUse[kinds[i]])
+			if reach > i {
 				continue
 			}
 			if l := wholeRounds(kinds, from, i+1); l.rounds >= minRounds && size(steps[l.from:l.to]) >= minLoopSteps {
@@ -121,7 +122,8 @@ func wholeRounds(kinds []int, from, to int) loop {
 	uses := map[int]int{}
 	head := -1
 	for _, kind := range kinds[from:to] {
-		if uses[kind]++; uses[kind] == minRounds && (head < 0 || kind < head) {
+		uses[kind]++
+		if uses[kind] == minRounds && (head < 0 || kind < head) {
 			head = kind
 		}
 	}

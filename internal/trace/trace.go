@@ -85,7 +85,7 @@ type step struct {
 	cause *step   // the step of another lane after which this one was woken or killed
 }
 
-// lane is one life of a subprocess, or many branches folded into one.
+// A lane is one subprocess from its fork to its end, or many branches folded into one.
 type lane struct {
 	id    string
 	name  string // the heading

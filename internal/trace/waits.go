@@ -11,10 +11,10 @@ import (
 type waitLook struct {
 	shape shape
 	words string
-	// verb stands in for the "for" of the engine's text, as in "for the lock stock",
-	// which then says more than words do. Without a verb that text is left out.
+	// verb replaces the "for" of the wait's text, as in "for the lock stock", and that text is then shown in place of
+	// words. Without a verb the text is left out.
 	verb string
-	// usualEnd begins the text of the wake-up that goes without saying.
+	// usualEnd is how the text of an ordinary wake-up begins. Such a wake-up is not shown.
 	usualEnd string
 }
 
@@ -45,7 +45,8 @@ func waitStep(e model.Entry) *step {
 	} else if e.Wait == model.WaitTimer && e.Text != "" {
 		words = "Wait " + e.Text
 	}
-	// Where the script gave no label, the engine's is the subject, which the words now name.
+	// If the script gave no label, the engine has put the wait's subject there. The words name that already, so it is
+	// shown once.
 	if lead, found := strings.CutSuffix(words, " "+label); found && look.verb != "" {
 		label, words = "", lead+" “"+label+"”"
 	} else if strings.Contains(words, " the message "+label+" or ") {
@@ -58,7 +59,7 @@ func waitStep(e model.Entry) *step {
 
 func startsWithDigit(text string) bool { return text != "" && text[0] >= '0' && text[0] <= '9' }
 
-// outcome says how a wait ended, unless that goes without saying.
+// outcome says how a wait ended, unless it ended in the usual way.
 func outcome(kind model.WaitKind, text string) []string {
 	if usual := waitLooks[kind].usualEnd; text == "" || usual != "" && strings.HasPrefix(text, usual) {
 		return nil

@@ -45,7 +45,7 @@ func lines(texts ...string) []string {
 	return kept
 }
 
-// caption names a step among others, where its shape is not there to say what it is.
+// caption names a step in a list of steps, where no shape shows what kind it is.
 func (s *step) caption() string {
 	name := oneLine(s.name, maxQuoted)
 	switch s.shape {
@@ -111,7 +111,8 @@ func oneLine(text string, limit int) string {
 		case gap:
 			kept, gap = append(kept, ' '), false
 		}
-		if kept = append(kept, r); len(kept) > limit {
+		kept = append(kept, r)
+		if len(kept) > limit {
 			kept = append(kept[:limit-1], '…')
 			break
 		}

@@ -25,7 +25,8 @@ func read(from io.Reader) (figures, error) {
 			return nil, fmt.Errorf("figure %d cannot be read: %w", n, err)
 		}
 		value := f.Value
-		if f.Value = 0; strings.HasPrefix(f.Workload, "W4") {
+		f.Value = 0
+		if strings.HasPrefix(f.Workload, "W4") {
 			f.N = 0 // how many samples there was time for
 		}
 		if runs[f] == nil {

@@ -101,13 +101,13 @@ func (d Day) String() string { return d.Format("2006/01/02") }
 // String gives HH:MM.
 func (c Clock) String() string { return fmt.Sprintf("%02d:%02d", c/Hour, c%Hour/Minute) }
 
-// Split gives what the calendar and the clock on the wall show at t.
+// Split gives the date and the time of day that t has in a zone.
 func Split(t time.Time, zone *time.Location) (Day, Clock) {
 	day, clock := Div(int(t.Unix()+offsetAt(t.Unix(), zone)), int(FullDay))
 	return Day(day), Clock(clock)
 }
 
-// Join gives the instant at which the wall shows that day and clock time.
+// Join gives the instant that has that date and time of day in a zone.
 func Join(d Day, c Clock, zone *time.Location) time.Time {
 	const day = int64(FullDay)
 	wall := int64(d)*day + int64(c)

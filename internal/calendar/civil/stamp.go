@@ -7,8 +7,8 @@ const stampLayout = "2006/01/02 15:04:05"
 // Stamp writes t as BOSE prints every time, on the clock of its own zone.
 func Stamp(t time.Time) string { return t.Format(stampLayout) + RepeatMark(t) }
 
-// RepeatMark gives a space and t's offset if the clock has shown t's time once
-// before, and otherwise "". Without the mark, the text would be read as the first.
+// RepeatMark gives a space and t's offset if t lies in the second pass of an hour that daylight saving repeats, and
+// otherwise "". Without the mark, the text would be read as the first pass.
 func RepeatMark(t time.Time) string {
 	day, clock := Split(t, t.Location())
 	if Join(day, clock, t.Location()).Unix() == t.Unix() {

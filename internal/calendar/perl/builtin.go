@@ -51,7 +51,8 @@ func substr(args []Value, _ bool) ([]Value, error) {
 			end = min(end, start+length)
 		}
 	}
-	if start = max(start, 0); start > len(s) {
+	start = max(start, 0)
+	if start > len(s) {
 		return []Value{{Fault: errors.New("substr starts past the end of its string")}}, nil
 	}
 	return []Value{String(s[start:max(start, end)]).from(args...)}, nil

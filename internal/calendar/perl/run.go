@@ -108,14 +108,16 @@ func (p *parser) expect(text string) {
 
 // nest counts a level of nesting, until its result is called.
 func (p *parser) nest() func() {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.fail(p.token.start, "the snippet nests more than %d deep", maxDepth)
 	}
 	return func() { p.depth-- }
 }
 
 func (p *parser) spend(at, work int) {
-	if p.work += work; p.work > maxWork {
+	p.work += work
+	if p.work > maxWork {
 		p.fail(at, "the snippet handles more than %d list items and bytes", maxWork)
 	}
 }

@@ -221,10 +221,12 @@ func (p *parser) template(t token) expr {
 		var result Value
 		for _, part := range parts {
 			v := part.scalar()
-			if out.WriteString(v.String()); out.Len() > maxString {
+			out.WriteString(v.String())
+			if out.Len() > maxString {
 				break
 			}
-			if result = result.from(v); !v.At.IsZero() {
+			result = result.from(v)
+			if !v.At.IsZero() {
 				result.At = v.At
 			}
 		}

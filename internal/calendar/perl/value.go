@@ -25,9 +25,8 @@ type Value struct {
 	// apart the two passes of a repeated hour, which the text cannot.
 	At time.Time
 
-	// Fault is why the value, or one that it was built from, is missing. Perl
-	// carries on with an empty string there, and so does a snippet, but its
-	// caller can refuse a result that has a hole in it.
+	// Fault says why the value, or one that it was built from, is missing. A snippet goes on with an empty string there,
+	// as Perl does, but its caller can refuse the incomplete result.
 	Fault error
 }
 

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/bose-workflow/bose/internal/capture"
 )
 
 // StderrKept is how much of the end of standard error a Result holds.
@@ -43,12 +45,14 @@ func (c Command) Run(ctx context.Context) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	stderr, err := newTail()
+	stderr := &capture.Pipe{Keep: StderrKept}
+	writeEnd, err := stderr.Open()
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := c.run(ctx, stderr.writeEnd)
-	result.Stderr = stderr.finish()
+	result, err := c.run(ctx, writeEnd)
+	_ = writeEnd.Close() // nothing was written through it here
+	result.Stderr = string(stderr.Finish())
 	return result, err
 }
 
@@ -93,52 +97,4 @@ func exitStatus(state *os.ProcessState) int {
 		return 128 + int(status.Signal())
 	}
 	return state.ExitCode()
-}
-
-// A tail drains a pipe and keeps the end of what came through.
-type tail struct {
-	readEnd, writeEnd *os.File
-	kept              []byte
-	stopped           chan struct{}
-}
-
-func newTail() (*tail, error) {
-	r, w, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	t := &tail{readEnd: r, writeEnd: w, stopped: make(chan struct{})}
-	go func() {
-		defer close(t.stopped)
-		_, _ = io.Copy(t, r) // until the pipe closes or finish sets a deadline
-	}()
-	return t, nil
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.kept = append(t.kept, p...)
-	t.kept = t.kept[max(0, len(t.kept)-StderrKept):]
-	return len(p), nil
-}
-
-// finish gives what has been written so far. It does not wait for the pipe to
-// close, since a program sent to the background may hold it for days; nor does
-// it close the pipe under such a program, which would kill it at its next write.
-func (t *tail) finish() string {
-	_ = t.writeEnd.Close()
-	_ = t.readEnd.SetReadDeadline(time.Now())
-	<-t.stopped
-	if raw, err := t.readEnd.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			pending := make([]byte, StderrKept) // the capacity of a pipe
-			n, _ := syscall.Read(int(fd), pending)
-			_, _ = t.Write(pending[:max(n, 0)])
-		})
-	}
-	_ = t.readEnd.SetReadDeadline(time.Time{})
-	go func() {
-		_, _ = io.Copy(io.Discard, t.readEnd)
-		_ = t.readEnd.Close()
-	}()
-	return string(t.kept)
 }
