@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bose-workflow/bose/internal/quote"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
@@ -49,19 +52,31 @@ func ParseHostJSON(text string) (value.Value, error) {
 	return parseJSON(text, validDepth, func(int) error { return nil })
 }
 
+// jsonOptions take what encoding/json does: a member twice, and half of a surrogate pair.
+var jsonOptions = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+// jsonDecoders saves making a decoder, which is much of a short document's cost.
+var jsonDecoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
+// pooledJSON is the longest text whose decoder is kept, since that holds on to it.
+const pooledJSON = 64 << 10
+
 func parseJSON(text string, maxDepth int, alloc func(bytes int) error) (value.Value, error) {
 	text = strings.TrimPrefix(text, "\ufeff")
 	// The decoder would put U+FFFD in place of a bad byte.
 	if err := quote.CheckUTF8(text); err != nil {
 		return value.Undef, err
 	}
-	r := jsonReader{text, json.NewDecoder(strings.NewReader(text)), maxDepth, alloc}
-	r.tokens.UseNumber()
+	r := jsonReader{text, jsonDecoders.Get().(*jsontext.Decoder), maxDepth, alloc}
+	r.tokens.Reset(strings.NewReader(text), jsonOptions...)
+	if len(text) <= pooledJSON {
+		defer jsonDecoders.Put(r.tokens)
+	}
 	v, err := r.value(0)
 	if err != nil {
 		return value.Undef, err
 	}
-	if _, err := r.tokens.Token(); !errors.Is(err, io.EOF) {
+	if _, err := r.tokens.ReadToken(); !errors.Is(err, io.EOF) {
 		return value.Undef, r.syntaxError()
 	}
 	return v, nil
@@ -71,13 +86,12 @@ func parseJSON(text string, maxDepth int, alloc func(bytes int) error) (value.Va
 // and lets memory be counted.
 type jsonReader struct {
 	text     string
-	tokens   *json.Decoder
+	tokens   *jsontext.Decoder
 	maxDepth int
 	alloc    func(int) error
 }
 
-// syntaxError has Unmarshal find the fault again, since a Decoder's offsets
-// leave out what it has read as tokens.
+// syntaxError has Unmarshal find the fault again, so that it is worded as the connectors word it.
 func (r *jsonReader) syntaxError() error {
 	err := json.Unmarshal([]byte(r.text), new(json.RawMessage))
 	syntax, ok := errors.AsType[*json.SyntaxError](err)
@@ -90,22 +104,24 @@ func (r *jsonReader) syntaxError() error {
 }
 
 func (r *jsonReader) value(depth int) (value.Value, error) {
-	token, err := r.tokens.Token()
+	token, err := r.tokens.ReadToken()
 	if err != nil {
 		return value.Undef, r.syntaxError()
 	}
-	switch token := token.(type) {
-	case json.Delim:
-		return r.container(token == '{', depth+1)
-	case string:
-		return value.Text(token), r.alloc(len(token))
-	case bool:
-		return value.Bool(token), nil
-	case json.Number:
-		number, _ := value.ParseNumber(string(token))
+	switch kind := token.Kind(); kind {
+	case '{', '[':
+		return r.container(kind == '{', depth+1)
+	case '"':
+		text := token.String()
+		return value.Text(text), r.alloc(len(text))
+	case 't', 'f':
+		return value.Bool(token.Bool()), nil
+	case '0':
+		digits := token.String()
+		number, _ := value.ParseNumber(digits)
 		if number.IsLongDecimal() {
-			number, _ = value.ParseDecimal(string(token)) // it keeps its spelling too
-			return number, r.alloc(len(token))
+			number, _ = value.ParseDecimal(digits) // it keeps its spelling too
+			return number, r.alloc(len(digits))
 		}
 		return number, nil
 	}
@@ -121,7 +137,7 @@ func (r *jsonReader) container(isObject bool, depth int) (value.Value, error) {
 	if isObject {
 		t, entrySize = t.Flag(value.JSONObject), value.EntrySize
 	}
-	for r.tokens.More() {
+	for r.more() {
 		key, err := value.Int(int64(t.Len())), r.alloc(entrySize)
 		if err == nil && isObject {
 			key, err = r.value(depth)
@@ -138,8 +154,14 @@ func (r *jsonReader) container(isObject bool, depth int) (value.Value, error) {
 	if !isObject {
 		t.Flag(value.List)
 	}
-	if _, err := r.tokens.Token(); err != nil { // the closing bracket
+	if _, err := r.tokens.ReadToken(); err != nil { // the closing bracket
 		return value.Undef, r.syntaxError()
 	}
 	return t.Value(), r.alloc(value.TableSize)
+}
+
+// more says whether anything but a closing bracket comes next. If that is malformed, reading it says so.
+func (r *jsonReader) more() bool {
+	next := r.tokens.PeekKind()
+	return next != '}' && next != ']'
 }

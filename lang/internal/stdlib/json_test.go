@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
@@ -106,7 +107,8 @@ func exactNumbers(tree any) any {
 }
 
 func FuzzJSON(f *testing.F) {
-	for _, text := range append(unchangedJSON, ` { "a" : [ 1.0 , 1E3, -0, 0e999 ] , "a" : "\ufffd\/" } `) {
+	for _, text := range append(unchangedJSON, ` { "a" : [ 1.0 , 1E3, -0, 0e999 ] , "a" : "\ufffd\/" } `,
+		`"\ud83e"`, `["\ud83e\u0041\udc00\ud83e\ud83e\udd14\ud83e\n"]`, `[1}`, `{1:2}`, strings.Repeat("[", 10000)+strings.Repeat("]", 10000)) {
 		f.Add(text)
 	}
 	for text := range refusedJSON {
@@ -114,6 +116,9 @@ func FuzzJSON(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		v, err := ParseJSON(text, nil)
+		if _, err := ParseHostJSON(text); err != nil && json.Valid([]byte(text)) && utf8.ValidString(text) {
+			t.Errorf("%s is refused, though a connector takes it: %v", text, err)
+		}
 		if err != nil {
 			return
 		}
@@ -152,4 +157,18 @@ func sameTree(a, b value.Value) bool {
 		}
 	}
 	return a.Kind() == b.Kind() && a.Text() == b.Text() && a.Table().Len() == b.Table().Len()
+}
+
+func BenchmarkParseJSON(b *testing.B) {
+	const order = `{"id":12345,"item":"green tea","price":19.99,"paid":true,"tags":["a","b"],"note":null}`
+	for name, text := range map[string]string{"order": order, "orders": "[" + strings.Repeat(order+",", 999) + order + "]"} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				if _, err := ParseJSON(text, nil); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }
