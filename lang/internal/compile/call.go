@@ -28,6 +28,9 @@ func (f *function) call(x syntax.Expr, to int) {
 	case *syntax.Call:
 		var isBuiltin bool
 		op, operand, isBuiltin = f.callee(x.Fn, base)
+		if isBuiltin && !f.outlined { // a stored version that has this fault can still be upgraded from
+			checkOptions(x.Args)
+		}
 		flags |= flagIf(x.PassThis, bytecode.PassThis)
 		count, packing = f.arguments(x, x.Args, !isBuiltin)
 	}
@@ -36,6 +39,17 @@ func (f *function) call(x syntax.Expr, to int) {
 	f.outline.call(x, base)
 	f.emit(op, flags|packing, base, count, operand)
 	f.move(to, base)
+}
+
+// checkOptions refuses an option that is written twice, since one of its values would be ignored.
+func checkOptions(args []syntax.Arg) {
+	given := map[string]bool{}
+	for _, arg := range args {
+		if arg.Kind == syntax.NamedArg && given[arg.Name] {
+			fail(arg.Value, "the option %s: is given twice; give it once", arg.Name)
+		}
+		given[arg.Name] = true
+	}
 }
 
 // callee compiles what is called, and gives the opcode and C of the call.

@@ -134,7 +134,22 @@ func comparand(family, relation uint8, v value.Value) (value.Value, error) {
 	return value.Int(0), nil
 }
 
+// checkJoin refuses a container or a function, which would add nothing to a text.
+func checkJoin(parts ...value.Value) error {
+	for _, v := range parts {
+		if v.Func() != nil || isPlainContainer(v) && v.Defined() {
+			return fmt.Errorf("%s cannot be a part of a text; use one of its members or its result, or write array_join(x) or json_dump(x)", v.Describe())
+		}
+	}
+	return nil
+}
+
 func (m *Machine) concat(to *value.Value, head, tail value.Value) error {
+	if head.Kind() != value.KindText || tail.Kind() != value.KindText {
+		if err := checkJoin(head, tail); err != nil {
+			return err
+		}
+	}
 	if head.Kind() != value.KindText {
 		head = value.Text(head.Text())
 	}

@@ -121,6 +121,9 @@ func referInCaptures(captures *value.Table, text, reference value.Value) {
 }
 
 func (m *Machine) joinSecret(to *value.Value, head, tail value.Value) error {
+	if err := checkJoin(head, tail); err != nil {
+		return err
+	}
 	template := tail.Template()
 	if err := m.checkText(len(head.Template()) + len(template)); err != nil {
 		return err
