@@ -26,7 +26,7 @@ func curlModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: curlEx}},
 		Funcs: []builtin.Func{{
-			Usage: "curl(url, method:, headers:, body:, timeout:)", Help: "Makes one HTTP request at once, and gives its status, header and body.",
+			Usage: "curl(url, method:, headers:, body:, timeout:, encoding:)", Help: "Makes one HTTP request at once, and gives its status, header and body.",
 			Run: throwing(curlEx, revealingOptions(curl)), Effect: true,
 		}},
 		Codecs: []builtin.Codec{{TypeName: headerType, Restore: func(_ *builtin.Host, saved []value.Value) (value.Native, error) {
@@ -40,6 +40,10 @@ func curlModule() builtin.Module {
 
 func curl(c *builtin.Call) (value.Value, error) {
 	request, err := newRequest(c)
+	if err != nil {
+		return value.Undef, err
+	}
+	input, err := recoderFor(c.Option("encoding"))
 	if err != nil {
 		return value.Undef, err
 	}
@@ -57,7 +61,7 @@ func curl(c *builtin.Call) (value.Value, error) {
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("timed out after %g s", seconds))
 		defer cancel()
 	}
-	result, err := exchange(c, request.WithContext(ctx))
+	result, err := exchange(c, request.WithContext(ctx), input)
 	if err != nil {
 		return value.Undef, fmt.Errorf("%.300s: %w", httpcall.Name(request.Method, request.URL), httpcall.WithoutURL(err))
 	}
@@ -142,7 +146,7 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 
 var harmlessHeaders = []string{"Accept", "Accept-Encoding", "Accept-Language", "Content-Encoding", "Content-Type", "Idempotency-Key", "Range", "User-Agent"}
 
-func exchange(c *builtin.Call, request *http.Request) (value.Value, error) {
+func exchange(c *builtin.Call, request *http.Request, input recoder) (value.Value, error) {
 	response, err := curlClient.Do(request)
 	if err != nil {
 		return value.Undef, err
@@ -165,8 +169,12 @@ func exchange(c *builtin.Call, request *http.Request) (value.Value, error) {
 			{Name: "status", Value: value.Int(int64(response.StatusCode))}, {Name: "body", Value: value.Text(mask.Text(body))},
 		}}
 	}
+	text, err := input.decode(c, body)
+	if err != nil {
+		return value.Undef, fmt.Errorf(`the reply, of status %d, cannot be read: %w; encoding: "binary" keeps its bytes`, response.StatusCode, err)
+	}
 	result := value.NewTable()
-	result.SetField("body", value.Text(mask.Text(body)))
+	result.SetField("body", value.Text(mask.Text(text.Text())))
 	result.SetField("status", value.Int(int64(response.StatusCode)))
 	result.SetField("header", value.NewNative(&responseHeader{mask.Text(header.String())}))
 	return result.Value(), c.Alloc(len(body) + header.Len())
