@@ -76,12 +76,19 @@ type scratch struct {
 	pipe    io.Closer
 }
 
-// janitorScript sends SIGTERM first, which a wrapper passes on to its command.
-// The later tries to remove are for a server that was still writing as it died.
+// janitorScript knows our programs by the identity of their files, and not by a
+// pattern, so that a folder which is already gone matches no process. It sends
+// SIGTERM first, which a wrapper passes on to its command. The later tries to
+// remove are for a server that was still writing as it died.
 const janitorScript = `read -r _
 for signal in TERM KILL; do
-	pids=$(find /proc/[0-9]*/exe -maxdepth 0 -lname "$(realpath "$0")/*" | cut -d/ -f3)
-	[ -n "$pids" ] && kill -s $signal $pids && sleep 2
+	found=
+	for program in "${0:?}"/*/bose; do
+		for proc in /proc/[0-9]*; do
+			[ "$proc/exe" -ef "$program" ] && kill -s $signal "${proc#/proc/}" && found=yes
+		done
+	done
+	[ -n "$found" ] && sleep 2
 done
 for _ in 1 2 3 4 5; do rm -rf "$0" && exit; sleep 1; done`
 
