@@ -10,6 +10,7 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/history"
 )
 
 // history reads what a run has left. Only the logs, which are packed, are read with BOSE's own code.
@@ -56,7 +57,7 @@ func (s *site) readProcesses(h *check.History) {
 	s.Check(err)
 	defer logs.Close()
 	for key, p := range keys {
-		entries, _, err := logs.Log(s.T.Context(), key, store.LogCursor{})
+		entries, _, err := history.Read(s.T.Context(), logs, key, history.Cursor{})
 		s.Check(err)
 		var output strings.Builder
 		for _, e := range entries {

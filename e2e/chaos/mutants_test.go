@@ -25,20 +25,20 @@ var mutants = []struct {
 	rules []check.Rule
 }{
 	{"no_fence", onServer, []edit{
-		{"commit.go", `IN (?) AND owner = ?"+t.forUpdate()`, `IN (?) AND 0 <> ?"+t.forUpdate()`},
-		{"commit.go", "turn == c.Claim.Process.Turn,", "true,"},
+		{"turns/commit.go", `IN (?) AND owner = ? FOR UPDATE`, `IN (?) AND 0 <> ? FOR UPDATE`},
+		{"turns/commit.go", "turn == c.Claim.Process.Turn,", "true,"},
 		// The log's key holds the turn's number, and so is a second fence.
-		{"commit.go", `t.insertRows(insertLog, 4, args, "")`, `t.insertRows(insertLog, 4, args, t.orUpdate("process_key, turn, part", "entries"))`},
+		{"history/history.go", `t.InsertRows(insertLog, 4, args, "")`, `t.InsertRows(insertLog, 4, args, t.OrUpdate("process_key, turn, part", "entries"))`},
 	}, []check.Rule{check.Twice, check.Lost, check.Torn, check.Command, check.Books}},
 	{"no_hand_over", onSQLite, []edit{
-		{"lock.go", "func (t *tx) unlock(unlocks []model.Unlock) {",
-			"func (t *tx) unlock(unlocks []model.Unlock) {\ndefer func() { for _, u := range unlocks { t.locks[u.Lock] = false } }()"},
+		{"locks/locks.go", "func Release(t *store.Tx, unlocks []model.Unlock) {",
+			"func Release(t *store.Tx, unlocks []model.Unlock) {\ndefer func() { for _, u := range unlocks { t.Locks[u.Lock] = false } }()"},
 	}, []check.Rule{check.Unfinished}},
 	{"no_exclusion", onSQLite, []edit{
-		{"lock.go", "SELECT COUNT(*), MIN(slots) FROM bose_grant", "SELECT 0, MIN(slots) FROM bose_grant"},
+		{"locks/locks.go", "SELECT COUNT(*), MIN(slots) FROM bose_grant", "SELECT 0, MIN(slots) FROM bose_grant"},
 	}, []check.Rule{check.Crowded}},
 	{"no_receipt", onServer, []edit{
-		{"tx.go", "serial == w.serial", "false"},
+		{"receipt.go", "serial == w.serial", "false"},
 	}, []check.Rule{check.Twice, check.Unasked}}, // a start that is sent again is refused, though it has landed
 }
 
@@ -81,7 +81,7 @@ func writeOverlay(t *testing.T, edits []edit) string {
 		if n := strings.Count(string(text), e.old); n != 1 {
 			t.Fatalf("%s has %q %d times: bring the mutant up to date", e.file, e.old, n)
 		}
-		overlay.Replace[original] = filepath.Join(dir, e.file)
+		overlay.Replace[original] = filepath.Join(dir, filepath.Base(e.file))
 		must(os.WriteFile(overlay.Replace[original], []byte(strings.Replace(string(text), e.old, e.new, 1)), 0o600))
 	}
 	text, err := json.Marshal(overlay)

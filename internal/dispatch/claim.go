@@ -7,6 +7,8 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/runner"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/intake"
+	"github.com/bose-workflow/bose/internal/store/turns"
 )
 
 const (
@@ -47,7 +49,7 @@ func (d *dispatcher) claimLoop(ctx context.Context) error {
 // idle waits for a reason to claim. If a connector in this program offers its open
 // transaction, idle gives that, and the caller must make its next claim inside it.
 func (d *dispatcher) idle(ctx context.Context) (offer *store.SharedTx) {
-	offers := d.session.Offers()
+	offers := d.store.Offers()
 	if d.commits.full() {
 		offers = nil
 	}
@@ -73,13 +75,13 @@ func (d *dispatcher) claimOnce(ctx context.Context, offer *store.SharedTx) (more
 	return batch.More, d.startTurns(ctx, batch)
 }
 
-func (d *dispatcher) claim(ctx context.Context, offer *store.SharedTx) (store.Batch, error) {
-	want := store.Want{Processes: d.pace.batch(d.cfg.Dispatcher.Workers), Triggers: maxTriggers}
+func (d *dispatcher) claim(ctx context.Context, offer *store.SharedTx) (turns.Batch, error) {
+	want := turns.Want{Processes: d.pace.batch(d.cfg.Dispatcher.Workers), Triggers: maxTriggers}
 	if offer != nil {
 		return d.session.ClaimIn(d.storeCtx, offer, want)
 	}
 	if d.commits.full() {
-		return store.Batch{}, nil
+		return turns.Batch{}, nil
 	}
 	for _, c := range []<-chan struct{}{d.claimsFreed, d.session.NewWork()} { // this claim finds whatever they announced
 		select {
@@ -88,7 +90,7 @@ func (d *dispatcher) claim(ctx context.Context, offer *store.SharedTx) (store.Ba
 		}
 	}
 	if err := d.serveSchedules(ctx); err != nil {
-		return store.Batch{}, err
+		return turns.Batch{}, err
 	}
 	return d.session.Claim(d.storeCtx, want)
 }
@@ -100,7 +102,7 @@ func (d *dispatcher) tryAlone(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return nil
 	}
-	batch, err := d.session.Claim(d.storeCtx, store.Want{Processes: 1, Triggers: maxTriggers, Suspect: true})
+	batch, err := d.session.Claim(d.storeCtx, turns.Want{Processes: 1, Triggers: maxTriggers, Suspect: true})
 	if err == nil {
 		err = d.startTurns(ctx, batch)
 	}
@@ -123,7 +125,7 @@ func (d *dispatcher) awaitCommits(ctx context.Context) {
 }
 
 // startTurns starts each claim's turn as a worker comes free.
-func (d *dispatcher) startTurns(ctx context.Context, batch store.Batch) error {
+func (d *dispatcher) startTurns(ctx context.Context, batch turns.Batch) error {
 	if len(batch.Claims) == 0 {
 		return nil
 	}
@@ -154,7 +156,7 @@ func (d *dispatcher) isDone(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	if !d.UntilIdle {
-		peer, err := d.store.Peer(ctx, d.Process)
+		peer, err := intake.Peer(ctx, d.store, d.Process)
 		if err != nil || peer.Status == model.Pending || peer.Status == model.Sleeping {
 			return false, err
 		}

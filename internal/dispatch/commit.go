@@ -12,6 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/turns"
 )
 
 const (
@@ -26,19 +27,19 @@ const (
 // A committer writes finished turns. Those that finish while one commit is under way share the next.
 type committer struct {
 	*dispatcher
-	write                     func([]*store.Commit)
+	write                     func([]*turns.Commit)
 	arrived, flushNow, closed chan struct{}
 
 	mu      sync.Mutex
-	waiting []*store.Commit
+	waiting []*turns.Commit
 	bytes   int
 }
 
-func newCommitter(d *dispatcher, write func([]*store.Commit)) *committer {
+func newCommitter(d *dispatcher, write func([]*turns.Commit)) *committer {
 	return &committer{dispatcher: d, write: write, arrived: make(chan struct{}, 1), flushNow: make(chan struct{}, 1), closed: make(chan struct{})}
 }
 
-func sizeOf(c *store.Commit) int {
+func sizeOf(c *turns.Commit) int {
 	size := len(c.Outcome.Snapshot) + len(c.Outcome.Result)
 	for i := range c.Outcome.Log {
 		size += 32 + len(c.Outcome.Log[i].Text)
@@ -46,7 +47,7 @@ func sizeOf(c *store.Commit) int {
 	return size
 }
 
-func (c *committer) add(commit *store.Commit) {
+func (c *committer) add(commit *turns.Commit) {
 	size := sizeOf(commit)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -67,7 +68,7 @@ func (c *committer) full() bool {
 	return len(c.waiting) >= maxBatch || c.bytes >= backlogBytes
 }
 
-func (c *committer) take() []*store.Commit {
+func (c *committer) take() []*turns.Commit {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	n, size := 0, 0
@@ -104,11 +105,11 @@ func (c *committer) run() {
 	}
 }
 
-func (d *dispatcher) commitTurns(batch []*store.Commit) { d.commit(d.storeCtx, batch) }
+func (d *dispatcher) commitTurns(batch []*turns.Commit) { d.commit(d.storeCtx, batch) }
 
 // commitTransactions writes turns that end in a flow_transaction. If they cannot share a commit,
 // each goes on by itself, so that none waits for another. A stop ends them as it ends turns.
-func (d *dispatcher) commitTransactions(batch []*store.Commit) {
+func (d *dispatcher) commitTransactions(batch []*turns.Commit) {
 	for len(batch) > 0 {
 		began := time.Now()
 		n, err := d.session.CommitQuick(d.turnsCtx, batch)
@@ -124,17 +125,17 @@ func (d *dispatcher) commitTransactions(batch []*store.Commit) {
 		batch = batch[n:]
 	}
 	for _, commit := range batch {
-		d.slowTransactions.Go(func() { d.commit(d.turnsCtx, []*store.Commit{commit}) })
+		d.slowTransactions.Go(func() { d.commit(d.turnsCtx, []*turns.Commit{commit}) })
 	}
 }
 
-func (d *dispatcher) reportUncommitted(batch []*store.Commit, err error) {
+func (d *dispatcher) reportUncommitted(batch []*turns.Commit, err error) {
 	d.Log.Error("turns were not committed, and will run again", "turns", len(batch), "error", err)
 }
 
 // commit writes a batch. If the database rejects it, the turn that is the cause is
 // found by halves, and becomes an incident; the others are committed as they ran.
-func (d *dispatcher) commit(ctx context.Context, batch []*store.Commit) {
+func (d *dispatcher) commit(ctx context.Context, batch []*turns.Commit) {
 	if len(batch) == 0 {
 		return
 	}
@@ -156,17 +157,17 @@ func (d *dispatcher) commit(ctx context.Context, batch []*store.Commit) {
 	d.noteClaimsFreed()
 }
 
-func (d *dispatcher) commitRejection(commit *store.Commit, rejection error) error {
+func (d *dispatcher) commitRejection(commit *turns.Commit, rejection error) error {
 	now, err := d.store.Now(d.storeCtx)
 	if err != nil {
 		return err
 	}
-	*commit = store.Commit{Claim: commit.Claim, Outcome: engine.Abort(&commit.Claim.Turn, now, "the turn could not be committed: "+rejection.Error())}
-	return d.session.Commit(d.storeCtx, []*store.Commit{commit})
+	*commit = turns.Commit{Claim: commit.Claim, Outcome: engine.Abort(&commit.Claim.Turn, now, "the turn could not be committed: "+rejection.Error())}
+	return d.session.Commit(d.storeCtx, []*turns.Commit{commit})
 }
 
 // report tells the world what has been committed.
-func (d *dispatcher) report(batch []*store.Commit, took time.Duration) {
+func (d *dispatcher) report(batch []*turns.Commit, took time.Duration) {
 	sum := Committed{Took: took}
 	var output strings.Builder
 	for _, commit := range batch {

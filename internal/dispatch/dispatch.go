@@ -20,6 +20,8 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/runner"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/turns"
+	"github.com/bose-workflow/bose/internal/store/views"
 )
 
 // A stopping dispatcher has ten seconds: for its turns, and then for their commits.
@@ -60,7 +62,7 @@ type dispatcher struct {
 	Options
 	cfg       *config.Config
 	store     *store.Store
-	session   *store.Session
+	session   *turns.Session
 	calendars *calendar.Set
 	engine    *engine.Engine
 	runner    *runner.Runner
@@ -101,7 +103,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	if d.session, err = d.store.Join(ctx, only); err != nil {
+	if d.session, err = turns.Join(ctx, d.store, only); err != nil {
 		if ctx.Err() != nil {
 			return nil
 		}
@@ -128,7 +130,7 @@ func (d *dispatcher) onlyProcess(ctx context.Context) (model.ProcessKey, error) 
 	if d.Process == "" {
 		return 0, nil
 	}
-	p, err := d.store.Snapshot(ctx, d.Process)
+	p, err := views.Snapshot(ctx, d.store, d.Process)
 	return p.Key, err
 }
 

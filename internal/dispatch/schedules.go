@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/schedule"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/schedules"
 )
 
 const (
@@ -34,12 +34,12 @@ func (d *dispatcher) serveSchedules(ctx context.Context) error {
 	if t.lookedAt = time.Now(); review {
 		t.reviewedAt = t.lookedAt
 	}
-	schedules, now, err := d.store.DueSchedules(ctx, review)
+	due, now, err := schedules.Due(ctx, d.store, review)
 	if err != nil {
 		return err
 	}
-	var steps []store.ScheduleStep
-	for _, s := range schedules {
+	var steps []schedules.Step
+	for _, s := range due {
 		if step, needed := d.planStep(s, now); needed {
 			steps = append(steps, step)
 		}
@@ -48,7 +48,7 @@ func (d *dispatcher) serveSchedules(ctx context.Context) error {
 		if ctx.Err() != nil {
 			break
 		}
-		taken, err := d.store.StepSchedules(d.storeCtx, batch)
+		taken, err := schedules.TakeSteps(d.storeCtx, d.store, batch)
 		if err != nil {
 			return err
 		}
@@ -60,8 +60,8 @@ func (d *dispatcher) serveSchedules(ctx context.Context) error {
 }
 
 // planStep reads a schedule's rule with the calendars as they are now, and says whether its row must change.
-func (d *dispatcher) planStep(s store.Schedule, now time.Time) (step store.ScheduleStep, needed bool) {
-	step = store.ScheduleStep{From: s, Now: now}
+func (d *dispatcher) planStep(s schedules.Schedule, now time.Time) (step schedules.Step, needed bool) {
+	step = schedules.Step{From: s, Now: now}
 	rule, err := schedule.Parse(s.Rule, d.calendars, s.Calendar, s.Base())
 	if err != nil {
 		step.Error = err.Error()
@@ -72,22 +72,22 @@ func (d *dispatcher) planStep(s store.Schedule, now time.Time) (step store.Sched
 	return step, !due.At.IsZero() || !due.Next.Equal(s.Next) || s.Error != ""
 }
 
-func (d *dispatcher) reportStep(step store.ScheduleStep) {
+func (d *dispatcher) reportStep(step schedules.Step) {
 	log := d.Log.With("schedule", step.From.Name)
 	at := d.calendars.Format(step.At)
 	switch step.Outcome {
-	case store.StepStarted:
+	case schedules.StepStarted:
 		if step.Missed {
 			log.Warn("started one process for the times that were missed", "since", at, "process", step.Process)
 		}
-	case store.StepMissed:
+	case schedules.StepMissed:
 		log.Warn("skipped the times that were missed", "since", at)
-	case store.StepOverlapped:
+	case schedules.StepOverlapped:
 		log.Warn("skipped a time, since the last process has not ended", "for", at, "process", step.Process)
-	case store.StepFailed:
+	case schedules.StepFailed:
 		if step.Error != step.From.Error {
 			log.Error("cannot serve the schedule, and keeps trying", "error", step.Error)
 		}
-	case store.StepStale, store.StepMoved:
+	case schedules.StepStale, schedules.StepMoved:
 	}
 }

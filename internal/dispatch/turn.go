@@ -11,16 +11,20 @@ import (
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/intake"
+	"github.com/bose-workflow/bose/internal/store/registry"
+	"github.com/bose-workflow/bose/internal/store/tasks"
+	"github.com/bose-workflow/bose/internal/store/turns"
 	"github.com/bose-workflow/bose/lang"
 )
 
 // fatalDeaths is how many dispatchers die under a trigger before it is failed unrun.
-const fatalDeaths = store.SuspectDeaths + 3
+const fatalDeaths = turns.SuspectDeaths + 3
 
 // A turn is one claim while it runs. It is the engine's host.
 type turn struct {
 	*dispatcher
-	claim     *store.Claim
+	claim     *turns.Claim
 	ctx       context.Context
 	interrupt context.CancelFunc
 	began     time.Time
@@ -30,7 +34,7 @@ type turn struct {
 	waitsForMemory atomic.Bool
 }
 
-func (d *dispatcher) start(claim *store.Claim, worker *slot, now func() time.Time) {
+func (d *dispatcher) start(claim *turns.Claim, worker *slot, now func() time.Time) {
 	t := &turn{dispatcher: d, claim: claim, began: time.Now(), now: now}
 	t.ctx, t.interrupt = context.WithCancel(d.turnsCtx)
 	d.turns.add(t)
@@ -61,7 +65,7 @@ func (t *turn) run() (*model.Outcome, error) {
 }
 
 func (t *turn) finish(outcome *model.Outcome, err error) {
-	commit := &store.Commit{Claim: t.claim, Outcome: outcome}
+	commit := &turns.Commit{Claim: t.claim, Outcome: outcome}
 	switch {
 	case err != nil:
 		t.Log.Warn("a turn was given up, and nothing of it is committed", "process", t.claim.Process.ID, "error", err)
@@ -76,7 +80,7 @@ func (t *turn) finish(outcome *model.Outcome, err error) {
 	}
 }
 
-func (d *dispatcher) giveUp(claims ...*store.Claim) {
+func (d *dispatcher) giveUp(claims ...*turns.Claim) {
 	if err := d.session.Release(d.storeCtx, claims...); err != nil && d.storeCtx.Err() == nil {
 		d.Log.Error("cannot give up a claim", "error", err)
 	}
@@ -101,14 +105,14 @@ func (t *turn) WaitsForMemory(waiting bool) {
 }
 
 func (t *turn) Program(script string, version int) (*lang.Program, error) {
-	ctx, scripts := t.turnsCtx, t.store // the program outlives this turn, and must not keep it alive
+	ctx, s := t.turnsCtx, t.store // the program outlives this turn, and must not keep it alive
 	return t.programs.get(script, version, func() (*lang.Program, int, error) {
-		bytecode, err := scripts.Bytecode(ctx, script, version)
+		bytecode, err := registry.Bytecode(ctx, s, script, version)
 		if err != nil {
 			return nil, 0, blameStore(err)
 		}
 		program, err := t.engine.Load(bytecode, func() ([]model.SourceFile, error) {
-			files, err := scripts.Sources(ctx, script, version)
+			files, err := registry.Sources(ctx, s, script, version)
 			return files, blameStore(err)
 		})
 		return program, len(bytecode), err
@@ -123,12 +127,12 @@ func blameStore(err error) error {
 	return &engine.StoreError{Err: err}
 }
 
-func (t *turn) Peer(id string) (model.Peer, error) { return t.store.Peer(t.ctx, id) }
+func (t *turn) Peer(id string) (model.Peer, error) { return intake.Peer(t.ctx, t.store, id) }
 
-func (t *turn) TaskOpen(id string) (bool, error) { return t.store.TaskOpen(t.ctx, id) }
+func (t *turn) TaskOpen(id string) (bool, error) { return tasks.IsOpen(t.ctx, t.store, id) }
 
 func (t *turn) HasScript(name string) (string, bool, error) {
-	script, _, err := t.store.ResolveScript(t.ctx, name)
+	script, _, err := registry.Resolve(t.ctx, t.store, name)
 	if errors.As(err, new(*store.Refusal)) {
 		return "", false, nil
 	}

@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/turns"
 )
 
 // A turnSet is the turns that are running.
 type turnSet struct {
 	mu       sync.Mutex
-	running  map[*store.Claim]*turn
+	running  map[*turns.Claim]*turn
 	expected int           // claims that are about to start
 	emptied  chan struct{} // closed when none is left, for the one who waits for that
 }
@@ -29,7 +29,7 @@ func (s *turnSet) add(t *turn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.running == nil {
-		s.running = map[*store.Claim]*turn{}
+		s.running = map[*turns.Claim]*turn{}
 	}
 	s.running[t.claim] = t
 	s.expected--
@@ -48,7 +48,7 @@ func (s *turnSet) remove(t *turn) int {
 }
 
 // olderThan gives the claims of the turns that have run that long.
-func (s *turnSet) olderThan(age time.Duration) (claims []*store.Claim) {
+func (s *turnSet) olderThan(age time.Duration) (claims []*turns.Claim) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for claim, t := range s.running {
@@ -72,7 +72,7 @@ func (s *turnSet) waitingForMemory() (keys []model.ProcessKey) {
 	return keys
 }
 
-func (s *turnSet) interrupt(claims []*store.Claim) {
+func (s *turnSet) interrupt(claims []*turns.Claim) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, claim := range claims {

@@ -14,6 +14,8 @@ import (
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/registry"
+	"github.com/bose-workflow/bose/internal/store/views"
 )
 
 const (
@@ -58,14 +60,12 @@ func (w *world) open(ctx context.Context, installed *config.Config, f *folder, s
 	if err := w.setClock(start); err != nil {
 		return err
 	}
-	if w.store, err = store.Open(ctx, w.settings, store.Options{Now: w.now}); err != nil {
-		return err
-	}
-	if err := w.store.DropRealDefault(ctx); err != nil {
+	w.store, err = store.CreateForTest(ctx, w.settings, w.now)
+	if err != nil {
 		return err
 	}
 	for _, script := range f.scripts {
-		if _, _, err := w.store.Register(ctx, script.Name, script.Hash, script.Bytecode); err != nil {
+		if _, _, err := registry.Register(ctx, w.store, script.Name, script.Hash, script.Bytecode); err != nil {
 			return err
 		}
 	}
@@ -128,8 +128,8 @@ func (w *world) settle(ctx context.Context) (next time.Time, err error) {
 	}
 }
 
-func (w *world) outlook(ctx context.Context) (store.Outlook, error) {
-	outlook, err := w.store.Outlook(ctx)
+func (w *world) outlook(ctx context.Context) (views.Outlook, error) {
+	outlook, err := views.LookAhead(ctx, w.store)
 	return outlook, cmp.Or(context.Cause(ctx), err)
 }
 

@@ -21,7 +21,7 @@ const (
 // layers goes from the top down. A package never reaches one of a higher layer.
 // A name stands for the packages under it too. Every package must be in a layer.
 var layers = [][]string{
-	{"e2e", "packaging", "internal/layers", "internal/testkit", "internal/testdb"},
+	{"e2e", "packaging", "internal/layers", "internal/testkit"},
 	{"cmd"},
 	{"internal/cli"},
 	{"internal/web", "internal/flowtest", "internal/bench"},

@@ -13,6 +13,8 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/spell"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/registry"
+	"github.com/bose-workflow/bose/internal/store/views"
 )
 
 // Kind sorts errors by what the caller can do about them.
@@ -109,7 +111,7 @@ func (o *Ops) Explain(ctx context.Context, err error) error {
 	case store.TooLarge:
 		e.Kind = TooLarge
 	case store.UnknownScript:
-		names, _ := o.Store.ScriptNames(ctx)
+		names, _ := registry.Names(ctx, o.Store)
 		e.Kind, e.Near = NotFound, Nearest(withExtension(r.Subject), names)
 		e = e.Offer("register it", "compile", withExtension(r.Subject)).Offer("list the scripts", "scripts")
 	case store.UnknownVersion:
@@ -119,7 +121,7 @@ func (o *Ops) Explain(ctx context.Context, err error) error {
 		if err := CheckID("process id", r.Subject); err != nil {
 			return err
 		}
-		ids, _ := o.Store.IDsAround(ctx, r.Subject)
+		ids, _ := views.IDsAround(ctx, o.Store, r.Subject)
 		e.Kind, e.Near = NotFound, Nearest(r.Subject, ids)
 		e = e.Offer("list the processes", "ps", "--all")
 	case store.IDInUse, store.Ended, store.MailboxFull, store.NotApplicable, store.Changed:

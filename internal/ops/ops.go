@@ -16,6 +16,9 @@ import (
 	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/intake"
+	"github.com/bose-workflow/bose/internal/store/results"
+	"github.com/bose-workflow/bose/internal/store/views"
 )
 
 // Options are the choices of one user of an installation.
@@ -27,6 +30,8 @@ type Options struct {
 type Ops struct {
 	Settings *config.Config // nobody may change them
 	Store    *store.Store   // for the packages under ops; a face never uses it
+	Inbox    *intake.Inbox  // takes triggers for the store
+	Awaiter  *results.Awaiter
 	// Calendars opens the calendars on first use, since most connector calls need none.
 	Calendars func() (*calendar.Set, error)
 	// Withholds says that none of a process's data may be shown; see For.
@@ -42,6 +47,8 @@ func Open(ctx context.Context, settings *config.Config, options Options) (*Ops, 
 	return &Ops{
 		Settings: settings,
 		Store:    s,
+		Inbox:    intake.NewInbox(s),
+		Awaiter:  results.NewAwaiter(s),
 		Calendars: sync.OnceValues(func() (*calendar.Set, error) {
 			return calendar.Open(calendar.Settings{Zone: settings.Time.Zone, Default: settings.Time.Calendar, Dir: settings.CalendarDir()})
 		}),
@@ -66,7 +73,7 @@ const RaceTries = 10
 
 // Served says whether any dispatcher is alive.
 func (o *Ops) Served(ctx context.Context) (bool, error) {
-	dispatchers, err := o.Store.Dispatchers(ctx)
+	dispatchers, err := views.Dispatchers(ctx, o.Store)
 	return len(dispatchers) > 0, err
 }
 

@@ -3,6 +3,8 @@ package ops
 import (
 	"context"
 	"time"
+
+	"github.com/bose-workflow/bose/internal/store/intake"
 )
 
 // A View is one look at the installation, whose times are in the configured zone.
@@ -17,7 +19,7 @@ func (o *Ops) Look(ctx context.Context) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := o.Store.Admit(ctx); err != nil {
+	if err := intake.Admit(ctx, o.Store); err != nil {
 		return nil, err
 	}
 	return &View{Ops: o, Zone: calendars.Zone()}, nil

@@ -16,7 +16,7 @@ import (
 	"github.com/bose-workflow/bose/internal/classic"
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/outbox"
 )
 
 const mainPackage = "github.com/bose-workflow/bose/cmd/bose"
@@ -44,7 +44,7 @@ func (t toolbox) environment(cfg *config.Config) []string {
 }
 
 // commandEnvironment is the whole environment of a launch.
-func (r *Runner) commandEnvironment(t toolbox, l store.Launch) []string {
+func (r *Runner) commandEnvironment(t toolbox, l outbox.Launch) []string {
 	env := append(slices.Concat(os.Environ(), t.environment(r.cfg), r.options.Env),
 		model.EnvProcessID+"="+l.ProcessID, model.EnvSubprocessID+"="+l.Subprocess, model.EnvIdempotencyKey+"="+l.Key)
 	if l.Kind == model.Callback {

@@ -12,7 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/capture"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/secret"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/outbox"
 )
 
 // stderrKept is how much of the end of standard error a flow_run gives.
@@ -20,7 +20,7 @@ const stderrKept = 64 << 10
 
 // execute makes one try of a flow_run. The try is over when the program exits,
 // whatever it has left running in the background.
-func (r *Runner) execute(ctx context.Context, l store.Launch, mask secret.Mask) attempt {
+func (r *Runner) execute(ctx context.Context, l outbox.Launch, mask secret.Mask) attempt {
 	a := attempt{CallResult: model.CallResult{Status: -1}, subject: "program"}
 	if len(l.Spec.Argv) == 0 {
 		return a.failedForGood(errors.New("no program is named"))

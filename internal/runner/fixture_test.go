@@ -18,6 +18,7 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/testkit"
 )
 
@@ -198,7 +199,7 @@ func (f *fixture) untilRenewed() {
 }
 
 func (f *fixture) log() string {
-	entries, _, err := f.store.Log(f.Context(), processKey, store.LogCursor{})
+	entries, _, err := history.Read(f.Context(), f.store, processKey, history.Cursor{})
 	f.must(err)
 	var text strings.Builder
 	for _, entry := range entries {

@@ -14,13 +14,13 @@ import (
 	"syscall"
 
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/outbox"
 )
 
 var errWrapperKilled = errors.New("the wrapper was killed as it started")
 
 // handOver gives a shell line to a new wrapper.
-func (r *Runner) handOver(ctx context.Context, l store.Launch) {
+func (r *Runner) handOver(ctx context.Context, l outbox.Launch) {
 	err := r.startWrapper(ctx, l)
 	if err == nil || ctx.Err() != nil {
 		return
@@ -29,14 +29,14 @@ func (r *Runner) handOver(ctx context.Context, l store.Launch) {
 	// The fault lies with this host, not with the command. For a callback it becomes an incident. Nobody waits for a
 	// flow_call, so it would be lost if it ended here, and is launched again.
 	if l.Kind == model.Call || shortage(err) || errors.Is(err, errWrapperKilled) {
-		r.logFailure(l, r.store.ReturnLaunch(ctx, l.Token, r.cfg.Dispatcher.Lease, err.Error()))
+		r.logFailure(l, outbox.ReturnLaunch(ctx, r.store, l.Token, r.cfg.Dispatcher.Lease, err.Error()))
 		return
 	}
-	r.logFailure(l, r.store.EndLaunch(ctx, l.Token, wrappedEnding(l.Spec.Label, -1, startFailure(err), nil)))
+	r.logFailure(l, outbox.EndLaunch(ctx, r.store, l.Token, wrappedEnding(l.Spec.Label, -1, startFailure(err), nil)))
 }
 
 // startWrapper starts a wrapper, and returns once that has accepted its job and no longer needs the dispatcher.
-func (r *Runner) startWrapper(ctx context.Context, l store.Launch) error {
+func (r *Runner) startWrapper(ctx context.Context, l outbox.Launch) error {
 	tools := r.tools()
 	if tools.program == "" {
 		return errors.New("commands run under the bose program, which is neither on the PATH nor in BOSE_HOME/bin")

@@ -16,7 +16,7 @@ import (
 	"github.com/bose-workflow/bose/internal/httpcall"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/secret"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/outbox"
 )
 
 var client = &http.Client{
@@ -26,7 +26,7 @@ var client = &http.Client{
 }
 
 // request makes one try of a flow_http.
-func (r *Runner) request(ctx context.Context, l store.Launch, mask secret.Mask) attempt {
+func (r *Runner) request(ctx context.Context, l outbox.Launch, mask secret.Mask) attempt {
 	a := attempt{CallResult: model.CallResult{Status: -1}, subject: "HTTP request"}
 	req, err := httpcall.NewRequest(ctx, cmp.Or(l.Spec.Method, http.MethodGet), l.Spec.URL, bytes.NewReader(l.Spec.Input))
 	if err != nil {

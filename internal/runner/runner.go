@@ -20,6 +20,7 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/outbox"
 )
 
 // A runner stops within ten seconds: first its tries may end, and then it returns the rest to the outbox.
@@ -146,9 +147,9 @@ func (p *poller) poll(ctx context.Context) (pause time.Duration, poked <-chan st
 	}
 
 	due, err := p.due(ctx, limit)
-	var launches []store.Launch
+	var launches []outbox.Launch
 	if len(due) > 0 && err == nil {
-		launches, err = p.store.TakeCommands(p.recording, due)
+		launches, err = outbox.Take(p.recording, p.store, due)
 	}
 	if err != nil {
 		if ctx.Err() == nil && err.Error() != p.lastFailure {
@@ -191,7 +192,7 @@ func (p *poller) due(ctx context.Context, limit int) ([]model.Token, error) {
 		return now.Sub(p.steadySince) >= settle && p.options.MayTakeOver()
 	}
 	overdue := steady()
-	due, err := p.store.DueCommands(ctx, p.options.Process, overdue, limit)
+	due, err := outbox.Due(ctx, p.store, p.options.Process, overdue, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -6,12 +6,12 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/secret"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/outbox"
 )
 
 // readSecrets gives a launch's spec with the values that its secrets have now,
 // and the mask for all that comes back from it.
-func (r *Runner) readSecrets(l store.Launch) (spec model.CommandSpec, mask secret.Mask, err error) {
+func (r *Runner) readSecrets(l outbox.Launch) (spec model.CommandSpec, mask secret.Mask, err error) {
 	reader := secret.Reader{
 		Source: secret.Source{Env: slices.Concat(r.tools().environment(r.cfg), r.options.Env), Dir: r.cfg.Secrets.Dir},
 		Limit:  r.cfg.Limits.String,
@@ -27,7 +27,7 @@ func (r *Runner) readSecrets(l store.Launch) (spec model.CommandSpec, mask secre
 }
 
 // attempt makes one try with the launch's secrets, and gives an outcome that shows none of them.
-func (r *Runner) attempt(ctx context.Context, l store.Launch) attempt {
+func (r *Runner) attempt(ctx context.Context, l outbox.Launch) attempt {
 	spec, mask, err := r.readSecrets(l)
 	if err != nil {
 		return attempt{CallResult: model.CallResult{Status: -1}}.failed(err)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/outbox"
 )
 
 // longestDelay is the longest pause that a server's Retry-After can ask for.
@@ -55,7 +56,7 @@ func (r *Runner) errTooLong(what string) error {
 }
 
 // try makes one try of a flow_run or flow_http, and records it.
-func (r *Runner) try(trying, recording context.Context, l store.Launch) {
+func (r *Runner) try(trying, recording context.Context, l outbox.Launch) {
 	ctx, cancel := context.WithCancelCause(trying)
 	r.mu.Lock()
 	r.tries[l.Token] = &runningTry{end: cancel}
@@ -74,27 +75,27 @@ func (r *Runner) try(trying, recording context.Context, l store.Launch) {
 
 	a := r.attempt(ctx, l)
 	if a.Error != "" && a.Status < 0 && trying.Err() != nil {
-		r.logFailure(l, r.store.ReturnLaunch(recording, l.Token, 0, ""))
+		r.logFailure(l, outbox.ReturnLaunch(recording, r.store, l.Token, 0, ""))
 		return
 	}
-	err := r.store.EndLaunch(recording, l.Token, r.ending(l, a))
+	err := outbox.EndLaunch(recording, r.store, l.Token, r.ending(l, a))
 	if errors.Is(err, store.ErrRejected) {
 		a.Output, a.Stderr, a.Headers = nil, nil, nil
 		a = a.failedForGood(errors.New("the output is more than the database takes: raise max_allowed_packet"))
-		err = r.store.EndLaunch(recording, l.Token, r.ending(l, a))
+		err = outbox.EndLaunch(recording, r.store, l.Token, r.ending(l, a))
 	}
 	r.logFailure(l, err)
 	r.Poke() // the next try may be due at once
 }
 
-func (r *Runner) logFailure(l store.Launch, err error) {
+func (r *Runner) logFailure(l outbox.Launch, err error) {
 	if err != nil {
 		r.options.Log.Error("cannot record a launch, so it will be repeated", "process", l.ProcessID, "subprocess", l.Subprocess, "error", err)
 	}
 }
 
-func (r *Runner) ending(l store.Launch, a attempt) store.Ending {
-	end := store.Ending{Result: a.CallResult}
+func (r *Runner) ending(l outbox.Launch, a attempt) outbox.Ending {
+	end := outbox.Ending{Result: a.CallResult}
 	subject := cmp.Or(l.Spec.Label, a.subject)
 	if l.Kind == model.HTTP && strings.HasPrefix(subject, a.subject+"/") {
 		subject = a.subject // a stored call of format 1 has the URL's path in its label
@@ -133,16 +134,16 @@ func (r *Runner) beat(ctx context.Context) {
 		r.mu.Lock()
 		tries := maps.Clone(r.tries)
 		r.mu.Unlock()
-		wishes, err := r.store.Heartbeat(ctx, slices.Collect(maps.Keys(tries)))
+		wishes, err := outbox.Heartbeat(ctx, r.store, slices.Collect(maps.Keys(tries)))
 		if err != nil && ctx.Err() == nil {
 			r.options.Log.Error("cannot send the heartbeats of running tries", "error", err)
 		}
 		for token, wish := range wishes {
 			try := tries[token]
 			switch wish {
-			case store.Unwanted:
+			case outbox.Unwanted:
 				try.end(errUnwanted)
-			case store.Cancelled:
+			case outbox.Cancelled:
 				try.cancelled.Do(func() { time.AfterFunc(cancelGrace, func() { try.end(errCancelled) }) })
 			}
 		}

@@ -21,6 +21,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/outbox"
 )
 
 // WrapperCommand is the hidden command of the bose program that calls Wrap.
@@ -116,7 +117,7 @@ func (w *wrapper) run(ctx context.Context) error {
 	recording, stop = context.WithTimeout(recording, recordPatience)
 	defer stop()
 	return w.visit(recording, func(ctx context.Context, st *store.Store) error {
-		return st.EndLaunch(ctx, w.Token, wrappedEnding(w.Label, status, failure, output))
+		return outbox.EndLaunch(ctx, st, w.Token, wrappedEnding(w.Label, status, failure, output))
 	})
 }
 
@@ -137,12 +138,12 @@ func (w *wrapper) runShell(ctx context.Context, tail *capture.Pipe) (status int,
 	return wait(cmd)
 }
 
-func wrappedEnding(label string, status int, failure error, output []byte) store.Ending {
+func wrappedEnding(label string, status int, failure error, output []byte) outbox.Ending {
 	result := model.CallResult{Status: status, Stderr: output}
 	if failure != nil {
 		result.Error = failure.Error()
 	}
-	return store.Ending{Result: result, Note: note(cmp.Or(label, "command"), cmp.Or(result.Error, "it ended with status 0"), output)}
+	return outbox.Ending{Result: result, Note: note(cmp.Or(label, "command"), cmp.Or(result.Error, "it ended with status 0"), output)}
 }
 
 // beat sends heartbeats until ctx ends, or another launch has taken this one's place.
@@ -153,12 +154,12 @@ func (w *wrapper) beat(ctx context.Context) {
 			return
 		case <-time.After(w.Lease / 4):
 		}
-		var wishes map[model.Token]store.Wish
+		var wishes map[model.Token]outbox.Wish
 		err := w.visit(ctx, func(ctx context.Context, st *store.Store) (err error) {
-			wishes, err = st.Heartbeat(ctx, []model.Token{w.Token})
+			wishes, err = outbox.Heartbeat(ctx, st, []model.Token{w.Token})
 			return err
 		})
-		if err != nil || wishes[w.Token] == store.Unwanted {
+		if err != nil || wishes[w.Token] == outbox.Unwanted {
 			return
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/outbox"
 	"github.com/bose-workflow/bose/internal/testkit"
 )
 
@@ -104,14 +104,14 @@ func TestACommandWhoseWrapperDiedIsLaunchedAgain(t *testing.T) {
 func TestAReplacedLaunchChangesNothing(t *testing.T) {
 	each(t, func(f *fixture) {
 		f.queue(model.Run, f.script(""))
-		take := func(due []model.Token) []store.Launch {
-			taken, err := f.store.TakeCommands(f.Context(), due)
+		take := func(due []model.Token) []outbox.Launch {
+			taken, err := outbox.Take(f.Context(), f.store, due)
 			f.must(err)
 			return taken
 		}
-		due, err := f.store.DueCommands(f.Context(), 0, true, 9)
+		due, err := outbox.Due(f.Context(), f.store, 0, true, 9)
 		f.must(err)
-		others, err := f.store.DueCommands(f.Context(), processKey+1, true, 9)
+		others, err := outbox.Due(f.Context(), f.store, processKey+1, true, 9)
 		f.must(err)
 		f.same("another process's commands", len(others), 0)
 		stale := take(due)[0].Token
@@ -119,13 +119,13 @@ func TestAReplacedLaunchChangesNothing(t *testing.T) {
 		f.exec("UPDATE bose_command SET due_at = ?", longAgo)
 		fresh := take([]model.Token{stale})[0].Token
 
-		wishes, err := f.store.Heartbeat(f.Context(), []model.Token{stale, fresh})
+		wishes, err := outbox.Heartbeat(f.Context(), f.store, []model.Token{stale, fresh})
 		f.must(err)
-		f.same("wishes", wishes, map[model.Token]store.Wish{stale: store.Unwanted})
-		f.must(f.store.ReturnLaunch(f.Context(), stale, 0, ""))
-		f.must(f.store.EndLaunch(f.Context(), stale, store.Ending{Result: model.CallResult{Status: 1}}))
+		f.same("wishes", wishes, map[model.Token]outbox.Wish{stale: outbox.Unwanted})
+		f.must(outbox.ReturnLaunch(f.Context(), f.store, stale, 0, ""))
+		f.must(outbox.EndLaunch(f.Context(), f.store, stale, outbox.Ending{Result: model.CallResult{Status: 1}}))
 		for range 2 {
-			f.must(f.store.EndLaunch(f.Context(), fresh, store.Ending{Result: model.CallResult{Status: 2}}))
+			f.must(outbox.EndLaunch(f.Context(), f.store, fresh, outbox.Ending{Result: model.CallResult{Status: 2}}))
 		}
 		f.same("the result's status", f.result(fresh.Wait, model.KindResult).Status, 2)
 	})

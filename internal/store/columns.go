@@ -8,13 +8,14 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 )
 
-// timeLayout is how both databases hold a time, always in UTC.
+// timeLayout is how a time is given to a database, always in UTC.
 const timeLayout = "2006-01-02 15:04:05.000000"
 
-// lastTime is the latest time that both databases can hold.
+// lastTime is the latest time that every database can hold.
 var lastTime = time.Date(9999, 12, 31, 23, 59, 59, 999999000, time.UTC)
 
-func timeArg(t time.Time) any {
+// Time gives the argument that a time becomes. A statement with many rows need work it out only once.
+func (q *Query) Time(t time.Time) any {
 	switch {
 	case t.IsZero():
 		return nil
@@ -82,24 +83,60 @@ func (c *timeColumn) Scan(value any) error {
 	return nil
 }
 
-// realNow is the database's clock, which leases follow. It is read once for each
+// ParseTime reads a time that was scanned as text.
+func (q *Query) ParseTime(text string) (t time.Time) {
+	q.Fail((*timeColumn)(&t).Scan(text))
+	return t
+}
+
+// RealNow is the database's clock, which leases follow. It is read once for each
 // transaction, when first asked for.
-func (q *query) realNow() time.Time {
-	if q.dbTime.IsZero() {
-		if q.store.dialect.remote {
-			q.hasNew = new(bool)
-			q.first("SELECT UTC_TIMESTAMP(6), "+q.existsNew()).scan(&q.dbTime, q.hasNew)
-		} else {
-			q.dbTime = time.Now().UTC().Truncate(time.Microsecond)
-		}
+func (q *Query) RealNow() time.Time {
+	clock := q.Store.Dialect.Clock
+	switch {
+	case !q.dbTime.IsZero():
+	case clock == "":
+		q.dbTime = time.Now().UTC().Truncate(time.Microsecond)
+	default: // the same round trip answers AnyNew
+		q.hasNew = new(bool)
+		q.First("SELECT "+clock+", "+ExistsNew).Scan(&q.dbTime, q.hasNew)
 	}
 	return q.dbTime
 }
 
-// now is the clock of due times and logs: the database's, unless it was replaced.
-func (q *query) now() time.Time {
+// ForgetTime makes the query read the clock again when it is next asked for the time.
+func (q *Query) ForgetTime() { q.dbTime, q.dueTime = time.Time{}, time.Time{} }
+
+// NotBefore moves the query's clock of due times on to a time that was read earlier, if it has been set back since.
+func (q *Query) NotBefore(earlier time.Time) {
+	if q.Now().Before(earlier) {
+		q.dueTime = earlier
+	}
+}
+
+// SkipNew makes AnyNew say false from now on.
+func (q *Query) SkipNew() {
+	q.AnyNew()
+	*q.hasNew = false
+}
+
+// Now is the clock of due times and logs: the database's, unless it was replaced.
+func (q *Query) Now() time.Time {
 	if q.dueTime.IsZero() {
-		q.dueTime = q.store.dueClock(q.realNow())
+		q.dueTime = q.Store.dueClock(q.RealNow())
 	}
 	return q.dueTime
+}
+
+// ExistsNew is the condition that an application has inserted a row which nobody has admitted yet.
+const ExistsNew = "EXISTS (SELECT 1 FROM bose_event /*+ INDEX bose_event_due */ WHERE ACTIVATE_FG = 'N')"
+
+// AnyNew says whether there were rows to admit when the query first asked.
+func (q *Query) AnyNew() bool {
+	q.RealNow() // on a server, this asks too
+	if q.hasNew == nil {
+		q.hasNew = new(bool)
+		q.First("SELECT " + ExistsNew).Scan(q.hasNew)
+	}
+	return *q.hasNew
 }

@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"context"
@@ -10,7 +10,12 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/intake"
+	"github.com/bose-workflow/bose/internal/store/repairs"
+	"github.com/bose-workflow/bose/internal/store/results"
+	"github.com/bose-workflow/bose/internal/store/turns"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 func TestAStaleTurnCommitsNothing(t *testing.T) {
@@ -23,7 +28,7 @@ func TestAStaleTurnCommitsNothing(t *testing.T) {
 
 		r.expire(r.session)
 		redone := commitOf(r.claimWith(other)[0], unlocking("L", 0))
-		r.ok(other.Commit(t.Context(), []*Commit{redone}))
+		r.ok(other.Commit(t.Context(), []*turns.Commit{redone}))
 		outcome := unlocking("L", 0)
 		outcome.Commands = []model.Command{{Kind: model.Call, Wait: 1}}
 		outcome.Log = []model.Entry{{Kind: model.Output, Text: "twice"}}
@@ -48,13 +53,13 @@ func TestDeathsAreCountedAndALostLeaseIsNone(t *testing.T) {
 		r.expire(second)
 		third := r.join()
 		equal(t, "triggers", len(r.claimWith(third)[0].Triggers), 2)
-		for deaths := SuspectDeaths; deaths < 4; deaths++ {
+		for deaths := turns.SuspectDeaths; deaths < 4; deaths++ {
 			r.expire(third)
 			third = r.join()
-			batch, err := third.Claim(t.Context(), Want{Processes: 9, Triggers: 9})
+			batch, err := third.Claim(t.Context(), turns.Want{Processes: 9, Triggers: 9})
 			r.ok(err)
 			equal(t, "suspect, with claims", fmt.Sprint(batch.Suspect, len(batch.Claims)), "true 0")
-			batch, err = third.Claim(t.Context(), Want{Processes: 9, Triggers: 9, Suspect: true})
+			batch, err = third.Claim(t.Context(), turns.Want{Processes: 9, Triggers: 9, Suspect: true})
 			r.ok(err)
 			equal(t, "triggers, with deaths", fmt.Sprint(len(batch.Claims[0].Triggers), batch.Claims[0].Triggers[0].Deaths), fmt.Sprint(1, deaths))
 		}
@@ -78,7 +83,7 @@ func TestLeavingFreesClaimsAtOnce(t *testing.T) {
 	})
 }
 
-func (r *rig) breakNext(id string) *Claim {
+func (r *rig) breakNext(id string) *turns.Claim {
 	r.t.Helper()
 	c := r.due(id)[0]
 	status := model.Sleeping
@@ -101,37 +106,37 @@ func TestAnIncidentKeepsSnapshotAndLockUntilItIsRetried(t *testing.T) {
 		r.holders("L|p")
 		end, err := r.Await(t.Context(), "p")
 		r.ok(err)
-		equal(t, "the end", end, End{Status: model.Errored, Dump: "it broke at line 3"})
+		equal(t, "the end", end, results.End{Status: model.Errored, Dump: "it broke at line 3"})
 
 		// The retry comes while a turn, which takes the incident for open, holds a trigger behind it.
 		r.send(continuing("p", "behind"))
 		c := r.due("p")[0]
 		equal(t, "the frozen subprocess", c.Incidents[0].Subprocess, "main")
 		good := "good"
-		_, err = r.Retry(t.Context(), "p", model.Seen{}, &good, "ann")
+		_, err = repairs.Retry(t.Context(), r.Store, "p", model.Seen{}, &good, "ann")
 		r.ok(err)
 		r.shows("SELECT status, ERROR_DUMP FROM bose_process", "sleeping|")
 		r.finish(c, model.Outcome{Settled: fates(c, model.Held)})
 		c = r.turn("p", model.Outcome{})
 		equal(t, "the triggers", c.Triggers[0].Code+" "+c.Triggers[1].Code, "good behind")
 		r.notes(c.Process.Key, `the continue for "main" was retried by ann, with new code`)
-		_, err = r.Retry(t.Context(), "p", model.Seen{}, nil, "")
-		refused(t, err, NotApplicable)
+		_, err = repairs.Retry(t.Context(), r.Store, "p", model.Seen{}, nil, "")
+		refused(t, err, store.NotApplicable)
 	})
 }
 
 func TestADiscardFreesTheLockAndCancelsAStart(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
-		r.send(starting("unborn", "L"))
-		r.breakNext("unborn")
-		_, err := r.Discard(t.Context(), "unborn", model.Seen{}, "")
+		r.send(starting("unstarted", "L"))
+		r.breakNext("unstarted")
+		_, err := repairs.Discard(t.Context(), r.Store, "unstarted", model.Seen{}, "")
 		r.ok(err)
 		r.shows("SELECT status FROM bose_process", "cancelled")
 
 		r.asleep("p", "")
 		r.poke("p", model.Outcome{Queued: []model.Trigger{{Kind: model.KindTimer, Lock: "L", Wait: 1, Subprocess: "main"}}})
 		r.breakNext("p")
-		_, err = r.Discard(t.Context(), "p", model.Seen{}, "")
+		_, err = repairs.Discard(t.Context(), r.Store, "p", model.Seen{}, "")
 		r.ok(err)
 		r.holders()
 		equal(t, "the mark", r.turn("p", model.Outcome{}).Triggers[0].Mark, model.MarkDiscard)
@@ -161,13 +166,13 @@ func TestTheEndFailsWhatIsLeftAndTellsThoseWhoWait(t *testing.T) {
 		})
 		c := r.due("child")[0]
 		r.send(continuing("child", "too late"))
-		ended := make(chan End)
+		ended := make(chan results.End)
 		go func() {
 			end, _ := r.Await(t.Context(), "child")
 			ended <- end
 		}()
 		r.finish(c, model.Outcome{Status: model.Done, Result: `[1]`, Queued: []model.Trigger{{Kind: model.KindTimer, Wait: 1}}})
-		equal(t, "the end", <-ended, End{Status: model.Done, Result: "[1]"})
+		equal(t, "the end", <-ended, results.End{Status: model.Done, Result: "[1]"})
 		equal(t, "the result", r.turn("parent", model.Outcome{}).Triggers[0].Data, `{"status":"done","result":[1]}`)
 		r.shows("SELECT process_id, kind, ACTIVATE_FG, incident FROM bose_event ORDER BY event_id", "parent|start|E|0", "child|continue|E|0")
 	})
@@ -180,15 +185,15 @@ func TestAForcedCancelFencesTheTurnAndFreesEverything(t *testing.T) {
 		r.send(starting("next", "L"))
 		r.send(continuing("p", ""))
 		c := r.due("p")[0]
-		r.ok(r.ForceCancel(t.Context(), "p", model.Seen{}, "ann"))
-		lost, err := r.session.Lost(t.Context(), []*Claim{c})
+		r.ok(repairs.ForceCancel(t.Context(), r.Store, "p", model.Seen{}, "ann"))
+		lost, err := r.session.Lost(t.Context(), []*turns.Claim{c})
 		r.ok(err)
 		equal(t, "lost claims", len(lost), 1)
 		equal(t, "landed", r.finish(c, model.Outcome{}).Landed, false)
 		r.holders("L|next")
 		r.shows("SELECT state FROM bose_task UNION ALL SELECT state FROM bose_command", "withdrawn", "D")
 		r.notes(p.Key, "the process was cancelled: it was forced by ann", `the continue for "main" was dropped: the process was cancelled`)
-		refused(t, r.ForceCancel(t.Context(), "p", model.Seen{}, ""), Ended)
+		refused(t, repairs.ForceCancel(t.Context(), r.Store, "p", model.Seen{}, ""), store.Ended)
 	})
 }
 
@@ -202,7 +207,7 @@ func TestOnlyTheLaunchThatAnsweredIsRefusedAfterTheEnd(t *testing.T) {
 		r.send(again)
 		equal(t, "answered by", r.turn("p", model.Outcome{Status: model.Done}).Triggers[0].AnsweredBy, 1)
 		_, err := r.Submit(t.Context(), again)
-		refused(t, err, Ended)
+		refused(t, err, store.Ended)
 		again.Trigger.Token.Launch = 2
 		equal(t, "dropped", r.send(again).Repeat, true)
 	})
@@ -210,7 +215,7 @@ func TestOnlyTheLaunchThatAnsweredIsRefusedAfterTheEnd(t *testing.T) {
 
 func TestAScriptsStatementsApplyAllOrNone(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
-		_, err := r.pools.write.ExecContext(t.Context(), "CREATE TABLE ledger (id INT PRIMARY KEY, memo VARCHAR(20))")
+		_, err := r.Pools().Write.ExecContext(t.Context(), "CREATE TABLE ledger (id INT PRIMARY KEY, memo VARCHAR(20))")
 		r.ok(err)
 		r.asleep("p", "")
 		insert := func(id int64) model.Statement {
@@ -243,13 +248,13 @@ func TestARequestsReplyIsAwaited(t *testing.T) {
 		if _, err := r.AwaitReply(short, answered); !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("got %v before the turn", err)
 		}
-		r.turn("p", model.Outcome{Replies: []model.Reply{{Event: answered.Event, Result: "7"}}})
+		r.turn("p", model.Outcome{Replies: []model.Reply{{Event: answered.Trigger, Result: "7"}}})
 		failed := r.send(request)
 		r.breakNext("p")
-		for receipt, want := range map[Receipt]model.Reply{answered: {Result: "7"}, failed: {Error: "it broke"}} {
+		for receipt, want := range map[intake.Receipt]model.Reply{answered: {Result: "7"}, failed: {Error: "it broke"}} {
 			got, err := r.AwaitReply(t.Context(), receipt)
 			r.ok(err)
-			want.Event = receipt.Event
+			want.Event = receipt.Trigger
 			equal(t, "the reply", got, want)
 		}
 	})
@@ -257,12 +262,12 @@ func TestARequestsReplyIsAwaited(t *testing.T) {
 
 func TestTurnsThatFitThePacketOnlyOneByOneAllCommit(t *testing.T) {
 	t.Parallel()
-	server := testdb.Private(t, testdb.Options{Flags: []string{"--max-allowed-packet=1M"}})
+	server := testkit.PrivateServer(t, testkit.ServerOptions{Flags: []string{"--max-allowed-packet=1M"}})
 	r := newRig(t, config.New(t.TempDir(), server.Database(t)))
 	for i := range 5 {
 		r.send(starting(fmt.Sprint(i), ""))
 	}
-	var commits []*Commit
+	var commits []*turns.Commit
 	for _, c := range r.claimWith(r.session) {
 		commits = append(commits, commitOf(c, model.Outcome{Status: model.Sleeping, Snapshot: make([]byte, r.MaxSnapshot()),
 			Log: []model.Entry{{Kind: model.Output, Text: strings.Repeat("'", 2<<20)}}}))
@@ -271,8 +276,8 @@ func TestTurnsThatFitThePacketOnlyOneByOneAllCommit(t *testing.T) {
 	r.shows("SELECT COUNT(*), MIN(LENGTH(snapshot)) FROM bose_process WHERE turn = 1", fmt.Sprint("5|", r.MaxSnapshot()))
 
 	r.send(continuing("0", ""))
-	err := r.session.Commit(t.Context(), []*Commit{commitOf(r.due("0")[0], model.Outcome{Status: model.Done, Result: strings.Repeat("1", 2<<20)})})
-	if !errors.Is(err, ErrRejected) {
+	err := r.session.Commit(t.Context(), []*turns.Commit{commitOf(r.due("0")[0], model.Outcome{Status: model.Done, Result: strings.Repeat("1", 2<<20)})})
+	if !errors.Is(err, store.ErrRejected) {
 		t.Fatalf("a result past the packet's size gave %v", err)
 	}
 }

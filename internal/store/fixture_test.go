@@ -1,6 +1,7 @@
-package store
+package store_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"sync"
@@ -11,14 +12,23 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/history"
+	"github.com/bose-workflow/bose/internal/store/intake"
+	"github.com/bose-workflow/bose/internal/store/registry"
+	"github.com/bose-workflow/bose/internal/store/results"
+	"github.com/bose-workflow/bose/internal/store/turns"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // A rig is a store with a script, a dispatcher's session, and a clock that the test moves.
 type rig struct {
-	*Store
+	*store.Store
+	*intake.Inbox
+	*results.Awaiter
 	t       *testing.T
-	session *Session
+	session *turns.Session
+	leases  map[*turns.Session]int64 // the key of each one's row
 
 	mu    sync.Mutex
 	clock time.Time
@@ -28,22 +38,25 @@ type rig struct {
 func eachStore(t *testing.T, test func(*testing.T, *rig)) {
 	t.Helper()
 	t.Parallel()
-	testdb.Each(t, func(t *testing.T, db config.DB) { test(t, newRig(t, config.New(t.TempDir(), db))) })
+	testkit.EachDB(t, func(t *testing.T, db config.DB) { test(t, newRig(t, config.New(t.TempDir(), db))) })
 }
 
 func newRig(t *testing.T, cfg *config.Config) *rig {
 	t.Helper()
-	r := &rig{t: t, clock: time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)}
-	r.ok(Init(t.Context(), cfg))
+	r := &rig{t: t, leases: map[*turns.Session]int64{}, clock: time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)}
+	r.ok(store.Init(t.Context(), cfg))
 	var err error
-	r.Store, err = Open(t.Context(), cfg, Options{Now: r.tick})
+	r.Store, err = store.Open(t.Context(), cfg, store.Options{Now: r.tick})
 	r.ok(err)
+	r.Inbox, r.Awaiter = intake.NewInbox(r.Store), results.NewAwaiter(r.Store)
 	t.Cleanup(func() { r.ok(r.Close()) })
-	_, _, err = r.Register(t.Context(), "order.spl", "one", []byte("code"))
+	_, _, err = registry.Register(t.Context(), r.Store, "order.spl", "one", []byte("code"))
 	r.ok(err)
 	r.session = r.join()
 	return r
 }
+
+func (r *rig) onServer() bool { return !r.Dialect.OneWriter }
 
 // tick moves the clock a little at each reading, so that things happen in an order.
 func (r *rig) tick() time.Time { return r.advance(time.Millisecond) }
@@ -69,24 +82,27 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func refused(t *testing.T, err error, reason Reason) {
+func refused(t *testing.T, err error, reason store.Reason) {
 	t.Helper()
-	if refusal, is := errors.AsType[*Refusal](err); !is || refusal.Reason != reason {
+	if refusal, is := errors.AsType[*store.Refusal](err); !is || refusal.Reason != reason {
 		t.Fatalf("got %v, want a refusal with reason %d", err, reason)
 	}
 }
 
-func (r *rig) join() *Session {
+func (r *rig) join() *turns.Session {
 	r.t.Helper()
-	session, err := r.Join(r.t.Context(), 0)
+	session, err := turns.Join(r.t.Context(), r.Store, 0)
 	r.ok(err)
-	r.t.Cleanup(session.bell.Close)
+	r.t.Cleanup(func() { _ = session.Leave(context.Background()) }) // it frees the bell, also if the server is gone
+	r.ok(r.Read(r.t.Context(), func(q *store.Query) {
+		r.leases[session] = store.Column[int64](q, "SELECT MAX(dispatcher_key) FROM bose_dispatcher")[0]
+	}))
 	return session
 }
 
 // expire ends a session's lease.
-func (r *rig) expire(n *Session) {
-	r.sql("UPDATE bose_dispatcher SET lease_until = '2001-01-01 00:00:00' WHERE dispatcher_key = ?", n.key)
+func (r *rig) expire(n *turns.Session) {
+	r.sql("UPDATE bose_dispatcher SET lease_until = '2001-01-01 00:00:00' WHERE dispatcher_key = ?", r.leases[n])
 }
 
 func starting(id, lock string) model.Submission {
@@ -97,7 +113,7 @@ func continuing(id, code string) model.Submission {
 	return model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindContinue, Subprocess: "main", Code: code}}
 }
 
-func (r *rig) send(submission model.Submission) Receipt {
+func (r *rig) send(submission model.Submission) intake.Receipt {
 	r.t.Helper()
 	receipt, err := r.Submit(r.t.Context(), submission)
 	r.ok(err)
@@ -105,18 +121,18 @@ func (r *rig) send(submission model.Submission) Receipt {
 }
 
 // asleep makes a process whose start has been applied.
-func (r *rig) asleep(id, lock string) Receipt {
+func (r *rig) asleep(id, lock string) intake.Receipt {
 	r.t.Helper()
 	receipt := r.send(starting(id, lock))
 	r.turn(id, model.Outcome{})
 	return receipt
 }
 
-func (r *rig) claimWith(n *Session) []*Claim {
+func (r *rig) claimWith(n *turns.Session) []*turns.Claim {
 	r.t.Helper()
-	var claims []*Claim
+	var claims []*turns.Claim
 	for more := true; more; {
-		batch, err := n.Claim(r.t.Context(), Want{Processes: 100, Triggers: 1000})
+		batch, err := n.Claim(r.t.Context(), turns.Want{Processes: 100, Triggers: 1000})
 		r.ok(err)
 		claims, more = append(claims, batch.Claims...), batch.More && !batch.Suspect
 	}
@@ -124,7 +140,7 @@ func (r *rig) claimWith(n *Session) []*Claim {
 }
 
 // due claims what is due, which must be the triggers of these processes, in this order.
-func (r *rig) due(ids ...string) []*Claim {
+func (r *rig) due(ids ...string) []*turns.Claim {
 	r.t.Helper()
 	claims := r.claimWith(r.session)
 	var got []string
@@ -136,24 +152,24 @@ func (r *rig) due(ids ...string) []*Claim {
 }
 
 // finish commits an outcome. By default the process sleeps, and its triggers are applied.
-func (r *rig) finish(c *Claim, o model.Outcome) *Commit {
+func (r *rig) finish(c *turns.Claim, o model.Outcome) *turns.Commit {
 	r.t.Helper()
 	commit := commitOf(c, o)
-	r.ok(r.session.Commit(r.t.Context(), []*Commit{commit}))
+	r.ok(r.session.Commit(r.t.Context(), []*turns.Commit{commit}))
 	return commit
 }
 
-func commitOf(c *Claim, o model.Outcome) *Commit {
+func commitOf(c *turns.Claim, o model.Outcome) *turns.Commit {
 	if o.Status == "" {
 		o.Status, o.Snapshot = model.Sleeping, []byte("state\x00\xff")
 	}
 	if o.Settled == nil {
 		o.Settled = fates(c, model.Applied)
 	}
-	return &Commit{Claim: c, Outcome: &o}
+	return &turns.Commit{Claim: c, Outcome: &o}
 }
 
-func fates(c *Claim, fate model.Fate) (settled []model.Settlement) {
+func fates(c *turns.Claim, fate model.Fate) (settled []model.Settlement) {
 	for _, trigger := range c.Triggers {
 		settled = append(settled, model.Settlement{Event: trigger.ID, Fate: fate, Cause: "it broke", Dump: "it broke at line 3", Subprocess: trigger.Subprocess})
 	}
@@ -161,7 +177,7 @@ func fates(c *Claim, fate model.Fate) (settled []model.Settlement) {
 }
 
 // turn claims the one process that is due, and commits an outcome for it.
-func (r *rig) turn(id string, o model.Outcome) *Claim {
+func (r *rig) turn(id string, o model.Outcome) *turns.Claim {
 	r.t.Helper()
 	c := r.due(id)[0]
 	if !r.finish(c, o).Landed {
@@ -171,7 +187,7 @@ func (r *rig) turn(id string, o model.Outcome) *Claim {
 }
 
 // poke gives a process a turn with this outcome.
-func (r *rig) poke(id string, o model.Outcome) *Claim {
+func (r *rig) poke(id string, o model.Outcome) *turns.Claim {
 	r.t.Helper()
 	r.send(continuing(id, ""))
 	return r.turn(id, o)
@@ -179,22 +195,17 @@ func (r *rig) poke(id string, o model.Outcome) *Claim {
 
 func (r *rig) sql(statement string, args ...any) {
 	r.t.Helper()
-	r.ok(r.write(r.t.Context(), func(t *tx) { t.exec(statement, args...) }))
+	r.ok(r.Write(r.t.Context(), func(t *store.Tx) { t.Exec(statement, args...) }))
 }
 
 // shows checks a query's rows, each written with "|" between its columns.
 func (r *rig) shows(statement string, want ...string) {
 	r.t.Helper()
 	var got []string
-	r.ok(r.read(r.t.Context(), func(q *query) {
+	r.ok(r.Read(r.t.Context(), func(q *store.Query) {
 		got = nil
-		for row := range q.rows(statement) {
-			names, _ := row.rows.Columns()
-			values, targets := make([]string, len(names)), make([]any, len(names))
-			for i := range values {
-				targets[i] = &values[i]
-			}
-			row.scan(targets...)
+		for row := range q.Rows(statement) {
+			_, values := row.Texts()
 			got = append(got, strings.Join(values, "|"))
 		}
 	}))
@@ -208,8 +219,8 @@ func (r *rig) holders(want ...string) {
 
 func (r *rig) logOf(key model.ProcessKey) (entries []model.Entry) {
 	r.t.Helper()
-	for cursor := (LogCursor{}); ; {
-		page, next, err := r.Log(r.t.Context(), key, cursor)
+	for cursor := (history.Cursor{}); ; {
+		page, next, err := history.Read(r.t.Context(), r.Store, key, cursor)
 		r.ok(err)
 		if len(page) == 0 {
 			return entries

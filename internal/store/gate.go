@@ -2,8 +2,12 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
+	"runtime"
+	"sync"
 	"time"
+	"weak"
 )
 
 // SQLite takes one writer at a time, and most of a small transaction's time is its
@@ -22,60 +26,78 @@ type gate struct {
 	offered chan *SharedTx
 }
 
-func newGate() *gate {
-	g := &gate{free: make(chan struct{}, 1), passed: make(chan *SharedTx), offered: make(chan *SharedTx)}
-	g.free <- struct{}{}
-	return g
+// gates has a gate for each pool that is open. The stores of one program share a file's pool, and so its gate.
+var gates sync.Map
+
+func gateOf(pool *sql.DB) *gate {
+	fresh := &gate{free: make(chan struct{}, 1), passed: make(chan *SharedTx), offered: make(chan *SharedTx)}
+	fresh.free <- struct{}{}
+	key := weak.Make(pool)
+	g, known := gates.LoadOrStore(key, fresh)
+	if !known {
+		runtime.AddCleanup(pool, gates.Delete, any(key))
+	}
+	return g.(*gate)
+}
+
+// Offers gives transactions of this program that have queued triggers, and are still open.
+// Whoever receives one must at once write in it. It is nil on a server.
+func (s *Store) Offers() <-chan *SharedTx {
+	if s.gate == nil {
+		return nil
+	}
+	return s.gate.offered
 }
 
 // A SharedTx is an open SQLite transaction. It belongs to the writer that has it last.
 type SharedTx struct {
 	gate    *gate
-	first   query // holds the connection
+	first   *Query // holds the connection
 	began   time.Time
 	writers int
-	queued  bool            // triggers were queued, which no dispatcher has looked for
-	settled map[*Claim]bool // claims that end with this transaction
+	queued  bool // triggers were queued, which no dispatcher has looked for
 
 	ended     chan struct{}
 	committed bool
 }
 
-// A sharing says how a write gets its connection.
-type sharing struct {
-	script bool      // it runs a script's statements, which on a server have a pool of their own
-	alone  bool      // it shares no transaction
-	in     *SharedTx // an offered one, for its first try
+// A Sharing says how a write gets its connection.
+type Sharing struct {
+	Script bool      // it runs a script's statements, which on a server have a pool of their own
+	Alone  bool      // it shares no transaction
+	In     *SharedTx // an offered one, for its first try
 }
 
-// writeThroughGate is write for SQLite. When a shared transaction fails, each of its
+// writeThroughGate is Write for SQLite. When a shared transaction fails, each of its
 // writers tries again alone, so that an error only ever reaches the one that caused it.
-func (s *Store) writeThroughGate(ctx context.Context, how sharing, work func(*tx)) (ring bool, err error) {
-	err = s.retry(ctx, func() error {
+func (s *Store) writeThroughGate(ctx context.Context, how Sharing, work func(*Tx)) (wake bool, err error) {
+	err = s.Retry(ctx, func() error {
 		shared, err := s.enter(ctx, how)
-		if how.in = nil; err != nil {
+		how.In = nil
+		if err != nil {
 			return err
 		}
-		t := &tx{query: query{store: s, ctx: context.WithoutCancel(ctx), conn: shared.first.conn}, shared: shared}
-		shared.run(t, work, how.alone)
+		t := &Tx{Query: &Query{Store: s, ctx: context.WithoutCancel(ctx), Conn: shared.first.Conn}, Shared: shared}
+		shared.run(t, work, how.Alone)
 		<-shared.ended
-		if ring = t.ring; !shared.committed && shared.writers > 1 {
-			how.alone = true
-			return errStartOver
+		wake = t.Wake
+		if !shared.committed && shared.writers > 1 {
+			how.Alone = true
+			return ErrStartOver
 		}
-		return t.err
+		return t.Err
 	})
-	return ring, err
+	return wake, err
 }
 
 // enter waits for an open transaction, or for the chance to begin one.
-func (s *Store) enter(ctx context.Context, how sharing) (*SharedTx, error) {
-	if how.in != nil {
-		return how.in, nil
+func (s *Store) enter(ctx context.Context, how Sharing) (*SharedTx, error) {
+	if how.In != nil {
+		return how.In, nil
 	}
-	g := s.pools.gate
+	g := s.gate
 	passed := g.passed
-	if how.alone {
+	if how.Alone {
 		passed = nil
 	}
 	select {
@@ -85,12 +107,13 @@ func (s *Store) enter(ctx context.Context, how sharing) (*SharedTx, error) {
 		return nil, ctx.Err()
 	case <-g.free:
 	}
-	q, err := s.connection(ctx, s.pools.write)
+	q, err := s.connection(ctx, s.pools.Write)
 	if err == nil {
-		if q.exec(s.dialect.begin); q.err == nil {
-			return &SharedTx{gate: g, first: q, began: time.Now(), settled: map[*Claim]bool{}, ended: make(chan struct{})}, nil
+		q.Exec(s.pools.Begin)
+		if q.Err == nil {
+			return &SharedTx{gate: g, first: q, began: time.Now(), ended: make(chan struct{})}, nil
 		}
-		err = q.err
+		err = q.Err
 		q.release()
 	}
 	g.free <- struct{}{}
@@ -100,20 +123,19 @@ func (s *Store) enter(ctx context.Context, how sharing) (*SharedTx, error) {
 var errPanicked = errors.New("the transaction's work panicked")
 
 // run does one writer's work, and then passes the transaction on or ends it.
-func (shared *SharedTx) run(t *tx, work func(*tx), alone bool) {
+func (shared *SharedTx) run(t *Tx, work func(*Tx), alone bool) {
 	returned := false
 	defer func() {
 		if !returned { // a server outlives the panic of one request
-			t.fail(errPanicked)
+			t.Fail(errPanicked)
 		}
-		if t.err != nil || alone || !shared.passOn() {
+		if t.Err != nil || alone || !shared.passOn() {
 			shared.end(t)
 		}
 	}()
 	shared.writers++
-	work(t)
-	t.handOverLocks()
-	shared.queued, returned = shared.queued || t.ring, true
+	t.do(work)
+	shared.queued, returned = shared.queued || t.Wake, true
 }
 
 // passOn says whether another writer has taken the transaction.
@@ -138,11 +160,12 @@ func (shared *SharedTx) passOn() bool {
 	}
 }
 
-func (shared *SharedTx) end(t *tx) {
-	if t.exec("COMMIT"); t.err != nil {
+func (shared *SharedTx) end(t *Tx) {
+	t.Exec("COMMIT")
+	if t.Err != nil {
 		t.rollback()
 	}
-	shared.committed = t.err == nil
+	shared.committed = t.Err == nil
 	shared.first.release()
 	shared.gate.free <- struct{}{}
 	close(shared.ended)

@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"errors"
@@ -8,10 +8,12 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/turns"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
-func sqliteRig(t *testing.T) *rig { return newRig(t, config.New(t.TempDir(), testdb.SQLite(t))) }
+func sqliteRig(t *testing.T) *rig { return newRig(t, config.New(t.TempDir(), testkit.SQLite(t))) }
 
 func TestAWriterThatFailsTakesNoOtherWithIt(t *testing.T) {
 	t.Parallel()
@@ -25,16 +27,16 @@ func TestAWriterThatFailsTakesNoOtherWithIt(t *testing.T) {
 			entries++
 			entry := entries
 			writers.Go(func() {
-				err := r.write(t.Context(), func(t *tx) {
-					t.exec("INSERT INTO ledger VALUES (?)", entry)
+				err := r.Write(t.Context(), func(t *store.Tx) {
+					t.Exec("INSERT INTO ledger VALUES (?)", entry)
 					if entry%10 == 0 {
-						t.fail(refuse(Invalid, "", "no %d", entry))
+						t.Fail(store.Refuse(store.Invalid, "", "no %d", entry))
 						mu.Lock()
 						defer mu.Unlock()
-						mostShared = max(mostShared, t.shared.writers)
+						mostShared = max(mostShared, t.Shared.Writers())
 					}
 				})
-				if (entry%10 == 0) != errors.As(err, new(*Refusal)) || err != nil && err.Error() != fmt.Sprint("no ", entry) {
+				if (entry%10 == 0) != errors.As(err, new(*store.Refusal)) || err != nil && err.Error() != fmt.Sprint("no ", entry) {
 					t.Errorf("entry %d got %v", entry, err)
 				}
 			})
@@ -50,19 +52,18 @@ func TestAPanicLeavesTheGateOpen(t *testing.T) {
 	r.sql("CREATE TABLE ledger (entry INT)")
 	func() {
 		defer func() { equal(t, "the panic", recover(), any("boom")) }()
-		_ = r.write(t.Context(), func(t *tx) { t.exec("INSERT INTO ledger VALUES (1)"); panic("boom") })
+		_ = r.Write(t.Context(), func(t *store.Tx) { t.Exec("INSERT INTO ledger VALUES (1)"); panic("boom") })
 	}()
 	r.sql("INSERT INTO ledger VALUES (2)")
 	r.shows("SELECT entry FROM ledger", "2")
 }
 
 // offered runs write, and claims in its transaction.
-func (r *rig) offered(write func()) []*Claim {
-	offers := make(chan *SharedTx, 1) // it has room, so the offer is taken whenever it is made
-	r.pools.gate.offered = offers
+func (r *rig) offered(write func()) []*turns.Claim {
+	r.BufferOffers()
 	var writer sync.WaitGroup
 	writer.Go(write)
-	batch, err := r.session.ClaimIn(r.t.Context(), <-r.session.Offers(), Want{Processes: 10, Triggers: 10})
+	batch, err := r.session.ClaimIn(r.t.Context(), <-r.Offers(), turns.Want{Processes: 10, Triggers: 10})
 	writer.Wait()
 	r.ok(err)
 	return batch.Claims

@@ -1,10 +1,12 @@
-package store
+package store_test
 
 import (
 	"encoding/json"
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/locks"
 )
 
 func unlocking(lock string, grant model.GrantKey) model.Outcome {
@@ -19,14 +21,14 @@ func TestALockIsServedFirstComeFirstAndOutlivesItsHolder(t *testing.T) {
 		r.turn("c", model.Outcome{Status: model.Done})
 		r.due()
 		r.holders("L|c")
-		holders, err := r.Unlock(t.Context(), "L", model.Holding{}, "ann")
+		holders, err := locks.Unlock(t.Context(), r.Store, "L", model.Holding{}, "ann")
 		r.ok(err)
 		equal(t, "the holders", holders, []string{"c"})
 		r.turn("a", unlocking("L", 0))
 		r.turn("b", unlocking("L", 0))
 		r.holders()
-		_, err = r.Unlock(t.Context(), "L", model.Holding{}, "ann")
-		refused(t, err, NotApplicable)
+		_, err = locks.Unlock(t.Context(), r.Store, "L", model.Holding{}, "ann")
+		refused(t, err, store.NotApplicable)
 	})
 }
 
@@ -50,7 +52,7 @@ func TestAnUnlockWithAGrantLeavesALaterHolderAlone(t *testing.T) {
 		r.send(starting("b", "L"))
 		r.send(continuing("a", ""))
 		c := r.due("a")[0]
-		_, err := r.Unlock(t.Context(), "L", model.Holding{}, "")
+		_, err := locks.Unlock(t.Context(), r.Store, "L", model.Holding{}, "")
 		r.ok(err)
 		r.finish(c, unlocking("L", c.Grants[0].Key))
 		r.holders("L|b")
@@ -101,7 +103,7 @@ func TestAWithdrawnWaitPassesOnAGrantThatCameDuringItsTurn(t *testing.T) {
 		r.send(starting("next", "L"))
 		r.send(continuing("p", ""))
 		c := r.due("p")[0]
-		_, err := r.Unlock(t.Context(), "L", model.Holding{}, "")
+		_, err := locks.Unlock(t.Context(), r.Store, "L", model.Holding{}, "")
 		r.ok(err)
 		r.holders("L|p")
 		r.finish(c, model.Outcome{Withdrawn: []model.Withdraw{{Wait: 7, Has: model.HasTrigger}}})

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,61 +18,61 @@ import (
 // An unreadableError is a stored value that is not of its column's kind.
 type unreadableError struct{ error }
 
-// markMended is the mark of a row that was mended, whose cause says what it held.
-const markMended model.Mark = "mended"
+// MarkMended is the mark of a row that was mended, whose cause says what it held.
+const MarkMended model.Mark = "mended"
 
 // The columns of bose_event that are read as times, and as integers.
 var (
-	eventTimes    = []string{"due_at", "failed_at"}
-	eventIntegers = []string{"process_key", "grant_key", "deaths", "version", "slots", "wait_id"}
+	triggerTimes    = []string{"due_at", "failed_at"}
+	triggerIntegers = []string{"process_key", "grant_key", "deaths", "version", "slots", "wait_id"}
 )
 
 // A mend replaces one value.
 type mend struct {
-	event        model.EventID
+	trigger      model.EventID
 	column, held string
 	value        any
 	cause        string // "" if the row can go on as it is
 }
 
-// mendQueue replaces the values in bose_event that cannot be read, and says whether there were any.
-func (s *Store) mendQueue(ctx context.Context) (found bool, err error) {
+// MendQueue replaces the values in bose_event that cannot be read, and says whether there were any.
+func (s *Store) MendQueue(ctx context.Context) (found bool, err error) {
 	var mends []mend
-	err = s.read(ctx, func(q *query) { mends = q.findMends() })
+	err = s.Read(ctx, func(q *Query) { mends = q.findMends() })
 	if err != nil || len(mends) == 0 {
 		return false, err
 	}
-	err = s.write(ctx, func(t *tx) {
+	err = s.Write(ctx, func(t *Tx) {
 		found = false
 		for _, m := range mends {
-			changed := t.exec("UPDATE bose_event SET "+m.column+" = ? WHERE event_id = ? AND COALESCE(CAST("+m.column+" AS CHAR), '') = ?", m.value, m.event, m.held)
+			changed := t.Exec("UPDATE bose_event SET "+m.column+" = ? WHERE event_id = ? AND COALESCE(CAST("+m.column+" AS CHAR), '') = ?", m.value, m.trigger, m.held)
 			found = found || changed > 0
 			if changed > 0 && m.cause != "" {
-				t.exec("UPDATE bose_event SET mark = ?, cause = ? WHERE event_id = ? AND ACTIVATE_FG <> 'E'", string(markMended), orNull(m.cause), m.event)
+				t.Exec("UPDATE bose_event SET mark = ?, cause = ? WHERE event_id = ? AND ACTIVATE_FG <> 'E'", string(MarkMended), OrNull(m.cause), m.trigger)
 			}
 		}
-		t.ring = found
+		t.Wake = found
 	})
 	return found, err
 }
 
 // findMends reads the whole table, as text. It is for after a failure, and for the purge.
-func (q *query) findMends() (mends []mend) {
-	now := q.now()
-	columns := slices.Concat(eventTimes, eventIntegers)
+func (q *Query) findMends() (mends []mend) {
+	now := q.Now()
+	columns := slices.Concat(triggerTimes, triggerIntegers)
 	asText := "CAST(" + strings.Join(columns, " AS CHAR), CAST(") + " AS CHAR)"
 	held := make([]string, len(columns))
-	for r := range q.rows("SELECT event_id, ACTIVATE_FG, " + asText + " FROM bose_event") {
-		var event model.EventID
+	for r := range q.Rows("SELECT event_id, ACTIVATE_FG, " + asText + " FROM bose_event") {
+		var trigger model.EventID
 		var state string
-		targets := []any{(*int64)(&event), &state}
+		targets := []any{(*int64)(&trigger), &state}
 		for i := range held {
 			targets = append(targets, &held[i])
 		}
-		r.scan(targets...)
+		r.Scan(targets...)
 		for i, column := range columns {
-			m := mend{event: event, column: column, held: held[i]}
-			if m.plan(i < len(eventTimes), state, now) {
+			m := mend{trigger: trigger, column: column, held: held[i]}
+			if m.plan(i < len(triggerTimes), state, now) {
 				mends = append(mends, m)
 			}
 		}
@@ -93,7 +94,7 @@ func (m *mend) plan(isTime bool, state string, now time.Time) bool {
 	if new(timeColumn).Scan(m.held) == nil && (m.held != "" || !awaited) {
 		return false
 	}
-	meant, understood := parseDue(m.held)
+	meant, understood := ParseDue(m.held)
 	m.value = meant
 	if !understood {
 		m.value = now
@@ -104,11 +105,16 @@ func (m *mend) plan(isTime bool, state string, now time.Time) bool {
 	return true
 }
 
-// failMended makes an incident of a mended trigger, whose process this transaction has claimed.
-func (t *tx) failMended(c *Claim, e eventRow) {
-	var cause string
-	t.first("SELECT cause FROM bose_event WHERE event_id = ?", e.ID).scan(&cause)
-	t.openIncident(model.Settlement{Event: e.ID, Cause: cause, Dump: cause + ": retry to apply it now, or discard it"})
-	t.reviewIncidents(e.process, nil, c.Process.Status)
-	c.Process.Status = model.Errored
+// dueLayouts are the ways to write due_at that SQLite's own date functions take.
+var dueLayouts = []string{"2006-01-02 15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04", "2006-01-02 15:04Z07:00", "2006-01-02"}
+
+// ParseDue reads a due_at that somebody else wrote.
+func ParseDue(text string) (due time.Time, ok bool) {
+	for _, layout := range dueLayouts {
+		parsed, err := time.Parse(layout, strings.Replace(text, "T", " ", 1))
+		if err == nil {
+			return cmp.Or(parsed.UTC(), model.First), true // the zero time would be stored as NULL, and never fall due
+		}
+	}
+	return due, false
 }

@@ -1,19 +1,20 @@
-package store
+package store_test
 
 import (
 	"database/sql"
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/config"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 func TestTheMigrationRewritesCronLinesOnceAndTogether(t *testing.T) {
 	eachStore(t, func(t *testing.T, fresh *rig) {
-		db := loadStore(t, fresh.dialect, "testdata/stores/0001."+fresh.dialect.name+".sql")
+		db := loadStore(t, fresh.Dialect, "testdata/stores/0001."+fresh.Dialect.Name+".sql")
 		var pool *sql.DB
-		if fresh.dialect.remote {
-			pool = testdb.Open(t, db)
+		if fresh.onServer() {
+			pool = testkit.Connect(t, db)
 		} else {
 			pool, _ = sql.Open("sqlite3", db.Path) // Exec reports any fault
 			defer pool.Close()
@@ -29,13 +30,13 @@ func TestTheMigrationRewritesCronLinesOnceAndTogether(t *testing.T) {
 				" VALUES (?, 's.spl', ?, '', 'run', 'skip', '2027-01-01 00:00:00', '2027-01-01 00:00:00')", name, rule)
 		}
 		// The first try dies while it rewrites one of the lines.
-		if fresh.dialect.remote {
+		if fresh.onServer() {
 			exec("CREATE TRIGGER dies BEFORE UPDATE ON bose_schedule FOR EACH ROW SET NEW.paused = IF(NEW.name = 'b', (SELECT n FROM nowhere), 0)")
 		} else {
 			exec("CREATE TRIGGER dies BEFORE UPDATE ON bose_schedule WHEN NEW.name = 'b' BEGIN SELECT RAISE(ABORT, 'died'); END")
 		}
 		cfg := config.New(t.TempDir(), db)
-		failsWith(t, Init(t.Context(), cfg), "cannot bring the schema")
+		failsWith(t, store.Init(t.Context(), cfg), "cannot bring the schema")
 		var rewritten int
 		fresh.ok(pool.QueryRow("SELECT COUNT(*) FROM bose_schedule WHERE revision > 0").Scan(&rewritten))
 		equal(t, "the lines that the failed try left rewritten", rewritten, 0)
@@ -45,7 +46,7 @@ func TestTheMigrationRewritesCronLinesOnceAndTogether(t *testing.T) {
 		r.shows("SELECT rule FROM bose_schedule ORDER BY name", "0 0 1-31/2 * 1", "0 10 * * * *", "@every 6m", "0 9 * * MON")
 
 		r.sql("UPDATE bose_schedule SET rule = '0 0 */2 * 1' WHERE name = 'a'")
-		r.ok(Init(t.Context(), cfg))
+		r.ok(store.Init(t.Context(), cfg))
 		r.shows("SELECT rule FROM bose_schedule WHERE name = 'a'", "0 0 */2 * 1")
 	})
 }

@@ -1,7 +1,6 @@
-package store
+package store_test
 
 import (
-	"context"
 	"database/sql"
 	"os"
 	"path/filepath"
@@ -12,7 +11,9 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/dialect"
+	"github.com/bose-workflow/bose/internal/testkit"
 	schema "github.com/bose-workflow/bose/sql"
 )
 
@@ -27,21 +28,10 @@ var trial = schema.Migration{
 	"UPDATE trial SET n = n * 3",
 }
 
-// upgrade opens the store as a program would that has one more migration.
-func (r *rig) upgrade(ctx context.Context, cfg *config.Config, next schema.Migration) error {
-	s := &Store{cfg: cfg, dialect: r.dialect}
-	var err error
-	if s.pools, err = s.dialect.connect(cfg); err != nil {
-		return err
-	}
-	defer func() { r.ok(s.pools.close()) }()
-	return s.prepare(ctx, append(schema.Migrations(s.dialect.name), next), false)
-}
-
 func (r *rig) undoTrial() {
 	r.sql("DROP TABLE trial")
 	r.sql("DELETE FROM bose_meta WHERE name = 'migration'")
-	r.sql("UPDATE bose_meta SET value = ? WHERE name = 'schema'", len(schema.Migrations(r.dialect.name)))
+	r.sql("UPDATE bose_meta SET value = ? WHERE name = 'schema'", len(schema.Migrations(r.Dialect.Name)))
 }
 
 func failsWith(t *testing.T, err error, want string) {
@@ -56,18 +46,18 @@ func TestAMigrationGoesOnFromWhereItWasInterrupted(t *testing.T) {
 		for stop, statement := range trial {
 			broken := slices.Clone(trial)
 			broken[stop] = "UPDATE nowhere SET n = 1"
-			failsWith(t, r.upgrade(t.Context(), r.cfg, broken), "cannot bring the schema")
-			old, err := Open(t.Context(), r.cfg, Options{})
-			if r.dialect.remote {
+			failsWith(t, store.Upgrade(t.Context(), r.Config, broken), "cannot bring the schema")
+			old, err := store.Open(t.Context(), r.Config, store.Options{})
+			if r.onServer() {
 				failsWith(t, err, "use a newer bose")
-				if changesSchema(statement) { // as if it had died between the statement and the record of it
-					r.ok(r.read(t.Context(), func(q *query) { q.exec(statement) }))
+				if store.ChangesSchema(statement) { // as if it had died between the statement and the record of it
+					r.ok(r.Read(t.Context(), func(q *store.Query) { q.Exec(statement) }))
 				}
 			} else { // nothing of it has happened
 				r.ok(err)
 				r.ok(old.Close())
 			}
-			r.ok(r.upgrade(t.Context(), r.cfg, trial))
+			r.ok(store.Upgrade(t.Context(), r.Config, trial))
 			r.shows("SELECT * FROM trial", "1|15|5")
 			r.undoTrial()
 		}
@@ -79,7 +69,7 @@ func TestAMigrationWhoseCommitsAreCutRunsOnce(t *testing.T) {
 	r, proxy := proxiedRig(t)
 	for _, moment := range moments {
 		cutCommit(t, proxy, moment)
-		r.ok(r.upgrade(t.Context(), r.cfg, trial))
+		r.ok(store.Upgrade(t.Context(), r.Config, trial))
 		r.shows("SELECT * FROM trial", "1|15|5")
 		r.undoTrial()
 	}
@@ -104,12 +94,12 @@ func fromEachHost(t *testing.T, cfg *config.Config, work func(*config.Config) er
 
 func TestSeveralHostsMayMigrateAtOnce(t *testing.T) {
 	t.Parallel()
-	testdb.Each(t, func(t *testing.T, db config.DB) {
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		cfg := config.New(t.TempDir(), db)
-		fromEachHost(t, cfg, func(own *config.Config) error { return Init(t.Context(), own) })
+		fromEachHost(t, cfg, func(own *config.Config) error { return store.Init(t.Context(), own) })
 		r := newRig(t, cfg)
 		for range 3 {
-			fromEachHost(t, cfg, func(own *config.Config) error { return r.upgrade(t.Context(), own, trial) })
+			fromEachHost(t, cfg, func(own *config.Config) error { return store.Upgrade(t.Context(), own, trial) })
 			r.shows("SELECT * FROM trial", "1|15|5")
 			r.undoTrial()
 		}
@@ -118,28 +108,28 @@ func TestSeveralHostsMayMigrateAtOnce(t *testing.T) {
 
 func TestANewerStoreIsRefusedUntouched(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
-		r.ok(r.upgrade(t.Context(), r.cfg, schema.Migration{"DROP TABLE bose_token", "DELETE FROM bose_meta WHERE name = 'snapshots'"}))
+		r.ok(store.Upgrade(t.Context(), r.Config, schema.Migration{"DROP TABLE bose_token", "DELETE FROM bose_meta WHERE name = 'snapshots'"}))
 		shape, facts := r.shape(), r.texts("SELECT value FROM bose_meta ORDER BY name")
-		_, err := Open(t.Context(), r.cfg, Options{})
+		_, err := store.Open(t.Context(), r.Config, store.Options{})
 		failsWith(t, err, "use a newer bose")
-		failsWith(t, Init(t.Context(), r.cfg), "use a newer bose")
+		failsWith(t, store.Init(t.Context(), r.Config), "use a newer bose")
 		equal(t, "the schema", r.shape(), shape)
 		r.shows("SELECT value FROM bose_meta ORDER BY name", facts...)
 
 		r.sql("UPDATE bose_meta SET value = '2.1' WHERE name = 'schema'")
-		failsWith(t, Init(t.Context(), r.cfg), `has "2.1" as schema`)
+		failsWith(t, store.Init(t.Context(), r.Config), `has "2.1" as schema`)
 	})
 }
 
 func (r *rig) texts(statement string) (values []string) {
 	r.t.Helper()
-	r.ok(r.read(r.t.Context(), func(q *query) { values = column[string](q, statement) }))
+	r.ok(r.Read(r.t.Context(), func(q *store.Query) { values = store.Column[string](q, statement) }))
 	return values
 }
 
 // shape lists the store's columns and indexes, each after its table's name.
 func (r *rig) shape() []string {
-	if r.dialect.remote {
+	if r.onServer() {
 		return r.texts("SELECT CONCAT_WS(' ', table_name, column_name, column_type, is_nullable, column_default, collation_name)" +
 			" FROM information_schema.columns WHERE table_schema = DATABASE()" +
 			" UNION ALL SELECT CONCAT_WS(' ', table_name, 'index', index_name, seq_in_index, column_name, non_unique)" +
@@ -149,15 +139,33 @@ func (r *rig) shape() []string {
 		" UNION ALL SELECT concat_ws(' ', i.tbl_name, 'index', i.name, c.seqno, c.name) FROM sqlite_schema i, pragma_index_info(i.name) c WHERE i.type = 'index' ORDER BY 1")
 }
 
+func TestTheListOfTablesIsWhatTheMigrationsMake(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		var made, listed []string
+		for _, line := range r.shape() {
+			words := strings.Fields(strings.ToLower(line))
+			if strings.HasPrefix(words[0], "bose_") && words[1] != "index" {
+				made = append(made, words[0]+" "+words[1])
+			}
+		}
+		for _, table := range r.Dialect.Tables {
+			for column := range strings.SplitSeq(strings.ToLower(table.Columns), ", ") {
+				listed = append(listed, table.Name+" "+column)
+			}
+		}
+		equal(t, "the columns in sql/tables.go", slices.Sorted(slices.Values(listed)), slices.Sorted(slices.Values(made)))
+	})
+}
+
 // The files in testdata/stores are stores as each released schema version left them, and never change.
 func TestStoredStoresOpenAndGoOn(t *testing.T) {
 	eachStore(t, func(t *testing.T, fresh *rig) {
-		files, _ := filepath.Glob("testdata/stores/*." + fresh.dialect.name + ".sql")
-		if earlier := len(schema.Migrations(fresh.dialect.name)) - 1; len(files) < earlier {
+		files, _ := filepath.Glob("testdata/stores/*." + fresh.Dialect.Name + ".sql")
+		if earlier := len(schema.Migrations(fresh.Dialect.Name)) - 1; len(files) < earlier {
 			t.Fatalf("%d versions are stored, and there are %d before the newest", len(files), earlier)
 		}
 		for _, file := range files {
-			r := newRig(t, config.New(t.TempDir(), loadStore(t, fresh.dialect, file)))
+			r := newRig(t, config.New(t.TempDir(), loadStore(t, fresh.Dialect, file)))
 			equal(t, "the schema of "+file+" after its migrations", r.shape(), fresh.shape())
 			c := r.due("注文 1")[0]
 			equal(t, "the snapshot", string(c.Process.Snapshot), "state\x00\xff")
@@ -169,18 +177,18 @@ func TestStoredStoresOpenAndGoOn(t *testing.T) {
 	})
 }
 
-func loadStore(t *testing.T, d *dialect, file string) config.DB {
+func loadStore(t *testing.T, d *dialect.Dialect, file string) config.DB {
 	text, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var db config.DB
 	var pool *sql.DB
-	if d.remote {
-		db = testdb.MySQL(t)
-		pool = testdb.Open(t, db)
+	if !d.OneWriter {
+		db = testkit.MySQL(t)
+		pool = testkit.Connect(t, db)
 	} else {
-		db = testdb.SQLite(t)
+		db = testkit.SQLite(t)
 		pool, _ = sql.Open("sqlite3", db.Path) // Exec reports any fault
 		defer pool.Close()
 	}

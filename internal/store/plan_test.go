@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"context"
@@ -10,31 +10,32 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-sql-driver/mysql"
-	"github.com/mattn/go-sqlite3"
-
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/outbox"
+	"github.com/bose-workflow/bose/internal/store/purge"
+	"github.com/bose-workflow/bose/internal/store/schedules"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // bloat adds n processes that have ended, and n that sleep for a year.
 func (r *rig) bloat(n int) {
-	now := timeArg(r.tick())
-	r.ok(r.write(r.t.Context(), func(t *tx) {
+	now := r.tick()
+	r.ok(r.Write(r.t.Context(), func(t *store.Tx) {
 		var rows []any
 		for i := range 2 * n {
-			rows = append(rows, fmt.Sprint("old", i), "order.spl", 1, []string{"done", "sleeping"}[i%2], 1, now, now)
+			rows = append(rows, fmt.Sprint("old", i), "old.spl", 1, []string{"done", "sleeping"}[i%2], 1, now, now)
 		}
-		t.insertRows("INSERT INTO bose_process (process_id, script, version, status, turn, created_at, updated_at)", 7, rows, "")
-		t.exec("INSERT INTO bose_event (ACTIVATE_FG, due_at, process_key, kind, wait_id) SELECT 'R', ?, process_key, 'timer', 1 FROM bose_process WHERE status = 'sleeping'", r.tick().AddDate(1, 0, 0))
-		t.exec("INSERT INTO bose_log (process_key, turn, part, entries) SELECT process_key, 1, 0, x'01' FROM bose_process")
-		t.exec("INSERT INTO bose_key (scope, script, trigger_key, process_key, event_id) SELECT 0, script, process_id, process_key, 0 FROM bose_process")
-		t.exec("INSERT INTO bose_reply (process_key, event_id) SELECT process_key, 0 FROM bose_process")
-		t.exec("INSERT INTO bose_watch (process_key, wait_id, target_key) SELECT process_key, 3, process_key FROM bose_process")
-		t.exec("INSERT INTO bose_grant (lock_id, slots, process_key, process_id, subprocess_id, taken_at) SELECT process_id, 1, process_key, process_id, 'main', created_at FROM bose_process")
-		t.exec("INSERT INTO bose_command (process_key, wait_id, state, due_at, kind, process_id, subprocess_id, idempotency_key, spec)" +
+		t.InsertRows("INSERT INTO bose_process (process_id, script, version, status, turn, created_at, updated_at)", 7, rows, "")
+		t.Exec("INSERT INTO bose_event (ACTIVATE_FG, due_at, process_key, kind, wait_id) SELECT 'R', ?, process_key, 'timer', 1 FROM bose_process WHERE status = 'sleeping'", r.tick().AddDate(1, 0, 0))
+		t.Exec("INSERT INTO bose_log (process_key, turn, part, entries) SELECT process_key, 1, 0, x'01' FROM bose_process")
+		t.Exec("INSERT INTO bose_key (scope, script, trigger_key, process_key, event_id) SELECT 0, script, process_id, process_key, 0 FROM bose_process")
+		t.Exec("INSERT INTO bose_reply (process_key, event_id) SELECT process_key, 0 FROM bose_process")
+		t.Exec("INSERT INTO bose_watch (process_key, wait_id, target_key) SELECT process_key, 3, process_key FROM bose_process")
+		t.Exec("INSERT INTO bose_grant (lock_id, slots, process_key, process_id, subprocess_id, taken_at) SELECT process_id, 1, process_key, process_id, 'main', created_at FROM bose_process")
+		t.Exec("INSERT INTO bose_command (process_key, wait_id, state, due_at, kind, process_id, subprocess_id, idempotency_key, spec)" +
 			" SELECT process_key, 2, 'D', created_at, 'call', process_id, 'main', '', '{}' FROM bose_process")
-		t.exec("INSERT INTO bose_task (task_id, state, process_key, wait_id, process_id, subprocess_id, assignee, created_at, title, form)" +
+		t.Exec("INSERT INTO bose_task (task_id, state, process_key, wait_id, process_id, subprocess_id, assignee, created_at, title, form)" +
 			" SELECT process_id, 'answered', process_key, 4, process_id, 'main', '', created_at, '', '{}' FROM bose_process")
 	}))
 }
@@ -42,16 +43,15 @@ func (r *rig) bloat(n int) {
 // A recorder is a database driver that notes each statement, with its last arguments.
 type recorder struct {
 	driver.Conn
-	open func(context.Context) (driver.Conn, error)
 	seen map[string][]any
 }
 
 func (c recorder) Driver() driver.Driver { return nil }
 
-func (c recorder) Connect(ctx context.Context) (_ driver.Conn, err error) {
-	c.Conn, err = c.open(ctx)
-	return c, err
-}
+func (c recorder) Connect(context.Context) (driver.Conn, error) { return c, nil }
+
+// Close leaves the connection to the pool that lent it.
+func (c recorder) Close() error { return nil }
 
 func (c recorder) note(statement string, args []driver.NamedValue) {
 	c.seen[statement] = nil
@@ -72,21 +72,22 @@ func (c recorder) QueryContext(ctx context.Context, statement string, args []dri
 
 // record gives the statements that work runs.
 func (r *rig) record(work func()) map[string][]any {
-	c := recorder{seen: map[string][]any{}, open: func(context.Context) (driver.Conn, error) { return new(sqlite3.SQLiteDriver).Open(r.cfg.DB.Path) }}
-	if r.dialect.remote {
-		settings, err := r.cfg.DB.MySQL()
-		r.ok(err)
-		settings.InterpolateParams, settings.ClientFoundRows = true, true
-		connector, err := mysql.NewConnector(settings)
-		r.ok(err)
-		c.open = (&sessionConnector{Connector: connector, setup: sessionSetup(r.cfg)}).Connect
-	}
-	// Only the methods of a connector: the pool would call Close too.
-	pool, usual := sql.OpenDB(struct{ driver.Connector }{c}), r.pools
-	pool.SetMaxOpenConns(1)
-	r.pools.read, r.pools.write = pool, pool
-	defer func() { r.pools = usual; pool.Close() }()
-	work()
+	c := recorder{seen: map[string][]any{}}
+	// It lends out the connection of the store's own pool, which has the store's settings.
+	usual := *r.Pools()
+	conn, err := usual.Write.Conn(r.t.Context())
+	r.ok(err)
+	defer conn.Close()
+	r.ok(conn.Raw(func(raw any) error {
+		c.Conn = raw.(driver.Conn)
+		// Only the methods of a connector: the pool would call Close too.
+		pool := sql.OpenDB(struct{ driver.Connector }{c})
+		pool.SetMaxOpenConns(1)
+		r.Pools().Read, r.Pools().Write = pool, pool
+		defer func() { *r.Pools() = usual; pool.Close() }()
+		work()
+		return nil
+	}))
 	return c.seen
 }
 
@@ -96,21 +97,22 @@ var (
 	hasPlan      = regexp.MustCompile(`(?s)^(SELECT|UPDATE|DELETE|INSERT .* SELECT) `)
 )
 
+// findsEnded starts the statement by which a purge walks all ended processes, as it must.
+const findsEnded = "SELECT p.process_key, p.turn FROM"
+
 // scans gives the steps of a statement's plan that read a whole table, or much of an index.
 func (r *rig) scans(statement string, args []any) (found []string) {
 	explain := "EXPLAIN QUERY PLAN "
-	if r.dialect.remote {
+	if r.onServer() {
 		explain = "EXPLAIN FORMAT=TRADITIONAL "
 	}
-	r.ok(r.read(r.t.Context(), func(q *query) {
-		for row := range q.rows(explain+statement, args...) {
-			names, _ := row.rows.Columns()
-			targets, step := make([]any, len(names)), map[string]*string{}
+	r.ok(r.Read(r.t.Context(), func(q *store.Query) {
+		for row := range q.Rows(explain+statement, args...) {
+			names, values := row.Texts()
+			step := map[string]*string{}
 			for i, name := range names {
-				step[name] = new(string)
-				targets[i] = step[name]
+				step[name] = &values[i]
 			}
-			row.scan(targets...)
 			if detail := step["detail"]; detail != nil {
 				if strings.HasPrefix(*detail, "SCAN") && !harmlessScan.MatchString(*detail) {
 					found = append(found, *detail)
@@ -120,9 +122,9 @@ func (r *rig) scans(statement string, args []any) (found []string) {
 			}
 		}
 		// For a forced index MySQL may give the average key's rows, and not this key's. A query can be asked itself.
-		if len(found) > 0 && r.dialect.remote && testdb.Kind() == testdb.OracleMySQL && strings.HasPrefix(statement, "SELECT") {
+		if len(found) > 0 && !r.Dialect.OneWriter && testkit.ServerKind() == testkit.OracleMySQL && strings.HasPrefix(statement, "SELECT") {
 			before := rowsRead(q)
-			q.exec(statement, args...)
+			q.Exec(statement, args...)
 			if rowsRead(q)-before < 100 {
 				found = nil
 			}
@@ -132,11 +134,11 @@ func (r *rig) scans(statement string, args []any) (found []string) {
 }
 
 // rowsRead gives how many rows the server's session has stepped over so far.
-func rowsRead(q *query) (total int) {
-	for row := range q.rows("SHOW SESSION STATUS WHERE Variable_name IN ('Handler_read_next', 'Handler_read_prev', 'Handler_read_rnd_next')") {
+func rowsRead(q *store.Query) (total int) {
+	for row := range q.Rows("SHOW SESSION STATUS WHERE Variable_name IN ('Handler_read_next', 'Handler_read_prev', 'Handler_read_rnd_next')") {
 		var name string
 		var n int
-		row.scan(&name, &n)
+		row.Scan(&name, &n)
 		total += n
 	}
 	return total
@@ -145,9 +147,9 @@ func rowsRead(q *query) (total int) {
 func TestNoStatementOfAProcessLifeScansABloatedStore(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		r.bloat(1000)
-		if r.dialect.remote {
-			r.ok(r.read(t.Context(), func(q *query) {
-				q.exec("ANALYZE TABLE bose_process, bose_event, bose_grant, " + strings.Join(purgedTables, ", "))
+		if r.onServer() {
+			r.ok(r.Read(t.Context(), func(q *store.Query) {
+				q.Exec("ANALYZE TABLE bose_process, bose_event, bose_grant, " + strings.Join(purge.Tables, ", "))
 			}))
 		}
 		if len(r.scans("SELECT 1 FROM bose_process WHERE owner = 7", nil)) == 0 {
@@ -156,7 +158,7 @@ func TestNoStatementOfAProcessLifeScansABloatedStore(t *testing.T) {
 		statements := r.record(r.wholeLife)
 		checked := 0
 		for statement, args := range statements {
-			if !hasPlan.MatchString(statement) {
+			if !hasPlan.MatchString(statement) || strings.HasPrefix(statement, findsEnded) {
 				continue
 			}
 			checked++
@@ -175,7 +177,7 @@ func (r *rig) wholeLife() {
 	ctx := r.t.Context()
 	start := starting("p", "door")
 	start.Key = "once"
-	first := r.send(start)
+	r.send(start)
 	r.turn("p", model.Outcome{})
 	r.sql("INSERT INTO bose_event (kind, process_id, script, lock_id) VALUES ('start', 'next', 'order.spl', 'door')")
 	r.due()
@@ -185,21 +187,23 @@ func (r *rig) wholeLife() {
 		Tasks:    []model.Task{{ID: "t", Wait: 3, Subprocess: "main", Title: "Approve"}},
 		Watches:  []model.Watch{{Wait: 4, Process: "next"}},
 	})
-	due, err := r.DueCommands(ctx, 0, true, 10)
+	due, err := outbox.Due(ctx, r.Store, 0, true, 10)
 	r.ok(err)
-	launches, err := r.TakeCommands(ctx, due)
+	launches, err := outbox.Take(ctx, r.Store, due)
 	r.ok(err)
-	_, err = r.Heartbeat(ctx, []model.Token{launches[0].Token})
+	_, err = outbox.Heartbeat(ctx, r.Store, []model.Token{launches[0].Token})
 	r.ok(err)
-	r.ok(r.EndLaunch(ctx, launches[0].Token, Ending{Note: "exit 0"}))
+	r.ok(outbox.EndLaunch(ctx, r.Store, launches[0].Token, outbox.Ending{Note: "exit 0"}))
 	r.poke("p", model.Outcome{Status: model.Done, Unlocks: []model.Unlock{{Lock: "door"}}, Withdrawn: []model.Withdraw{
 		{Wait: 1, Has: model.HasTrigger}, {Wait: 2, Has: model.HasCommand}, {Wait: 3, Has: model.HasTask}, {Wait: 4, Has: model.HasWatch},
 	}})
 	r.turn("next", model.Outcome{Status: model.Cancelled})
-	_, _, err = r.DueSchedules(ctx, false)
+	_, _, err = schedules.Due(ctx, r.Store, false)
 	r.ok(err)
 	_, err = r.session.Idle(ctx)
 	r.ok(err)
 	r.ok(r.session.Renew(ctx))
-	r.ok(r.write(ctx, func(t *tx) { t.purge(Purge{Before: r.tick()}, model.Done, []model.ProcessKey{first.Key}) }))
+	removed, err := purge.Run(ctx, r.Store, purge.Filter{Before: r.tick(), Script: "order.spl"}, func(int) {})
+	r.ok(err)
+	equal(r.t, "the processes purged", removed, 2)
 }

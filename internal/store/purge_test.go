@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"context"
@@ -9,14 +9,19 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store/outbox"
+	"github.com/bose-workflow/bose/internal/store/purge"
 )
+
+// One commit of a purge removes this many processes, and the logs of this many turns.
+const purgeProcesses, purgeTurns = 250, 2000
 
 func (r *rig) purgeAll(want int) {
 	r.t.Helper()
-	p := Purge{Before: r.tick()}
-	counted, err := r.Purgeable(r.t.Context(), p)
+	p := purge.Filter{Before: r.tick()}
+	counted, err := purge.Count(r.t.Context(), r.Store, p)
 	r.ok(err)
-	removed, err := r.Purge(r.t.Context(), p, func(int) {})
+	removed, err := purge.Run(r.t.Context(), r.Store, p, func(int) {})
 	r.ok(err)
 	equal(r.t, "the processes counted and removed", []int{counted, removed}, []int{want, want})
 }
@@ -29,7 +34,7 @@ func TestPurgeKnowsEveryTableOfAProcess(t *testing.T) {
 				tables = append(tables, words[0])
 			}
 		}
-		known := append([]string{"bose_process", "bose_event", "bose_grant"}, purgedTables...)
+		known := append([]string{"bose_process", "bose_event", "bose_grant"}, purge.Tables...)
 		equal(t, "the tables with a process_key", slices.Sorted(slices.Values(tables)), slices.Sorted(slices.Values(known)))
 	})
 }
@@ -45,17 +50,17 @@ func TestPurgeWaitsForCommandsAndLeavesOnlyTheLock(t *testing.T) {
 			Commands: []model.Command{{Kind: model.Call, Wait: 1, Subprocess: "main", Key: "k"}},
 			Tasks:    []model.Task{{ID: "t", Wait: 2, Subprocess: "main", Title: "Approve"}},
 			Watches:  []model.Watch{{Wait: 3, Process: "other"}},
-			Replies:  []model.Reply{{Event: receipt.Event}},
+			Replies:  []model.Reply{{Event: receipt.Trigger}},
 		})
 		r.purgeAll(0)
-		due, err := r.DueCommands(t.Context(), 0, false, 10)
+		due, err := outbox.Due(t.Context(), r.Store, 0, false, 10)
 		r.ok(err)
-		launches, err := r.TakeCommands(t.Context(), due)
+		launches, err := outbox.Take(t.Context(), r.Store, due)
 		r.ok(err)
 		r.purgeAll(0)
-		r.ok(r.EndLaunch(t.Context(), launches[0].Token, Ending{}))
+		r.ok(outbox.EndLaunch(t.Context(), r.Store, launches[0].Token, outbox.Ending{}))
 		r.purgeAll(1)
-		for _, table := range append([]string{"bose_process", "bose_event"}, purgedTables...) {
+		for _, table := range append([]string{"bose_process", "bose_event"}, purge.Tables...) {
 			r.shows(fmt.Sprint("SELECT COUNT(*) FROM ", table, " WHERE process_key = ", receipt.Key), "0")
 		}
 		r.holders("gate|p")
@@ -83,10 +88,8 @@ func TestPurgeCutsALongLogDownInSeveralCommits(t *testing.T) {
 		for i := range 3 {
 			r.sql("INSERT INTO bose_log (process_key, turn, part, entries) VALUES (?, ?, 0, x'01')", key, i*purgeTurns+10)
 		}
-		_, err := r.nextToPurge(t.Context(), Purge{Before: r.tick()}, model.Done, 0)
-		r.ok(err)
-		r.shows("SELECT turn FROM bose_log", fmt.Sprint(2*purgeTurns+10))
-		r.purgeAll(1)
+		cut := r.record(func() { r.purgeAll(1) })["DELETE FROM bose_log WHERE process_key = ? AND turn < ?"]
+		equal(t, "the last cut before the process goes", cut, []any{int64(key), int64(2 * purgeTurns)})
 		r.shows("SELECT turn FROM bose_log")
 	})
 }
@@ -96,7 +99,7 @@ func TestAnInterruptedPurgeGoesOn(t *testing.T) {
 		r.bloat(2 * purgeProcesses)
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		removed, err := r.Purge(ctx, Purge{Before: r.tick()}, func(int) { stop() })
+		removed, err := purge.Run(ctx, r.Store, purge.Filter{Before: r.tick()}, func(int) { stop() })
 		if removed != purgeProcesses || err == nil {
 			t.Fatalf("it removed %d, with %v", removed, err)
 		}

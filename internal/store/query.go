@@ -4,105 +4,105 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/bose-workflow/bose/internal/store/dialect"
 )
 
-// A query runs statements on one connection. The first error sticks: later
+// A Query runs statements on one connection. The first error sticks: later
 // statements do nothing and find no rows, and read or write reports it.
 //
 // Beyond what database/sql takes, an argument may be a time.Time (the zero time
-// is NULL), a rawText, or one list made by ints or texts, for "IN (?)".
-type query struct {
-	store *Store
+// is NULL), or a list made by Ints or Texts, for "IN (?)". Package dialect has the SQL's notation.
+type Query struct {
+	Store *Store
 	ctx   context.Context
-	conn  *sql.Conn
-	err   error
+	Conn  *sql.Conn
+	Err   error
 
 	dbTime  time.Time // the database's clock, once it has been read
 	dueTime time.Time
-	hasNew  *bool
+	hasNew  *bool // whether there were rows to admit, once that has been asked
 }
 
-// fail makes err the query's error, unless it has one.
-func (q *query) fail(err error) {
-	if q.err == nil {
-		q.err = err
+// Fail makes err the query's error, unless it has one.
+func (q *Query) Fail(err error) {
+	if q.Err == nil {
+		q.Err = err
 	}
 }
 
-// exec runs a statement and counts the rows that it matched.
-func (q *query) exec(statement string, args ...any) int {
+// Exec runs a statement and counts the rows that it matched.
+func (q *Query) Exec(statement string, args ...any) int {
 	result := q.run(statement, args)
 	if result == nil {
 		return 0
 	}
 	n, err := result.RowsAffected()
-	q.fail(err)
+	q.Fail(err)
 	return int(n)
 }
 
-// insert runs an INSERT and gives the key of its row.
-func (q *query) insert(statement string, args ...any) int64 {
+// Insert runs an INSERT of one row, and gives the key that the database chose for it.
+func (q *Query) Insert(statement string, args ...any) int64 {
 	result := q.run(statement, args)
 	if result == nil {
 		return 0
 	}
 	key, err := result.LastInsertId()
-	q.fail(err)
+	q.Fail(err)
 	return key
 }
 
-func (q *query) run(statement string, args []any) sql.Result {
-	if q.err != nil {
+func (q *Query) run(statement string, args []any) sql.Result {
+	if q.Err != nil {
 		return nil
 	}
 	statement, args, ok := q.bind(statement, args)
 	if !ok {
 		return nil
 	}
-	result, err := q.conn.ExecContext(q.ctx, statement, args...)
-	q.fail(err)
+	result, err := q.Conn.ExecContext(q.ctx, statement, args...)
+	q.Fail(err)
 	return result
 }
 
-// A row is the current row of a result.
-type row struct {
-	q    *query
+// A Row is the current row of a result.
+type Row struct {
+	q    *Query
 	rows *sql.Rows
 }
 
-// rows runs a SELECT. No other statement may run until the loop over it has ended.
-func (q *query) rows(statement string, args ...any) iter.Seq[row] {
-	return func(yield func(row) bool) {
-		if q.err != nil {
+// Rows runs a SELECT. No other statement may run until the loop over it has ended.
+func (q *Query) Rows(statement string, args ...any) iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		if q.Err != nil {
 			return
 		}
 		statement, args, ok := q.bind(statement, args)
 		if !ok {
 			return
 		}
-		rows, err := q.conn.QueryContext(q.ctx, statement, args...)
+		rows, err := q.Conn.QueryContext(q.ctx, statement, args...)
 		if err != nil {
-			q.fail(err)
+			q.Fail(err)
 			return
 		}
-		defer func() { q.fail(rows.Close()) }()
-		for q.err == nil && rows.Next() {
-			if !yield(row{q, rows}) {
+		defer func() { q.Fail(rows.Close()) }()
+		for q.Err == nil && rows.Next() {
+			if !yield(Row{q, rows}) {
 				return
 			}
 		}
-		q.fail(rows.Err())
+		q.Fail(rows.Err())
 	}
 }
 
-// scan reads the row. NULL gives the empty string and the zero time.
-func (r row) scan(into ...any) {
+// Scan reads the row. NULL gives the empty string and the zero time.
+func (r Row) Scan(into ...any) {
 	for i, target := range into {
 		switch target := target.(type) {
 		case *string:
@@ -113,196 +113,118 @@ func (r row) scan(into ...any) {
 			into[i] = (*intColumn)(target)
 		}
 	}
-	r.q.fail(r.rows.Scan(into...))
+	r.q.Fail(r.rows.Scan(into...))
 }
 
-// first runs a SELECT for its first row; scan then says whether there was one.
-func (q *query) first(statement string, args ...any) firstRow {
-	return firstRow{q.rows(statement, args...)}
+// Exists says whether a SELECT gives a row.
+func (q *Query) Exists(statement string, args ...any) bool {
+	return q.First(statement, args...).Scan(new(any))
 }
 
-type firstRow struct{ rows iter.Seq[row] }
+// First runs a SELECT for its first row; scan then says whether there was one.
+func (q *Query) First(statement string, args ...any) FirstRow {
+	return FirstRow{q.Rows(statement, args...)}
+}
 
-func (f firstRow) scan(into ...any) bool {
+// A FirstRow is a SELECT that has yet to run.
+type FirstRow struct{ rows iter.Seq[Row] }
+
+// Scan reads the first row, and says whether there was one.
+func (f FirstRow) Scan(into ...any) bool {
 	for r := range f.rows {
-		r.scan(into...)
-		return r.q.err == nil
+		r.Scan(into...)
+		return r.q.Err == nil
 	}
 	return false
 }
 
-// column runs a SELECT of one column.
-func column[T any](q *query, statement string, args ...any) (values []T) {
-	for r := range q.rows(statement, args...) {
+// Column runs a SELECT of one column.
+func Column[T any](q *Query, statement string, args ...any) (values []T) {
+	for r := range q.Rows(statement, args...) {
 		var value T
-		r.scan(&value)
+		r.Scan(&value)
 		values = append(values, value)
 	}
 	return values
 }
 
-// A list is the argument for "IN (?)". A statement with an empty one is not run.
-type list struct {
-	ints  []int64
-	texts []string
-}
-
-func ints[T ~int64](values []T) list {
-	l := list{ints: make([]int64, len(values))}
+// Ints is the argument for "IN (?)". A statement with an empty list is not run.
+func Ints[T ~int64](values []T) dialect.List {
+	l := dialect.List{Ints: make([]int64, len(values))}
 	for i, v := range values {
-		l.ints[i] = int64(v)
+		l.Ints[i] = int64(v)
 	}
 	return l
 }
 
-func texts(values []string) list { return list{texts: values} }
+// Texts is Ints for texts.
+func Texts(values []string) dialect.List { return dialect.List{Texts: values} }
 
-// rawText is text that may hold any byte. The empty text is NULL.
-type rawText string
+// RawText stores text that may hold any byte. The empty text is NULL.
+func (q *Query) RawText(text string) any {
+	if text == "" {
+		return nil
+	}
+	return q.Store.Dialect.Bytes(text)
+}
 
-// orNull stores text that people read: the empty text is NULL, and stray bytes are replaced.
-func orNull(text string) any {
+// OrNull stores text that people read: the empty text is NULL, and stray bytes are replaced.
+func OrNull(text string) any {
 	if text == "" {
 		return nil
 	}
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
-// bind turns our own kinds of argument into the driver's, in place.
-func (q *query) bind(statement string, args []any) (string, []any, bool) {
-	if !q.store.dialect.remote {
-		// SQLite plans with the value of a bare LIMIT ?, and so compiles the statement again each time it runs.
-		statement = strings.ReplaceAll(statement, "LIMIT ?", "LIMIT ? + 0")
-	}
-	listAt := -1
+// bind turns a statement and its arguments into the database's own. It reports false if a list is empty.
+func (q *Query) bind(statement string, args []any) (string, []any, bool) {
+	d, listAt := q.Store.Dialect, -1
 	for i, arg := range args {
 		switch arg := arg.(type) {
 		case time.Time:
-			args[i] = timeArg(arg)
-		case rawText:
-			switch {
-			case arg == "":
-				args[i] = nil
-			case q.store.dialect.remote: // MySQL checks text against its character set
-				args[i] = []byte(arg)
-			default:
-				args[i] = string(arg)
-			}
-		case list:
+			args[i] = q.Time(arg)
+		case dialect.List:
 			listAt = i
 		}
 	}
-	if listAt < 0 {
-		return statement, args, true
+	if listAt >= 0 {
+		list := args[listAt].(dialect.List)
+		if len(list.Ints)+len(list.Texts) == 0 {
+			return "", nil, false
+		}
+		in, members := d.List(list)
+		statement, args = strings.Replace(statement, "IN (?)", in, 1), slices.Concat(args[:listAt], members, args[listAt+1:])
 	}
-	l := args[listAt].(list)
-	if len(l.ints)+len(l.texts) == 0 {
-		return "", nil, false
-	}
-	members, memberArgs := l.sql(q.store.dialect)
-	return strings.Replace(statement, "IN (?)", "IN ("+members+")", 1), slices.Concat(args[:listAt], memberArgs, args[listAt+1:]), true
+	return d.Rewrite(statement), args, true
 }
 
-// sql writes the list for MySQL in full, and for SQLite as one argument, so that
-// a single prepared statement serves lists of every length.
-func (l list) sql(d *dialect) (string, []any) {
-	const each = "SELECT value FROM json_each(?)"
-	if len(l.texts) == 0 {
-		var digits []byte
-		for _, n := range l.ints {
-			digits = append(strconv.AppendInt(digits, n, 10), ',')
-		}
-		members := string(digits[:len(digits)-1])
-		if d.remote {
-			return members, nil
-		}
-		return each, []any{"[" + members + "]"}
-	}
-	if !d.remote {
-		array, _ := json.Marshal(l.texts) // strings always marshal
-		return each, []any{string(array)}
-	}
-	args := make([]any, len(l.texts))
-	for i, text := range l.texts {
-		args[i] = text
-	}
-	return placeholders(len(args)), args
-}
-
-func placeholders(n int) string { return strings.Repeat("?,", n-1) + "?" }
-
-// insertRows runs "head VALUES (...), (...) tail" over args, which holds rows of
+// InsertRows runs "head VALUES (...), (...) tail" over args, which holds rows of
 // width values each, in as few statements as the database takes well.
-func (q *query) insertRows(head string, width int, args []any, tail string) {
-	group := "(" + placeholders(width) + ")"
-	for len(args) > 0 && q.err == nil {
-		n := q.rowsInStatement(width, args)
+func (q *Query) InsertRows(head string, width int, args []any, tail string) {
+	group := "(" + dialect.Placeholders(width) + ")"
+	for len(args) > 0 && q.Err == nil {
+		n := q.Store.Dialect.Batch(width, args, q.Store.MaxValue)
 		q.run(head+" VALUES "+strings.Repeat(group+",", n-1)+group+tail, args[:n*width])
 		args = args[n*width:]
 	}
 }
 
-func (q *query) rowsInStatement(width int, args []any) int {
-	n := len(args) / width
-	if !q.store.dialect.remote { // few sizes, so that the prepared statements stay cached
-		for _, size := range [...]int{32, 8, 2} {
-			if n >= size {
-				return size
-			}
-		}
-		return 1
-	}
-	room := min(q.store.maxValue, 1<<20) / 2 // escaping may double a value
-	for i, arg := range args {
-		if room -= sizeOf(arg); room < 0 {
-			return max(1, i/width)
-		}
-	}
+// OrUpdate ends an INSERT so that a row whose key exists gets these columns instead.
+func (q *Query) OrUpdate(key string, columns ...string) string {
+	return q.Store.Dialect.OrUpdate(key, columns...)
+}
+
+// Count counts the rows of a table, whose name a WHERE may follow.
+func (q *Query) Count(from string, args ...any) (n int) {
+	q.First("SELECT COUNT(*) FROM "+from, args...).Scan(&n)
 	return n
 }
 
-func sizeOf(arg any) int {
-	const overhead = 16
-	switch arg := arg.(type) {
-	case string:
-		return overhead + len(arg)
-	case rawText:
-		return overhead + len(arg)
-	case []byte:
-		return overhead + len(arg)
+// Json writes one of our own records.
+func (t *Tx) Json(record any) string {
+	text, err := json.Marshal(record)
+	if err != nil {
+		t.Unfit(err)
 	}
-	return overhead
+	return string(text)
 }
-
-// orUpdate ends an INSERT so that a row whose key exists gets these columns instead.
-func (q *query) orUpdate(key string, columns ...string) string {
-	head, format := " ON CONFLICT ("+key+") DO UPDATE SET ", "%s = excluded.%[1]s"
-	if q.store.dialect.remote {
-		head, format = " ON DUPLICATE KEY UPDATE ", "%s = VALUES(%[1]s)"
-	}
-	assignments := make([]string, len(columns))
-	for i, name := range columns {
-		assignments[i] = fmt.Sprintf(format, name)
-	}
-	return head + strings.Join(assignments, ", ")
-}
-
-// index follows a table's name, and makes the statement use that index. Without
-// it a planner may scan, and on MySQL lock, far more rows than the statement needs.
-func (q *query) index(name string) string {
-	if q.store.dialect.remote {
-		return " FORCE INDEX (" + name + ")"
-	}
-	return " INDEXED BY " + name
-}
-
-// byKey is index for a table's integer primary key.
-func (q *query) byKey() string {
-	if q.store.dialect.remote {
-		return " FORCE INDEX (PRIMARY)"
-	}
-	return " NOT INDEXED"
-}
-
-// forUpdate ends a SELECT that must lock the rows that it reads.
-func (q *query) forUpdate() string { return q.store.dialect.forUpdate }

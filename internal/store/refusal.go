@@ -1,6 +1,7 @@
 package store
 
 import (
+	"crypto/sha256"
 	"fmt"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -38,16 +39,40 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.message }
 
-func refuse(reason Reason, subject, format string, args ...any) *Refusal {
+// Refuse makes a refusal.
+func Refuse(reason Reason, subject, format string, args ...any) *Refusal {
 	return &Refusal{Reason: reason, Subject: subject, message: fmt.Sprintf(format, args...)}
 }
 
-func unknownProcess(id string) *Refusal {
-	return refuse(UnknownProcess, id, "there is no process %q", id)
+// NoProcess refuses an id that no process has.
+func NoProcess(id string) *Refusal {
+	return Refuse(UnknownProcess, id, "there is no process %q", id)
 }
 
-func endedProcess(id string, status model.Status) *Refusal {
-	r := refuse(Ended, id, "process %q has ended (%s)", id, status)
+// ProcessEnded refuses a process that has ended.
+func ProcessEnded(id string, status model.Status) *Refusal {
+	r := Refuse(Ended, id, "process %q has ended (%s)", id, status)
 	r.Status = status
 	return r
+}
+
+// CheckSize refuses a part of a trigger that is too large.
+func (s *Store) CheckSize(what string, size int) *Refusal {
+	limit := min(s.Config.Limits.Trigger, s.MaxValue/2)
+	if size > limit {
+		return Refuse(TooLarge, what, "the %s has %d bytes, and the limit is %d: send less, or raise [limits] trigger", what, size, limit)
+	}
+	return nil
+}
+
+// RefuseChanged refuses an action on something that is no longer as its caller saw it.
+func RefuseChanged(what model.Change, subject, format string, args ...any) *Refusal {
+	r := Refuse(Changed, subject, format, args...)
+	r.Change = what
+	return r
+}
+
+// Digest gives a short text that changes whenever one of the values does.
+func Digest(values ...any) string {
+	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%#v", values)))
 }

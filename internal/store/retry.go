@@ -7,17 +7,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
-)
 
-// A fault is what an error of the database means for the one who got it.
-type fault int
-
-const (
-	unavailable fault = iota // away, full or read-only: it may work later
-	contended                // another transaction was in the way: try again
-	raced                    // a key that was free when we looked is taken: try again, and see it
-	rejected                 // the data does not fit: it will never work
-	malformed                // the statement does not fit the schema or the user's rights
+	"github.com/bose-workflow/bose/internal/store/dialect"
 )
 
 // How long a caller that does not wait for outages keeps trying.
@@ -32,18 +23,22 @@ var ErrRejected = errors.New("the database rejected the data")
 // An unfitError is data that we can tell will never work, without asking the database.
 type unfitError struct{ error }
 
-func classify(d *dialect, err error) fault {
+// Unfit makes err the query's error, as data that will never work.
+func (q *Query) Unfit(err error) { q.Fail(&unfitError{err}) }
+
+// Classify says what an error of a statement means.
+func (s *Store) Classify(err error) dialect.Fault {
 	if errors.As(err, new(*unfitError)) {
-		return rejected
+		return dialect.Rejected
 	}
-	return d.classify(err)
+	return s.Dialect.Classify(err)
 }
 
-// errStartOver makes a transaction run again at once.
-var errStartOver = errors.New("the transaction must start over")
+// ErrStartOver makes a transaction run again at once.
+var ErrStartOver = errors.New("the transaction must start over")
 
-// retry runs attempt until it succeeds, or until its fault says that it is no use.
-func (s *Store) retry(ctx context.Context, attempt func() error) error {
+// Retry runs attempt until it succeeds, or until its fault says that it is no use.
+func (s *Store) Retry(ctx context.Context, attempt func() error) error {
 	var began time.Time
 	for tries := 0; ; tries++ {
 		err := attempt()
@@ -52,20 +47,20 @@ func (s *Store) retry(ctx context.Context, attempt func() error) error {
 			s.outage.end(s.options.Outage, tries > 0)
 			return err
 		}
-		if errors.Is(err, errPutOff) {
+		if errors.Is(err, ErrPutOff) {
 			return err
 		}
-		if errors.Is(err, errStartOver) {
+		if errors.Is(err, ErrStartOver) {
 			continue
 		}
 		if errors.As(err, new(*unreadableError)) {
-			mended, mendErr := s.mendQueue(ctx)
+			mended, mendErr := s.MendQueue(ctx)
 			if mended && mendErr == nil {
 				continue
 			}
 		}
-		if s.pools.reconnect != nil && ctx.Err() == nil && classify(s.dialect, err) == unavailable {
-			s.pools.reconnect()
+		if s.pools.Reconnect != nil && ctx.Err() == nil && s.Classify(err) == dialect.Unavailable {
+			s.pools.Reconnect()
 		}
 		if began.IsZero() {
 			began = time.Now()
@@ -89,14 +84,15 @@ func (s *Store) retry(ctx context.Context, attempt func() error) error {
 // nextTry says whether to try again after err, and the longest pause before it.
 func (s *Store) nextTry(err error, tries int, spent time.Duration) (longest time.Duration, again bool) {
 	patient, inDoubt := s.options.Outage != nil, errors.Is(err, ErrInDoubt)
-	switch kind := classify(s.dialect, err); {
-	case kind == contended && !s.dialect.remote:
+	kind := s.Classify(err)
+	switch {
+	case kind == dialect.Contended && s.Dialect.OneWriter:
 		return lockPause(spent), patient || spent < contentionPatience
-	case kind == contended:
+	case kind == dialect.Contended:
 		return 20 * time.Millisecond, patient || spent < contentionPatience
-	case kind == raced:
+	case kind == dialect.Raced:
 		return 20 * time.Millisecond, spent < contentionPatience
-	case kind == rejected && !inDoubt:
+	case kind == dialect.Rejected && !inDoubt:
 		return 0, false
 	case tries == 0: // the server may only have closed a connection that we had kept
 		return time.Millisecond, true
@@ -130,13 +126,14 @@ func (s *Store) stopped(ctx context.Context, last error) error {
 }
 
 func (s *Store) explain(err error) error {
-	switch kind := classify(s.dialect, err); {
-	case kind == rejected || kind == raced:
+	kind := s.Classify(err)
+	switch {
+	case kind == dialect.Rejected || kind == dialect.Raced:
 		err = fmt.Errorf("%w: %w", ErrRejected, err)
-	case kind == contended && !s.dialect.remote:
+	case kind == dialect.Contended && s.Dialect.OneWriter:
 		err = fmt.Errorf("%w: end the program that keeps a transaction open on the file, and try again", err)
 	}
-	return fmt.Errorf("the store %s failed: %w", s.cfg.DB, err)
+	return fmt.Errorf("the store %s failed: %w", s.Config.DB, err)
 }
 
 // An outage is a spell in which calls wait for the database. It is reported once.
@@ -156,18 +153,18 @@ func (o *outage) begin(report func(error), cause error) {
 	}
 }
 
-// note records a spell that no call saw as an error.
-func (o *outage) note() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.lastAt = time.Now()
+// NoteOutage records an outage that no call saw as an error.
+func (s *Store) NoteOutage() {
+	s.outage.mu.Lock()
+	defer s.outage.mu.Unlock()
+	s.outage.lastAt = time.Now()
 }
 
-// after says whether a call has found the database unusable since then.
-func (o *outage) after(then time.Time) bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.lastAt.After(then)
+// OutageSince says whether a call has found the database unusable since then.
+func (s *Store) OutageSince(then time.Time) bool {
+	s.outage.mu.Lock()
+	defer s.outage.mu.Unlock()
+	return s.outage.lastAt.After(then)
 }
 
 // end closes the spell when a call that had failed succeeds. Any other success
@@ -187,7 +184,8 @@ func (o *outage) end(report func(error), hadFailed bool) {
 // Recovering says that the database was unusable less than a lease ago. Nobody
 // could renew a lease or send a heartbeat then, so none counts as missed yet.
 func (s *Store) Recovering() bool {
-	s.outage.mu.Lock()
-	defer s.outage.mu.Unlock()
-	return !s.outage.lastAt.IsZero() && time.Since(s.outage.lastAt) < s.cfg.Dispatcher.Lease
+	return s.OutageSince(time.Now().Add(-s.Config.Dispatcher.Lease))
 }
+
+// ErrPutOff ends a write without another try, and leaves that to its caller.
+var ErrPutOff = errors.New("the transaction was put off")

@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"context"
@@ -9,31 +9,33 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/schedules"
 )
 
 // scheduled adds a schedule that is first due at next.
 func (r *rig) scheduled(name string, next time.Time) {
 	r.t.Helper()
-	r.ok(r.AddSchedule(r.t.Context(), Schedule{Name: name, Script: "order", Rule: "@hourly", Data: `"some data"`,
+	r.ok(schedules.Add(r.t.Context(), r.Store, schedules.Schedule{Name: name, Script: "order", Rule: "@hourly", Data: `"some data"`,
 		Missed: model.MissedRun, Overlap: model.OverlapAllow, Created: next.Add(-time.Hour), Next: next}))
 }
 
 // planned gives the steps that a dispatcher would now take.
-func (r *rig) planned() (steps []ScheduleStep) {
+func (r *rig) planned() (steps []schedules.Step) {
 	r.t.Helper()
-	due, now, err := r.DueSchedules(r.t.Context(), false)
+	due, now, err := schedules.Due(r.t.Context(), r.Store, false)
 	r.ok(err)
 	for _, s := range due {
-		steps = append(steps, ScheduleStep{From: s, At: s.Next, Now: now, Next: now.Add(time.Hour)})
+		steps = append(steps, schedules.Step{From: s, At: s.Next, Now: now, Next: now.Add(time.Hour)})
 	}
 	return steps
 }
 
-func (r *rig) steps(planned []ScheduleStep, want ...StepOutcome) {
+func (r *rig) steps(planned []schedules.Step, want ...schedules.StepOutcome) {
 	r.t.Helper()
-	taken, err := r.StepSchedules(r.t.Context(), planned)
+	taken, err := schedules.TakeSteps(r.t.Context(), r.Store, planned)
 	r.ok(err)
-	var got []StepOutcome
+	var got []schedules.StepOutcome
 	for _, step := range taken {
 		got = append(got, step.Outcome)
 	}
@@ -48,8 +50,8 @@ func TestRacingStepsStartOneProcess(t *testing.T) {
 		const racers = 8
 		for range racers {
 			slices.Reverse(planned)
-			go func(steps []ScheduleStep) {
-				_, err := r.StepSchedules(t.Context(), steps)
+			go func(steps []schedules.Step) {
+				_, err := schedules.TakeSteps(t.Context(), r.Store, steps)
 				ended <- err
 			}(slices.Clone(planned))
 		}
@@ -65,11 +67,11 @@ func TestAnOperatorGoesBeforeAPlannedStep(t *testing.T) {
 		r.scheduled("paused", r.tick())
 		r.scheduled("replaced", r.tick())
 		planned := r.planned()
-		r.ok(r.PauseSchedule(t.Context(), "paused", ""))
-		_, err := r.RemoveSchedule(t.Context(), "replaced", "")
+		r.ok(schedules.Pause(t.Context(), r.Store, "paused", ""))
+		_, err := schedules.Remove(t.Context(), r.Store, "replaced", "")
 		r.ok(err)
 		r.scheduled("replaced", r.tick())
-		r.steps(planned, StepStale, StepStale)
+		r.steps(planned, schedules.StepStale, schedules.StepStale)
 		r.shows("SELECT process_id FROM bose_process")
 	})
 }
@@ -83,11 +85,11 @@ func TestARefusedStartKeepsItsTime(t *testing.T) {
 			return idle
 		}
 		equal(t, "idle with a schedule due", idle(), false)
-		r.cfg.Limits.Trigger = 5
-		r.steps(r.planned(), StepFailed)
+		r.Config.Limits.Trigger = 5
+		r.steps(r.planned(), schedules.StepFailed)
 		equal(t, "idle with a schedule that cannot be served", idle(), true)
-		r.cfg.Limits.Trigger = 500
-		r.steps(r.planned(), StepStarted)
+		r.Config.Limits.Trigger = 500
+		r.steps(r.planned(), schedules.StepStarted)
 		r.shows("SELECT name FROM bose_schedule WHERE error IS NULL", "a")
 	})
 }
@@ -95,7 +97,7 @@ func TestARefusedStartKeepsItsTime(t *testing.T) {
 // The host's own clock, as package time tells it, is an hour ahead and then right again.
 func TestSchedulesFollowTheServersClock(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
-		if r.cfg.DB.Driver != config.MySQL {
+		if r.Config.DB.Driver != config.MySQL {
 			return // SQLite has one host, and so one clock
 		}
 		now := time.Now()
@@ -104,13 +106,13 @@ func TestSchedulesFollowTheServersClock(t *testing.T) {
 		for _, host := range []time.Time{now.Add(time.Hour), now} {
 			synctest.Test(t, func(t *testing.T) {
 				time.Sleep(time.Until(host))
-				s, err := Open(context.Background(), r.cfg, Options{})
+				s, err := store.Open(context.Background(), r.Config, store.Options{})
 				if err != nil {
 					t.Fatal(err)
 				}
 				defer s.Close()
 				skewed := &rig{Store: s, t: t}
-				_, err = s.StepSchedules(t.Context(), skewed.planned())
+				_, err = schedules.TakeSteps(t.Context(), s, skewed.planned())
 				skewed.ok(err)
 			})
 			r.shows("SELECT SUBSTR(process_id, 1, 5) FROM bose_process", "come-")

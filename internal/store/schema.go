@@ -4,122 +4,106 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
-	"strings"
 
-	"github.com/bose-workflow/bose/internal/store/scriptsql"
+	"github.com/bose-workflow/bose/internal/store/dialect"
 	schema "github.com/bose-workflow/bose/sql"
 )
 
-// A schemaState is how far a store's schema has come.
-type schemaState struct {
-	version int // 0 when it has no tables
+// A meta is what bose_meta says of a store.
+type meta struct {
+	id      string
+	ofTest  bool // CreateForTest made it
+	version int  // 0 when it has no tables
 	// begun is the newest migration that MySQL has started on, of whose statements done have run.
 	begun, done int
 }
 
 // prepare checks the schema's version, and migrates it if it is behind.
-func (s *Store) prepare(ctx context.Context, migrations []schema.Migration, create bool) error {
-	var state schemaState
-	err := s.read(ctx, func(q *query) {
+func (s *Store) prepare(ctx context.Context, migrations []schema.Migration, create bool) (state meta, err error) {
+	err = s.Read(ctx, func(q *Query) {
 		if create {
 			q.checkServer()
 		}
 		state = q.readMeta()
-		if s.dialect.remote && q.first("SELECT @@max_allowed_packet").scan(&s.maxValue) {
-			s.maxValue = max(s.maxValue-packetRoom, s.maxValue/2)
+		if q.Err == nil {
+			s.MaxValue, q.Err = s.Dialect.MaxValue(q.ctx, q.Conn)
 		}
 	})
 	switch {
-	case errorNumber(err) == errUnknownDatabase:
-		return fmt.Errorf("%w\n  make it:  bose init", err)
+	case s.Dialect.Cause(err) == dialect.NoDatabase:
+		return state, fmt.Errorf("%w\n  make it:  bose init", err)
 	case errors.As(err, new(*Refusal)):
-		return err
+		return state, err
 	case err != nil:
-		return fmt.Errorf("%w\n  check --db, BOSE_DB, or [db] in %s", err, s.cfg.File())
+		return state, fmt.Errorf("%w\n  check --db, BOSE_DB, or [db] in %s", err, s.Config.File())
 	case max(state.version, state.begun) > len(migrations):
-		return fmt.Errorf("the store %s has schema version %d, and this program knows only up to %d: use a newer bose",
-			s.cfg.DB, max(state.version, state.begun), len(migrations))
+		return state, fmt.Errorf("the store %s has schema version %d, and this program knows only up to %d: use a newer bose",
+			s.Config.DB, max(state.version, state.begun), len(migrations))
 	case state.version == len(migrations):
-		return nil
+		return state, nil
 	case state.version == 0 && !create:
-		return fmt.Errorf("the store %s has no BOSE tables\n  make them:  bose init", s.cfg.DB)
+		return state, fmt.Errorf("the store %s has no BOSE tables\n  make them:  bose init", s.Config.DB)
 	}
 	if err := s.migrate(ctx, migrations); err != nil {
-		return fmt.Errorf("cannot bring the schema from version %d to %d: %w\n  once that is mended:  bose init", state.version, len(migrations), err)
+		return state, fmt.Errorf("cannot bring the schema from version %d to %d: %w\n  once that is mended:  bose init", state.version, len(migrations), err)
 	}
 	return s.prepare(ctx, migrations, false)
 }
 
-// readMeta notes the store's id, and gives the state of its schema.
-func (q *query) readMeta() (state schemaState) {
+// readMeta is the one reader of the schema's version.
+func (q *Query) readMeta() (state meta) {
 	// An earlier statement's missing table must not be taken for this one's.
-	if q.err != nil || !q.store.dialect.remote && !q.first("SELECT 1 FROM sqlite_schema WHERE name = 'bose_meta'").scan(new(int)) {
+	find := q.Store.Dialect.FindTable
+	if q.Err != nil || find != "" && !q.Exists(find, "bose_meta") {
 		return state
 	}
-	for r := range q.rows("SELECT name, value FROM bose_meta") {
+	for r := range q.Rows("SELECT name, value FROM bose_meta") {
 		var name, value string
 		var err error
-		r.scan(&name, &value)
+		r.Scan(&name, &value)
 		switch name {
 		case "schema":
 			state.version, err = strconv.Atoi(value)
 		case "migration":
 			_, err = fmt.Sscan(value, &state.begun, &state.done)
 		case "store_id":
-			q.store.id = value
+			state.id = value
+		case "test":
+			state.ofTest = true
 		}
 		if err != nil || state.version < 0 {
-			q.fail(refuse(Invalid, name, "the store %s has %q as %s in bose_meta, which this program cannot read: use a newer bose, or restore a backup", q.store.cfg.DB, value, name))
+			q.Fail(Refuse(Invalid, name, "the store %s has %q as %s in bose_meta, which this program cannot read: use a newer bose, or restore a backup", q.Store.Config.DB, value, name))
 		}
 	}
-	if errorNumber(q.err) == errNoSuchTable {
-		q.err = nil
+	if q.Store.Dialect.Cause(q.Err) == dialect.NoTable {
+		q.Err = nil
 	}
 	return state
 }
 
-var (
-	createdTable  = regexp.MustCompile(`(?m)^CREATE TABLE (?:IF NOT EXISTS )?(\w+) \($`)
-	createdColumn = regexp.MustCompile(`(?m)^  (\w+) +(?:BIGINT|INT|TEXT|BLOB|LONG|VARCHAR|DATETIME)`)
-)
-
-// ownTables lists the tables that the migrations make.
-func ownTables(dialect string) (names scriptsql.OwnTables) {
-	for _, migration := range schema.Migrations(dialect) {
-		for _, statement := range migration {
-			table := createdTable.FindStringSubmatch(statement)
-			if table != nil {
-				names = append(names, table[1])
-			}
-		}
+// checkServer refuses a server on which the store's writes would fail.
+func (q *Query) checkServer() {
+	why, err := q.Store.Dialect.Unfit(q.ctx, q.Conn)
+	q.Fail(err)
+	if why != "" {
+		q.Fail(Refuse(Invalid, "server", "the server of %s %s", q.Store.Config.DB, why))
 	}
-	return names
 }
 
-// checkTables finds a table or a column that is missing, or that the user may not read.
+// CheckTables finds a table or a column that is missing, or that the user may not read.
 // It is for start-up: later such a fault would be taken for an outage, and waited for.
-func (s *Store) checkTables(ctx context.Context) error {
-	return s.read(ctx, func(q *query) {
+func (s *Store) CheckTables(ctx context.Context) error {
+	return s.Read(ctx, func(q *Query) {
 		q.checkServer()
-		for _, migration := range schema.Migrations(s.dialect.name) {
-			for _, statement := range migration {
-				if table := createdTable.FindStringSubmatch(statement); table != nil && q.err == nil {
-					q.checkTable(table[1], createdColumn.FindAllStringSubmatch(statement, -1))
-				}
+		for _, table := range s.Dialect.Tables {
+			if q.Err != nil {
+				return
+			}
+			q.Exists("SELECT " + table.Columns + " FROM " + table.Name + " LIMIT 0")
+			if q.Err != nil && s.Classify(q.Err) == dialect.Malformed {
+				q.Err = Refuse(Invalid, table.Name, "the store %s has no usable table %s: %v\n  restore a backup, or name an empty database and run:  bose init", s.Config.DB, table.Name, q.Err)
 			}
 		}
 	})
-}
-
-func (q *query) checkTable(table string, columns [][]string) {
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = column[1]
-	}
-	q.first("SELECT " + strings.Join(names, ", ") + " FROM " + table + " LIMIT 0").scan()
-	if q.err != nil && classify(q.store.dialect, q.err) == malformed {
-		q.err = refuse(Invalid, table, "the store %s has no usable table %s: %v\n  restore a backup, or name an empty database and run:  bose init", q.store.cfg.DB, table, q.err)
-	}
 }

@@ -1,4 +1,4 @@
-package store
+package store_test
 
 import (
 	"fmt"
@@ -9,7 +9,13 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/testdb"
+	"github.com/bose-workflow/bose/internal/store/backup"
+	"github.com/bose-workflow/bose/internal/store/repairs"
+	"github.com/bose-workflow/bose/internal/store/snapfile"
+	"github.com/bose-workflow/bose/internal/store/snapshots"
+	"github.com/bose-workflow/bose/internal/store/turns"
+	"github.com/bose-workflow/bose/internal/store/views"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 func fileRig(t *testing.T, db config.DB) *rig {
@@ -20,13 +26,13 @@ func fileRig(t *testing.T, db config.DB) *rig {
 
 func eachFileStore(t *testing.T, test func(*testing.T, *rig)) {
 	t.Parallel()
-	testdb.Each(t, func(t *testing.T, db config.DB) { test(t, fileRig(t, db)) })
+	testkit.EachDB(t, func(t *testing.T, db config.DB) { test(t, fileRig(t, db)) })
 }
 
 // onDisk checks the contents of all snapshot files, by process and turn.
 func (r *rig) onDisk(want ...string) {
 	r.t.Helper()
-	paths, err := filepath.Glob(r.files().Path("*/*/*"))
+	paths, err := filepath.Glob(snapshots.Files(r.Store).Path("*/*/*"))
 	r.ok(err)
 	var got []string
 	for _, path := range paths {
@@ -62,7 +68,7 @@ func TestAStaleTurnLeavesTheFileOfItsSuccessor(t *testing.T) {
 		stale := commitOf(r.claimWith(frozen)[0], state("stale"))
 		r.expire(frozen)
 		r.turn("p", state("fresh"))
-		r.ok(frozen.Commit(t.Context(), []*Commit{stale}))
+		r.ok(frozen.Commit(t.Context(), []*turns.Commit{stale}))
 		r.onDisk("fresh")
 	})
 }
@@ -72,14 +78,17 @@ func TestTheSweepRemovesWhatCrashesLeftAndNothingOnItsWay(t *testing.T) {
 		r.send(starting("p", ""))
 		r.turn("p", state("one"))
 		r.asleep("forced", "")
-		r.ok(r.ForceCancel(t.Context(), "forced", model.Seen{}, ""))
+		r.ok(repairs.ForceCancel(t.Context(), r.Store, "forced", model.Seen{}, ""))
 		r.send(continuing("p", ""))
 		c := r.due("p")[0]
-		r.ok(r.session.writeSnapshotFiles(t.Context(), []*Commit{commitOf(c, state("uncommitted"))}))
+		folder, err := snapshots.AdoptMode(t.Context(), r.Store)
+		r.ok(err)
+		next := snapfile.NewName(folder, int64(c.Process.Key), c.Process.Turn+1)
+		r.ok(snapshots.Files(r.Store).Write(map[snapfile.Name][]byte{next: []byte("uncommitted")}))
 		r.purgeAll(1)
 		r.onDisk("one", "uncommitted")
 
-		release, err := r.files().Hold(t.Context()) // as if it died before it removed the old file
+		release, err := snapshots.Files(r.Store).Hold(t.Context()) // as if it died before it removed the old file
 		r.ok(err)
 		r.finish(c, state("two"))
 		release()
@@ -94,7 +103,7 @@ func TestDispatchersInBothModesShareAStore(t *testing.T) {
 		r.turn("p", state("one"))
 		r.send(continuing("p", ""))
 		c := r.due("p")[0]
-		inRows := *r.cfg
+		inRows := *r.Config
 		inRows.Dispatcher.SnapshotMode = config.SnapshotsInDB
 		other := newRig(t, &inRows)
 		r.shows("SELECT snapshot, snapshot_file FROM bose_process", "one|")
@@ -112,7 +121,7 @@ func TestDispatchersInBothModesShareAStore(t *testing.T) {
 func TestFileModeIsRefusedBesideAnotherHost(t *testing.T) {
 	eachFileStore(t, func(t *testing.T, r *rig) {
 		r.sql("UPDATE bose_dispatcher SET host = 'osaka'")
-		_, err := r.Join(t.Context(), 0)
+		_, err := turns.Join(t.Context(), r.Store, 0)
 		failsWith(t, err, "a dispatcher on osaka")
 		r.expire(r.session)
 		r.join()
@@ -123,9 +132,9 @@ func TestAFolderThatIsGoneMakesNoIncidents(t *testing.T) {
 	eachFileStore(t, func(t *testing.T, r *rig) {
 		r.asleep("p", "")
 		r.send(continuing("p", ""))
-		dir := r.cfg.Dispatcher.SnapshotDir
+		dir := r.Config.Dispatcher.SnapshotDir
 		r.ok(os.Rename(dir, dir+".away"))
-		_, err := r.session.Claim(t.Context(), Want{Processes: 1, Triggers: 1})
+		_, err := r.session.Claim(t.Context(), turns.Want{Processes: 1, Triggers: 1})
 		failsWith(t, err, "which this host cannot see")
 		r.ok(os.Rename(dir+".away", dir))
 		r.ok(r.turn("p", model.Outcome{}).Unreadable)
@@ -134,7 +143,7 @@ func TestAFolderThatIsGoneMakesNoIncidents(t *testing.T) {
 
 func TestBackupsAndReadersSeeOneMomentOfALiveStore(t *testing.T) {
 	t.Parallel()
-	r := fileRig(t, testdb.SQLite(t))
+	r := fileRig(t, testkit.SQLite(t))
 	r.send(starting("p", ""))
 	r.turn("p", state("1"))
 	var copies []string
@@ -144,12 +153,12 @@ func TestBackupsAndReadersSeeOneMomentOfALiveStore(t *testing.T) {
 		defer close(done)
 		for range 10 {
 			path := filepath.Join(t.TempDir(), "copy ?#%.db")
-			if made, err := r.Backup(t.Context(), path); err != nil || len(made.Missing) > 0 {
+			if made, err := backup.Write(t.Context(), r.Store, path); err != nil || len(made.Missing) > 0 {
 				t.Errorf("got %+v, %v", made, err)
 			}
 			copies = append(copies, path)
 			for range 50 {
-				if p, err := r.Snapshot(t.Context(), "p"); err != nil || string(p.Snapshot) != fmt.Sprint(p.Turn) {
+				if p, err := views.Snapshot(t.Context(), r.Store, "p"); err != nil || string(p.Snapshot) != fmt.Sprint(p.Turn) {
 					t.Errorf("turn %d has the snapshot %q: %v", p.Turn, p.Snapshot, err)
 				}
 			}

@@ -1,15 +1,16 @@
-// Package store holds every SQL statement of BOSE, for SQLite and MySQL.
+// Package store opens BOSE's database, and runs transactions in it for the packages
+// below this folder, each of which keeps one kind of thing.
 //
-// The database is the only coordinator. Each method is one transaction, which is
-// run again after a deadlock and applied at most once, even when the reply to its
-// commit is lost. Correctness rests on conditional writes and on writing a row
-// before deciding about it, as those also hold between Galera nodes. The store
-// runs no script: the engine decides, and the store makes its outcome durable.
+// The database is the only coordinator. A function that takes a Store is one transaction,
+// which is run again after a deadlock and applied at most once, even when the reply to its
+// commit is lost. A function that takes a Tx or a Query is a part of its caller's.
+// Correctness rests on conditional writes and on writing a row before deciding about it,
+// as those also hold between Galera nodes. The store runs no script: the engine decides,
+// and the store makes its outcome durable.
 package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"sync"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/store/dialect"
 	"github.com/bose-workflow/bose/internal/store/scriptsql"
 	schema "github.com/bose-workflow/bose/sql"
 )
@@ -33,125 +35,101 @@ type Options struct {
 
 // A Store is an open database. It is safe for concurrent use.
 type Store struct {
-	cfg     *config.Config
+	Config  *config.Config
 	options Options
-	dialect *dialect
-	pools   pools
-	id      string // the same for every program that opens this database
-	bell    *bell.Bell
-	// maxValue is the size of the largest value that the server takes in one statement.
-	maxValue int
+	Dialect *dialect.Dialect
+	pools   dialect.Pools
+	gate    *gate  // where the dialect has one writer
+	ID      string // the same for every program that opens this database
+	Bell    *bell.Bell
+	// MaxValue is the size of the largest value that the server takes in one statement.
+	MaxValue int
 
-	// life ends when the store is closed. Work that callers share runs under it.
-	life context.Context
+	// Life ends when the store is closed. Work that callers share runs under it.
+	Life context.Context
 	end  context.CancelFunc
 
-	scripts scripts
 	writers writers
 	outage  outage
-	inbox   inbox
-	waiters waiters
 	close   sync.Once
 }
 
-// pools are a store's connections.
-type pools struct {
-	read, write *sql.DB
-	script      *sql.DB // on a server, for the commits that run a script's statements
-	gate        *gate   // for SQLite
-	// reconnect, if there are several hosts, makes each later call choose its host anew.
-	reconnect func()
-	close     func() error
-}
-
-// scripts is how the statements of flow_transaction are run.
-type scripts struct {
-	database scriptsql.Database
-	lanes    *lanes
-	limit    time.Duration // for those of one call
-}
-
-// A dialect is all that differs between the databases.
-type dialect struct {
-	name      string
-	connect   func(*config.Config) (pools, error)
-	scripts   func(*config.Config, pools) scripts
-	classify  func(error) fault
-	begin     string
-	forUpdate string // ends a SELECT that locks its rows
-	// remote says that the database is a server: it has its own clock, each
-	// statement costs a round trip, and the reply to a commit can be lost.
-	remote bool
-}
-
-func dialectOf(db config.DB) *dialect {
-	if db.Driver == config.MySQL {
-		return &mysqlDialect
-	}
-	return &sqliteDialect
-}
-
 // Open connects to the store that cfg names, and brings its schema up to date.
-// An SQLite store is made if it is missing; a MySQL store needs Init first.
+// An SQLite store is made if it is missing; a server's store needs Init first.
 func Open(ctx context.Context, cfg *config.Config, options Options) (*Store, error) {
-	return open(ctx, cfg, options, cfg.DB.Driver == config.SQLite)
+	return open(ctx, cfg, options, dialect.Of(cfg.DB).Create == nil, false)
 }
 
 // Init makes the store that cfg names, or brings it up to date.
 func Init(ctx context.Context, cfg *config.Config) error {
-	if cfg.DB.Driver == config.MySQL {
-		if err := createDatabase(ctx, cfg.DB); err != nil {
+	create := dialect.Of(cfg.DB).Create
+	if create != nil {
+		if err := create(ctx, cfg.DB); err != nil {
 			return err
 		}
 	}
-	s, err := open(ctx, cfg, Options{}, true)
+	s, err := open(ctx, cfg, Options{}, true, false)
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.checkTables(ctx), s.Close())
+	return errors.Join(s.CheckTables(ctx), s.Close())
 }
 
-func open(ctx context.Context, cfg *config.Config, options Options, create bool) (*Store, error) {
-	if options.Now == nil {
-		options.Now = virtualClock(cfg.DB)
-	}
-	// Options.Outage is set last, so that a wrong address or password is an error at start-up.
-	s := &Store{cfg: cfg, options: Options{Now: options.Now}, dialect: dialectOf(cfg.DB), maxValue: sqliteMaxValue}
-	var err error
-	if s.pools, err = s.dialect.connect(cfg); err != nil {
+func open(ctx context.Context, cfg *config.Config, options Options, create, throwaway bool) (*Store, error) {
+	s := &Store{Config: cfg, Dialect: dialect.Of(cfg.DB)}
+	err := s.connect(throwaway)
+	if err != nil {
 		return nil, fmt.Errorf("cannot open the store %s: %w", cfg.DB, err)
 	}
-	s.scripts = s.dialect.scripts(cfg, s.pools)
-	if err := s.prepare(ctx, schema.Migrations(s.dialect.name), create); err != nil {
-		_ = s.pools.close()
+	meta, err := s.prepare(ctx, schema.Migrations(s.Dialect.Name), create)
+	if err != nil {
+		_ = s.pools.Close()
 		return nil, err
 	}
-	s.options = options
-	s.bell = bell.Client(s.id)
-	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	// The options are set only now, so that a wrong address or password is an error and not an outage.
+	s.ID, s.options = meta.id, options
+	if meta.ofTest && options.Now == nil {
+		s.options.Now = virtualClock(cfg.DB)
+	}
+	s.Bell = bell.Client(s.ID)
+	s.Life, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	return s, nil
 }
+
+func (s *Store) connect(throwaway bool) (err error) {
+	s.pools, err = s.Dialect.Connect(s.Config, throwaway)
+	if err == nil && s.Dialect.OneWriter {
+		s.gate = gateOf(s.pools.Write)
+	}
+	return err
+}
+
+// Scripts gives what guards and bounds the statements of flow_transaction.
+func (s *Store) Scripts() scriptsql.Database { return s.pools.Scripts }
+
+// ClockReplaced says that due times do not follow the database's clock.
+func (s *Store) ClockReplaced() bool { return s.options.Now != nil }
 
 // Close ends the store's connections. Calls in progress fail.
 func (s *Store) Close() (err error) {
 	s.close.Do(func() {
 		s.end()
-		s.bell.Close()
-		err = s.pools.close()
+		s.Bell.Close()
+		err = s.pools.Close()
 	})
 	return err
 }
 
 // MaxSnapshot is the size of the largest snapshot that may be stored: the
 // setting, or less if the server cannot take that much.
-func (s *Store) MaxSnapshot() int { return min(s.cfg.Limits.Snapshot, s.maxValue) }
+func (s *Store) MaxSnapshot() int { return min(s.Config.Limits.Snapshot, s.MaxValue) }
 
 // Now reads the clock of due times.
 func (s *Store) Now(ctx context.Context) (now time.Time, err error) {
-	if s.options.Now != nil || !s.dialect.remote {
+	if s.ClockReplaced() || s.Dialect.Clock == "" {
 		return s.dueClock(time.Now()), nil
 	}
-	err = s.read(ctx, func(q *query) { now = q.now() })
+	err = s.Read(ctx, func(q *Query) { now = q.Now() })
 	return now, err
 }
 

@@ -1,13 +1,19 @@
-package store
+package store_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/intake"
+	"github.com/bose-workflow/bose/internal/store/registry"
+	"github.com/bose-workflow/bose/internal/store/repairs"
 )
 
 func TestAScriptGetsAVersionForEachChange(t *testing.T) {
@@ -17,7 +23,7 @@ func TestAScriptGetsAVersionForEachChange(t *testing.T) {
 			version int
 			isNew   bool
 		}{{"one", 1, false}, {"two", 2, true}, {"one", 3, true}} {
-			version, isNew, err := r.Register(t.Context(), "order.spl", step.hash, []byte(step.hash))
+			version, isNew, err := registry.Register(t.Context(), r.Store, "order.spl", step.hash, []byte(step.hash))
 			r.ok(err)
 			equal(t, "the version", fmt.Sprint(version, isNew), fmt.Sprint(step.version, step.isNew))
 		}
@@ -47,20 +53,20 @@ func TestARefusedSubmissionQueuesNothing(t *testing.T) {
 		with := func(s model.Submission, change func(*model.Submission)) model.Submission { change(&s); return s }
 		for _, c := range []struct {
 			submission model.Submission
-			reason     Reason
+			reason     store.Reason
 		}{
-			{starting("live", ""), IDInUse},
-			{starting("over", ""), IDInUse},
-			{starting("a\nb", ""), Invalid},
-			{starting("\xff", ""), Invalid},
-			{starting(strings.Repeat("x", 192), ""), Invalid},
-			{starting("p", "a\x00"), Invalid},
-			{continuing("nobody", ""), UnknownProcess},
-			{continuing("over", ""), Ended},
-			{continuing("live", strings.Repeat("x", 1<<20+1)), TooLarge},
-			{with(starting("p", ""), func(s *model.Submission) { s.Script = "Order" }), UnknownScript},
-			{with(starting("p", ""), func(s *model.Submission) { s.Trigger.Version = 2 }), UnknownVersion},
-			{with(starting("p", ""), func(s *model.Submission) { s.Trigger.Data, s.Key = "{", "k" }), Invalid},
+			{starting("live", ""), store.IDInUse},
+			{starting("over", ""), store.IDInUse},
+			{starting("a\nb", ""), store.Invalid},
+			{starting("\xff", ""), store.Invalid},
+			{starting(strings.Repeat("x", 192), ""), store.Invalid},
+			{starting("p", "a\x00"), store.Invalid},
+			{continuing("nobody", ""), store.UnknownProcess},
+			{continuing("over", ""), store.Ended},
+			{continuing("live", strings.Repeat("x", 1<<20+1)), store.TooLarge},
+			{with(starting("p", ""), func(s *model.Submission) { s.Script = "Order" }), store.UnknownScript},
+			{with(starting("p", ""), func(s *model.Submission) { s.Trigger.Version = 2 }), store.UnknownVersion},
+			{with(starting("p", ""), func(s *model.Submission) { s.Trigger.Data, s.Key = "{", "k" }), store.Invalid},
 		} {
 			_, err := r.Submit(t.Context(), c.submission)
 			refused(t, err, c.reason)
@@ -72,7 +78,7 @@ func TestARefusedSubmissionQueuesNothing(t *testing.T) {
 
 func TestARepeatedKeyIsDroppedBeforeAnyRefusal(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
-		receipts := make([]Receipt, 20)
+		receipts := make([]intake.Receipt, 20)
 		var callers sync.WaitGroup
 		for i := range receipts {
 			callers.Go(func() {
@@ -108,12 +114,13 @@ func TestTriggersComeWholeAndInTheOrderThatTheyFallDue(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		r.asleep("p", "")
 		now := r.tick()
-		for code, due := range map[string]time.Time{
+		dues := map[string]time.Time{
 			"1900": time.Date(1900, 1, 1, 0, 0, 0, 0, time.UTC), "now \xff\x00'\\": {}, "soon": now.Add(time.Hour),
 			"2127": time.Date(2127, 1, 1, 0, 0, 0, 0, time.UTC), "9999": time.Date(9999, 12, 31, 23, 0, 0, 0, time.FixedZone("", -5*3600)),
-		} {
+		}
+		for _, code := range slices.Sorted(maps.Keys(dues)) { // 1900 is sent before now, which it would not overtake
 			s := continuing("p", code)
-			s.Trigger.Due, s.Trigger.Data = due, `{"名":"😀"}`
+			s.Trigger.Due, s.Trigger.Data = dues[code], `{"名":"😀"}`
 			r.send(s)
 		}
 		r.advance(2 * time.Hour)
@@ -128,13 +135,13 @@ func TestTriggersComeWholeAndInTheOrderThatTheyFallDue(t *testing.T) {
 
 func TestAFullMailboxRefusesTheSender(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
-		r.cfg.Limits.Mailbox = 2
+		r.Config.Limits.Mailbox = 2
 		r.asleep("p", "")
 		message := model.Submission{Process: "p", Trigger: model.Trigger{Kind: model.KindMessage, Name: "paid"}}
 		r.send(message)
 		r.send(message)
 		_, err := r.Submit(t.Context(), message)
-		refused(t, err, MailboxFull)
+		refused(t, err, store.MailboxFull)
 		r.turn("p", model.Outcome{})
 		r.send(message)
 	})
@@ -150,7 +157,7 @@ func TestApplicationsInsertTheirOwnRows(t *testing.T) {
 			" ('start', '" + strings.Repeat("x", 300) + "', 'order', '', '', '', '')")
 
 		_, err := r.Submit(t.Context(), starting("odr_1", "")) // no dispatcher has run, yet the row counts
-		refused(t, err, IDInUse)
+		refused(t, err, store.IDInUse)
 		c := r.due("odr_1")[0]
 		equal(t, "the triggers", len(c.Triggers), 2)
 		r.shows("SELECT SUBSTR(cause, 1, 24), incident FROM bose_event WHERE ACTIVATE_FG = 'E' ORDER BY event_id",
@@ -164,11 +171,11 @@ func TestAnInsertedStartOfAnUnknownScriptIsAnIncidentUntilItIsCompiled(t *testin
 		r.sql("INSERT INTO bose_event (kind, process_id, script) VALUES ('start', 'p', 'later')")
 		r.due()
 		r.shows("SELECT status, ERROR_DUMP FROM bose_process", `error|no script "later" is registered: compile it, then retry`)
-		_, err := r.Retry(t.Context(), "p", model.Seen{}, nil, "")
-		refused(t, err, UnknownScript)
-		_, _, err = r.Register(t.Context(), "later.spl", "h", []byte("code"))
+		_, err := repairs.Retry(t.Context(), r.Store, "p", model.Seen{}, nil, "")
+		refused(t, err, store.UnknownScript)
+		_, _, err = registry.Register(t.Context(), r.Store, "later.spl", "h", []byte("code"))
 		r.ok(err)
-		_, err = r.Retry(t.Context(), "p", model.Seen{}, nil, "")
+		_, err = repairs.Retry(t.Context(), r.Store, "p", model.Seen{}, nil, "")
 		r.ok(err)
 		p := r.due("p")[0].Process
 		equal(t, "the script", fmt.Sprint(p.Script, p.Version), "later.spl1")

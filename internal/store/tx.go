@@ -2,186 +2,159 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"database/sql/driver"
-	"errors"
-	"fmt"
-	"sync"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store/dialect"
 )
 
-// A tx is a query inside a transaction that writes.
-type tx struct {
-	query
-	// locks are the locks whose rows this transaction has written. True marks one
+// A Tx is a query inside a transaction that writes.
+type Tx struct {
+	*Query
+	// Locks are the locks whose rows this transaction has written. True marks one
 	// that must be handed to its waiters before the commit.
-	locks map[string]bool
-	// ring says that the transaction has made a trigger ready.
-	ring bool
-	// shared is the SQLite transaction that this is a part of.
-	shared *SharedTx
+	Locks map[string]bool
+	// BeforeCommit, if set, runs after the work. Package locks hands its locks over there.
+	BeforeCommit func(*Tx)
+	// Wake says that the transaction has made a trigger ready, so dispatchers are woken after its commit.
+	Wake bool
+	// Shared is the SQLite transaction that this is a part of.
+	Shared *SharedTx
 }
 
-// read runs work on a connection, outside any transaction. Work may run more than once.
-func (s *Store) read(ctx context.Context, work func(*query)) error {
-	return s.retry(ctx, func() error {
-		q, err := s.connection(ctx, s.pools.read)
+// Read runs work on a connection, outside any transaction. Work may run more than once.
+func (s *Store) Read(ctx context.Context, work func(*Query)) error {
+	return s.use(ctx, s.pools.Read, work)
+}
+
+// WriteEach is Read for statements that write, each in a commit of its own. They must be safe to repeat.
+func (s *Store) WriteEach(ctx context.Context, work func(*Query)) error {
+	return s.use(ctx, s.pools.Write, work)
+}
+
+func (s *Store) use(ctx context.Context, pool *sql.DB, work func(*Query)) error {
+	return s.Retry(ctx, func() error {
+		q, err := s.connection(ctx, pool)
 		if err != nil {
 			return err
 		}
 		defer q.release()
-		work(&q)
-		return q.err
+		work(q)
+		return q.Err
 	})
 }
 
-// write runs work in a transaction, and commits it unless it failed. Work may run
+// Write runs work in a transaction, and commits it unless it failed. Work may run
 // more than once, so it must set its results afresh; they are those of the run that
-// committed. A *Refusal given to fail undoes the transaction and is returned as it is.
-func (s *Store) write(ctx context.Context, work func(*tx)) error {
-	return s.writeAs(ctx, sharing{}, work)
+// committed. A *Refusal given to Fail undoes the transaction and is returned as it is.
+func (s *Store) Write(ctx context.Context, work func(*Tx)) error {
+	return s.WriteAs(ctx, Sharing{}, work)
 }
 
-func (s *Store) writeAs(ctx context.Context, how sharing, work func(*tx)) (err error) {
-	var ring bool
-	if s.dialect.remote {
-		ring, err = s.writeToServer(ctx, how, work)
+// WriteAs is Write with a choice of how it gets its connection.
+func (s *Store) WriteAs(ctx context.Context, how Sharing, work func(*Tx)) (err error) {
+	var wake bool
+	if s.Dialect.OneWriter {
+		wake, err = s.writeThroughGate(ctx, how, work)
 	} else {
-		ring, err = s.writeThroughGate(ctx, how, work)
+		wake, err = s.writeToServer(ctx, how, work)
 	}
-	if err == nil && ring {
-		s.bell.Ring()
+	if err == nil && wake {
+		s.Bell.Ring()
 	}
 	return err
 }
 
-func (s *Store) writeToServer(ctx context.Context, how sharing, work func(*tx)) (ring bool, err error) {
-	pool := s.pools.write
-	if how.script {
-		pool = s.pools.script
+func (s *Store) writeToServer(ctx context.Context, how Sharing, work func(*Tx)) (wake bool, err error) {
+	pool := s.pools.Write
+	if how.Script {
+		pool = s.pools.Script
 	}
 	w := s.writers.take()
 	defer s.writers.give(w)
 	inDoubt := false
-	err = s.retry(ctx, func() error {
+	err = s.Retry(ctx, func() error {
 		q, err := s.connection(ctx, pool)
 		if err != nil {
 			return doubtful(inDoubt, err)
 		}
-		t := &tx{query: q}
+		t := &Tx{Query: q}
 		defer t.release()
 		if inDoubt {
-			if landed := w.settle(t); landed || t.err != nil {
-				return doubtful(true, t.err)
+			landed := w.settle(t)
+			if landed || t.Err != nil {
+				return doubtful(true, t.Err)
 			}
 			inDoubt = false
 		}
-		t.exec(s.dialect.begin)
-		if w.sign(t); t.err == nil {
-			work(t)
-			t.handOverLocks()
+		t.Exec(s.pools.Begin)
+		w.sign(t)
+		if t.Err == nil {
+			t.do(work)
 		}
-		w.stuck = t.err != nil && !t.rollback()
-		if t.err != nil {
-			return t.err
+		w.stuck = t.Err != nil && !t.rollback()
+		if t.Err != nil {
+			return t.Err
 		}
-		ring = t.ring
-		if t.exec("COMMIT"); t.err != nil {
+		wake = t.Wake
+		t.Exec("COMMIT")
+		if t.Err != nil {
 			t.rollback()
 			// Even a deadlock is checked: it may come from a Galera node that is dropping out of its cluster.
-			inDoubt = classify(s.dialect, t.err) != rejected
+			inDoubt = s.Classify(t.Err) != dialect.Rejected
 		}
-		return doubtful(inDoubt, t.err)
+		return doubtful(inDoubt, t.Err)
 	})
-	return ring, err
+	return wake, err
 }
 
-func (s *Store) connection(ctx context.Context, pool *sql.DB) (query, error) {
+func (s *Store) connection(ctx context.Context, pool *sql.DB) (*Query, error) {
 	conn, err := pool.Conn(ctx)
-	if !s.dialect.remote {
+	if s.Dialect.OneWriter {
 		// SQLite never waits for long, and its driver spends a goroutine on each step
 		// of a statement that can be cancelled.
 		ctx = context.WithoutCancel(ctx)
 	}
-	return query{store: s, ctx: ctx, conn: conn}, err
+	return &Query{Store: s, ctx: ctx, Conn: conn}, err
 }
 
-func (q *query) release() { _ = q.conn.Close() }
+func (t *Tx) do(work func(*Tx)) {
+	work(t)
+	if t.BeforeCommit != nil {
+		t.BeforeCommit(t)
+	}
+}
+
+func (q *Query) release() { _ = q.Conn.Close() }
 
 // rollback undoes the transaction, or else makes sure that its connection is never used again.
-func (t *tx) rollback() (undone bool) {
-	_, err := t.conn.ExecContext(t.ctx, "ROLLBACK")
-	if err != nil && classify(t.store.dialect, err) != malformed { // malformed: SQLite has no transaction open
-		_ = t.conn.Raw(func(any) error { return driver.ErrBadConn })
+func (t *Tx) rollback() (undone bool) {
+	_, err := t.Conn.ExecContext(t.ctx, "ROLLBACK")
+	if err != nil && t.Store.Classify(err) != dialect.Malformed { // malformed: SQLite has no transaction open
+		_ = t.Conn.Raw(func(any) error { return driver.ErrBadConn })
 		return false
 	}
 	return true
 }
 
-// ErrInDoubt is wrapped by the error of a commit whose reply was lost, when the
-// database could not be asked afterwards.
-var ErrInDoubt = errors.New("the reply to the commit was lost, so it cannot be told whether it landed")
+// A Turn is a process with the outcome that a transaction commits for it.
+type Turn struct {
+	Process *model.Process
+	Outcome *model.Outcome
+}
 
-func doubtful(inDoubt bool, err error) error {
-	if inDoubt && err != nil {
-		return fmt.Errorf("%w: %w", ErrInDoubt, err)
+// WriteAside is Write for work that can wait. It then rests for as long as it took,
+// since SQLite's lock has no queue and live work must find it free.
+func (s *Store) WriteAside(ctx context.Context, work func(*Tx)) error {
+	var began time.Time
+	if err := s.WriteAs(ctx, Sharing{Alone: true}, func(t *Tx) { began = time.Now(); work(t) }); err != nil {
+		return err
 	}
-	return err
-}
-
-// A writer runs one transaction at a time, and numbers them in its row of bose_receipt.
-type writer struct {
-	name   string
-	serial int64
-	stuck  bool // the server may still be running its last transaction, which has its row locked
-}
-
-const insertReceipt = "INSERT INTO bose_receipt (writer, serial, written_at) VALUES (?, ?, UTC_TIMESTAMP(6))"
-
-// sign puts the transaction's number in the writer's row.
-func (w *writer) sign(t *tx) {
-	t.exec(insertReceipt+t.orUpdate("writer", "serial", "written_at"), w.name, w.serial)
-}
-
-// settle finds out whether a commit whose reply was lost has landed, and if not
-// makes sure that it never will. It commits a write to the writer's row: one
-// server makes that wait for the commit in doubt, and a cluster lets only one of the two through.
-func (w *writer) settle(t *tx) (landed bool) {
-	var serial int64
-	t.exec(t.store.dialect.begin)
-	t.exec(insertReceipt+t.orUpdate("writer", "written_at"), w.name, 0)
-	t.first("SELECT serial FROM bose_receipt WHERE writer = ? FOR UPDATE", w.name).scan(&serial)
-	if landed = t.err == nil && serial == w.serial; !landed {
-		t.exec("COMMIT")
+	select {
+	case <-time.After(min(time.Since(began), time.Second)):
+	case <-ctx.Done():
 	}
-	if landed || t.err != nil {
-		t.rollback()
-	}
-	return landed
-}
-
-// writers are those that have no transaction under way.
-type writers struct {
-	mu   sync.Mutex
-	free []*writer
-}
-
-func (ws *writers) take() *writer {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	if len(ws.free) == 0 {
-		return &writer{name: rand.Text(), serial: 1}
-	}
-	w := ws.free[len(ws.free)-1]
-	ws.free = ws.free[:len(ws.free)-1]
-	w.serial++
-	return w
-}
-
-func (ws *writers) give(w *writer) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	if !w.stuck {
-		ws.free = append(ws.free, w)
-	}
+	return nil
 }

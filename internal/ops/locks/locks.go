@@ -12,6 +12,8 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/snapshots"
 	"github.com/bose-workflow/bose/internal/store"
+	lockstore "github.com/bose-workflow/bose/internal/store/locks"
+	"github.com/bose-workflow/bose/internal/store/views"
 )
 
 // A Lock is one that is held.
@@ -44,7 +46,7 @@ func List(ctx context.Context, o *ops.Ops) ([]Lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	parties, err := o.Store.LockParties(ctx)
+	parties, err := views.LockParties(ctx, o.Store)
 	if err != nil {
 		return nil, err
 	}
@@ -80,15 +82,15 @@ type Freed struct {
 
 // Unlock frees a lock from the holders that which picks. It passes to its oldest waiters.
 func Unlock(ctx context.Context, o *ops.Ops, id string, which model.Holding, by string) (Freed, error) {
-	holders, err := o.Store.Unlock(ctx, id, which, by)
+	holders, err := lockstore.Unlock(ctx, o.Store, id, which, by)
 	r, refused := errors.AsType[*store.Refusal](err)
 	if !refused || r.Reason == store.Invalid {
 		return Freed{id, holders}, o.Explain(ctx, err)
 	}
 	e := ops.Changed(r.Change, "%v", r)
-	parties, _ := o.Store.LockParties(ctx) // only for the hints
+	parties, _ := views.LockParties(ctx, o.Store) // only for the hints
 	if r.Reason == store.NotApplicable {
-		e.Kind, e.Near = ops.NotFound, ops.Nearest(id, ops.Mapped(parties, func(p store.LockParty) string { return p.Lock }))
+		e.Kind, e.Near = ops.NotFound, ops.Nearest(id, ops.Mapped(parties, func(p views.LockParty) string { return p.Lock }))
 	}
 	if r.Reason == store.SeveralHolders {
 		const offered = 10

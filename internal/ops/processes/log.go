@@ -6,7 +6,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/waits"
 )
 
@@ -28,7 +28,7 @@ type LogReader struct {
 	view    *ops.View
 	process Process
 	all     bool
-	cursor  store.LogCursor
+	cursor  history.Cursor
 }
 
 // OpenLog starts at the beginning of a process's output or, with all, of its whole log.
@@ -108,9 +108,9 @@ func History(ctx context.Context, o *ops.Ops, id string) (Process, []model.Entry
 }
 
 // readLog reads from a cursor to the present end of the log, and gives that place.
-func readLog(ctx context.Context, v *ops.View, key model.ProcessKey, from store.LogCursor, emit func(model.Entry) error) (store.LogCursor, error) {
+func readLog(ctx context.Context, v *ops.View, key model.ProcessKey, from history.Cursor, emit func(model.Entry) error) (history.Cursor, error) {
 	for {
-		entries, next, err := v.Store.Log(ctx, key, from)
+		entries, next, err := history.Read(ctx, v.Store, key, from)
 		if err != nil || len(entries) == 0 {
 			return from, err
 		}

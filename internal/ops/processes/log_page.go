@@ -8,7 +8,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/history"
 )
 
 // A LogPage is a part of a process's log, oldest first.
@@ -21,13 +21,13 @@ type LogPage struct {
 // log. The cursor "" is the first, and a limit of 0 is MaxPage.
 func Log(ctx context.Context, o *ops.Ops, id string, all bool, cursor string, limit int) (LogPage, error) {
 	// A cursor is a place in the store, and how many entries after it have been given.
-	var from store.LogCursor
+	var from history.Cursor
 	var skip int
 	if cursor != "" {
 		place, count, _ := strings.Cut(cursor, "-")
 		var ok bool
 		var err error
-		from, ok = store.ParseLogCursor(place)
+		from, ok = history.ParseCursor(place)
 		skip, err = strconv.Atoi(count)
 		if !ok || err != nil || skip < 0 {
 			return LogPage{}, ops.BadCursor(cursor)
@@ -40,7 +40,7 @@ func Log(ctx context.Context, o *ops.Ops, id string, all bool, cursor string, li
 	}
 	page := LogPage{Entries: []Entry{}}
 	for {
-		entries, next, err := o.Store.Log(ctx, r.process.Serial, from)
+		entries, next, err := history.Read(ctx, o.Store, r.process.Serial, from)
 		if err != nil || len(entries) == 0 {
 			return page, err
 		}

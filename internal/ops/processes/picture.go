@@ -11,6 +11,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/store/views"
 	"github.com/bose-workflow/bose/internal/trace"
 )
 
@@ -40,7 +41,7 @@ func traceOf(ctx context.Context, o *ops.Ops, id string) (trace.Process, error) 
 	traced := trace.Process{ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Log: log, Zone: p.Created.Location()}
 	if p.Status == model.Errored {
 		const most = 10000
-		d, err := o.Store.Detail(ctx, id, most)
+		d, err := views.Describe(ctx, o.Store, id, most)
 		if err != nil {
 			return trace.Process{}, o.Explain(ctx, err)
 		}

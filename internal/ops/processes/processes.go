@@ -11,7 +11,8 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/spell"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/registry"
+	"github.com/bose-workflow/bose/internal/store/views"
 	"github.com/bose-workflow/bose/internal/waits"
 )
 
@@ -35,7 +36,7 @@ type Process struct {
 // Settled says whether Wait would return at once.
 func (p Process) Settled() bool { return p.Status.Ended() || p.Status == model.Errored }
 
-func describe(v *ops.View, p store.ProcessView) Process {
+func describe(v *ops.View, p views.Process) Process {
 	waiting := waitingOf(v, p)
 	return Process{
 		ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Waiting: waits.English.Line(waiting), For: waiting, Cause: cause(v.Ops, p.Cause), WaitsForMemory: p.WaitsForMemory,
@@ -43,7 +44,7 @@ func describe(v *ops.View, p store.ProcessView) Process {
 	}
 }
 
-func waitingOf(v *ops.View, p store.ProcessView) model.Waiting {
+func waitingOf(v *ops.View, p views.Process) model.Waiting {
 	switch {
 	case p.Status.Ended():
 		return model.Waiting{}
@@ -55,7 +56,7 @@ func waitingOf(v *ops.View, p store.ProcessView) model.Waiting {
 	return model.Waiting{Waits: ops.DescribeAll(v, p.Waiting.Waits, localWait), More: p.Waiting.More}
 }
 
-func whyPending(p store.ProcessView) model.Wait {
+func whyPending(p views.Process) model.Wait {
 	const who = "start"
 	switch {
 	case p.StartLock != "":
@@ -86,7 +87,7 @@ func FindIn(ctx context.Context, v *ops.View, id string) (Process, error) {
 	if err := ops.CheckID("process id", id); err != nil {
 		return Process{}, err
 	}
-	p, err := v.Store.Process(ctx, id)
+	p, err := views.Find(ctx, v.Store, id)
 	return describe(v, p), v.Explain(ctx, err)
 }
 
@@ -126,17 +127,17 @@ func List(ctx context.Context, o *ops.Ops, f Filter, cursor string, limit int) (
 	if err != nil {
 		return Page{}, err
 	}
-	query := store.ProcessFilter{Status: f.Status, Ended: f.Ended, Search: f.Search, Limit: limit + 1, Before: model.ProcessKey(before)}
+	query := views.ProcessFilter{Status: f.Status, Ended: f.Ended, Search: f.Search, Limit: limit + 1, Before: model.ProcessKey(before)}
 	v, err := o.Look(ctx)
 	if err != nil {
 		return Page{}, err
 	}
 	if f.Script != "" {
-		if query.Script, _, err = o.Store.ResolveScript(ctx, f.Script); err != nil {
+		if query.Script, _, err = registry.Resolve(ctx, o.Store, f.Script); err != nil {
 			return Page{}, o.Explain(ctx, err)
 		}
 	}
-	found, err := o.Store.Processes(ctx, query)
+	found, err := views.Processes(ctx, o.Store, query)
 	page := Page{Processes: ops.DescribeAll(v, found[:min(limit, len(found))], describe)}
 	if len(found) > limit {
 		page.Next = strconv.FormatInt(int64(found[limit-1].Key), 10)

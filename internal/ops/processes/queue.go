@@ -5,7 +5,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/views"
 )
 
 // A QueueEntry is a trigger in the queue.
@@ -35,7 +35,7 @@ func TakesCode(k model.Kind) bool {
 }
 
 // DescribeTrigger gives a stored trigger as the view shows it.
-func DescribeTrigger(v *ops.View, e store.EventView) QueueEntry {
+func DescribeTrigger(v *ops.View, e views.Trigger) QueueEntry {
 	if e.Due.Equal(model.First) {
 		e.Due = time.Time{}
 	}

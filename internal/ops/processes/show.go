@@ -12,7 +12,8 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/snapshots"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/history"
+	"github.com/bose-workflow/bose/internal/store/views"
 	"github.com/bose-workflow/bose/internal/waits"
 )
 
@@ -85,12 +86,12 @@ func Show(ctx context.Context, o *ops.Ops, id string) (Detail, error) {
 	if err != nil {
 		return Detail{}, err
 	}
-	stored, err := o.Store.Detail(ctx, id, listedTriggers)
+	stored, err := views.Describe(ctx, o.Store, id, listedTriggers)
 	if err != nil {
 		return Detail{}, o.Explain(ctx, err)
 	}
 	d := Detail{
-		Process: describe(v, stored.ProcessView), Result: ops.JSONOrNull(stored.Result), Variables: []Variable{}, Failure: stored.Failure,
+		Process: describe(v, stored.Process), Result: ops.JSONOrNull(stored.Result), Variables: []Variable{}, Failure: stored.Failure,
 		Locks:     ops.Mapped(stored.Locks, func(g model.Grant) string { return g.Lock }),
 		Incidents: ops.DescribeAll(v, stored.Incidents, DescribeTrigger), Failed: ops.DescribeAll(v, stored.Failed, DescribeTrigger),
 		Messages: ops.DescribeAll(v, stored.Messages, DescribeTrigger), MessageCount: stored.MessageCount,
@@ -122,7 +123,7 @@ func addSubprocesses(ctx context.Context, v *ops.View, d *Detail) error {
 		d.Subprocesses, d.Variables = ops.DescribeAll(v, inspection.Subprocesses, describeSubprocess), ops.Mapped(inspection.Globals, variable)
 	} else {
 		var family family
-		if _, err := readLog(ctx, v, d.Serial, store.LogCursor{}, family.add); err != nil {
+		if _, err := readLog(ctx, v, d.Serial, history.Cursor{}, family.add); err != nil {
 			return err
 		}
 		d.Subprocesses = family.list(d.Status)

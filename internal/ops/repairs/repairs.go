@@ -9,6 +9,8 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
+	repairstore "github.com/bose-workflow/bose/internal/store/repairs"
+	"github.com/bose-workflow/bose/internal/store/views"
 )
 
 // A Repair says how many failed triggers of a process were retried or discarded.
@@ -28,7 +30,7 @@ func Retry(ctx context.Context, o *ops.Ops, id string, seen model.Seen, code *st
 			return Repair{}, err
 		}
 	}
-	n, err := o.Store.Retry(ctx, id, seen, code, by)
+	n, err := repairstore.Retry(ctx, o.Store, id, seen, code, by)
 	return Repair{ID: id, Triggers: n}, o.Explain(ctx, err)
 }
 
@@ -37,7 +39,7 @@ func checkNewCode(ctx context.Context, o *ops.Ops, id string, seen model.Seen, c
 	if err := ops.CheckID("process id", id); err != nil {
 		return err
 	}
-	d, err := o.Store.Detail(ctx, id, 1)
+	d, err := views.Describe(ctx, o.Store, id, 1)
 	if err != nil || len(d.Incidents) == 0 || cmp.Or(seen.Failure, d.Failure) != d.Failure {
 		return o.Explain(ctx, err) // the store refuses a retry that has nothing to work on, or that comes late
 	}
@@ -53,7 +55,7 @@ func checkNewCode(ctx context.Context, o *ops.Ops, id string, seen model.Seen, c
 
 // Discard drops a process's failed triggers, and frees their locks.
 func Discard(ctx context.Context, o *ops.Ops, id string, seen model.Seen, by string) (Repair, error) {
-	dropped, err := o.Store.Discard(ctx, id, seen, by)
+	dropped, err := repairstore.Discard(ctx, o.Store, id, seen, by)
 	r := Repair{ID: id, Triggers: dropped.Count, Cancelled: dropped.Cancelled, Thrown: dropped.Waiters}
 	return r, o.Explain(ctx, err)
 }
@@ -67,7 +69,7 @@ type Cancellation struct {
 // Cancel throws CancelEx in every subprocess. With force it runs no code, and ends the process at once.
 func Cancel(ctx context.Context, o *ops.Ops, id string, seen model.Seen, force bool, by string) (Cancellation, error) {
 	if force {
-		return Cancellation{id, true}, o.Explain(ctx, o.Store.ForceCancel(ctx, id, seen, by))
+		return Cancellation{id, true}, o.Explain(ctx, repairstore.ForceCancel(ctx, o.Store, id, seen, by))
 	}
 	_, err := triggers.Submit(ctx, o, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindCancel}}, triggers.Trigger{By: by, Seen: seen})
 	return Cancellation{ID: id}, err
@@ -79,5 +81,5 @@ func noteQueued(ctx context.Context, o *ops.Ops, id, what, by string) error {
 	if by != "" {
 		text += " by " + by
 	}
-	return o.Explain(ctx, o.Store.Note(context.WithoutCancel(ctx), id, text))
+	return o.Explain(ctx, repairstore.Note(context.WithoutCancel(ctx), o.Store, id, text))
 }

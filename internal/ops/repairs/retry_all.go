@@ -11,21 +11,25 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/intake"
+	"github.com/bose-workflow/bose/internal/store/registry"
+	repairstore "github.com/bose-workflow/bose/internal/store/repairs"
+	"github.com/bose-workflow/bose/internal/store/views"
 )
 
 // Failures are the processes that had incidents at one moment, oldest first.
-type Failures []store.FailedProcess
+type Failures []views.FailedProcess
 
 // ListFailures lists every process that has an incident. The script and the part of an id may be "".
 func ListFailures(ctx context.Context, o *ops.Ops, script, search string) (Failures, error) {
-	err := o.Store.Admit(ctx)
+	err := intake.Admit(ctx, o.Store)
 	if err == nil && script != "" {
-		script, _, err = o.Store.ResolveScript(ctx, script)
+		script, _, err = registry.Resolve(ctx, o.Store, script)
 	}
 	if err != nil {
 		return nil, o.Explain(ctx, err)
 	}
-	return o.Store.FailedProcesses(ctx, script, search)
+	return views.FailedProcesses(ctx, o.Store, script, search)
 }
 
 // Mark names the failures in a text that is short however many they are: the time of the latest, and a hash of all.
@@ -44,7 +48,7 @@ func (f Failures) Mark() string {
 func (f Failures) Marked(mark string) (Failures, error) {
 	var latest int64
 	_, _ = fmt.Sscanf(mark, "%d.", &latest) // a mark that cannot be read matches nothing below
-	marked := slices.DeleteFunc(slices.Clone(f), func(p store.FailedProcess) bool { return p.Failed.After(time.UnixMicro(latest)) })
+	marked := slices.DeleteFunc(slices.Clone(f), func(p views.FailedProcess) bool { return p.Failed.After(time.UnixMicro(latest)) })
 	if marked.Mark() != mark {
 		return nil, ops.Changed(model.FailureChanged, "the incidents have changed since they were counted")
 	}
@@ -56,7 +60,7 @@ func (f Failures) Marked(mark string) (Failures, error) {
 func RetryAll(ctx context.Context, o *ops.Ops, failed Failures, by string, progress ops.Progress) ([]Repair, error) {
 	repairs := []Repair{}
 	for i, p := range failed {
-		n, err := o.Store.Retry(ctx, p.ID, p.Seen, nil, by)
+		n, err := repairstore.Retry(ctx, o.Store, p.ID, p.Seen, nil, by)
 		_, refused := errors.AsType[*store.Refusal](err)
 		if err == nil {
 			repairs = append(repairs, Repair{ID: p.ID, Triggers: n})

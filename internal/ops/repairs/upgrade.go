@@ -19,6 +19,8 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/snapshots"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
+	"github.com/bose-workflow/bose/internal/store/registry"
+	"github.com/bose-workflow/bose/internal/store/views"
 )
 
 // An UpgradePlan says which processes to move to another version of their script.
@@ -155,20 +157,20 @@ func plannedMoves(ctx context.Context, v *ops.View, plan UpgradePlan) ([]Move, e
 }
 
 func targetVersion(ctx context.Context, o *ops.Ops, name string, version int) (int, error) {
-	script, newest, err := o.Store.ResolveScript(ctx, name)
+	script, newest, err := registry.Resolve(ctx, o.Store, name)
 	switch {
 	case err != nil:
 		return 0, o.Explain(ctx, err)
 	case version == 0:
 		return newest, nil
 	}
-	return version, o.Explain(ctx, o.Store.CheckVersion(ctx, script, version))
+	return version, o.Explain(ctx, registry.CheckVersion(ctx, o.Store, script, version))
 }
 
 // checkMove tries the move on a copy of the process's last snapshot.
 func checkMove(ctx context.Context, v *ops.View, reader *snapshots.Reader, m *Move, choices model.UpgradeChoices) error {
 	m.Outcome = MoveUnchanged
-	p, err := v.Store.Snapshot(ctx, m.ID)
+	p, err := views.Snapshot(ctx, v.Store, m.ID)
 	if err != nil || p.Status.Ended() {
 		return v.Explain(ctx, err)
 	}
@@ -217,7 +219,7 @@ func queueMove(ctx context.Context, o *ops.Ops, m *Move, choices, by string) (er
 }
 
 func awaitMove(ctx context.Context, o *ops.Ops, m *Move) error {
-	reply, err := o.Store.AwaitReply(ctx, m.queued.Receipt)
+	reply, err := o.Awaiter.AwaitReply(ctx, m.queued.Receipt)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
-	"github.com/bose-workflow/bose/internal/store"
+	schedulestore "github.com/bose-workflow/bose/internal/store/schedules"
 )
 
 // A Changes gives the parts of a schedule that are to change. A nil one stays as it is.
@@ -25,16 +25,16 @@ func Edit(ctx context.Context, o *ops.Ops, name, revision string, e Changes) (Sc
 	if e == (Changes{}) {
 		return Schedule{}, ops.Refuse(ops.Invalid, "there is nothing to change: give when, script, calendar, data, missed or overlap")
 	}
-	if err := checkSchedule(e.appliedTo(store.Schedule{Missed: model.MissedRun, Overlap: model.OverlapSkip})); err != nil {
+	if err := checkSchedule(e.appliedTo(schedulestore.Schedule{Missed: model.MissedRun, Overlap: model.OverlapSkip})); err != nil {
 		return Schedule{}, err
 	}
-	err := o.Store.EditSchedule(ctx, name, revision, func(from store.Schedule, now time.Time) (store.ScheduleEdit, error) {
+	err := schedulestore.Change(ctx, o.Store, name, revision, func(from schedulestore.Schedule, now time.Time) (schedulestore.Edit, error) {
 		return planEdit(o, from, e.appliedTo(from), now)
 	})
 	return afterChange(ctx, o, name, err)
 }
 
-func (e Changes) appliedTo(s store.Schedule) store.Schedule {
+func (e Changes) appliedTo(s schedulestore.Schedule) schedulestore.Schedule {
 	replace(&s.Script, e.Script)
 	replace(&s.Rule, e.When)
 	replace(&s.Calendar, e.Calendar)
@@ -52,15 +52,15 @@ func replace[T any](field, with *T) {
 
 // planEdit settles the old times up to now if the times change. One that has
 // come is thus not lost, and no new one in the past counts as missed.
-func planEdit(o *ops.Ops, from, to store.Schedule, now time.Time) (store.ScheduleEdit, error) {
-	edit := store.ScheduleEdit{To: to}
+func planEdit(o *ops.Ops, from, to schedulestore.Schedule, now time.Time) (schedulestore.Edit, error) {
+	edit := schedulestore.Edit{To: to}
 	if to.Rule == from.Rule && to.Calendar == from.Calendar {
 		return edit, nil
 	}
 	old, unreadable := readRule(o, from)
 	if unreadable == nil && !from.Paused {
 		due := old.Due(from.Settled, now)
-		edit.Owed = store.ScheduleStep{From: from, At: due.At, Now: now, Missed: due.Missed}
+		edit.Owed = schedulestore.Step{From: from, At: due.At, Now: now, Missed: due.Missed}
 	}
 	if to.Rule != from.Rule {
 		edit.To.RuleChanged = now

@@ -12,6 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/schedule"
 	"github.com/bose-workflow/bose/internal/store"
+	schedulestore "github.com/bose-workflow/bose/internal/store/schedules"
 )
 
 // A Definition asks for a recurring start. All but its first three parts may be left out.
@@ -72,7 +73,7 @@ const maxWhen = 1000
 
 // Add stores a schedule, unless it could never fire.
 func Add(ctx context.Context, o *ops.Ops, n Definition) (Schedule, error) {
-	s := store.Schedule{Name: n.Name, Script: n.Script, Rule: n.When, Calendar: n.Calendar, Data: n.Data,
+	s := schedulestore.Schedule{Name: n.Name, Script: n.Script, Rule: n.When, Calendar: n.Calendar, Data: n.Data,
 		Missed: cmp.Or(n.Missed, model.MissedRun), Overlap: cmp.Or(n.Overlap, model.OverlapSkip)}
 	if err := checkSchedule(s); err != nil {
 		return Schedule{}, err
@@ -85,11 +86,11 @@ func Add(ctx context.Context, o *ops.Ops, n Definition) (Schedule, error) {
 	if s.Next, err = nextTime(o, s); err != nil {
 		return Schedule{}, ops.Refuse(ops.Invalid, "%v", err)
 	}
-	return afterChange(ctx, o, n.Name, o.Store.AddSchedule(ctx, s))
+	return afterChange(ctx, o, n.Name, schedulestore.Add(ctx, o.Store, s))
 }
 
 // checkSchedule refuses what is wrong with a schedule whatever the store holds.
-func checkSchedule(s store.Schedule) error {
+func checkSchedule(s schedulestore.Schedule) error {
 	switch {
 	case s.Missed != model.MissedRun && s.Missed != model.MissedSkip:
 		return ops.Refuse(ops.Invalid, "missed is %.60q: give run or skip", s.Missed)
@@ -103,13 +104,13 @@ func checkSchedule(s store.Schedule) error {
 
 // Pause stops a schedule from starting processes. It may be paused already.
 func Pause(ctx context.Context, o *ops.Ops, name, revision string) (Schedule, error) {
-	return afterChange(ctx, o, name, o.Store.PauseSchedule(ctx, name, revision))
+	return afterChange(ctx, o, name, schedulestore.Pause(ctx, o.Store, name, revision))
 }
 
 // Resume lets a schedule go on from now. The times that passed during its pause are dropped.
 func Resume(ctx context.Context, o *ops.Ops, name, revision string) (Schedule, error) {
-	next := func(s store.Schedule) (time.Time, error) { return nextTime(o, s) }
-	return afterChange(ctx, o, name, o.Store.ResumeSchedule(ctx, name, revision, next))
+	next := func(s schedulestore.Schedule) (time.Time, error) { return nextTime(o, s) }
+	return afterChange(ctx, o, name, schedulestore.Resume(ctx, o.Store, name, revision, next))
 }
 
 // Remove deletes a schedule, and gives it as it was. The processes that it started live on.
@@ -118,7 +119,7 @@ func Remove(ctx context.Context, o *ops.Ops, name, revision string) (Schedule, e
 	if err != nil {
 		return Schedule{}, err
 	}
-	removed, err := o.Store.RemoveSchedule(ctx, name, revision)
+	removed, err := schedulestore.Remove(ctx, o.Store, name, revision)
 	if err != nil {
 		return Schedule{}, explain(ctx, o, err)
 	}
@@ -134,8 +135,8 @@ func List(ctx context.Context, o *ops.Ops, upcoming int) ([]Schedule, error) {
 	if err != nil {
 		return nil, err
 	}
-	schedules, err := o.Store.Schedules(ctx)
-	return ops.Mapped(schedules, func(s store.Schedule) Schedule { return describe(v, s, now, upcoming) }), err
+	schedules, err := schedulestore.List(ctx, o.Store)
+	return ops.Mapped(schedules, func(s schedulestore.Schedule) Schedule { return describe(v, s, now, upcoming) }), err
 }
 
 func look(ctx context.Context, o *ops.Ops) (*ops.View, time.Time, error) {
@@ -156,7 +157,7 @@ func afterChange(ctx context.Context, o *ops.Ops, name string, failure error) (S
 	if err != nil {
 		return Schedule{}, err
 	}
-	s, err := o.Store.Schedule(ctx, name)
+	s, err := schedulestore.Find(ctx, o.Store, name)
 	if err != nil {
 		return Schedule{}, explain(ctx, o, err)
 	}
@@ -167,9 +168,9 @@ func explain(ctx context.Context, o *ops.Ops, err error) error {
 	r, refused := errors.AsType[*store.Refusal](err)
 	switch {
 	case refused && r.Reason == store.UnknownSchedule:
-		schedules, _ := o.Store.Schedules(ctx) // a failure to find near names must not hide the refusal
+		schedules, _ := schedulestore.List(ctx, o.Store) // a failure to find near names must not hide the refusal
 		e := ops.Refuse(ops.NotFound, "%v", err).Offer("list the schedules", "schedule", "list")
-		e.Near = ops.Nearest(r.Subject, ops.Mapped(schedules, func(s store.Schedule) string { return s.Name }))
+		e.Near = ops.Nearest(r.Subject, ops.Mapped(schedules, func(s schedulestore.Schedule) string { return s.Name }))
 		return e
 	case refused && r.Reason == store.Changed:
 		return ops.Changed(r.Change, "%v", err).Offer("see it", "schedule", "list")
@@ -180,7 +181,7 @@ func explain(ctx context.Context, o *ops.Ops, err error) error {
 }
 
 // readRule reads a schedule's rule with the calendars as they are now.
-func readRule(o *ops.Ops, s store.Schedule) (*schedule.Rule, error) {
+func readRule(o *ops.Ops, s schedulestore.Schedule) (*schedule.Rule, error) {
 	calendars, err := o.Calendars()
 	if err != nil {
 		return nil, err
@@ -189,7 +190,7 @@ func readRule(o *ops.Ops, s store.Schedule) (*schedule.Rule, error) {
 }
 
 // nextTime gives a schedule's first time that is not settled, or zero if there is none.
-func nextTime(o *ops.Ops, s store.Schedule) (time.Time, error) {
+func nextTime(o *ops.Ops, s schedulestore.Schedule) (time.Time, error) {
 	rule, err := readRule(o, s)
 	if err != nil {
 		return time.Time{}, err
@@ -197,7 +198,7 @@ func nextTime(o *ops.Ops, s store.Schedule) (time.Time, error) {
 	return rule.Due(s.Settled, s.Settled).Next, nil
 }
 
-func describe(v *ops.View, s store.Schedule, now time.Time, upcoming int) Schedule {
+func describe(v *ops.View, s schedulestore.Schedule, now time.Time, upcoming int) Schedule {
 	shown := Schedule{
 		Name: s.Name, Script: s.Script, When: s.Rule, Calendar: s.Calendar, Data: json.RawMessage(s.Data),
 		Missed: s.Missed, Overlap: s.Overlap, Paused: s.Paused, Error: s.Error, Created: v.Local(s.Created),
@@ -230,7 +231,7 @@ func describe(v *ops.View, s store.Schedule, now time.Time, upcoming int) Schedu
 }
 
 // nextTimes gives the times for which a dispatcher would start processes, if one ran from now on.
-func nextTimes(rule *schedule.Rule, s store.Schedule, now time.Time, n int) []time.Time {
+func nextTimes(rule *schedule.Rule, s schedulestore.Schedule, now time.Time, n int) []time.Time {
 	due := rule.Due(s.Settled, now)
 	switch {
 	case due.At.IsZero():

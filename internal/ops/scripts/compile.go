@@ -11,6 +11,7 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/store/registry"
 )
 
 // A Script is compiled, and ready to register.
@@ -63,13 +64,13 @@ func Checked(script *Script) Compiled {
 // Register makes a script the newest version of its name, unless that has the same text.
 func Register(ctx context.Context, o *ops.Ops, script *Script) (c Compiled, err error) {
 	c = Checked(script)
-	c.Version, c.New, err = o.Store.Register(ctx, script.Name, script.Hash, script.Bytecode, script.Sources...)
+	c.Version, c.New, err = registry.Register(ctx, o.Store, script.Name, script.Hash, script.Bytecode, script.Sources...)
 	return c, o.Explain(ctx, err)
 }
 
 // RegisterDraft gives a script a version to try out. It never displaces one that Register made.
 func RegisterDraft(ctx context.Context, o *ops.Ops, script *Script) (c Compiled, err error) {
 	c = Checked(script)
-	c.Version, c.New, err = o.Store.RegisterDraft(ctx, script.Name, script.Hash, script.Bytecode, script.Sources...)
+	c.Version, c.New, err = registry.RegisterDraft(ctx, o.Store, script.Name, script.Hash, script.Bytecode, script.Sources...)
 	return c, o.Explain(ctx, err)
 }

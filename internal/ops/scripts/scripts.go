@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/ops"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/views"
 )
 
 // A Version is one version of a script.
@@ -24,8 +24,8 @@ func List(ctx context.Context, o *ops.Ops) ([]Version, error) {
 	if err != nil {
 		return nil, err
 	}
-	versions, err := o.Store.Versions(ctx)
-	return ops.Mapped(versions, func(s store.VersionView) Version {
+	versions, err := views.Versions(ctx, o.Store)
+	return ops.Mapped(versions, func(s views.Version) Version {
 		return Version{Script: s.Script, Version: s.Version, Live: s.Live, Draft: s.Draft, Created: v.Local(s.Created)}
 	}), err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/store/registry"
 )
 
 // Source is the text of one version of a script.
@@ -21,13 +22,13 @@ func SourceOf(ctx context.Context, o *ops.Ops, script string, version int) (s So
 	if err := ops.CheckID("script name", script); err != nil {
 		return s, err
 	}
-	if s.Script, s.Newest, err = o.Store.ResolveScript(ctx, script); err != nil {
+	if s.Script, s.Newest, err = registry.Resolve(ctx, o.Store, script); err != nil {
 		return Source{}, o.Explain(ctx, err)
 	}
 	s.Version = cmp.Or(version, s.Newest)
-	s.Files, err = o.Store.Sources(ctx, s.Script, s.Version)
+	s.Files, err = registry.Sources(ctx, o.Store, s.Script, s.Version)
 	return s, o.Explain(ctx, err)
 }
 
 // Names lists the names of the scripts, without the cost of counting their processes.
-func Names(ctx context.Context, o *ops.Ops) ([]string, error) { return o.Store.ScriptNames(ctx) }
+func Names(ctx context.Context, o *ops.Ops) ([]string, error) { return registry.Names(ctx, o.Store) }

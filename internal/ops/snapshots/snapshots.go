@@ -9,6 +9,8 @@ import (
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/store/registry"
+	"github.com/bose-workflow/bose/internal/store/views"
 	"github.com/bose-workflow/bose/lang"
 )
 
@@ -36,11 +38,11 @@ func (r *Reader) Programs(ctx context.Context) engine.Programs {
 		if program := r.loaded[scriptVersion{script, version}]; program != nil {
 			return program, nil
 		}
-		bytecode, err := r.ops.Store.Bytecode(ctx, script, version)
+		bytecode, err := registry.Bytecode(ctx, r.ops.Store, script, version)
 		if err != nil {
 			return nil, err
 		}
-		program, err := r.Engine.Load(bytecode, func() ([]model.SourceFile, error) { return r.ops.Store.Sources(ctx, script, version) })
+		program, err := r.Engine.Load(bytecode, func() ([]model.SourceFile, error) { return registry.Sources(ctx, r.ops.Store, script, version) })
 		if err != nil {
 			return nil, fmt.Errorf("version %d of %s cannot be loaded: %w", version, script, err)
 		}
@@ -51,7 +53,7 @@ func (r *Reader) Programs(ctx context.Context) engine.Programs {
 
 // Inspect reads a process's snapshot. It gives nil when there is none.
 func (r *Reader) Inspect(ctx context.Context, id string) (*engine.Inspection, error) {
-	p, err := r.ops.Store.Snapshot(ctx, id)
+	p, err := views.Snapshot(ctx, r.ops.Store, id)
 	if err != nil || len(p.Snapshot) == 0 {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/spell"
-	"github.com/bose-workflow/bose/internal/store"
+	taskstore "github.com/bose-workflow/bose/internal/store/tasks"
 )
 
 // A Reply is what a person answers.
@@ -41,7 +41,7 @@ func Answer(ctx context.Context, o *ops.Ops, id string, reply Reply) (Task, erro
 	if err := ops.CheckOptionalID("name", reply.By); err != nil {
 		return Task{}, err
 	}
-	task, err := changeOpen(ctx, o, id, reply.Serial, reply.Within, func(task *store.TaskView) error {
+	task, err := changeOpen(ctx, o, id, reply.Serial, reply.Within, func(task *taskstore.View) error {
 		values, faults := checkReply(task.Form, reply)
 		if len(faults) > 0 {
 			e := ops.Refuse(ops.Invalid, "cannot answer the task %q: %s", id, strings.Join(ops.Mapped(faults, func(f ops.FieldFault) string { return f.Message }), "; "))
@@ -49,7 +49,7 @@ func Answer(ctx context.Context, o *ops.Ops, id string, reply Reply) (Task, erro
 			return e
 		}
 		answer := model.TaskAnswer{Choice: reply.Choice, Values: values, By: reply.By}
-		err := o.Store.AnswerTask(ctx, *task, answer)
+		err := taskstore.Answer(ctx, o.Store, *task, answer)
 		if err == nil {
 			task.State, task.Answer = model.TaskAnswered, &answer
 		}

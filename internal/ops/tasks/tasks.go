@@ -12,7 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
-	"github.com/bose-workflow/bose/internal/store"
+	taskstore "github.com/bose-workflow/bose/internal/store/tasks"
 )
 
 // A Task is a question that a process has put to a person.
@@ -33,7 +33,7 @@ type Task struct {
 	Answer     *model.TaskAnswer `json:"answer,omitempty"`
 }
 
-func describe(v *ops.View, t store.TaskView) Task {
+func describe(v *ops.View, t taskstore.View) Task {
 	return Task{
 		ID: t.ID, Process: t.Process, Title: t.Title, Assignee: t.Assignee, Subprocess: t.Subprocess, State: string(t.State), Serial: t.Key,
 		Details: t.Form.Details, Choices: append([]string{}, t.Form.Choices...), Fields: append([]model.TaskField{}, t.Form.Fields...),
@@ -48,8 +48,8 @@ type Filter struct {
 	Process    string
 }
 
-func (f Filter) stored() (store.TaskFilter, error) {
-	stored := store.TaskFilter{Process: f.Process}
+func (f Filter) stored() (taskstore.Filter, error) {
+	stored := taskstore.Filter{Process: f.Process}
 	if f.Assignee != "" {
 		stored.Assignees = []string{f.Assignee}
 	}
@@ -83,7 +83,7 @@ func List(ctx context.Context, o *ops.Ops, f Filter, cursor string, limit int) (
 	if err != nil {
 		return Page{}, err
 	}
-	found, err := o.Store.Tasks(ctx, filter, after, limit+1)
+	found, err := taskstore.List(ctx, o.Store, filter, after, limit+1)
 	page := Page{Tasks: ops.DescribeAll(v, found[:min(limit, len(found))], describe)}
 	if len(found) > limit {
 		page.Next = strconv.FormatInt(found[limit-1].Key, 10)
@@ -110,21 +110,21 @@ func Find(ctx context.Context, o *ops.Ops, id string, serial int64, within Filte
 	return describe(v, found), err
 }
 
-func find(ctx context.Context, v *ops.View, id string, serial int64, within Filter) (store.TaskView, error) {
+func find(ctx context.Context, v *ops.View, id string, serial int64, within Filter) (taskstore.View, error) {
 	filter, err := within.stored()
 	if err == nil {
 		err = ops.CheckID("task id", id)
 	}
 	if err != nil {
-		return store.TaskView{}, err
+		return taskstore.View{}, err
 	}
-	task, found, err := v.Store.Task(ctx, id, serial, filter)
+	task, found, err := taskstore.Find(ctx, v.Store, id, serial, filter)
 	if found || err != nil {
 		return task, err
 	}
 	e := ops.Refuse(ops.NotFound, "there is no task %q", id)
-	open, _ := v.Store.Tasks(ctx, filter, 0, ops.MaxPage) // a failure to find near names must not hide the refusal
-	e.Near = ops.Nearest(id, ops.Mapped(open, func(t store.TaskView) string { return t.ID }))
+	open, _ := taskstore.List(ctx, v.Store, filter, 0, ops.MaxPage) // a failure to find near names must not hide the refusal
+	e.Near = ops.Nearest(id, ops.Mapped(open, func(t taskstore.View) string { return t.ID }))
 	return task, e.Offer("list the tasks", "task", "list")
 }
 
@@ -141,11 +141,11 @@ func Reassign(ctx context.Context, o *ops.Ops, id string, r Reassignment) (Task,
 	if err := ops.CheckOptionalID("assignee", r.To); err != nil {
 		return Task{}, err
 	}
-	return changeOpen(ctx, o, id, r.Serial, Filter{}, func(task *store.TaskView) error {
+	return changeOpen(ctx, o, id, r.Serial, Filter{}, func(task *taskstore.View) error {
 		if r.From != nil && *r.From != task.Assignee && r.To != task.Assignee {
 			return ops.Changed(model.AssigneeChanged, "the task %q was reassigned to %s since you saw it", id, cmp.Or(task.Assignee, "anybody"))
 		}
-		err := o.Store.ReassignTask(ctx, *task, r.To, r.By)
+		err := taskstore.Reassign(ctx, o.Store, *task, r.To, r.By)
 		if err == nil {
 			task.Assignee = r.To
 		}
@@ -155,7 +155,7 @@ func Reassign(ctx context.Context, o *ops.Ops, id string, r Reassignment) (Task,
 
 // changeOpen finds an open task for change, and reads it again if another came first.
 // With a refusal it gives the task as it stands.
-func changeOpen(ctx context.Context, o *ops.Ops, id string, serial int64, within Filter, change func(*store.TaskView) error) (Task, error) {
+func changeOpen(ctx context.Context, o *ops.Ops, id string, serial int64, within Filter, change func(*taskstore.View) error) (Task, error) {
 	v, err := o.Look(ctx)
 	if err != nil {
 		return Task{}, err
@@ -170,7 +170,7 @@ func changeOpen(ctx context.Context, o *ops.Ops, id string, serial int64, within
 		}
 		// The loser of a race must not go on to a later task that has the same id.
 		serial = task.Key
-		if err := change(&task); !errors.Is(err, store.ErrTaskChanged) {
+		if err := change(&task); !errors.Is(err, taskstore.ErrChanged) {
 			return describe(v, task), o.Explain(ctx, err)
 		}
 	}

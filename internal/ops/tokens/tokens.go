@@ -12,7 +12,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/tasks"
-	"github.com/bose-workflow/bose/internal/store"
+	tokenstore "github.com/bose-workflow/bose/internal/store/tokens"
 )
 
 // A Token is the right to use the console and the API under a name. It does not hold the secret.
@@ -51,7 +51,7 @@ func Add(ctx context.Context, o *ops.Ops, name string, role ops.Role) (secret st
 		return "", err
 	}
 	secret = secretPrefix + rand.Text()
-	switch added, err := o.Store.AddToken(ctx, name, string(role), hashOf(secret)); {
+	switch added, err := tokenstore.Add(ctx, o.Store, name, string(role), hashOf(secret)); {
 	case err != nil:
 		return "", err
 	case !added:
@@ -66,8 +66,8 @@ func List(ctx context.Context, o *ops.Ops) ([]Token, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err := o.Store.Tokens(ctx)
-	return ops.Mapped(stored, func(t store.TokenView) Token { return Token{t.Name, ops.Role(t.Role), v.Local(t.Created)} }), err
+	stored, err := tokenstore.List(ctx, o.Store)
+	return ops.Mapped(stored, func(t tokenstore.View) Token { return Token{t.Name, ops.Role(t.Role), v.Local(t.Created)} }), err
 }
 
 // Remove ends a token, and with it its sign-ins.
@@ -75,18 +75,18 @@ func Remove(ctx context.Context, o *ops.Ops, name string) error {
 	if err := ops.CheckID("token name", name); err != nil {
 		return err
 	}
-	if removed, err := o.Store.RemoveToken(ctx, name); removed || err != nil {
+	if removed, err := tokenstore.Remove(ctx, o.Store, name); removed || err != nil {
 		return err
 	}
 	e := ops.Refuse(ops.NotFound, "there is no token named %q", name)
-	stored, _ := o.Store.Tokens(ctx) // a failure to find near names must not hide the refusal
-	e.Near = ops.Nearest(name, ops.Mapped(stored, func(t store.TokenView) string { return t.Name }))
+	stored, _ := tokenstore.List(ctx, o.Store) // a failure to find near names must not hide the refusal
+	e.Near = ops.Nearest(name, ops.Mapped(stored, func(t tokenstore.View) string { return t.Name }))
 	return e.Offer("list the tokens", "token", "list")
 }
 
 // Authenticate finds the token of a secret, or gives ErrBadToken. Space around it is ignored.
 func Authenticate(ctx context.Context, o *ops.Ops, secret string) (Token, error) {
-	switch t, found, err := o.Store.TokenByHash(ctx, hashOf(strings.TrimSpace(secret))); {
+	switch t, found, err := tokenstore.ByHash(ctx, o.Store, hashOf(strings.TrimSpace(secret))); {
 	case err != nil:
 		return Token{}, err
 	case !found:

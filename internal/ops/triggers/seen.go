@@ -9,22 +9,23 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/snapshots"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/intake"
+	"github.com/bose-workflow/bose/internal/store/views"
 )
 
 // enqueue gives a trigger to the store. For a continue that names the wait which was seen, it
 // first finds that wait in the snapshot, and the store then checks that no turn came between.
-func enqueue(ctx context.Context, o *ops.Ops, sub model.Submission) (receipt store.Receipt, err error) {
+func enqueue(ctx context.Context, o *ops.Ops, sub model.Submission) (receipt intake.Receipt, err error) {
 	if sub.Seen.Wait == 0 {
-		return o.Store.Submit(ctx, sub)
+		return o.Inbox.Submit(ctx, sub)
 	}
 	for range ops.RaceTries {
 		sub.Seen.Turn, err = turnOfSeenWait(ctx, o, sub)
 		if err != nil && !repeats(ctx, o, sub) {
 			break
 		}
-		receipt, err = o.Store.Submit(ctx, sub)
-		if !errors.Is(err, store.ErrTurnPassed) {
+		receipt, err = o.Inbox.Submit(ctx, sub)
+		if !errors.Is(err, intake.ErrTurnPassed) {
 			break
 		}
 	}
@@ -40,7 +41,7 @@ func turnOfSeenWait(ctx context.Context, o *ops.Ops, sub model.Submission) (int6
 	if err != nil {
 		return 0, err
 	}
-	p, err := o.Store.Snapshot(ctx, sub.Process)
+	p, err := views.Snapshot(ctx, o.Store, sub.Process)
 	replaced := sub.Seen.Serial != 0 && sub.Seen.Serial != p.Key
 	if err != nil || replaced || p.Status.Ended() {
 		return p.Turn, err // the store refuses these, with a better message

@@ -16,6 +16,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/intake"
 	"github.com/bose-workflow/bose/lang"
 )
 
@@ -40,11 +41,11 @@ type Assignment struct{ Name, Text string }
 
 // Queued says that a trigger is safely in the store.
 type Queued struct {
-	ID       string        `json:"id"` // the process's
-	Script   string        `json:"script"`
-	Repeat   bool          `json:"repeat"` // an earlier call had the same key, and this one was dropped
-	Warnings []string      `json:"warnings,omitempty"`
-	Receipt  store.Receipt `json:"-"`
+	ID       string         `json:"id"` // the process's
+	Script   string         `json:"script"`
+	Repeat   bool           `json:"repeat"` // an earlier call had the same key, and this one was dropped
+	Warnings []string       `json:"warnings,omitempty"`
+	Receipt  intake.Receipt `json:"-"`
 }
 
 // Start queues the start of a process. An empty id is generated, and version 0 is the newest.
@@ -103,7 +104,7 @@ func repeats(ctx context.Context, o *ops.Ops, sub model.Submission) bool {
 	if model.CheckID("key", sub.Key) != nil {
 		return false
 	}
-	taken, err := o.Store.KeyTaken(ctx, sub)
+	taken, err := intake.KeyTaken(ctx, o.Store, sub)
 	return err == nil && taken
 }
 

@@ -6,12 +6,13 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/store/results"
 )
 
 // Wait waits for a process to end, and gives its result. An incident or a cancel
 // ends the wait with an *Error of that kind.
 func Wait(ctx context.Context, o *ops.Ops, id string) (json.RawMessage, error) {
-	end, err := o.Store.Await(ctx, id)
+	end, err := o.Awaiter.Await(ctx, id)
 	switch {
 	case err != nil:
 		return nil, o.Explain(ctx, err)
@@ -32,12 +33,12 @@ func AwaitedRequest(ctx context.Context, o *ops.Ops, id string, t Trigger) (Queu
 
 // Reply waits for a request's code to end, and gives what it returned.
 func Reply(ctx context.Context, o *ops.Ops, request Queued) (json.RawMessage, error) {
-	reply, err := o.Store.AwaitReply(ctx, request.Receipt)
+	reply, err := o.Awaiter.AwaitReply(ctx, request.Receipt)
 	if err != nil {
 		return nil, o.Explain(ctx, err)
 	}
 	if reply.Error != "" {
-		_ = o.Store.ForgetFailure(ctx, request.Receipt) // if this fails, bose status goes on listing it
+		_ = results.ForgetFailure(ctx, o.Store, request.Receipt) // if this fails, bose status goes on listing it
 		return nil, ops.Refuse(ops.Incident, "the request to %q failed: %s", request.ID, reply.Error).Offer("see the process", "show", request.ID)
 	}
 	return ops.JSONOrNull(reply.Result), nil

@@ -11,6 +11,7 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/backup"
 )
 
 // A Backup is a finished copy of the store.
@@ -44,7 +45,7 @@ func BackUp(ctx context.Context, settings *config.Config, path string, replace b
 		return Backup{}, err
 	}
 	defer o.Close()
-	made, err := o.Store.Backup(ctx, path)
+	made, err := backup.Write(ctx, o.Store, path)
 	if err != nil {
 		return Backup{}, fmt.Errorf("cannot back up to %s: %w", path, err)
 	}

@@ -5,7 +5,8 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/ops"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/purge"
+	"github.com/bose-workflow/bose/internal/store/registry"
 )
 
 // A PurgePlan picks the ended processes to remove.
@@ -33,18 +34,18 @@ func Purge(ctx context.Context, o *ops.Ops, plan PurgePlan, progress ops.Progres
 	if err != nil {
 		return Purged{}, err
 	}
-	purge := store.Purge{Before: now.Add(-plan.OlderThan)}
+	filter := purge.Filter{Before: now.Add(-plan.OlderThan)}
 	if plan.Script != "" {
-		if purge.Script, _, err = o.Store.ResolveScript(ctx, plan.Script); err != nil {
+		if filter.Script, _, err = registry.Resolve(ctx, o.Store, plan.Script); err != nil {
 			return Purged{}, o.Explain(ctx, err)
 		}
 	}
-	result := Purged{Before: v.Local(purge.Before), DryRun: plan.DryRun}
-	total, err := o.Store.Purgeable(ctx, purge)
+	result := Purged{Before: v.Local(filter.Before), DryRun: plan.DryRun}
+	total, err := purge.Count(ctx, o.Store, filter)
 	if err != nil || plan.DryRun {
 		result.Removed = total
 		return result, err
 	}
-	result.Removed, err = o.Store.Purge(ctx, purge, func(removed int) { progress.Report(removed, total) })
+	result.Removed, err = purge.Run(ctx, o.Store, filter, func(removed int) { progress.Report(removed, total) })
 	return result, err
 }

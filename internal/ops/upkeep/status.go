@@ -8,7 +8,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/views"
 )
 
 // Status is the health of an installation.
@@ -61,22 +61,22 @@ func StatusOf(ctx context.Context, o *ops.Ops, limit int) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	dispatchers, err := o.Store.Dispatchers(ctx)
+	dispatchers, err := views.Dispatchers(ctx, o.Store)
 	if err != nil {
 		return Status{}, err
 	}
-	t, err := o.Store.Totals(ctx)
+	t, err := views.Count(ctx, o.Store)
 	if err != nil {
 		return Status{}, err
 	}
-	incidents, alone, err := o.Store.Failures(ctx, limit)
+	incidents, alone, err := views.Failures(ctx, o.Store, limit)
 	if err != nil {
 		return Status{}, err
 	}
 	n := t.Processes
 	return Status{
 		Store: o.Settings.DB.String(),
-		Dispatchers: ops.Mapped(dispatchers, func(d store.DispatcherView) Dispatcher {
+		Dispatchers: ops.Mapped(dispatchers, func(d views.Dispatcher) Dispatcher {
 			return Dispatcher{Host: d.Host, PID: d.PID, Started: v.Local(d.Started)}
 		}),
 		Processes: ProcessCounts{

@@ -98,7 +98,8 @@ func (s syntax) read(text string) (tokens code) {
 				open = append(open, len(tokens))
 			}
 			tokens, text = append(tokens, token{text[:1], 1, mark}), text[1:]
-			if last := len(open) - 1; first == ')' && last >= 0 {
+			last := len(open) - 1
+			if first == ')' && last >= 0 {
 				tokens[open[last]].span, open = int32(len(tokens)-open[last]), open[:last]
 			}
 		}

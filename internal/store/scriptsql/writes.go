@@ -46,7 +46,8 @@ func (c code) afterVerb(i int) int {
 func (c code) dotted(i int) (parts []string, end int) {
 	for c.isName(i) {
 		parts = append(parts, c[i].text)
-		if i++; !c.is(i, ".") {
+		i++
+		if !c.is(i, ".") {
 			break
 		}
 		i++
@@ -172,7 +173,8 @@ func (c code) tables() (found []reference) {
 		case expected && c.isName(i):
 			parts, end := c.dotted(i)
 			table := reference{name: nameOf(parts)}
-			if alias := c.skip(end, "AS"); c.isName(alias) {
+			alias := c.skip(end, "AS")
+			if c.isName(alias) {
 				table.alias = c[alias].text
 			}
 			found, i, expected = append(found, table), end, false

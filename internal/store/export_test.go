@@ -1,0 +1,42 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/store/dialect"
+	schema "github.com/bose-workflow/bose/sql"
+)
+
+// ChangesSchema says whether a migration's statement is one that MySQL commits by itself.
+var ChangesSchema = changesSchema
+
+// Upgrade opens a store as a program would that has one more migration.
+func Upgrade(ctx context.Context, cfg *config.Config, next schema.Migration) error {
+	s := &Store{Config: cfg, Dialect: dialect.Of(cfg.DB)}
+	if err := s.connect(false); err != nil {
+		return err
+	}
+	_, err := s.prepare(ctx, append(schema.Migrations(s.Dialect.Name), next), false)
+	return errors.Join(err, s.pools.Close())
+}
+
+func (s *Store) Pools() *dialect.Pools { return &s.pools }
+
+// BufferOffers gives the channel of offers room, so that an offer is taken whenever it is made.
+func (s *Store) BufferOffers() { s.gate.offered = make(chan *SharedTx, 1) }
+
+func (shared *SharedTx) Writers() int { return shared.writers }
+
+// Texts gives the row's column names, and its values as text.
+func (r Row) Texts() (names, values []string) {
+	names, _ = r.rows.Columns()
+	values = make([]string, len(names))
+	targets := make([]any, len(names))
+	for i := range values {
+		targets[i] = &values[i]
+	}
+	r.Scan(targets...)
+	return names, values
+}

@@ -1,0 +1,102 @@
+// Package history keeps each process's log of steps, output and notes, in bose_log.
+package history
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// A Cursor is a place in a process's log. The zero cursor is its beginning.
+type Cursor struct {
+	turn, next int64 // the first part of that turn that has not been read
+}
+
+// String gives the cursor in a form that ParseCursor reads.
+func (c Cursor) String() string { return fmt.Sprintf("%d.%d", c.turn, c.next) }
+
+// ParseCursor reads what Cursor.String wrote.
+func ParseCursor(text string) (c Cursor, ok bool) {
+	_, err := fmt.Sscanf(text, "%d.%d", &c.turn, &c.next)
+	return c, err == nil && c.String() == text
+}
+
+// logPage is how many bytes one call of Log reads, give or take a row.
+const logPage = 4 << 20
+
+// Read gives a process's entries from a cursor on, and the cursor after them. It
+// gives a few MiB at a time: call it until it gives none.
+func Read(ctx context.Context, s *store.Store, key model.ProcessKey, from Cursor) (entries []model.Entry, next Cursor, err error) {
+	var damage error
+	err = s.Read(ctx, func(q *store.Query) {
+		entries, next, damage = nil, from, nil
+		size := 0
+		for r := range q.Rows("SELECT turn, part, entries FROM bose_log WHERE process_key = ? AND turn >= ? AND (turn > ? OR part >= ?)"+
+			" ORDER BY turn, part LIMIT 2000", key, from.turn, from.turn, from.next) {
+			var packed []byte
+			r.Scan(&next.turn, &next.next, &packed)
+			next.next++
+			entries, damage = unpackEntries(entries, packed)
+			if damage != nil {
+				return
+			}
+			size += len(packed)
+			if size > logPage {
+				return
+			}
+		}
+	})
+	if err == nil && damage != nil {
+		err = fmt.Errorf("the log of turn %d cannot be read: %w", next.turn, damage)
+	}
+	return entries, next, err
+}
+
+const insertLog = "INSERT INTO bose_log (process_key, turn, part, entries)"
+
+// logArgs adds the rows that hold entries to the arguments of insertLog.
+func logArgs(t *store.Tx, args []any, key model.ProcessKey, turn, firstPart int64, entries []model.Entry) []any {
+	for i, packed := range packEntries(entries, min(maxPart, t.Store.MaxValue/2)) {
+		args = append(args, int64(key), turn, firstPart+int64(i), packed)
+	}
+	return args
+}
+
+// Append adds entries after the process's last turn, if the process still exists.
+func Append(t *store.Tx, key model.ProcessKey, entries []model.Entry) {
+	var turn, part int64
+	if len(entries) == 0 || !t.First("SELECT turn FROM bose_process WHERE process_key = ? FOR UPDATE", key).Scan(&turn) {
+		return
+	}
+	t.First("SELECT MAX(part) + 1 FROM bose_log WHERE process_key = ? AND turn = ?", key, turn).Scan(&part)
+	t.InsertRows(insertLog, 4, logArgs(t, nil, key, turn, part, entries), "")
+}
+
+// NoteEntry makes the entry for a remark.
+func NoteEntry(t *store.Tx, format string, args ...any) model.Entry {
+	return model.Entry{At: t.Now(), Kind: model.Note, Text: fmt.Sprintf(format, args...)}
+}
+
+// Note adds a remark to a process's log.
+func Note(t *store.Tx, key model.ProcessKey, format string, args ...any) {
+	Append(t, key, []model.Entry{NoteEntry(t, format, args...)})
+}
+
+// ByWhom ends a note with the one who acted, if that is known.
+func ByWhom(name string) string {
+	if name == "" {
+		return ""
+	}
+	return " by " + name
+}
+
+// Write stores the entries of turns.
+func Write(t *store.Tx, turns []store.Turn) {
+	args := make([]any, 0, 4*len(turns))
+	for _, turn := range turns {
+		args = logArgs(t, args, turn.Process.Key, turn.Process.Turn+1, 0, turn.Outcome.Log)
+	}
+	t.InsertRows(insertLog, 4, args, "")
+}

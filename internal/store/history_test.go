@@ -1,0 +1,29 @@
+package store_test
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store/repairs"
+)
+
+func TestLongOutputComesBackExactlyAndInOrderWithNotes(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		p := r.send(starting("p", ""))
+		r.ok(repairs.Note(t.Context(), r.Store, "p", "before"))
+		text := strings.Repeat("語", 2<<20)
+		r.turn("p", model.Outcome{Log: []model.Entry{{Kind: model.Output, Text: text}}})
+		r.ok(repairs.Note(t.Context(), r.Store, "p", "after"))
+		var got strings.Builder
+		for _, e := range r.logOf(p.Key) {
+			if got.WriteString(e.Text); !utf8.ValidString(e.Text) {
+				t.Fatal("a character was cut in two")
+			}
+		}
+		if got.String() != "before"+text+"after" {
+			t.Fatalf("got %d bytes: %.20q", got.Len(), got.String())
+		}
+	})
+}

@@ -1,0 +1,203 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/outbox"
+	"github.com/bose-workflow/bose/internal/store/processes"
+	"github.com/bose-workflow/bose/internal/store/queue"
+	"github.com/bose-workflow/bose/internal/store/registry"
+)
+
+// A Placement is a submission while the store finds, or makes, its process.
+// Connectors, applications' own rows and scripts all come this way.
+type Placement struct {
+	model.Submission
+	Receipt    Receipt
+	Refusal    *store.Refusal
+	process    *processes.Row
+	twin       *Placement // an earlier one of the same transaction with the same key
+	whyDropped string
+}
+
+func (p *Placement) row() queue.Row {
+	e := queue.Row{Trigger: p.Trigger, Process: p.Receipt.Key, ProcessID: p.Process}
+	if e.Kind == model.KindStart {
+		e.Script, e.Subprocess = p.Receipt.Script, model.MainSubprocess
+	}
+	return e
+}
+
+// Check refuses what is wrong with a submission whatever the store holds.
+func Check(s *store.Store, sub *model.Submission) *store.Refusal {
+	e := &sub.Trigger
+	for _, id := range [...]struct {
+		what, text string
+		needed     bool
+	}{
+		{"process id", sub.Process, true},
+		{"subprocess id", e.Subprocess, e.Kind == model.KindContinue},
+		{"message name", e.Name, e.Kind == model.KindMessage},
+		{"lock id", e.Lock, false},
+		{"key", sub.Key, false},
+	} {
+		if id.needed || id.text != "" {
+			if err := model.CheckID(id.what, id.text); err != nil {
+				return store.Refuse(store.Invalid, id.text, "%v", err)
+			}
+		}
+	}
+	if e.Kind == model.KindStart && (sub.Script == "" || !utf8.ValidString(sub.Script)) {
+		return store.Refuse(store.Invalid, sub.Script, "a start needs the name of a script, not %q", sub.Script)
+	}
+	refusal := cmp.Or(s.CheckSize("code", len(e.Code)), s.CheckSize("data", len(e.Data)))
+	if refusal != nil {
+		return refusal
+	}
+	if e.Data != "" && (!json.Valid([]byte(e.Data)) || !utf8.ValidString(e.Data)) {
+		why, found := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(e.Data), new(json.RawMessage)))
+		if !found {
+			return store.Refuse(store.Invalid, "data", "the data is not valid UTF-8: convert it first")
+		}
+		line := 1 + strings.Count(e.Data[:max(why.Offset-1, 0)], "\n")
+		return store.Refuse(store.Invalid, "data", "the data is not JSON: %v, on its line %d", why, line)
+	}
+	return nil
+}
+
+// place gives each submission its receipt or its refusal, in order, and makes the
+// processes that start. It queues nothing.
+func place(t *store.Tx, placements []*Placement) {
+	ids := make([]string, 0, len(placements))
+	for _, p := range placements {
+		*p = Placement{Submission: p.Submission, Refusal: Check(t.Store, &p.Submission)}
+		if p.Refusal == nil || model.CheckID("", p.Process) == nil {
+			ids = append(ids, p.Process)
+		}
+	}
+	pl := placer{Tx: t, processes: make(map[string]*processes.Row, len(ids)), scripts: map[string]registry.Versions{},
+		keys: map[triggerKey]*Placement{}, unread: map[*processes.Row]int{}}
+	for id, row := range processes.ByID(t.Query, ids) {
+		pl.processes[id] = &row
+	}
+	for i, p := range placements {
+		pl.placed = placements[:i]
+		key, keyed := pl.keyOf(p)
+		switch {
+		case keyed && pl.repeats(p, key):
+			p.Refusal, p.Receipt.Repeat = nil, true
+			p.whyDropped = fmt.Sprintf("its key %q was used before", p.Key)
+			continue
+		case p.Refusal != nil:
+		case p.Trigger.Kind == model.KindStart:
+			p.Refusal = pl.start(p)
+		default:
+			p.Refusal = pl.find(p)
+		}
+		if keyed && p.Refusal == nil {
+			pl.keys[key] = p
+		}
+	}
+	processes.Create(t, pl.created)
+	for _, p := range placements {
+		if p.process != nil {
+			p.Receipt.Process, p.Receipt.Key, p.Receipt.Script = p.process.ID, p.process.Key, p.process.Script
+		}
+	}
+}
+
+// A placer remembers what one call of place has read and decided.
+type placer struct {
+	*store.Tx
+	processes map[string]*processes.Row
+	created   []*processes.Row
+	placed    []*Placement
+	scripts   map[string]registry.Versions
+	keys      map[triggerKey]*Placement
+	unread    map[*processes.Row]int
+}
+
+func (pl *placer) script(name string) registry.Versions {
+	found, known := pl.scripts[name]
+	if !known {
+		found = registry.Find(pl.Query, name)
+		pl.scripts[name] = found
+	}
+	return found
+}
+
+func (pl *placer) start(p *Placement) *store.Refusal {
+	other := pl.processes[p.Process]
+	if other != nil {
+		r := store.Refuse(store.IDInUse, p.Process, "the id %q is in use by %s (%s)", p.Process, other.Script, other.Status)
+		r.Script, r.Status = other.Script, other.Status
+		return r
+	}
+	script := pl.script(p.Script)
+	if script.Newest == 0 {
+		return registry.UnknownScript(p.Script)
+	}
+	version := cmp.Or(p.Trigger.Version, script.Newest)
+	if refusal := script.Check(version); refusal != nil {
+		return refusal
+	}
+	p.process = &processes.Row{ID: p.Process, Script: script.Name, Version: int64(version), Status: model.Pending}
+	pl.processes[p.Process], pl.created = p.process, append(pl.created, p.process)
+	return nil
+}
+
+func (pl *placer) find(p *Placement) *store.Refusal {
+	process := pl.processes[p.Process]
+	if process == nil {
+		return store.NoProcess(p.Process)
+	}
+	if refusal := pl.checkSeen(p, process); refusal != nil {
+		return refusal
+	}
+	switch {
+	case process.Status.Ended() && outbox.IsStale(pl.Query, p.Trigger.Token, process.Key):
+		p.Receipt.Repeat, p.whyDropped = true, outbox.StaleToken
+	case process.Status.Ended():
+		return store.ProcessEnded(p.Process, process.Status)
+	case p.Trigger.Kind == model.KindUpgrade:
+		script := pl.script(process.Script)
+		p.Trigger.Version = cmp.Or(p.Trigger.Version, script.Newest)
+		if refusal := script.Check(p.Trigger.Version); refusal != nil {
+			return refusal
+		}
+	case p.Trigger.Kind == model.KindMessage:
+		if _, counted := pl.unread[process]; !counted && process.Key != 0 {
+			pl.unread[process] = queue.UnreadMessages(pl.Query, process.Key)
+		}
+		limit := pl.Store.Config.Limits.Mailbox
+		if pl.unread[process] >= limit {
+			return store.Refuse(store.MailboxFull, p.Process, "the mailbox of %q is full, with %d unread messages: send again later, or raise [limits] mailbox", p.Process, limit)
+		}
+		pl.unread[process]++
+	}
+	p.process = process
+	return nil
+}
+
+// Peer tells a script about a process that it is about to start, or write to.
+func Peer(ctx context.Context, s *store.Store, id string) (peer model.Peer, err error) {
+	if err := Admit(ctx, s); err != nil {
+		return peer, err
+	}
+	err = s.Read(ctx, func(q *store.Query) {
+		peer = model.Peer{}
+		p, found := processes.ByID(q, []string{id})[id]
+		if found {
+			peer = model.Peer{Status: p.Status, Unread: queue.UnreadMessages(q, p.Key)}
+		}
+	})
+	return peer, err
+}

@@ -1,0 +1,209 @@
+// Package intake takes in triggers from connectors, scripts and applications. It checks each,
+// drops a repeat, finds or makes its process, and queues it. It keeps bose_key.
+package intake
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/history"
+	"github.com/bose-workflow/bose/internal/store/processes"
+	"github.com/bose-workflow/bose/internal/store/queue"
+)
+
+// A Receipt says what became of a submission.
+type Receipt struct {
+	Process string // the process's id; for a repeated start, the first one's
+	Key     model.ProcessKey
+	Script  string
+	// Trigger is the trigger's id, for a request, an upgrade, and a trigger with a key.
+	Trigger model.EventID
+	// Repeat says that nothing was queued: the key was used before, or the token is stale.
+	Repeat bool
+}
+
+// Submit queues a trigger, and returns once that is committed. The calls that
+// arrive while one commit is under way share the next.
+func (in *Inbox) Submit(ctx context.Context, submission model.Submission) (Receipt, error) {
+	refusal := Check(in.store, &submission)
+	if refusal != nil && submission.Key == "" {
+		return Receipt{}, refusal // with a key, a repeat goes before any refusal
+	}
+	call := &submitCall{Placement: Placement{Submission: submission}, done: make(chan error, 1)}
+	in.add(call)
+	var err error
+	select {
+	case err = <-call.done:
+	case <-ctx.Done():
+		if in.withdraw(call) {
+			return Receipt{}, ctx.Err()
+		}
+		err = <-call.done // it is being committed, and the caller must learn how that ends
+	}
+	switch {
+	case err != nil:
+		return Receipt{}, err
+	case call.Refusal != nil:
+		return Receipt{}, call.Refusal
+	}
+	return call.Receipt, nil
+}
+
+type submitCall struct {
+	Placement
+	done chan error
+}
+
+// An Inbox takes the submissions of one program, and holds them until the next commit.
+type Inbox struct {
+	store    *store.Store
+	mu       sync.Mutex
+	waiting  []*submitCall
+	flushing bool
+}
+
+// NewInbox makes an inbox for a store.
+func NewInbox(s *store.Store) *Inbox { return &Inbox{store: s} }
+
+// maxGroup is the most submissions in one commit.
+const maxGroup = 512
+
+func (in *Inbox) add(call *submitCall) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.waiting = append(in.waiting, call)
+	if !in.flushing {
+		in.flushing = true
+		go func() {
+			for group := in.take(); len(group) > 0; group = in.take() {
+				in.commitGroup(group)
+			}
+		}()
+	}
+}
+
+func (in *Inbox) take() []*submitCall {
+	runtime.Gosched() // callers that the last commit released are about to come back
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	n := min(len(in.waiting), maxGroup)
+	group := slices.Clone(in.waiting[:n])
+	in.waiting = slices.Delete(in.waiting, 0, n)
+	in.flushing = n > 0
+	return group
+}
+
+func (in *Inbox) withdraw(call *submitCall) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	i := slices.Index(in.waiting, call)
+	if i >= 0 {
+		in.waiting = slices.Delete(in.waiting, i, i+1)
+	}
+	return i >= 0
+}
+
+func (in *Inbox) commitGroup(group []*submitCall) {
+	placements := make([]*Placement, len(group))
+	for i, call := range group {
+		placements[i] = &call.Placement
+	}
+	err := in.store.Write(in.store.Life, func(t *store.Tx) {
+		AdmitAll(t)
+		for _, p := range placements {
+			keepPlace(t, p)
+		}
+		Queue(t, placements)
+	})
+	for i, call := range group {
+		if len(group) > 1 && errors.Is(err, store.ErrRejected) { // only the one that does not fit may fail
+			in.commitGroup(group[i : i+1])
+		} else {
+			call.done <- err
+		}
+	}
+}
+
+// Queue places submissions, and queues those that are taken.
+func Queue(t *store.Tx, placements []*Placement) {
+	place(t, placements)
+	triggers := make([]queue.Row, 0, len(placements))
+	for _, p := range placements {
+		kind := p.Trigger.Kind
+		switch {
+		case p.Refusal != nil || p.Receipt.Repeat:
+		case p.Key != "" || kind == model.KindRequest || kind == model.KindUpgrade:
+			queue.Insert(t, triggers...)
+			triggers, p.Receipt.Trigger = triggers[:0], queue.InsertOne(t, p.row())
+			rememberKey(t, p)
+		default:
+			triggers = append(triggers, p.row())
+		}
+	}
+	queue.Insert(t, triggers...)
+	for _, p := range placements {
+		if p.twin != nil {
+			p.Receipt = p.twin.Receipt
+			p.Receipt.Repeat = true
+		}
+		if p.Receipt.Repeat {
+			history.Note(t, p.Receipt.Key, "%s was dropped: %s", queue.Describe(p.Trigger), p.whyDropped)
+		} else if p.By != "" && p.Refusal == nil {
+			history.Note(t, p.Receipt.Key, "%s was queued%s", queue.Describe(p.Trigger), history.ByWhom(p.By))
+		}
+	}
+}
+
+// keepPlace moves a due time in the past up to that of the last trigger that is
+// due for the same process or lock. The queue is in the order of due times, so
+// it would otherwise overtake what was sent before it.
+func keepPlace(t *store.Tx, p *Placement) {
+	due := &p.Trigger.Due
+	if due.IsZero() || !due.Before(t.Now()) || Check(t.Store, &p.Submission) != nil {
+		return
+	}
+	behind := func(where string, key any) {
+		var last time.Time
+		t.First("SELECT MAX(due_at) FROM bose_event"+where+" AND ACTIVATE_FG IN ('R', 'P', 'H', 'K') AND due_at <= ?", key, t.Now()).Scan(&last)
+		if last.After(*due) {
+			*due = last
+		}
+	}
+	process, found := processes.ByID(t.Query, []string{p.Process})[p.Process]
+	if found {
+		behind(queue.OfProcess, process.Key)
+	}
+	if p.Trigger.Lock != "" {
+		behind(" /*+ INDEX bose_event_lock */ WHERE lock_id = ?", p.Trigger.Lock)
+	}
+}
+
+// SubmitForScripts starts the processes and sends the messages that scripts asked for.
+// The engine has checked each, so one is refused only if the store changed since.
+func SubmitForScripts(t *store.Tx, turns []store.Turn) {
+	var placements []*Placement
+	var senders []model.ProcessKey
+	for _, turn := range turns {
+		for _, submission := range turn.Outcome.Submitted {
+			placements, senders = append(placements, &Placement{Submission: submission}), append(senders, turn.Process.Key)
+		}
+	}
+	if len(placements) == 0 {
+		return
+	}
+	Queue(t, placements)
+	for i, p := range placements {
+		if p.Refusal != nil {
+			e := p.row()
+			e.Script, e.Due = p.Script, time.Time{}
+			queue.FailAlone(t, []model.EventID{queue.InsertOne(t, e)}, p.Refusal.Error())
+			history.Note(t, senders[i], "%s to %q failed: %v", queue.Describe(p.Trigger), p.Process, p.Refusal)
+		}
+	}
+}

@@ -1,0 +1,180 @@
+// Package locks keeps the holders and waiters of locks, in bose_grant and bose_lock.
+package locks
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/history"
+)
+
+// A lock's holders are its rows of bose_grant, and its waiters are the parked
+// triggers that name it. Every change to either first writes the lock's row of
+// bose_lock, and ends by handing the lock to its waiters. So parking and unlocking
+// cannot pass each other, and no waiter is left beside a free lock.
+
+// Touch writes the locks' rows, in one order to keep deadlocks rare, and
+// marks them to be handed over before the commit.
+func Touch(t *store.Tx, names ...string) {
+	if t.Locks == nil {
+		t.Locks, t.BeforeCommit = map[string]bool{}, HandOver
+	}
+	var fresh []any
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		if _, written := t.Locks[name]; !written {
+			fresh = append(fresh, name)
+		}
+		t.Locks[name] = true
+	}
+	if !t.Store.Dialect.OneWriter { // or else the transaction already excludes all others
+		t.InsertRows("INSERT INTO bose_lock (lock_id)", 1, fresh, t.OrUpdate("lock_id", "changes = bose_lock.changes + 1"))
+	}
+}
+
+// HandOver serves the waiters of every lock that was touched.
+func HandOver(t *store.Tx) {
+	for _, name := range slices.Sorted(maps.Keys(t.Locks)) {
+		if t.Locks[name] {
+			t.Locks[name] = false
+			holders := serve(t, name)
+			if holders == 0 && !t.Store.Dialect.OneWriter {
+				t.Exec("DELETE FROM bose_lock WHERE lock_id = ?", name)
+				delete(t.Locks, name)
+			}
+		}
+	}
+}
+
+// serve parks every due trigger that names the lock, then grants it to the
+// oldest for as long as it has room. It gives the number of holders.
+func serve(t *store.Tx, name string) int {
+	byLock := "bose_event /*+ INDEX bose_event_lock */"
+	t.Exec("UPDATE "+byLock+" SET ACTIVATE_FG = 'P', parked_at = ?"+
+		" WHERE lock_id = ? AND ACTIVATE_FG = 'R' AND parked_at IS NULL AND due_at <= ? AND grant_key = 0", t.Now(), name, t.Now())
+	var holders, room int64 // the holder that allows the fewest slots decides
+	t.First("SELECT COUNT(*), MIN(slots) FROM bose_grant WHERE lock_id = ?", name).Scan(&holders, &room)
+	for holders == 0 || holders < room {
+		var next Taker
+		var slots int64
+		found := t.First("SELECT event_id, process_key, process_id, subprocess_id, slots FROM "+byLock+
+			" WHERE lock_id = ? AND ACTIVATE_FG = 'P' ORDER BY parked_at, due_at, event_id LIMIT 1", name).
+			Scan(&next.Trigger, &next.Process, &next.ProcessID, &next.Subprocess, &slots)
+		slots = max(1, slots)
+		if !found || holders >= slots {
+			break
+		}
+		grant := grant(t, name, slots, next)
+		t.Exec("UPDATE bose_event SET ACTIVATE_FG = 'R', parked_at = NULL, grant_key = ? WHERE event_id = ?", grant, next.Trigger)
+		holders, room, t.Wake = holders+1, min(cmp.Or(room, slots), slots), true
+	}
+	return int(holders)
+}
+
+// A Taker is the subprocess that a lock is granted to, with the trigger that asked for it.
+type Taker struct {
+	Trigger               model.EventID
+	Process               model.ProcessKey
+	ProcessID, Subprocess string
+}
+
+func grant(t *store.Tx, name string, slots int64, to Taker) model.GrantKey {
+	subprocess := to.Subprocess
+	if subprocess == "" { // a request's subprocess is named after its trigger
+		subprocess = model.RequestSubprocess(to.Trigger)
+	}
+	return model.GrantKey(t.Insert("INSERT INTO bose_grant (lock_id, slots, process_key, process_id, subprocess_id, taken_at) VALUES (?, ?, ?, ?, ?, ?)",
+		name, slots, to.Process, to.ProcessID, subprocess, t.Now()))
+}
+
+// TakeIfFree gives the lock to a subprocess if nobody holds it or waits for it, else 0.
+func TakeIfFree(t *store.Tx, name string, to Taker) model.GrantKey {
+	Touch(t, name)
+	if serve(t, name) > 0 {
+		return 0
+	}
+	return grant(t, name, 1, to)
+}
+
+// DeleteGrants removes holders. The caller has touched their locks.
+func DeleteGrants(t *store.Tx, keys []model.GrantKey) {
+	t.Exec("DELETE FROM bose_grant WHERE grant_key IN (?)", store.Ints(keys))
+}
+
+// Release frees locks: one grant of each, or without a grant whoever holds it alone.
+func Release(t *store.Tx, unlocks []model.Unlock) {
+	names := make([]string, len(unlocks))
+	for i, u := range unlocks {
+		names[i] = u.Lock
+	}
+	Touch(t, names...)
+	var grants []model.GrantKey
+	for _, u := range unlocks {
+		if u.Grant != 0 {
+			grants = append(grants, u.Grant)
+		} else {
+			t.Exec("DELETE FROM bose_grant WHERE lock_id = ? AND slots = 1", u.Lock)
+		}
+	}
+	DeleteGrants(t, grants)
+}
+
+// HeldBy gives the locks that processes hold, oldest first.
+func HeldBy(q *store.Query, keys []model.ProcessKey) map[model.ProcessKey][]model.Grant {
+	grants := map[model.ProcessKey][]model.Grant{}
+	for r := range q.Rows("SELECT process_key, grant_key, lock_id FROM bose_grant /*+ INDEX bose_grant_process */"+
+		" WHERE process_key IN (?) ORDER BY grant_key", store.Ints(keys)) {
+		var key model.ProcessKey
+		var g model.Grant
+		r.Scan((*int64)(&key), (*int64)(&g.Key), &g.Lock)
+		grants[key] = append(grants[key], g)
+	}
+	return grants
+}
+
+// ReleaseAll frees every lock that a process holds.
+func ReleaseAll(t *store.Tx, key model.ProcessKey) {
+	var unlocks []model.Unlock
+	for _, g := range HeldBy(t.Query, []model.ProcessKey{key})[key] {
+		unlocks = append(unlocks, model.Unlock{Lock: g.Lock, Grant: g.Key})
+	}
+	Release(t, unlocks)
+}
+
+// Unlock frees a lock for an operator, from the holders that which picks, and gives their process ids.
+func Unlock(ctx context.Context, s *store.Store, lock string, which model.Holding, by string) (holders []string, err error) {
+	if err := model.CheckID("lock id", lock); err != nil {
+		return nil, store.Refuse(store.Invalid, lock, "%v", err)
+	}
+	err = s.Write(ctx, func(t *store.Tx) {
+		Touch(t, lock)
+		holders = nil
+		var grants []model.GrantKey
+		var processes []model.ProcessKey
+		for r := range t.Rows("SELECT grant_key, process_key, process_id FROM bose_grant WHERE lock_id = ? ORDER BY grant_key", lock) {
+			var grant model.GrantKey
+			var process model.ProcessKey
+			var id string
+			r.Scan((*int64)(&grant), (*int64)(&process), &id)
+			if cmp.Or(which.Serial, grant) == grant && cmp.Or(which.Process, id) == id {
+				grants, processes, holders = append(grants, grant), append(processes, process), append(holders, id)
+			}
+		}
+		switch {
+		case len(grants) == 0 && (which.Serial != 0 || which.Process != ""):
+			t.Fail(store.RefuseChanged(model.HolderChanged, lock, "the holder of the lock %q has changed: the one that you named does not hold it", lock))
+		case len(grants) == 0:
+			t.Fail(store.Refuse(store.NotApplicable, lock, "nobody holds the lock %q", lock))
+		case len(grants) > 1 && !which.All:
+			t.Fail(store.Refuse(store.SeveralHolders, lock, "the lock %q has %d holders: pick one by its serial, or ask for all", lock, len(grants)))
+		}
+		for _, key := range processes {
+			history.Note(t, key, "the lock %q was freed%s", lock, history.ByWhom(by))
+		}
+		DeleteGrants(t, grants)
+	})
+	return holders, err
+}

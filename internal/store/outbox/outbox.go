@@ -1,0 +1,54 @@
+// Package outbox keeps the commands that turns ask for, in bose_command, until they have run.
+package outbox
+
+import (
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// This is the side of the outbox that turns write. launch.go has the side that runs it.
+
+// Insert queues the commands of turns, and those that they launch again.
+func Insert(t *store.Tx, turns []store.Turn) {
+	var args []any
+	for _, turn := range turns {
+		for _, command := range turn.Outcome.Commands {
+			args = append(args, turn.Process.Key, command.Wait, t.Now(), string(command.Kind), turn.Process.ID, command.Subprocess, command.Key, []byte(t.Json(command.Spec)))
+		}
+		for _, wait := range turn.Outcome.Relaunched {
+			t.Exec("UPDATE bose_command SET state = 'Q', due_at = ?, tries = 0, stopped = 0, closed = 0 WHERE process_key = ? AND wait_id = ?", t.Now(), turn.Process.Key, wait)
+		}
+	}
+	t.InsertRows("INSERT INTO bose_command (process_key, wait_id, due_at, kind, process_id, subprocess_id, idempotency_key, spec)", 8, args, "")
+}
+
+// Change records the answers to a turn's commands, and those that it has stopped.
+func Change(t *store.Tx, turn store.Turn) {
+	for _, token := range turn.Outcome.Answered {
+		t.Exec("UPDATE bose_command SET closed = 1, answered_by = ? WHERE process_key = ? AND wait_id = ?", token.Launch, turn.Process.Key, token.Wait)
+	}
+	for _, wait := range turn.Outcome.Stopped { // one that waits for its next try gives its result now
+		t.Exec("UPDATE bose_command SET stopped = 1, due_at = CASE WHEN state = 'Q' THEN ? ELSE due_at END WHERE process_key = ? AND wait_id = ?", t.Now(), turn.Process.Key, wait)
+	}
+}
+
+// Close ends the waits of a process's commands. A shell line that has not been
+// launched still is; a program or request whose result nobody wants is not.
+func Close(t *store.Tx, where string, args ...any) {
+	t.Exec("UPDATE bose_command SET closed = 1, state = CASE WHEN state = 'Q' AND kind IN ('run', 'http') THEN 'D' ELSE state END"+
+		" WHERE process_key = ? AND kind <> 'call'"+where, args...)
+}
+
+// AnsweredBy gives the launch that answered a token's wait, or 0.
+func AnsweredBy(q *store.Query, token model.Token) (launch int) {
+	q.First("SELECT answered_by FROM bose_command WHERE process_key = ? AND wait_id = ?", token.Process, token.Wait).Scan(&launch)
+	return launch
+}
+
+// StaleToken is why a continue that IsStale is dropped.
+const StaleToken = "it answers a wait that is over"
+
+// IsStale says that a continue for an ended process comes from a launch that did not answer its wait.
+func IsStale(q *store.Query, token model.Token, process model.ProcessKey) bool {
+	return token != model.Token{} && (token.Process != process || AnsweredBy(q, token) != token.Launch)
+}

@@ -1,0 +1,112 @@
+// Package processes makes and reads the rows of bose_process. Package turns writes their outcomes.
+package processes
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/snapfile"
+	"github.com/bose-workflow/bose/internal/store/snapshots"
+)
+
+// A Row is a process without its snapshot.
+type Row struct {
+	Key     model.ProcessKey
+	ID      string
+	Script  string
+	Version int64
+	Status  model.Status
+}
+
+// Columns are those of a Row.
+const Columns = "process_key, process_id, script, version, status"
+
+// Targets gives what Scan needs to read Columns.
+func (p *Row) Targets() []any {
+	return []any{(*int64)(&p.Key), &p.ID, &p.Script, &p.Version, (*string)(&p.Status)}
+}
+
+// ByID finds those of the ids that are in use.
+func ByID(q *store.Query, ids []string) map[string]Row {
+	found := make(map[string]Row, len(ids))
+	for r := range q.Rows("SELECT "+Columns+" FROM bose_process /*+ INDEX bose_process_id */ WHERE process_id IN (?)", store.Texts(ids)) {
+		var p Row
+		r.Scan(p.Targets()...)
+		found[p.ID] = p
+	}
+	return found
+}
+
+// Create inserts pending processes, and fills in their keys.
+func Create(t *store.Tx, rows []*Row) {
+	args, ids := make([]any, 0, 5*len(rows)), make([]string, len(rows))
+	now := t.Time(t.Now())
+	for i, p := range rows {
+		args, ids[i] = append(args, p.ID, p.Script, p.Version, now, now), p.ID
+	}
+	t.InsertRows("INSERT INTO bose_process (process_id, script, version, created_at, updated_at)", 5, args, "")
+	if t.Store.Dialect.LastKey == "" { // concurrent inserts may interleave their keys
+		found := ByID(t.Query, ids)
+		for _, p := range rows {
+			p.Key = found[p.ID].Key
+		}
+		return
+	}
+	var last int64
+	if len(rows) > 0 && t.First(t.Store.Dialect.LastKey).Scan(&last) {
+		for i, p := range rows {
+			p.Key = model.ProcessKey(last - int64(len(rows)-1-i))
+		}
+	}
+}
+
+// A Loaded is a process with its snapshot.
+type Loaded struct {
+	Process    model.Process
+	Unreadable error         // why the snapshot could not be read
+	File       snapfile.Name // where the snapshot is, if not in the row
+}
+
+// Load reads processes with their snapshots.
+func Load(q *store.Query, where string, args ...any) (loaded []*Loaded) {
+	for r := range q.Rows("SELECT "+Columns+", turn, snapshot_size, snapshot_file, snapshot FROM bose_process"+where, args...) {
+		var row Row
+		var size int64
+		c := new(Loaded)
+		p := &c.Process
+		r.Scan(append(row.Targets(), &p.Turn, &size, (*string)(&c.File), &p.Snapshot)...)
+		p.Key, p.ID, p.Script, p.Version, p.Status = row.Key, row.ID, row.Script, int(row.Version), row.Status
+		readSnapshotFile(q, c)
+		// With no snapshot it would pass for a process that has yet to start.
+		if size > 0 && len(p.Snapshot) == 0 && c.Unreadable == nil && !p.Status.Ended() {
+			c.Unreadable = fmt.Errorf("the snapshot is empty, and had %d bytes: put it back from a backup, then retry", size)
+		}
+		loaded = append(loaded, c)
+	}
+	return loaded
+}
+
+// readSnapshotFile fills in a snapshot that is not in its row. A fault of that one
+// file is the process's alone; a folder that is gone is an outage.
+func readSnapshotFile(q *store.Query, c *Loaded) {
+	if c.File == "" {
+		return
+	}
+	files := snapshots.Files(q.Store)
+	data, err := files.Read(c.File)
+	switch {
+	case err == nil && len(data) > 0:
+		c.Process.Snapshot = data
+	case err == nil: // it would pass for a process that has not started
+		c.Unreadable = fmt.Errorf("the snapshot file %s is empty: put it back from a backup, then retry", files.Path(string(c.File)))
+	case errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE):
+		q.Fail(err)
+	case !files.Has(c.File.Folder()):
+		q.Fail(fmt.Errorf("the snapshot of %q is a file in %s, which this host cannot see", c.Process.ID, files.Path(c.File.Folder())))
+	default:
+		c.Unreadable = fmt.Errorf("the snapshot file cannot be read: %w: put it back, then retry", err)
+	}
+}

@@ -1,0 +1,80 @@
+package queue
+
+import (
+	"slices"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+const isIncident = " AND ACTIVATE_FG = 'E' AND incident = 1"
+
+// Incidents gives a process's open incidents, in the order of their triggers.
+func Incidents(q *store.Query, key model.ProcessKey) []Row {
+	return Select(q, OfProcess+isIncident+" ORDER BY due_at, event_id", key)
+}
+
+// OpenIncident fails a trigger. The caller then calls ReviewIncidents.
+func OpenIncident(t *store.Tx, s model.Settlement) {
+	t.Exec("UPDATE bose_event SET ACTIVATE_FG = 'E', incident = 1, deaths = 0, failed_at = ?, cause = ?, dump = ?, mark = ?,"+
+		" subprocess_id = COALESCE(?, subprocess_id) WHERE event_id = ?",
+		t.Now(), store.OrNull(s.Cause), store.OrNull(s.Dump), store.OrNull(string(s.Mark)), store.OrNull(s.Subprocess), s.Event)
+}
+
+// ReviewIncidents sets a process's status and ERROR_DUMP from its open incidents.
+// If one that a turn took for open has closed, whether by that turn or by an operator
+// meanwhile, the triggers that were held get another look.
+func ReviewIncidents(t *store.Tx, key model.ProcessKey, assumed []model.EventID, otherwise model.Status) {
+	open := IDs(Incidents(t.Query, key))
+	if slices.ContainsFunc(assumed, func(id model.EventID) bool { return !slices.Contains(open, id) }) {
+		ReleaseHeld(t, key)
+	}
+	status, dump := otherwise, ""
+	if t.First("SELECT dump FROM bose_event"+OfProcess+isIncident+" ORDER BY failed_at DESC, event_id DESC LIMIT 1", key).Scan(&dump) {
+		status = model.Errored
+	}
+	t.Exec("UPDATE bose_process SET status = ?, ERROR_DUMP = ? WHERE process_key = ?", string(status), store.OrNull(dump), key)
+}
+
+// ReleaseHeld makes the held triggers of processes ready again.
+func ReleaseHeld(t *store.Tx, keys ...model.ProcessKey) {
+	t.Exec("UPDATE bose_event /*+ INDEX bose_event_process */ SET ACTIVATE_FG = 'R' WHERE process_key IN (?) AND ACTIVATE_FG = 'H'", store.Ints(keys))
+}
+
+// The two kinds of failed trigger.
+const (
+	WithIncident = "ACTIVATE_FG = 'E' AND incident = 1"
+	LoneFailure  = "ACTIVATE_FG = 'E' AND incident = 0"
+)
+
+// A FailedRun is one failure of a trigger. A retry that fails again is another.
+type FailedRun struct {
+	Trigger int64
+	Micros  int64
+}
+
+// NameFailure gives the name by which model.Seen knows a set of failures.
+func NameFailure(runs []FailedRun) string {
+	if len(runs) == 0 {
+		return ""
+	}
+	return store.Digest(runs)
+}
+
+// Failure names what a discard would drop: a process's incidents or, with none, its triggers that failed alone.
+func Failure(q *store.Query, key model.ProcessKey) string {
+	for _, condition := range []string{WithIncident, LoneFailure} {
+		var runs []FailedRun
+		for r := range q.Rows("SELECT event_id, failed_at FROM bose_event"+OfProcess+" AND "+condition+" ORDER BY event_id", key) {
+			var trigger int64
+			var at time.Time
+			r.Scan(&trigger, &at)
+			runs = append(runs, FailedRun{Trigger: trigger, Micros: at.UnixMicro()})
+		}
+		if len(runs) > 0 {
+			return NameFailure(runs)
+		}
+	}
+	return ""
+}

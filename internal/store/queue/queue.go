@@ -1,0 +1,143 @@
+// Package queue keeps the triggers, in the public table bose_event, from when they are ready
+// until they are applied, dropped or failed.
+package queue
+
+import (
+	"fmt"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/dialect"
+)
+
+// Statements here spell out the values of bose_event.ACTIVATE_FG, which the
+// schema lists: N new, R ready, P parked, K kept, H held, E failed.
+
+// An Row is a trigger with the process that it is for.
+type Row struct {
+	model.Trigger
+	Process   model.ProcessKey
+	ProcessID string
+	Script    string // of a start
+}
+
+const (
+	insertTrigger = "INSERT INTO bose_event (ACTIVATE_FG, due_at, process_key, grant_key, kind, process_id, script, version," +
+		" subprocess_id, lock_id, slots, name, wait_id, token, code, data)"
+	insertWidth = 16
+)
+
+func insertArgs(t *store.Tx, args []any, e *Row) []any {
+	due, token := e.Due, ""
+	if due.IsZero() {
+		due = t.Now()
+	}
+	if e.Token != (model.Token{}) {
+		token = e.Token.String()
+	}
+	return append(args, "R", due, int64(e.Process), int64(e.Grant), string(e.Kind), e.ProcessID, store.OrNull(e.Script), int64(e.Version),
+		store.OrNull(e.Subprocess), store.OrNull(e.Lock), int64(e.Slots), store.OrNull(e.Name), int64(e.Wait), store.OrNull(token), t.RawText(e.Code), t.RawText(e.Data))
+}
+
+// Insert inserts ready triggers, in order.
+func Insert(t *store.Tx, triggers ...Row) {
+	args := make([]any, 0, insertWidth*len(triggers))
+	for i := range triggers {
+		args = insertArgs(t, args, &triggers[i])
+	}
+	t.InsertRows(insertTrigger, insertWidth, args, "")
+	t.Wake = t.Wake || len(triggers) > 0
+}
+
+// InsertOne inserts a ready trigger, and gives its id.
+func InsertOne(t *store.Tx, e Row) model.EventID {
+	t.Wake = true
+	return model.EventID(t.Insert(insertTrigger+" VALUES ("+dialect.Placeholders(insertWidth)+")", insertArgs(t, nil, &e)...))
+}
+
+const (
+	triggerColumns = "event_id, process_key, kind, subprocess_id, name, due_at, lock_id, slots, grant_key, wait_id, version, token, mark, deaths"
+	WithPayload    = triggerColumns + ", code, data"
+	withoutPayload = triggerColumns + ", NULL, NULL"
+)
+
+// Scan reads the columns of WithPayload or withoutPayload.
+func Scan(r store.Row) (e Row) {
+	var token string
+	var slots, version, deaths int64
+	r.Scan((*int64)(&e.ID), (*int64)(&e.Process), (*string)(&e.Kind), &e.Subprocess, &e.Name, &e.Due, &e.Lock, &slots,
+		(*int64)(&e.Grant), (*int64)(&e.Wait), &version, &token, (*string)(&e.Mark), &deaths, &e.Code, &e.Data)
+	e.Slots, e.Version, e.Deaths = int(slots), int(version), int(deaths)
+	if token != "" {
+		e.Token, _ = model.ParseToken(token) // we wrote it
+	}
+	return e
+}
+
+// Select reads triggers without their code and data.
+func Select(q *store.Query, where string, args ...any) (triggers []Row) {
+	for r := range q.Rows("SELECT "+withoutPayload+" FROM bose_event"+where, args...) {
+		triggers = append(triggers, Scan(r))
+	}
+	return triggers
+}
+
+// OfProcess starts the WHERE of a statement on the triggers of one process.
+const OfProcess = " /*+ INDEX bose_event_process */ WHERE process_key = ?"
+
+// OfProcesses starts the WHERE of a statement on the triggers of a list of processes.
+const OfProcesses = " /*+ INDEX bose_event_process */ WHERE process_key IN (?)"
+
+// IDs gives the ids of triggers.
+func IDs(triggers []Row) []model.EventID {
+	ids := make([]model.EventID, len(triggers))
+	for i, e := range triggers {
+		ids[i] = e.ID
+	}
+	return ids
+}
+
+// Delete removes triggers, and leaves their locks as they are.
+func Delete(t *store.Tx, ids []model.EventID) {
+	t.Exec("DELETE FROM bose_event /*+ BY KEY */ WHERE event_id IN (?)", store.Ints(ids))
+}
+
+// Drop removes triggers that were not applied, and passes on their locks.
+func Drop(t *store.Tx, triggers []Row) {
+	LeaveLocks(t, triggers)
+	Delete(t, IDs(triggers))
+}
+
+// setAside puts triggers in a state where they are not polled, and passes on their locks.
+func setAside(t *store.Tx, state string, triggers []Row) {
+	LeaveLocks(t, triggers)
+	t.Exec("UPDATE bose_event /*+ BY KEY */ SET ACTIVATE_FG = ?, deaths = 0 WHERE event_id IN (?)", state, store.Ints(IDs(triggers)))
+}
+
+// FailAlone marks triggers as failed without an incident. They must have left their locks.
+func FailAlone(t *store.Tx, ids []model.EventID, cause string) {
+	t.Exec("UPDATE bose_event /*+ BY KEY */ SET ACTIVATE_FG = 'E', incident = 0, failed_at = ?, cause = ? WHERE event_id IN (?)",
+		t.Now(), store.OrNull(cause), store.Ints(ids))
+}
+
+// UnreadMessages counts the messages in a process's mailbox.
+func UnreadMessages(q *store.Query, key model.ProcessKey) (n int) {
+	q.First("SELECT COUNT(*) FROM bose_event"+OfProcess+" AND kind = 'message' AND ACTIVATE_FG <> 'E'", key).Scan(&n)
+	return n
+}
+
+// Describe names a trigger in a note.
+func Describe(e model.Trigger) string {
+	switch {
+	case e.Kind == model.KindMessage:
+		return fmt.Sprintf("the message %q", e.Name)
+	case e.Kind == model.KindStart || e.Subprocess == "":
+		return "the " + string(e.Kind)
+	}
+	return fmt.Sprintf("the %s for %q", e.Kind, e.Subprocess)
+}
+
+// For ties one of an outcome's triggers to its process.
+func For(p *model.Process, trigger model.Trigger) Row {
+	return Row{Trigger: trigger, Process: p.Key, ProcessID: p.ID}
+}

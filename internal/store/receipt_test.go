@@ -1,0 +1,130 @@
+package store_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/testkit"
+)
+
+// proxiedRig reaches the first host through a proxy, and any others directly.
+func proxiedRig(t *testing.T) (*rig, *testkit.Proxy) {
+	db := testkit.MySQL(t)
+	proxy := testkit.NewProxy(t, db.Hosts[0])
+	db.Hosts[0] = proxy.Addr()
+	return newRig(t, config.New(t.TempDir(), db)), proxy
+}
+
+// cutCommit loses the next commit's connection. A late COMMIT arrives while the store is asking about it.
+func cutCommit(t *testing.T, proxy *testkit.Proxy, moment testkit.Moment) {
+	cut := proxy.CutAtCommit(moment)
+	t.Cleanup(func() {
+		if proxy.Spare() > 0 {
+			t.Error("a cut was never made")
+		}
+	})
+	if moment == testkit.LateCommit {
+		go func() {
+			<-cut.Made
+			time.AfterFunc(50*time.Millisecond, cut.Deliver)
+		}()
+	}
+}
+
+var moments = map[string]testkit.Moment{"before": testkit.BeforeCommit, "after": testkit.AfterCommit, "late": testkit.LateCommit}
+
+func TestEachStepOfAProcessHappensOnceThoughItsCommitIsCut(t *testing.T) {
+	t.Parallel()
+	for name, moment := range moments {
+		t.Run(name, func(t *testing.T) {
+			r, proxy := proxiedRig(t)
+			r.sql("CREATE TABLE ledger (entry INT PRIMARY KEY AUTO_INCREMENT, amount INT)")
+
+			cutCommit(t, proxy, moment)
+			if receipt := r.send(starting("p", "door")); receipt.Repeat || receipt.Process != "p" {
+				t.Fatalf("the start's receipt is %+v", receipt)
+			}
+			cutCommit(t, proxy, moment)
+			claim := r.due("p")[0]
+			r.holders("door|p")
+
+			cutCommit(t, proxy, moment)
+			ask := &model.Ask{
+				Statements: []model.Statement{{SQL: "INSERT INTO ledger (amount) VALUES (42)"}},
+				Resume:     model.Trigger{Kind: model.KindResume, Subprocess: "main"},
+			}
+			if !r.finish(claim, model.Outcome{Ask: ask}).Landed {
+				t.Fatal("the turn was reported as dropped")
+			}
+			cutCommit(t, proxy, moment)
+			r.send(continuing("p", "once"))
+
+			r.shows("SELECT amount FROM ledger", "42")
+			r.shows("SELECT kind FROM bose_event ORDER BY event_id", "resume", "continue")
+			r.shows("SELECT turn FROM bose_process", "1")
+		})
+	}
+}
+
+func TestACommitIsFoundThoughTheQuestionAboutItIsCutToo(t *testing.T) {
+	t.Parallel()
+	for name, second := range moments {
+		t.Run(name, func(t *testing.T) {
+			r, proxy := proxiedRig(t)
+			r.asleep("p", "")
+			cutCommit(t, proxy, testkit.BeforeCommit)
+			cutCommit(t, proxy, second)
+			cutCommit(t, proxy, testkit.AfterCommit)
+			r.send(continuing("p", "one"))
+			r.send(continuing("p", "two"))
+			r.shows("SELECT code FROM bose_event ORDER BY event_id", "one", "two")
+		})
+	}
+}
+
+func TestAWriterThatCannotAskSaysThatItIsInDoubt(t *testing.T) {
+	t.Parallel()
+	db := testkit.MySQL(t)
+	proxy := testkit.NewProxy(t, db.Hosts[0])
+	db.Hosts = []string{proxy.Addr()}
+	r := newRig(t, config.New(t.TempDir(), db))
+	cut := proxy.CutAtCommit(testkit.AfterCommit)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	err := r.Write(ctx, func(*store.Tx) {
+		proxy.Refuse()
+		go func() {
+			<-cut.Made
+			cancel()
+		}()
+	})
+	if !errors.Is(err, store.ErrInDoubt) {
+		t.Fatalf("got %v, want it to be in doubt", err)
+	}
+}
+
+// Galera's nodes do not share row locks, so asking another node does not wait for a commit that is under way.
+func TestACommitThatReachesItsNodeDuringTheRetryOnAnotherIsAppliedOnce(t *testing.T) {
+	if testkit.ServerKind() != testkit.Galera {
+		t.Skip("it needs a cluster: make test-galera")
+	}
+	r, proxy := proxiedRig(t)
+	r.sql("CREATE TABLE ledger (entry INT PRIMARY KEY AUTO_INCREMENT, amount INT)")
+	r.Pools().Write.SetMaxIdleConns(0)
+	cut, runs := proxy.CutAtCommit(testkit.LateCommit), 0
+	r.ok(r.Write(t.Context(), func(t *store.Tx) {
+		t.Exec("INSERT INTO ledger (amount) VALUES (42)")
+		switch runs++; runs {
+		case 1:
+			proxy.Refuse()
+		case 2:
+			cut.Deliver()
+		}
+	}))
+	r.shows("SELECT amount FROM ledger", "42")
+}

@@ -1,0 +1,173 @@
+// Package registry keeps the versions of scripts, in bose_script.
+package registry
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"path"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// Register stores a script's bytecode and sources as its next version, unless its newest
+// version has the same hash. It gives the version that is now the newest.
+func Register(ctx context.Context, s *store.Store, name, hash string, bytecode []byte, sources ...model.SourceFile) (version int, isNew bool, err error) {
+	return register(ctx, s, name, hash, false, bytecode, sources)
+}
+
+// RegisterDraft is Register for a version that is only tried out. Starts that name no
+// version get it only while its script has nothing but drafts.
+func RegisterDraft(ctx context.Context, s *store.Store, name, hash string, bytecode []byte, sources ...model.SourceFile) (version int, isNew bool, err error) {
+	return register(ctx, s, name, hash, true, bytecode, sources)
+}
+
+func register(ctx context.Context, s *store.Store, name, hash string, draft bool, bytecode []byte, sources []model.SourceFile) (version int, isNew bool, err error) {
+	if err := model.CheckID("script name", name); err != nil {
+		return 0, false, store.Refuse(store.Invalid, name, "%v", err)
+	}
+	packed, err := packSources(sources)
+	if err != nil {
+		return 0, false, err
+	}
+	size := len(bytecode) + len(packed)
+	if size > s.MaxValue {
+		return 0, false, store.Refuse(store.TooLarge, name, "%s compiles to %d bytes, and the server takes %d: raise its max_allowed_packet", name, size, s.MaxValue)
+	}
+	err = s.Write(ctx, func(t *store.Tx) {
+		known := versionsOf(t.Query, name)
+		hasHash := func(version int) bool {
+			return t.Exists("SELECT 1 FROM bose_script WHERE script = ? AND version = ? AND hash = ?", name, version, hash)
+		}
+		switch {
+		case hasHash(known.last):
+			version, isNew = known.last, false
+			if !draft { // a draft that is compiled unchanged keeps its number
+				isNew = t.Exec("UPDATE bose_script SET draft = 0 WHERE script = ? AND version = ? AND draft = 1", name, version) > 0
+			}
+		case hasHash(known.Newest):
+			version, isNew = known.Newest, false
+		default:
+			version, isNew = known.last+1, true
+			t.Exec("INSERT INTO bose_script (script, version, hash, created_at, bytecode, sources, draft) VALUES (?, ?, ?, ?, ?, ?, ?)",
+				name, version, hash, t.Now(), bytecode, packed, draft)
+		}
+	})
+	return version, isNew, err
+}
+
+// Bytecode gives one version of a script, by its exact name.
+func Bytecode(ctx context.Context, s *store.Store, name string, version int) (bytecode []byte, err error) {
+	err = s.Read(ctx, func(q *store.Query) {
+		if !q.First("SELECT bytecode FROM bose_script WHERE script = ? AND version = ?", name, version).Scan(&bytecode) {
+			q.Fail(store.Refuse(store.UnknownVersion, name, "script %q has no version %d", name, version))
+		}
+	})
+	return bytecode, err
+}
+
+// Resolve gives the name and newest version of the script that a user
+// means by name, which may be a path or lack ".spl".
+func Resolve(ctx context.Context, s *store.Store, name string) (script string, newest int, err error) {
+	err = s.Read(ctx, func(q *store.Query) {
+		found := Find(q, name)
+		script, newest = found.Name, found.Newest
+		if newest == 0 {
+			q.Fail(UnknownScript(name))
+		}
+	})
+	return script, newest, err
+}
+
+// CheckVersion refuses a version that a script, given by its exact name, does not have.
+func CheckVersion(ctx context.Context, s *store.Store, name string, version int) error {
+	return s.Read(ctx, func(q *store.Query) {
+		if refusal := versionsOf(q, name).Check(version); refusal != nil {
+			q.Fail(refusal)
+		}
+	})
+}
+
+// A Versions is a script's exact name and its versions, which count from 1 and
+// are never removed. Both numbers are 0 if it has none.
+type Versions struct {
+	Name   string
+	Newest int // the one that starts get: the last that is no draft, or else the last draft
+	last   int
+}
+
+func versionsOf(q *store.Query, name string) Versions {
+	found := Versions{Name: name}
+	const last = "SELECT version, draft FROM bose_script WHERE script = ? ORDER BY version DESC LIMIT 1"
+	var draft int
+	q.First(last, name).Scan(&found.last, &draft)
+	found.Newest = found.last
+	if draft != 0 {
+		q.First("SELECT version FROM bose_script WHERE script = ? AND draft = 0 ORDER BY version DESC LIMIT 1", name).Scan(&found.Newest)
+	}
+	return found
+}
+
+// Find is Resolve inside a query. A name that is unknown has no versions.
+func Find(q *store.Query, name string) Versions {
+	base := path.Base(name)
+	for _, candidate := range [...]string{base, base + ".spl"} {
+		found := versionsOf(q, candidate)
+		if found.last > 0 {
+			return found
+		}
+	}
+	return Versions{Name: base}
+}
+
+// UnknownScript refuses a name that no script has.
+func UnknownScript(name string) *store.Refusal {
+	return store.Refuse(store.UnknownScript, name, "no script %q is registered", name)
+}
+
+func packSources(files []model.SourceFile) ([]byte, error) {
+	var packed bytes.Buffer
+	zipped := gzip.NewWriter(&packed)
+	err := errors.Join(json.NewEncoder(zipped).Encode(files), zipped.Close())
+	return packed.Bytes(), err
+}
+
+// Sources gives the files of one version of a script, the script's own first.
+func Sources(ctx context.Context, s *store.Store, name string, version int) (files []model.SourceFile, err error) {
+	var packed []byte
+	err = s.Read(ctx, func(q *store.Query) {
+		if !q.First("SELECT sources FROM bose_script WHERE script = ? AND version = ?", name, version).Scan(&packed) {
+			q.Fail(store.Refuse(store.UnknownVersion, name, "script %q has no version %d", name, version))
+		}
+	})
+	if err != nil || len(packed) == 0 {
+		return nil, err
+	}
+	unzipped, err := gzip.NewReader(bytes.NewReader(packed))
+	if err == nil {
+		err = json.NewDecoder(unzipped).Decode(&files)
+	}
+	if err != nil {
+		return nil, store.Refuse(store.Invalid, name, "the stored text of version %d of %s is damaged: %v", version, name, err)
+	}
+	return files, nil
+}
+
+// Check refuses a version that the script does not have.
+func (s Versions) Check(version int) *store.Refusal {
+	if version < 1 || version > s.last {
+		return store.Refuse(store.UnknownVersion, s.Name, "script %q has no version %d: its newest is %d", s.Name, version, s.Newest)
+	}
+	return nil
+}
+
+// Names lists the names of the scripts.
+func Names(ctx context.Context, s *store.Store) (names []string, err error) {
+	err = s.Read(ctx, func(q *store.Query) {
+		names = store.Column[string](q, "SELECT DISTINCT script FROM bose_script ORDER BY script")
+	})
+	return names, err
+}

@@ -1,0 +1,172 @@
+// Package results waits for the end of a process, or for the reply to a request. It keeps bose_reply.
+package results
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/intake"
+)
+
+// End is how a process stands when there is no more to wait for.
+type End struct {
+	Status model.Status // Done, Cancelled or Errored
+	Result string       // JSON, when Done
+	Dump   string       // when Errored
+}
+
+// Await waits until a process has ended or has an incident.
+func (a *Awaiter) Await(ctx context.Context, processID string) (End, error) {
+	if model.CheckID("process id", processID) != nil {
+		return End{}, store.NoProcess(processID)
+	}
+	for admitted := false; ; admitted = true {
+		w := &waiter{process: processID}
+		if err := a.await(ctx, w); err != nil {
+			return End{}, err
+		}
+		switch {
+		case w.end.Status != "":
+			return w.end, nil
+		case admitted:
+			return End{}, store.NoProcess(processID)
+		}
+		if err := intake.Admit(ctx, a.store); err != nil { // an application may have inserted its start
+			return End{}, err
+		}
+	}
+}
+
+// A waiter waits for the end of a process, or until its own look succeeds.
+type waiter struct {
+	process string
+	end     End // has no status if there is no such process
+	look    func(*store.Query) bool
+	done    chan error
+}
+
+// An Awaiter serves the waiters of one program by one loop, which looks for all of them in one query: for
+// each when it arrives, and for all when a dispatcher announces a commit, and at every poll.
+type Awaiter struct {
+	store   *store.Store
+	mu      sync.Mutex
+	all     map[*waiter]bool // true for one that has not been looked for yet
+	arrived chan struct{}
+	serving bool
+}
+
+// NewAwaiter makes an awaiter for a store.
+func NewAwaiter(s *store.Store) *Awaiter {
+	return &Awaiter{store: s, all: map[*waiter]bool{}, arrived: make(chan struct{}, 1)}
+}
+
+func (a *Awaiter) await(ctx context.Context, w *waiter) error {
+	w.done = make(chan error, 1)
+	a.mu.Lock()
+	a.all[w] = true
+	if !a.serving {
+		a.serving = true
+		go a.serve()
+	}
+	a.mu.Unlock()
+	select {
+	case a.arrived <- struct{}{}:
+	default:
+	}
+	select {
+	case err := <-w.done:
+		return err
+	case <-ctx.Done():
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		delete(a.all, w)
+		return ctx.Err()
+	}
+}
+
+// take gives the waiters to look for. When there are none at all, the loop must end.
+func (a *Awaiter) take(all bool) (group []*waiter, serving bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for w, isNew := range a.all {
+		if all || isNew {
+			group, a.all[w] = append(group, w), false
+		}
+	}
+	a.serving = len(a.all) > 0
+	return group, a.serving
+}
+
+func (a *Awaiter) finish(group []*waiter, err error) (left int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, w := range group {
+		delete(a.all, w)
+		w.done <- err
+	}
+	return len(a.all)
+}
+
+func (a *Awaiter) serve() {
+	s := a.store
+	poll := time.NewTicker(min(s.Config.Dispatcher.Poll, time.Second))
+	defer poll.Stop()
+	s.Bell.Follow()
+	for all := true; ; {
+		group, serving := a.take(all)
+		if !serving {
+			return
+		}
+		if a.finish(a.lookFor(group)) == 0 {
+			continue
+		}
+		select {
+		case <-a.arrived:
+			all = false
+		case <-s.Bell.Heard():
+			all = true
+		case <-poll.C:
+			all = true
+			s.Bell.Follow()
+		}
+	}
+}
+
+// lookFor gives the waiters whose wait is over: all of them, if the store fails.
+func (a *Awaiter) lookFor(group []*waiter) (over []*waiter, err error) {
+	if len(group) == 0 {
+		return nil, nil
+	}
+	err = a.store.Read(a.store.Life, func(q *store.Query) {
+		ends := map[string]End{}
+		for _, w := range group {
+			if w.look == nil {
+				ends[w.process] = End{}
+			}
+		}
+		for ids := range slices.Chunk(slices.Collect(maps.Keys(ends)), 1000) {
+			for r := range q.Rows("SELECT process_id, status, result, ERROR_DUMP FROM bose_process /*+ INDEX bose_process_id */ WHERE process_id IN (?)", store.Texts(ids)) {
+				var id string
+				var end End
+				r.Scan(&id, (*string)(&end.Status), &end.Result, &end.Dump)
+				ends[id] = end
+			}
+		}
+		over = nil
+		for _, w := range group {
+			w.end = ends[w.process]
+			if w.look != nil && w.look(q) || w.look == nil && w.end.Status != model.Pending && w.end.Status != model.Sleeping {
+				over = append(over, w)
+			}
+		}
+	})
+	if err != nil {
+		return group, err
+	}
+	return over, nil
+}

@@ -1,0 +1,162 @@
+// Package schedules keeps the recurring starts, in bose_schedule.
+package schedules
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/dialect"
+	"github.com/bose-workflow/bose/internal/store/intake"
+	"github.com/bose-workflow/bose/internal/store/registry"
+)
+
+// A Schedule is a recurring start, as it stood when it was read.
+type Schedule struct {
+	Name        string
+	Script      string
+	Rule        string
+	Calendar    string
+	Data        string // left out by Due
+	Missed      model.Missed
+	Overlap     model.Overlap
+	Paused      bool
+	Created     time.Time
+	RuleChanged time.Time // zero until an edit gives it another rule
+	// Settled is the moment up to which each of its times has been started or skipped. It never goes back.
+	Settled time.Time
+	Next    time.Time // the first time after Settled; zero once the rule has run out
+	Skipped int       // how often it has skipped since it last started a process
+	Error   string    // why a dispatcher could not serve it
+
+	Last        time.Time // the time for which it last started a process
+	LastProcess string    // empty once that is purged
+	LastStatus  model.Status
+
+	key, revision int64
+}
+
+// Base is the moment from which the intervals of its rule count.
+func (s *Schedule) Base() time.Time { return cmp.Or(s.RuleChanged, s.Created) }
+
+// Add stores a new schedule, whose times count from its Created.
+func Add(ctx context.Context, s *store.Store, schedule Schedule) error {
+	if err := model.CheckID("schedule name", schedule.Name); err != nil {
+		return store.Refuse(store.Invalid, schedule.Name, "%v", err)
+	}
+	start := schedule.start(schedule.Name, schedule.Next)
+	if refusal := intake.Check(s, &start); refusal != nil {
+		return refusal
+	}
+	return s.Write(ctx, func(t *store.Tx) {
+		script := registry.Find(t.Query, schedule.Script)
+		if script.Newest == 0 {
+			t.Fail(registry.UnknownScript(schedule.Script))
+		}
+		if t.Exists("SELECT 1 FROM bose_schedule WHERE name = ?", schedule.Name) {
+			t.Fail(store.Refuse(store.ScheduleExists, schedule.Name, "there is already a schedule %q", schedule.Name))
+		}
+		t.Exec("INSERT INTO bose_schedule (name, script, rule, calendar, missed, overlap, created_at, settled_at, next_at, data) VALUES ("+dialect.Placeholders(10)+")",
+			schedule.Name, script.Name, schedule.Rule, schedule.Calendar, string(schedule.Missed), string(schedule.Overlap),
+			schedule.Created, schedule.Created, schedule.Next, store.OrNull(schedule.Data))
+	})
+}
+
+func (s *Schedule) start(id string, at time.Time) model.Submission {
+	return model.Submission{Process: id, Script: s.Script, Trigger: model.Trigger{Kind: model.KindStart, Data: s.Data, Due: at}}
+}
+
+// List lists every schedule, by name.
+func List(ctx context.Context, s *store.Store) (schedules []Schedule, err error) {
+	err = s.Read(ctx, func(q *store.Query) { schedules = load(q, "s.data", "", " ORDER BY s.name") })
+	return schedules, err
+}
+
+// Find gives one schedule.
+func Find(ctx context.Context, s *store.Store, name string) (schedule Schedule, err error) {
+	err = s.Read(ctx, func(q *store.Query) { schedule = byName(q, name) })
+	return schedule, err
+}
+
+func byName(q *store.Query, name string) Schedule {
+	if model.CheckID("schedule name", name) == nil {
+		found := load(q, "s.data", "", " WHERE s.name = ?", name)
+		if len(found) > 0 {
+			return found[0]
+		}
+	}
+	q.Fail(store.Refuse(store.UnknownSchedule, name, "there is no schedule %.200q", name))
+	return Schedule{}
+}
+
+// load reads rows. data is the expression for Data, and index may force one.
+func load(q *store.Query, data, index, where string, args ...any) (schedules []Schedule) {
+	for r := range q.Rows("SELECT s.schedule_key, s.revision, s.name, s.script, s.rule, s.calendar, s.missed, s.overlap, s.paused,"+
+		" s.created_at, s.rule_changed_at, s.settled_at, s.next_at, s.skipped, s.error, s.last_at, p.process_id, p.status, "+data+
+		" FROM bose_schedule s"+index+" LEFT JOIN bose_process p ON p.process_key = s.last_process_key"+where, args...) {
+		var s Schedule
+		r.Scan(&s.key, &s.revision, &s.Name, &s.Script, &s.Rule, &s.Calendar, (*string)(&s.Missed), (*string)(&s.Overlap), &s.Paused,
+			&s.Created, &s.RuleChanged, &s.Settled, &s.Next, &s.Skipped, &s.Error, &s.Last, &s.LastProcess, (*string)(&s.LastStatus), &s.Data)
+		schedules = append(schedules, s)
+	}
+	return schedules
+}
+
+// lockSchedule writes a schedule's row before reading it, which makes stale any step that a dispatcher has planned.
+func lockSchedule(t *store.Tx, name string) Schedule {
+	if model.CheckID("schedule name", name) == nil {
+		t.Exec("UPDATE bose_schedule SET revision = revision + 1 WHERE name = ?", name)
+	}
+	return byName(t.Query, name)
+}
+
+// Pause stops a schedule from starting processes. It may be paused already.
+func Pause(ctx context.Context, s *store.Store, name, revision string) error {
+	return s.Write(ctx, func(t *store.Tx) {
+		t.Exec("UPDATE bose_schedule SET paused = 1 WHERE schedule_key = ?", lockSeenSchedule(t, name, revision).key)
+	})
+}
+
+// Resume lets a paused schedule go on, and drops the times that have passed.
+// next gives the first time after the schedule's Settled; it may be called more than once.
+func Resume(ctx context.Context, s *store.Store, name, revision string, next func(Schedule) (time.Time, error)) error {
+	return s.Write(ctx, func(t *store.Tx) {
+		schedule := lockSeenSchedule(t, name, revision)
+		if !schedule.Paused {
+			return
+		}
+		if t.Now().After(schedule.Settled) {
+			schedule.Settled = t.Now()
+		}
+		at, err := next(schedule)
+		if err != nil {
+			t.Fail(store.Refuse(store.Invalid, name, "cannot resume the schedule %q: %v", name, err))
+		}
+		t.Exec("UPDATE bose_schedule SET paused = 0, settled_at = ?, next_at = ?, error = NULL WHERE schedule_key = ?", schedule.Settled, at, schedule.key)
+	})
+}
+
+// Remove deletes a schedule, and gives it as it was. Its processes live on.
+func Remove(ctx context.Context, s *store.Store, name, revision string) (removed Schedule, err error) {
+	err = s.Write(ctx, func(t *store.Tx) {
+		removed = lockSeenSchedule(t, name, revision)
+		t.Exec("DELETE FROM bose_schedule WHERE schedule_key = ?", removed.key)
+	})
+	return removed, err
+}
+
+// Revision names what a schedule starts and when. It differs after an edit, and for a later schedule of the same name.
+func (s *Schedule) Revision() string {
+	return store.Digest(s.key, s.Script, s.Rule, s.Calendar, s.Data, s.Missed, s.Overlap)
+}
+
+// lockSeenSchedule is lockSchedule for an operator's action. It fails unless the schedule has that revision, or that is "".
+func lockSeenSchedule(t *store.Tx, name, revision string) Schedule {
+	schedule := lockSchedule(t, name)
+	if revision != "" && revision != schedule.Revision() {
+		t.Fail(store.RefuseChanged(model.ScheduleChanged, name, "the schedule %q was edited or replaced since you saw it", name))
+	}
+	return schedule
+}

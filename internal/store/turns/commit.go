@@ -1,0 +1,231 @@
+package turns
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/dialect"
+	"github.com/bose-workflow/bose/internal/store/endings"
+	"github.com/bose-workflow/bose/internal/store/history"
+	"github.com/bose-workflow/bose/internal/store/intake"
+	"github.com/bose-workflow/bose/internal/store/locks"
+	"github.com/bose-workflow/bose/internal/store/outbox"
+	"github.com/bose-workflow/bose/internal/store/queue"
+	"github.com/bose-workflow/bose/internal/store/results"
+	"github.com/bose-workflow/bose/internal/store/snapfile"
+	"github.com/bose-workflow/bose/internal/store/tasks"
+	"github.com/bose-workflow/bose/internal/waits"
+)
+
+// A Commit is a turn that has run, on its way into the store.
+type Commit struct {
+	Claim   *Claim
+	Outcome *model.Outcome
+	// Landed is set by Session.Commit. It is false when the claim had been lost,
+	// and then nothing of the outcome has happened.
+	Landed bool
+
+	watched bool         // another process may be waiting for this one's end
+	answer  model.Answer // what came of the statements of Outcome.Ask
+
+	file   snapfile.Name // the snapshot, written ahead of the commit
+	inFile bool          // the row names that file
+}
+
+func (c *Commit) key() model.ProcessKey { return c.Claim.Process.Key }
+
+// Commit makes turns durable, all in one transaction, and gives up their claims.
+// After an error that wraps ErrRejected, nothing has happened and the claims stand.
+// A turn that has statements must come alone.
+func (n *Session) Commit(ctx context.Context, commits []*Commit) error {
+	if err := n.writeSnapshotFiles(ctx, commits); err != nil {
+		return err
+	}
+	var err error
+	if len(commits) == 1 && commits[0].HasStatements() {
+		err = n.commitTransaction(ctx, commits[0])
+	} else {
+		err = n.commitTurns(ctx, commits)
+	}
+	if err != nil {
+		return err
+	}
+	n.committed(commits)
+	return nil
+}
+
+// committed gives up the claims of turns that are in the store, and tells those who wait for them.
+func (n *Session) committed(commits []*Commit) {
+	defer n.discardSnapshotFiles(commits)
+	claims, news := make([]*Claim, len(commits)), false
+	for i, c := range commits {
+		claims[i] = c.Claim
+		news = news || c.Outcome.Status.Ended() || len(c.Outcome.Replies) > 0 ||
+			slices.ContainsFunc(c.Outcome.Settled, func(s model.Settlement) bool { return s.Fate == model.Incident || s.Fate == model.Failed })
+	}
+	n.forget(claims)
+	if news {
+		n.bell.Announce()
+	}
+}
+
+func (n *Session) commitTurns(ctx context.Context, commits []*Commit) error {
+	return n.store.Write(ctx, func(t *store.Tx) { n.writeTurns(t, commits) })
+}
+
+func (n *Session) writeTurns(t *store.Tx, commits []*Commit) {
+	n.chooseSnapshotFiles(t, commits)
+	writeOutcomes(t, n.fence(t, commits))
+	for _, c := range commits {
+		c.Claim.endsIn = t.Shared
+	}
+}
+
+// fence locks the processes' rows, and gives the commits whose claims still stand.
+// writeProcesses then changes each of those rows, which is what a Galera cluster checks.
+func (n *Session) fence(t *store.Tx, commits []*Commit) []*Commit {
+	byKey, keys := make(map[model.ProcessKey]*Commit, len(commits)), make([]model.ProcessKey, len(commits))
+	for i, c := range commits {
+		byKey[c.key()], keys[i], c.Landed = c, c.key(), false
+	}
+	for r := range t.Rows("SELECT process_key, turn, watched FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) AND owner = ? FOR UPDATE", store.Ints(keys), n.key) {
+		var key, turn, watched int64
+		r.Scan(&key, &turn, &watched)
+		c := byKey[model.ProcessKey(key)]
+		if c != nil {
+			c.Landed, c.watched = turn == c.Claim.Process.Turn, watched > 0
+		}
+	}
+	standing := make([]*Commit, 0, len(commits))
+	for _, c := range commits {
+		if c.Landed {
+			standing = append(standing, c)
+		} else {
+			n.giveBack(t, []*Claim{c.Claim})
+		}
+	}
+	return standing
+}
+
+// writeOutcomes acts on outcomes in the order that model.Outcome promises. What most turns
+// need is done for all of them in one statement.
+func writeOutcomes(t *store.Tx, commits []*Commit) {
+	turns := make([]store.Turn, len(commits))
+	for i, c := range commits {
+		turns[i] = store.Turn{Process: &c.Claim.Process, Outcome: c.Outcome}
+	}
+	writeProcesses(t, commits)
+	history.Write(t, turns)
+	queue.Settle(t, turns)
+	outbox.Insert(t, turns)
+	tasks.Insert(t, turns)
+	queue.InsertOwn(t, turns)
+	intake.SubmitForScripts(t, turns)
+	var unlocks []model.Unlock
+	for _, turn := range turns {
+		endings.Watch(t, turn)
+		outbox.Change(t, turn)
+		withdraw(t, turn.Process.Key, turn.Outcome.Withdrawn)
+		unlocks = append(unlocks, turn.Outcome.Unlocks...)
+	}
+	locks.Release(t, unlocks)
+	results.InsertReplies(t, turns)
+	answerAsks(t, commits)
+	endProcesses(t, commits)
+	reviewAll(t, commits)
+}
+
+func writeProcesses(t *store.Tx, commits []*Commit) {
+	columns := []string{"version", "status", "turn", "owner", "updated_at", "snapshot_size", "waiting", "result", "ERROR_DUMP", "snapshot_file", "snapshot"}
+	const width = 14
+	args, now := make([]any, 0, width*len(commits)), t.Time(t.Now())
+	for _, c := range commits {
+		p, o := &c.Claim.Process, c.Outcome
+		version := int64(cmp.Or(o.Version, p.Version))
+		switch {
+		case o.Status.Ended():
+			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(0), nil, store.OrNull(o.Result), nil, nil, nil)
+		case o.Snapshot != nil:
+			file, snapshot := c.snapshotColumns()
+			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(len(o.Snapshot)), store.OrNull(waits.Encode(o.Waiting)), nil, nil, file, snapshot)
+		default:
+			t.Exec("UPDATE bose_process SET version = ?, status = ?, turn = turn + 1, owner = 0, updated_at = ? WHERE process_key = ?", version, string(o.Status), now, p.Key)
+		}
+	}
+	// Every row exists: this is the form of a many-row UPDATE that every database has.
+	t.InsertRows("INSERT INTO bose_process (process_key, process_id, script, version, status, turn, owner, updated_at, snapshot_size, waiting, result, ERROR_DUMP, snapshot_file, snapshot)",
+		width, args, t.OrUpdate("process_key", columns...))
+}
+
+// withdraw removes what waits that are over have left in the store.
+func withdraw(t *store.Tx, key model.ProcessKey, withdrawn []model.Withdraw) {
+	if len(withdrawn) == 0 {
+		return
+	}
+	having := func(has model.Belongings) dialect.List {
+		var waits []model.WaitID
+		for _, w := range withdrawn {
+			if w.Has&has != 0 {
+				waits = append(waits, w.Wait)
+			}
+		}
+		return store.Ints(waits)
+	}
+	// These come first: they wait for a result that is being queued, which is then seen below.
+	outbox.Close(t, " AND wait_id IN (?)", key, having(model.HasCommand))
+	tasks.Withdraw(t, " AND wait_id IN (?)", key, having(model.HasTask))
+	endings.Unwatch(t, " AND wait_id IN (?)", key, having(model.HasWatch))
+	// An answer to a task stays, for the engine to fail where people can see it.
+	triggers := queue.Select(t.Query, queue.OfProcess+" AND wait_id IN (?)", key, having(model.HasTrigger|model.HasCommand|model.HasWatch))
+	queue.Drop(t, slices.DeleteFunc(triggers, func(e queue.Row) bool { return !e.Kind.Own() }))
+}
+
+// endProcesses clears up after the processes that have ended in these turns.
+func endProcesses(t *store.Tx, commits []*Commit) {
+	var done []model.ProcessKey
+	for _, c := range commits {
+		switch c.Outcome.Status {
+		case model.Done:
+			done = append(done, c.key())
+		case model.Cancelled:
+			endings.CloseCancelled(t, c.key())
+		default:
+			continue
+		}
+		if c.watched {
+			endings.TellWatchers(t, c.key(), c.Outcome.Status, c.Outcome.Result)
+		}
+	}
+	endings.CloseRest(t, done, model.Done)
+}
+
+// reviewAll keeps the status and the held triggers of each process in step with its incidents.
+func reviewAll(t *store.Tx, commits []*Commit) {
+	var started []model.ProcessKey
+	for _, c := range commits {
+		p, o := &c.Claim.Process, c.Outcome
+		if o.Status.Ended() {
+			continue
+		}
+		assumed, held := make([]model.EventID, 0, len(c.Claim.Incidents)), false
+		for _, incident := range c.Claim.Incidents {
+			assumed = append(assumed, incident.ID)
+		}
+		for _, s := range o.Settled {
+			if s.Fate == model.Incident {
+				assumed = append(assumed, s.Event)
+			}
+			held = held || s.Fate == model.Held
+		}
+		if len(assumed) > 0 {
+			queue.ReviewIncidents(t, p.Key, assumed, o.Status)
+		}
+		if len(p.Snapshot) == 0 && o.Snapshot != nil && (p.Turn > 0 || held) {
+			started = append(started, p.Key)
+		}
+	}
+	queue.ReleaseHeld(t, started...)
+}

@@ -1,0 +1,257 @@
+// Package views lists and counts what the store holds, for people to read. It writes nothing.
+package views
+
+import (
+	"context"
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/locks"
+	"github.com/bose-workflow/bose/internal/store/processes"
+	"github.com/bose-workflow/bose/internal/store/queue"
+	"github.com/bose-workflow/bose/internal/waits"
+)
+
+// A Process is a process as people see it.
+type Process struct {
+	Key              model.ProcessKey
+	ID               string
+	Script           string
+	Version          int
+	Status           model.Status // Running while a dispatcher has claimed it
+	Waiting          model.Waiting
+	Cause            string // of its oldest incident
+	Created, Updated time.Time
+	WaitsForMemory   bool // its turn does
+	// Of a pending process: when its start is due, and the lock that it is parked for.
+	StartDue  time.Time
+	StartLock string
+}
+
+// claimed holds for a process p that a live dispatcher has claimed. Its argument is the real time.
+const claimed = "(p.owner <> 0 AND p.owner IN (SELECT dispatcher_key FROM bose_dispatcher WHERE lease_until > ?))"
+
+// processViews reads the processes p that from selects.
+func processViews(q *store.Query, from string, args ...any) (views []Process) {
+	var claimedViews []int
+	oldestCause := "SELECT cause FROM bose_event e /*+ INDEX bose_event_process */" +
+		" WHERE e.process_key = p.process_key AND " + queue.WithIncident + " ORDER BY due_at, event_id LIMIT 1"
+	ofStart := func(column, condition string) string {
+		return ", CASE WHEN p.status = 'pending' THEN (SELECT " + column + " FROM bose_event e /*+ INDEX bose_event_process */" +
+			" WHERE e.process_key = p.process_key AND kind = 'start' AND " + condition + " LIMIT 1) END"
+	}
+	for r := range q.Rows("SELECT p.process_key, p.process_id, p.script, p.version, p.status, p.waiting, p.created_at, p.updated_at, "+claimed+
+		", CASE WHEN p.status = 'error' THEN ("+oldestCause+") END"+
+		ofStart("due_at", "ACTIVATE_FG = 'R'")+ofStart("lock_id", "ACTIVATE_FG = 'P'")+" FROM "+from, append([]any{q.RealNow()}, args...)...) {
+		var v Process
+		var version, running int64
+		var waiting string
+		r.Scan((*int64)(&v.Key), &v.ID, &v.Script, &version, (*string)(&v.Status), &waiting, &v.Created, &v.Updated, &running, &v.Cause,
+			&v.StartDue, &v.StartLock)
+		v.Version, v.Waiting = int(version), waits.Decode(waiting)
+		if running != 0 && (v.Status == model.Pending || v.Status == model.Sleeping) {
+			v.Status = model.Running
+		}
+		if running != 0 {
+			claimedViews = append(claimedViews, len(views))
+		}
+		views = append(views, v)
+	}
+	if len(claimedViews) > 0 {
+		waiting := memoryWaits(q)
+		for _, i := range claimedViews {
+			views[i].WaitsForMemory = waiting[views[i].Key]
+		}
+	}
+	return views
+}
+
+func processView(q *store.Query, id string) Process {
+	views := processViews(q, "bose_process p WHERE p.process_id = ?", id)
+	if len(views) == 0 {
+		q.Fail(store.NoProcess(id))
+		return Process{}
+	}
+	return views[0]
+}
+
+// Find finds one process.
+func Find(ctx context.Context, s *store.Store, id string) (view Process, err error) {
+	err = s.Read(ctx, func(q *store.Query) { view = processView(q, id) })
+	return view, err
+}
+
+// A ProcessFilter picks a page of processes, newest first.
+type ProcessFilter struct {
+	Status model.Status // "" is any live one
+	Ended  bool         // with no Status, ended ones too
+	Script string
+	Search string           // a part of the id
+	Before model.ProcessKey // 0 starts at the newest
+	Limit  int
+}
+
+// Processes lists a page of processes.
+func Processes(ctx context.Context, s *store.Store, f ProcessFilter) (views []Process, err error) {
+	err = s.Read(ctx, func(q *store.Query) {
+		// Each stored status is read from the index in key order, so that a page costs
+		// the same however many processes have other statuses. It is one statement, so
+		// that a process is seen once while its status changes.
+		var pages []string
+		var args []any
+		for _, status := range f.storedStatuses() {
+			page, pageArgs := keysPage(q, f, status)
+			pages, args = append(pages, "SELECT process_key FROM ("+page+") newest"), append(args, pageArgs...)
+		}
+		views = processViews(q, "("+strings.Join(pages, " UNION ALL ")+") found CROSS JOIN bose_process p"+
+			" ON p.process_key = found.process_key ORDER BY found.process_key DESC LIMIT ?", append(args, f.Limit)...)
+	})
+	return views, err
+}
+
+// storedStatuses gives the values of the status column to look at; "" stands for all.
+func (f ProcessFilter) storedStatuses() []model.Status {
+	switch {
+	case f.Status == model.Running:
+		return []model.Status{model.Pending, model.Sleeping}
+	case f.Status == "" && !f.Ended:
+		return []model.Status{model.Pending, model.Sleeping, model.Errored}
+	}
+	return []model.Status{f.Status}
+}
+
+func keysPage(q *store.Query, f ProcessFilter, status model.Status) (string, []any) {
+	index, where, args := " /*+ BY KEY */", "p.process_key < ?", []any{int64(math.MaxInt64)}
+	and := func(condition string, arg any) { where, args = where+" AND "+condition, append(args, arg) }
+	if f.Before != 0 {
+		args[0] = int64(f.Before)
+	}
+	if status != "" {
+		index = " /*+ INDEX bose_process_status */"
+		and("p.status = ?", string(status))
+	}
+	switch f.Status {
+	case model.Running:
+		and(claimed, q.RealNow())
+	case model.Pending, model.Sleeping:
+		and("NOT "+claimed, q.RealNow())
+	default:
+	}
+	if f.Script != "" {
+		and("p.script = ?", f.Script)
+	}
+	if f.Search != "" {
+		and("INSTR(p.process_id, ?) > 0", f.Search)
+	}
+	return "SELECT p.process_key FROM bose_process p" + index + " WHERE " + where + " ORDER BY p.process_key DESC LIMIT ?", append(args, f.Limit)
+}
+
+// IDsAround gives the process ids among which a mistyped one is likeliest to be:
+// its neighbours in sorted order, and the newest.
+func IDsAround(ctx context.Context, s *store.Store, id string) (ids []string, err error) {
+	err = s.Read(ctx, func(q *store.Query) {
+		const all = "SELECT process_id FROM bose_process"
+		ids = store.Column[string](q, all+" ORDER BY process_key DESC LIMIT 2000")
+		for _, spelling := range slices.Compact([]string{strings.ToLower(id), id, strings.ToUpper(id)}) {
+			ids = append(ids, store.Column[string](q, all+" WHERE process_id >= ? ORDER BY process_id LIMIT 200", spelling)...)
+			ids = append(ids, store.Column[string](q, all+" WHERE process_id < ? ORDER BY process_id DESC LIMIT 200", spelling)...)
+		}
+	})
+	return ids, err
+}
+
+// A Detail is all that the store's tables say of one process.
+type Detail struct {
+	Process
+	Result string // JSON, once it is done
+	Dump   string
+	// Failure is for model.Seen.
+	Failure  string
+	Locks    []model.Grant
+	Retrying map[model.WaitID]Retrying
+	// Each list holds its oldest triggers, and its count is of all of them.
+	Incidents, Failed, Messages, Queued []Trigger
+	MessageCount, QueuedCount           int
+}
+
+// Describe describes a process, with at most limit triggers in each list.
+func Describe(ctx context.Context, s *store.Store, id string, limit int) (d Detail, err error) {
+	err = s.Read(ctx, func(q *store.Query) {
+		d = Detail{Process: processView(q, id)}
+		q.First("SELECT result, ERROR_DUMP FROM bose_process WHERE process_key = ?", d.Key).Scan(&d.Result, &d.Dump)
+		d.Locks = locks.HeldBy(q, []model.ProcessKey{d.Key})[d.Key]
+		d.Retrying = retries(q, d.Key)
+		oldest := func(condition string) []Trigger {
+			return triggerViews(q, queue.OfProcess+" AND "+condition+" ORDER BY due_at, event_id LIMIT ?", d.Key, limit)
+		}
+		const queued = "ACTIVATE_FG <> 'E' AND kind <> 'message'"
+		// Failure is read first, so that it never names a later incident than those that are shown.
+		d.Failure = queue.Failure(q, d.Key)
+		d.Incidents, d.Failed = oldest(queue.WithIncident), oldest(queue.LoneFailure)
+		d.Messages, d.MessageCount = oldest("ACTIVATE_FG <> 'E' AND kind = 'message'"), queue.UnreadMessages(q, d.Key)
+		d.Queued, d.QueuedCount = oldest(queued), q.Count("bose_event"+queue.OfProcess+" AND "+queued, d.Key)
+	})
+	return d, err
+}
+
+// Retrying describes a call that has failed, and has tries left.
+type Retrying struct {
+	Tries     int // how many have failed
+	LastError string
+	Next      time.Time // zero while a try runs
+}
+
+// retries gives a process's calls that are being tried again, by their waits.
+func retries(q *store.Query, key model.ProcessKey) map[model.WaitID]Retrying {
+	calls := map[model.WaitID]Retrying{}
+	for r := range q.Rows("SELECT wait_id, state, tries, last_error, due_at FROM bose_command WHERE process_key = ? AND /*+ NO INDEX */ state <> 'D' AND tries > 0", key) {
+		var wait model.WaitID
+		var state string
+		var call Retrying
+		r.Scan(&wait, &state, &call.Tries, &call.LastError, &call.Next)
+		if state != "Q" {
+			call.Next = time.Time{}
+		}
+		calls[wait] = call
+	}
+	return calls
+}
+
+// memoryWaits gives the processes whose turns wait for memory in a live dispatcher.
+func memoryWaits(q *store.Query) map[model.ProcessKey]bool {
+	waiting := map[model.ProcessKey]bool{}
+	for _, list := range store.Column[string](q, "SELECT memory_waits FROM bose_dispatcher WHERE lease_until > ? AND memory_waits IS NOT NULL", q.RealNow()) {
+		var keys []model.ProcessKey
+		q.Fail(json.Unmarshal([]byte(list), &keys))
+		for _, key := range keys {
+			waiting[key] = true
+		}
+	}
+	return waiting
+}
+
+// Snapshot gives a process with its snapshot, which is empty before its start and after its end.
+func Snapshot(ctx context.Context, s *store.Store, id string) (p model.Process, err error) {
+	var last *processes.Loaded
+	err = s.Read(ctx, func(q *store.Query) {
+		found := processes.Load(q, " WHERE process_id = ?", id)
+		if len(found) == 0 {
+			q.Fail(store.NoProcess(id))
+			return
+		}
+		c := found[0]
+		if c.Unreadable != nil && (last == nil || last.File != c.File) {
+			q.Fail(store.ErrStartOver) // a commit may have just replaced the file
+		}
+		last = c
+	})
+	if err != nil {
+		return p, err
+	}
+	return last.Process, last.Unreadable
+}

@@ -1,0 +1,112 @@
+package views
+
+import (
+	"context"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/queue"
+)
+
+// A Dispatcher is a dispatcher whose lease has not run out.
+type Dispatcher struct {
+	Host    string
+	PID     int
+	Started time.Time
+}
+
+// Dispatchers lists the live dispatchers, oldest first.
+func Dispatchers(ctx context.Context, s *store.Store) (views []Dispatcher, err error) {
+	err = s.Read(ctx, func(q *store.Query) {
+		views = nil
+		for r := range q.Rows("SELECT host, pid, started_at FROM bose_dispatcher WHERE lease_until > ? ORDER BY dispatcher_key", q.RealNow()) {
+			var v Dispatcher
+			r.Scan(&v.Host, &v.PID, &v.Started)
+			views = append(views, v)
+		}
+	})
+	return views, err
+}
+
+// Totals count what the store holds.
+type Totals struct {
+	Processes                map[model.Status]int // by stored status, so none is Running
+	Due, Later, Parked, Kept int                  // triggers; those that are held count as kept
+	Incidents, Failed        int                  // failed triggers, with and without an incident
+	Lag                      time.Duration        // since the oldest due trigger fell due
+	Launchable, Launched     int                  // commands
+}
+
+// Count counts processes, triggers and commands.
+func Count(ctx context.Context, s *store.Store) (t Totals, err error) {
+	err = s.Read(ctx, func(q *store.Query) {
+		t = Totals{Processes: map[model.Status]int{}}
+		for r := range q.Rows("SELECT status, COUNT(*) FROM bose_process /*+ INDEX bose_process_status */ GROUP BY status") {
+			var status string
+			var n int
+			r.Scan(&status, &n)
+			t.Processes[model.Status(status)] = n
+		}
+		triggers := "bose_event /*+ INDEX bose_event_due */ WHERE "
+		t.Due = q.Count(triggers+"ACTIVATE_FG = 'R' AND due_at <= ?", q.Now())
+		t.Later = q.Count(triggers+"ACTIVATE_FG = 'R' AND due_at > ?", q.Now())
+		t.Parked = q.Count(triggers + "ACTIVATE_FG = 'P'")
+		t.Kept = q.Count(triggers + "ACTIVATE_FG IN ('K', 'H')")
+		t.Incidents, t.Failed = q.Count(triggers+queue.WithIncident), q.Count(triggers+queue.LoneFailure)
+		t.Launchable, t.Launched = q.Count("bose_command WHERE state = 'Q'"), q.Count("bose_command WHERE state = 'R'")
+		t.Lag = lag(q)
+	})
+	return t, err
+}
+
+// lag is how long the oldest due trigger has waited. A due time from before its
+// process existed only orders the trigger, which has waited since the last turn.
+func lag(q *store.Query) time.Duration {
+	var oldest time.Time
+	q.First("SELECT MIN(CASE WHEN e.due_at < p.created_at THEN p.updated_at ELSE e.due_at END)"+
+		" FROM (SELECT process_key, due_at FROM bose_event /*+ INDEX bose_event_due */"+
+		" WHERE ACTIVATE_FG = 'R' AND due_at <= ? ORDER BY due_at LIMIT 5000) e"+
+		" CROSS JOIN bose_process p ON p.process_key = e.process_key", q.Now()).Scan(&oldest)
+	if oldest.IsZero() {
+		return 0
+	}
+	return max(0, q.Now().Sub(oldest))
+}
+
+// Failures gives the newest incidents, and the newest triggers that failed alone.
+func Failures(ctx context.Context, s *store.Store, limit int) (incidents, alone []Trigger, err error) {
+	err = s.Read(ctx, func(q *store.Query) {
+		newest := func(condition string) []Trigger {
+			const order = " ORDER BY failed_at DESC, event_id DESC"
+			ids := store.Column[model.EventID](q, "SELECT event_id FROM bose_event /*+ INDEX bose_event_due */ WHERE "+condition+order+" LIMIT ?", limit)
+			return triggerViews(q, " /*+ BY KEY */ WHERE event_id IN (?) AND "+condition+order, store.Ints(ids))
+		}
+		incidents, alone = newest(queue.WithIncident), newest(queue.LoneFailure)
+	})
+	return incidents, alone, err
+}
+
+// An Outlook is the work that a store holds at one moment.
+type Outlook struct {
+	Due     bool // a trigger or a command waits for a dispatcher
+	Running int  // commands that were launched and have not ended
+	// Next is the first later time at which a trigger, another try of a command
+	// or a schedule falls due. It is zero if there is none.
+	Next time.Time
+}
+
+// LookAhead tells the keeper of a virtual clock when it may move on, and how far.
+func LookAhead(ctx context.Context, s *store.Store) (o Outlook, err error) {
+	err = s.Read(ctx, func(q *store.Query) {
+		const triggers, commands = " FROM bose_event WHERE ACTIVATE_FG = 'R' AND due_at", " FROM bose_command WHERE state = 'Q' AND due_at"
+		now := q.Now()
+		// One statement sees one moment, so no command's answer slips by as it ends.
+		q.First("SELECT "+store.ExistsNew+" OR EXISTS (SELECT 1"+triggers+" <= ?) OR EXISTS (SELECT 1"+commands+" <= ?),"+
+			" (SELECT COUNT(*) FROM bose_command WHERE state = 'R'),"+
+			" (SELECT MIN(due_at) FROM (SELECT MIN(due_at) AS due_at"+triggers+" > ? UNION ALL SELECT MIN(due_at)"+commands+" > ?"+
+			" UNION ALL SELECT MIN(next_at) FROM bose_schedule WHERE paused = 0 AND next_at > ?) firsts)",
+			now, now, now, now, now).Scan(&o.Due, &o.Running, &o.Next)
+	})
+	return o, err
+}

@@ -1,0 +1,34 @@
+package sql
+
+// A Table is one of BOSE's tables as the newest migration leaves it.
+type Table struct{ Name, Columns string }
+
+// ServerTables are those that SQLite does without, since it has one writer at a time.
+var ServerTables = []Table{
+	{"bose_lock", "lock_id, changes"},
+	{"bose_receipt", "writer, serial, written_at"},
+}
+
+// Tables are those of every store. A store is checked against this list when a dispatcher starts,
+// and the store's tests check the list against what the migrations make in each database.
+var Tables = []Table{
+	{"bose_script", "script, version, hash, created_at, bytecode, sources, draft"},
+	{"bose_process", "process_key, process_id, script, version, status, turn, owner, watched, snapshot_size, created_at, updated_at, waiting," +
+		" snapshot_file, result, ERROR_DUMP, snapshot"},
+	{"bose_event", "event_id, ACTIVATE_FG, due_at, process_key, grant_key, deaths, kind, process_id, script, version, subprocess_id, lock_id," +
+		" slots, parked_at, name, wait_id, token, mark, incident, failed_at, cause, dump, code, data, inserted_at"},
+	{"bose_log", "process_key, turn, part, entries"},
+	{"bose_key", "scope, script, trigger_key, process_key, event_id"},
+	{"bose_reply", "process_key, event_id, error, result"},
+	{"bose_grant", "grant_key, lock_id, slots, process_key, process_id, subprocess_id, taken_at"},
+	{"bose_command", "process_key, wait_id, state, due_at, kind, launches, tries, answered_by, closed, stopped, process_id, subprocess_id," +
+		" idempotency_key, spec, last_error"},
+	{"bose_watch", "process_key, wait_id, target_key"},
+	{"bose_task", "task_key, task_id, state, process_key, wait_id, process_id, subprocess_id, assignee, created_at, until_at, closed_at," +
+		" answered_by, title, form, answer"},
+	{"bose_schedule", "schedule_key, revision, name, script, rule, calendar, missed, overlap, paused, created_at, settled_at, next_at, last_at," +
+		" last_process_key, skipped, error, data, rule_changed_at"},
+	{"bose_token", "name, role, hash, created_at"},
+	{"bose_dispatcher", "dispatcher_key, host, pid, started_at, lease_until, memory_waits"},
+	{"bose_meta", "name, value"},
+}
