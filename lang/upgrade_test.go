@@ -85,6 +85,38 @@ var upgradeCallTests = []upgradeTest{
 		script: `function main() { «show("charged");|» wait(); «|show("charged");» }`, shows: "charged", refusal: "would run twice"},
 	{name: "so is one that would never run",
 		script: `function main() { «|show("charged");» wait(); «show("charged");|» }`, shows: "charged", refusal: "would never run"},
+	{name: "also if it is reworded as it moves",
+		script: `function charge(n) { show(n); } function main() { «charge(1);|» wait(); «|charge(2);» }`, shows: "1", refusal: "would run twice"},
+	{name: "or is a sum that is spelt anew",
+		script: `function main() { var t = 0; «t += 2;|» wait(); «|t = t + 2;» show(t); }`, shows: "2", refusal: "would run twice"},
+	{name: "or moves to another call in progress",
+		script: "function ship() { wait(); «|show(\"charged\");» }\nfunction main() { «show(\"charged\");|» ship(); }", shows: "charged", refusal: "run twice; allow that with --map 1=1"},
+	{name: "which the operator may allow",
+		script:  "function ship() { wait(); «|show(\"charged\");» }\nfunction main() { «show(\"charged\");|» ship(); }",
+		choices: Choices{Lines: map[int]int{1: 1}}, shows: "charged\ncharged"},
+	{name: "or moves into a function that has returned",
+		script: `function prepare() { «|show("charged");» } function main() { prepare(); wait(); «show("charged");|» }`, shows: "charged", refusal: "would never run"},
+	{name: "statements may move into a function on their own side",
+		script: `«|function end() { show(2); }» function step() { wait(); «|show(1);» } function main() { step(); «show(1);|» step(); «show(1); show(2);|end();» }`, wakes: 1, shows: "1\n1\n2"},
+	{name: "a wait that has moved to the other branch is refused",
+		script: `function main() { var ok = 1; if (ok) { «wait();|» show("ship"); } else { «|wait();» show("refund"); } }`, shows: "ship", refusal: "another branch than the process took"},
+	{name: "a test may be corrected to its opposite",
+		script: `function main() { var ok = 1; if («ok|!ok») { wait(); show("«a|A»"); } else show("b"); }`, shows: "A"},
+	{name: "a loop that is split is refused",
+		script: `function main() { foreach[] o ([1, 2]) { wait(); «|} foreach[] o ([1, 2]) {» show(o); } }`, wakes: 1, shows: "1\n2", refusal: "some rounds would do it twice or never"},
+	{name: "so are two that are joined",
+		script: `function main() { foreach[] o ([1, 2]) { wait(); «} foreach[] o ([1, 2]) {|» show(o); } }`, wakes: 1, shows: "1\n2", refusal: "some rounds would do it twice or never"},
+	{name: "a choice must name a function",
+		script: `function main() { wait(); }`, choices: Choices{FinishOld: []string{"mian"}}, refusal: `"mian", which is no function of the script (did you mean "main"`},
+	{name: "or an old line with a call",
+		script: "function main() {«|\n» wait(); }", choices: Choices{Lines: map[int]int{2: 1}}, refusal: "--map 2=1 starts from a line where the old version has no call"},
+	{name: "choices that do not concern the process are named",
+		script:  "function main() { wait();\nf(); } function f() { var n = 1; show(n); }",
+		choices: Choices{Lines: map[int]int{2: 2}, FinishOld: []string{"f"}, Reset: []string{"n"}}, shows: "1",
+		warnings: []string{"the choice for n had no effect", "--map 2=2 had no effect", "--finish-old f had no effect"}},
+	{name: "a line that two calls share is mapped for the one in doubt",
+		script:  "function main() { ask(); } function ask() { wait();«|\nshow(0);\nwait();» show(2); }",
+		choices: Choices{Lines: map[int]int{1: 3}}, shows: "2", skipped: []string{"test.spl:1", "test.spl:2"}},
 	{name: "a foreach cannot become a loop that counts",
 		script: `function main() { var l = [4, 5]; «foreach[] v (l) {|for (var i = 0; i < 2; i++) { var v = l[i];» wait(); show(v); } }`, wakes: 1, shows: "4\n5", refusal: "another kind of loop"},
 	{name: "nor the other way round",
@@ -106,6 +138,33 @@ var upgradeVariableTests = []upgradeTest{
 	{name: "a loop over a changed list goes on through the old one",
 		script: `var l = [«|"z", »"a", "b"]; function main() { foreach[] v (l) { wait(); show(v); } show(l[0]); }`, shows: "a\nb\nz",
 		renewed: []string{"l"}, warnings: []string{"goes on through its old list"}},
+	{name: "a table in a table is shared too",
+		script: `var shop = [prices: [tea: «0|120»]]; function bill(p) { wait(); show(p.tea); } function main() { var p = shop.prices; bill(p); }`, shows: "120",
+		renewed: []string{"shop"}},
+	{name: "a list may grow under a loop that counts",
+		script: `var l = ["a"«|, "b"»]; function main() { for (var i = 0; i < elementsof l; i++) { show(l[i]); wait(); } }`, shows: "a\nb", renewed: []string{"l"}},
+	{name: "but its entries may not shift",
+		script: `var l = [«|"z", »"a", "b"]; function main() { foreach i (l) { show(l[i]); wait(); } }`, shows: "a\nb", refusal: "the entries of l have changed places"},
+	{name: "a wait that began with an old constant is named",
+		script: `var days = «1|2»; function main() { var rate = «1|2», fee = rate * 2; wait(days); show(fee); }`, shows: "2",
+		renewed: []string{"main.rate", "days"}, warnings: []string{"fee was worked out from the old value of rate", "has begun with the old value of days"}},
+	{name: "so is a global that a changed function worked out",
+		script: `function table() { return [tea: «0|120»]; } var prices = table(); function main() { wait(); show(prices.tea); }`, shows: "0", warnings: []string{"--reset prices"}},
+	{name: "a new field reads the new constants",
+		script: `var rate = «1|3»«|, more = 2»; object Job { var fee = rate * 2; «|var tax = rate + more;» } function main() { var j = new Job(); wait(); show(j["tax"]); }`,
+		shows:  "5", renewed: []string{"rate"}, warnings: []string{"fee was worked out from the old value of rate"}},
+	{name: "a new field that init sets is refused",
+		script: `object Job { «|var tax;» method init() { «|tax = 5;» return this; } } function main() { var j = new Job(); wait(); show(j["tax"]); }`, shows: "undef", refusal: "--value Job.tax=JSON"},
+	{name: "unless the instances are given one",
+		script:  `object Job { «|var tax;» method init() { «|tax = 5;» return this; } } function main() { var j = new Job(); wait(); show(j["tax"]); }`,
+		choices: values("Job.tax", Int(6)), shows: "6", renewed: []string{"Job.tax"}},
+	{name: "or there is none",
+		script: `object Job { «|var tax;» method init() { «|tax = 5;» return this; } } function main() { new Job(); wait(); show((new Job())["tax"]); }`, shows: "5"},
+	{name: "an object of a function is named",
+		script: `function main() { object Job { var n = «1|2»; method f() { return n; } } var j = new Job(); wait(); show(j.f()); }`, shows: "1", warnings: []string{"gets no new members or values"}},
+	{name: "closures go by the names under which they are put",
+		script: `var on = [a: function() { return «1|2»; }, b: function() { return «2|3»; }], f = function() { return «4|5»; }, g = function() { return «5|4»; };
+			function main() { wait(); show(on.a(), on.b(), f(), g()); }`, shows: "2 3 5 4"},
 	{name: "a local constant and a field are renewed",
 		script: `object Job { static count = 0; var fee = «5|7», id; «|var tax = 2;» method total() { return «fee|fee + tax»; } }
 			function main() { var j = new Job(), limit = «1|2»; j.id = 9; j.count++; wait(); show(j.total(), j.id, Job.count, limit); }`,
@@ -141,6 +200,20 @@ var upgradeVariableTests = []upgradeTest{
 
 	{name: "a changed constant that the process changed too is refused",
 		script: `var n = «1|100»; function main() { n = 4; wait(); show(n); }`, shows: "4", refusal: "say --keep n, --reset n or --value n=JSON"},
+	{name: "also if it has counted up to the new one",
+		script: `function main() { var n = «0|1»; n++; wait(); show(n); }`, shows: "1", refusal: "say --keep n"},
+	{name: "or has assigned it the old one",
+		script: `function look() { return 0; } function main() { var n = «0|9»; n = look(); wait(); show(n); }`, shows: "0", refusal: "say --keep n"},
+	{name: "as it may a global",
+		script: `var n = «0|9»; function look() { return 0; } function main() { n = look(); wait(); show(n); }`, shows: "0", refusal: "say --keep n"},
+	{name: "or has begun a loop with it",
+		script: `function main() { for (var i = «0|1»; i < 2; i++) { show(i); wait(); } }`, shows: "0\n1", refusal: "say --keep i"},
+	{name: "a name that several variables have is offered in full",
+		script: `function f(«|n») { wait(); show(«0|n»); } function main() { var n = 3; f(«|1»); show(n); }`, shows: "0\n3", refusal: "--value f.n=JSON"},
+	{name: "and must be given in full",
+		script: `function f(«|n») { wait(); show(«0|n»); } function main() { var n = 3; f(«|1»); show(n); }`, choices: values("n", Int(1)), shows: "0\n3", refusal: "n may be main.n or f.n"},
+	{name: "a bare name means the global",
+		script: `var n = 1; function f(n) { wait(); return n; } function main() { show(f(3), n); }`, choices: values("n", Int(2)), shows: "3 2", renewed: []string{"n"}},
 	{name: "it may be kept", script: `var n = «1|100»; function main() { n = 4; wait(); show(n); }`, choices: Choices{Keep: []string{"n"}}, shows: "4"},
 	{name: "or reset", script: `function main() { var n = «1|100»; n++; wait(); show(n); }`, choices: Choices{Reset: []string{"main.n"}}, shows: "100", renewed: []string{"main.n"}},
 	{name: "or given a value", script: `var n = «1|100»; function main() { n = 4; wait(); show(n); }`, choices: values("n", Int(9)), shows: "9", renewed: []string{"n"}},
@@ -155,6 +228,10 @@ var upgradeVariableTests = []upgradeTest{
 		script: "function main() { var n = 2; «|var fee = 0;\nif (n) fee = 5;» wait(); show(«n|fee»); }", shows: "2", refusal: "test.spl:2 would have set it by now"},
 	{name: "also a global that a function behind would have set",
 		script: `«|var rate = 0; function look() { rate = 5; }» function main() { «|look();» wait(); show(«1|rate»); }`, shows: "1", refusal: "would have set it by now"},
+	{name: "however deep it lies",
+		script: `«|var rate = 0; function look() { rate = 5; }» function begin() { «|look();» } function main() { begin(); wait(); show(«1|rate»); }`, shows: "1", refusal: "would have set it by now"},
+	{name: "and one that the top level would have filled",
+		script: `«|var rates = []; function fill(t) { t.jp = 5; } fill(rates);» function main() { wait(); show(«1|rates.jp»); }`, shows: "1", refusal: "would have set it by now"},
 	{name: "a sum that may have been renamed is refused",
 		script: `function main() { var «total|sum» = 0; foreach[] x ([1, 2]) { «total += x|sum = sum + x»; wait(); } show(«total|sum»); }`, shows: "3", refusal: "it may stand for the old variable total"},
 	{name: "so is a local that has become a global",
@@ -221,6 +298,26 @@ func TestAVariableThatAnUpgradeLeftUnsetIsNotReadAfterTheNext(t *testing.T) {
 		_, err = s.upgrade(fmt.Sprintf(script, "var fee = n * 3;", "fee"), Choices{})
 		checkRefusal(t, err, "fee has no value yet")
 	}
+}
+
+func TestARollbackLeavesNoStaleConstant(t *testing.T) {
+	t.Parallel()
+	const script = `%s object Job { %[1]s } function main() { var j = new Job(); wait(); show(%s); }`
+	s := newSleeper(t, fmt.Sprintf(script, "var fee = 50;", "fee, j.fee"))
+	for _, source := range []string{fmt.Sprintf(script, "", "0"), fmt.Sprintf(script, "var fee = 5;", "fee, j.fee")} {
+		_, err := s.upgrade(source, Choices{})
+		checkRefusal(t, err, "")
+	}
+	s.finish("5 5")
+}
+
+func TestAHugeFunctionOfEqualWaitsMovesIfItHasNotChanged(t *testing.T) {
+	t.Parallel()
+	script := "function main() { wait(); return f(); " + strings.Repeat("wait(); ", 1500) + "} function f() { show(%d); }"
+	s := newSleeper(t, fmt.Sprintf(script, 1))
+	_, err := s.upgrade(fmt.Sprintf(script, 2), Choices{})
+	checkRefusal(t, err, "")
+	s.finish("2")
 }
 
 func TestUpgradesInARowMoveEveryCall(t *testing.T) {

@@ -2,11 +2,9 @@ package upgrade
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
 	"github.com/bose-workflow/bose/lang/internal/compile"
-	"github.com/bose-workflow/bose/lang/internal/syntax"
 	"github.com/bose-workflow/bose/lang/internal/value"
 	"github.com/bose-workflow/bose/lang/internal/vm"
 )
@@ -60,8 +58,8 @@ func (m *mover) relocate(c *call) error {
 		for _, w := range operand.witnesses {
 			v, err := m.evaluate(w.expression, c.old, c.from.variablesAt(r.from))
 			if err != nil || !equal(c.old.Registers[w.register], v) {
-				return fmt.Errorf("%s: this expression has changed, and so have the variables that it read before the call in progress; "+
-					"let this call end on its old code with --finish-old %s", where(operand.node), c.from.name())
+				return fmt.Errorf("%s: this expression has changed, and so have the variables that it read before the call in progress; %s",
+					where(operand.node), c.from.finishAdvice())
 			}
 		}
 	}
@@ -83,7 +81,7 @@ func (m *mover) moveVariable(c *call, v *variableRoute) (err error) {
 	case !current.IsMissing():
 		current, err = m.renewOnce(&v.question, cell, current)
 	case v.deletable:
-	case v.function != 0 && !m.choices.settle(v.name):
+	case v.function != 0 && !m.choices.settle(&v.question):
 		current, c.functions = value.Undef, append(c.functions, v)
 	default:
 		current, err = m.first(&v.question)
@@ -98,7 +96,7 @@ func (m *mover) moveVariable(c *call, v *variableRoute) (err error) {
 			cell = new(value.Cell)
 		}
 		cell.V, current = current, cell.Value()
-	case current.IsMissing() && v.needed:
+	case current.IsMissing() && v.needed():
 		current = value.Undef
 	case cell != nil:
 		m.shared = append(m.shared, sharedVariable{cell, v})
@@ -129,9 +127,15 @@ func (m *mover) complete(c *call) error {
 		set(v.Register, m.edit.Closure(*c.Frame, v.function))
 	}
 	var variables []*compile.Variable
-	for _, v := range c.route.variables {
+	for i := range c.route.variables {
+		v := &c.route.variables[i]
 		variables = append(variables, v.Variable)
-		m.warnOfOldInputs(v)
+		if v.from != nil {
+			m.warnOfOldValue(c, &v.question)
+		}
+	}
+	if c.route.at.begun && len(m.renewed) > 0 {
+		m.warnOfOldArguments(c)
 	}
 	for _, walk := range c.route.walks {
 		if walk.list == nil {
@@ -140,11 +144,10 @@ func (m *mover) complete(c *call) error {
 		var registers [bytecode.ForRegisters]value.Value
 		list, err := m.evaluate(walk.list, *c.Frame, variables)
 		if err != nil {
-			return fmt.Errorf("%s: this loop is new, and its list cannot be worked out: %w", where(walk.loop), err)
+			return fmt.Errorf("%s: this loop is new, and its list cannot be worked out: %w; %s", where(walk.loop), err, c.from.finishAdvice())
 		}
 		if started, err := m.edit.StartWalk(m.ctx, registers[:], list, walk.loop.Values); !started || err != nil {
-			return fmt.Errorf("%s: this loop is new and its list is empty, so it has no round for the call in progress; "+
-				"let this call end on its old code with --finish-old %s", where(walk.loop), c.from.name())
+			return fmt.Errorf("%s: this loop is new and its list is empty, so it has no round for the call in progress; %s", where(walk.loop), c.from.finishAdvice())
 		}
 		copy(c.Registers[walk.to:], registers[:bytecode.ForItem])
 		set(walk.to+bytecode.ForItem, registers[bytecode.ForItem])
@@ -156,24 +159,11 @@ func (m *mover) complete(c *call) error {
 		}
 		v, err := m.evaluate(operand.expression, *c.Frame, variables)
 		if err != nil {
-			return fmt.Errorf("%s: the part of this expression before the call in progress fails: %w", where(operand.node), err)
+			return fmt.Errorf("%s: the part of this expression before the call in progress fails: %w; %s", where(operand.node), err, c.from.finishAdvice())
 		}
 		c.Registers[operand.to] = v
 	}
 	return nil
-}
-
-// warnOfOldInputs tells of a local that was worked out from a global which has now got a new value.
-func (m *mover) warnOfOldInputs(v variableRoute) {
-	declaration, ok := v.node.(*syntax.VarDecl)
-	if !ok || len(m.renewed) == 0 || v.from == nil || !v.needed || m.choices.settle(v.name) {
-		return
-	}
-	for _, name := range namesIn(declaration.Value) {
-		if _, isAlias := declaration.Value.(*syntax.Ident); slices.Contains(m.renewed, name) && (!isAlias || m.edit.Global(name).V.Table() == nil) {
-			m.report.warn("%s: %s was worked out from the old value of %s, and stays as it is; change it with --value %[2]s=JSON", where(v.node), v.name, name)
-		}
-	}
 }
 
 // evaluate runs an expression that has no effect, as if it stood in a frame with these variables.
@@ -227,7 +217,7 @@ func (m *mover) checkShared() error {
 	}
 	_, inUse := m.edit.Survey()
 	for _, v := range m.shared {
-		if inUse(v.cell) && v.needed {
+		if inUse(v.cell) && v.needed() {
 			return fmt.Errorf("%s: a closure or a forked text still shares %s, which the new code keeps to itself; "+
 				"let this call end on its old code with --finish-old %s", where(v.node), v.name, v.owner)
 		}

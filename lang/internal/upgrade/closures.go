@@ -12,8 +12,9 @@ import (
 // moveHeld moves the functions that are held as values, in place.
 func (m *mover) moveHeld() error {
 	held, _ := m.edit.Survey()
-	for _, fn := range held {
-		if !m.isOld(fn) {
+	for _, v := range held {
+		fn := v.Func()
+		if v.Kind() != value.KindFunc || !m.isOld(fn) {
 			continue
 		}
 		c, from, err := m.compare(fn)
@@ -22,12 +23,15 @@ func (m *mover) moveHeld() error {
 		}
 		to := locked(c, func() *function { return c.counterpart(from) })
 		isClosure := from.outer != nil && (from.outer.outer != nil && !isObject(from.outer) || fn.Code.Name == "function")
-		if m.finishesOld(from) && (to == nil || isClosure) {
+		if (to == nil || isClosure) && m.finishesOld(from) {
 			continue
 		}
 		if to == nil {
 			return fmt.Errorf("%s: the process still holds %s, which has no single match in the new version; keep it on its old code with --finish-old %s",
 				where(from.position()), from.describe(), from.name())
+		}
+		if from.outer != nil && to.outer != nil {
+			m.warnOfLocalObject(c, from.outer, to.outer)
 		}
 		moved, err := m.moveFunc(fn, c, from, to)
 		if err != nil {
@@ -73,7 +77,7 @@ func (m *mover) upvalue(fn *value.Func, from *function, v *variableRoute) (cell 
 			cell.V, err = m.renewOnce(&v.question, cell, cell.V)
 			return cell, err
 		}
-		if v.deletable || !v.needed { // it is deleted, or not yet declared
+		if v.deletable || !v.needed() { // it is deleted, or not yet declared
 			return cell, nil
 		}
 	}
@@ -90,7 +94,7 @@ func (m *mover) upvalue(fn *value.Func, from *function, v *variableRoute) (cell 
 	switch {
 	case v.Name == bytecode.CapturesName:
 		return new(value.Cell), nil
-	case !v.needed:
+	case !v.needed():
 		return &value.Cell{V: value.Missing()}, nil
 	}
 	first, err := m.first(&q)

@@ -1,10 +1,12 @@
 package upgrade
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
+	"github.com/bose-workflow/bose/lang/internal/vm"
 )
 
 // A comparison is what is known of how one version became another. It depends on
@@ -15,11 +17,14 @@ type comparison struct {
 	renamed map[string]string
 	// changed holds the global variables that only one of the versions has.
 	changed map[string]bool
+	// deedPrints are the fingerprints under which steps of different functions are compared.
+	deedPrints *fingerprinter
 
 	pairs        map[[2]*function]*pair
 	counterparts map[*function]*function
 	routes       map[routeKey]*route
 	closures     map[[2]*function][]variableRoute
+	origins      map[vm.Place]int // the new line of each fork
 	globals      *globalChanges
 }
 
@@ -37,25 +42,42 @@ func (v *Version) compareWith(old *Version) *comparison {
 	c := &comparison{
 		old: old, new: v, changed: map[string]bool{},
 		pairs: map[[2]*function]*pair{}, counterparts: map[*function]*function{},
-		routes: map[routeKey]*route{}, closures: map[[2]*function][]variableRoute{},
+		routes: map[routeKey]*route{}, closures: map[[2]*function][]variableRoute{}, origins: map[vm.Place]int{},
 	}
 	before, after := old.declared(bytecode.GlobalVar), v.declared(bytecode.GlobalVar)
 	for _, name := range slices.Concat(missingFrom(after, before), missingFrom(before, after)) {
 		c.changed[name] = true
 	}
 	c.renamed = renamedFunctions(old, v)
+	c.deedPrints = newFingerprinter(func(name string) string {
+		isFunction := old.topFunctions()[name] != nil || v.topFunctions()[name] != nil
+		if !isFunction && old.top().uses().declares(name) != v.top().uses().declares(name) {
+			return anyName
+		}
+		return cmp.Or(c.renamed[name], name)
+	})
 	v.comparisons[old] = c
 	return c
 }
 
 // declared gives the last top-level declaration of each name, if it is of that kind.
 func (v *Version) declared(kind bytecode.GlobalKind) map[string]bytecode.Global {
+	return v.globalsByKind[kind]
+}
+
+func groupGlobals(unit *bytecode.Unit) map[bytecode.GlobalKind]map[string]bytecode.Global {
 	last := map[string]bytecode.Global{}
-	for _, g := range v.stored.Globals {
+	for _, g := range unit.Globals {
 		last[g.Name] = g
 	}
-	maps.DeleteFunc(last, func(_ string, g bytecode.Global) bool { return g.Kind != kind })
-	return last
+	byKind := map[bytecode.GlobalKind]map[string]bytecode.Global{}
+	for name, g := range last {
+		if byKind[g.Kind] == nil {
+			byKind[g.Kind] = map[string]bytecode.Global{}
+		}
+		byKind[g.Kind][name] = g
+	}
+	return byKind
 }
 
 // missingFrom gives, in order, the names of have that other lacks.

@@ -13,8 +13,11 @@ import (
 
 // globalChanges is how the top level of a script has changed.
 type globalChanges struct {
-	variables []globalRoute // in the order of their declarations
-	fields    []question
+	// Each of these is in the order of the declarations.
+	constants, computed []*globalRoute
+	fields, newFields   []question
+	// setAtTop holds the statements of the top level that may set each global.
+	setAtTop map[string][]setter
 	// goneMethods holds the methods of each top-level object that it no longer has.
 	goneMethods map[string][]string
 	// gone holds the names of the variables and objects that the new version lacks.
@@ -28,6 +31,8 @@ type globalRoute struct {
 	bytecode.Global
 	// from is the name that it had, or "" if it is new.
 	from string
+	// outdated says that its initialiser is as it was, but calls a function that has changed.
+	outdated bool
 	question
 }
 
@@ -46,12 +51,10 @@ func (v *Version) globalDeclarations() map[string]*syntax.VarDecl {
 // the declarations of the globals, with the constants that are put in after them.
 func (v *Version) findGlobalStatements() map[syntax.Stmt]bool {
 	statements := map[syntax.Stmt]bool{}
-	for name, declaration := range v.globalDeclarations() {
+	for _, declaration := range v.globalDeclarations() {
 		statements[declaration] = true
-		if isConstant(declaration.Value) {
-			for _, s := range constantsAfter(name, v.top().body().following[declaration]) {
-				statements[s] = true
-			}
+		for _, s := range v.top().body().fillers[declaration] {
+			statements[s] = true
 		}
 	}
 	return statements
@@ -80,19 +83,9 @@ func (v *Version) globalInitialisers() (initialisers map[string]initialiser, inp
 	return initialisers, inputs
 }
 
-func namesIn(x syntax.Expr) (names []string) {
-	syntax.Walk(x, func(n syntax.Node) bool {
-		if id, ok := n.(*syntax.Ident); ok && !isJSONWord(id) {
-			names = append(names, id.Name)
-		}
-		return true
-	})
-	return names
-}
-
 func (c *comparison) globalChanges() *globalChanges {
 	if c.globals == nil {
-		c.globals = &globalChanges{goneMethods: map[string][]string{}}
+		c.globals = &globalChanges{goneMethods: map[string][]string{}, setAtTop: c.new.settersAmong(c.new.top().body().steps)}
 		c.compareVariables()
 		c.compareObjects()
 		c.compareStatements()
@@ -107,10 +100,13 @@ func (c *comparison) compareVariables() {
 	oldName := pairUp(missingFrom(before, after), gone,
 		func(name string) fingerprint { return prints.history(after[name], newUses.of(name)) },
 		func(name string) fingerprint { return prints.history(before[name], oldUses.of(name)) })
-	for _, renamed := range oldName {
-		gone = slices.DeleteFunc(gone, func(name string) bool { return name == renamed })
+	renamed := map[string]bool{}
+	for _, name := range oldName {
+		renamed[name] = true
 	}
-	c.globals.gone = gone
+	c.globals.gone = slices.DeleteFunc(gone, func(name string) bool { return renamed[name] })
+	goneAndChanged := slices.IndexFunc(c.globals.gone, oldUses.changes)
+	stepsOf := groupBy(c.new.top().body().steps, func(s *step) syntax.Node { return s.statement })
 
 	oldInitialisers, _ := c.old.globalInitialisers()
 	initialisers, inputs := c.new.globalInitialisers()
@@ -119,63 +115,30 @@ func (c *comparison) compareVariables() {
 		if variables[g.Name] != g {
 			continue
 		}
-		r := globalRoute{g, oldName[g.Name], question{name: g.Name, node: after[g.Name], initialiser: initialisers[g.Name], needed: true}}
+		r := &globalRoute{Global: g, from: oldName[g.Name], question: c.question("", g.Name, after[g.Name])}
+		r.initialiser = initialisers[g.Name]
 		if before[g.Name] != nil {
 			r.from = g.Name
 		}
 		if r.from != "" {
 			r.compareWith(oldInitialisers[r.from], prints)
 			r.changed = r.changed || slices.ContainsFunc(inputs[g.Name], func(name string) bool { return changed[name] })
-			r.unwritten = !oldUses.changes(r.from)
+			r.noteUse(oldUses.of(r.from))
 			if r.initial == nil && prints.of(before[r.from]) != prints.of(r.node) {
 				c.globals.skipped = append(c.globals.skipped, after[g.Name])
+			} else {
+				r.outdated = c.callsChanged(stepsOf[r.node])
 			}
-		} else if i := slices.IndexFunc(gone, oldUses.changes); i >= 0 && newUses.changes(g.Name) {
-			r.doubt = "it may stand for the old variable " + gone[i]
+		} else if goneAndChanged >= 0 && newUses.changes(g.Name) {
+			r.doubt = "it may stand for the old variable " + c.globals.gone[goneAndChanged]
 		}
 		changed[g.Name] = r.changed
-		c.globals.variables = append(c.globals.variables, r)
-	}
-}
-
-func (c *comparison) compareObjects() {
-	before, after := c.old.declared(bytecode.GlobalObject), c.new.declared(bytecode.GlobalObject)
-	c.globals.gone = append(c.globals.gone, missingFrom(after, before)...)
-	for _, g := range c.new.stored.Globals {
-		if _, was := before[g.Name]; !was || after[g.Name] != g {
-			continue
-		}
-		old, new := c.old.functions[before[g.Name].Func], c.new.functions[g.Func]
-		oldFields, oldMethods := members(old)
-		_, methods := members(new)
-		c.globals.goneMethods[g.Name] = missingFrom(methods, oldMethods)
-		for _, s := range new.Body {
-			field, ok := s.(*syntax.VarDecl)
-			if !ok || oldFields[field.Name] == nil {
-				continue
-			}
-			prints := c.fingerprinter(nil, nil)
-			q := question{name: field.Name, owner: g.Name, node: field, initialiser: new.initialiser(field, false), needed: true}
-			q.compareWith(old.initialiser(oldFields[field.Name], false), prints)
-			if q.initial == nil && prints.of(field) != prints.of(oldFields[field.Name]) {
-				c.globals.skipped = append(c.globals.skipped, field)
-			}
-			c.globals.fields = append(c.globals.fields, q)
+		if r.initial != nil {
+			c.globals.constants = append(c.globals.constants, r)
+		} else {
+			c.globals.computed = append(c.globals.computed, r)
 		}
 	}
-}
-
-func members(object *function) (fields map[string]*syntax.VarDecl, methods map[string]bool) {
-	fields, methods = map[string]*syntax.VarDecl{}, map[string]bool{}
-	for _, s := range object.Body {
-		switch s := s.(type) {
-		case *syntax.VarDecl:
-			fields[s.Name] = s
-		case *syntax.FuncDecl:
-			methods[s.Func.Name] = true
-		}
-	}
-	return fields, methods
 }
 
 // compareStatements finds the new statements of the top level, other than declarations.
@@ -194,8 +157,7 @@ func (c *comparison) compareStatements() {
 // examineGlobals checks each global that the process has against its old initialiser.
 func (m *mover) examineGlobals(changes *globalChanges) map[string]renewal {
 	renewals := map[string]renewal{}
-	for i := range changes.variables {
-		g := &changes.variables[i]
+	for _, g := range slices.Concat(changes.constants, changes.computed) {
 		if cell := m.edit.Global(g.from); cell != nil {
 			renewals[g.Name] = m.examine(&g.question, cell.V)
 		}
@@ -222,29 +184,10 @@ func (m *mover) dropGone(changes *globalChanges) {
 	}
 }
 
-func (m *mover) renewFields(changes *globalChanges) error {
-	for i := range changes.fields {
-		q := &changes.fields[i]
-		cell := m.edit.Global(q.owner)
-		if cell == nil {
-			continue // it is made from the new code when it is first needed
-		}
-		if current, has := cell.V.Table().Get(value.Text(q.name)); has {
-			v, err := m.renew(m.examine(q, current), current)
-			if err != nil {
-				return err
-			}
-			cell.V.Table().SetField(q.name, v)
-		}
-	}
-	return nil
-}
-
-// settleGlobals gives each global its value, in the order of the declarations.
-func (m *mover) settleGlobals(changes *globalChanges, renewals map[string]renewal) error {
+// settleGlobals gives some of the globals their values.
+func (m *mover) settleGlobals(changes *globalChanges, globals []*globalRoute, renewals map[string]renewal) error {
 	top := m.topLevelCall()
-	for i := range changes.variables {
-		g := &changes.variables[i]
+	for _, g := range globals {
 		r, has := renewals[g.Name]
 		var err error
 		switch {
@@ -252,7 +195,7 @@ func (m *mover) settleGlobals(changes *globalChanges, renewals map[string]renewa
 		case has:
 			err = m.renewGlobal(g, r)
 		case g.from == "" || top != nil:
-			err = m.declareGlobal(g)
+			err = m.declareGlobal(g, changes)
 		}
 		if errors.Is(err, vm.ErrWaits) {
 			err = fmt.Errorf("%s: the declaration of %s waits, which it cannot do in an upgrade; give it a value with --value %[2]s=JSON", where(g.node), g.Name)
@@ -261,41 +204,86 @@ func (m *mover) settleGlobals(changes *globalChanges, renewals map[string]renewa
 			return err
 		}
 	}
-	if top == nil {
+	return nil
+}
+
+// reportGlobals names what is new at the top level and will not run, and the values that stay out of date.
+func (m *mover) reportGlobals(changes *globalChanges) {
+	if m.topLevelCall() == nil {
 		for _, s := range changes.skipped {
-			if declaration, ok := s.(*syntax.VarDecl); !ok || !m.choices.settle(declaration.Name) {
+			if declaration, ok := s.(*syntax.VarDecl); !ok || !m.choices.set(declaration.Name) {
 				m.report.skip(s)
 			}
 		}
 	}
-	return nil
+	for _, g := range changes.computed {
+		if g.from == "" || m.edit.Global(g.Name) == nil {
+			continue
+		}
+		m.warnOfOldValue(nil, &g.question)
+		if g.outdated && !m.choices.settle(&g.question) {
+			m.report.warn("%s: %s was worked out by a function that has changed, and stays as it is; work it out again with --reset %[2]s", where(g.node), g.Name)
+		}
+	}
+	for i := range changes.fields {
+		if m.edit.Global(changes.fields[i].owner) != nil {
+			m.warnOfOldValue(nil, &changes.fields[i])
+		}
+	}
 }
 
 func (m *mover) renewGlobal(g *globalRoute, r renewal) error {
 	if g.initial == nil && g.isIn(m.choices.Reset) {
-		m.renewed = append(m.renewed, g.Name)
-		m.report.Renewed = appendNew(m.report.Renewed, g.Name)
-		return m.upgrade.Initialise(m.ctx, g.Global)
+		m.noteRenewed(&g.question)
+		return m.initialise(g)
+	}
+	if g.changed && slices.ContainsFunc(m.calls, func(c *call) bool { return c.route.assigned[g.from] }) {
+		r.untouched = false
 	}
 	v, err := m.renew(r, m.edit.Global(g.from).V)
 	m.edit.SetGlobal(g.Name, v)
 	return err
 }
 
-func (m *mover) declareGlobal(g *globalRoute) error {
+// initialise runs the declaration of a global that is no constant.
+func (m *mover) initialise(g *globalRoute) error {
+	m.chosen[g.Name] = g.Name
+	if err := m.upgrade.Initialise(m.ctx, g.Global); err != nil {
+		return fmt.Errorf("%w; give %s a value with --value %[2]s=JSON", err, g.Name)
+	}
+	return nil
+}
+
+// declareGlobal gives its first value to a global that the old version does not have.
+func (m *mover) declareGlobal(g *globalRoute, changes *globalChanges) error {
 	q := g.question
 	if _, given := m.choices.Values[g.Name]; g.initial == nil && !given {
-		return m.upgrade.Initialise(m.ctx, g.Global)
+		return m.initialise(g)
 	}
-	if m.edit.Global(g.Name) != nil && m.edit.Global(g.Name).V.Func() == nil && !m.choices.settle(g.Name) {
-		return nil // a request has made it, or an earlier version had it
+	if cell := m.edit.Global(g.Name); cell != nil && cell.V.Func() == nil {
+		// An earlier version had it, as after a rollback, or a request has made it. Its old initialiser is unknown.
+		use := m.to.top().uses().of(g.Name)
+		q.changed = true
+		untouched := len(use.writes) == 0 && (cell.V.Table() == nil || len(use.passes) == 0)
+		v, err := m.renew(renewal{question: &q, untouched: untouched}, cell.V)
+		cell.V = v
+		return err
+	}
+	var setters []setter
+	if m.topLevelCall() == nil {
+		setters = append(setters, changes.setAtTop[g.Name]...)
 	}
 	for _, call := range m.calls {
-		if statement := call.route.setBehind[g.Name]; statement != nil {
-			q.doubt = where(statement) + " would have set it by now"
-		}
+		setters = append(setters, call.route.setBehind[g.Name]...)
 		if slices.Contains(call.route.dropped, g.Name) {
 			q.doubt = "it may stand for the old local variable of that name"
+		}
+	}
+	for _, s := range setters {
+		// The route of a call in progress knows better how far that function has got.
+		inProgress := slices.ContainsFunc(m.calls, func(c *call) bool { return c.route.to == s.in })
+		if q.doubt == "" && !inProgress && (!s.passes || q.empty) {
+			q.doubt = where(s.statement) + " would have set it by now"
 		}
 	}
 	v, err := m.first(&q)

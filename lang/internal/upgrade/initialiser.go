@@ -14,8 +14,8 @@ type initialiser struct {
 	// statements are the declaration, and those after it that fill in more constants,
 	// as in "var prices; prices.tea = 120;". There are none unless it is a constant.
 	statements []syntax.Stmt
-	// fillable says that it is a container or undef, which a function can fill.
-	fillable bool
+	// fillable says that it is a container or undef, which a function can fill, and empty that it has no entries.
+	fillable, empty bool
 }
 
 // initialiser gives that of one of f's declarations, which may be nil.
@@ -25,35 +25,39 @@ func (f *function) initialiser(declaration *syntax.VarDecl, withFollowing bool) 
 	}
 	statements := []syntax.Stmt{declaration}
 	if withFollowing {
-		statements = append(statements, constantsAfter(declaration.Name, f.body().following[declaration])...)
+		statements = append(statements, f.body().fillers[declaration]...)
 	}
-	_, isTable := declaration.Value.(*syntax.ArrayLit)
+	table, isTable := declaration.Value.(*syntax.ArrayLit)
 	result := &syntax.Return{Pos: declaration.Pos, Value: &syntax.Ident{Pos: declaration.Pos, Name: declaration.Name}}
-	return initialiser{f.version.compile(append(slices.Clip(statements), result)...), statements, isTable || declaration.Value == nil}
+	empty := len(statements) == 1 && (declaration.Value == nil || isTable && len(table.Elems) == 0)
+	return initialiser{f.version.compile(append(slices.Clip(statements), result)...), statements, isTable || declaration.Value == nil, empty}
 }
 
-// constantsAfter gives the statements that put constants in a variable, up to the
-// first statement that does anything but declare or put constants.
-func constantsAfter(name string, following []syntax.Stmt) (statements []syntax.Stmt) {
-	for _, s := range following {
+// noteFillers finds the statements of a block that put constants in a variable after its
+// declaration, up to the first statement that does anything but declare or put constants.
+func noteFillers(block []syntax.Stmt, fillers map[*syntax.VarDecl][]syntax.Stmt) {
+	open := map[string]*syntax.VarDecl{}
+	for _, s := range block {
 		switch s := s.(type) {
 		case *syntax.FuncDecl:
 			continue
 		case *syntax.VarDecl:
-			if s.Name != name && isConstant(s.Value) {
+			if isConstant(s.Value) {
+				open[s.Name] = s
 				continue
 			}
 		case *syntax.ExprStmt:
 			if putsConstant(s.X) {
-				if slices.Contains(writtenBy(s.X), name) {
-					statements = append(statements, s)
+				if declaration := open[writtenBy(s.X)[0]]; declaration != nil {
+					fillers[declaration] = append(fillers[declaration], s)
 				}
 				continue
 			}
 		}
-		break
+		if len(open) > 0 {
+			open = map[string]*syntax.VarDecl{}
+		}
 	}
-	return statements
 }
 
 func putsConstant(x syntax.Expr) bool {
@@ -83,6 +87,9 @@ type question struct {
 	name string
 	// owner is its function or object, or "" for a global.
 	owner string
+	// names are those by which a choice can mean it, and flag is the one that a message offers.
+	names []string
+	flag  string
 	node  syntax.Node
 	initialiser
 	// changed says that initial is not the old initialiser. That is before, if it was a constant.
@@ -90,11 +97,34 @@ type question struct {
 	before  *bytecode.Unit
 	// unwritten says that the old code never changes the variable.
 	unwritten bool
-	// needed says that the new code may read it before it sets it.
-	needed bool
+	// stepped says that the old code counts or sums in it, and taken that the process has
+	// certainly assigned it or begun a loop with it, even if it has its first value.
+	stepped, taken bool
+	// needed reports whether the new code may read it before it sets it.
+	needed func() bool
 	// doubt says why initial may be the wrong value for a variable that has none.
 	doubt string
 }
+
+func always() bool { return true }
+
+func never() bool { return false }
+
+// question starts that of a variable of the new version. A bare name means the global, if there is one.
+func (c *comparison) question(owner, name string, declaration syntax.Node) question {
+	q := question{name: name, owner: owner, flag: name, node: declaration, needed: always}
+	q.names = []string{q.fullName()}
+	if _, isGlobal := c.new.declared(bytecode.GlobalVar)[name]; owner != "" && (!isGlobal || c.old == c.new) {
+		q.names = append(q.names, name)
+	}
+	if len(c.new.top().uses().of(name).declarations) > 1 {
+		q.flag = q.fullName()
+	}
+	return q
+}
+
+// noteUse notes what the old code does with the variable.
+func (q *question) noteUse(old use) { q.unwritten, q.stepped = len(old.writes) == 0, old.stepped }
 
 // compareWith notes the initialiser that the variable had in the old version.
 func (q *question) compareWith(old initialiser, prints *fingerprinter) {

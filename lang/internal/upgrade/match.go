@@ -10,6 +10,8 @@ import (
 type pair struct {
 	old, new side
 	prints   *fingerprinter
+	// twins holds the new step of each old call or definition whose match is beyond doubt.
+	twins map[*step]*step
 }
 
 // A side is one function of a pair, with the fingerprints of its steps.
@@ -27,7 +29,29 @@ type side struct {
 func newPair(old, new *function, prints *fingerprinter) *pair {
 	p := &pair{prints: prints}
 	p.old, p.new = p.side(old), p.side(new)
+	p.findTwins()
 	return p
+}
+
+// findTwins pairs the steps of each family by their labels, or else by their wording.
+func (p *pair) findTwins() {
+	p.twins = map[*step]*step{}
+	isUnchanged := slices.Equal(p.old.ids, p.new.ids)
+	oldLabel, newLabel := p.labeller(p.old), p.labeller(p.new)
+	for family, old := range p.old.kin {
+		new := p.new.kin[family]
+		byLabel, byWording := pairUp(old, new, oldLabel, newLabel), pairUp(old, new, p.old.id, p.new.id)
+		for _, s := range old {
+			switch {
+			case byLabel[s] != nil && oldLabel(s) != 0:
+				p.twins[s] = byLabel[s]
+			case isUnchanged:
+				p.twins[s] = p.new.body().steps[s.index]
+			default:
+				p.twins[s] = byWording[s]
+			}
+		}
+	}
 }
 
 func (p *pair) side(f *function) side {
@@ -66,14 +90,16 @@ func (p *pair) family(s *step) fingerprint {
 	return p.prints.of(s.node)
 }
 
-// label gives the fingerprint of a call's label:, or 0.
-func (p *pair) label(s *step) fingerprint {
-	for _, arg := range argumentsOf(s.node) {
-		if arg.Kind == syntax.NamedArg && arg.Name == "label" {
-			return p.prints.of(arg.Value)
+// labeller gives the fingerprint of a call's label:, or of the name under which a closure is put, or 0.
+func (p *pair) labeller(of side) func(*step) fingerprint {
+	return func(s *step) fingerprint {
+		for _, arg := range argumentsOf(s.node) {
+			if arg.Kind == syntax.NamedArg && arg.Name == "label" {
+				return p.prints.of(arg.Value)
+			}
 		}
+		return p.prints.of(of.body().bindings[s.node])
 	}
-	return 0
 }
 
 // match gives the steps that a call or a definition may have become. The place is
@@ -83,13 +109,9 @@ func (p *pair) match(s *step) []*step {
 	if len(new) == 0 || len(old) == 1 && len(new) == 1 {
 		return new
 	}
-	if twin := pairUp(old, new, p.label, p.label)[s]; twin != nil && p.label(s) != 0 {
+	if twin := p.twins[s]; twin != nil {
 		return []*step{twin}
 	}
-	if twin := pairUp(old, new, p.old.id, p.new.id)[s]; twin != nil {
-		return []*step{twin}
-	}
-
 	if len(old) > maxKin || len(new) > maxKin {
 		return new
 	}
@@ -190,55 +212,4 @@ func shared(a, b map[fingerprint]int) (count int) {
 		count += min(n, b[shape])
 	}
 	return count
-}
-
-// A shift is how the steps on the two sides of a place differ between the versions.
-type shift struct {
-	// skipped are the new steps behind the place.
-	skipped []*step
-	// repeated is a step that has run and now lies ahead, and lost one that had
-	// not yet run and now lies behind. Each is nil if there is none.
-	repeated, lost *step
-}
-
-func (p *pair) shift(old, new *step) (result shift) {
-	oldBefore, oldAfter := p.old.body().around(old, len(p.old.ids))
-	newBefore, newAfter := p.new.body().around(new, len(p.new.ids))
-	behind, ahead := map[fingerprint]int{}, map[fingerprint]int{}
-	tally := func(counts map[fingerprint]int, s side, steps []*step, sign int) {
-		for _, step := range steps {
-			counts[s.id(step)] += sign
-		}
-	}
-	tally(behind, p.old, oldBefore, -1)
-	tally(behind, p.new, newBefore, +1)
-	tally(ahead, p.old, oldAfter, -1)
-	tally(ahead, p.new, newAfter, +1)
-	for _, s := range newAfter {
-		if id := p.new.id(s); s.acts() && ahead[id] > 0 && behind[id] < 0 {
-			result.repeated = s
-		}
-	}
-	for _, s := range newBefore {
-		id := p.new.id(s)
-		if behind[id] <= 0 {
-			continue
-		}
-		if s.acts() && ahead[id] < 0 {
-			result.lost = s
-		}
-		behind[id]--
-		result.skipped = append(result.skipped, s)
-	}
-	slices.Reverse(result.skipped)
-	return result
-}
-
-// acts reports whether running s twice, or not at all, could matter beyond a variable's first value.
-func (s *step) acts() bool {
-	switch s.node.(type) {
-	case *syntax.VarDecl, *syntax.Return, *syntax.Break, *syntax.Continue, *syntax.Label:
-		return false
-	}
-	return s.kind == callStep || s.kind == statementStep
 }

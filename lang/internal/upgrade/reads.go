@@ -46,11 +46,7 @@ func (v *Version) textMayUse(n syntax.Node, name string) bool {
 	case *syntax.Eval:
 		code = []syntax.Arg{{Value: n.Text}}
 	case *syntax.Call:
-		id, ok := n.Fn.(*syntax.Ident)
-		if !ok {
-			return false
-		}
-		callee := v.options.Library.Funcs[id.Name]
+		callee := v.builtin(n)
 		if callee == nil || !callee.SeesScope {
 			return false
 		}

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -22,14 +23,21 @@ type route struct {
 	unchanged bool
 
 	variables []variableRoute
+	byName    map[string]*variableRoute // the innermost
 	walks     []walkRoute
 	operands  []operandRoute
 
 	// dropped holds the names of the old variables that change and that the new code lacks.
 	dropped []string
-	// setBehind gives, for each name that a statement behind the place sets once, that statement.
-	setBehind map[string]syntax.Node
-	report    Report
+	// setBehind holds the statements behind the place that may have set each global, outside the loops around it.
+	setBehind map[string][]setter
+	// assigned holds the globals that the old code has certainly assigned on its way to the place.
+	assigned map[string]bool
+	// counted holds the names that the loops around the place may count through.
+	counted []string
+	// balances is empty if the operator has named the place.
+	balances map[fingerprint]*balance
+	report   Report
 }
 
 type routeKey struct {
@@ -40,9 +48,8 @@ type routeKey struct {
 	line int
 }
 
-// route gives the way from an instruction of an old function. lines is [Choices.Lines].
-func (c *comparison) route(from *function, pc int, begun bool, lines map[int]int) *route {
-	key := routeKey{from, pc, begun, lines[from.Code.LineAt(pc).Line]}
+// route gives the way from an instruction of an old function.
+func (c *comparison) route(key routeKey) *route {
 	if c.routes[key] == nil {
 		r, err := c.findRoute(key)
 		if err != nil {
@@ -58,9 +65,9 @@ func (c *comparison) findRoute(key routeKey) (*route, error) {
 	old := from.placeAt(key.pc, key.begun)
 	line := from.Code.LineAt(key.pc)
 	here := fmt.Sprintf("%s:%d", c.old.stored.Files[line.File], line.Line)
-	finish := "let this call end on its old code with --finish-old " + from.name()
-	if to == nil && key.line != 0 {
-		to = c.new.functionAt(key.line)
+	finish := from.finishAdvice()
+	if to == nil && len(c.new.callLines()[key.line]) > 0 {
+		to = c.new.callLines()[key.line][0]
 	}
 	switch {
 	case to == nil:
@@ -83,11 +90,21 @@ func (c *comparison) findRoute(key routeKey) (*route, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w, or %s", here, err, finish)
 	}
+	oldView, newView := p.old.body().viewFrom(call), p.new.body().viewFrom(target)
+	if key.line == 0 {
+		if err := cmp.Or(p.checkBranch(oldView, newView), p.checkLoops(oldView, newView)); err != nil {
+			return nil, fmt.Errorf("%s: %w; allow that with %s, or %s", here, err, mapFlag(call.node, target.node), finish)
+		}
+	}
 	r, err := c.plan(p, old, place{to.Calls[target.node], target.node, true}, call, target)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; %s", here, err, finish)
 	}
-	r.reportChanges(p, call, target)
+	if key.line == 0 {
+		r.balances = c.balances(oldView, newView)
+	}
+	r.counted = countedNames(target)
+	r.reportChanges(p, oldView, newView)
 	return r, nil
 }
 
@@ -100,16 +117,6 @@ func (f *function) placeAt(pc int, begun bool) place {
 		return place{Point: compile.Point{Height: f.parameters()}}
 	}
 	return place{Point: compile.Point{PC: pc}, begun: begun}
-}
-
-// functionAt gives the first function that has a call on a line, or nil.
-func (v *Version) functionAt(line int) *function {
-	for _, f := range v.functions {
-		if len(f.callsOn(line)) > 0 {
-			return f
-		}
-	}
-	return nil
 }
 
 func (f *function) callsOn(line int) []*step {
@@ -147,30 +154,20 @@ func describeCall(n syntax.Node) string {
 
 // target gives the one new call that an old call has become. line is the operator's word on that, or 0.
 func (p *pair) target(call *step, line int) (*step, error) {
-	oldLine := placeOf(call.node).Line
 	if line != 0 {
 		return p.targetOn(call, line)
 	}
 	matches := p.match(call)
 	if len(matches) == 0 {
-		return nil, fmt.Errorf("%s has no match in the new version; name its new line with --map %d=NEW_LINE", describeCall(call.node), oldLine)
+		return nil, fmt.Errorf("%s has no match in the new version; name its new line with --map %d=NEW_LINE", describeCall(call.node), placeOf(call.node).Line)
 	}
-	settle := fmt.Sprintf("--map %d=%d", oldLine, placeOf(matches[0].node).Line)
 	if len(matches) > 1 {
 		var lines []string
 		for _, match := range matches[:min(len(matches), 5)] {
 			lines = append(lines, strconv.Itoa(placeOf(match.node).Line))
 		}
 		return nil, fmt.Errorf("%s has no single match: it may now be that of line %s; say which, as in %s",
-			describeCall(call.node), strings.Join(lines, " or "), settle)
-	}
-	switch shift := p.shift(call, matches[0]); {
-	case shift.repeated != nil:
-		return nil, fmt.Errorf("%s has moved from before %s to after it, and so would run twice; allow that with %s",
-			where(shift.repeated.node), describeCall(call.node), settle)
-	case shift.lost != nil:
-		return nil, fmt.Errorf("%s has moved from after %s to before it, and so would never run; allow that with %s",
-			where(shift.lost.node), describeCall(call.node), settle)
+			describeCall(call.node), strings.Join(lines, " or "), mapFlag(call.node, matches[0].node))
 	}
 	return matches[0], nil
 }
@@ -197,11 +194,11 @@ func (p *pair) targetOn(call *step, line int) (*step, error) {
 
 // plan works out the registers. The steps are those of the two places, or nil at a function's start.
 func (c *comparison) plan(p *pair, from, at place, old, new *step) (*route, error) {
-	r := &route{to: p.new.function, from: from, at: at, setBehind: map[string]syntax.Node{}}
+	r := &route{to: p.new.function, from: from, at: at}
 	if new == nil {
 		r.at.Height = r.to.parameters()
 	}
-	c.planVariables(r, p, new)
+	c.planVariables(r, p, old, new)
 	if new == nil {
 		return r, nil
 	}
@@ -211,11 +208,13 @@ func (c *comparison) plan(p *pair, from, at place, old, new *step) (*route, erro
 	return r, r.planOperands(p)
 }
 
+const keepsArguments = "it keeps what it was given, such as its deadline or its task"
+
 // reportChanges notes what the operator should know of a move that can be made.
-func (r *route) reportChanges(p *pair, old, new *step) {
+func (r *route) reportChanges(p *pair, oldView, newView view) {
+	old, new := oldView.at, newView.at
 	if p.family(old) != p.family(new) || !slices.EqualFunc(argumentsOf(old.node), argumentsOf(new.node), p.sameArgument) {
-		r.report.warn("%s: %s has changed, but has begun: it keeps what it was given, such as its deadline or its task",
-			where(new.node), describeCall(old.node))
+		r.report.warn("%s: %s has changed, but has begun: %s", where(new.node), describeCall(old.node), keepsArguments)
 	}
 	given := map[syntax.Node]bool{}
 	for _, v := range r.variables {
@@ -223,7 +222,7 @@ func (r *route) reportChanges(p *pair, old, new *step) {
 			given[s] = true
 		}
 	}
-	for _, s := range p.shift(old, new).skipped {
+	for _, s := range p.skipped(oldView, newView) {
 		isOwn := s.statement == new.statement || s.kind == entryStep || s.kind == definitionStep
 		if !isOwn && !given[s.statement] && !r.to.version.isGlobal(s.statement) {
 			r.report.skip(s.statement)

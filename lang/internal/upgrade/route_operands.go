@@ -55,7 +55,7 @@ func (r *route) planWalks(p *pair, oldStep, newStep *step) error {
 		alike = func(a, b temporary) bool { return a.Node == b.Node }
 	}
 	// One kind of loop cannot take up the position of another.
-	otherLoops := len(newStep.loops()) - len(new) - (len(oldStep.loops()) - len(old))
+	otherLoops := newStep.loop.depth() - len(new) - (oldStep.loop.depth() - len(old))
 	next := 0
 	for i, t := range new {
 		walk := walkRoute{loop: loopOf(t), to: t.register}
@@ -81,7 +81,7 @@ func (r *route) planWalks(p *pair, oldStep, newStep *step) error {
 		walk.list = r.to.version.expression(walk.loop.List)
 		r.walks = append(r.walks, walk)
 		if v := slices.IndexFunc(r.variables, func(v variableRoute) bool { return v.node == syntax.Node(walk.loop) }); v >= 0 {
-			r.variables[v].from, r.variables[v].needed = nil, false // the walk gives it its value
+			r.variables[v].from, r.variables[v].needed = nil, never // the walk gives it its value
 		}
 	}
 	if len(new) < len(old) && otherLoops > 0 && p.old.version != p.new.version {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
 	"github.com/bose-workflow/bose/lang/internal/compile"
@@ -25,36 +26,86 @@ type variableRoute struct {
 	question
 }
 
-// planVariables plans the variables at the new place, whose step is nil at the function's start.
-func (c *comparison) planVariables(r *route, p *pair, at *step) {
+// planVariables plans the variables at the new place, whose steps are nil at the function's start.
+func (c *comparison) planVariables(r *route, p *pair, from, at *step) {
 	old, new := p.old.variablesAt(r.from), p.new.variablesAt(r.at)
 	oldPC, newPC := r.from.PC, r.at.PC
 	if at == nil { // a parameter counts as declared only once it has its cell
 		oldPC, newPC = math.MaxInt, math.MaxInt
 	}
 	r.variables, r.dropped = c.matchVariables(p, old, new, oldPC, newPC)
-	var behind []*step
-	if at != nil {
-		behind, _ = p.new.body().around(at, math.MaxInt)
+	r.byName = map[string]*variableRoute{}
+	for i := range r.variables {
+		v := &r.variables[i]
+		v.needed = sync.OnceValue(func() bool { return r.to.mayRead(r.at, v.Variable) })
+		if v.declared {
+			r.byName[v.Name] = v
+		}
 	}
+	if at != nil {
+		r.noteNewSetters(p, at)
+		r.noteOldSetters(p, from)
+	}
+}
+
+// noteNewSetters finds the variables that the new code would have set on its way to the place.
+func (r *route) noteNewSetters(p *pair, at *step) {
+	behind, _ := p.new.body().around(at, math.MaxInt)
+	touching := map[string][]*step{}
 	for _, s := range behind {
-		if commonLoop(s, at) == nil {
-			for _, name := range c.new.setBy(s) {
-				r.setBehind[name] = s.statement
-			}
+		for _, name := range slices.Concat(writtenBy(s.node), passedBy(s.node)) {
+			touching[name] = append(touching[name], s)
 		}
 	}
 	for i := range r.variables {
 		v := &r.variables[i]
-		v.needed = r.to.mayRead(r.at, v.Variable)
-		if _, inHandler := v.node.(*syntax.Try); inHandler && at != nil && at.within(v.node) {
+		if _, inHandler := v.node.(*syntax.Try); inHandler && at.within(v.node) {
 			v.initial = nil // it holds the exception
 		}
-		for _, s := range behind {
+		own := map[syntax.Stmt]bool{}
+		for _, s := range v.statements {
+			own[s] = true
+		}
+		for _, s := range touching[v.Name] {
 			// A counter that a loop around the place steps may start now. Anything else was to be set by now.
-			if commonLoop(s, at) == v.Loop && v.isSetBy(s) && v.doubt == "" {
+			l := commonLoop(s, at)
+			inOwnRound := l == nil && v.Loop == nil || l != nil && l.node == v.Loop
+			if v.doubt == "" && inOwnRound && s.kind != entryStep && !own[s.statement] && (v.fillable || s.kind != callStep) {
 				v.doubt = fmt.Sprintf("%s would have set it by now", where(s.node))
 			}
+		}
+	}
+	r.setBehind = r.to.version.settersAmong(slices.DeleteFunc(behind, func(s *step) bool { return commonLoop(s, at) != nil }))
+}
+
+// noteOldSetters finds the variables that the process has put to use, though they may have
+// their first values: those that it has certainly assigned, and the counters of its loops.
+func (r *route) noteOldSetters(p *pair, from *step) {
+	entered, started := map[*arm]bool{nil: true}, map[syntax.Node]bool{}
+	for a := from.arm; a != nil; a = a.outer {
+		entered[a] = true
+	}
+	for l := from.loop; l != nil; l = l.outer {
+		if counting, ok := l.node.(*syntax.Loop); ok {
+			for _, s := range counting.Init {
+				started[s] = true
+			}
+		}
+	}
+	r.assigned = map[string]bool{}
+	for _, s := range p.old.body().steps[:from.index] {
+		assign, ok := s.node.(*syntax.Assign)
+		if !ok || steppedBy(assign) != nil || isConstant(assign.Value) || !entered[s.arm] || commonLoop(s, from) != s.loop {
+			continue
+		}
+		if id, ok := assign.Target.(*syntax.Ident); ok {
+			r.assigned[id.Name] = true
+		}
+	}
+	for i := range r.variables {
+		if v := &r.variables[i]; v.from != nil {
+			v.taken = r.assigned[v.from.Name] || started[v.from.Declaration(r.from.PC)]
+			delete(r.assigned, v.from.Name)
 		}
 	}
 }
@@ -69,44 +120,6 @@ func (s *step) within(choice syntax.Node) bool {
 	return false
 }
 
-// commonLoop gives the innermost loop around both steps, or nil.
-func commonLoop(a, b *step) syntax.Node {
-	for l := a.loop; l != nil; l = l.outer {
-		for m := b.loop; m != nil; m = m.outer {
-			if l == m {
-				return l.node
-			}
-		}
-	}
-	return nil
-}
-
-func (q *question) isSetBy(s *step) bool {
-	if s.kind == entryStep || slices.Contains(q.statements, s.statement) {
-		return false
-	}
-	return slices.Contains(writtenBy(s.node), q.name) || q.fillable && slices.Contains(passedBy(s.node), q.name)
-}
-
-// setBy gives the globals that a step may set, itself or in the function that it calls.
-func (v *Version) setBy(s *step) []string {
-	if v.isGlobal(s.statement) {
-		return nil
-	}
-	names := writtenBy(s.node)
-	if call, ok := s.node.(*syntax.Call); ok {
-		if id, ok := call.Fn.(*syntax.Ident); ok && v.topFunctions()[id.Name] != nil {
-			uses := v.topFunctions()[id.Name].uses()
-			for name := range uses {
-				if uses.changes(name) && !uses.declares(name) {
-					names = append(names, name)
-				}
-			}
-		}
-	}
-	return names
-}
-
 // matchVariables finds the old variable that each new one continues: by name, or
 // else because the two differ in nothing but their names. It also gives the names
 // of the old ones that are left over, if their values may have changed.
@@ -115,8 +128,8 @@ func (c *comparison) matchVariables(p *pair, old, new []*compile.Variable, oldPC
 	link := func(pairs map[*compile.Variable]*compile.Variable) {
 		for from, to := range pairs {
 			origin[to] = from
-			old = slices.DeleteFunc(old, func(v *compile.Variable) bool { return v == from })
 		}
+		old = slices.DeleteFunc(old, func(v *compile.Variable) bool { return pairs[v] != nil })
 	}
 	unlinked := func() []*compile.Variable {
 		return slices.DeleteFunc(slices.Clone(new), func(v *compile.Variable) bool { return origin[v] != nil })
@@ -206,7 +219,7 @@ func (c *comparison) variableRoute(p *pair, from, v *compile.Variable, oldPC, ne
 	declaration := v.Declaration(newPC)
 	r := variableRoute{Variable: v, from: from, declared: declaration != nil, settable: p.new.uses().changes(v.Name)}
 	owner := c.new.functions[v.Func.Code.Index]
-	r.question = question{name: v.Name, owner: owner.name(), node: declaration}
+	r.question = c.question(owner.name(), v.Name, declaration)
 	switch declaration := declaration.(type) {
 	case *syntax.VarDecl:
 		r.initialiser = owner.initialiser(declaration, c.old != c.new)
@@ -231,7 +244,7 @@ func (c *comparison) variableRoute(p *pair, from, v *compile.Variable, oldPC, ne
 		if _, ok := declaration.(*syntax.VarDecl); ok && before != nil && c.old != c.new {
 			old, _ := before.(*syntax.VarDecl)
 			r.compareWith(c.old.functions[from.Func.Code.Index].initialiser(old, true), p.prints)
-			r.unwritten = !p.old.uses().changes(from.Name)
+			r.noteUse(p.old.uses().of(from.Name))
 		}
 	}
 	return r
@@ -253,7 +266,8 @@ func (c *comparison) closureRoute(old, new *function) []variableRoute {
 		routes, _ = c.matchVariables(c.pair(old, new), old.Upvalues, new.Upvalues, math.MaxInt, math.MaxInt)
 		for i := range routes {
 			v := &routes[i]
-			v.needed, v.deletable = new.mayUse(v.Name), v.from != nil && old.mayUse(v.from.Name)
+			v.needed = sync.OnceValue(func() bool { return new.mayUse(v.Name) })
+			v.deletable = v.from != nil && old.mayUse(v.from.Name)
 			if v.doubt == "" && v.settable {
 				v.doubt = "other code changes it"
 			}

@@ -18,8 +18,25 @@ type settler struct {
 	report  Report
 	// refilled gives, for each container that was given a new constant's entries, a copy with the old ones.
 	refilled map[*value.Table]*value.Table
-	// renewed holds the names of the globals that got a new value.
-	renewed []string
+	// shifted holds those of them that are lists whose entries have changed places, unasked.
+	shifted map[*value.Table]*question
+	// renewed holds the full names of the variables that got a new value.
+	renewed map[string]bool
+	// chosen gives the full name of the variable that each name in a choice has meant.
+	chosen map[string]string
+}
+
+func newSettler(ctx context.Context, edit vm.Editor, choices Choices) settler {
+	return settler{
+		ctx: ctx, edit: edit, choices: choices, refilled: map[*value.Table]*value.Table{},
+		shifted: map[*value.Table]*question{}, renewed: map[string]bool{}, chosen: map[string]string{},
+	}
+}
+
+func (s *settler) noteRenewed(q *question) {
+	if !s.renewed[q.fullName()] {
+		s.renewed[q.fullName()], s.report.Renewed = true, append(s.report.Renewed, q.fullName())
+	}
 }
 
 func (s *settler) constant(code *bytecode.Unit) (value.Value, error) {
@@ -27,22 +44,26 @@ func (s *settler) constant(code *bytecode.Unit) (value.Value, error) {
 }
 
 func (q *question) isIn(names []string) bool {
-	return slices.Contains(names, q.name) || slices.Contains(names, q.fullName())
+	return slices.ContainsFunc(q.names, func(name string) bool { return slices.Contains(names, name) })
 }
 
 // given gives the value that the operator has chosen for a variable, if any.
 func (s *settler) given(q *question) (v value.Value, chosen bool, err error) {
-	for _, name := range []string{q.fullName(), q.name} {
-		if v, chosen := s.choices.Values[name]; chosen {
-			v, err := value.Copy(v)
-			return v, true, err
-		}
-	}
-	if !q.isIn(s.choices.Reset) {
+	i := slices.IndexFunc(q.names, s.choices.set)
+	if i < 0 {
 		return value.Undef, false, nil
 	}
+	name := q.names[i]
+	if other := s.chosen[name]; other != "" && other != q.fullName() {
+		return value.Undef, false, fmt.Errorf("%s may be %s or %s; name the one that you mean in that way", name, other, q.fullName())
+	}
+	s.chosen[name] = q.fullName()
+	if v, isGiven := s.choices.Values[name]; isGiven {
+		v, err := value.Copy(v)
+		return v, true, err
+	}
 	if q.initial == nil {
-		return value.Undef, false, fmt.Errorf("%s: %s has no constant to be reset to; give it a value with --value %[2]s=JSON", where(q.node), q.name)
+		return value.Undef, false, fmt.Errorf("%s: %s has no constant to be reset to; give it a value with --value %s=JSON", where(q.node), q.name, q.flag)
 	}
 	v, err = s.constant(q.initial)
 	return v, true, err
@@ -56,15 +77,16 @@ func (s *settler) first(q *question) (value.Value, error) {
 		return v, err
 	case q.initial != nil && q.doubt == "":
 		return s.constant(q.initial)
-	case !q.needed:
+	case !q.needed():
 		return value.Missing(), nil // so that a later upgrade, whose code does read it, can tell
 	case q.name == bytecode.CapturesName:
-		return value.Undef, fmt.Errorf("the captures of a match would be read unset: %s", q.doubt)
+		return value.Undef, fmt.Errorf("%s: the captures of a match would be read unset, as %s; let this call end on its old code with --finish-old %s",
+			where(q.node), q.doubt, q.owner)
 	case q.initial != nil:
-		return value.Undef, fmt.Errorf("%s: %s has no value yet, and %s; give it one with --value %[2]s=JSON, or its first with --reset %[2]s",
-			where(q.node), q.name, q.doubt)
+		return value.Undef, fmt.Errorf("%s: %s has no value yet, and %s; give it one with --value %[4]s=JSON, or its first with --reset %[4]s",
+			where(q.node), q.name, q.doubt, q.flag)
 	}
-	return value.Undef, fmt.Errorf("%s: %s has no value yet, and would be read unset; give it one with --value %[2]s=JSON", where(q.node), q.name)
+	return value.Undef, fmt.Errorf("%s: %s has no value yet, and would be read unset; give it one with --value %s=JSON", where(q.node), q.name, q.flag)
 }
 
 // A renewal is the check of a value against its old initialiser. It is made before
@@ -81,7 +103,7 @@ func (s *settler) examine(q *question, current value.Value) renewal {
 	if q.changed && q.before != nil {
 		var err error
 		r.old, err = s.constant(q.before)
-		r.untouched = err == nil && equal(current, r.old)
+		r.untouched = err == nil && !q.taken && equal(current, r.old)
 	}
 	return r
 }
@@ -96,34 +118,48 @@ func (s *settler) renew(r renewal, current value.Value) (value.Value, error) {
 		if v, err = s.constant(r.initial); err != nil {
 			return current, err
 		}
-		if r.before != nil && equal(r.old, v) || !r.untouched && !r.needed {
+		if r.before != nil && equal(r.old, v) || !r.untouched && !r.needed() {
 			return current, nil
 		}
 	}
-	switch {
-	case equal(current, v):
-		return current, nil
-	case !chosen && !r.untouched:
+	// A counter that has reached the new constant by chance is as much in doubt as any other.
+	isCounter := r.stepped && r.before != nil
+	if !chosen && !r.untouched && (isCounter || !equal(current, v)) {
 		return current, fmt.Errorf("%s: the initialiser of %s has changed, and the process may have changed %[2]s too; "+
-			"say --keep %[2]s, --reset %[2]s or --value %[2]s=JSON", where(r.node), r.name)
-	case r.owner == "":
-		s.renewed = append(s.renewed, r.name)
+			"say --keep %[3]s, --reset %[3]s or --value %[3]s=JSON", where(r.node), r.name, r.flag)
 	}
-	s.report.Renewed = appendNew(s.report.Renewed, r.fullName())
+	if equal(current, v) {
+		return current, nil
+	}
+	s.noteRenewed(r.question)
 	if table := current.Table(); table != nil && v.Table() != nil && r.untouched {
-		s.refill(table, v.Table())
+		s.refill(table, v.Table(), r.question, chosen)
 		return current, nil
 	}
 	return v, nil
 }
 
-// refill puts new entries in a container, so that whatever shares it sees them too.
-func (s *settler) refill(table, with *value.Table) {
-	if s.refilled == nil {
-		s.refilled = map[*value.Table]*value.Table{}
-	}
+// refill puts new entries in a container, so that whatever shares it sees them too. It does the same
+// to the containers in it that have a name. One in a list may have moved, and so is replaced.
+func (s *settler) refill(table, with *value.Table, q *question, chosen bool) {
 	if s.refilled[table] == nil {
 		s.refilled[table] = table.Clone()
+	}
+	if !chosen && shifts(table, with) {
+		s.shifted[table] = q
+	}
+	if !table.IsArray() {
+		for _, key := range with.Keys() {
+			old, _ := table.Get(key)
+			new, _ := with.Get(key)
+			if old.Table() == nil || new.Table() == nil {
+				continue
+			}
+			if !equal(old, new) {
+				s.refill(old.Table(), new.Table(), q, chosen)
+			}
+			with.Set(key, old)
+		}
 	}
 	*table = *with
 }

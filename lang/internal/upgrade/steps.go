@@ -11,8 +11,10 @@ type body struct {
 	byNode map[syntax.Node]*step
 	// starts holds, for each statement, a step that stands for its start and is in no list.
 	starts map[syntax.Node]*step
-	// following holds the statements that follow each declaration in its block.
-	following map[*syntax.VarDecl][]syntax.Stmt
+	// fillers holds the statements right after each declaration that put more constants in its variable.
+	fillers map[*syntax.VarDecl][]syntax.Stmt
+	// bindings holds the variable or the key under which a closure is put where it is written.
+	bindings map[syntax.Node]syntax.Expr
 }
 
 // A step is one thing that a function does.
@@ -50,13 +52,24 @@ type loop struct {
 	outer *loop
 }
 
-// loops gives the loops around s, outermost first.
-func (s *step) loops() []syntax.Node {
-	var nodes []syntax.Node
-	for l := s.loop; l != nil; l = l.outer {
-		nodes = append([]syntax.Node{l.node}, nodes...)
+// depth counts l and the loops around it. l may be nil.
+func (l *loop) depth() (n int) {
+	for ; l != nil; l = l.outer {
+		n++
 	}
-	return nodes
+	return n
+}
+
+// commonLoop gives the innermost loop around both steps, or nil.
+func commonLoop(a, b *step) *loop {
+	for l := a.loop; l != nil; l = l.outer {
+		for m := b.loop; m != nil; m = m.outer {
+			if l == m {
+				return l
+			}
+		}
+	}
+	return nil
 }
 
 // A lister walks a body. Its step says where the walk is.
@@ -67,7 +80,8 @@ type lister struct {
 
 func listSteps(statements []syntax.Stmt) *body {
 	l := lister{body: &body{
-		byNode: map[syntax.Node]*step{}, starts: map[syntax.Node]*step{}, following: map[*syntax.VarDecl][]syntax.Stmt{},
+		byNode: map[syntax.Node]*step{}, starts: map[syntax.Node]*step{},
+		fillers: map[*syntax.VarDecl][]syntax.Stmt{}, bindings: map[syntax.Node]syntax.Expr{},
 	}}
 	l.statements(statements)
 	return l.body
@@ -84,10 +98,8 @@ func (l lister) add(kind stepKind, node syntax.Node) *step {
 }
 
 func (l lister) statements(list []syntax.Stmt) {
-	for i, s := range list {
-		if declaration, ok := s.(*syntax.VarDecl); ok {
-			l.following[declaration] = list[i+1:]
-		}
+	noteFillers(list, l.fillers)
+	for _, s := range list {
 		l.node(s)
 	}
 }
@@ -127,9 +139,28 @@ func (l lister) node(n syntax.Node) {
 			l.add(statementStep, n)
 		}
 	default:
+		l.noteBindings(n)
 		eachChild(n, l.node)
 		if isStatement || isChange(n) {
 			l.add(statementStep, n)
+		}
+	}
+}
+
+func (l lister) noteBindings(n syntax.Node) {
+	bind := func(x, to syntax.Expr) {
+		if _, isClosure := x.(*syntax.FuncLit); isClosure {
+			l.bindings[x] = to
+		}
+	}
+	switch n := n.(type) {
+	case *syntax.VarDecl:
+		bind(n.Value, &syntax.Ident{Pos: n.Pos, Name: n.Name})
+	case *syntax.Assign:
+		bind(n.Value, n.Target)
+	case *syntax.ArrayLit:
+		for _, entry := range n.Elems {
+			bind(entry.Value, entry.Key)
 		}
 	}
 }
@@ -176,24 +207,29 @@ func (l lister) repeat(s *syntax.Loop) {
 	}
 }
 
-// around gives the steps that a run through s can take before it and after it,
-// nearest first, and at most limit of each.
-func (b *body) around(s *step, limit int) (before, after []*step) {
-	taken := map[syntax.Node]int{}
+// path gives a test of whether a run through s can take an arm.
+func (s *step) path() (onPath func(*arm) bool) {
+	taken, known := map[syntax.Node]int{}, map[*arm]bool{nil: true}
 	for a := s.arm; a != nil; a = a.outer {
 		taken[a.choice] = a.index
 	}
-	onPath := func(other *step) bool {
-		for a := other.arm; a != nil; a = a.outer {
-			if index, chosen := taken[a.choice]; chosen {
-				return index == a.index
-			}
+	onPath = func(a *arm) bool {
+		if _, isKnown := known[a]; !isKnown {
+			index, chosen := taken[a.choice]
+			known[a] = chosen && index == a.index || !chosen && onPath(a.outer)
 		}
-		return true
+		return known[a]
 	}
+	return onPath
+}
+
+// around gives the steps that a run through s can take before it and after it,
+// nearest first, and at most limit of each.
+func (b *body) around(s *step, limit int) (before, after []*step) {
+	onPath := s.path()
 	collect := func(direction int) (steps []*step) {
 		for i := s.index + direction; 0 <= i && i < len(b.steps) && len(steps) < limit; i += direction {
-			if onPath(b.steps[i]) {
+			if onPath(b.steps[i].arm) {
 				steps = append(steps, b.steps[i])
 			}
 		}

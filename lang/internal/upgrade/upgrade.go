@@ -13,28 +13,12 @@ package upgrade
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
-	"github.com/bose-workflow/bose/internal/spell"
 	"github.com/bose-workflow/bose/lang/internal/syntax"
 	"github.com/bose-workflow/bose/lang/internal/value"
 	"github.com/bose-workflow/bose/lang/internal/vm"
 )
-
-// Choices are the operator's answers. Their fields are those of lang.Choices.
-type Choices struct {
-	Keep, Reset []string
-	Values      map[string]value.Value
-	Lines       map[int]int
-	FinishOld   []string
-}
-
-// settle reports whether the operator has said what a variable is to hold.
-func (c Choices) settle(name string) bool {
-	_, given := c.Values[name]
-	return given || slices.Contains(c.Reset, name)
-}
 
 // A Report tells what an upgrade did, beyond moving the calls. Its fields are those of lang.Report.
 type Report struct{ Renewed, Skipped, Warnings []string }
@@ -81,11 +65,14 @@ type mover struct {
 	moved   map[*value.Func]*value.Func
 	settled map[*value.Cell]bool
 	shared  []sharedVariable
+	// mapped and leftOld hold the lines and the functions for which a choice was used.
+	mapped  map[int]bool
+	leftOld map[string]bool
 }
 
 func newMover(ctx context.Context, m *vm.Machine, versions Versions, choices Choices) *mover {
 	return &mover{
-		settler: settler{ctx: ctx, edit: vm.Edit(m), choices: choices}, versions: versions,
+		settler: newSettler(ctx, vm.Edit(m), choices), versions: versions, mapped: map[int]bool{}, leftOld: map[string]bool{},
 		frames: map[*vm.Task][]vm.Frame{}, moved: map[*value.Func]*value.Func{}, settled: map[*value.Cell]bool{},
 	}
 }
@@ -107,7 +94,7 @@ func Upgrade(ctx context.Context, machine *vm.Machine, p *vm.Program, key int64,
 	if err != nil {
 		return Report{}, err
 	}
-	if err := choices.check(c); err != nil {
+	if err := m.checkChoices(); err != nil {
 		return Report{}, err
 	}
 	changes := locked(c, c.globalChanges)
@@ -122,10 +109,13 @@ func Upgrade(ctx context.Context, machine *vm.Machine, p *vm.Program, key int64,
 	for _, phase := range []func() error{
 		m.moveCalls,
 		m.moveHeld,
-		func() error { return m.renewFields(changes) },
-		func() error { return m.upgrade.RenewObjects(ctx) },
 		func() error { return m.catchUpGlobals(c.old) },
-		func() error { return m.settleGlobals(changes, renewals) },
+		// The constants come first, since a new field may read one. Any other global may need the objects.
+		func() error { return m.settleGlobals(changes, changes.constants, renewals) },
+		func() error { return m.renewFields(changes.fields) },
+		func() error { return m.upgrade.RenewObjects(ctx) },
+		func() error { return m.renewFields(changes.newFields) },
+		func() error { return m.settleGlobals(changes, changes.computed, renewals) },
 		m.completeCalls,
 		m.checkShared,
 		m.upgrade.CheckNeeds,
@@ -134,18 +124,9 @@ func Upgrade(ctx context.Context, machine *vm.Machine, p *vm.Program, key int64,
 			return Report{}, err
 		}
 	}
+	m.reportGlobals(changes)
+	m.warnOfIdleChoices()
 	return m.report, nil
-}
-
-// check refuses a choice that names nothing, since it would be ignored.
-func (c Choices) check(versions *comparison) error {
-	uses := versions.new.top().uses()
-	for _, name := range slices.Concat(c.Keep, c.Reset, slices.Sorted(maps.Keys(c.Values))) {
-		if !versions.new.hasVariable(name) {
-			return fmt.Errorf("the new version has no variable %q%s", name, spell.Hint(name, slices.Sorted(maps.Keys(uses))))
-		}
-	}
-	return nil
 }
 
 func (m *mover) comparison(old *value.Unit) (*comparison, error) {
@@ -174,23 +155,33 @@ func (m *mover) isOld(fn *value.Func) bool {
 
 // finishesOld reports whether the operator has left f, or a function around it, on its old code.
 func (m *mover) finishesOld(f *function) bool {
-	return slices.Contains(m.choices.FinishOld, f.name()) || f.outer != nil && f.outer.outer != nil && m.finishesOld(f.outer)
+	if slices.Contains(m.choices.FinishOld, f.name()) {
+		m.leftOld[f.name()] = true
+		return true
+	}
+	return f.outer != nil && f.outer.outer != nil && m.finishesOld(f.outer)
 }
 
 // moveCalls moves the variables of all calls first, since a closure may need one of any call.
 func (m *mover) moveCalls() error {
 	for _, t := range m.edit.Tasks() {
-		frames := m.edit.Frames(t)
+		m.frames[t] = m.edit.Frames(t)
+	}
+	crowded := m.crowdedLines()
+	for _, t := range m.edit.Tasks() {
+		frames, first := m.frames[t], len(m.calls)
 		old := slices.Clone(frames)
-		m.frames[t] = frames
 		for i := range frames {
 			c := &call{Frame: &frames[i], old: old[i]}
 			if i+1 < len(old) {
 				c.callee = &old[i+1]
 			}
-			if err := m.moveCall(c); err != nil {
+			if err := m.moveCall(c, crowded); err != nil {
 				return err
 			}
+		}
+		if err := checkOrder(m.calls[first:]); err != nil {
+			return err
 		}
 		if err := m.moveOrigin(m.edit.Origin(t)); err != nil {
 			return err
@@ -208,7 +199,7 @@ func (m *mover) moveCalls() error {
 	return m.storeFrames()
 }
 
-func (m *mover) moveCall(c *call) error {
+func (m *mover) moveCall(c *call, crowded map[int]bool) error {
 	if !m.isOld(c.Func) {
 		return nil
 	}
@@ -222,7 +213,8 @@ func (m *mover) moveCall(c *call) error {
 		m.report.warn("%s ends on its old code", from.describe())
 		return nil
 	}
-	c.from, c.route = from, locked(versions, func() *route { return versions.route(from, c.PC, c.Begun, m.choices.Lines) })
+	c.from = from
+	c.route = locked(versions, func() *route { return m.chooseRoute(c, versions, crowded) })
 	if c.route.refusal != nil {
 		return c.route.refusal
 	}
@@ -237,6 +229,9 @@ func (m *mover) completeCalls() error {
 		}
 	}
 	for _, c := range m.calls {
+		if err := m.checkPositions(c); err != nil {
+			return err
+		}
 		if err := m.complete(c); err != nil {
 			return err
 		}
@@ -270,7 +265,12 @@ func (m *mover) moveOrigin(origin *vm.Place) error {
 	}
 	c, err := m.comparison(m.upgrade.From)
 	if err == nil {
-		origin.Line = locked(c, func() int { return c.newLine(*origin) })
+		origin.Line = locked(c, func() int {
+			if c.origins[*origin] == 0 {
+				c.origins[*origin] = c.newLine(*origin)
+			}
+			return c.origins[*origin]
+		})
 	}
 	return err
 }
@@ -303,8 +303,7 @@ func (m *mover) catchUpGlobals(current *Version) error {
 		seen[c.old] = true
 		changes := locked(c, c.globalChanges)
 		renewals := m.examineGlobals(changes)
-		for i := range changes.variables {
-			g := &changes.variables[i]
+		for _, g := range changes.constants {
 			if r := renewals[g.Name]; r.untouched && g.changed && g.before != nil {
 				if err := m.renewGlobal(g, r); err != nil {
 					return err

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
@@ -20,6 +21,8 @@ type use struct {
 	passes []syntax.Node
 	// mentions counts the times that an expression has the name.
 	mentions int
+	// stepped says that one of the writes builds on the value that is there.
+	stepped bool
 }
 
 // of gives the use of a name, which is empty if there is none.
@@ -57,6 +60,7 @@ func (u uses) note(n syntax.Node) bool {
 	}
 	for _, name := range writtenBy(n) {
 		u.entry(name).writes = append(u.entry(name).writes, n)
+		u.entry(name).stepped = u.entry(name).stepped || steppedBy(n) != nil
 	}
 	for _, name := range passedBy(n) {
 		u.entry(name).passes = append(u.entry(name).passes, n)
@@ -116,6 +120,32 @@ func writtenBy(n syntax.Node) []string {
 		return []string{bytecode.CapturesName}
 	}
 	return nil
+}
+
+// steppedBy gives what n changes by building on its value, as "n++" and "sum = sum + x" do, or nil.
+func steppedBy(n syntax.Node) syntax.Expr {
+	switch n := n.(type) {
+	case *syntax.IncDec:
+		return n.Target
+	case *syntax.Push:
+		return n.List
+	case *syntax.Assign:
+		id, isName := n.Target.(*syntax.Ident)
+		if n.Op != syntax.Set || isName && slices.Contains(namesIn(n.Value), id.Name) {
+			return n.Target
+		}
+	}
+	return nil
+}
+
+func namesIn(n syntax.Node) (names []string) {
+	syntax.Walk(n, func(n syntax.Node) bool {
+		if id, ok := n.(*syntax.Ident); ok && !isJSONWord(id) {
+			names = append(names, id.Name)
+		}
+		return true
+	})
+	return names
 }
 
 func passedBy(n syntax.Node) (names []string) {

@@ -27,10 +27,12 @@ type Version struct {
 	byNode    map[syntax.Node]*function
 	// texts gives the literal that the bytecode has for one that the stored text has
 	// lost bytes of, which happens to a binary file read by #file-as-const.
-	texts map[string]string
-	// These two are worked out on first use.
+	texts         map[string]string
+	globalsByKind map[bytecode.GlobalKind]map[string]bytecode.Global
+	// These are worked out on first use.
 	topFunctions     func() map[string]*function
 	globalStatements func() map[syntax.Stmt]bool
+	callLines        func() map[int][]*function // those that have a call on each line
 
 	// mu guards the comparisons of older versions with this one, and all that they cache.
 	mu          sync.Mutex
@@ -72,6 +74,7 @@ func NewVersion(stored *bytecode.Unit, sources []Source, options compile.Options
 	}
 	v := &Version{stored: stored, outline: outline, options: options, byNode: map[syntax.Node]*function{}, texts: map[string]string{}}
 	v.topFunctions, v.globalStatements = sync.OnceValue(v.findTopFunctions), sync.OnceValue(v.findGlobalStatements)
+	v.globalsByKind, v.callLines = groupGlobals(stored), sync.OnceValue(v.findCallLines)
 	for i, outlined := range outline.Funcs {
 		f := &function{FuncOutline: outlined, version: v, sound: v.fits(outlined.Code, stored.Funcs[i])}
 		f.body = sync.OnceValue(func() *body { return listSteps(f.Body) })
@@ -212,6 +215,23 @@ func (v *Version) findTopFunctions() map[string]*function {
 		functions[name] = v.functions[g.Func]
 	}
 	return functions
+}
+
+func (v *Version) findCallLines() map[int][]*function {
+	lines := map[int][]*function{}
+	for _, f := range v.functions {
+		for call := range f.Calls {
+			lines[placeOf(call).Line] = append(lines[placeOf(call).Line], f)
+		}
+	}
+	return lines
+}
+
+func (v *Version) functionNames() (names []string) {
+	for _, f := range v.functions {
+		names = append(names, f.name())
+	}
+	return names
 }
 
 // hasVariable reports whether NAME or OWNER.NAME is a variable or a field of the script.

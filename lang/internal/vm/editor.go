@@ -79,6 +79,9 @@ func (e Editor) Program(code *bytecode.Unit) *Program {
 	return e.m.older[slices.IndexFunc(e.m.older, func(p *Program) bool { return p.unit == code })]
 }
 
+// Programs gives the versions of which the machine has, or had, code.
+func (e Editor) Programs() []*Program { return append(slices.Clone(e.m.older), e.m.program) }
+
 // HoldsOlderCode reports whether the machine has, or had, code of another version than its own.
 func (e Editor) HoldsOlderCode() bool { return len(e.m.older) > 0 }
 
@@ -93,12 +96,12 @@ func (e Editor) Global(name string) *value.Cell {
 // SetGlobal declares a global.
 func (e Editor) SetGlobal(name string, v value.Value) { e.m.setGlobal(name, v) }
 
-// Survey gives the functions that are held as values, and a test of whether
-// anything still refers to a cell.
-func (e Editor) Survey() (funcs []*value.Func, inUse func(*value.Cell) bool) {
-	e.m.used = e.m.survey(func(fn *value.Func) { funcs = append(funcs, fn) })
+// Survey gives the objects and the functions that are held as values, and a test of
+// whether anything still refers to a cell.
+func (e Editor) Survey() (held []value.Value, inUse func(*value.Cell) bool) {
+	e.m.used = e.m.survey(func(v value.Value) { held = append(held, v) })
 	mark := e.m.globals.Mark
-	return funcs, func(cell *value.Cell) bool { return cell.Mark == mark }
+	return held, func(cell *value.Cell) bool { return cell.Mark == mark }
 }
 
 // Closure makes function number index of f's script, as f itself would.

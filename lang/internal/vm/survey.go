@@ -17,14 +17,14 @@ type surveyor struct {
 	size    int
 	// seen holds what has no mark: units, natives and the storage of long texts.
 	seen   map[any]bool
-	onFunc func(*value.Func)
+	onHeld func(value.Value)
 }
 
-// survey gives the size of the live data. onFunc, if not nil, is shown each
-// function that is held as a value. Registers that no frame owns are cleared,
+// survey gives the size of the live data. onHeld, if not nil, is shown each
+// object, and each function that is held as a value. Registers that no frame owns are cleared,
 // so that what is not counted is also free.
-func (m *Machine) survey(onFunc func(*value.Func)) int {
-	s := surveyor{seen: map[any]bool{}, onFunc: onFunc}
+func (m *Machine) survey(onHeld func(value.Value)) int {
+	s := surveyor{seen: map[any]bool{}, onHeld: onHeld}
 	for s.mark == 0 {
 		s.mark = surveys.Add(1)
 	}
@@ -89,6 +89,9 @@ func (s *surveyor) visit(v value.Value) {
 	if table := v.RawTable(); table != nil {
 		if s.first(&table.Mark) {
 			s.pending = append(s.pending, v)
+			if s.onHeld != nil && table.Has(value.Object) {
+				s.onHeld(v)
+			}
 		}
 		return
 	}
@@ -108,8 +111,8 @@ func (s *surveyor) visit(v value.Value) {
 		if fn := v.Func(); s.first(&fn.Mark) {
 			s.size += funcSize(fn)
 			s.context(fn)
-			if s.onFunc != nil {
-				s.onFunc(fn)
+			if s.onHeld != nil {
+				s.onHeld(v)
 			}
 		}
 	case value.KindNative:

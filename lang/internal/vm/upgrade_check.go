@@ -35,7 +35,11 @@ func (u *Upgrade) CheckNeeds() error {
 			}
 		}
 	}
-	u.m.survey(func(fn *value.Func) { scan(fn, 0) })
+	u.m.survey(func(held value.Value) {
+		if held.Kind() == value.KindFunc {
+			scan(held.Func(), 0)
+		}
+	})
 	for _, t := range u.m.tasks {
 		need(t.sequel)
 		for _, f := range t.frames {
