@@ -2,10 +2,15 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,12 +21,17 @@ import (
 // A block fenced as "```c file=NAME" is written to that file. In a "```console"
 // block, each line that starts with "$ " is run by sh, and must print the lines
 // under it. Times and the width of columns may differ, and "..." stands for any text.
-// A page that names usualAddress gets "bose serve --dispatch", on a port of its own.
+// A page that names usualAddress gets "bose serve --dispatch", on a port of its own, and
+// one that names shopAddress gets that service. A "```sql" block that creates a table is run.
 var pages = []string{
-	"../README.md", "api.md", "commands.md", "comparison.md", "console.md", "incidents.md", "operations.md", "schedules.md", "secrets.md", "testing.md", "tutorial.md", "upgrading.md",
+	"../README.md", "api.md", "commands.md", "comparison.md", "console.md", "guide.md", "incidents.md", "operations.md",
+	"schedules.md", "secrets.md", "testing.md", "tutorial.md", "upgrading.md",
 }
 
-const usualAddress = "http://127.0.0.1:8741"
+const (
+	usualAddress = "http://127.0.0.1:8741"
+	shopAddress  = "https://shop.example"
+)
 
 var (
 	fencedBlock = regexp.MustCompile("(?ms)^```(\\S*)(?: file=(\\S+))?\n(.*?)^```$")
@@ -36,6 +46,9 @@ func TestDocs(t *testing.T) {
 			eachSite(t, func(t *testing.T, s *site) {
 				text, err := os.ReadFile(filepath.Join("..", "docs", page))
 				s.Check(err)
+				if bytes.Contains(text, []byte(shopAddress)) {
+					text = bytes.ReplaceAll(text, []byte(shopAddress), []byte(s.cardService()))
+				}
 				if bytes.Contains(text, []byte(usualAddress)) {
 					text = bytes.ReplaceAll(text, []byte(usualAddress), []byte(s.server()))
 				} else {
@@ -43,9 +56,13 @@ func TestDocs(t *testing.T) {
 				}
 				ran := 0
 				for _, block := range fencedBlock.FindAllStringSubmatch(string(text), -1) {
-					if language, file, body := block[1], block[2], block[3]; file != "" {
+					language, file, body := block[1], block[2], block[3]
+					switch {
+					case file != "":
 						s.Write(file, body)
-					} else if language == "console" {
+					case language == "sql" && strings.HasPrefix(body, "CREATE TABLE"):
+						s.execSQL(body)
+					case language == "console":
 						ran += s.play(body)
 					}
 				}
@@ -55,6 +72,22 @@ func TestDocs(t *testing.T) {
 			})
 		})
 	}
+}
+
+// cardService starts the service that the guide calls, and gives its address.
+// It accepts only the key that the site's programs then have in SHOP_KEY.
+func (s *site) cardService() string {
+	const key = "k-0123456789"
+	s.Env = append(s.Env, "SHOP_KEY="+key)
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer "+key || r.Header.Get("Idempotency-Key") == "" {
+			http.Error(w, "a key is missing", http.StatusBadRequest)
+			return
+		}
+		fmt.Fprint(w, `{"id": "ch_1"}`)
+	}))
+	s.T.Cleanup(service.Close)
+	return service.URL
 }
 
 // server runs a whole installation until the test ends, and gives its address.
@@ -88,7 +121,8 @@ func TestTheDocsNameOnlyFilesAndTestsThatExist(t *testing.T) {
 		t.Fatal(err)
 	}
 	docs, _ := filepath.Glob("../docs/*.md")
-	for _, doc := range append(docs, "../README.md") {
+	topPages, _ := filepath.Glob("../*.md")
+	for _, doc := range append(docs, topPages...) {
 		text, err := os.ReadFile(doc)
 		if err != nil {
 			t.Fatal(err)
@@ -104,7 +138,27 @@ func TestTheDocsNameOnlyFilesAndTestsThatExist(t *testing.T) {
 				t.Errorf("%s: %v", doc, err)
 			}
 		}
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)#([^)]+)\)`).FindAllStringSubmatch(prose, -1) {
+			target := filepath.Join(filepath.Dir(doc), cmp.Or(link[1], filepath.Base(doc)))
+			if !slices.Contains(anchors(t, target), link[2]) {
+				t.Errorf("%s links to %s#%s, which has no such heading", doc, target, link[2])
+			}
+		}
 	}
+}
+
+// anchors gives the names by which a link reaches the headings of a page.
+func anchors(t *testing.T, page string) (names []string) {
+	text, err := os.ReadFile(page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(string(text), -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
 }
 
 // play runs a console block, and counts its commands.

@@ -15,16 +15,13 @@ const page = "../../docs/functions.md"
 func TestThePagesExamples(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, testkit.SQLite(t))
-	server := newServer(t)
 	text, err := os.ReadFile(page)
 	s.Check(err)
 	played := 0
 	for _, block := range regexp.MustCompile("(?ms)^```(\\S*)(?: file=(\\S+))?\n(.*?)^```$").FindAllStringSubmatch(string(text), -1) {
 		switch language, file, body := block[1], block[2], block[3]; {
 		case file != "":
-			s.write(file, strings.ReplaceAll(body, "https://shop.example", server))
-		case language == "sql":
-			s.query(body)
+			s.write(file, body)
 		case language == "console":
 			s.play(page, strings.ReplaceAll(body, "$ bose wait", "$ until bose wait --timeout 10ms"), false)
 			played++

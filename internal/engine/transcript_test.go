@@ -57,9 +57,6 @@ func answer(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		w.Header().Set("X-Order", r.Header.Get("X-Order"))
 		fmt.Fprintln(w, r.Method, r.Header.Get("Content-Type"), r.Header.Get("Idempotency-Key"), string(body))
-	case "/charges":
-		w.WriteHeader(http.StatusCreated)
-		fmt.Fprint(w, `{"id": "ch_1"}`)
 	case "/busy":
 		w.Header().Set("Retry-After", "60")
 		http.Error(w, "later", http.StatusServiceUnavailable)
