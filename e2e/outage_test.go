@@ -89,8 +89,16 @@ func TestAServerThatIsFullLosesNothing(t *testing.T) {
 	pool := s.SQL()
 	s.ridesOut("is full", func(*testkit.Job) {
 		_, err := pool.Exec("CREATE TABLE ballast (id SERIAL, filling LONGBLOB)")
-		for err == nil {
-			_, err = pool.Exec("INSERT INTO ballast (filling) VALUES (REPEAT('z', 200000))")
+		s.Check(err)
+		fits := func() bool {
+			_, err := pool.Exec("INSERT INTO ballast (filling) VALUES (REPEAT('z', 200000))")
+			return err == nil
+		}
+		// InnoDB's purge gives room back, so the server is full only if nothing fits once that has caught up.
+		for fits() {
+			for fits() {
+			}
+			server.Exec(t, "SET GLOBAL innodb_max_purge_lag_wait = 0")
 		}
 	}, func(*testkit.Job) {
 		server.Kill() // even DROP TABLE needs room
