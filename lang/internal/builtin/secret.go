@@ -25,7 +25,8 @@ func (f *Func) RevealArguments(c *Call) (err error) {
 	if slices.ContainsFunc(c.Args, value.Value.IsSecret) && !keeps("") {
 		c.Args = slices.Clone(c.Args) // they are the caller's registers, which a snapshot may hold
 		for i, arg := range c.Args {
-			if c.Args[i], err = c.Reveal(arg); err != nil {
+			c.Args[i], err = c.Reveal(arg)
+			if err != nil {
 				return err
 			}
 		}
@@ -38,7 +39,8 @@ func (f *Func) RevealArguments(c *Call) (err error) {
 		if !v.IsSecret() || keeps(option.Text()) {
 			continue
 		}
-		if v, err = c.Reveal(v); err != nil {
+		v, err = c.Reveal(v)
+		if err != nil {
 			return err
 		}
 		if c.Named == given {
@@ -47,4 +49,28 @@ func (f *Func) RevealArguments(c *Call) (err error) {
 		c.Named.Set(option, v)
 	}
 	return nil
+}
+
+// RevealEntries gives a container with values in place of the secrets among its
+// entries, down to a depth. It copies what it must change.
+func RevealEntries(c *Call, v value.Value, depth int) (value.Value, error) {
+	table := v.Table()
+	if table == nil || depth == 0 {
+		return c.Reveal(v)
+	}
+	changed := table
+	for key, entry := range table.All() {
+		revealed, err := RevealEntries(c, entry, depth-1)
+		if err != nil {
+			return value.Undef, err
+		}
+		if !entry.IsSecret() && revealed.Table() == entry.Table() {
+			continue
+		}
+		if changed == table {
+			changed = table.Clone()
+		}
+		changed.Set(key, revealed)
+	}
+	return changed.Value(), nil
 }

@@ -1,7 +1,9 @@
 package bytecode
 
 import (
+	"iter"
 	"regexp"
+	"slices"
 	"sync"
 )
 
@@ -23,7 +25,7 @@ func (f *Func) MayRead(pc int, begun bool, slot Slot) bool {
 	seen := map[int]bool{}
 	handlers := func(pc int) (reads bool) {
 		for _, c := range f.Catches {
-			if c.Start <= pc && pc < c.End && slot.Register < c.Register {
+			if c.Covers(pc) && slot.Register < c.Register {
 				pending = append(pending, c.Target)
 				reads = reads || c.Class.X&WhereMask == InCell && int(c.Class.B) == slot.Register
 			}
@@ -50,12 +52,7 @@ func (f *Func) MayRead(pc int, begun bool, slot Slot) bool {
 		if setsCell || in.Overwrites(slot.Register) {
 			continue
 		}
-		if _, c := in.operands(); c == target {
-			pending = append(pending, int(in.C))
-		}
-		if !in.ends() {
-			pending = append(pending, pc+1)
-		}
+		pending = slices.AppendSeq(pending, f.successors(pc))
 	}
 	return false
 }
@@ -92,8 +89,6 @@ func (u *Unit) LookAhead(f *Func, pc int, ahead *Ahead) {
 		switch b, c := in.operands(); {
 		case b == function:
 			u.LookAhead(u.Funcs[in.B], 0, ahead)
-		case c == target:
-			pending = append(pending, int(in.C))
 		case in.Op == CallName, c == name && in.X == ByName && in.Op != DeclaredVar:
 			ahead.Names = append(ahead.Names, u.Names[in.C])
 		case in.Op == LoadConst:
@@ -101,13 +96,64 @@ func (u *Unit) LookAhead(f *Func, pc int, ahead *Ahead) {
 		case in.Op == Eval:
 			ahead.Evals = true
 		}
-		if !in.ends() {
-			pending = append(pending, pc+1)
-		}
+		pending = slices.AppendSeq(pending, f.successors(pc))
 		for _, c := range f.Catches {
-			if c.Start <= pc && pc < c.End && !seen[c.Target] {
+			if c.Covers(pc) && !seen[c.Target] {
 				pending = append(pending, c.Target)
 			}
 		}
 	}
+}
+
+// successors visits the instructions that can run after the one at pc, handlers aside.
+func (f *Func) successors(pc int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		in := f.Code[pc]
+		if shapes[in.Op].c == target && !yield(int(in.C)) {
+			return
+		}
+		if !in.ends() {
+			yield(pc + 1)
+		}
+	}
+}
+
+// Covers reports whether c catches what the instruction at pc throws.
+func (c Catch) Covers(pc int) bool { return c.Start <= pc && pc < c.End }
+
+// reads reports whether the instruction takes a value from register r.
+func (in Instr) reads(r int) bool {
+	a := int(in.A)
+	b, c := in.operands()
+	switch {
+	case b == register && int(in.B) == r, c == register && int(in.C) == r:
+		return true
+	case b == arguments:
+		return a < r && r <= a+int(in.B) || r == a && in.Op != CallName
+	case in.Op == Eval:
+		return r == a+1
+	case in.Op == ForStart:
+		return r == a
+	}
+	return a <= r && r < a+shapes[in.Op].a && !in.onlySetsA()
+}
+
+// Overwrites reports whether register r has lost its value after the instruction.
+func (in Instr) Overwrites(r int) bool {
+	if shapes[in.Op].b == arguments || in.Op == Eval || in.Op == ForStart {
+		return r >= int(in.A)
+	}
+	return r == int(in.A) && in.onlySetsA()
+}
+
+// onlySetsA reports whether A is the instruction's result, and not also an operand.
+func (in Instr) onlySetsA() bool {
+	switch in.Op {
+	case Move, LoadUndef, LoadInt, LoadConst, LoadThis, Share, GetVar, BoxVar, ShareVar, DeclaredVar,
+		GetMember, BoxMember, ShareMember, DeclaredMember, NewTable, Neighbour, ForRound, Closure:
+		return true
+	case NewCell:
+		return in.X == 0
+	}
+	return Add <= in.Op && in.Op <= Unary
 }

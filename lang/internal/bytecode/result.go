@@ -80,15 +80,15 @@ func (t *tracker) look(h holding) {
 func (t *tracker) goOn(h holding) {
 	in := h.f.Code[h.pc]
 	for _, c := range h.f.Catches {
-		if c.Start <= h.pc && h.pc < c.End && c.Register != h.register {
+		if c.Covers(h.pc) && c.Register != h.register {
 			t.follow(h.at(c.Target, h.register))
 		}
 	}
-	if shapes[in.Op].c == target {
-		t.follow(h.at(int(in.C), h.register))
+	if in.Overwrites(h.register) {
+		return
 	}
-	if !in.ends() && !in.Overwrites(h.register) {
-		t.follow(h.at(h.pc+1, h.register))
+	for next := range h.f.successors(h.pc) {
+		t.follow(h.at(next, h.register))
 	}
 }
 
@@ -113,41 +113,4 @@ func (t *tracker) followVariable(name int32) {
 			}
 		}
 	}
-}
-
-// reads reports whether the instruction takes a value from register r.
-func (in Instr) reads(r int) bool {
-	a := int(in.A)
-	b, c := in.operands()
-	switch {
-	case b == register && int(in.B) == r, c == register && int(in.C) == r:
-		return true
-	case b == arguments:
-		return a < r && r <= a+int(in.B) || r == a && in.Op != CallName
-	case in.Op == Eval:
-		return r == a+1
-	case in.Op == ForStart:
-		return r == a
-	}
-	return a <= r && r < a+shapes[in.Op].a && !in.onlySetsA()
-}
-
-// Overwrites reports whether register r has lost its value after the instruction.
-func (in Instr) Overwrites(r int) bool {
-	if shapes[in.Op].b == arguments || in.Op == Eval || in.Op == ForStart {
-		return r >= int(in.A)
-	}
-	return r == int(in.A) && in.onlySetsA()
-}
-
-// onlySetsA reports whether A is the instruction's result, and not also an operand.
-func (in Instr) onlySetsA() bool {
-	switch in.Op {
-	case Move, LoadUndef, LoadInt, LoadConst, LoadThis, Share, GetVar, BoxVar, ShareVar, DeclaredVar,
-		GetMember, BoxMember, ShareMember, DeclaredMember, NewTable, Neighbour, ForRound, Closure:
-		return true
-	case NewCell:
-		return in.X == 0
-	}
-	return Add <= in.Op && in.Op <= Unary
 }

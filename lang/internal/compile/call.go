@@ -63,7 +63,7 @@ func (f *function) callee(fn syntax.Expr, base int) (op bytecode.Op, operand int
 		if known != nil && known.SeesScope {
 			f.expose()
 		}
-		// Evaluated text cannot tell what hides a built-in.
+		// Evaluated text cannot know whether its caller has a function of the built-in's name.
 		isBuiltin = known != nil && f.isScript && !f.known[fn.Name]
 		return bytecode.CallName, f.use(fn, true).name, isBuiltin
 	case *syntax.Member:

@@ -253,7 +253,7 @@ func (f *function) emit(op bytecode.Op, x uint8, a, b, c int) int {
 	return line.PC
 }
 
-// land makes jumps go to the next instruction.
+// land makes the jumps go to the instruction that is emitted next.
 func (f *function) land(jumps ...int) { f.aim(f.pc(), jumps) }
 
 func (f *function) aim(target int, jumps []int) {
@@ -292,8 +292,8 @@ func (f *function) free(first int) {
 	f.unset = slices.DeleteFunc(f.unset, func(register int) bool { return register >= first })
 }
 
-// wipeBelow clears the unset temporaries under a call. The call may wait, and
-// a snapshot would keep whatever an earlier statement left in them.
+// wipeBelow clears the temporaries below a call that hold nothing yet. The call may wait, and a snapshot would keep
+// whatever an earlier statement left in them.
 func (f *function) wipeBelow(base int) {
 	for len(f.unset) > 0 && f.unset[0] < base {
 		f.emit(bytecode.LoadUndef, 0, f.unset[0], 0, 0)

@@ -126,7 +126,8 @@ func (t *translator) classAtom() (r rune, members string) {
 		}
 		return -1, b.String()
 	}
-	if r = t.next(); r == '\\' {
+	r = t.next()
+	if r == '\\' {
 		if members, ok := t.escapedSet(); ok {
 			return -1, members
 		}

@@ -80,7 +80,8 @@ type search struct {
 func (s *search) run(ctx context.Context, timeout time.Duration) (err error) {
 	shared, afterEmpty := s.pattern.plain, s.wasEmpty
 	if afterEmpty {
-		if shared, err = s.pattern.afterEmpty(); err != nil {
+		shared, err = s.pattern.afterEmpty()
+		if err != nil {
 			return err
 		}
 	}

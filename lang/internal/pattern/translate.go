@@ -109,7 +109,8 @@ func (t *translator) skipIgnored() {
 		switch {
 		case t.skip("(?#"):
 			var closed bool
-			if _, t.rest, closed = strings.Cut(t.rest, ")"); !closed {
+			_, t.rest, closed = strings.Cut(t.rest, ")")
+			if !closed {
 				t.fail(`a "(?#" comment is never closed`)
 			}
 		case t.skip(`\E`), t.skip(`\Q\E`):
@@ -205,7 +206,8 @@ func (t *translator) repeat(quantifier string) {
 	if quantifier != "?" && (t.last == captured || t.last == hidden) {
 		t.last++
 	}
-	if t.skipIgnored(); t.skip("?") {
+	t.skipIgnored()
+	if t.skip("?") {
 		quantifier += "?"
 	} else if t.skip("+") {
 		quantifier += "+"

@@ -20,7 +20,7 @@ func arrayModule() builtin.Module {
 }
 
 // onEntries makes the body of a function whose first argument is a container.
-func onEntries(run func(*builtin.Call, *value.Table) (value.Value, error)) runFunc {
+func onEntries(run func(*builtin.Call, *value.Table) (value.Value, error)) builtin.RunFunc {
 	return func(c *builtin.Call) (value.Value, error) {
 		array, err := entries(c)
 		if err != nil {
@@ -57,13 +57,13 @@ func arraySwitch(c *builtin.Call, array *value.Table) (value.Value, error) {
 }
 
 func arrayJoin(c *builtin.Call, array *value.Table) (value.Value, error) {
-	if err := checkText("the separator", c.Arg(1)); err != nil {
+	if err := builtin.CheckText("the separator", c.Arg(1)); err != nil {
 		return value.Undef, err
 	}
 	out := boundedText{limit: c.MaxText()}
 	separator, before := c.Arg(1), value.Undef
 	for _, v := range array.All() {
-		if err := checkText("each item", v); err != nil {
+		if err := builtin.CheckText("each item", v); err != nil {
 			return value.Undef, err
 		}
 		out.addValue(before)
@@ -107,7 +107,7 @@ func sorting(usage, help string, show operand) builtin.Func {
 		field := func(i int64) value.Value { return entry(state.Table(), value.Int(i)) }
 		s := mergeSort{field(0).Table(), field(1), field(2).Table(), field(3).Table(), field(4).Int(), field(5).Int()}
 		if s.array == nil || s.to == nil || s.to == s.from || s.width < 1 || s.width >= int64(s.from.Len()) || !s.to.IsArray() {
-			return value.Undef, errDamaged
+			return value.Undef, builtin.ErrDamaged
 		}
 		order, err := result.CheckedNumber()
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/secret"
+	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
@@ -28,7 +29,7 @@ func (b *boundedText) add(parts ...string) {
 
 func (b *boundedText) write(part string) {
 	if b.err == nil && b.text.Len()+len(part) > b.limit {
-		b.err = tooLong("the result", b.limit)
+		b.err = builtin.TooLong("the result", b.limit)
 	}
 	if b.err == nil {
 		b.text.WriteString(part)

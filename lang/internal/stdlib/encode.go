@@ -24,11 +24,11 @@ func encodeModule() builtin.Module {
 			quoting(secret.Regex, "Gives a pattern that matches just this text."),
 			quoting(secret.URL, "Escapes text for a part of a URL's path or query."),
 			quoting(secret.Base64, "Gives the bytes of a text as Base64, on one line."),
-			{Usage: "encode_int(value)", Help: "Gives the integer that the value starts with.", Run: throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "encode_int(value)", Help: "Gives the integer that the value starts with.", Run: builtin.Throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
 				if c.Arg(0).IsNull() {
 					return value.Undef, value.ErrNull
 				}
-				if _, err := scalarText("the value", c.Arg(0)); err != nil {
+				if _, err := builtin.ScalarText("the value", c.Arg(0)); err != nil {
 					return value.Undef, err
 				}
 				n, fits := c.Arg(0).CheckedInt()
@@ -50,13 +50,13 @@ func quoting(encoding secret.Encoding, help string) builtin.Func {
 			template, err := encodeSecret(encoding, c.Arg(0), c.MaxText())
 			return value.Secret(template), err
 		}
-		text, err := scalarText("the value", c.Arg(0))
+		text, err := builtin.ScalarText("the value", c.Arg(0))
 		if err == nil {
 			text, err = encoder(encoding.Apply).within(text, c.MaxText())
 		}
 		return value.Text(text), err
 	}
-	return builtin.Func{Usage: "encode_" + string(encoding) + "(value)", Help: help, Run: throwing(encodeEx, run), KeepsSecret: builtin.Always}
+	return builtin.Func{Usage: "encode_" + string(encoding) + "(value)", Help: help, Run: builtin.Throwing(encodeEx, run), KeepsSecret: builtin.Always}
 }
 
 // An encoder quotes text for some reader.
@@ -77,15 +77,16 @@ func (encode encoder) within(text string, limit int) (string, error) {
 				end++
 			}
 			piece, _ := encode(rest[:end]) // the whole text gives the error with its true offset
-			if total += len(piece); total > limit {
-				return "", tooLong("the result", limit)
+			total += len(piece)
+			if total > limit {
+				return "", builtin.TooLong("the result", limit)
 			}
 			rest = rest[end:]
 		}
 	}
 	encoded, err := encode(text)
 	if len(encoded) > limit {
-		return "", tooLong("the result", limit)
+		return "", builtin.TooLong("the result", limit)
 	}
 	return encoded, err
 }

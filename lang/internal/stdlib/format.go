@@ -52,7 +52,8 @@ type conversion struct {
 
 func (f *formatter) convert() {
 	spec := conversion{flags: f.take("-+ #0"), precision: -1}
-	if spec.width = f.number(); spec.width < 0 {
+	spec.width = f.number()
+	if spec.width < 0 {
 		spec.flags, spec.width = spec.flags+"-", -spec.width
 	}
 	if rest, found := strings.CutPrefix(f.rest, "."); found {

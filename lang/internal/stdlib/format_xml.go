@@ -20,7 +20,7 @@ func formatXMLModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: formatXMLEx}},
 		Funcs: []builtin.Func{
-			{Usage: "format_xml_parse(text, encoding?)", Help: "Reads XML as plain containers.", Run: throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "format_xml_parse(text, encoding?)", Help: "Reads XML as plain containers.", Run: builtin.Throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
 				text, err := decodedXML(c)
 				if err != nil {
 					return value.Undef, err
@@ -34,7 +34,7 @@ func formatXMLModule() builtin.Module {
 				}
 				return xmlTree(doc.Nodes[0]), nil
 			})},
-			{Usage: "format_xml_dump(tree)", Help: "Writes as XML what format_xml_parse gives.", Run: throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "format_xml_dump(tree)", Help: "Writes as XML what format_xml_parse gives.", Run: builtin.Throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
 				tree, err := entries(c)
 				w := xmlTreeWriter{boundedText{limit: c.MaxText(), err: err}, map[string]bool{}}
 				w.content(tree, 0)
@@ -116,14 +116,14 @@ func (w *xmlTreeWriter) scalar(encode encoder, v value.Value) {
 		w.addSecret(secret.XML, v)
 		return
 	}
-	text, err := scalarText("text or an attribute", v)
+	text, err := builtin.ScalarText("text or an attribute", v)
 	if err != nil {
 		w.fail("%w", err)
 	}
 	w.addEncoded(encode, text)
 }
 
-// name asks the reader whether it is one, so that no markup gets in by a key.
+// name checks with the XML reader that a key is a valid name, so that a key cannot add markup.
 func (w *xmlTreeWriter) name(name string) {
 	if w.err == nil && !w.checked[name] {
 		token, _ := xml.NewDecoder(strings.NewReader("<" + name + "/>")).RawToken()

@@ -17,19 +17,19 @@ func iniModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: formatINIEx}},
 		Funcs: []builtin.Func{
-			{Usage: "format_ini_parse(text, comments:)", Help: "Reads INI text: its first keys, then a container for each section.", Run: throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
-				text, err := scalarText("the text", c.Arg(0))
+			{Usage: "format_ini_parse(text, comments:)", Help: "Reads INI text: its first keys, then a container for each section.", Run: builtin.Throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
+				text, err := builtin.ScalarText("the text", c.Arg(0))
 				if err != nil {
 					return value.Undef, err
 				}
 				return parseINI(text, c.Option("comments"), c.Alloc)
 			})},
-			{Usage: "format_ini_dump(tree)", Help: "Writes as INI text what format_ini_parse gives.", Run: throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "format_ini_dump(tree)", Help: "Writes as INI text what format_ini_parse gives.", Run: builtin.Throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
 				root, err := entries(c)
 				if err != nil {
 					return value.Undef, err
 				}
-				revealed, err := revealEntries(c, root.Value(), 2)
+				revealed, err := builtin.RevealEntries(c, root.Value(), 2)
 				if err != nil {
 					return value.Undef, err
 				}
@@ -99,12 +99,12 @@ func isQuoted(text string) bool { return len(text) >= 2 && text[0] == '"' && tex
 func dumpINI(root *value.Table, limit int) (value.Value, error) {
 	out := boundedText{limit: limit}
 	for key, v := range root.All() {
-		if !isContainer(v) {
+		if !builtin.IsContainer(v) {
 			addINIEntry(&out, key.Text(), v)
 		}
 	}
 	for key, section := range root.All() {
-		if !isContainer(section) || out.err != nil {
+		if !builtin.IsContainer(section) || out.err != nil {
 			continue
 		}
 		name := key.Text()
@@ -123,7 +123,7 @@ func dumpINI(root *value.Table, limit int) (value.Value, error) {
 }
 
 func addINIEntry(out *boundedText, key string, v value.Value) {
-	text, err := scalarText("a value inside a section", v)
+	text, err := builtin.ScalarText("a value inside a section", v)
 	switch {
 	case out.err != nil:
 	case err != nil:

@@ -100,7 +100,8 @@ func (w *jsonWriter) container(t *value.Table) {
 	w.add(brackets[:1])
 	separator := ""
 	for key, v := range t.All() {
-		if w.add(separator); w.err != nil {
+		w.add(separator)
+		if w.err != nil {
 			return
 		}
 		if !array {
@@ -113,7 +114,7 @@ func (w *jsonWriter) container(t *value.Table) {
 	w.add(brackets[1:])
 }
 
-// isJSONArray takes a list, whatever it has lost, and the keys 0 to n-1 in any order.
+// isJSONArray reports whether t was built as a list, or has the keys 0 to n-1 in any order.
 func isJSONArray(t *value.Table) bool {
 	if t.Has(value.List) {
 		return !t.Has(value.JSONObject)

@@ -31,13 +31,13 @@ func mathModule() builtin.Module {
 		{Usage: "floor(x, places?)", Help: "Rounds down, to so many digits after the point.", Run: rounding(value.Floor)},
 		{Usage: "ceil(x, places?)", Help: "Rounds up, to so many digits after the point.", Run: rounding(value.Ceiling)},
 		{Usage: "round(x, places?)", Help: "Rounds half away from zero, to so many digits after the point.", Run: rounding(value.HalfAway)},
-		{Usage: "to_number(text)", Help: "Reads a number as people type it, or throws NumberEx.", Run: throwing(numberEx, toNumber)},
+		{Usage: "to_number(text)", Help: "Reads a number as people type it, or throws NumberEx.", Run: builtin.Throwing(numberEx, toNumber)},
 		{Usage: "abs(x)", Help: "Gives x without its sign.", Run: onNumbers(0, abs)},
 		{Usage: "min(numbers...)", Help: "Gives the least of the numbers, or of one array of them.", Run: extreme(less)},
 		{Usage: "max(numbers...)", Help: "Gives the greatest of the numbers, or of one array of them.", Run: extreme(greater)},
-		{Usage: "hex(s)", Help: "Reads a hexadecimal number.", Run: onTexts(radix(16, "0x"))},
-		{Usage: "oct(s)", Help: "Reads an octal number.", Run: onTexts(radix(8, "0o"))},
-		{Usage: "bin(s)", Help: "Reads a binary number.", Run: onTexts(radix(2, "0b"))},
+		{Usage: "hex(s)", Help: "Reads a hexadecimal number.", Run: builtin.OnTexts(radix(16, "0x"))},
+		{Usage: "oct(s)", Help: "Reads an octal number.", Run: builtin.OnTexts(radix(8, "0o"))},
+		{Usage: "bin(s)", Help: "Reads a binary number.", Run: builtin.OnTexts(radix(2, "0b"))},
 		{Usage: "rand(n?)", Help: "Gives a random integer from 0 to n-1. It is not for secrets.", Run: onIntegers(random)},
 		{Usage: "srand(seed)", Help: "Makes the sequence of rand repeatable.", Run: onIntegers(seedRandom)},
 		{Usage: "bits_and(a, more...)", Help: "Gives the bits that are set in all.", Run: bitwise(func(a, b int64) int64 { return a & b })},
@@ -49,13 +49,13 @@ func mathModule() builtin.Module {
 	}}
 }
 
-func unary(f func(float64) float64) runFunc {
+func unary(f func(float64) float64) builtin.RunFunc {
 	return onNumbers(0, func(c *builtin.Call) (value.Value, error) {
 		return value.Float(f(c.Arg(0).Float())), nil
 	})
 }
 
-func binary(f func(x, y float64) float64) runFunc {
+func binary(f func(x, y float64) float64) builtin.RunFunc {
 	return onNumbers(0, func(c *builtin.Call) (value.Value, error) {
 		return value.Float(f(c.Arg(0).Float(), c.Arg(1).Float())), nil
 	})
@@ -93,11 +93,11 @@ func less(a, b value.Value) bool {
 
 func greater(a, b value.Value) bool { return less(b, a) }
 
-// extreme takes numbers, or one container of them.
-func extreme(beats func(a, b value.Value) bool) runFunc {
+// extreme makes min or max, which take numbers or one container of them.
+func extreme(beats func(a, b value.Value) bool) builtin.RunFunc {
 	return func(c *builtin.Call) (value.Value, error) {
 		candidates := c.Args
-		if len(candidates) == 1 && isContainer(candidates[0]) {
+		if len(candidates) == 1 && builtin.IsContainer(candidates[0]) {
 			candidates = candidates[0].Table().Values()
 		}
 		best := value.Undef
@@ -118,7 +118,7 @@ func extreme(beats func(a, b value.Value) bool) runFunc {
 }
 
 // radix gives 0 for a text with no number, as SPL does, but refuses one that only starts with a number.
-func radix(base int, prefix string) runFunc {
+func radix(base int, prefix string) builtin.RunFunc {
 	digits := "0123456789abcdef"[:base]
 	return func(c *builtin.Call) (value.Value, error) {
 		text := strings.ToLower(strings.TrimSpace(c.Arg(0).Text()))
@@ -144,7 +144,7 @@ func radix(base int, prefix string) runFunc {
 
 func invert(c *builtin.Call) (value.Value, error) { return value.Int(^c.Arg(0).Int()), nil }
 
-func bitwise(f func(a, b int64) int64) runFunc {
+func bitwise(f func(a, b int64) int64) builtin.RunFunc {
 	return onIntegers(func(c *builtin.Call) (value.Value, error) {
 		result := c.Arg(0).Int()
 		for _, arg := range c.Args[1:] {
@@ -154,7 +154,7 @@ func bitwise(f func(a, b int64) int64) runFunc {
 	})
 }
 
-func shifting(f func(a, count int64) int64) runFunc {
+func shifting(f func(a, count int64) int64) builtin.RunFunc {
 	return onIntegers(func(c *builtin.Call) (value.Value, error) {
 		count := c.Arg(1).Int()
 		if count < 0 {

@@ -13,7 +13,7 @@ const numberEx = "NumberEx"
 
 // onNumbers makes the body of a function whose arguments, from the one at first
 // on, must be numbers. run can then convert them without a guess.
-func onNumbers(first int, run runFunc) runFunc {
+func onNumbers(first int, run builtin.RunFunc) builtin.RunFunc {
 	return func(c *builtin.Call) (value.Value, error) {
 		for i := first; i < len(c.Args); i++ {
 			if _, err := c.Args[i].CheckedNumber(); err != nil {
@@ -25,7 +25,7 @@ func onNumbers(first int, run runFunc) runFunc {
 }
 
 // onIntegers makes the body of a function whose arguments must be numbers that fit in 64 bits.
-func onIntegers(run runFunc) runFunc {
+func onIntegers(run builtin.RunFunc) builtin.RunFunc {
 	return func(c *builtin.Call) (value.Value, error) {
 		for _, arg := range c.Args {
 			if _, err := integer(arg); err != nil {
@@ -77,7 +77,7 @@ func toNumber(c *builtin.Call) (value.Value, error) {
 const maxPlaces = 1000
 
 // rounding gives a decimal if it is given places, and else an integer where one can hold the result.
-func rounding(mode value.Rounding) runFunc {
+func rounding(mode value.Rounding) builtin.RunFunc {
 	return onNumbers(0, func(c *builtin.Call) (value.Value, error) {
 		places := c.Arg(1).Int()
 		if order, _ := value.Compare(c.Arg(1).Number(), value.Int(places)); order != 0 || places > maxPlaces || places < -maxPlaces {

@@ -26,9 +26,9 @@ func namedSecret(c *builtin.Call) (value.Value, error) {
 	return value.Secret(secret.Named(name)), secret.CheckName(name)
 }
 
-// reveal has nothing to read, since the VM has done that for it as for any built-in.
+// reveal gives back its argument. The VM has already put the secrets' values in it, as it does for any built-in.
 func reveal(c *builtin.Call) (value.Value, error) {
-	if isContainer(c.Arg(0)) {
+	if builtin.IsContainer(c.Arg(0)) {
 		return value.Undef, errors.New("it takes text, not a container: reveal the member that holds the secret")
 	}
 	return c.Arg(0), nil
@@ -36,54 +36,10 @@ func reveal(c *builtin.Call) (value.Value, error) {
 
 func restoreSecret(_ *builtin.Host, saved []value.Value) (value.Native, error) {
 	if len(saved) != 1 {
-		return nil, errDamaged
+		return nil, builtin.ErrDamaged
 	}
 	template := secret.Template(saved[0].Text())
 	return value.Secret(template).Native(), template.Check()
-}
-
-// revealEntries gives a container with values in place of the secrets among its
-// entries, down to a depth. It copies what it must change.
-func revealEntries(c *builtin.Call, v value.Value, depth int) (value.Value, error) {
-	table := v.Table()
-	if table == nil || depth == 0 {
-		return c.Reveal(v)
-	}
-	changed := table
-	for key, entry := range table.All() {
-		revealed, err := revealEntries(c, entry, depth-1)
-		if err != nil {
-			return value.Undef, err
-		}
-		if !entry.IsSecret() && revealed.Table() == entry.Table() {
-			continue
-		}
-		if changed == table {
-			changed = table.Clone()
-		}
-		changed.Set(key, revealed)
-	}
-	return changed.Value(), nil
-}
-
-// revealingOptions gives run the values of the secrets inside its options, such as headers:.
-func revealingOptions(run runFunc) runFunc {
-	return func(c *builtin.Call) (value.Value, error) {
-		options, err := revealEntries(c, c.Named.Value(), 2)
-		if err != nil {
-			return value.Undef, err
-		}
-		c.Named = options.Table()
-		return run(c)
-	}
-}
-
-// echoMask gives the mask for what comes back from a call that has sent secrets.
-func echoMask(c *builtin.Call) secret.Mask {
-	if !c.Host().KeepsOutput {
-		return nil
-	}
-	return c.Secrets().Mask
 }
 
 // encodeSecret is an encoding that waits until the value is read. The text

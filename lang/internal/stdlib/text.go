@@ -16,15 +16,15 @@ import (
 func textModule() builtin.Module {
 	return builtin.Module{Funcs: []builtin.Func{
 		{Usage: "chr(n)", Help: "Gives the character of a code point.", Run: onIntegers(chr)},
-		{Usage: "ord(s)", Help: "Gives the code point of the first character.", Run: onTexts(ord)},
-		{Usage: "fmt(format, values...)", Help: "Formats values as C's printf does.", Run: onTexts(format), KeepsSecret: builtin.Always},
-		{Usage: "substr(s, start, count?)", Help: "Gives count characters from start, or all the rest.", Run: onTexts(onNumbers(1, substr))},
-		{Usage: "index(s, part, start?)", Help: "Gives the first position of part, or -1.", Run: onTexts(onNumbers(2, index))},
-		{Usage: "split(s, separator?)", Help: "Gives the pieces between the separators, or else the characters.", Run: onTexts(split)},
-		{Usage: "replace(s, old, new?)", Help: "Gives s with every old replaced.", Run: onTexts(replace)},
-		{Usage: "trim(s)", Help: "Gives s without the white space at its ends.", Run: onTexts(trim)},
-		{Usage: "upper(s)", Help: "Gives s in capital letters.", Run: onTexts(recasing(unicode.ToUpper))},
-		{Usage: "lower(s)", Help: "Gives s in small letters.", Run: onTexts(recasing(unicode.ToLower))},
+		{Usage: "ord(s)", Help: "Gives the code point of the first character.", Run: builtin.OnTexts(ord)},
+		{Usage: "fmt(format, values...)", Help: "Formats values as C's printf does.", Run: builtin.OnTexts(format), KeepsSecret: builtin.Always},
+		{Usage: "substr(s, start, count?)", Help: "Gives count characters from start, or all the rest.", Run: builtin.OnTexts(onNumbers(1, substr))},
+		{Usage: "index(s, part, start?)", Help: "Gives the first position of part, or -1.", Run: builtin.OnTexts(onNumbers(2, index))},
+		{Usage: "split(s, separator?)", Help: "Gives the pieces between the separators, or else the characters.", Run: builtin.OnTexts(split)},
+		{Usage: "replace(s, old, new?)", Help: "Gives s with every old replaced.", Run: builtin.OnTexts(replace)},
+		{Usage: "trim(s)", Help: "Gives s without the white space at its ends.", Run: builtin.OnTexts(trim)},
+		{Usage: "upper(s)", Help: "Gives s in capital letters.", Run: builtin.OnTexts(recasing(unicode.ToUpper))},
+		{Usage: "lower(s)", Help: "Gives s in small letters.", Run: builtin.OnTexts(recasing(unicode.ToLower))},
 		{Usage: "uuidgen()", Help: "Gives a random UUID.", Run: func(*builtin.Call) (value.Value, error) { return value.Text(uuid.NewString()), nil }},
 	}}
 }
@@ -122,7 +122,7 @@ func trim(c *builtin.Call) (value.Value, error) {
 }
 
 // recasing keeps the bytes that are not UTF-8, which strings.Map would replace.
-func recasing(change func(rune) rune) runFunc {
+func recasing(change func(rune) rune) builtin.RunFunc {
 	return func(c *builtin.Call) (value.Value, error) {
 		text := c.Arg(0).Text()
 		var b strings.Builder

@@ -62,10 +62,11 @@ func instantOrNow(c *builtin.Call, v value.Value) (time.Time, error) {
 // instant takes Unix seconds, a date with its year as text, or a struct tm. Only the last may be in a zone of its own.
 func instant(c *builtin.Call, v value.Value) (time.Time, error) {
 	zone := c.Host().Location
-	if isContainer(v) {
+	if builtin.IsContainer(v) {
 		return assembleAsStated(v.Table(), zone)
 	}
-	if v = v.Scalar(); v.Text() == "" {
+	v = v.Scalar()
+	if v.Text() == "" {
 		return time.Time{}, errors.New(`the time is missing: give Unix seconds, or text such as "2027/04/01 09:00:00"`)
 	}
 	if v.Kind() == value.KindText {
@@ -150,8 +151,8 @@ func assembleAsStated(tm *value.Table, zone *time.Location) (time.Time, error) {
 	return t, err
 }
 
-// monthOf heeds whichever of the month's two names the script has changed: the
-// other one still agrees with yday.
+// monthOf gives the month of a struct tm, which has it as both month and mon. If they differ, the one that no longer
+// agrees with yday is the one that the script changed.
 func monthOf(tm *value.Table) int64 {
 	month, mon := tm.Field("month"), tm.Field("mon")
 	if !month.Defined() {
@@ -182,7 +183,7 @@ func timeFormat(c *builtin.Call) (value.Value, error) {
 		return value.Undef, err
 	}
 	if name, _ := t.Zone(); len(name)*len(layout) > c.MaxText() {
-		return value.Undef, tooLong("the result", c.MaxText())
+		return value.Undef, builtin.TooLong("the result", c.MaxText())
 	}
 	return value.Text(timefmt.Format(t, layout)), nil
 }

@@ -24,7 +24,7 @@ func xmlModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: xmlEx}},
 		Funcs: []builtin.Func{
-			{Usage: "xml_parse(text, encoding?)", Help: "Gives a document, whose subscripts are XPaths.", Run: throwing(xmlEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "xml_parse(text, encoding?)", Help: "Gives a document, whose subscripts are XPaths.", Run: builtin.Throwing(xmlEx, func(c *builtin.Call) (value.Value, error) {
 				text, err := decodedXML(c)
 				if err != nil {
 					return value.Undef, err
@@ -35,7 +35,7 @@ func xmlModule() builtin.Module {
 				}
 				return value.NewNative(doc), nil
 			})},
-			{Usage: "xml_dump(doc)", Help: "Gives the markup of a document, a selection or a node.", Run: throwing(xmlEx, xmlDump)},
+			{Usage: "xml_dump(doc)", Help: "Gives the markup of a document, a selection or a node.", Run: builtin.Throwing(xmlEx, xmlDump)},
 		},
 		Codecs: []builtin.Codec{
 			{TypeName: xmlDocumentType, Restore: restoreXMLDocument},
@@ -48,18 +48,18 @@ func xmlModule() builtin.Module {
 // decodedXML decodes the first argument from the encoding that the second names,
 // or else from the one that the document declares.
 func decodedXML(c *builtin.Call) (string, error) {
-	bytes, err := scalarText("the document", c.Arg(0))
+	bytes, err := builtin.ScalarText("the document", c.Arg(0))
 	if err != nil {
 		return "", err
 	}
-	input, err := recoderFor(c.Arg(1))
+	input, err := builtin.RecoderFor(c.Arg(1))
 	if err == nil && input.Name == "" {
 		input.Charset, err = charset.Declared(xmldoc.DeclaredEncoding(bytes))
 	}
 	if err != nil {
 		return "", err
 	}
-	text, err := input.decode(c, bytes)
+	text, err := input.Text(c, bytes)
 	return text.Text(), err
 }
 
@@ -92,11 +92,11 @@ func newXMLDocument(source string, alloc func(int) error) (doc *xmlDocument, err
 	return doc, err
 }
 
-// restoreXMLDocument sets no limit of its own: the tree is in proportion to the
+// restoreXMLDocument parses a stored document again. It needs no limit, since the tree is in proportion to the
 // snapshot, which has one.
 func restoreXMLDocument(_ *builtin.Host, saved []value.Value) (value.Native, error) {
 	if len(saved) != 1 {
-		return nil, errDamaged
+		return nil, builtin.ErrDamaged
 	}
 	source := saved[0].Text()
 	// Format 1 stored a document undecoded, and let bad bytes pass as U+FFFD. ESC marks ISO-2022-JP.
@@ -118,10 +118,11 @@ func (d *xmlDocument) Get(c *builtin.Call, key value.Value) (value.Value, bool, 
 
 // query evaluates an XPath from a node; from nil it selects nothing.
 func (d *xmlDocument) query(c *builtin.Call, from *xmldoc.Node, path string) (value.Value, bool, error) {
-	result, err := throwing(xmlEx, func(c *builtin.Call) (_ value.Value, err error) {
+	result, err := builtin.Throwing(xmlEx, func(c *builtin.Call) (_ value.Value, err error) {
 		selection := &xmlSelection{doc: d}
 		if from != nil {
-			if selection.Selection, err = from.Select(c.Context, path, c.MaxText()); err != nil {
+			selection.Selection, err = from.Select(c.Context, path, c.MaxText())
+			if err != nil {
 				return value.Undef, fmt.Errorf("the XPath %.200q: %w", path, err)
 			}
 		}
@@ -139,7 +140,7 @@ type xmlNode struct {
 
 func restoreXMLNode(_ *builtin.Host, saved []value.Value) (value.Native, error) {
 	if len(saved) != 2 {
-		return nil, errDamaged
+		return nil, builtin.ErrDamaged
 	}
 	doc, nodes, err := restoreXMLNodes(saved[0], saved[1:])
 	if err != nil {
@@ -151,11 +152,11 @@ func restoreXMLNode(_ *builtin.Host, saved []value.Value) (value.Native, error) 
 func restoreXMLNodes(document value.Value, numbers []value.Value) (doc *xmlDocument, nodes []*xmldoc.Node, err error) {
 	doc, ok := document.Native().(*xmlDocument)
 	if !ok {
-		return nil, nil, errDamaged
+		return nil, nil, builtin.ErrDamaged
 	}
 	for _, number := range numbers {
 		if number.Int() < 0 || number.Int() >= int64(len(doc.tree.Nodes)) {
-			return nil, nil, errDamaged
+			return nil, nil, builtin.ErrDamaged
 		}
 		nodes = append(nodes, doc.tree.Nodes[number.Int()])
 	}
@@ -200,7 +201,7 @@ type xmlSelection struct {
 
 func restoreXMLSelection(_ *builtin.Host, saved []value.Value) (value.Native, error) {
 	if len(saved) < 2 {
-		return nil, errDamaged
+		return nil, builtin.ErrDamaged
 	}
 	doc, nodes, err := restoreXMLNodes(saved[0], saved[2:])
 	return &xmlSelection{doc, xmldoc.Selection{Nodes: nodes, Value: saved[1].Text()}}, err

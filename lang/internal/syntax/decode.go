@@ -12,23 +12,23 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // decode turns the bytes of a source file into its text. A byte order mark
 // outranks an #encoding line, which outranks the options.
-func (p *parser) decode(name, src string) *File {
-	label := p.opts.Encoding
+func (e *expander) decode(name, src string) *File {
+	label := e.opts.Encoding
 	pragma, at := encodingPragma(name, src)
-	if pragma != "" && !p.opts.Decoded {
+	if pragma != "" && !e.opts.Decoded {
 		label = pragma
 	}
 	encoding, err := charset.Declared(label)
 	if err != nil {
-		p.failAt(at(), "%v", err)
+		failAt(at(), "%v", err)
 	}
 	text, mismatch := decodeSource(encoding, src)
 	if mismatch != nil {
 		pos := Pos{File: newFile(name, lineEnds.Replace(text)), Offset: len(lineEnds.Replace(mismatch.Before))}
 		if mismatch.IsUTF8 {
-			p.failAt(pos, "this line is UTF-8, but the file is said to be %s; make \"#encoding utf8\" its first line, in place of any other, or save it as %[1]s", label)
+			failAt(pos, "this line is UTF-8, but the file is said to be %s; make \"#encoding utf8\" its first line, in place of any other, or save it as %[1]s", label)
 		}
-		p.failAt(pos, "this line is not valid %s; name the file's encoding with --encoding, or in a first line such as \"#encoding shift_jis\"", mismatch.Name)
+		failAt(pos, "this line is not valid %s; name the file's encoding with --encoding, or in a first line such as \"#encoding shift_jis\"", mismatch.Name)
 	}
 	if strings.Contains(text, "\r") {
 		text = lineEnds.Replace(text)

@@ -113,7 +113,7 @@ func isTarget(x Expr) bool {
 // target checks that op can change x.
 func (p *parser) target(x Expr, op token) Expr {
 	if !isTarget(x) {
-		p.failAt(op.pos, "%q needs a variable, a member or an element", op.text)
+		failAt(op.pos, "%q needs a variable, a member or an element", op.text)
 	}
 	return x
 }
@@ -134,7 +134,8 @@ func (p *parser) prefix() Expr {
 	case t.is("+"):
 		return &Unary{Pos: t.pos, Op: Plus, X: p.operand()}
 	case t.is("-"):
-		if p.next(); p.tok.kind == tNumber {
+		p.next()
+		if p.tok.kind == tNumber {
 			return p.number(t.pos, "-")
 		}
 		return &Unary{Pos: t.pos, Op: Neg, X: p.exprFrom(precPrefix)}
@@ -191,7 +192,8 @@ func (p *parser) keywordOperator() Expr {
 // callLikeOperand parses the operand of a keyword that may be written like a
 // call, so that shift(q).id is a member of what shift gives.
 func (p *parser) callLikeOperand(loosest int) Expr {
-	if p.next(); p.tok.kind == '(' {
+	p.next()
+	if p.tok.kind == '(' {
 		return p.parenthesized()
 	}
 	return p.exprFrom(loosest)
@@ -203,8 +205,9 @@ func (p *parser) listOperand() Expr {
 	p.next()
 	var list Expr
 	if open := p.tok; p.accept('(') {
-		if list = p.expr(); p.tok.kind == ',' {
-			p.failAt(word.pos, `%s takes no parentheses; write "%[1]s list, x"`, word.text)
+		list = p.expr()
+		if p.tok.kind == ',' {
+			failAt(word.pos, `%s takes no parentheses; write "%[1]s list, x"`, word.text)
 		}
 		p.closing(')', open)
 		list = p.postfix(list)
@@ -221,8 +224,9 @@ func (p *parser) listOperand() Expr {
 func (p *parser) callWithThis(star token) Expr {
 	x := p.primary()
 	for {
-		if x = p.suffix(x); x == nil {
-			p.failAt(star.pos, `a leading "*" needs a call, as in *Parent.init(x)`)
+		x = p.suffix(x)
+		if x == nil {
+			failAt(star.pos, `a leading "*" needs a call, as in *Parent.init(x)`)
 		}
 		if call, ok := x.(*Call); ok {
 			call.PassThis = true
@@ -248,7 +252,8 @@ func (p *parser) suffix(x Expr) Expr {
 		p.deepen()
 		return &Call{Pos: x.Position(), Fn: x, Args: p.arguments()}
 	case '.':
-		if p.skipSpace(); p.in.has("[") {
+		p.skipSpace()
+		if p.in.has("[") {
 			p.next()
 			return p.suffix(x)
 		}
@@ -274,17 +279,19 @@ func (p *parser) member(x Expr) Expr {
 	m := &Member{Pos: p.in.pos(), X: x}
 	if isDigit(p.in.peek(0)) {
 		m.Name = p.in.word()
-	} else if p.next(); p.atAnyWord() {
-		m.Name = p.tok.text
 	} else {
-		p.failExpected(`a member's name after "." (to join text, use "~")`)
+		p.next()
+		if !p.atAnyWord() {
+			p.failExpected(`a member's name after "." (to join text, use "~")`)
+		}
+		m.Name = p.tok.text
 	}
 	p.next()
 	return m
 }
 
 // atAnyWord reports whether the current token is a name or any reserved word.
-func (p *parser) atAnyWord() bool { return p.tok.text != "" && isLetter(p.tok.text[0]) }
+func (s *scanner) atAnyWord() bool { return s.tok.text != "" && isLetter(s.tok.text[0]) }
 
 // key parses the "word:" before an element or argument, if there is one.
 func (p *parser) key() (word string, ok bool) {
@@ -300,7 +307,8 @@ func (p *parser) key() (word string, ok bool) {
 // commaList parses items up to and including closer. A comma may follow the last.
 func (p *parser) commaList(closer kind, open token, item func()) {
 	for p.tok.kind != closer && p.tok.kind != tEOF {
-		if item(); !p.accept(',') {
+		item()
+		if !p.accept(',') {
 			break
 		}
 	}
@@ -378,7 +386,8 @@ func (p *parser) primary() Expr {
 	case '{':
 		p.fail(`expected a value, found "{"; a hash is written [key: value]`)
 	case '#':
-		if p.skipSpace(); !p.in.has("(") {
+		p.skipSpace()
+		if !p.in.has("(") {
 			p.fail(`unexpected "#"; a comment begins with "//"`)
 		}
 		return &Unary{Pos: t.pos, Op: ToInt, X: p.condition()}

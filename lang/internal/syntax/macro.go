@@ -5,6 +5,21 @@ import (
 	"strings"
 )
 
+// An expander chooses the text that is read next: the script, a macro's body or
+// an included file. It keeps the whole within the limit on size.
+type expander struct {
+	opts Options
+
+	in     *input // what is being read
+	floor  *input // the input whose end is the end of the text, for now
+	budget int    // bytes that files and macros may still add
+
+	macros   map[string]*macro
+	files    []*File
+	read     map[fileKey]*File
+	embedded map[*File]map[string]*input
+}
+
 // These keep the work for each name small, however macros are combined.
 const (
 	maxMacroDepth  = 100
@@ -29,59 +44,59 @@ type macroCall struct {
 }
 
 // define reads the rest of a #define line.
-func (p *parser) define() {
-	in := p.in
-	name := p.macroName("#define")
+func (e *expander) define() {
+	in := e.in
+	name := e.macroName("#define")
 	m := &macro{hasParams: in.skip("(")}
 	for in.blanks(); m.hasParams && !in.skip(")"); in.blanks() {
 		if len(m.params) > 0 && !in.skip(",") {
-			p.failAt(in.pos(), `expected "," or ")" after the macro's parameter`)
+			failAt(in.pos(), `expected "," or ")" after the macro's parameter`)
 		}
 		if len(m.params) == maxMacroParams {
-			p.failAt(in.pos(), "a macro may have at most %d parameters", maxMacroParams)
+			failAt(in.pos(), "a macro may have at most %d parameters", maxMacroParams)
 		}
-		m.params = append(m.params, p.macroName(`"(" or ","`))
+		m.params = append(m.params, e.macroName(`"(" or ","`))
 	}
 	start := in.off
 	for strings.HasSuffix(in.restOfLine(), `\`) && in.has("\n") {
 		in.off++
 	}
 	m.body = in.slice(start, in.off)
-	if p.macros == nil {
-		p.macros = map[string]*macro{}
+	if e.macros == nil {
+		e.macros = map[string]*macro{}
 	}
-	p.macros[name] = m
+	e.macros[name] = m
 }
 
-func (p *parser) macroName(after string) string {
-	p.in.blanks()
-	if !isLetter(p.in.peek(0)) {
-		p.failAt(p.in.pos(), "expected a name after %s", after)
+func (e *expander) macroName(after string) string {
+	e.in.blanks()
+	if !isLetter(e.in.peek(0)) {
+		failAt(e.in.pos(), "expected a name after %s", after)
 	}
-	return p.in.word()
+	return e.in.word()
 }
 
 // expand switches the input to what the word just read stands for, if anything.
-func (p *parser) expand(word string, pos Pos) bool {
-	in := p.expansion(word, pos)
+func (e *expander) expand(word string, pos Pos) bool {
+	in := e.expansion(word, pos)
 	if in != nil {
-		p.charge(in, pos)
-		p.push(in, pos)
+		e.charge(in, pos)
+		e.push(in, pos)
 	}
 	return in != nil
 }
 
 // expansion returns what the word just read stands for, or nil. It reads the
 // arguments of a macro that has parameters.
-func (p *parser) expansion(word string, pos Pos) *input {
-	outer := p.in.call
+func (e *expander) expansion(word string, pos Pos) *input {
+	outer := e.in.call
 	if outer != nil {
 		if i := slices.Index(outer.macro.params, word); i >= 0 {
 			arg := *outer.args[i]
 			return &arg
 		}
 	}
-	m := p.macros[word]
+	m := e.macros[word]
 	if m == nil {
 		return nil
 	}
@@ -92,15 +107,16 @@ func (p *parser) expansion(word string, pos Pos) *input {
 	}
 	call := &macroCall{macro: m, pos: pos, outer: outer}
 	if outer != nil {
-		if call.depth = outer.depth + 1; call.depth >= maxMacroDepth {
-			p.failAt(pos, "macros are nested more than %d deep here; use a function", maxMacroDepth)
+		call.depth = outer.depth + 1
+		if call.depth >= maxMacroDepth {
+			failAt(pos, "macros are nested more than %d deep here; use a function", maxMacroDepth)
 		}
 	}
 	if m.hasParams {
-		if !p.argumentsFollow() {
+		if !e.argumentsFollow() {
 			return nil
 		}
-		call.args = p.macroArguments(word, m, pos)
+		call.args = e.macroArguments(word, m, pos)
 	}
 	body := *m.body
 	body.call = call
@@ -109,25 +125,26 @@ func (p *parser) expansion(word string, pos Pos) *input {
 
 // argumentsFollow moves past a "(" if that comes next, be it after the end of
 // the macro that gave the name.
-func (p *parser) argumentsFollow() bool {
-	for in := p.in; ; in = in.outer {
+func (e *expander) argumentsFollow() bool {
+	for in := e.in; ; in = in.outer {
 		ahead := *in
 		ahead.whiteSpace()
 		if ahead.skip("(") {
-			in.off, p.in = ahead.off, in
+			in.off, e.in = ahead.off, in
 			return true
 		}
-		if !ahead.atEnd() || in == p.floor {
+		if !ahead.atEnd() || in == e.floor {
 			return false
 		}
 	}
 }
 
 // macroArguments splits the text up to the closing ")" at its outermost commas.
-func (p *parser) macroArguments(name string, m *macro, pos Pos) []*input {
-	in := p.in
+func (e *expander) macroArguments(name string, m *macro, pos Pos) []*input {
+	in := e.in
 	if len(m.params) == 0 {
-		if in.whiteSpace(); in.skip(")") {
+		in.whiteSpace()
+		if in.skip(")") {
 			return nil
 		}
 	}
@@ -135,7 +152,7 @@ func (p *parser) macroArguments(name string, m *macro, pos Pos) []*input {
 	start, depth := in.off, 0
 	var inQuote byte
 	for !in.atEnd() {
-		if inQuote == 0 && p.skipComment() {
+		if inQuote == 0 && e.skipComment() {
 			continue
 		}
 		switch c := in.take(1)[0]; {
@@ -151,7 +168,7 @@ func (p *parser) macroArguments(name string, m *macro, pos Pos) []*input {
 			args = append(args, in.slice(start, in.off-1))
 			start = in.off
 			if len(args) > len(m.params) || c == ')' && len(args) < len(m.params) {
-				p.failAt(pos, "wrong number of arguments for the macro %s(%s)", name, strings.Join(m.params, ", "))
+				failAt(pos, "wrong number of arguments for the macro %s(%s)", name, strings.Join(m.params, ", "))
 			}
 			if c == ')' {
 				return args
@@ -162,22 +179,23 @@ func (p *parser) macroArguments(name string, m *macro, pos Pos) []*input {
 			depth--
 		}
 	}
-	p.failAt(pos, `the arguments of the macro %s are never closed by ")"`, quote(name))
+	failAt(pos, `the arguments of the macro %s are never closed by ")"`, quote(name))
 	return nil
 }
 
 // push makes in the input, until it ends.
-func (p *parser) push(in *input, pos Pos) {
-	in.outer, in.depth = p.in, p.in.depth+1
-	if in.depth > p.opts.MaxNesting {
-		p.failAt(pos, "macros and files are nested more than %d deep here, the limit", p.opts.MaxNesting)
+func (e *expander) push(in *input, pos Pos) {
+	in.outer, in.depth = e.in, e.in.depth+1
+	if in.depth > e.opts.MaxNesting {
+		failAt(pos, "macros and files are nested more than %d deep here, the limit", e.opts.MaxNesting)
 	}
-	p.in = in
+	e.in = in
 }
 
 // charge counts text that a macro or file adds against the script's size.
-func (p *parser) charge(in *input, pos Pos) {
-	if p.budget -= len(in.rest()); p.budget < 0 {
-		p.failAt(pos, "with its macros and files, the script passes the limit of %d bytes here; use functions for what repeats", p.opts.MaxSize)
+func (e *expander) charge(in *input, pos Pos) {
+	e.budget -= len(in.rest())
+	if e.budget < 0 {
+		failAt(pos, "with its macros and files, the script passes the limit of %d bytes here; use functions for what repeats", e.opts.MaxSize)
 	}
 }

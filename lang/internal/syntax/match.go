@@ -19,7 +19,7 @@ func (p *parser) match(subject Expr) Expr {
 	if verb == "s" {
 		b := &textBuilder{pos: in.pos()}
 		if !p.escapedText(b, closer) {
-			p.failAt(pos, "the replacement of this pattern is never closed by %q", string(closer))
+			failAt(pos, "the replacement of this pattern is never closed by %q", string(closer))
 		}
 		m.Replace = b.expr()
 	}
@@ -33,7 +33,7 @@ func (p *parser) match(subject Expr) Expr {
 		}
 	}
 	if verb != "" && !strings.Contains(m.Flags, "R") && !isTarget(subject) {
-		p.failAt(op.pos, "%s/// changes its left side, which is no variable; add the flag R to get the changed text instead", verb)
+		failAt(op.pos, "%s/// changes its left side, which is no variable; add the flag R to get the changed text instead", verb)
 	}
 	return m
 }
@@ -69,7 +69,7 @@ func (p *parser) patternText(pos Pos, closer byte) Expr {
 	for {
 		switch c := in.peek(0); {
 		case in.atEnd():
-			p.failAt(pos, "this pattern is never closed by %q", string(closer))
+			failAt(pos, "this pattern is never closed by %q", string(closer))
 		case c == closer:
 			in.off++
 			return b.expr()
@@ -89,7 +89,7 @@ func (p *parser) flags(replaces bool) string {
 	for isWordByte(in.peek(0)) {
 		at, flag := in.pos(), in.take(1)
 		if !strings.Contains(matchFlags, flag) {
-			p.failAt(at, `unknown pattern flag %q; the flags are %s, and a "/" inside a pattern is written "\/"`, flag, matchFlags)
+			failAt(at, `unknown pattern flag %q; the flags are %s, and a "/" inside a pattern is written "\/"`, flag, matchFlags)
 		}
 		if !strings.Contains(flags, flag) {
 			flags += flag
@@ -97,11 +97,11 @@ func (p *parser) flags(replaces bool) string {
 	}
 	switch {
 	case replaces && strings.ContainsAny(flags, "AS"):
-		p.failAt(pos, "the flags A and S go with a plain match, not with a replacement")
+		failAt(pos, "the flags A and S go with a plain match, not with a replacement")
 	case !replaces && strings.Contains(flags, "R"):
-		p.failAt(pos, "the flag R goes with s/// or e///, not with a plain match")
+		failAt(pos, "the flag R goes with s/// or e///, not with a plain match")
 	case strings.Contains(flags, "A") && strings.Contains(flags, "S"):
-		p.failAt(pos, "a match gives either the matches (flag A) or the pieces between them (flag S), not both")
+		failAt(pos, "a match gives either the matches (flag A) or the pieces between them (flag S), not both")
 	}
 	return flags
 }
@@ -116,7 +116,7 @@ func (p *parser) checkPattern(m *Match) {
 	case *StringLit:
 		re, err := pattern.Compile(x.Value, pattern.ParseFlags(m.Flags))
 		if err != nil {
-			p.failAt(x.Pos, "%v", err)
+			failAt(x.Pos, "%v", err)
 		}
 		names = re.Names()
 	case *Concat:

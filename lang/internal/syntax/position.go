@@ -118,3 +118,6 @@ func printable(s string) string {
 		return r
 	}, s)
 }
+
+// failAt ends the parsing of a statement, by a panic with an [*Error].
+func failAt(pos Pos, format string, args ...any) { panic(Errorf(pos, format, args...)) }

@@ -11,28 +11,28 @@ import (
 
 // pragma reads a word that begins with "#". It reports whether that was all
 // there was to do; if not, the word is the current token.
-func (p *parser) pragma() (done bool) {
-	in, pos := p.in, p.tok.pos
+func (s *scanner) pragma() (done bool) {
+	in, pos := s.in, s.tok.pos
 	switch name := in.span(func(c byte) bool { return isWordByte(c) || c == '-' || c == '#' }); name {
 	case "#define":
-		p.define()
+		s.define()
 	case "#undef":
-		delete(p.macros, p.macroName(name))
+		delete(s.macros, s.macroName(name))
 	case "#encoding":
 		if label := pragmaArgument(in); label == "" || label != in.file.pragma {
-			p.fail("#encoding takes one name for the whole file, and must come before the first statement")
+			s.fail("#encoding takes one name for the whole file, and must come before the first statement")
 		}
 	case "#embedded-file":
 		if _, body := embeddedFile(in); body == nil {
-			p.fail(`expected "#embedded-file name WORD", then lines of text, then a line with WORD`)
+			s.fail(`expected "#embedded-file name WORD", then lines of text, then a line with WORD`)
 		}
 	case "#file-as-code":
-		p.push(p.includedFile(false), pos)
+		s.push(s.includedFile(false), pos)
 	case "#file-as-const", "#file-as-template":
-		p.tok.kind, p.tok.text = tFileAs, name
+		s.tok.kind, s.tok.text = tFileAs, name
 		return false
 	default:
-		p.fail(`unknown pragma %s; a comment begins with "//"`, quote(name))
+		s.fail(`unknown pragma %s; a comment begins with "//"`, quote(name))
 	}
 	return true
 }
@@ -65,20 +65,21 @@ func embeddedFile(in *input) (name string, body *input) {
 
 // findEmbedded returns a file that is embedded in file, or nil. It may stand
 // below its use, so it has to be searched for.
-func (p *parser) findEmbedded(file *File, name string) *input {
-	index, ok := p.embedded[file]
+func (e *expander) findEmbedded(file *File, name string) *input {
+	index, ok := e.embedded[file]
 	if !ok {
 		index = map[string]*input{}
 		for in := wholeFile(file); !in.atEnd(); in.restOfLine() {
-			if in.whiteSpace(); in.skip("#embedded-file") {
+			in.whiteSpace()
+			if in.skip("#embedded-file") {
 				name, body := embeddedFile(in)
 				index[name] = body
 			}
 		}
-		if p.embedded == nil {
-			p.embedded = map[*File]map[string]*input{}
+		if e.embedded == nil {
+			e.embedded = map[*File]map[string]*input{}
 		}
-		p.embedded[file] = index
+		e.embedded[file] = index
 	}
 	if body := index[name]; body != nil {
 		return body.slice(body.off, len(body.text))
@@ -87,29 +88,30 @@ func (p *parser) findEmbedded(file *File, name string) *input {
 }
 
 // includedFile reads the name after a #file-as-* pragma, and opens that file.
-func (p *parser) includedFile(verbatim bool) *input {
-	name := pragmaArgument(p.in)
+func (s *scanner) includedFile(verbatim bool) *input {
+	name := pragmaArgument(s.in)
 	var in *input
 	if name == "" {
-		p.fail("expected the name of a file after this pragma")
+		s.fail("expected the name of a file after this pragma")
 	} else if embedded, ok := strings.CutPrefix(name, "*"); ok {
-		if in = p.findEmbedded(p.in.file, embedded); in == nil {
-			p.fail("there is no complete #embedded-file called %s in this file", quote(embedded))
+		in = s.findEmbedded(s.in.file, embedded)
+		if in == nil {
+			s.fail("there is no complete #embedded-file called %s in this file", quote(embedded))
 		}
 	} else {
-		file := p.readFile(fileKey{name, verbatim}, p.tok.pos)
+		file := s.readFile(fileKey{name, verbatim}, s.tok.pos)
 		if file == nil {
-			p.fail("cannot find the file %s; put it beside the script", quote(name))
+			s.fail("cannot find the file %s; put it beside the script", quote(name))
 		}
 		in = &input{file: file, text: file.Text}
 	}
 	in.included, in.start = true, in.off
-	for outer := p.in; outer != nil && !verbatim; outer = outer.outer {
+	for outer := s.in; outer != nil && !verbatim; outer = outer.outer {
 		if outer.included && outer.file == in.file && outer.start == in.start {
-			p.fail("the file %s includes itself", quote(name))
+			s.fail("the file %s includes itself", quote(name))
 		}
 	}
-	p.charge(in, p.tok.pos)
+	s.charge(in, s.tok.pos)
 	return in
 }
 
@@ -133,46 +135,46 @@ type fileKey struct {
 }
 
 // readFile reads a file once. It returns nil if there is no such file.
-func (p *parser) readFile(key fileKey, pos Pos) *File {
-	if file, ok := p.read[key]; ok {
+func (e *expander) readFile(key fileKey, pos Pos) *File {
+	if file, ok := e.read[key]; ok {
 		return file
 	}
-	if p.opts.ReadFile == nil {
-		p.failAt(pos, "cannot read %s: this code may not read files while it compiles; do that in the script itself", quote(key.name))
+	if e.opts.ReadFile == nil {
+		failAt(pos, "cannot read %s: this code may not read files while it compiles; do that in the script itself", quote(key.name))
 	}
-	data, err := p.opts.ReadFile(key.name)
+	data, err := e.opts.ReadFile(key.name)
 	var file *File
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
-		p.failAt(pos, "cannot read %s: %v", quote(key.name), err)
-	case len(data) > p.budget:
-		p.failAt(pos, "with the file %s, the script passes the limit of %d bytes", quote(key.name), p.opts.MaxSize)
+		failAt(pos, "cannot read %s: %v", quote(key.name), err)
+	case len(data) > e.budget:
+		failAt(pos, "with the file %s, the script passes the limit of %d bytes", quote(key.name), e.opts.MaxSize)
 	case key.verbatim:
-		file = newFile(key.name, p.verbatimText(string(data)))
+		file = newFile(key.name, e.verbatimText(string(data), pos))
 	default:
-		file = p.decode(key.name, string(data))
+		file = e.decode(key.name, string(data))
 	}
 	if file != nil {
-		p.files = append(p.files, file)
+		e.files = append(e.files, file)
 	}
-	if p.read == nil {
-		p.read = map[fileKey]*File{}
+	if e.read == nil {
+		e.read = map[fileKey]*File{}
 	}
-	p.read[key] = file
+	e.read[key] = file
 	return file
 }
 
 // verbatimText drops a byte order mark, and converts a file from the encoding
 // that the options name.
-func (p *parser) verbatimText(data string) string {
-	encoding, err := charset.Declared(p.opts.Encoding)
+func (e *expander) verbatimText(data string, pos Pos) string {
+	encoding, err := charset.Declared(e.opts.Encoding)
 	if err != nil {
-		p.fail("%v", err)
+		failAt(pos, "%v", err)
 	}
 	text, err := encoding.Decode(data)
 	if err != nil {
-		p.fail("in this file, %v; save it in the encoding that --encoding names, or as UTF-8 with a byte order mark", err)
+		failAt(pos, "in this file, %v; save it in the encoding that --encoding names, or as UTF-8 with a byte order mark", err)
 	}
 	return text
 }
@@ -183,7 +185,7 @@ func (p *parser) load() {
 	pos := p.tok.pos
 	lit, ok := p.expr().(*StringLit)
 	if !ok {
-		p.failAt(pos, `load takes a constant name, as in load "sql", because files are read when the script is compiled`)
+		failAt(pos, `load takes a constant name, as in load "sql", because files are read when the script is compiled`)
 	}
 	if p.loaded == nil {
 		p.loaded = map[string]bool{strings.TrimSuffix(filepath.Base(p.files[0].Name), ".spl"): true}
@@ -208,21 +210,21 @@ func (p *parser) load() {
 }
 
 // findModule returns the file of a module, or nil if it needs none.
-func (p *parser) findModule(name string, pos Pos) *File {
+func (e *expander) findModule(name string, pos Pos) *File {
 	notBuilt, isLeftOut := NotBuilt(name)
 	dir, base := filepath.Split(name)
-	if p.opts.ReadFile != nil || !isLeftOut && !isAdded(name) {
+	if e.opts.ReadFile != nil || !isLeftOut && !isAdded(name) {
 		for _, candidate := range []string{name + ".spl", dir + "mod_" + base + ".spl"} {
-			if file := p.readFile(fileKey{name: candidate}, pos); file != nil {
+			if file := e.readFile(fileKey{name: candidate}, pos); file != nil {
 				return file
 			}
 		}
 	}
 	if isLeftOut {
-		p.failAt(pos, "%s", notBuilt)
+		failAt(pos, "%s", notBuilt)
 	}
 	if !isAdded(name) {
-		p.failAt(pos, "there is no module %s: it is not built in, and there is no file %s or %s beside the script or in scripts/lib",
+		failAt(pos, "there is no module %s: it is not built in, and there is no file %s or %s beside the script or in scripts/lib",
 			quote(name), quote(name+".spl"), quote("mod_"+base+".spl"))
 	}
 	return nil

@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -10,47 +11,53 @@ import (
 	"golang.org/x/text/width"
 )
 
-// next reads a token into p.tok, obeying pragmas and expanding macros.
-func (p *parser) next() {
+// A scanner cuts what its expander reads into tokens.
+type scanner struct {
+	expander
+	tok token
+}
+
+// next reads a token into s.tok, obeying pragmas and expanding macros.
+func (s *scanner) next() {
 	for {
-		p.skipSpace()
-		in := p.in
-		p.tok = token{pos: in.pos()}
+		s.skipSpace()
+		in := s.in
+		s.tok = token{pos: in.pos()}
 		switch c := in.peek(0); {
 		case in.atEnd():
-			p.tok.kind = tEOF
+			s.tok.kind = tEOF
 		case isLetter(c):
 			word := in.word()
-			if p.expand(word, p.tok.pos) {
+			if s.expand(word, s.tok.pos) {
 				continue
 			}
-			p.scanWord(word)
+			s.scanWord(word)
 		case isDigit(c):
-			p.scanNumber()
+			s.scanNumber()
 		case c == '"' || c == '\'':
-			p.tok.kind, p.tok.text = tQuote, in.take(1)
+			s.tok.kind, s.tok.text = tQuote, in.take(1)
 		case c == '$':
-			p.scanDollar()
+			s.scanDollar()
 		case c == '#' && isLetter(in.peek(1)):
-			if p.pragma() {
+			if s.pragma() {
 				continue
 			}
 		default:
-			p.scanOperator()
+			s.scanOperator()
 		}
 		return
 	}
 }
 
 // skipSpace moves past white space, comments and the ends of inner inputs.
-func (p *parser) skipSpace() {
+func (e *expander) skipSpace() {
 	for {
-		in := p.in
+		in := e.in
 		in.whiteSpace()
 		switch {
-		case in.atEnd() && in != p.floor:
-			p.in = in.outer
-		case p.skipComment(), in.skip("\\\n"):
+		case in.atEnd() && in != e.floor:
+			e.in = in.outer
+		case e.skipComment(), in.skip("\\\n"):
 		default:
 			return
 		}
@@ -58,24 +65,24 @@ func (p *parser) skipSpace() {
 }
 
 // skipComment moves past a comment if one comes next.
-func (p *parser) skipComment() bool {
-	if p.in.comment() {
+func (e *expander) skipComment() bool {
+	if e.in.comment() {
 		return true
 	}
-	if p.in.has("/*") {
-		p.failAt(p.in.pos(), `this comment is never closed by "*/"`)
+	if e.in.has("/*") {
+		failAt(e.in.pos(), `this comment is never closed by "*/"`)
 	}
 	return false
 }
 
 // colonFollows reports whether the token after the current word is ":".
-func (p *parser) colonFollows() bool {
-	p.skipSpace()
-	return p.in.has(":") && !p.in.has("::") && !p.in.has(":=")
+func (s *scanner) colonFollows() bool {
+	s.skipSpace()
+	return s.in.has(":") && !s.in.has("::") && !s.in.has(":=")
 }
 
-func (p *parser) scanWord(word string) {
-	t := &p.tok
+func (s *scanner) scanWord(word string) {
+	t := &s.tok
 	t.text = word
 	switch {
 	case word == "and":
@@ -86,16 +93,16 @@ func (p *parser) scanWord(word string) {
 		t.kind = '!'
 	case isKeyword(word):
 		t.kind = tKeyword
-	case word == "_" && (p.in.has(`"`) || p.in.has("'")):
-		p.fail(`_"..." is not supported: BOSE leaves out gettext; remove the "_"`)
+	case word == "_" && (s.in.has(`"`) || s.in.has("'")):
+		s.fail(`_"..." is not supported: BOSE leaves out gettext; remove the "_"`)
 	default:
 		t.kind = tName
 	}
 }
 
 // scanNumber reads what should be a number, and leaves checking it to number.
-func (p *parser) scanNumber() {
-	in := p.in
+func (s *scanner) scanNumber() {
+	in := s.in
 	start := in.off
 	in.span(isDigit)
 	// The dot of 2.*x belongs to the operator.
@@ -107,14 +114,14 @@ func (p *parser) scanNumber() {
 		_ = in.skip("+") || in.skip("-")
 	}
 	in.word()
-	p.tok.kind, p.tok.text = tNumber, in.text[start:in.off]
+	s.tok.kind, s.tok.text = tNumber, in.text[start:in.off]
 }
 
 // number turns the current token into a literal. Sign is "-" or empty.
-func (p *parser) number(pos Pos, sign string) Expr {
-	text := p.tok.text
+func (s *scanner) number(pos Pos, sign string) Expr {
+	text := s.tok.text
 	if strings.Contains(text, "_") {
-		p.fail(`%s is not a number; write it without "_"`, p.tok)
+		s.fail(`%s is not a number; write it without "_"`, s.tok)
 	}
 	base := 10 // even after a leading 0
 	if len(text) > 1 && text[0] == '0' && strings.IndexByte("xXoObB", text[1]) >= 0 {
@@ -124,27 +131,28 @@ func (p *parser) number(pos Pos, sign string) Expr {
 	var lit Expr = &IntLit{Pos: pos, Value: n}
 	if err != nil && base == 10 {
 		lit = &DecimalLit{Pos: pos, Value: sign + text}
-		if _, err = strconv.ParseFloat(text, 64); errors.Is(err, strconv.ErrRange) {
+		_, err = strconv.ParseFloat(text, 64)
+		if errors.Is(err, strconv.ErrRange) {
 			err = nil // only the spelling matters
 		}
 	}
 	if errors.Is(err, strconv.ErrRange) {
-		p.fail("the number %s does not fit in 64 bits; put it in quotes if it is an id", p.tok)
+		s.fail("the number %s does not fit in 64 bits; put it in quotes if it is an id", s.tok)
 	} else if err != nil {
-		p.fail("%s is not a number, and a name cannot begin with a digit", p.tok)
+		s.fail("%s is not a number, and a name cannot begin with a digit", s.tok)
 	}
-	p.next()
+	s.next()
 	return lit
 }
 
-func (p *parser) scanDollar() {
-	in := p.in
+func (s *scanner) scanDollar() {
+	in := s.in
 	start := in.off
 	in.off++
 	if !in.skip("[") && !in.skip("]") && !in.skip("#") && captureName(in) == "" {
-		p.fail(`"$" marks a variable only inside a string; here, write the name without it`)
+		s.fail(`"$" marks a variable only inside a string; here, write the name without it`)
 	}
-	p.tok.kind, p.tok.text = tDollar, in.text[start:in.off]
+	s.tok.kind, s.tok.text = tDollar, in.text[start:in.off]
 }
 
 // captureName reads what follows the "$" of a capture. If no capture comes
@@ -167,8 +175,8 @@ func captureName(in *input) string {
 	return ""
 }
 
-func (p *parser) scanOperator() {
-	in := p.in
+func (s *scanner) scanOperator() {
+	in := s.in
 	n := 1
 	for n < longestOperator && strings.IndexByte("=<>+-*/%!~:&|)", in.peek(n)) >= 0 {
 		n++
@@ -177,29 +185,80 @@ func (p *parser) scanOperator() {
 	case in.has("~<>"), in.has("~<:>"), in.has("~<<"), in.has("~>>"), in.has("=>>"):
 		n = 1 // a template or a here-document follows
 	case in.has("==="), in.has("!=="):
-		p.fail(`there is no %q; compare numbers with "==", text with "~==" and identity with "^=="`, in.rest()[:3])
+		s.fail(`there is no %q; compare numbers with "==", text with "~==" and identity with "^=="`, in.rest()[:3])
 	}
 	for ; n > 0; n-- {
 		if t, ok := operators[in.rest()[:n]]; ok {
-			t.pos, t.text = p.tok.pos, in.take(n)
-			p.tok = t
+			t.pos, t.text = s.tok.pos, in.take(n)
+			s.tok = t
 			return
 		}
 	}
-	p.failCharacter()
+	s.failCharacter()
 }
 
-func (p *parser) failCharacter() {
-	r, _ := utf8.DecodeRuneInString(p.in.rest())
+func (s *scanner) failCharacter() {
+	r, _ := utf8.DecodeRuneInString(s.in.rest())
 	switch narrow := width.LookupRune(r).Narrow(); {
 	case r == '&' || r == '|' || r == '^':
-		p.fail("there is no operator %q; use &&, ||, or bits_and, bits_or and bits_xor", string(r))
+		s.fail("there is no operator %q; use &&, ||, or bits_and, bits_or and bits_xor", string(r))
 	case narrow > ' ' && narrow < utf8.RuneSelf:
-		p.fail("unexpected full-width %q; write %q", string(r), string(narrow))
+		s.fail("unexpected full-width %q; write %q", string(r), string(narrow))
 	case r == '`' || unicode.In(r, unicode.Pi, unicode.Pf):
-		p.fail(`unexpected %q; a string is written between plain quotes, " or '`, string(r))
+		s.fail(`unexpected %q; a string is written between plain quotes, " or '`, string(r))
 	case unicode.IsLetter(r):
-		p.fail(`unexpected %q; a name has only ASCII letters, digits and "_", and other text needs quotes`, string(r))
+		s.fail(`unexpected %q; a name has only ASCII letters, digits and "_", and other text needs quotes`, string(r))
 	}
-	p.fail("unexpected character %q (%U); remove it, or put it in a string", string(r), r)
+	s.fail("unexpected character %q (%U); remove it, or put it in a string", string(r), r)
+}
+
+// fail reports a fault at the current token.
+func (s *scanner) fail(format string, args ...any) {
+	failAt(s.tok.pos, format, args...)
+}
+
+func (s *scanner) failExpected(what string) {
+	s.fail("expected %s, found %s", what, s.tok)
+}
+
+// accept moves past the current token if it is of kind k.
+func (s *scanner) accept(k kind) bool {
+	if s.tok.kind != k {
+		return false
+	}
+	s.next()
+	return true
+}
+
+// expect moves past a token of kind k, which the message would call what.
+func (s *scanner) expect(k kind, what string) {
+	if !s.accept(k) {
+		s.failExpected(what)
+	}
+}
+
+// atClose checks that the current token is the bracket that closes open.
+func (s *scanner) atClose(closer kind, open token) {
+	if s.tok.kind == closer {
+		return
+	}
+	if s.tok.kind == tEOF {
+		failAt(open.pos, "this %q is never closed by %q", open.text, string(rune(closer)))
+	}
+	s.failExpected(fmt.Sprintf("%q to close the %q of line %d", string(rune(closer)), open.text, open.pos.Line()))
+}
+
+// closing moves past the bracket that closes open.
+func (s *scanner) closing(closer kind, open token) {
+	s.atClose(closer, open)
+	s.next()
+}
+
+// within runs parse on another input, then goes back to where it was.
+func (s *scanner) within(in *input, parse func()) {
+	outer, floor, tok := s.in, s.floor, s.tok
+	s.push(in, tok.pos)
+	s.floor = in
+	parse()
+	s.in, s.floor, s.tok = outer, floor, tok
 }

@@ -8,8 +8,8 @@ func (p *parser) statements(list []Stmt) []Stmt {
 	return list
 }
 
-func (p *parser) atEndOfList() bool {
-	switch p.tok.kind {
+func (s *scanner) atEndOfList() bool {
+	switch s.tok.kind {
 	case '}', ']', ')', tEOF, tEndTag:
 		return true
 	}
@@ -53,15 +53,15 @@ func (p *parser) loopBody() []Stmt {
 }
 
 // endStatement moves past a semicolon, where one is needed.
-func (p *parser) endStatement() {
-	if !p.atEndOfStatement() {
-		p.failExpected(`";"`)
+func (s *scanner) endStatement() {
+	if !s.atEndOfStatement() {
+		s.failExpected(`";"`)
 	}
-	p.accept(';')
+	s.accept(';')
 }
 
-func (p *parser) atEndOfStatement() bool {
-	return p.tok.kind == ';' || p.tok.kind == tEndOfCode || p.atEndOfList()
+func (s *scanner) atEndOfStatement() bool {
+	return s.tok.kind == ';' || s.tok.kind == tEndOfCode || s.atEndOfList()
 }
 
 // statement parses one statement, and appends the nodes for it to list.
@@ -112,7 +112,8 @@ func (p *parser) statement(list []Stmt) []Stmt {
 func (p *parser) compoundStatement() Stmt {
 	switch p.tok.text {
 	case "function", "method", "DEFINE_SUBPROCESS":
-		if p.skipSpace(); p.in.has("(") {
+		p.skipSpace()
+		if p.in.has("(") {
 			return nil // an anonymous function begins an expression
 		}
 		fn := p.function()
@@ -166,12 +167,14 @@ func (p *parser) simpleStatement() Stmt {
 	case "delete":
 		return &Delete{Pos: t.pos, Target: p.target(operand(), t)}
 	case "return":
-		if p.next(); p.atEndOfStatement() {
+		p.next()
+		if p.atEndOfStatement() {
 			return &Return{Pos: t.pos}
 		}
 		return &Return{Pos: t.pos, Value: p.expr()}
 	case "exit":
-		if p.next(); !p.atEndOfStatement() {
+		p.next()
+		if !p.atEndOfStatement() {
 			p.fail(`exit takes no argument; write "exit;", or use panic to fail`)
 		}
 		return &Exit{Pos: t.pos}
@@ -183,22 +186,23 @@ func (p *parser) simpleStatement() Stmt {
 		if !p.inLoop {
 			p.fail("this %q is in no loop; note that a switch needs none, since its cases never fall through", t.text)
 		}
-		if p.next(); t.text == "break" {
+		p.next()
+		if t.text == "break" {
 			return &Break{Pos: t.pos}
 		}
 		return &Continue{Pos: t.pos}
 	}
 	x := p.expr()
 	if id, ok := x.(*Ident); ok && p.tok.kind == tName && p.tok.pos.Line() == id.Line() {
-		p.failAt(id.Pos, `unexpected name %s; a declaration begins with "var", "function" or "object"`, quote(id.Name))
+		failAt(id.Pos, `unexpected name %s; a declaration begins with "var", "function" or "object"`, quote(id.Name))
 	}
 	return &ExprStmt{Pos: t.pos, X: x}
 }
 
 // name parses a name that is not a reserved word.
-func (p *parser) name(what string) *Ident {
-	id := &Ident{Pos: p.tok.pos, Name: p.tok.text}
-	p.expect(tName, what)
+func (s *scanner) name(what string) *Ident {
+	id := &Ident{Pos: s.tok.pos, Name: s.tok.text}
+	s.expect(tName, what)
 	return id
 }
 
@@ -238,7 +242,8 @@ func (p *parser) variables(list []Stmt) []Stmt {
 // function parses a function or method, with or without a name.
 func (p *parser) function() *FuncLit {
 	fn := &FuncLit{Pos: p.tok.pos, Method: p.tok.is("method")}
-	if p.next(); p.tok.kind != '(' {
+	p.next()
+	if p.tok.kind != '(' {
 		id := p.name("the name of a function")
 		fn.Pos, fn.Name = id.Pos, id.Name
 	}
@@ -246,11 +251,11 @@ func (p *parser) function() *FuncLit {
 	p.expect('(', `"(" and the function's parameters`)
 	seen := map[string]bool{}
 	p.commaList(')', open, func() {
-		if id := p.parameter(fn); seen[id.Name] {
-			p.failAt(id.Pos, "there are two parameters called %s", quote(id.Name))
-		} else {
-			seen[id.Name] = true
+		id := p.parameter(fn)
+		if seen[id.Name] {
+			failAt(id.Pos, "there are two parameters called %s", quote(id.Name))
 		}
+		seen[id.Name] = true
 	})
 	p.sealed(func() { fn.Body = p.block() })
 	return fn
@@ -303,7 +308,8 @@ func (p *parser) ifStatement() Stmt {
 		if !p.tok.is("else") {
 			return s
 		}
-		if p.next(); !p.tok.is("if") {
+		p.next()
+		if !p.tok.is("if") {
 			s.Else = p.body()
 			return s
 		}
@@ -381,7 +387,8 @@ func (p *parser) forStatement() Stmt {
 func (p *parser) foreachStatement() Stmt {
 	loop := &Foreach{Pos: p.tok.pos}
 	p.next()
-	if loop.Values = p.accept('['); loop.Values {
+	loop.Values = p.accept('[')
+	if loop.Values {
 		p.expect(']', `"]"`)
 	}
 	loop.Var = p.name(`a name, as in "foreach key (list)" or "foreach[] value (list)"`)

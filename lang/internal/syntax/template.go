@@ -37,7 +37,7 @@ func (p *parser) tagBody(open token, closer string) []Stmt {
 	switch {
 	case p.tok.text == closer:
 	case p.tok.kind == tEOF || p.tok.text == "</>" && closer != "":
-		p.failAt(open.pos, "this %s is never closed by %q", open.text, closer)
+		failAt(open.pos, "this %s is never closed by %q", open.text, closer)
 	case closer == "":
 		p.fail("%s closes nothing", p.tok)
 	default:
@@ -93,8 +93,9 @@ func tagName(in *input) string {
 }
 
 func (p *parser) endOfTag() {
-	if p.in.whiteSpace(); !p.in.skip(">") {
-		p.failAt(p.in.pos(), `expected ">" to end the tag`)
+	p.in.whiteSpace()
+	if !p.in.skip(">") {
+		failAt(p.in.pos(), `expected ">" to end the tag`)
 	}
 }
 
@@ -125,7 +126,8 @@ func (p *parser) tag(list []Stmt) []Stmt {
 		emit := &Emit{Pos: open.pos}
 		p.within(p.rawTagBody(open, closer), func() {
 			p.next()
-			if emit.X = p.inline(open.pos); p.tok.kind != tEOF {
+			emit.X = p.inline(open.pos)
+			if p.tok.kind != tEOF {
 				p.failExpected(quote(closer))
 			}
 		})
@@ -160,7 +162,7 @@ func (p *parser) rawTagBody(open token, closer string) *input {
 	p.endOfTag()
 	body := p.in.until(closer)
 	if body == nil {
-		p.failAt(open.pos, "this %s is never closed by %q", open.text, closer)
+		failAt(open.pos, "this %s is never closed by %q", open.text, closer)
 	}
 	return body
 }
@@ -176,13 +178,14 @@ func (p *parser) attributes(open token, names ...string) []*input {
 		in.whiteSpace()
 		var value *input
 		if in.skip("=") {
-			if in.whiteSpace(); in.has(`"`) || in.has("'") {
+			in.whiteSpace()
+			if in.has(`"`) || in.has("'") {
 				value = in.until(in.take(1))
 			}
 		}
 		i := slices.Index(names, name)
 		if value == nil || i < 0 || values[i] != nil {
-			p.failAt(pos, `%s needs %s="..."`, open.text, strings.Join(names, `="..." and `))
+			failAt(pos, `%s needs %s="..."`, open.text, strings.Join(names, `="..." and `))
 		}
 		values[i] = value
 	}
@@ -195,7 +198,7 @@ func (p *parser) variableIn(attr *input) *Ident {
 	pos := attr.pos()
 	id, ok := p.wholeExpr(attr).(*Ident)
 	if !ok {
-		p.failAt(pos, "expected the name of a variable")
+		failAt(pos, "expected the name of a variable")
 	}
 	return id
 }

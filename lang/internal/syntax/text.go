@@ -42,7 +42,7 @@ func (p *parser) quoted() Expr {
 	for p.tok.kind == tQuote {
 		open := p.tok
 		if !p.escapedText(b, open.text[0]) {
-			p.failAt(open.pos, "this string is never closed by %s", open.text)
+			failAt(open.pos, "this string is never closed by %s", open.text)
 		}
 		p.next()
 	}
@@ -123,7 +123,7 @@ func (p *parser) substitution(b *textBuilder) {
 		b.write(in.take(1))
 	case c == '[':
 		if in.until("]") == nil {
-			p.failAt(pos, `this "$[" comment is never closed by "]"; for a dollar sign, write "$$"`)
+			failAt(pos, `this "$[" comment is never closed by "]"; for a dollar sign, write "$$"`)
 		}
 	case c == '{':
 		p.embeddedCode(token{pos: pos, text: "${"}, '}', func() { b.add(p.expr()) })
@@ -188,7 +188,8 @@ func (p *parser) dottedVariable() Expr {
 func (p *parser) wholeExpr(in *input) (x Expr) {
 	p.within(in, func() {
 		p.next()
-		if x = p.expr(); p.tok.kind != tEOF {
+		x = p.expr()
+		if p.tok.kind != tEOF {
 			p.failExpected("the end of the expression")
 		}
 	})
@@ -200,7 +201,8 @@ func (p *parser) hereDocument() Expr {
 	in, open := p.in, p.tok
 	word := in.word()
 	mode := &textMode{indented: in.skip(":"), literal: open.text == ">"}
-	if in.blanks(); word == "" || !in.skip("\n") {
+	in.blanks()
+	if word == "" || !in.skip("\n") {
 		p.fail("a here-document begins with %s%[1]sWORD and the end of the line", open.text)
 	}
 	body := in.linesUntil(word)

@@ -1,4 +1,4 @@
-package stdlib
+package outside
 
 import (
 	"errors"
@@ -13,8 +13,8 @@ import (
 func consoleModule() builtin.Module {
 	return builtin.Module{
 		Funcs: []builtin.Func{
-			{Usage: "write(text?, encoding?)", Help: "Prints text, and adds no newline.", Run: onTexts(write), KeepsSecret: builtin.Always},
-			{Usage: "read(prompt?, encoding?)", Help: "Gives one line of input without its line end, or undef at the end.", Run: onTexts(read), KeepsSecret: builtin.Always},
+			{Usage: "write(text?, encoding?)", Help: "Prints text, and adds no newline.", Run: builtin.OnTexts(write), KeepsSecret: builtin.Always},
+			{Usage: "read(prompt?, encoding?)", Help: "Gives one line of input without its line end, or undef at the end.", Run: builtin.OnTexts(read), KeepsSecret: builtin.Always},
 		},
 		Globals: []builtin.Global{
 			{Name: "argc", Make: func(host *builtin.Host) value.Value { return value.Int(int64(len(host.Args))) }},
@@ -30,13 +30,14 @@ func consoleModule() builtin.Module {
 }
 
 func write(c *builtin.Call) (value.Value, error) {
-	output, err := recoderFor(c.Arg(1))
+	output, err := builtin.RecoderFor(c.Arg(1))
 	if err != nil {
 		return value.Undef, err
 	}
 	v := c.Arg(0)
 	if !c.Host().KeepsOutput {
-		if v, err = c.Reveal(v); err != nil {
+		v, err = c.Reveal(v)
+		if err != nil {
 			return value.Undef, err
 		}
 	}
@@ -48,7 +49,7 @@ func write(c *builtin.Call) (value.Value, error) {
 }
 
 func read(c *builtin.Call) (value.Value, error) {
-	input, err := recoderFor(c.Arg(1))
+	input, err := builtin.RecoderFor(c.Arg(1))
 	if err != nil {
 		return value.Undef, err
 	}
@@ -68,7 +69,7 @@ func read(c *builtin.Call) (value.Value, error) {
 	if input.IsUTF8() && !utf8.ValidString(line) {
 		return value.Undef, errors.New(`the line is not UTF-8: name its encoding, as in read("", "shift_jis") or read("", "latin1")`)
 	}
-	return input.decode(c, line)
+	return input.Text(c, line)
 }
 
 // readLine gives a line without its end, and io.EOF only when none is left.
@@ -86,5 +87,5 @@ func readLine(in io.ByteReader, limit int) (string, error) {
 		}
 		line.WriteByte(b)
 	}
-	return "", tooLong("the line", limit)
+	return "", builtin.TooLong("the line", limit)
 }

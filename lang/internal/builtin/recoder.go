@@ -1,28 +1,28 @@
-package stdlib
+package builtin
 
 import (
 	"errors"
 	"fmt"
 
 	"github.com/bose-workflow/bose/internal/charset"
-	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-// A recoder converts between a script's text and the bytes outside.
-type recoder struct{ charset.Charset }
+// A Recoder converts between a script's text and the bytes outside.
+type Recoder struct{ charset.Charset }
 
-// recoderFor reads an argument that names an encoding. Undef is UTF-8.
-func recoderFor(name value.Value) (recoder, error) {
-	text, err := scalarText("the encoding", name)
+// RecoderFor reads an argument that names an encoding. Undef is UTF-8.
+func RecoderFor(name value.Value) (Recoder, error) {
+	text, err := ScalarText("the encoding", name)
 	if err != nil {
-		return recoder{}, err
+		return Recoder{}, err
 	}
 	found, err := charset.Lookup(text)
-	return recoder{found}, err
+	return Recoder{found}, err
 }
 
-func (s recoder) decode(c *builtin.Call, bytes string) (value.Value, error) {
+// Text gives the script's text for bytes from outside.
+func (s Recoder) Text(c *Call, bytes string) (value.Value, error) {
 	if !s.IsUTF8() {
 		if err := c.Alloc(2 * len(bytes)); err != nil {
 			return value.Undef, err

@@ -1,4 +1,4 @@
-package stdlib
+package outside
 
 import (
 	"context"
@@ -85,7 +85,7 @@ func sqlitePath(host *builtin.Host, source string) (string, error) {
 
 func restoreSQLHandle(_ *builtin.Host, saved []value.Value) (value.Native, error) {
 	if len(saved) != 6 {
-		return nil, errDamaged
+		return nil, builtin.ErrDamaged
 	}
 	h := newSQLHandle(saved[1].Text(), saved[2])
 	h.name, h.changes, h.manualCommit, h.gone = saved[0].Text(), saved[3].Int(), saved[4].Truth(), saved[5].Truth()
@@ -168,7 +168,8 @@ func (h *sqlHandle) connect(c *builtin.Call) (sqlconn.Conn, error) {
 	// The password has a reader of its own, so that it is not masked in the rows of this call alone.
 	reader := secret.Reader{Source: c.Secrets().Source, Limit: c.MaxText()}
 	if h.secretURL.Defined() {
-		if database.Source, err = reader.Read(h.secretURL.Template()); err != nil {
+		database.Source, err = reader.Read(h.secretURL.Template())
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -176,7 +177,8 @@ func (h *sqlHandle) connect(c *builtin.Call) (sqlconn.Conn, error) {
 	return conn, reader.Mask.Error(err)
 }
 
-// lookUp quotes a name only if it looks like one, and not like a URL.
+// lookUp finds the handle's database in the settings. Its error quotes the name only if it cannot be a URL with a
+// password.
 func (h *sqlHandle) lookUp(host *builtin.Host) (builtin.Database, error) {
 	if h.database.Driver != "" {
 		return h.database, nil
@@ -197,7 +199,8 @@ func (h *sqlHandle) open(c *builtin.Call, database builtin.Database) (conn sqlco
 		if err != nil {
 			return nil, err
 		}
-		if conn, err = sqlconn.OpenSQLite(path, c.MaxText()); err != nil {
+		conn, err = sqlconn.OpenSQLite(path, c.MaxText())
+		if err != nil {
 			return nil, fmt.Errorf("cannot open %.500s: %w", path, err)
 		}
 		return conn, nil
@@ -213,7 +216,8 @@ func (h *sqlHandle) open(c *builtin.Call, database builtin.Database) (conn sqlco
 		if err != nil {
 			return nil, err
 		}
-		if conn, err = sqlconn.OpenMySQL(c.Context, settings, h.manualCommit); err != nil {
+		conn, err = sqlconn.OpenMySQL(c.Context, settings, h.manualCommit)
+		if err != nil {
 			return nil, fmt.Errorf("cannot connect to %s: %w", db, err)
 		}
 		return conn, nil
@@ -254,7 +258,8 @@ func (p *sqlPool) use(c *builtin.Call, h *sqlHandle) (err error) {
 		if len(p.open) >= maxConnections && !p.closeOneIdle() {
 			return fmt.Errorf("%d connections are open, each with a transaction or a temporary database; connect once and keep the handle", len(p.open))
 		}
-		if h.conn, err = h.connect(c); err != nil {
+		h.conn, err = h.connect(c)
+		if err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,4 @@
-package stdlib
+package outside
 
 import (
 	"errors"
@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/lang/internal/builtin"
-	"github.com/bose-workflow/bose/lang/internal/stdlib/command"
+	"github.com/bose-workflow/bose/lang/internal/stdlib/outside/command"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
@@ -19,12 +19,12 @@ func systemModule() builtin.Module {
 		Classes: []builtin.Class{{Name: systemEx}},
 		Funcs: []builtin.Func{{
 			Usage: "system(command, encoding?, check:)", Help: "Runs a shell command at once, and gives its standard output.",
-			Run: throwing(systemEx, system), Effect: true,
+			Run: builtin.Throwing(systemEx, system), Effect: true,
 		}},
 	}
 }
 
-// system never quotes the command line in an error, as it may hold a password.
+// system runs a shell line. Its errors never quote the line, which may hold a password.
 func system(c *builtin.Call) (value.Value, error) {
 	result, output, err := runShell(c)
 	if err == nil && failed(result.Status, c.Option("check")) {
@@ -36,7 +36,7 @@ func system(c *builtin.Call) (value.Value, error) {
 		result.Status = -1
 	}
 	if err != nil {
-		return value.Undef, detailedError{err, []builtin.Member{
+		return value.Undef, builtin.DetailedError{Err: err, Members: []builtin.Member{
 			{Name: "status", Value: value.Int(int64(result.Status))},
 			{Name: "stdout", Value: value.Text(result.Stdout)},
 			{Name: "stderr", Value: value.Text(result.Stderr)},
@@ -48,11 +48,11 @@ func system(c *builtin.Call) (value.Value, error) {
 	if result.Status != 0 && !c.Option("check").Defined() {
 		fmt.Fprintf(c.Host().Stderr, "system: the command exited with status %d; check: 1 makes that an exception, and check: 0 accepts it\n", result.Status)
 	}
-	return output.decode(c, result.Stdout)
+	return output.Text(c, result.Stdout)
 }
 
-// firstBreakdown is the first status by which a shell says that it could not
-// run a command, or that a signal ended it. Lower ones may be answers, as grep's are.
+// firstBreakdown is the lowest exit status by which a shell says that it could not run a command, or that a signal
+// ended it. A lower one may be an answer, as grep's 1 is.
 const firstBreakdown = 126
 
 // failed reports whether an exit status throws, under the option check:.
@@ -63,11 +63,12 @@ func failed(status int, check value.Value) bool {
 	return status >= firstBreakdown
 }
 
-func runShell(c *builtin.Call) (result command.Result, output recoder, err error) {
-	if output, err = recoderFor(c.Arg(1)); err != nil {
+func runShell(c *builtin.Call) (result command.Result, output builtin.Recoder, err error) {
+	output, err = builtin.RecoderFor(c.Arg(1))
+	if err != nil {
 		return result, output, err
 	}
-	line, err := scalarText("the command", c.Arg(0))
+	line, err := builtin.ScalarText("the command", c.Arg(0))
 	if err != nil {
 		return result, output, err
 	}
@@ -75,11 +76,13 @@ func runShell(c *builtin.Call) (result command.Result, output recoder, err error
 		return result, output, errors.New("the command holds a NUL character")
 	}
 	shell := command.Command{Argv: []string{"/bin/sh", "-c", line}, Dir: c.Host().Dir, MaxOutput: c.MaxText()}
-	if shell.Env, err = commandEnvironment(c); err != nil {
+	shell.Env, err = commandEnvironment(c)
+	if err != nil {
 		return result, output, err
 	}
-	if result, err = shell.Run(c.Context); errors.Is(err, command.ErrTooLong) {
-		err = tooLong("the command's output", c.MaxText())
+	result, err = shell.Run(c.Context)
+	if errors.Is(err, command.ErrTooLong) {
+		err = builtin.TooLong("the command's output", c.MaxText())
 	}
 	if c.Host().KeepsOutput {
 		mask := slices.Concat(c.Secrets().Mask, c.Secrets().Inherited())

@@ -1,4 +1,4 @@
-package stdlib
+package outside
 
 import (
 	"cmp"
@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/lang/internal/builtin"
-	"github.com/bose-workflow/bose/lang/internal/stdlib/mailer"
+	"github.com/bose-workflow/bose/lang/internal/stdlib/outside/mailer"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
@@ -17,7 +17,7 @@ func mailModule() builtin.Module {
 		Classes: []builtin.Class{{Name: mailEx}},
 		Funcs: []builtin.Func{{
 			Usage: "send_mail(to:, subject:, body:, cc:, from:)", Help: "Sends a mail of plain text.",
-			Run: throwing(mailEx, revealingOptions(sendMail)), Effect: true,
+			Run: builtin.Throwing(mailEx, revealingOptions(sendMail)), Effect: true,
 		}},
 	}
 }
@@ -49,12 +49,12 @@ func sendMail(c *builtin.Call) (value.Value, error) {
 func mailMessage(c *builtin.Call) (m mailer.Message, err error) {
 	var errs []error
 	text := func(name string, v value.Value) string {
-		s, err := scalarText(name+":", v)
+		s, err := builtin.ScalarText(name+":", v)
 		errs = append(errs, err)
 		return s
 	}
 	list := func(name string) (items []string) {
-		if !isContainer(c.Option(name)) {
+		if !builtin.IsContainer(c.Option(name)) {
 			return []string{text(name, c.Option(name))}
 		}
 		for _, item := range c.Option(name).Table().All() {

@@ -1,4 +1,4 @@
-package stdlib
+package outside
 
 import (
 	"context"
@@ -34,7 +34,7 @@ func fileModule() builtin.Module {
 			fileFunc("file_write(name, content, encoding?)", "Creates or overwrites a file.", "write", fileWriter(os.O_TRUNC)),
 			fileFunc("file_append(name, content, encoding?)", "Adds to the end of a file, which it creates if need be.", "write", fileWriter(os.O_APPEND)),
 			fileFunc("file_delete(name)", "Removes a file or an empty folder.", "delete", fileDelete),
-			{Usage: "file_access(name, mode?)", Help: "Gives 1 if all of mode is allowed: R read, W write, X run, F exist.", Run: onTexts(fileAccess)},
+			{Usage: "file_access(name, mode?)", Help: "Gives 1 if all of mode is allowed: R read, W write, X run, F exist.", Run: builtin.OnTexts(fileAccess)},
 		},
 	}
 }
@@ -44,19 +44,19 @@ type fileAction func(c *builtin.Call, path string) (value.Value, error)
 // fileFunc makes a function whose first argument is a file's name. The verb is
 // the type member of its exceptions.
 func fileFunc(usage, help, verb string, act fileAction) builtin.Func {
-	return builtin.Func{Usage: usage, Help: help, Effect: verb != "read", Run: throwing(fileEx, func(c *builtin.Call) (value.Value, error) {
-		filename, err := scalarText("the name", c.Arg(0))
+	return builtin.Func{Usage: usage, Help: help, Effect: verb != "read", Run: builtin.Throwing(fileEx, func(c *builtin.Call) (value.Value, error) {
+		filename, err := builtin.ScalarText("the name", c.Arg(0))
 		if err != nil {
 			return value.Undef, err
 		}
 		result, err := act(c, resolve(c.Host(), filename))
-		if err == nil || errors.As(err, new(limitError)) {
+		if err == nil || errors.As(err, new(builtin.LimitError)) {
 			return result, err
 		}
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err
 		}
-		return value.Undef, detailedError{fmt.Errorf("cannot %s %.500q: %w", verb, filename, err), []builtin.Member{
+		return value.Undef, builtin.DetailedError{Err: fmt.Errorf("cannot %s %.500q: %w", verb, filename, err), Members: []builtin.Member{
 			{Name: "type", Value: value.Text(verb)},
 			{Name: "filename", Value: value.Text(filename)},
 			{Name: "errmsg", Value: value.Text(err.Error())},
@@ -64,7 +64,8 @@ func fileFunc(usage, help, verb string, act fileAction) builtin.Func {
 	})}
 }
 
-// withFile keeps a named pipe or a device from holding a script past its time.
+// withFile opens a file for use. It gives up when ctx ends, so that a named pipe or a device cannot hold a script past
+// its time.
 func withFile(ctx context.Context, path string, flags int, use func(*os.File) error) error {
 	file, err := os.OpenFile(path, flags|syscall.O_NONBLOCK, newFileMode)
 	if err != nil {
@@ -82,7 +83,7 @@ func withFile(ctx context.Context, path string, flags int, use func(*os.File) er
 func readText(c *builtin.Call, what string, r io.Reader, size int64) (string, error) {
 	limit := c.MaxText()
 	if size > int64(limit) {
-		return "", tooLong(what, limit)
+		return "", builtin.TooLong(what, limit)
 	}
 	var text strings.Builder
 	text.Grow(int(max(size, 0)))
@@ -90,13 +91,13 @@ func readText(c *builtin.Call, what string, r io.Reader, size int64) (string, er
 		return "", err
 	}
 	if text.Len() > limit {
-		return "", tooLong(what, limit)
+		return "", builtin.TooLong(what, limit)
 	}
 	return text.String(), nil
 }
 
 func fileRead(c *builtin.Call, path string) (value.Value, error) {
-	input, err := recoderFor(c.Arg(1))
+	input, err := builtin.RecoderFor(c.Arg(1))
 	if err != nil {
 		return value.Undef, err
 	}
@@ -111,20 +112,21 @@ func fileRead(c *builtin.Call, path string) (value.Value, error) {
 	if err != nil {
 		return value.Undef, err
 	}
-	return input.decode(c, content)
+	return input.Text(c, content)
 }
 
 func fileWriter(flag int) fileAction {
 	return func(c *builtin.Call, path string) (value.Value, error) {
-		output, err := recoderFor(c.Arg(2))
+		output, err := builtin.RecoderFor(c.Arg(2))
 		if err != nil {
 			return value.Undef, err
 		}
-		content, err := scalarText("the content", c.Arg(1))
+		content, err := builtin.ScalarText("the content", c.Arg(1))
 		if err != nil {
 			return value.Undef, err
 		}
-		if content, err = output.Encode(content); err != nil { // before the old content is gone
+		content, err = output.Encode(content)
+		if err != nil { // before the old content is gone
 			return value.Undef, err
 		}
 		return value.Undef, withFile(c.Context, path, os.O_WRONLY|os.O_CREATE|flag, func(file *os.File) error {

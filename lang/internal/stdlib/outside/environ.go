@@ -1,4 +1,4 @@
-package stdlib
+package outside
 
 import (
 	"fmt"
@@ -41,7 +41,7 @@ func (*environ) Get(c *builtin.Call, key value.Value) (value.Value, bool, error)
 
 func (*environ) Set(c *builtin.Call, key, v value.Value) error {
 	name := key.Text()
-	text, err := scalarText("an environment variable", v)
+	text, err := builtin.ScalarText("an environment variable", v)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package stdlib
+package outside
 
 import (
 	"database/sql/driver"
@@ -18,8 +18,8 @@ func sqlModule() builtin.Module {
 	return builtin.Module{
 		Classes: []builtin.Class{{Name: sqlEx}},
 		Funcs: []builtin.Func{
-			{Usage: "sql_connect(name, source?)", Help: "Gives a handle for the settings' [sql.NAME], or for a driver and its file or URL.", Run: throwing(sqlEx, sqlConnect), KeepsSecret: builtin.Always},
-			{Usage: "sql_changes(db)", Help: "Gives how many rows the last statement matched or gave.", Run: throwing(sqlEx, func(c *builtin.Call) (value.Value, error) {
+			{Usage: "sql_connect(name, source?)", Help: "Gives a handle for the settings' [sql.NAME], or for a driver and its file or URL.", Run: builtin.Throwing(sqlEx, sqlConnect), KeepsSecret: builtin.Always},
+			{Usage: "sql_changes(db)", Help: "Gives how many rows the last statement matched or gave.", Run: builtin.Throwing(sqlEx, func(c *builtin.Call) (value.Value, error) {
 				handle, err := handleArgument(c)
 				if err != nil {
 					return value.Undef, err
@@ -80,12 +80,12 @@ func (r sqlRow) cell(column string) (value.Value, error) {
 // querying makes a function of (db, query, params...). With allRows, fold adds
 // each row to a table; without, it is given only the first.
 func querying(name, help string, allRows bool, fold func(result value.Value, row sqlRow) (value.Value, error)) builtin.Func {
-	return builtin.Func{Usage: name + "(db, query, params...)", Help: help, Effect: true, Run: throwing(sqlEx, func(c *builtin.Call) (value.Value, error) {
+	return builtin.Func{Usage: name + "(db, query, params...)", Help: help, Effect: true, Run: builtin.Throwing(sqlEx, func(c *builtin.Call) (value.Value, error) {
 		handle, err := handleArgument(c)
 		if err != nil {
 			return value.Undef, err
 		}
-		query, err := scalarText("the query", c.Arg(1))
+		query, err := builtin.ScalarText("the query", c.Arg(1))
 		if err != nil {
 			return value.Undef, err
 		}
@@ -128,7 +128,7 @@ func handleArgument(c *builtin.Call) (*sqlHandle, error) {
 func sqlParameters(args []value.Value) ([]driver.Value, error) {
 	params := make([]driver.Value, len(args))
 	for i, arg := range args {
-		text, err := scalarText("a parameter", arg)
+		text, err := builtin.ScalarText("a parameter", arg)
 		if err != nil {
 			return nil, fmt.Errorf("%w; write @list to pass its items", err)
 		}
@@ -166,7 +166,7 @@ func newSQLRow(c *builtin.Call, mask secret.Mask, columns []string, cells []driv
 			row.cells[i] = value.Float(cell)
 		case string:
 			if len(cell) > c.MaxText() {
-				return row, tooLong("a value in the column "+columns[i], c.MaxText())
+				return row, builtin.TooLong("a value in the column "+columns[i], c.MaxText())
 			}
 			row.cells[i] = value.Text(mask.Text(cell))
 			size += len(cell)

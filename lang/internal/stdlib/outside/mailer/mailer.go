@@ -23,7 +23,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/quote"
-	"github.com/bose-workflow/bose/lang/internal/stdlib/command"
+	"github.com/bose-workflow/bose/lang/internal/stdlib/outside/command"
 )
 
 const (

@@ -1,4 +1,4 @@
-package stdlib
+package outside
 
 import (
 	"context"
@@ -27,11 +27,11 @@ func curlModule() builtin.Module {
 		Classes: []builtin.Class{{Name: curlEx}},
 		Funcs: []builtin.Func{{
 			Usage: "curl(url, method:, headers:, body:, timeout:, encoding:)", Help: "Makes one HTTP request at once, and gives its status, header and body.",
-			Run: throwing(curlEx, revealingOptions(curl)), Effect: true,
+			Run: builtin.Throwing(curlEx, revealingOptions(curl)), Effect: true,
 		}},
 		Codecs: []builtin.Codec{{TypeName: headerType, Restore: func(_ *builtin.Host, saved []value.Value) (value.Native, error) {
 			if len(saved) != 1 {
-				return nil, errDamaged
+				return nil, builtin.ErrDamaged
 			}
 			return &responseHeader{saved[0].Text()}, nil
 		}}},
@@ -43,7 +43,7 @@ func curl(c *builtin.Call) (value.Value, error) {
 	if err != nil {
 		return value.Undef, err
 	}
-	input, err := recoderFor(c.Option("encoding"))
+	input, err := builtin.RecoderFor(c.Option("encoding"))
 	if err != nil {
 		return value.Undef, err
 	}
@@ -69,7 +69,7 @@ func curl(c *builtin.Call) (value.Value, error) {
 }
 
 func newRequest(c *builtin.Call) (*http.Request, error) {
-	body, err := scalarText("body:", c.Option("body"))
+	body, err := builtin.ScalarText("body:", c.Option("body"))
 	if err != nil {
 		return nil, fmt.Errorf("%w; json_dump makes text of it", err)
 	}
@@ -95,19 +95,20 @@ func newRequest(c *builtin.Call) (*http.Request, error) {
 // addHeaders takes [name => text] or ["name: text"]. The transport refuses a
 // line break in either part, without quoting the text.
 func addHeaders(request *http.Request, headers value.Value) error {
-	if headers.Defined() && !isContainer(headers) {
+	if headers.Defined() && !builtin.IsContainer(headers) {
 		return errors.New(`headers: must be a container such as ["Accept" => "text/csv"]`)
 	}
 	given := http.Header{}
 	for key, v := range headers.Table().All() {
 		name := key.Text()
-		text, err := scalarText("a header", v)
+		text, err := builtin.ScalarText("a header", v)
 		if err != nil {
 			return err
 		}
 		if key.IsInt() {
 			var found bool
-			if name, text, found = strings.Cut(text, ":"); !found {
+			name, text, found = strings.Cut(text, ":")
+			if !found {
 				return fmt.Errorf(`item %d of headers: is not of the form "Name: text"`, key.Int())
 			}
 		}
@@ -146,7 +147,7 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 
 var harmlessHeaders = []string{"Accept", "Accept-Encoding", "Accept-Language", "Content-Encoding", "Content-Type", "Idempotency-Key", "Range", "User-Agent"}
 
-func exchange(c *builtin.Call, request *http.Request, input recoder) (value.Value, error) {
+func exchange(c *builtin.Call, request *http.Request, input builtin.Recoder) (value.Value, error) {
 	response, err := curlClient.Do(request)
 	if err != nil {
 		return value.Undef, err
@@ -165,11 +166,11 @@ func exchange(c *builtin.Call, request *http.Request, input recoder) (value.Valu
 	_ = response.Header.Write(&header) // a Builder takes anything
 	mask := echoMask(c)
 	if !httpcall.Succeeded(response.StatusCode) && !c.MayRead("status", "header") {
-		return value.Undef, detailedError{errors.New(httpcall.Unread(response.StatusCode)), []builtin.Member{
+		return value.Undef, builtin.DetailedError{Err: errors.New(httpcall.Unread(response.StatusCode)), Members: []builtin.Member{
 			{Name: "status", Value: value.Int(int64(response.StatusCode))}, {Name: "body", Value: value.Text(mask.Text(body))},
 		}}
 	}
-	text, err := input.decode(c, body)
+	text, err := input.Text(c, body)
 	if err != nil {
 		return value.Undef, fmt.Errorf(`the reply, of status %d, cannot be read: %w; encoding: "binary" keeps its bytes`, response.StatusCode, err)
 	}
