@@ -79,10 +79,14 @@ type Place struct {
 	Function string
 	// Omitted counts the calls of a deep stack that are left out after this one.
 	Omitted int
+	// OldVersion is the key of the version that the line is in, if an upgrade left this call on its old code. Otherwise it is 0.
+	OldVersion int64
 }
 
-// String gives "file:line".
-func (p Place) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+// String gives "file:line", with the version if that is an old one.
+func (p Place) String() string {
+	return fmt.Sprintf("%s:%d%s", p.File, p.Line, vm.Place(p).VersionNote())
+}
 
 // A Variable is a name and its value as SPL would write it, clipped when long
 // and with passwords masked.

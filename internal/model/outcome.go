@@ -46,6 +46,8 @@ type Outcome struct {
 	Unlocks    []Unlock
 	Replies    []Reply
 	Ask        *Ask
+	// Pause pauses the process, because an upgrade was refused after its caller had been told that it was queued.
+	Pause bool
 }
 
 // Fate is what becomes of a trigger.

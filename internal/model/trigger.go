@@ -118,7 +118,7 @@ type Submission struct {
 	Trigger Trigger
 }
 
-// AwaitedRequest is the Name of a request whose caller waits for the reply.
+// AwaitedRequest is the Name of a request or an upgrade whose caller waits for the reply.
 const AwaitedRequest = "awaited"
 
 // Awaited says whether the trigger is such a request. Its failure is the caller's, and no incident.

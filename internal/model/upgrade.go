@@ -1,6 +1,9 @@
 package model
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"fmt"
+)
 
 // UpgradeChoices are an operator's answers to what an upgrade would otherwise
 // refuse. They are the data of its trigger, so their JSON is a stored format.
@@ -33,4 +36,18 @@ type MovedPlace struct {
 	File string `json:"file"`
 	From int    `json:"from"`
 	To   int    `json:"to"`
+}
+
+// upgradeNote is in the logs of format 1 too, so its words are a stored format.
+const upgradeNote = "upgraded from version %d to %d"
+
+// UpgradeNote gives the note that an upgrade leaves in a process's log.
+func UpgradeNote(from, to int) string { return fmt.Sprintf(upgradeNote, from, to) }
+
+// UpgradedFrom gives the version that a process left, if the entry is the note of an upgrade, and otherwise 0.
+func (e Entry) UpgradedFrom() (from int) {
+	if e.Kind == Note {
+		_, _ = fmt.Sscanf(e.Text, upgradeNote, &from, new(int)) // any other note leaves it 0
+	}
+	return from
 }

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -32,6 +33,7 @@ type reader struct {
 	all      []*subprocess
 	byID     map[string]*subprocess // the life that began last
 	failures []failure
+	dated    int   // how many of the failures happened before the last upgrade
 	latest   *step // the step finished last
 }
 
@@ -65,6 +67,9 @@ func readLog(p Process) []*lane {
 }
 
 func (r *reader) read(e model.Entry) {
+	if from := e.UpgradedFrom(); from != 0 {
+		r.dateFailures(from)
+	}
 	if e.Kind == model.Output || e.Kind == model.Note {
 		return
 	}
@@ -118,6 +123,15 @@ func (r *reader) read(e model.Entry) {
 		return
 	}
 	r.add(sub, s)
+}
+
+// dateFailures names the version on the errors that came before an upgrade. They quote
+// the lines of that version, while the picture's title names the present one.
+func (r *reader) dateFailures(version int) {
+	for _, f := range r.failures[r.dated:] {
+		f.step.notes = append(f.step.notes, fmt.Sprintf("On version %d, before an upgrade", version))
+	}
+	r.dated = len(r.failures)
 }
 
 // readLink reads the entries that may add to an earlier step instead of making their own.

@@ -12,10 +12,19 @@ import (
 
 // A Place is a line in a function. Its fields are those of lang.Place.
 type Place struct {
-	File     string
-	Line     int
-	Function string
-	Omitted  int
+	File       string
+	Line       int
+	Function   string
+	Omitted    int
+	OldVersion int64
+}
+
+// VersionNote tells the reader of a line number that it is one of an old version.
+func (p Place) VersionNote() string {
+	if p.OldVersion == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (version %d)", p.OldVersion)
 }
 
 // A Variable is a name and its value, for a person to read.
@@ -36,6 +45,9 @@ func (t *Task) place(i int) Place {
 	place := Place{File: textFile, Line: line.Line, Function: fn.Code.Name}
 	if fn.Unit.Code.IsScript() {
 		place.File = fn.Unit.Code.Files[line.File]
+		if fn.Unit.Key != t.machine.Key() {
+			place.OldVersion = fn.Unit.Key
+		}
 	}
 	return place
 }
@@ -75,7 +87,7 @@ func Backtrace(stack []Place) string {
 		if place.Function != "" {
 			text.WriteString(" in " + place.Function)
 		}
-		text.WriteByte('\n')
+		text.WriteString(place.VersionNote() + "\n")
 		if place.Omitted > 0 {
 			fmt.Fprintf(&text, "  ... %d more calls\n", place.Omitted)
 		}
