@@ -43,7 +43,8 @@ stands still in the year 2000 until the test moves it. It may call:
   assert(condition, message)          fail unless the condition holds
   assert_equal(got, wanted, message)  fail unless the two are the same, and show both
 
-What is not stubbed really happens: commands, HTTP, SQL and mail.`,
+Commands and HTTP calls that are not stubbed really happen. The installation's
+databases, mail server and secrets' files are out of reach without --live.`,
 		GroupID: command.GroupRun,
 		Example: `  bose test
   bose test scripts/ --run reminder --junit report.xml`,
@@ -52,6 +53,7 @@ What is not stubbed really happens: commands, HTTP, SQL and mail.`,
 	}
 	cmd.Flags().StringVar(&r.pattern, "run", "", "run only the tests whose names match this regular expression `PATTERN`")
 	cmd.Flags().StringVar(&r.junit, "junit", "", "also write the results to `FILE`, as JUnit XML")
+	cmd.Flags().BoolVar(&r.options.Live, "live", false, "let tests use the [sql.NAME], [mail] and [secrets] of the settings")
 	cmd.Flags().BoolVarP(&r.verbose, "verbose", "v", false, "also show the output of tests that pass")
 	command.DurationFlag(cmd, &r.options.Timeout, "timeout", "fail a test that runs longer than this in real time (default 1m)")
 	command.EncodingFlag(cmd, &r.options.Encoding)

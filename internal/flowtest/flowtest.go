@@ -31,8 +31,9 @@ const (
 
 // Options say what to test, and how.
 type Options struct {
-	// Settings are the installation's. Tests take all but the store from them.
+	// Settings are the installation's. Tests never get its store.
 	Settings *config.Config
+	Live     bool           // tests get its other databases, its mail server and its secrets' files
 	Dir      string         // where relative paths start; "" is the working folder
 	Encoding string         // of files with no #encoding line; "" is UTF-8
 	Run      *regexp.Regexp // picks tests by name; nil is all
@@ -74,6 +75,15 @@ type suite struct {
 	calendars *calendar.Set
 	compiler  *engine.Engine // with the functions that only tests have
 	folders   map[string]*folder
+	withheld  bool // the installation has settings that only Live would give
+}
+
+// withholdLive keeps a test that lacks a stub from sending real mail, changing real rows or using a real key.
+func (s *suite) withholdLive() {
+	settings := *s.Settings
+	s.withheld = len(settings.SQL) > 0 || settings.Mail.Host != "" || settings.Mail.Sendmail != "" || settings.Secrets.Dir != ""
+	settings.SQL, settings.Mail, settings.Secrets.Dir = nil, config.Mail{}, ""
+	s.Settings = &settings
 }
 
 // Run runs the tests in the files and under the folders that paths name, one at
@@ -83,6 +93,9 @@ func Run(ctx context.Context, paths []string, options Options) error {
 	files, err := s.find(paths)
 	if err != nil {
 		return err
+	}
+	if !s.Live {
+		s.withholdLive()
 	}
 	cfg := s.Settings
 	if s.calendars, err = calendar.Open(calendar.Settings{Zone: cfg.Time.Zone, Default: cfg.Time.Calendar, Dir: cfg.CalendarDir()}); err != nil {

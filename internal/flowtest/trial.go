@@ -60,6 +60,9 @@ func (s *suite) runTest(ctx context.Context, file string, program *lang.Program,
 	} else {
 		result.Passed, result.Notes = true, t.failedTriggers(ctx)
 	}
+	if s.withheld && len(result.Notes) > 0 {
+		result.Notes = append(result.Notes, "a test gets no [sql.NAME], [mail] or [secrets] of env/db.ini: stub what needs them, or pass --live")
+	}
 	if err := t.world.close(); err != nil {
 		s.Warn(fmt.Sprint("cannot remove a test's store: ", err))
 	}
