@@ -20,6 +20,10 @@ import (
 
 func invalid(format string, args ...any) error { return refuse(http.StatusBadRequest, format, args...) }
 
+// neverEmpty names the members whose absence turns a safeguard off or picks a default.
+// An empty one is what a caller's unset variable gives, and must not pass for that.
+var neverEmpty = []string{"key", "id", "lock", "at", "subprocess", "failure", "holder", "revision"}
+
 // decode reads the body into a struct, whose members are all that it may have. No body is {}.
 func (c *call) decode(into any) error {
 	// There is room for code and data of the greatest size, which the store then checks.
@@ -50,6 +54,11 @@ func (c *call) decode(into any) error {
 	}
 	if err := checkNames("member", slices.Sorted(maps.Keys(members)), memberNames(into)); err != nil {
 		return err
+	}
+	for _, name := range neverEmpty {
+		if string(members[name]) == `""` {
+			return invalid("the member %q is empty: give it a value, or leave it out", name)
+		}
 	}
 	err = json.Unmarshal(body, into)
 	if wrong, is := errors.AsType[*json.UnmarshalTypeError](err); is {
