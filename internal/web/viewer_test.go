@@ -20,12 +20,12 @@ func TestAViewerSeesWhereAProcessStandsButNoneOfItsData(t *testing.T) {
 		function main() {
 			claim = flow_get_resume_data();
 			if (claim.done) return claim;
-			var local = claim.card;
+			var local = claim.card; write(claim.output); debug claim.note;
 			flow_fork_subprocess("fail()", "fails");
 			flow_actionstate_block("Check the card");
 			flow_receive("paid");
 		}`)
-	s.start("private", "live", "", `{"done": 0, "card": "PRIVATE-variable"}`)
+	s.start("private", "live", "", `{"done": 0, "card": "PRIVATE-variable", "output": "PRIVATE-output", "note": "PRIVATE-note"}`)
 	s.start("private", "done", "", `{"done": 1, "card": "PRIVATE-result"}`)
 	s.check(testkit.ErrorOf(triggers.Request(s.Context(), s.Ops, "live", triggers.Trigger{Code: `var x = "PRIVATE-request";`})))
 	s.check(testkit.ErrorOf(triggers.Send(s.Context(), s.Ops, "live", "unread", triggers.Trigger{Data: `"PRIVATE-message"`})))
@@ -43,13 +43,14 @@ func TestAViewerSeesWhereAProcessStandsButNoneOfItsData(t *testing.T) {
 		{"/processes", []string{"cause"}, []string{"live"}},
 		{"/process?id=live", []string{"variable", "request", "message", "cause", "code"}, append(stands, "Only an admin sees")},
 		{"/process?id=done", []string{"result"}, nil},
-		{"/process/log.txt?id=live", []string{"request", "cause"}, []string{"Check the card"}},
+		{"/process/log.txt?id=live", []string{"request", "cause", "output", "note"}, []string{"Check the card"}},
 		{"/schedules", nil, []string{"yearly"}},
 		{"/api/v1/status", []string{"cause"}, []string{"is not a number"}},
 		{"/api/v1/processes", []string{"cause"}, []string{"live"}},
 		{"/api/v1/processes/live", []string{"variable", "message", "cause", "code"}, append(stands[1:], `"withheld"`)},
 		{"/api/v1/processes/done?wait=1", []string{"result"}, nil},
-		{"/api/v1/processes/live/log?all=true", []string{"request", "cause"}, []string{"Check the card"}},
+		{"/api/v1/processes/live/log?all=true", []string{"request", "cause", "output", "note"}, []string{"Check the card"}},
+		{"/api/v1/processes/live/log", []string{"output"}, []string{"[withheld]"}},
 		{"/api/v1/schedules", []string{"schedule"}, []string{"yearly"}},
 	}
 	for _, page := range pages {

@@ -40,14 +40,20 @@ func visibleDetail(o *ops.Ops, d Detail) Detail {
 		d.Error = &d.Cause
 	}
 	for i := range d.Subprocesses {
-		d.Subprocesses[i].Variables = nil
+		s := &d.Subprocesses[i]
+		s.Variables, s.LastError = nil, cause(o, s.LastError)
 	}
 	return d
 }
 
+// withheldText stands for a text of the log that a viewer may not read.
+const withheldText = "[withheld]\n"
+
 func visibleEntry(o *ops.Ops, e model.Entry) model.Entry {
 	switch {
 	case !o.Withholds:
+	case e.Kind == model.Output || e.Kind == model.Note: // a note may hold a command's output, or a debug line
+		e.Text = withheldText
 	case e.Kind == model.StepRequest:
 		e.Text = "" // the request's code
 	case e.Kind == model.StepError:
