@@ -1,6 +1,6 @@
 // Package engine runs one turn: a snapshot and due triggers go in, and an
-// outcome comes out. It holds the subprocess scheduler and every flow_*
-// function.
+// outcome comes out. It decides how far a turn goes and undoes a step that fails.
+// The packages below it hold the saved state, the scheduler and the flow_* functions.
 //
 // It has no SQL, and takes the time of day from its host. Apart from what a
 // script does at once through sql, curl, system, mail and files, nothing in an
@@ -11,12 +11,14 @@ package engine
 
 import (
 	"cmp"
+	"sync"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/engine/flowlib"
+	"github.com/bose-workflow/bose/internal/engine/scheduler"
 	"github.com/bose-workflow/bose/internal/memory"
-	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/lang"
 )
 
@@ -31,14 +33,7 @@ type Host interface {
 	Pause()
 	// WaitsForMemory is called as the turn begins and ends a wait for memory that others hold.
 	WaitsForMemory(waiting bool)
-
-	// An error from any of the rest abandons the turn.
-
-	Peer(processID string) (model.Peer, error)
-	// HasScript gives the exact name of the script that name stands for.
-	HasScript(name string) (resolved string, ok bool, err error)
-	// TaskOpen says whether a task of that id awaits its answer.
-	TaskOpen(id string) (bool, error)
+	scheduler.Store
 }
 
 // Programs finds a version of a script, as [Host] does.
@@ -63,6 +58,14 @@ type Options struct {
 	// run in its place.
 	Stub func(name string) lang.Func
 }
+
+// NewLibrary gives the language's built-ins and the flow functions, with more
+// of the caller's own.
+func NewLibrary(builtins []lang.Builtin, classes []lang.Class) *lang.Library {
+	return flowlib.New(builtins, classes)
+}
+
+var flowLibrary = sync.OnceValue(func() *lang.Library { return NewLibrary(nil, nil) })
 
 // Engine runs turns, on any number of goroutines. They share one memory budget.
 type Engine struct {

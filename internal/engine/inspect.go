@@ -3,6 +3,8 @@ package engine
 import (
 	"time"
 
+	"github.com/bose-workflow/bose/internal/engine/draft"
+	"github.com/bose-workflow/bose/internal/engine/state"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/lang"
 )
@@ -49,46 +51,39 @@ func (e *Engine) Inspect(p model.Process, programs Programs) (*Inspection, error
 	if err != nil {
 		return nil, err
 	}
-	defer t.closeMachine()
-	inspection := &Inspection{}
-	if t.machine == nil {
+	defer t.sched.Close()
+	inspection, process := &Inspection{}, &t.sched.Process
+	if process.Machine == nil {
 		return inspection, nil
 	}
-	inspection.Globals = variables(t.machine.Globals())
-	for _, s := range t.all {
-		if !s.forgotten {
-			inspection.Subprocesses = append(inspection.Subprocesses, t.inspect(s))
+	inspection.Globals = variables(process.Machine.Globals())
+	for _, s := range process.State.All() {
+		if !s.Forgotten {
+			inspection.Subprocesses = append(inspection.Subprocesses, inspect(s))
 		}
 	}
 	return inspection, nil
 }
 
-func (t *turn) inspect(s *subprocess) Subprocess {
-	info := Subprocess{ID: s.id, Status: s.statusText()}
-	if s.parent != nil && !s.adopted {
-		info.Parent = s.parent.id
+func inspect(s *state.Subprocess) Subprocess {
+	info := Subprocess{ID: s.ID, Status: s.StatusText()}
+	if s.Parent != nil && !s.Adopted {
+		info.Parent = s.Parent.ID
 	}
-	if !s.alive() {
+	if !s.Alive() {
 		return info
 	}
-	w := &s.wait
-	info.Label, info.Wait, info.For, info.Since, info.Until = s.label, w.kind, describe(w), w.since, w.until
-	info.WaitID = w.id
-	info.For.Label, info.For.Cancelled = oneLine(w.label, maxLabel), s.cancelled
-	switch w.kind {
-	case model.WaitLock, model.WaitTimer:
-		info.Lock = w.subject
-	case model.WaitJoin, model.WaitSelect:
-		for _, target := range w.targets {
-			if target.alive() {
-				info.Awaits = append(info.Awaits, target.id)
-			}
-		}
+	w := &s.Wait
+	info.Label, info.Wait, info.For, info.Since, info.Until = s.Label, w.Kind, w.Describe(), w.Since, w.Until
+	info.WaitID, info.Awaits = w.ID, w.LiveTargets(w.Pending)
+	info.For.Label, info.For.Cancelled = draft.OneLine(w.Label, draft.MaxLabel), s.CancelPending
+	if w.Kind == model.WaitLock || w.Kind == model.WaitTimer {
+		info.Lock = w.Subject
 	}
-	for _, place := range s.task.Stack() {
+	for _, place := range s.Task.Stack() {
 		info.Stack = append(info.Stack, Frame{Function: place.Function, File: place.File, Line: place.Line})
 	}
-	info.Variables = variables(s.task.Variables())
+	info.Variables = variables(s.Task.Variables())
 	return info
 }
 

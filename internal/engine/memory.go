@@ -1,10 +1,11 @@
 package engine
 
 import (
+	"context"
 	"errors"
-	"time"
 
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/engine/scheduler"
 	"github.com/bose-workflow/bose/internal/memory"
 )
 
@@ -19,51 +20,40 @@ func MemoryBudget(cfg *config.Config) int {
 	return max(cfg.Dispatcher.MemoryBudget, 2*cfg.Limits.TurnMemory)
 }
 
-// turnMemory is a turn's dealings with the memory budget.
+// turnMemory is a turn's share of the memory budget.
 type turnMemory struct {
-	share *memory.Share // nil for a turn that is only looked at
-	// givingWay says that the script was stopped for the sake of a smaller turn.
-	givingWay    bool
-	waitingSince time.Time
+	ctx   context.Context
+	host  Host
+	clock *scheduler.Stopwatch
+	share *memory.Share
+	// givingWay says that the script was stopped so that a smaller turn can have its memory.
+	givingWay bool
 }
 
-func (t *turn) reserve(bytes int) error { return t.noteGivingWay(t.share.Resize(t.ctx, bytes)) }
+func (m *turnMemory) reserve(bytes int) error { return m.noteGivingWay(m.share.Resize(m.ctx, bytes)) }
 
-func (t *turn) beforeEffect() error { return t.noteGivingWay(t.share.Pin()) }
-
-// checkMemory stops a turn that was asked to give way while it computed.
-func (t *turn) checkMemory() error {
-	if t.share == nil {
-		return nil
-	}
-	return t.noteGivingWay(t.share.Check())
-}
+func (m *turnMemory) beforeEffect() error { return m.noteGivingWay(m.share.Pin()) }
 
 // noteGivingWay remembers the error, since a built-in may turn it into one of its own.
-func (t *turn) noteGivingWay(err error) error {
+func (m *turnMemory) noteGivingWay(err error) error {
 	if errors.Is(err, memory.ErrGiveWay) {
-		t.givingWay = true
+		m.givingWay = true
 	}
 	return err
 }
 
-// giveWay drops the turn's data, and waits until it may start again from its base.
-// Nothing outside has been acted on, so nothing will be repeated.
-func (t *turn) giveWay() error {
-	t.closeMachine()
-	t.state, t.runQueue, t.journal, t.hungry, t.givingWay = state{}, runQueue{}, journal{}, nil, false
-	return t.share.Restart(t.ctx)
+// restart waits until a turn that has dropped its data may start again.
+func (m *turnMemory) restart() error {
+	m.givingWay = false
+	return m.share.Restart(m.ctx)
 }
 
-// onMemoryWait tells the host, and keeps the wait from counting against the script's time limit.
-func (t *turn) onMemoryWait(waiting bool) {
-	t.host.WaitsForMemory(waiting)
+// onWait tells the host of a wait for memory, and keeps it from counting against the script's time limit.
+func (m *turnMemory) onWait(waiting bool) {
+	m.host.WaitsForMemory(waiting)
 	if waiting {
-		t.waitingSince = time.Now()
-		t.deadline.suspend()
-		return
+		m.clock.Stop()
+	} else {
+		m.clock.Resume()
 	}
-	waited := time.Since(t.waitingSince)
-	t.started = t.started.Add(waited)
-	t.deadline.resume(waited)
 }

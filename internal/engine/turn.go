@@ -2,24 +2,21 @@ package engine
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/engine/draft"
+	"github.com/bose-workflow/bose/internal/engine/flowlib"
+	"github.com/bose-workflow/bose/internal/engine/scheduler"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/lang"
 )
 
-// A turn takes no further trigger once it has run this long, or has this many
-// bytes to commit.
-const (
-	longTurn  = 100 * time.Millisecond
-	largeTurn = 4 << 20
-)
+// longTurn is the time after which a turn takes no further trigger.
+const longTurn = 100 * time.Millisecond
 
 // turn is one run of one process.
 //
@@ -28,90 +25,36 @@ const (
 // one that failed. The base moves on past every step that acted on the outside
 // world, so those are never played twice.
 type turn struct {
-	engine   *Engine
 	ctx      context.Context
-	host     Host
-	now      func() time.Time
+	host     Host // nil for a copy that is only looked at
 	programs Programs
-	in       *model.Turn
-	// repairs is how many of the first triggers may be retried or discarded ones.
-	repairs int
-	// positions finds a trigger in in.Triggers. It is made on first use.
-	positions map[model.EventID]int
-	began     time.Time
-	// abandon is the host's error, after which nothing may be committed.
-	abandon error
-	dryRun  bool
+	sched    scheduler.Scheduler
+	memory   turnMemory
+	// storeErr is the host's failure to load a program, after which nothing may be committed.
+	storeErr error
 
-	machine *lang.Machine // nil before the start
-	state
-	progress
-	runQueue
-	journal
-	turnMemory
-
-	base     base
+	base  base
+	began time.Time // when the turn last left its base
+	// stepped says that a step was taken since the base.
+	stepped  bool
 	failures []*failure
-	// careful moves the base after every step, to find the one that outgrew the snapshot.
-	careful bool
-	// step is the latest one since the base, if stepped.
-	step    step
-	stepped bool
-	// effects is the machine's count of them at the base.
-	effects int
-	// hungry are waiters that may be able to take a kept trigger.
-	hungry []*subprocess
-	// rooms is what is known of other mailboxes, by process id.
-	rooms map[string]room
-}
-
-// progress is what the steps so far have made of the turn, apart from the state.
-type progress struct {
-	out model.Outcome // its slices only grow, so a copy of it is a sound mark
-	// size is about how many bytes out holds.
-	size  int
-	fates []model.Fate // parallel to in.Triggers
-	next  int          // no trigger before this one is left to look at
-	// shared is the resume whose checkpoints are being woken one by one, or nil.
-	shared *model.Trigger
-	// stop ends the turn after this step.
-	stop bool
-	// thawed says that the triggers which were held back may now apply.
-	thawed bool
-	// taken counts the kept triggers that were applied.
-	taken int
-
-	incidents map[string][]*model.Trigger // open ones, by the subprocess that they freeze
-	blocked   map[string]int              // open incidents of messages, by name
-
-	// What the store will learn only at the commit.
-	unlocked         map[string]bool
-	startedProcesses map[string]bool
-	sent             map[string]int
-	tasks            map[string]bool // whether each is open
-}
-
-func (p progress) clone() progress {
-	p.fates = slices.Clone(p.fates)
-	p.incidents, p.blocked = maps.Clone(p.incidents), maps.Clone(p.blocked)
-	p.unlocked, p.startedProcesses = maps.Clone(p.unlocked), maps.Clone(p.startedProcesses)
-	p.sent, p.tasks = maps.Clone(p.sent), maps.Clone(p.tasks)
-	return p
+	// saveEveryStep moves the base after every step, to find the one that outgrew the snapshot.
+	saveEveryStep bool
 }
 
 // base is the point to which a failure returns.
 type base struct {
 	snapshot []byte
-	progress *progress // nil at the beginning of the turn
+	mark     *scheduler.Mark // nil at the beginning of the turn
+	// effects is the present machine's count of outside effects at that point.
+	effects int
 }
 
-// step is the applying of one trigger.
-type step struct {
-	trigger *model.Trigger
-	// member is the subprocess whose checkpoint it ends, if it ends one.
-	member string
-	// target is the subprocess that it turned out to be for.
-	target string
+// failure is a step that could not be completed. Its Trigger is nil if there was no step to blame.
+type failure struct {
+	scheduler.Failure
+	// acted says that the step had outside effects.
+	acted bool
 }
 
 // Turn applies due triggers to a process. It may leave some for another turn.
@@ -120,230 +63,207 @@ type step struct {
 // Whatever goes wrong with the process itself is an incident in the outcome.
 func (e *Engine) Turn(ctx context.Context, in *model.Turn, host Host) (out *model.Outcome, err error) {
 	if in.Process.Status.Ended() {
-		return turnAway(in), nil
+		return scheduler.TurnAway(in), nil
 	}
-	in, repairs := repairsFirst(in)
-	t := &turn{engine: e, ctx: ctx, host: host, now: host.Now, programs: host.Program, in: in, repairs: repairs}
-	t.base.snapshot = in.Process.Snapshot
-	t.share = e.budget.NewShare(t.onMemoryWait)
-	defer t.share.Close()
-	defer t.closeMachine()
+	t := &turn{ctx: ctx, host: host, programs: host.Program}
+	t.memory = turnMemory{ctx: ctx, host: host, clock: &t.sched.Clock}
+	t.memory.share = e.budget.NewShare(t.memory.onWait)
+	defer t.memory.share.Close()
+	machine := e.machine
+	machine.Reserve, machine.BeforeEffect = t.memory.reserve, t.memory.beforeEffect
+	e.prepare(t, in, host.Now, machine)
+	defer t.sched.Close()
 	defer func() {
 		if r := recover(); r != nil {
-			out, err = Abort(in, host.Now(), newPanicError(r).Error()), nil
+			out, err = Abort(t.sched.In, host.Now(), scheduler.Panicked(r).Error()), nil
 		}
 	}()
+	return t.run()
+}
+
+// Abort makes an incident of the turn's first trigger without running anything,
+// and leaves the snapshot as it is.
+func Abort(in *model.Turn, now time.Time, cause string) *model.Outcome {
+	return scheduler.Abort(in, now, cause)
+}
+
+func (e *Engine) prepare(t *turn, in *model.Turn, now func() time.Time, machine lang.Config) {
+	t.base.snapshot = in.Process.Snapshot
+	t.sched.Init(scheduler.Setup{
+		Context: t.ctx, In: in, Turn: t, Store: t.host, Now: now,
+		Rules: flowlib.Rules(), Limits: &e.config.Limits, Calendars: e.calendars, Machine: machine,
+	})
+}
+
+var errDryRun = errors.New("a dry run does not act on the outside world")
+
+// openCopy restores a process for a look that changes nothing. The caller closes its scheduler.
+func (e *Engine) openCopy(p model.Process, programs Programs) (*turn, error) {
+	t := &turn{ctx: context.Background(), programs: programs}
+	machine := e.machine
+	machine.BeforeEffect = func() error { return errDryRun }
+	e.prepare(t, &model.Turn{Process: p}, time.Now, machine)
+	return t, t.sched.Restore(p.Snapshot, nil)
+}
+
+// run plays from the base until no step fails that is not known to.
+func (t *turn) run() (*model.Outcome, error) {
 	for {
-		f := t.playFromBase()
-		if t.givingWay {
-			if err := t.giveWay(); err != nil {
+		f := t.play()
+		if t.memory.givingWay {
+			// Nothing outside was acted on since the base, so nothing will be repeated.
+			t.sched.Close()
+			if err := t.memory.restart(); err != nil {
 				return nil, err
 			}
 			continue
 		}
-		if f == nil && t.abandon == nil {
-			return t.outcome(), nil
-		}
-		if err := t.abandoned(); err != nil {
+		switch err := t.storeError(); {
+		case err != nil:
 			return nil, err
+		case f == nil:
+			return new(t.sched.Process.Out.Outcome), nil // a copy, so that the machine is freed before the commit
+		case t.ctx.Err() != nil:
+			return nil, t.ctx.Err()
+		case f.Trigger == nil:
+			return t.sched.Abort(f.Err), nil
 		}
-		if f.trigger == nil {
-			return t.cannotRun(f.err)
-		}
-		t.remember(f)
+		// The turn will no longer reach the later failures. Those without effects can simply stay due.
+		t.failures = slices.DeleteFunc(t.failures, func(later *failure) bool { return !later.acted || later.Trigger == f.Trigger })
+		t.failures = append(t.failures, f)
 	}
 }
 
-// outcome gives a copy, so that the machine is not kept alive until the commit.
-func (t *turn) outcome() *model.Outcome {
-	out := t.out
-	return &out
+// storeError is the error of the host that abandons the turn, or nil.
+func (t *turn) storeError() error {
+	if err := t.sched.Process.Peers.Err(); err != nil {
+		return &StoreError{err}
+	}
+	return t.storeErr
 }
 
-func (t *turn) abandoned() error { return cmp.Or(t.abandon, t.ctx.Err()) }
-
-func (t *turn) playFromBase() *failure {
-	if err := t.rewind(); err != nil {
-		return &failure{err: err}
-	}
-	return t.play()
-}
-
-// rewind puts the turn at its base.
-func (t *turn) rewind() error {
-	t.closeMachine()
-	t.state, t.runQueue, t.journal = state{timeLimit: defaultTimeLimit}, runQueue{}, journal{}
-	t.step, t.stepped, t.effects, t.hungry, t.rooms = step{}, false, 0, nil, nil
-	if t.base.progress != nil {
-		t.progress = t.base.progress.clone()
-	} else {
-		t.progress = progress{fates: make([]model.Fate, len(t.in.Triggers))}
-		for i := range t.in.Incidents {
-			t.freeze(&t.in.Incidents[i])
-		}
-	}
-	if len(t.base.snapshot) > 0 {
-		machine, err := lang.Restore(t.base.snapshot, t.program, t.machineConfig(), t.read)
-		if err != nil {
-			return fmt.Errorf("cannot restore the process: %w", err)
-		}
-		t.machine = machine
-		t.forgetLostGrants()
-		for _, s := range t.all {
-			t.noteHunger(s)
-		}
-	}
-	t.began = time.Now()
-	return nil
-}
-
-func (t *turn) machineConfig() lang.Config {
-	config := t.engine.machine
-	config.Stdout, config.Stderr = (*outputWriter)(t), (*noteWriter)(t)
-	config.Now, config.Held, config.Data, config.KeepsOutput = t.now, t.held, t, true
-	if t.dryRun {
-		config.BeforeEffect = func() error { return errDryRun }
-	} else {
-		config.Reserve, config.BeforeEffect = t.reserve, t.beforeEffect
-	}
-	return config
-}
-
-func (t *turn) closeMachine() {
-	if t.machine != nil {
-		_ = t.machine.Close() // a connection that will not close has nothing left to commit
-		t.machine = nil
-	}
-}
-
-func (t *turn) version() int { return cmp.Or(t.out.Version, t.in.Process.Version) }
-
-func (t *turn) program(version int64) (*lang.Program, error) {
-	program, err := t.programs(t.in.Process.Script, int(version))
+// noteStoreError passes an error on, and abandons the turn if it is a [StoreError].
+func (t *turn) noteStoreError(err error) error {
 	if _, away := errors.AsType[*StoreError](err); away {
-		t.abandon = err
+		t.storeErr = err
 	}
-	return program, err
+	return err
 }
 
-// storeFailed abandons the turn for an error of the host.
-func (t *turn) storeFailed(err error) error {
-	t.abandon = &StoreError{err}
-	return t.abandon
+// Program, Pause and CheckMemory make a turn a [scheduler.Turn].
+func (t *turn) Program(version int64) (*lang.Program, error) {
+	program, err := t.programs(t.sched.Process.Script, int(version))
+	return program, t.noteStoreError(err)
 }
+
+func (t *turn) Pause() { t.host.Pause() }
+
+func (t *turn) CheckMemory() error { return t.memory.noteGivingWay(t.memory.share.Check()) }
 
 // play takes steps from the base until the turn is over, and completes the
 // outcome. It gives the failure that stopped it, if one did.
 func (t *turn) play() *failure {
-	for {
-		next, ok := t.nextStep()
+	t.stepped, t.base.effects = false, 0
+	if err := t.sched.Restore(t.base.snapshot, t.base.mark); err != nil {
+		return t.failure(err)
+	}
+	t.began = time.Now()
+	for !t.longEnough() {
+		next, ok := t.sched.Next()
 		if !ok || t.hasFailed(next) {
 			break
 		}
-		if t.stepped && t.machine != nil && (t.careful || t.acted()) {
-			if f := t.moveBase(); f != nil {
-				return f
+		if t.stepped && t.sched.Process.Machine != nil && (t.saveEveryStep || t.acted()) {
+			if err := t.moveBase(); err != nil {
+				return t.failure(err)
 			}
 		}
-		t.step, t.stepped = next, true
-		if err := t.takeStep(); err != nil {
+		t.stepped = true
+		if err := t.take(next); err != nil {
 			return t.failure(err)
 		}
 	}
-	t.conclude()
-	if t.out.Status != model.Sleeping {
-		return nil
-	}
-	snapshot, f := t.save()
-	if f == nil && !bytes.Equal(snapshot, t.in.Process.Snapshot) {
-		t.out.Snapshot, t.out.Waiting = snapshot, t.summary()
-	}
-	return f
+	return t.failure(t.conclude())
+}
+
+// longEnough says that the turn should leave its other triggers for the next. The
+// way back to a failure is never cut short, or that step's effects would be repeated.
+func (t *turn) longEnough() bool {
+	out := &t.sched.Process.Out
+	return len(out.Settled) > 0 && len(t.failures) == 0 && (out.Size > draft.Large || time.Since(t.began) > longTurn)
+}
+
+func (t *turn) hasFailed(next scheduler.Step) bool {
+	return slices.ContainsFunc(t.failures, func(f *failure) bool { return f.Trigger == next.Trigger && f.Member == next.Member })
 }
 
 // acted says whether the outside world was acted on since the base.
-func (t *turn) acted() bool { return t.machine != nil && t.machine.Effects() > t.effects }
-
-func (t *turn) ended() bool {
-	return t.machine != nil && t.live == 0 || t.machine == nil && t.cancelling
+func (t *turn) acted() bool {
+	machine := t.sched.Process.Machine
+	return machine != nil && machine.Effects() > t.base.effects
 }
 
-// nextStep chooses what to apply next. It changes nothing that a snapshot holds.
-func (t *turn) nextStep() (next step, ok bool) {
-	if t.stop || t.ended() || t.out.Ask != nil {
-		return step{}, false
+// failure blames the latest step since the base for an error. It gives nil for nil.
+func (t *turn) failure(err error) *failure {
+	switch {
+	case err == nil:
+		return nil
+	case !t.stepped:
+		return &failure{Failure: scheduler.Failure{Err: err}}
 	}
-	busy := len(t.out.Settled) > 0
-	// The way back to a failure is not cut short, or its effects would be repeated.
-	if busy && len(t.failures) == 0 && (t.size > largeTurn || time.Since(t.began) > longTurn) {
-		return step{}, false
-	}
-	if t.shared != nil {
-		if s := t.nextCheckpoint(t.shared); s != nil {
-			return step{trigger: t.shared, member: s.id}, true
-		}
-	}
-	for t.next < len(t.fates) && (t.fates[t.next] != 0 || t.closed(&t.in.Triggers[t.next])) {
-		t.next++
-	}
-	var due *model.Trigger
-	if t.next < len(t.fates) {
-		due = &t.in.Triggers[t.next]
-	}
-	if due == nil || !due.Due.Equal(model.First) {
-		switch kept, elsewhere := t.wantedTrigger(); {
-		case kept != nil:
-			return step{trigger: kept}, true
-		case due == nil, elsewhere && busy:
-			return step{}, false
-		}
-	}
-	next.trigger = due
-	if s := t.nextCheckpoint(due); s != nil {
-		next.member = s.id
-	}
-	return next, true
+	return &failure{t.sched.Failure(err), t.acted()}
 }
 
-// closed says that a cancel in this turn makes the store drop tr.
-func (t *turn) closed(tr *model.Trigger) bool { return !tr.Kind.Own() && tr.ID < t.out.CloseBefore }
-
-func (t *turn) takeStep() (err error) {
+func (t *turn) take(step scheduler.Step) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = newPanicError(r)
+			err = scheduler.Panicked(r)
 		}
 	}()
-	t.journal, t.runQueue = journal{}, runQueue{started: time.Now()}
-	defer t.releaseDeadline()
-	if err := t.apply(t.step.trigger); err != nil {
-		return err
+	t.sched.Begin(step)
+	defer t.sched.End()
+	if tr := step.Trigger; tr.Kind == model.KindUpgrade && tr.Mark != model.MarkDiscard {
+		err = t.applyUpgrade(tr)
+	} else {
+		err = t.sched.Apply()
 	}
-	if err := t.runAll(); err != nil {
-		return err
-	}
-	t.flushOutput()
-	return nil
-}
-
-func (t *turn) moveBase() *failure {
-	snapshot, f := t.save()
-	if f != nil {
-		return f
-	}
-	mark := t.clone()
-	t.base = base{snapshot, &mark}
-	t.stepped, t.effects = false, t.machine.Effects()
-	return nil
-}
-
-// save takes a snapshot. If it cannot, the latest step is blamed, until playing
-// the steps before it with care shows that one of them was to blame.
-func (t *turn) save() ([]byte, *failure) {
-	snapshot, err := t.machine.Snapshot(t.write)
 	if err != nil {
-		t.careful = true
-		return nil, t.failure(fmt.Errorf("cannot save the process: %w", err))
+		return err
+	}
+	return flowlib.EndStep(&t.sched.Process, step.Trigger, t.sched.Run())
+}
+
+func (t *turn) conclude() error {
+	for _, f := range t.failures {
+		t.sched.Fail(&f.Failure)
+	}
+	t.sched.Conclude()
+	out := &t.sched.Process.Out
+	if out.Status != model.Sleeping {
+		return nil
+	}
+	snapshot, err := t.save()
+	if err == nil && !bytes.Equal(snapshot, t.sched.In.Process.Snapshot) {
+		out.Snapshot, out.Waiting = snapshot, t.sched.Summary()
+	}
+	return err
+}
+
+func (t *turn) moveBase() error {
+	snapshot, err := t.save()
+	if err == nil {
+		t.base, t.stepped = base{snapshot, t.sched.Mark(), t.sched.Process.Machine.Effects()}, false
+	}
+	return err
+}
+
+// save takes a snapshot. If it cannot, the latest step is blamed at first. The next
+// play saves after every step, which shows whether an earlier one was to blame.
+func (t *turn) save() ([]byte, error) {
+	snapshot, err := t.sched.Snapshot()
+	if err != nil {
+		t.saveEveryStep = true
+		return nil, fmt.Errorf("cannot save the process: %w", err)
 	}
 	return snapshot, nil
 }

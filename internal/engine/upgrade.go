@@ -1,28 +1,26 @@
 package engine
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/bose-workflow/bose/internal/engine/scheduler"
+	"github.com/bose-workflow/bose/internal/engine/state"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/lang"
 )
 
-var errDryRun = errors.New("a dry run does not act on the outside world")
-
 func (t *turn) applyUpgrade(tr *model.Trigger) (err error) {
 	var choices model.UpgradeChoices
 	if tr.Data != "" {
-		if choices, err = decode[model.UpgradeChoices](tr); err != nil {
+		if choices, err = scheduler.Decode[model.UpgradeChoices](tr); err != nil {
 			return err
 		}
 	}
-	from := t.version()
+	out, from := &t.sched.Process.Out, t.sched.Version()
 	report, err := t.upgrade(tr.Version, choices)
 	if err != nil {
 		return err
@@ -31,27 +29,28 @@ func (t *turn) applyUpgrade(tr *model.Trigger) (err error) {
 	if err != nil {
 		return err
 	}
-	t.settle(tr.ID, model.Applied)
-	t.out.Replies = append(t.out.Replies, model.Reply{Event: tr.ID, Result: string(result)})
+	t.sched.Applied()
+	out.Reply(tr.ID, string(result))
 	if from != tr.Version {
-		t.out.Version = tr.Version
-		t.note("", fmt.Sprintf("upgraded from version %d to %d", from, tr.Version))
+		out.Version = tr.Version
+		out.Note("", fmt.Sprintf("upgraded from version %d to %d", from, tr.Version))
 	}
 	if len(report.Renewed) > 0 {
-		t.note("", "new values were given to "+strings.Join(report.Renewed, ", "))
+		out.Note("", "new values were given to "+strings.Join(report.Renewed, ", "))
 	}
 	for _, statement := range report.Skipped {
-		t.note("", "will not run, as it lies behind: "+statement)
+		out.Note("", "will not run, as it lies behind: "+statement)
 	}
 	for _, warning := range report.Warnings {
-		t.note("", "warning: "+warning)
+		out.Note("", "warning: "+warning)
 	}
 	return nil
 }
 
 // isOn reports whether all the code that the process holds is of that version.
 func (t *turn) isOn(version int) bool {
-	return version == t.version() && (t.machine == nil || !t.machine.HoldsOlderCode())
+	machine := t.sched.Process.Machine
+	return version == t.sched.Version() && (machine == nil || !machine.HoldsOlderCode())
 }
 
 // maxPlaces bounds the places in the report of one upgrade.
@@ -62,26 +61,24 @@ func (t *turn) upgrade(version int, choices model.UpgradeChoices) (model.Upgrade
 	if t.isOn(version) {
 		return report, nil
 	}
-	program, err := t.program(int64(version))
-	if err != nil || t.machine == nil {
+	p := &t.sched.Process
+	program, err := t.Program(int64(version))
+	if err != nil || p.Machine == nil {
 		return report, err
 	}
 	values, err := parseValues(choices.Values)
 	if err != nil {
 		return report, err
 	}
-	live := slices.DeleteFunc(slices.Clone(t.all), func(s *subprocess) bool { return !s.alive() })
+	live := slices.DeleteFunc(slices.Clone(p.State.All()), func(s *state.Subprocess) bool { return !s.Alive() })
 	before := make([]lang.Place, len(live))
 	for i, s := range live {
-		before[i] = s.task.Place()
+		before[i] = s.Task.Place()
 	}
-	done, err := t.machine.Upgrade(t.currentDeadline(), program, int64(version),
+	done, err := p.Machine.Upgrade(t.sched.Clock.Context(), program, int64(version),
 		lang.Choices{Keep: choices.Keep, Reset: choices.Reset, Values: values, Lines: choices.Map, FinishOld: choices.FinishOld})
-	if _, away := errors.AsType[*StoreError](err); away { // it reads the versions' sources
-		t.abandon = err
-	}
 	for i, s := range live {
-		place := model.MovedPlace{File: before[i].File, From: before[i].Line, To: s.task.Place().Line}
+		place := model.MovedPlace{File: before[i].File, From: before[i].Line, To: s.Task.Place().Line}
 		if place.From != 0 && len(report.Places) < maxPlaces && !slices.Contains(report.Places, place) {
 			report.Places = append(report.Places, place)
 		}
@@ -89,7 +86,7 @@ func (t *turn) upgrade(version int, choices model.UpgradeChoices) (model.Upgrade
 	report.Renewed = append(report.Renewed, done.Renewed...)
 	report.Skipped = append(report.Skipped, done.Skipped...)
 	report.Warnings = append(report.Warnings, done.Warnings...)
-	return report, err
+	return report, t.noteStoreError(err) // the upgrade reads the versions' sources from the store
 }
 
 func parseValues(documents map[string]json.RawMessage) (values map[string]lang.Value, err error) {
@@ -102,14 +99,6 @@ func parseValues(documents map[string]json.RawMessage) (values map[string]lang.V
 	return values, nil
 }
 
-// refuseUpgrade settles an upgrade that cannot work. The process is none the worse.
-func refuseUpgrade(out *model.Outcome, tr *model.Trigger, now time.Time, cause string) {
-	why := clip(fmt.Sprintf("cannot upgrade to version %d: %s", tr.Version, cause), maxCause)
-	out.Settled = append(out.Settled, model.Settlement{Event: tr.ID, Fate: model.Applied})
-	out.Replies = append(out.Replies, model.Reply{Event: tr.ID, Error: why})
-	out.Log = append(out.Log, model.Entry{At: now, Kind: model.Note, Text: why})
-}
-
 // ErrUnchanged says that a process is wholly on the version that was asked for.
 var ErrUnchanged = errors.New("it is on that version")
 
@@ -120,8 +109,7 @@ func (e *Engine) CheckUpgrade(p model.Process, version int, choices model.Upgrad
 	if err != nil {
 		return model.EmptyUpgradeReport(), err
 	}
-	defer t.closeMachine()
-	defer t.releaseDeadline()
+	defer t.sched.Close()
 	if t.isOn(version) {
 		return model.EmptyUpgradeReport(), ErrUnchanged
 	}
@@ -130,22 +118,11 @@ func (e *Engine) CheckUpgrade(p model.Process, version int, choices model.Upgrad
 		report.Warnings = append(report.Warnings, "the upgrade was tried only in part: "+err.Error())
 		return report, nil
 	}
-	if err == nil && t.machine != nil {
-		_, err = t.machine.Snapshot(t.write)
+	if err == nil && t.sched.Process.Machine != nil {
+		_, err = t.sched.Snapshot()
 	}
 	if err != nil {
 		return model.EmptyUpgradeReport(), err
 	}
 	return report, nil
-}
-
-// openCopy restores a process for a look that changes nothing.
-func (e *Engine) openCopy(p model.Process, programs Programs) (*turn, error) {
-	t := &turn{engine: e, ctx: context.Background(), now: time.Now, programs: programs, in: &model.Turn{Process: p}, dryRun: true}
-	t.base.snapshot = p.Snapshot
-	if err := t.rewind(); err != nil {
-		return nil, err
-	}
-	t.started = time.Now()
-	return t, nil
 }

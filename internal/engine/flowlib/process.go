@@ -1,0 +1,116 @@
+package flowlib
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/bose-workflow/bose/internal/engine/scheduler"
+	"github.com/bose-workflow/bose/internal/engine/state"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/lang"
+)
+
+var processFamily = family{
+	functions: []function{
+		{"flow_start_process(script, id:, data:)", "Starts another process, and gives its id.", flowStartProcess, 0},
+		{"flow_wait_process(id, until:, calendar:)", "Waits for the end of a process, and gives its result.", flowWaitProcess, waits},
+	},
+	waits: scheduler.Rules{
+		model.WaitProcess: {Trigger: model.KindResult, OnTrigger: applyProcessResult, Rows: model.HasWatch | model.HasTrigger},
+	},
+}
+
+// processError throws a ProcessEx. Its status is "" for a process that does not exist.
+func processError(id string, status model.Status, format string, args ...any) error {
+	return lang.Throw(scheduler.ProcessEx, fmt.Sprintf(format, args...), field("id", lang.Text(id)), field("status", lang.Text(string(status))))
+}
+
+func flowStartProcess(c call) (lang.Value, error) {
+	name, err := requiredID("script name", c.Arg(0))
+	if err != nil {
+		return undef, err
+	}
+	id, err := optionalID("process id", c.Option("id"))
+	if err != nil {
+		return undef, err
+	}
+	data, err := c.data("data", c.Option("data"))
+	if err != nil {
+		return undef, err
+	}
+	script, found, err := c.p.Peers.HasScript(name)
+	if err != nil {
+		return undef, err
+	}
+	if !found {
+		return undef, processError(id, "", "there is no script %q: register it with bose compile", name)
+	}
+	if id == "" {
+		id = ulid.Make().String()
+	} else if err := c.checkUnused(id); err != nil {
+		return undef, err
+	}
+	c.p.Peers.Submit(model.Submission{Process: id, Script: script, Trigger: model.Trigger{Kind: model.KindStart, Data: data}})
+	c.p.Out.Record(model.Entry{Kind: model.StepCall, Subprocess: c.self.ID, Label: script, Text: "started " + id})
+	return lang.Text(id), nil
+}
+
+func (c call) checkUnused(id string) error {
+	peer, err := c.p.Peers.Find(id)
+	if err != nil || peer.Status == "" {
+		return err
+	}
+	return processError(id, peer.Status, "the process id %q is in use (%s): choose another, or leave id: out", id, peer.Status)
+}
+
+func flowWaitProcess(c call) (v lang.Value, err error) {
+	w := state.Wait{Kind: model.WaitProcess}
+	if w.Subject, err = requiredID("process id", c.Arg(0)); err != nil {
+		return undef, err
+	}
+	if w.Subject == c.p.ID {
+		return undef, errors.New("a process cannot wait for its own end")
+	}
+	if w.Until, err = c.until(); err != nil {
+		return undef, err
+	}
+	if w.Timed() {
+		// A result that is already there beats a time that has passed.
+		peer, err := c.p.Peers.Find(w.Subject)
+		if err != nil {
+			return undef, err
+		}
+		if peer.Status.Ended() {
+			w.Until = time.Time{}
+		}
+	}
+	w.ID = c.p.State.NewWaitID()
+	c.p.Out.Watches = append(c.p.Out.Watches, model.Watch{Wait: w.ID, Process: w.Subject})
+	return c.wait(w)
+}
+
+func applyProcessResult(p *scheduler.Process, tr *model.Trigger, s *state.Subprocess) error {
+	end, err := scheduler.Decode[model.ProcessResult](tr)
+	if err != nil {
+		return err
+	}
+	p.Waits.Accept(tr, s)
+	id, by := s.Wait.Subject, scheduler.By(tr, string(end.Status))
+	switch end.Status {
+	case model.Done:
+		result, err := scheduler.ParseData(string(end.Result))
+		if err != nil {
+			return err
+		}
+		p.Waits.Wake(s, by, result)
+	case "":
+		by.Text = "no such process"
+		p.Waits.Throw(s, by, processError(id, "", "there is no process %q to wait for", id))
+	default:
+		p.Waits.Throw(s, by, processError(id, end.Status, "the process %q was %s", id, end.Status))
+	}
+	return nil
+}

@@ -1,0 +1,147 @@
+package scheduler
+
+import (
+	"errors"
+
+	"github.com/bose-workflow/bose/internal/engine/draft"
+	"github.com/bose-workflow/bose/internal/engine/state"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/lang"
+)
+
+const (
+	// timeSlice is the instructions that a subprocess runs before the others get their turn.
+	timeSlice = 1_000_000
+	// switchesPerPause stands for a time slice among subprocesses that keep waking each other.
+	switchesPerPause = 10_000
+)
+
+// runQueue holds the subprocesses that can run in this step.
+type runQueue struct {
+	urgent  []*state.Subprocess // a stack, which goes before the rest
+	ready   []*state.Subprocess
+	running *state.Subprocess
+	// yielded is the result of the built-in in which running has just yielded.
+	yielded lang.Value
+}
+
+// add lets s run after those that can already.
+func (q *runQueue) add(s *state.Subprocess) {
+	if !s.Queued {
+		s.Queued = true
+		q.ready = append(q.ready, s)
+	}
+}
+
+// addFirst lets s, which is not in the queue, run before all others.
+func (q *runQueue) addFirst(s *state.Subprocess) {
+	s.Queued = true
+	q.urgent = append(q.urgent, s)
+}
+
+func (q *runQueue) pop() *state.Subprocess {
+	for {
+		var s *state.Subprocess
+		switch last := len(q.urgent) - 1; {
+		case last >= 0:
+			s, q.urgent = q.urgent[last], q.urgent[:last]
+		case len(q.ready) > 0:
+			s, q.ready = q.ready[0], q.ready[1:]
+		default:
+			return nil
+		}
+		if s.Alive() {
+			s.Queued = false
+			return s
+		}
+	}
+}
+
+// runner gives the subprocesses in the queue their time slices.
+type runner struct {
+	process *Process
+	turn    Turn
+	queue   *runQueue
+	clock   *Stopwatch
+}
+
+func (r *runner) runAll() error {
+	for switches := 1; r.process.Out.Ask == nil; switches++ {
+		s := r.queue.pop()
+		if s == nil {
+			break
+		}
+		if err := r.run(s); err != nil {
+			return err
+		}
+		if switches%switchesPerPause == 0 {
+			r.turn.Pause()
+		}
+	}
+	return nil
+}
+
+// run gives s one time slice. After an error, s is still the running one.
+func (r *runner) run(s *state.Subprocess) error {
+	p, q := r.process, r.queue
+	if s.Paused {
+		s.Paused = false
+		p.Waits.Begin(s, state.Wait{Kind: model.WaitSleep})
+		return nil
+	}
+	if err := r.turn.CheckMemory(); err != nil {
+		return err
+	}
+	task, limit := s.Task, r.clock.current()
+	if limit.Err() != nil {
+		task.Throw(limit.cause())
+	}
+	q.running, s.AnswerUnseen = s, false
+	stop, err := task.Run(limit, timeSlice)
+	p.Out.FlushOutput()
+	if err != nil && !isCancel(err) {
+		return err
+	}
+	if stop == lang.Done && s.Alive() && s.IsMain() {
+		// A secret cannot be stored, so the process would end with no result.
+		result, _ := task.Result().JSONText(p.Limits.Snapshot) // deliverResult reports any other fault
+		if result.IsSecret() {
+			return draft.SecretError("result of main", result)
+		}
+	}
+	q.running = nil
+	switch {
+	case !s.Alive():
+		task.Kill()
+	case stop == lang.Failed:
+		p.Subprocesses.end(s, state.Killed, "", "cancelled")
+	case stop == lang.Done:
+		s.Result = task.Result()
+		p.Subprocesses.end(s, state.Exited, "", "")
+	case stop == lang.Waiting && q.yielded.Defined():
+		task.Resume(q.yielded)
+		q.yielded = lang.Value{}
+	case stop == lang.Entered:
+		q.add(s)
+	case stop == lang.Preempted:
+		r.preempt(s)
+	}
+	return nil
+}
+
+func isCancel(err error) bool {
+	e, inScript := errors.AsType[*lang.Error](err)
+	return inScript && e.Class == CancelEx
+}
+
+func (r *runner) preempt(s *state.Subprocess) {
+	if s.CancelPending {
+		s.Task.Throw(TakeCancel(s))
+	}
+	if s.Exclusive {
+		r.queue.addFirst(s)
+	} else {
+		r.queue.add(s)
+	}
+	r.turn.Pause()
+}

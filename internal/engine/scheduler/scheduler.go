@@ -1,0 +1,218 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/calendar"
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/engine/state"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/lang"
+)
+
+// Turn is what a scheduler needs of the turn that drives it.
+type Turn interface {
+	// Program gives a version of the process's script.
+	Program(version int64) (*lang.Program, error)
+	// Pause is called whenever a script has computed at length.
+	Pause()
+	// CheckMemory fails if the turn must give its memory up.
+	CheckMemory() error
+}
+
+// Setup is what stays the same throughout a turn.
+type Setup struct {
+	Context   context.Context
+	In        *model.Turn
+	Turn      Turn
+	Store     Store // nil if no subprocess is to run
+	Now       func() time.Time
+	Rules     Rules
+	Limits    *config.Limits
+	Calendars *calendar.Set
+	// Machine configures the machine. The scheduler adds its clock and its output.
+	Machine lang.Config
+}
+
+// Scheduler holds a process for the length of a turn. Its parts point to each
+// other, so it must not be copied after Init.
+type Scheduler struct {
+	Process Process
+	Clock   Stopwatch
+	// In is the turn's input, with its triggers in the order in which they apply.
+	In *model.Turn
+
+	turn      Turn
+	machine   lang.Config
+	triggers  triggers
+	incidents incidents
+	kept      keptTriggers
+	queue     runQueue
+	runner    runner
+	applier   applier
+}
+
+// Init connects the parts. [Scheduler.Restore] comes next.
+func (sc *Scheduler) Init(setup Setup) {
+	p := &sc.Process
+	st, out, triggers, incidents, queue := &p.State, &p.Out, &sc.triggers, &sc.incidents, &sc.queue
+	p.ID, p.Script, p.Limits, p.Calendars = setup.In.Process.ID, setup.In.Process.Script, setup.Limits, setup.Calendars
+	out.Now = setup.Now
+
+	sc.triggers.init(setup.In, out)
+	sc.In, sc.turn, sc.machine = triggers.in, setup.Turn, setup.Machine
+	sc.Clock = Stopwatch{parent: setup.Context, state: st}
+	sc.incidents.init(st, out, triggers)
+	sc.kept = keptTriggers{state: st, out: out, triggers: triggers, incidents: incidents}
+	p.Peers = Peers{store: setup.Store, out: out}
+	p.Locks = Locks{state: st, out: out, triggers: triggers}
+	p.Waits = Waits{process: p, rules: setup.Rules, triggers: triggers, incidents: incidents, kept: &sc.kept, queue: queue}
+	p.Commits = Commits{process: p, triggers: triggers, incidents: incidents, queue: queue, clock: &sc.Clock}
+	p.Subprocesses = Subprocesses{process: p, triggers: triggers, incidents: incidents, queue: queue}
+	sc.runner = runner{process: p, turn: setup.Turn, queue: queue, clock: &sc.Clock}
+	sc.applier = applier{process: p, triggers: triggers, incidents: incidents, kept: &sc.kept}
+
+	sc.machine.Stdout, sc.machine.Stderr = outputWriter{p}, noteWriter{p}
+	sc.machine.Now, sc.machine.Held, sc.machine.Data, sc.machine.KeepsOutput = setup.Now, st.Held, p, true
+}
+
+// Close drops the machine and the state, with the memory that they hold.
+func (sc *Scheduler) Close() {
+	if sc.Process.Machine != nil {
+		_ = sc.Process.Machine.Close() // a connection that will not close has nothing left to commit
+	}
+	sc.Clock.release()
+	sc.Process.Machine, sc.Process.State = nil, state.State{TimeLimit: state.DefaultTimeLimit}
+	sc.queue, sc.kept.takers = runQueue{}, nil
+}
+
+// Restore puts the process in the state of a snapshot, which is empty before its
+// start, and the turn at a mark, or for nil at its beginning.
+func (sc *Scheduler) Restore(snapshot []byte, mark *Mark) error {
+	sc.Close()
+	sc.rewind(mark)
+	sc.Clock.start()
+	if len(snapshot) == 0 {
+		return nil
+	}
+	p := &sc.Process
+	machine, err := lang.Restore(snapshot, sc.turn.Program, sc.machine, p.State.Read)
+	if err != nil {
+		return fmt.Errorf("cannot restore the process: %w", err)
+	}
+	p.Machine = machine
+	p.State.Grants.KeepOnly(sc.In.Grants)
+	for _, s := range p.State.All() {
+		sc.kept.noteTaker(s)
+	}
+	return nil
+}
+
+// Snapshot saves the process.
+func (sc *Scheduler) Snapshot() ([]byte, error) {
+	return sc.Process.Machine.Snapshot(sc.Process.State.Write)
+}
+
+// Version is the version of the script that the process is on.
+func (sc *Scheduler) Version() int { return cmp.Or(sc.Process.Out.Version, sc.In.Process.Version) }
+
+// Ended says that the process is over.
+func (p *Process) Ended() bool {
+	if p.Machine == nil {
+		return p.State.Cancelling
+	}
+	return p.State.Live() == 0
+}
+
+// Step is the applying of one trigger.
+type Step struct {
+	Trigger *model.Trigger
+	// Member is the subprocess whose checkpoint it ends, if it ends one.
+	Member string
+	// Target is the subprocess that the trigger turned out to be for.
+	Target string
+}
+
+// Next chooses the next step, if the turn has one. It changes nothing that a snapshot holds.
+func (sc *Scheduler) Next() (next Step, ok bool) {
+	p := &sc.Process
+	if sc.triggers.lastStep || p.Ended() || p.Out.Ask != nil {
+		return Step{}, false
+	}
+	if shared := p.Commits.shared; shared != nil {
+		if member := p.Commits.nextCheckpoint(shared); member != "" {
+			return Step{Trigger: shared, Member: member}, true
+		}
+	}
+	due := sc.triggers.nextDue()
+	if due == nil || !due.Due.Equal(model.First) {
+		kept, inStore := sc.kept.nextTaken()
+		if kept != nil {
+			return Step{Trigger: kept}, true
+		}
+		if due == nil || inStore && len(p.Out.Settled) > 0 {
+			return Step{}, false
+		}
+	}
+	return Step{Trigger: due, Member: p.Commits.nextCheckpoint(due)}, true
+}
+
+// Begin starts a step. Apply, or a repair, and then Run and End follow.
+func (sc *Scheduler) Begin(step Step) {
+	sc.triggers.step, sc.queue, sc.Process.Commits.inRow = step, runQueue{}, 0
+	sc.Process.Out.BeginStep()
+	sc.Clock.start()
+	if step.Trigger != sc.Process.Commits.shared {
+		sc.Process.Commits.leaveShared()
+	}
+}
+
+// Apply settles the step's trigger, and makes runnable whatever it wakes.
+func (sc *Scheduler) Apply() error {
+	tr, p := sc.triggers.step.Trigger, &sc.Process
+	if tr.Kind != model.KindStart || tr.Mark == model.MarkDiscard || p.Machine != nil {
+		return sc.applier.apply(tr)
+	}
+	sc.triggers.step.Target = model.MainSubprocess
+	version := int64(sc.Version())
+	program, err := sc.turn.Program(version)
+	if err != nil {
+		return err
+	}
+	p.Machine = lang.NewMachine(program, version, sc.machine)
+	sc.applier.start(tr)
+	return nil
+}
+
+// Applied settles the step's trigger for a caller that has applied it itself.
+func (sc *Scheduler) Applied() { sc.triggers.settle(sc.triggers.step.Trigger.ID, model.Applied) }
+
+// Run runs subprocesses until each waits or has ended, or one needs a commit.
+func (sc *Scheduler) Run() error { return sc.runner.runAll() }
+
+// End ends a step, whether or not it has failed.
+func (sc *Scheduler) End() {
+	sc.Process.Out.FlushOutput()
+	sc.Clock.release()
+}
+
+// outputWriter takes what write prints.
+type outputWriter struct{ *Process }
+
+func (w outputWriter) Write(text []byte) (int, error) {
+	if err := w.Out.Print(w.Subprocesses.RunningID(), text, w.Limits.TurnOutput); err != nil {
+		return 0, err
+	}
+	return len(text), nil
+}
+
+// noteWriter takes the lines of debug and warning.
+type noteWriter struct{ *Process }
+
+func (w noteWriter) Write(line []byte) (int, error) {
+	w.Out.Debug(w.Subprocesses.RunningID(), line, w.Limits.TurnOutput)
+	return len(line), nil
+}

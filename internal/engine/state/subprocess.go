@@ -1,0 +1,117 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/lang"
+)
+
+// Status says whether a subprocess has ended, and how.
+type Status uint8
+
+// The statuses.
+const (
+	Alive Status = iota
+	Exited
+	Killed
+)
+
+// Subprocess is a thread of a process.
+type Subprocess struct {
+	ID     string
+	Parent *Subprocess
+	Status Status
+	// Adopted says that Parent is a more distant ancestor, because those between were forgotten.
+	Adopted bool
+	Joined  bool
+	// Forgotten says that ID no longer names this subprocess. Snapshots leave it out.
+	Forgotten bool
+	Ended     int64 // by [State.Tick]
+	Result    lang.Value
+	Children  []*Subprocess
+
+	*Life // nil once it has ended
+
+	index int // its place in the snapshot being written
+}
+
+// Life is the part of a subprocess that ends with it.
+type Life struct {
+	Task  *lang.Task
+	Label string
+	Wait  Wait
+	Kept  []KeptContinue
+	Cause Cause
+	// Request is the trigger to which this subprocess owes a reply, or 0.
+	Request model.EventID
+	// InRequest says that it serves a request, or descends from a subprocess that
+	// does. RequestLock and RequestDelay are that request's.
+	InRequest    bool
+	RequestLock  string
+	RequestDelay int64
+	// Used is the time that it ran between its last real wait and its last commit.
+	Used time.Duration
+	// Exclusive is the flag of task_system, and Paused that of task_pause.
+	Exclusive, Paused bool
+	// AnswerUnseen says that it has not run since a commit answered it.
+	AnswerUnseen bool
+	// CancelPending says that it gets CancelEx as soon as that is safe.
+	CancelPending bool
+	// StandIn says that it has no code, and only waits for a refused HTTP call.
+	StandIn bool
+
+	// A snapshot does not hold the rest.
+	Queued   bool          // it is in the run queue
+	Unjoined []*Subprocess // the children that the next flow_join_subprocess_all covers
+	joiners  []*Subprocess // those in a join or select that names it
+}
+
+// Cause is the start, continue, wake-up or timer that last woke a subprocess.
+type Cause struct {
+	Code, Data string
+	Delay      int64 // seconds
+}
+
+// KeptContinue is a continue or a wake-up that came during some other wait.
+type KeptContinue struct {
+	Trigger model.EventID // 0 for a wake-up, which has no row
+	Locks   bool          // it names a lock
+	Revived bool          // it was sent to queue for that lock
+}
+
+// Alive says that s has not ended.
+func (s *Subprocess) Alive() bool { return s.Status == Alive }
+
+// Runnable says that s could run, whether or not it is in the run queue.
+func (s *Subprocess) Runnable() bool { return s.Alive() && s.Wait.Kind == 0 }
+
+// IsMain tells main from a fork that took its id.
+func (s *Subprocess) IsMain() bool {
+	return s.ID == model.MainSubprocess && s.Parent == nil && !s.Adopted
+}
+
+// StatusText gives the status as scripts see it.
+func (s *Subprocess) StatusText() string {
+	switch {
+	case s.Alive():
+		return "start"
+	case s.Status == Killed:
+		return "killed"
+	case s.Joined:
+		return "joined"
+	}
+	return "exit"
+}
+
+// KeptAt gives the place of a continue among those kept for s, or -1. s may be nil.
+func (s *Subprocess) KeptAt(id model.EventID) int {
+	if s == nil || !s.Alive() {
+		return -1
+	}
+	return slices.IndexFunc(s.Kept, func(k KeptContinue) bool { return k.Trigger == id })
+}
+
+// DropKept removes the kept continue at a place.
+func (s *Subprocess) DropKept(i int) { s.Kept = removeAt(s.Kept, i) }
