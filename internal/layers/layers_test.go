@@ -52,6 +52,7 @@ var apart = []struct {
 	{"lang/internal/vm", []string{"lang/internal/compile"}, "the vm is handed the compiler that eval needs"},
 	{"internal/model", []string{"internal", "env", "sql", "scripts"}, "the shared records import nothing of ours"},
 	{"internal/engine", []string{"sql"}, "the engine has no SQL"},
+	{"internal/engine/state", []string{"internal/engine/draft"}, "the saved state knows nothing of a turn"},
 	{"internal/store", []string{"internal/engine"}, "the store only keeps outcomes"},
 	{"connectors", []string{"dispatcher", "internal/dispatch", "internal/runner"}, "a connector talks to the store alone"},
 	{"e2e/chaos/check", []string{"internal", "lang", "connectors", "dispatcher"}, "the checker shares no code with what it judges"},
