@@ -47,10 +47,6 @@ func TestChaos(t *testing.T) {
 	}
 }
 
-func build(t *testing.T, flags ...string) string {
-	return testkit.Build(t, append(flags, "../../cmd/bose")...)
-}
-
 // run spreads the faults evenly over the workload, lets the store come to rest, and judges it.
 func run(t *testing.T, program, store string) []check.Violation {
 	seed := cmp.Or(*seedFlag, 1+rand.Uint64N(1e9))

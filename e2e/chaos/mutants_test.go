@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/bose-workflow/bose/e2e/chaos/check"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 var runMutants = flag.Bool("mutants", false, "run the chaos on programs that each lack one safeguard")
@@ -49,7 +50,7 @@ func TestTheCheckerCatchesAMissingSafeguard(t *testing.T) {
 			if !*runMutants {
 				t.Skip("it takes minutes: make chaos-mutants")
 			}
-			violations := run(t, build(t, "-overlay", overlay), m.store)
+			violations := run(t, testkit.Build(t, "-overlay", overlay, "../../cmd/bose"), m.store)
 			at := slices.IndexFunc(violations, func(v check.Violation) bool { return slices.Contains(m.rules, v.Rule) })
 			if at < 0 {
 				t.Fatalf("the checker found %s, and none of %q", tally(violations), m.rules)
@@ -61,32 +62,26 @@ func TestTheCheckerCatchesAMissingSafeguard(t *testing.T) {
 
 // writeOverlay gives the file with which go build makes the edits, leaving the tree as it is.
 func writeOverlay(t *testing.T, edits []edit) string {
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	dir := t.TempDir()
 	overlay := struct{ Replace map[string]string }{map[string]string{}}
 	for _, e := range edits {
 		original, err := filepath.Abs(filepath.Join("../../internal/store", e.file))
-		must(err)
+		testkit.Check(t, err)
 		from, edited := overlay.Replace[original]
 		if !edited {
 			from = original
 		}
 		text, err := os.ReadFile(from)
-		must(err)
+		testkit.Check(t, err)
 		if n := strings.Count(string(text), e.old); n != 1 {
 			t.Fatalf("%s has %q %d times: bring the mutant up to date", e.file, e.old, n)
 		}
 		overlay.Replace[original] = filepath.Join(dir, filepath.Base(e.file))
-		must(os.WriteFile(overlay.Replace[original], []byte(strings.Replace(string(text), e.old, e.new, 1)), 0o600))
+		testkit.Check(t, os.WriteFile(overlay.Replace[original], []byte(strings.Replace(string(text), e.old, e.new, 1)), 0o600))
 	}
 	text, err := json.Marshal(overlay)
-	must(err)
+	testkit.Check(t, err)
 	path := filepath.Join(dir, "overlay.json")
-	must(os.WriteFile(path, text, 0o600))
+	testkit.Check(t, os.WriteFile(path, text, 0o600))
 	return path
 }

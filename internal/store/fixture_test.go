@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -29,9 +28,7 @@ type rig struct {
 	t       *testing.T
 	session *turns.Session
 	leases  map[*turns.Session]int64 // the key of each one's row
-
-	mu    sync.Mutex
-	clock time.Time
+	clock   *testkit.Clock
 }
 
 // eachStore runs a test on SQLite and on MySQL.
@@ -43,7 +40,7 @@ func eachStore(t *testing.T, test func(*testing.T, *rig)) {
 
 func newRig(t *testing.T, cfg *config.Config) *rig {
 	t.Helper()
-	r := &rig{t: t, leases: map[*turns.Session]int64{}, clock: time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)}
+	r := &rig{t: t, leases: map[*turns.Session]int64{}, clock: testkit.NewClock(time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC))}
 	r.ok(store.Init(t.Context(), cfg))
 	var err error
 	r.Store, err = store.Open(t.Context(), cfg, store.Options{Now: r.tick})
@@ -61,18 +58,11 @@ func (r *rig) onServer() bool { return !r.Dialect.OneWriter }
 // tick moves the clock a little at each reading, so that things happen in an order.
 func (r *rig) tick() time.Time { return r.advance(time.Millisecond) }
 
-func (r *rig) advance(by time.Duration) time.Time {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.clock = r.clock.Add(by)
-	return r.clock
-}
+func (r *rig) advance(by time.Duration) time.Time { return r.clock.Advance(by) }
 
 func (r *rig) ok(err error) {
 	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
+	testkit.Check(r.t, err)
 }
 
 func equal[T any](t *testing.T, what string, got, want T) {

@@ -175,7 +175,7 @@ func TestBackupsAndReadersSeeOneMomentOfALiveStore(t *testing.T) {
 	}
 	for _, path := range copies {
 		restored := newRig(t, config.New(t.TempDir(), config.DB{Driver: config.SQLite, Path: path}))
-		restored.clock = r.tick()
+		restored.clock = testkit.NewClock(r.tick())
 		p := restored.poke("p", model.Outcome{}).Process
 		equal(t, "the snapshot of the copy's turn", string(p.Snapshot), fmt.Sprint(p.Turn))
 	}
