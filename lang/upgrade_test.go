@@ -78,9 +78,9 @@ var upgradeCallTests = []upgradeTest{
 		choices: Choices{FinishOld: []string{"main"}}, shows: "old 2", warnings: []string{"the function main ends on its old code"}},
 	{name: "then a function that it needs may not go",
 		script:  `«function ship() { show("old"); }|» function main() { foreach i ([1, 2]) { «ship();|» wait(); } }`,
-		choices: Choices{FinishOld: []string{"main"}}, shows: "old\nold", refusal: "may still call ship"},
+		choices: Choices{FinishOld: []string{"main"}}, shows: "old\nold", refusal: "may still use ship"},
 	{name: "nor one that evaluated text needs",
-		script: `«function ship() { show("old"); }|» function main() { eval("wait(); ship();"); }`, shows: "old", refusal: "may still call ship"},
+		script: `«function ship() { show("old"); }|» function main() { eval("wait(); ship();"); }`, shows: "old", refusal: "may still use ship"},
 	{name: "a statement that would run twice is refused",
 		script: `function main() { «show("charged");|» wait(); «|show("charged");» }`, shows: "charged", refusal: "would run twice"},
 	{name: "so is one that would never run",
@@ -178,7 +178,11 @@ var upgradeVariableTests = []upgradeTest{
 	{name: "a new counter starts now",
 		script: `function main() { «|var seen = 0;» foreach x ([1, 2, 3]) { wait(); «|seen++;» } show(«0|seen»); }`, wakes: 1, shows: "2"},
 	{name: "a renamed variable keeps its value",
-		script: `var «n|count» = 0; function main() { var «total|sum» = 0; foreach[] x ([1, 2]) { «total|sum» += x; «n|count»++; wait(); } show(«total, n|sum, count»); }`, wakes: 1, shows: "3 2"},
+		script: `var «n|count» = 0; function main() { var «total|sum» = 0; foreach[] x ([1, 2]) { «total|sum» += x; «n|count»++; wait(); } show(«total, n|sum, count»); }`, wakes: 1, shows: "3 2",
+		warnings: []string{"count looks like n renamed", "sum looks like total renamed"}},
+	{name: "but not while old code uses the old name",
+		script:  `var «n|count» = 0; function add() { «n|count»++; } function main() { wait(); add(); show(«n|count»); }`,
+		choices: Choices{FinishOld: []string{"main"}}, shows: "1", refusal: "may still use n"},
 	{name: "parameters move by name",
 		script: `function f(«a, b|b, a») { wait(); show(a, b); } function main() { f(«1, 2|2, 1»); }`, shows: "1 2", warnings: []string{"the call of f has changed"}},
 	{name: "a new nested function is made",
@@ -355,7 +359,7 @@ func TestStoredFormatsCanBeUpgraded(t *testing.T) {
 			t.Fatal(dir, err)
 		}
 		s.versions[0] = nil // nothing may need it any more
-		s.finish(mendedOutput.Replace(strings.TrimSuffix(readText(t, filepath.Join(dir, "output")), "\n")))
+		s.finish(strings.TrimSuffix(readText(t, filepath.Join(dir, "output")), "\n"))
 	}
 }
 

@@ -131,6 +131,7 @@ func (m *mover) complete(c *call) error {
 		v := &c.route.variables[i]
 		variables = append(variables, v.Variable)
 		if v.from != nil {
+			m.warnOfRenaming(&v.question, v.from.Name)
 			m.warnOfOldValue(c, &v.question)
 		}
 	}

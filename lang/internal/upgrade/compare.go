@@ -24,7 +24,7 @@ type comparison struct {
 	counterparts map[*function]*function
 	routes       map[routeKey]*route
 	closures     map[[2]*function][]variableRoute
-	origins      map[vm.Place]int // the new line of each fork
+	forks        map[vm.Place]movedFork
 	globals      *globalChanges
 }
 
@@ -42,7 +42,7 @@ func (v *Version) compareWith(old *Version) *comparison {
 	c := &comparison{
 		old: old, new: v, changed: map[string]bool{},
 		pairs: map[[2]*function]*pair{}, counterparts: map[*function]*function{},
-		routes: map[routeKey]*route{}, closures: map[[2]*function][]variableRoute{}, origins: map[vm.Place]int{},
+		routes: map[routeKey]*route{}, closures: map[[2]*function][]variableRoute{}, forks: map[vm.Place]movedFork{},
 	}
 	before, after := old.declared(bytecode.GlobalVar), v.declared(bytecode.GlobalVar)
 	for _, name := range slices.Concat(missingFrom(after, before), missingFrom(before, after)) {

@@ -3,6 +3,7 @@ package upgrade
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
@@ -22,6 +23,8 @@ type globalChanges struct {
 	goneMethods map[string][]string
 	// gone holds the names of the variables and objects that the new version lacks.
 	gone []string
+	// renamed holds the old names of the variables that have only been renamed.
+	renamed []string
 	// skipped are the statements that are new.
 	skipped []syntax.Stmt
 }
@@ -105,6 +108,7 @@ func (c *comparison) compareVariables() {
 		renamed[name] = true
 	}
 	c.globals.gone = slices.DeleteFunc(gone, func(name string) bool { return renamed[name] })
+	c.globals.renamed = slices.Sorted(maps.Keys(renamed))
 	goneAndChanged := slices.IndexFunc(c.globals.gone, oldUses.changes)
 	stepsOf := groupBy(c.new.top().body().steps, func(s *step) syntax.Node { return s.statement })
 
@@ -240,6 +244,7 @@ func (m *mover) renewGlobal(g *globalRoute, r renewal) error {
 	if g.changed && slices.ContainsFunc(m.calls, func(c *call) bool { return c.route.assigned[g.from] }) {
 		r.untouched = false
 	}
+	m.warnOfRenaming(&g.question, g.from)
 	v, err := m.renew(r, m.edit.Global(g.from).V)
 	m.edit.SetGlobal(g.Name, v)
 	return err

@@ -23,9 +23,11 @@ func (f *function) temporaries(at place) (walks, operands []temporary) {
 		isVariable[v.Register] = true
 	}
 	for register := 0; register < at.Height; register++ {
+		if isVariable[register] {
+			continue
+		}
 		t := temporary{register, f.Content(register, at.PC)}
 		switch {
-		case isVariable[register]:
 		case t.Role == compile.Walk:
 			walks = append(walks, t)
 			register += bytecode.ForItem

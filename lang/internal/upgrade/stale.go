@@ -49,6 +49,13 @@ func (m *mover) warnOfOldValue(c *call, q *question) {
 	}
 }
 
+// warnOfRenaming tells that a variable was taken for an old one of another name, as two may be alike by chance.
+func (m *mover) warnOfRenaming(q *question, from string) {
+	if from != q.name && q.node != nil && !m.choices.settle(q) && q.needed() {
+		m.report.warn("%s: %s looks like %s renamed, and has its value; if it is another variable, say --value %s=JSON", where(q.node), q.name, from, q.flag)
+	}
+}
+
 // warnOfOldArguments tells if the call in progress was given what has now got a new value.
 func (m *mover) warnOfOldArguments(c *call) {
 	for _, arg := range argumentsOf(c.route.at.node) {

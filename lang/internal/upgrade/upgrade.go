@@ -118,7 +118,7 @@ func Upgrade(ctx context.Context, machine *vm.Machine, p *vm.Program, key int64,
 		func() error { return m.settleGlobals(changes, changes.computed, renewals) },
 		m.completeCalls,
 		m.checkShared,
-		m.upgrade.CheckNeeds,
+		func() error { return m.upgrade.CheckNeeds(changes.renamed) },
 	} {
 		if err := phase(); err != nil {
 			return Report{}, err
@@ -183,7 +183,7 @@ func (m *mover) moveCalls() error {
 		if err := checkOrder(m.calls[first:]); err != nil {
 			return err
 		}
-		if err := m.moveOrigin(m.edit.Origin(t)); err != nil {
+		if err := m.moveOrigin(t); err != nil {
 			return err
 		}
 	}
@@ -256,39 +256,6 @@ func (m *mover) topLevelCall() *call {
 		}
 	}
 	return nil
-}
-
-// moveOrigin gives a forked task the new line of its fork, where that is certain.
-func (m *mover) moveOrigin(origin *vm.Place) error {
-	if origin.Line == 0 {
-		return nil
-	}
-	c, err := m.comparison(m.upgrade.From)
-	if err == nil {
-		origin.Line = locked(c, func() int {
-			if c.origins[*origin] == 0 {
-				c.origins[*origin] = c.newLine(*origin)
-			}
-			return c.origins[*origin]
-		})
-	}
-	return err
-}
-
-// newLine gives the line to which the last call of an old line has moved, or that line itself.
-func (c *comparison) newLine(old vm.Place) int {
-	for _, f := range c.old.functions {
-		if f.Code.Name != old.Function {
-			continue
-		}
-		calls := f.callsOn(old.Line)
-		if to := c.counterpart(f); to != nil && len(calls) > 0 {
-			if matches := c.pair(f, to).match(calls[len(calls)-1]); len(matches) == 1 {
-				return placeOf(matches[0].node).Line
-			}
-		}
-	}
-	return old.Line
 }
 
 // catchUpGlobals renews the globals that still hold the constant of a version on which

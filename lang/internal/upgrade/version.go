@@ -221,7 +221,9 @@ func (v *Version) findCallLines() map[int][]*function {
 	lines := map[int][]*function{}
 	for _, f := range v.functions {
 		for call := range f.Calls {
-			lines[placeOf(call).Line] = append(lines[placeOf(call).Line], f)
+			if line := placeOf(call).Line; !slices.Contains(lines[line], f) {
+				lines[line] = append(lines[line], f)
+			}
 		}
 	}
 	return lines

@@ -10,9 +10,12 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-// CheckNeeds fails if a function is gone that is still named by code which has not
-// moved: evaluated text, or a call that ends on its old code.
-func (u *Upgrade) CheckNeeds() error {
+// CheckNeeds fails if a function that is gone, or one of the old names of renamed globals, is
+// still named by code which has not moved: evaluated text, or a call that ends on its old code.
+func (u *Upgrade) CheckNeeds(renamed []string) error {
+	for _, name := range renamed {
+		u.gone[name] = true
+	}
 	if len(u.gone) == 0 {
 		return nil
 	}
@@ -54,7 +57,7 @@ func (u *Upgrade) CheckNeeds() error {
 	if len(needed) == 0 {
 		return nil
 	}
-	return fmt.Errorf("code in progress may still call %s, which the new version lacks; keep that until the process has moved on",
+	return fmt.Errorf("code in progress may still use %s, which the new version lacks; keep that until the process has moved on",
 		strings.Join(slices.Sorted(maps.Keys(needed)), ", "))
 }
 
