@@ -30,6 +30,14 @@ type Form struct {
 	Text []byte
 }
 
+// placeholder gives what is shown in place of the form.
+func (f Form) placeholder() string {
+	if f.Name == "" {
+		return Stars
+	}
+	return Placeholder(f.Name)
+}
+
 // add takes in a value, and the forms that programs and services commonly echo it in.
 func (m *Mask) add(name, value string) {
 	if len(value) < shortestMasked {
@@ -69,9 +77,14 @@ func (m *Mask) add(name, value string) {
 }
 
 func (m *Mask) addForm(name, form string) {
-	known := func(f Form) bool { return string(f.Text) == form }
-	if len(form) >= shortestMasked && !slices.ContainsFunc(*m, known) {
-		*m = append(*m, Form{name, []byte(form)})
+	if len(form) >= shortestMasked {
+		m.addOnce(Form{name, []byte(form)})
+	}
+}
+
+func (m *Mask) addOnce(form Form) {
+	if !slices.ContainsFunc(*m, func(f Form) bool { return bytes.Equal(f.Text, form.Text) }) {
+		*m = append(*m, form)
 	}
 }
 
@@ -90,7 +103,7 @@ func (m Mask) Text(text string) string {
 	slices.SortStableFunc(found, func(a, b Form) int { return cmp.Compare(len(b.Text), len(a.Text)) })
 	var pairs []string
 	for _, form := range found {
-		pairs = append(pairs, string(form.Text), Placeholder(form.Name))
+		pairs = append(pairs, string(form.Text), form.placeholder())
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
 }
@@ -122,10 +135,10 @@ func (m Mask) Piece(output []byte, clipped bool) []byte {
 		}
 	}
 	if head.Text != nil {
-		output = append([]byte(Placeholder(head.Name)), output[len(head.Text):]...)
+		output = append([]byte(head.placeholder()), output[len(head.Text):]...)
 	}
 	if rest, cut := bytes.CutSuffix(output, tail.Text); cut && tail.Text != nil {
-		output = slices.Concat(rest, []byte(Placeholder(tail.Name)))
+		output = slices.Concat(rest, []byte(tail.placeholder()))
 	}
 	return output
 }
@@ -141,7 +154,7 @@ func (m Mask) Message(text string) string {
 		for i := 1; i < len(pieces); i++ {
 			pieces[i] = withoutStart(pieces[i], form.Text[shortestQuoted:])
 		}
-		text = strings.Join(pieces, Placeholder(form.Name))
+		text = strings.Join(pieces, form.placeholder())
 	}
 	return text
 }

@@ -23,7 +23,8 @@ func shortDecimal(coefficient int64, scale int) (v Value, fits bool) {
 		coefficient, scale = coefficient/10, scale-1
 	}
 	if scale < 0 {
-		if coefficient, fits = scaleUp(coefficient, -scale); !fits {
+		coefficient, fits = scaleUp(coefficient, -scale)
+		if !fits {
 			return Undef, false
 		}
 		scale = 0

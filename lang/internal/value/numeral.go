@@ -70,7 +70,8 @@ func (s spelling) coefficient() (n int64, fits bool) {
 	}
 	for _, digits := range [...]string{s.integer, s.fraction} {
 		for i := range len(digits) {
-			if n, fits = scaleUp(n, 1); fits {
+			n, fits = scaleUp(n, 1)
+			if fits {
 				n, fits = AddInts(n, sign*int64(digits[i]-'0'))
 			}
 			if !fits {
@@ -165,12 +166,14 @@ func (n numeral) round(places int, mode Rounding) numeral {
 	}
 	kept := n.digits[:max(keep, 0)]
 	if !mode.grows(n.negative, keep >= 0 && n.digits[keep] >= '5') {
-		if n.digits = strings.TrimRight(kept, "0"); n.digits == "" {
+		n.digits = strings.TrimRight(kept, "0")
+		if n.digits == "" {
 			return numeral{}
 		}
 		return n
 	}
-	if kept = strings.TrimRight(kept, "9"); kept == "" {
+	kept = strings.TrimRight(kept, "9")
+	if kept == "" {
 		n.digits, n.point = "1", max(n.point, -places)+1
 		return n
 	}

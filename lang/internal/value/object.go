@@ -38,7 +38,8 @@ func (t *Table) Scalar() Value {
 
 // SetScalar gives t the scalar part of v.
 func (t *Table) SetScalar(v Value) {
-	if v = v.Scalar(); t.extra != nil || !v.IsZero() || t.Has(Placeholder) && v.IsNull() {
+	v = v.Scalar()
+	if t.extra != nil || !v.IsZero() || t.Has(Placeholder) && v.IsNull() {
 		t.more().scalar = v
 	}
 }
@@ -139,4 +140,9 @@ func (t *Table) text() string {
 		}
 	}
 	return "[" + strings.Join(words, " ") + "]"
+}
+
+// IsPlainContainer reports whether v is a container with no text or number of its own.
+func IsPlainContainer(v Value) bool {
+	return v.Table() != nil && !v.Table().Has(Object) && !v.Scalar().Defined()
 }

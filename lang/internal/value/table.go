@@ -289,7 +289,8 @@ func (t *Table) removeAt(i int) Value {
 // shrink gives back the storage of a table that has lost most of its entries,
 // since it counts against the memory limit only for those that it has.
 func (t *Table) shrink() {
-	if t.peak = 0; t.hash != nil {
+	t.peak = 0
+	if t.hash != nil {
 		t.repack(0)
 	} else {
 		t.vals = append([]Value(nil), t.vals...)
@@ -304,7 +305,8 @@ func (t *Table) Neighbour(key Value, step int) Value {
 	}
 	i := t.head() - 1
 	if key.Defined() {
-		if i = t.find(Key(key)); i < 0 {
+		i = t.find(Key(key))
+		if i < 0 {
 			return Undef
 		}
 	} else if step < 0 {
@@ -432,9 +434,10 @@ func (t *Table) Clone() *Table {
 	return clone
 }
 
-// What a table and one of its entries count against the memory limit, in
+// What a value, a table and one of its entries count against the memory limit, in
 // bytes, with their share of spare capacity. Texts count their length on top.
 const (
+	Size      = 16
 	TableSize = 160
 	EntrySize = 64
 )

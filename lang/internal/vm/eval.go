@@ -29,27 +29,27 @@ func (m *Machine) compile(text Text) (*value.Func, error) {
 	return fn, nil
 }
 
-// lend lets fn see the variables of the top frame.
-func (t *Task) lend(fn *value.Func) {
-	f := t.top()
+// lend lets fn, which is evaluated text, see the variables of the top frame.
+func (s *callStack) lend(fn *value.Func) {
+	f := s.top()
 	fn.This, fn.Scope = f.this, f.scope
-	for name, v := range t.locals(len(t.frames) - 1) {
+	for name, v := range s.locals(len(s.frames) - 1) {
 		cell := v.Cell()
 		if cell == nil {
 			continue
 		}
 		if fn.Scope == f.scope {
-			fn.Scope = t.machine.newScope(f.scope).Flag(value.Borrowed)
+			fn.Scope = s.heap.newScope(f.scope).Flag(value.Borrowed)
 		}
 		// A variable hides an outer one only from its declaration on.
 		if inner := cellUnder(fn.Scope, value.Text(name)); inner == nil || !declared(inner) && declared(cell) {
-			t.machine.assign(fn.Scope, value.Text(name), v)
+			s.heap.assign(fn.Scope, value.Text(name), v)
 		}
 	}
 }
 
 func (t *Task) eval(code value.Value) error {
-	if isPlainContainer(code) || code.Func() != nil {
+	if value.IsPlainContainer(code) || code.Func() != nil {
 		return fmt.Errorf("eval runs text, not %s", code.Describe())
 	}
 	fn, err := t.machine.compile(Text{Source: code.Text()})
@@ -76,7 +76,7 @@ func (m *Machine) Fork(code value.Value, scope *value.Table) (*Task, error) {
 	if code.IsSecret() {
 		return nil, errors.New(`the code holds a secret, and code is stored: name the variable in it, as in "pay(key)", and do not insert its value`)
 	}
-	if isPlainContainer(code) {
+	if value.IsPlainContainer(code) {
 		return nil, errors.New("the code must be text or a function, not a container")
 	}
 	if isText {

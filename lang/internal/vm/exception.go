@@ -6,6 +6,7 @@ import (
 
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
+	"github.com/bose-workflow/bose/lang/internal/display"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
@@ -23,11 +24,12 @@ func (f *Failure) Error() string { return f.Cause.Error() }
 func (f *Failure) Unwrap() error { return f.Cause }
 
 func (t *Task) fail(cause error) *Failure {
+	const maxMessage = 16 << 10
 	m := t.machine
-	secrets := m.secretsIn(t)
+	secrets := m.passwordsIn(t)
 	failure := &Failure{
-		Cause: maskedError{cause, secrets}, Place: t.Place(), Stack: t.Stack(),
-		Variables: append(secrets.list(t.listLocals), secrets.list(m.listGlobals)...),
+		Cause: secrets.ClipError(cause, maxMessage), Place: t.Place(), Stack: t.Stack(),
+		Variables: append(listVariables(secrets, t.listLocals), listVariables(secrets, m.listGlobals)...),
 	}
 	if e, ok := errors.AsType[uncaught](cause); ok {
 		failure.Exception = e.exception
@@ -51,30 +53,30 @@ func (u uncaught) Error() string {
 	case object.Has(value.Object):
 		return "uncaught " + name
 	}
-	return fmt.Sprintf("uncaught %s: %s", name, show(u.exception))
+	return fmt.Sprintf("uncaught %s: %s", name, display.Value(u.exception))
 }
 
 func throwing(exception value.Value) error { return &builtin.Exception{Value: exception} }
 
 // exception gives the value that e throws.
-func (m *Machine) exception(e *builtin.Exception) value.Value {
+func (n *namespace) exception(e *builtin.Exception) value.Value {
 	if e.Class == "" {
 		return e.Value
 	}
 	// A script may have its own object of that name, and catches by that.
-	class := m.Global(e.Class).Table()
+	class := n.Global(e.Class).Table()
 	if class.Name() != e.Class {
 		class = value.NewObject(e.Class, nil)
 	}
 	instance := value.NewObject("", class)
-	if known := m.program.library.Classes[e.Class]; known != nil && known.Unstoppable {
+	if known := n.program.library.Classes[e.Class]; known != nil && known.Unstoppable {
 		instance.Flag(value.Unstoppable)
 	}
 	instance.SetField("description", value.Text(e.Description))
 	for _, member := range e.Members {
 		instance.SetField(member.Name, member.Value)
 	}
-	m.used += shallowSize(instance.Value())
+	n.heap.used += shallowSize(instance.Value())
 	return instance.Value()
 }
 
@@ -90,7 +92,7 @@ func (t *Task) raise(e *builtin.Exception) error {
 	for i := len(t.frames) - 1; i >= 0; i-- {
 		f := &t.frames[i]
 		for _, c := range f.fn.Code.Catches {
-			if pc := t.position(i); pc < c.Start || c.End <= pc {
+			if !c.Covers(t.position(i)) {
 				continue
 			}
 			switch caught, err := t.catches(f, c, exception); {
@@ -105,19 +107,19 @@ func (t *Task) raise(e *builtin.Exception) error {
 	return uncaught{exception}
 }
 
-func (t *Task) catches(f *frame, c bytecode.Catch, exception value.Value) (bool, error) {
-	m, name := t.machine, f.name(c.Class.C)
-	root := t.find(f, c.Class)
+func (s *callStack) catches(f *frame, c bytecode.Catch, exception value.Value) (bool, error) {
+	name := f.name(c.Class.C)
+	root := s.find(f, c.Class)
 	switch {
 	case root.found():
-	case m.unmadeObject(name) != nil: // so it has no instances
+	case s.names.unmadeObject(name) != nil: // so it has no instances
 		return false, nil
 	case name == "Exception" && len(c.Path) == 0:
 		return !unstoppable(exception.Table()), nil
 	default:
-		return false, fmt.Errorf("a catch names an unknown class: %w", t.undeclared(name))
+		return false, fmt.Errorf("a catch names an unknown class: %w", s.undeclared(name))
 	}
-	class := m.read(root)
+	class := s.heap.read(root)
 	for _, member := range c.Path {
 		next, found := lookup(class.Table(), value.Text(member))
 		if !found {

@@ -5,22 +5,21 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-// A walk is the registers of a foreach.
+// A walk is the state of a foreach, which is held in consecutive registers.
 type walk [bytecode.ForRegisters]value.Value
 
-// maxWalk is more entries than any table has, so that a walk from a damaged
-// snapshot ends too.
+// maxWalk is more entries than any table has. It ends a walk whose count comes from a damaged snapshot.
 const maxWalk = 1 << 28
 
-func (t *Task) startWalk(w *walk) error {
-	table, err := t.entries(w[bytecode.ForTable])
+func (a *access) startWalk(w *walk) error {
+	table, err := a.entries(w[bytecode.ForTable])
 	if err != nil {
 		return err
 	}
 	first, isRun := table.Run()
 	keys := value.Int(first)
 	if !isRun {
-		keys = t.machine.counted(value.NewList(table.Keys()...))
+		keys = a.heap.counted(value.NewList(table.Keys()...))
 	}
 	*w = walk{
 		bytecode.ForTable: table.Value(), bytecode.ForKeys: keys, bytecode.ForCount: value.Int(int64(table.Len())),
@@ -29,7 +28,7 @@ func (t *Task) startWalk(w *walk) error {
 	return nil
 }
 
-// peek passes the keys that have been deleted, and gives the next entry.
+// peek skips the keys that have been deleted, and gives the next entry.
 func (w *walk) peek() (key, v value.Value, found bool) {
 	table, keys := w[bytecode.ForTable].Table(), w[bytecode.ForKeys]
 	position, count := w[bytecode.ForPosition].RawInt(), w[bytecode.ForCount].RawInt()
@@ -39,7 +38,8 @@ func (w *walk) peek() (key, v value.Value, found bool) {
 		} else {
 			key, _ = keys.Table().Get(value.Int(position))
 		}
-		if v, found = table.Get(key); found {
+		v, found = table.Get(key)
+		if found {
 			w[bytecode.ForPosition] = value.Int(position)
 			return key, v, true
 		}

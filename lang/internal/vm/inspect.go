@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
+	"github.com/bose-workflow/bose/lang/internal/display"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
@@ -39,13 +41,13 @@ const (
 	maxVariables = 200
 )
 
-func (t *Task) place(i int) Place {
-	fn := t.frames[i].fn
-	line := fn.Code.LineAt(t.position(i))
+func (s *callStack) place(i int) Place {
+	fn := s.frames[i].fn
+	line := fn.Code.LineAt(s.position(i))
 	place := Place{File: textFile, Line: line.Line, Function: fn.Code.Name}
 	if fn.Unit.Code.IsScript() {
 		place.File = fn.Unit.Code.Files[line.File]
-		if fn.Unit.Key != t.machine.Key() {
+		if fn.Unit.Key != s.names.unit.Key {
 			place.OldVersion = fn.Unit.Key
 		}
 	}
@@ -54,27 +56,27 @@ func (t *Task) place(i int) Place {
 
 // Place is the innermost place of the stack that is in a file, or else where
 // the task was forked.
-func (t *Task) Place() Place {
-	for i := len(t.frames) - 1; i >= 0; i-- {
-		if t.frames[i].fn.Unit.Code.IsScript() {
-			return t.place(i)
+func (s *callStack) Place() Place {
+	for i := len(s.frames) - 1; i >= 0; i-- {
+		if s.frames[i].fn.Unit.Code.IsScript() {
+			return s.place(i)
 		}
 	}
-	return t.origin
+	return s.origin
 }
 
 // Stack gives the calls in progress, innermost first; of many, the two ends.
-func (t *Task) Stack() []Place {
+func (s *callStack) Stack() []Place {
 	var stack []Place
-	for i := len(t.frames) - 1; i >= 0; i-- {
-		place := t.place(i)
+	for i := len(s.frames) - 1; i >= 0; i-- {
+		place := s.place(i)
 		if len(stack) == stackEnd-1 && i > stackEnd {
 			place.Omitted, i = i-stackEnd, stackEnd
 		}
 		stack = append(stack, place)
 	}
-	if t.origin.File != "" {
-		stack = append(stack, t.origin)
+	if s.origin.File != "" {
+		stack = append(stack, s.origin)
 	}
 	return stack
 }
@@ -97,11 +99,11 @@ func Backtrace(stack []Place) string {
 
 // locals visits the registers and upvalues that frame i has names for, the
 // innermost first. Some hold cells.
-func (t *Task) locals(i int) iter.Seq2[string, value.Value] {
+func (s *callStack) locals(i int) iter.Seq2[string, value.Value] {
 	return func(yield func(string, value.Value) bool) {
-		f, pc := &t.frames[i], t.position(i)
+		f, pc := &s.frames[i], s.position(i)
 		for _, local := range slices.Backward(f.fn.Code.Locals) {
-			if local.Start <= pc && pc < local.End && !yield(local.Name, t.stack[f.base+local.Register]) {
+			if local.Start <= pc && pc < local.End && !yield(local.Name, s.stack[f.base+local.Register]) {
 				return
 			}
 		}
@@ -117,19 +119,19 @@ func (t *Task) locals(i int) iter.Seq2[string, value.Value] {
 type listing struct {
 	variables []Variable
 	seen      map[*value.Cell]bool
-	secrets   secrets
+	secrets   secret.Mask
 	searching bool // it only looks for secrets
 }
 
-// list gives the variables that collect adds, with these secrets masked.
-func (s secrets) list(collect func(*listing)) []Variable {
-	l := listing{seen: map[*value.Cell]bool{}, secrets: s}
+// listVariables gives the variables that collect adds, with these secrets masked.
+func listVariables(secrets secret.Mask, collect func(*listing)) []Variable {
+	l := listing{seen: map[*value.Cell]bool{}, secrets: secrets}
 	collect(&l)
 	return l.variables
 }
 
-// secretsIn gives the secrets in sight of some tasks.
-func (m *Machine) secretsIn(tasks ...*Task) secrets {
+// passwordsIn gives a mask for the passwords that some tasks can see, wherever else they turn up.
+func (m *Machine) passwordsIn(tasks ...*Task) secret.Mask {
 	l := listing{seen: map[*value.Cell]bool{}, searching: true}
 	for _, t := range tasks {
 		t.listLocals(&l)
@@ -149,19 +151,19 @@ func (l *listing) add(name string, v value.Value) {
 		return
 	}
 	if l.searching {
-		l.secrets.search(name, v)
+		display.FindPasswords(&l.secrets, name, v)
 	} else if name != bytecode.CapturesName && len(l.variables) < maxVariables {
-		l.variables = append(l.variables, Variable{name, l.secrets.show(name, v)})
+		l.variables = append(l.variables, Variable{name, display.Variable(name, v, l.secrets)})
 	}
 }
 
 // Variables describes the locals of the innermost calls in progress.
-func (t *Task) Variables() []Variable { return t.machine.secretsIn(t).list(t.listLocals) }
+func (t *Task) Variables() []Variable { return listVariables(t.machine.passwordsIn(t), t.listLocals) }
 
-func (t *Task) listLocals(l *listing) {
-	for i := len(t.frames) - 1; i >= max(len(t.frames)-stackEnd, 0); i-- {
-		f, first := &t.frames[i], len(l.variables)
-		for name, v := range t.locals(i) {
+func (s *callStack) listLocals(l *listing) {
+	for i := len(s.frames) - 1; i >= max(len(s.frames)-stackEnd, 0); i-- {
+		f, first := &s.frames[i], len(l.variables)
+		for name, v := range s.locals(i) {
 			l.add(name, v)
 		}
 		slices.Reverse(l.variables[first:])
@@ -170,21 +172,43 @@ func (t *Task) listLocals(l *listing) {
 				l.add(name.Text(), v)
 			}
 		}
-		if f.this != nil && (i == len(t.frames)-1 || t.frames[i+1].this != f.this) {
+		if f.this != nil && (i == len(s.frames)-1 || s.frames[i+1].this != f.this) {
 			l.add("this", f.this.Value())
 		}
 	}
 }
 
 // Globals describes the global variables, but not functions and classes.
-func (m *Machine) Globals() []Variable { return m.secretsIn(m.tasks...).list(m.listGlobals) }
+func (m *Machine) Globals() []Variable {
+	return listVariables(m.passwordsIn(m.tasks...), m.listGlobals)
+}
 
-func (m *Machine) listGlobals(l *listing) {
-	for key, v := range m.globals.All() {
+func (n *namespace) listGlobals(l *listing) {
+	for key, v := range n.globals.All() {
 		name, content := key.Text(), v.Cell().V
 		isDeclaration := content.Table().Name() == name || content.Func() != nil && content.Func().Code.Name == name
-		if !isDeclaration && m.program.library.Globals[name] == nil {
+		if !isDeclaration && n.program.library.Globals[name] == nil {
 			l.add(name, v)
 		}
 	}
 }
+
+// MayRead says whether the script can read one of these members of what the
+// task's built-in in progress gives. With no members, it says whether the
+// script can use that at all. In doubt it says yes.
+func (s *callStack) MayRead(members ...string) bool {
+	for i := len(s.frames) - 1; i >= 0; i-- {
+		f := &s.frames[i]
+		if f.pc == 0 {
+			break
+		}
+		fate := f.fn.Unit.Code.FateOfResult(f.fn.Code, f.pc, members)
+		if fate != bytecode.Returned || f.then != store {
+			return fate != bytecode.Ignored
+		}
+	}
+	return true
+}
+
+// MayRead is [Task.MayRead] for the task that is running.
+func (m *Machine) MayRead(members ...string) bool { return m.running.MayRead(members...) }

@@ -147,8 +147,9 @@ nextFrame:
 			if m := t.machine; err == nil && m.used > m.nextCount {
 				err = m.count()
 			}
-			if t.steps++; err == nil && t.steps%checkSteps == 0 {
-				err = t.interrupted()
+			t.steps++
+			if err == nil && t.steps%checkSteps == 0 {
+				err = interrupted(&t.call)
 			}
 			if err != nil || fuel <= 0 && bytecode.Jump <= in.Op && in.Op <= bytecode.Eval {
 				return fuel, err

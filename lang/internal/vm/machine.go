@@ -29,24 +29,20 @@ type Limits struct{ Text, Memory, Depth, Snapshot int }
 // A Machine is the globals and the heap of one run of a program.
 type Machine struct {
 	config Config
-	// program is the version whose functions a call by name runs, and unit is its code.
-	program *Program
-	unit    *value.Unit
-	// older holds the other versions of which it has code.
+	heap
+	namespace
+	// older holds the versions, besides its own, of which it has code.
 	older []*Program
 
-	globals value.Table // cells by name; one that is missing was deleted
-	states  value.Table // the modules' tables by name
-	texts   textCache[*value.Unit]
-	cursor  value.Cursor
+	states value.Table // the modules' tables by name
+	texts  textCache[*value.Unit]
+	cursor value.Cursor
 
 	tasks   []*Task // those that have not ended
 	running *Task
 
 	resources []builtin.Resource
 	effects   int
-	upgrading bool
-	memory
 }
 
 // New makes a machine for p, which snapshots will name by key.
@@ -58,6 +54,7 @@ func New(p *Program, key int64, config Config) *Machine {
 
 func newMachine(config Config) *Machine {
 	m := &Machine{config: config}
+	m.heap.config, m.roots, m.namespace.heap = &m.config, m, &m.heap
 	limits, host := &m.config.Limits, &m.config.Host
 	*limits = Limits{
 		Text: cmp.Or(limits.Text, 64<<20), Memory: cmp.Or(limits.Memory, 256<<20),

@@ -10,6 +10,13 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
+// An access reads and writes members. A table's count against the heap, and a
+// native value's are reached through a call that has no name.
+type access struct {
+	heap *heap
+	call *builtin.Call
+}
+
 // key gives the key of an instruction on a member.
 func (f *frame) key(in bytecode.Instr, regs []value.Value) value.Value {
 	if in.X&bytecode.KeyConst != 0 {
@@ -23,39 +30,40 @@ func (f *frame) key(in bytecode.Instr, regs []value.Value) value.Value {
 // make filling it quadratic; from there on it is shared, as containers are.
 const maxPrivateMembers = 100
 
-// box gives what must stand in v's place so that a member can be written.
-func (m *Machine) box(v value.Value) value.Value {
+// box gives a table that can take members, to be stored in place of v.
+func (h *heap) box(v value.Value) value.Value {
 	table := v.RawTable()
 	switch {
 	case table == nil && v.Native() == nil:
 		table = value.NewTable()
 		table.SetScalar(v)
-		return m.counted(table)
+		return h.counted(table)
 	case table.Scalar().Defined() && table.Scalar().Func() == nil && table.Len() <= maxPrivateMembers:
-		return m.counted(table.Clone())
+		return h.counted(table.Clone())
 	}
 	return v
 }
 
 // holder boxes the register in which an instruction writes.
-func (m *Machine) holder(in bytecode.Instr, register *value.Value) value.Value {
+func (h *heap) holder(in bytecode.Instr, register *value.Value) value.Value {
 	if in.X&bytecode.Boxed == 0 {
-		*register = m.box(*register)
+		*register = h.box(*register)
 	}
 	return *register
 }
 
-// shared gives what must stand in v's place so that a callee can fill it.
-func (m *Machine) shared(v value.Value) value.Value {
+// shared gives a placeholder for an undefined v, to be stored in its place, so that a callee can fill the caller's
+// variable.
+func (h *heap) shared(v value.Value) value.Value {
 	if v.IsZero() {
 		placeholder := value.NewTable().Flag(value.Placeholder)
 		placeholder.SetScalar(v) // a null stays one
-		return m.counted(placeholder)
+		return h.counted(placeholder)
 	}
 	return v
 }
 
-// lookup finds a member. An inherited placeholder is not the holder's to fill.
+// lookup finds a member. An inherited placeholder is given as undef, so that filling it does not change the class.
 func lookup(holder *value.Table, key value.Value) (v value.Value, found bool) {
 	v, owner := holder.Lookup(key)
 	if owner != holder && !v.Defined() && !owner.IsStatic(key) {
@@ -65,13 +73,13 @@ func lookup(holder *value.Table, key value.Value) (v value.Value, found bool) {
 }
 
 // member finds a member of a table or a native value. A method is not yet bound.
-func (t *Task) member(holder, key value.Value) (v value.Value, found bool, err error) {
+func (a *access) member(holder, key value.Value) (v value.Value, found bool, err error) {
 	if getter, ok := holder.Native().(builtin.Getter); ok {
-		v, found, err = getter.Get(t.nativeCall(), key)
+		v, found, err = getter.Get(a.call, key)
 		if err == nil {
-			err = t.machine.accept(v)
+			err = a.heap.accept(v)
 		}
-		return v, found, t.nativeError(err)
+		return v, found, a.nativeError(err)
 	}
 	table := holder.Table()
 	table.NoteRead(key)
@@ -80,9 +88,8 @@ func (t *Task) member(holder, key value.Value) (v value.Value, found bool, err e
 }
 
 // readMember runs GetMember, ShareMember or DeclaredMember.
-func (t *Task) readMember(in bytecode.Instr, to *value.Value, holder, key value.Value) error {
-	m := t.machine
-	v, found, err := t.member(holder, key)
+func (a *access) readMember(in bytecode.Instr, to *value.Value, holder, key value.Value) error {
+	v, found, err := a.member(holder, key)
 	switch {
 	case err != nil:
 		return err
@@ -93,10 +100,10 @@ func (t *Task) readMember(in bytecode.Instr, to *value.Value, holder, key value.
 			return noMember(holder, key.Text())
 		}
 	case in.Op == bytecode.ShareMember && v.IsZero() && holder.Table() != nil:
-		v = m.shared(v)
-		m.assign(holder.Table(), key, v)
+		v = a.heap.shared(v)
+		a.heap.assign(holder.Table(), key, v)
 	}
-	*to = m.bound(v, holder.Table())
+	*to = a.heap.bound(v, holder.Table())
 	return nil
 }
 
@@ -123,20 +130,20 @@ func memberNames(table *value.Table) []string {
 	return names
 }
 
-func (m *Machine) assign(table *value.Table, key, v value.Value) {
+func (h *heap) assign(table *value.Table, key, v value.Value) {
 	if table.Assign(key, v) {
-		m.used += value.EntrySize
+		h.used += value.EntrySize
 	}
 }
 
 // setMember writes in a holder that has been boxed.
-func (t *Task) setMember(holder, key, v value.Value) error {
+func (a *access) setMember(holder, key, v value.Value) error {
 	if table := holder.RawTable(); table != nil {
-		t.machine.assign(table, key, v)
+		a.heap.assign(table, key, v)
 		return nil
 	}
 	if setter, ok := holder.Native().(builtin.Setter); ok {
-		return t.nativeError(setter.Set(t.nativeCall(), key, v))
+		return a.nativeError(setter.Set(a.call, key, v))
 	}
 	return readOnly(holder)
 }
@@ -145,23 +152,23 @@ func readOnly(holder value.Value) error {
 	return fmt.Errorf("%s cannot be changed; copy what you need into a container", holder.Describe())
 }
 
-func (t *Task) boxMember(to *value.Value, holder, key value.Value) error {
+func (a *access) boxMember(to *value.Value, holder, key value.Value) error {
 	table := holder.RawTable()
 	if table == nil {
 		return readOnly(holder)
 	}
 	old, _ := lookup(table, key)
-	v := t.machine.box(old)
+	v := a.heap.box(old)
 	if v.RawTable() != old.RawTable() {
-		t.machine.assign(table, key, v)
+		a.heap.assign(table, key, v)
 	}
 	*to = v
 	return nil
 }
 
-func (t *Task) deleteMember(holder, key value.Value) error {
+func (a *access) deleteMember(holder, key value.Value) error {
 	if setter, ok := holder.Native().(builtin.Setter); ok {
-		return t.nativeError(setter.Delete(t.nativeCall(), key))
+		return a.nativeError(setter.Delete(a.call, key))
 	}
 	if holder.Native() != nil {
 		return readOnly(holder)
@@ -171,7 +178,7 @@ func (t *Task) deleteMember(holder, key value.Value) error {
 }
 
 // push adds v to a holder that has been boxed.
-func (m *Machine) push(holder, v value.Value, atFront bool) error {
+func (h *heap) push(holder, v value.Value, atFront bool) error {
 	table := holder.RawTable()
 	if table == nil {
 		return readOnly(holder)
@@ -183,24 +190,24 @@ func (m *Machine) push(holder, v value.Value, atFront bool) error {
 	if !add(v) {
 		return errors.New("the container has no integer key left; call array_reindex")
 	}
-	m.used += value.EntrySize
+	h.used += value.EntrySize
 	return nil
 }
 
 // entries gives what foreach, elementsof and their kin see of a value, or nil.
-func (t *Task) entries(v value.Value) (*value.Table, error) {
+func (a *access) entries(v value.Value) (*value.Table, error) {
 	if lister, ok := v.Native().(builtin.Lister); ok {
-		table, err := lister.List(t.nativeCall())
-		t.machine.used += shallowSize(table.Value())
-		return table, t.nativeError(err)
+		table, err := lister.List(a.call)
+		a.heap.used += shallowSize(table.Value())
+		return table, a.nativeError(err)
 	}
 	v.Table().NoteAllRead()
 	return v.Table(), nil
 }
 
 // spread adds the entries of from to the arguments of a call.
-func (t *Task) spread(arguments, from value.Value, withKeys bool) error {
-	entries, err := t.entries(from)
+func (a *access) spread(arguments, from value.Value, withKeys bool) error {
+	entries, err := a.entries(from)
 	if err != nil {
 		return err
 	}
@@ -210,13 +217,24 @@ func (t *Task) spread(arguments, from value.Value, withKeys bool) error {
 	keys := entries.Keys()
 	for i, v := range entries.Values() {
 		if withKeys {
-			err = t.setMember(arguments, keys[i], v)
+			err = a.setMember(arguments, keys[i], v)
 		} else {
-			err = t.machine.push(arguments, v, false)
+			err = a.heap.push(arguments, v, false)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// nativeError ends a call to a native value. Once the run's time is up, any error counts as that.
+func (a *access) nativeError(err error) error {
+	a.heap.building = 0
+	if err != nil {
+		if cause := interrupted(a.call); cause != nil {
+			return cause
+		}
+	}
+	return err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
+	"github.com/bose-workflow/bose/lang/internal/display"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
@@ -30,15 +31,15 @@ func checkAncestors(parent *value.Table) error {
 
 // class makes the class whose body is about to run. An upgrade runs the body on
 // the class that is there, so that its instances get the new methods.
-func (m *Machine) class(name string, parent value.Value, global bool) (*value.Table, error) {
+func (n *namespace) class(name string, parent value.Value, global bool) (*value.Table, error) {
 	if parent.Defined() && parent.Table() == nil {
 		return nil, fmt.Errorf("the parent of %s is %s, not an object", name, parent.Describe())
 	}
 	if err := checkAncestors(parent.Table()); err != nil {
 		return nil, err
 	}
-	if global && m.upgrading {
-		if class := m.Global(name).Table(); class.Name() == name {
+	if global && n.upgrading {
+		if class := n.Global(name).Table(); class.Name() == name {
 			if parent.Table().Inherits(class) {
 				return nil, fmt.Errorf("the object %s would become its own ancestor", name)
 			}
@@ -47,27 +48,27 @@ func (m *Machine) class(name string, parent value.Value, global bool) (*value.Ta
 		}
 	}
 	class := value.NewObject(name, parent.Table())
-	m.counted(class)
+	n.heap.counted(class)
 	if global {
-		m.setGlobal(name, class.Value())
+		n.setGlobal(name, class.Value())
 	}
 	return class, nil
 }
 
 // define declares a member of a class. Only damaged code has no class here.
-func (m *Machine) define(class *value.Table, key, v value.Value, static bool) {
+func (h *heap) define(class *value.Table, key, v value.Value, static bool) {
 	if class == nil {
 		return
 	}
 	class.Set(key, v)
-	m.used += value.EntrySize
+	h.used += value.EntrySize
 	if static {
 		class.MakeStatic(key)
 	}
 }
 
 func (t *Task) importFrom(f *frame, source value.Value, asMembers bool) error {
-	entries, err := t.entries(source)
+	entries, err := t.access.entries(source)
 	if err != nil {
 		return err
 	}
@@ -94,14 +95,14 @@ func thisOf(fn *value.Func, from *value.Table) *value.Table {
 }
 
 // bound gives a member as a value of its own: a method remembers its object.
-func (m *Machine) bound(member value.Value, from *value.Table) value.Value {
+func (h *heap) bound(member value.Value, from *value.Table) value.Value {
 	fn := member.Func()
 	if fn == nil || !fn.Unbound || from == nil {
 		return member
 	}
 	method := *fn
 	method.This, method.Unbound = from, false
-	m.used += funcSize(fn)
+	h.used += funcSize(fn)
 	return method.Value()
 }
 
@@ -122,7 +123,7 @@ func (t *Task) instantiate(in bytecode.Instr, class value.Value) error {
 }
 
 // callOperator calls the left operand's method for an operator.
-func (t *Task) callOperator(name string, a, b value.Value) error {
+func (s *callStack) callOperator(name string, a, b value.Value) error {
 	method, _ := a.Table().Lookup(value.Text(name))
 	fn := method.Scalar().Func()
 	if fn == nil {
@@ -130,7 +131,7 @@ func (t *Task) callOperator(name string, a, b value.Value) error {
 		if name == "operator_eq" || name == "operator_ne" {
 			advice = "^== tests whether two are the same, and defined whether there is one"
 		}
-		return fmt.Errorf("an operator on objects calls the left operand's method %s, and %s has none; %s", name, show(a), advice)
+		return fmt.Errorf("an operator on objects calls the left operand's method %s, and %s has none; %s", name, display.Value(a), advice)
 	}
-	return t.enter(frame{fn: fn, this: thisOf(fn, a.Table()), then: finishOperator}, []value.Value{a, b}, nil)
+	return s.enter(frame{fn: fn, this: thisOf(fn, a.Table()), then: finishOperator}, []value.Value{a, b}, nil)
 }

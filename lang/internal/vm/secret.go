@@ -120,16 +120,16 @@ func referInCaptures(captures *value.Table, text, reference value.Value) {
 	}
 }
 
-func (m *Machine) joinSecret(to *value.Value, head, tail value.Value) error {
+func (h *heap) joinSecret(to *value.Value, head, tail value.Value) error {
 	if err := checkJoin(head, tail); err != nil {
 		return err
 	}
 	template := tail.Template()
-	if err := m.checkText(len(head.Template()) + len(template)); err != nil {
+	if err := h.checkText(len(head.Template()) + len(template)); err != nil {
 		return err
 	}
 	joined, allocated := value.JoinSecret(head, template)
 	*to = joined
-	m.used += allocated
+	h.used += allocated
 	return nil
 }

@@ -67,12 +67,12 @@ func (m *Machine) Snapshot(write func(*Writer)) ([]byte, error) {
 }
 
 // isHoisted reports whether v is what the name would be made into again.
-func (m *Machine) isHoisted(name string, v value.Value) bool {
+func (n *namespace) isHoisted(name string, v value.Value) bool {
 	fn := v.Func()
-	if fn == nil || fn.Unit != m.unit {
+	if fn == nil || fn.Unit != n.unit {
 		return false
 	}
-	g, hoisted := m.program.hoisted[name]
+	g, hoisted := n.program.hoisted[name]
 	return hoisted && g.Kind == bytecode.GlobalFunc && g.Func == fn.Code.Index
 }
 
@@ -89,7 +89,8 @@ func (w *Writer) Task(t *Task) {
 	}
 	w.Bool(t.entering)
 	w.Text(t.sequel)
-	if w.Int(int64(t.origin.Line)); t.origin.Line != 0 {
+	w.Int(int64(t.origin.Line))
+	if t.origin.Line != 0 {
 		w.Text(t.origin.File)
 		w.Text(t.origin.Function)
 	}
@@ -137,7 +138,8 @@ func Restore(data []byte, programs func(key int64) (*Program, error), config Con
 	m := newMachine(config)
 	r := &Reader{linker: linker{machine: m, programs: programs}}
 	r.Reader = snapshot.NewReader(data, &r.linker)
-	if r.Reader.Script(); r.Err() == nil {
+	r.Reader.Script()
+	if r.Err() == nil {
 		for i := r.Count(); i > 0 && r.Err() == nil; i-- {
 			m.setGlobal(r.Text(), r.Value())
 		}
@@ -153,7 +155,8 @@ func Restore(data []byte, programs func(key int64) (*Program, error), config Con
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	// An empty table is the most memory that so few bytes can stand for.
-	if m.used += len(data) * value.TableSize / 5; m.used > m.nextCount {
+	m.used += len(data) * value.TableSize / 5
+	if m.used > m.nextCount {
 		m.measure()
 		if err := m.reserveAhead(); err != nil {
 			return nil, err
@@ -213,7 +216,8 @@ func (r *Reader) Task() *Task {
 		return t
 	}
 	t.entering, t.sequel = r.Bool(), r.Text()
-	if t.origin.Line = int(r.Int()); t.origin.Line != 0 {
+	t.origin.Line = int(r.Int())
+	if t.origin.Line != 0 {
 		t.origin.File, t.origin.Function = r.Text(), r.Text()
 	}
 	switch r.Below(errorPending + 1) {
@@ -264,7 +268,7 @@ func (r *Reader) frames(t *Task) bool {
 	return r.Err() == nil && (t.status != waiting || t.top().awaits(store))
 }
 
-// awaits reports whether f's last instruction could take a result in that way.
+// awaits reports whether f's last instruction is one that can take a callee's result in that way.
 func (f *frame) awaits(then continuation) bool {
 	if f.pc == 0 {
 		return false

@@ -36,15 +36,15 @@ func (t *Task) step(f *frame, in bytecode.Instr) (err error) {
 	case bytecode.GetVar, bytecode.SetVar, bytecode.BoxVar, bytecode.ShareVar, bytecode.DeclaredVar, bytecode.DeleteVar:
 		return t.onVariable(f, in)
 	case bytecode.GetMember, bytecode.ShareMember, bytecode.DeclaredMember:
-		return t.readMember(in, &regs[in.A], regs[in.B], f.key(in, regs))
+		return t.access.readMember(in, &regs[in.A], regs[in.B], f.key(in, regs))
 	case bytecode.SetMember:
 		key, v := f.key(in, regs), regs[in.A]
-		return t.setMember(m.holder(in, &regs[in.B]), key, v)
+		return t.access.setMember(m.holder(in, &regs[in.B]), key, v)
 	case bytecode.BoxMember:
 		key := f.key(in, regs)
-		return t.boxMember(&regs[in.A], m.holder(in, &regs[in.B]), key)
+		return t.access.boxMember(&regs[in.A], m.holder(in, &regs[in.B]), key)
 	case bytecode.DeleteMember:
-		return t.deleteMember(regs[in.B], f.key(in, regs))
+		return t.access.deleteMember(regs[in.B], f.key(in, regs))
 
 	case bytecode.NewTable:
 		regs[in.A] = m.counted(value.NewTable())
@@ -52,9 +52,9 @@ func (t *Task) step(f *frame, in bytecode.Instr) (err error) {
 		v := regs[in.B]
 		return m.push(m.holder(in, &regs[in.A]), v, in.X&1 != 0)
 	case bytecode.Spread:
-		return t.spread(regs[in.A], regs[in.B], in.X == 1)
+		return t.access.spread(regs[in.A], regs[in.B], in.X == 1)
 	case bytecode.Neighbour:
-		entries, err := t.entries(regs[in.B])
+		entries, err := t.access.entries(regs[in.B])
 		regs[in.A] = entries.Neighbour(regs[in.C], 1-2*int(in.X&1))
 		return err
 
@@ -84,7 +84,7 @@ func (t *Task) step(f *frame, in bytecode.Instr) (err error) {
 	case bytecode.JumpCompareInt:
 		return t.compare(in.X, regs[in.A], value.Int(int64(in.B)))
 	case bytecode.ForStart:
-		return t.startWalk((*walk)(regs[in.A:]))
+		return t.access.startWalk((*walk)(regs[in.A:]))
 	case bytecode.ForNext:
 		if (*walk)(regs[in.A:]).next(in.X == 1) {
 			f.pc = int(in.C)
@@ -125,7 +125,7 @@ func (t *Task) step(f *frame, in bytecode.Instr) (err error) {
 		}
 
 	case bytecode.Match:
-		return t.match(&regs[in.A], &regs[int(in.A)+1], in.B)
+		return t.access.match(&regs[in.A], &regs[int(in.A)+1], in.B)
 	case bytecode.Throw:
 		return throwing(regs[in.A])
 	case bytecode.Print:
@@ -143,12 +143,12 @@ func (f *frame) branch(in bytecode.Instr, holds bool) {
 	}
 }
 
-func (t *Task) print(how uint8, text string) (err error) {
-	switch stderr := t.machine.config.Host.Stderr; how {
+func (s *callStack) print(how uint8, text string) (err error) {
+	switch stderr := s.heap.config.Host.Stderr; how {
 	case bytecode.PrintDebug:
 		_, err = fmt.Fprintf(stderr, "SPL Debug: %s\n", text)
 	case bytecode.PrintWarning:
-		_, err = fmt.Fprintf(stderr, "SPL Warning: %s\n%s", text, Backtrace(t.Stack()))
+		_, err = fmt.Fprintf(stderr, "SPL Warning: %s\n%s", text, Backtrace(s.Stack()))
 	default:
 		err = fmt.Errorf("panic: %s", text)
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-// surveys numbers them, so that the marks of earlier ones need no clearing.
+// surveys counts the surveys. Each marks with its own number, so the marks of earlier ones need no clearing.
 var surveys atomic.Uint32
 
 // A surveyor visits all that a machine can reach, without recursion.
@@ -51,7 +51,7 @@ func (m *Machine) survey(onHeld func(value.Value)) int {
 }
 
 func (s *surveyor) task(t *Task) {
-	s.size += taskSize + cap(t.frames)*frameSize + len(t.stack)*valueSize
+	s.size += taskSize + cap(t.frames)*frameSize + len(t.stack)*value.Size
 	s.visit(t.result)
 	if e, ok := t.pending.(*builtin.Exception); ok { //nolint:errorlint // Throw has unwrapped it
 		s.visit(e.Value)
@@ -157,4 +157,17 @@ func (s *surveyor) native(n value.Native) {
 		size, n = sizer.Size()
 		s.size += size
 	}
+}
+
+// Reaches says for each table whether the script can still get at it.
+func (m *Machine) Reaches(tables []*value.Table) []bool {
+	for _, table := range tables {
+		table.Mark = 0 // no survey has that number
+	}
+	m.survey(nil)
+	reached := make([]bool, len(tables))
+	for i, table := range tables {
+		reached[i] = table.Mark != 0
+	}
+	return reached
 }

@@ -41,9 +41,8 @@ const (
 type Task struct {
 	machine *Machine
 	index   int // in machine.tasks
-	status  status
-	frames  []frame
-	stack   []value.Value // the frames' registers
+	callStack
+	access access
 
 	// result is what the wait will give, or what the task gave.
 	result value.Value
@@ -53,8 +52,6 @@ type Task struct {
 	entering bool
 	// sequel names the function to call once the first frame has returned.
 	sequel string
-	// origin is where the task was forked.
-	origin Place
 
 	call builtin.Call // of the built-in in progress; it holds the run's context
 	// secrets reads for the instruction in progress, once that needs it.
@@ -72,7 +69,8 @@ const checkSteps = 16
 
 func (m *Machine) newTask() *Task {
 	t := &Task{machine: m, index: len(m.tasks)}
-	t.call.Machine = m
+	t.heap, t.names = &m.heap, &m.namespace
+	t.call.Machine, t.access = m, access{&m.heap, &t.call}
 	m.tasks = append(m.tasks, t)
 	m.used += taskSize
 	return t
@@ -95,12 +93,12 @@ func (m *Machine) Call(function value.Value, args []value.Value) *Task {
 }
 
 // begin makes the first frame.
-func (t *Task) begin(function value.Value, args []value.Value) error {
+func (s *callStack) begin(function value.Value, args []value.Value) error {
 	fn := function.Scalar().Func()
 	if fn == nil {
 		return fmt.Errorf("cannot run %s: it is not a function", function.Describe())
 	}
-	return t.enter(frame{fn: fn, this: fn.This}, args, nil)
+	return s.enter(frame{fn: fn, this: fn.This}, args, nil)
 }
 
 // Run runs the task until it stops, or for about maxInstructions if that is not
@@ -131,7 +129,8 @@ func (t *Task) Run(ctx context.Context, maxInstructions int) (Stop, error) {
 func (t *Task) run(left int) (Stop, error) {
 	for {
 		err := t.pending
-		if t.pending = nil; err == nil {
+		t.pending = nil
+		if err == nil {
 			fuel := min(left, checkEvery)
 			left -= fuel
 			fuel, err = t.interpret(fuel)
@@ -141,7 +140,7 @@ func (t *Task) run(left int) (Stop, error) {
 			err = t.raise(exception)
 		}
 		if err == nil {
-			err = t.interrupted()
+			err = interrupted(&t.call)
 		}
 		if err == nil && left <= 0 {
 			err = Preempted
@@ -157,9 +156,9 @@ func (t *Task) run(left int) (Stop, error) {
 }
 
 // interrupted gives the cause of the run's context, once that has ended.
-func (t *Task) interrupted() error {
-	if t.call.Context.Err() != nil {
-		return context.Cause(t.call.Context)
+func interrupted(c *builtin.Call) error {
+	if c.Context.Err() != nil {
+		return context.Cause(c.Context)
 	}
 	return nil
 }

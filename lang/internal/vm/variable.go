@@ -8,6 +8,18 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
+// A namespace is a machine's globals. It finds what a name means, and makes the
+// script's functions and the library's variables when they are first needed.
+type namespace struct {
+	heap *heap
+	// program is the version whose functions a call by name runs, and unit is its code.
+	program *Program
+	unit    *value.Unit
+	globals value.Table // cells by name; one that is missing was deleted
+	// upgrading is set while an upgrade runs the declarations again.
+	upgrading bool
+}
+
 // A variable is where a name was found: in a cell, or as a member of an object.
 // The zero variable is a name that was not.
 type variable struct {
@@ -40,10 +52,10 @@ func (f *frame) knownGlobal(name int32) *value.Cell {
 func (f *frame) name(index int32) string { return f.fn.Unit.Code.Names[index] }
 
 // ownCell gives the local or upvalue that an instruction names, or nil.
-func (t *Task) ownCell(f *frame, in bytecode.Instr) *value.Cell {
+func (s *callStack) ownCell(f *frame, in bytecode.Instr) *value.Cell {
 	switch in.X & bytecode.WhereMask {
 	case bytecode.InCell:
-		return t.machine.cellIn(&t.stack[f.base+int(in.B)])
+		return s.heap.cellIn(&s.stack[f.base+int(in.B)])
 	case bytecode.InUpvalue:
 		return f.fn.Cells[in.B]
 	}
@@ -52,9 +64,9 @@ func (t *Task) ownCell(f *frame, in bytecode.Instr) *value.Cell {
 
 // cellIn gives the cell in a register. There is none yet only when an upgrade
 // has entered the top level midway.
-func (m *Machine) cellIn(register *value.Value) *value.Cell {
+func (h *heap) cellIn(register *value.Value) *value.Cell {
 	if register.Cell() == nil {
-		*register = m.newCell(*register).Value()
+		*register = h.newCell(*register).Value()
 	}
 	return register.Cell()
 }
@@ -67,15 +79,15 @@ func cellUnder(scope *value.Table, key value.Value) *value.Cell {
 }
 
 // find gives the variable that an instruction names.
-func (t *Task) find(f *frame, in bytecode.Instr) variable {
-	if cell := t.ownCell(f, in); declared(cell) {
+func (s *callStack) find(f *frame, in bytecode.Instr) variable {
+	if cell := s.ownCell(f, in); declared(cell) {
 		return variable{cell: cell}
 	}
-	return t.machine.findName(f, in.C)
+	return s.names.findName(f, in.C)
 }
 
 // findName looks in what eval declared or borrowed, in this, and in the globals.
-func (m *Machine) findName(f *frame, name int32) variable {
+func (n *namespace) findName(f *frame, name int32) variable {
 	key := value.Text(f.name(name))
 	for scope := f.scope; scope != nil; scope = scope.Parent() {
 		if cell := cellUnder(scope, key); declared(cell) {
@@ -87,58 +99,58 @@ func (m *Machine) findName(f *frame, name int32) variable {
 	}
 	known := &f.fn.Unit.Globals[name]
 	if !declared(*known) {
-		*known = m.global(f.name(name))
+		*known = n.global(f.name(name))
 	}
 	return variable{cell: *known}
 }
 
 // global gives a global's cell, or nil. A hoisted function, or one of the
 // library's variables and classes, becomes a global when it is first looked for.
-func (m *Machine) global(name string) *value.Cell {
-	cell := cellUnder(&m.globals, value.Text(name))
+func (n *namespace) global(name string) *value.Cell {
+	cell := cellUnder(&n.globals, value.Text(name))
 	if declared(cell) {
 		return cell
 	}
-	if g, hoisted := m.program.hoisted[name]; hoisted && cell == nil {
+	if g, hoisted := n.program.hoisted[name]; hoisted && cell == nil {
 		if g.Kind != bytecode.GlobalFunc {
 			return nil
 		}
-		return m.setGlobal(name, m.declaration(g).Value())
+		return n.setGlobal(name, n.declaration(g).Value())
 	}
-	if class := m.program.library.Classes[name]; class != nil {
-		return m.setGlobal(name, builtinClass(class).Value())
+	if class := n.program.library.Classes[name]; class != nil {
+		return n.setGlobal(name, builtinClass(class).Value())
 	}
-	if variable := m.program.library.Globals[name]; variable != nil {
-		return m.setGlobal(name, variable.Make(&m.config.Host))
+	if variable := n.program.library.Globals[name]; variable != nil {
+		return n.setGlobal(name, variable.Make(&n.heap.config.Host))
 	}
 	return nil
 }
 
 // declaration gives a top-level function, or the body of a top-level object.
-func (m *Machine) declaration(g bytecode.Global) *value.Func {
-	return &value.Func{Code: m.unit.Code.Funcs[g.Func], Unit: m.unit}
+func (n *namespace) declaration(g bytecode.Global) *value.Func {
+	return &value.Func{Code: n.unit.Code.Funcs[g.Func], Unit: n.unit}
 }
 
 // Global gives a global variable or top-level function, or undef.
-func (m *Machine) Global(name string) value.Value {
-	if cell := m.global(name); cell != nil {
+func (n *namespace) Global(name string) value.Value {
+	if cell := n.global(name); cell != nil {
 		return cell.V
 	}
 	return value.Undef
 }
 
-func (m *Machine) setGlobal(name string, v value.Value) *value.Cell {
-	return m.setIn(&m.globals, name, v)
+func (n *namespace) setGlobal(name string, v value.Value) *value.Cell {
+	return n.heap.setIn(&n.globals, name, v)
 }
 
 // setIn declares a name in a scope. A name keeps its cell for good, as units
 // remember the cells of globals.
-func (m *Machine) setIn(scope *value.Table, name string, v value.Value) *value.Cell {
+func (h *heap) setIn(scope *value.Table, name string, v value.Value) *value.Cell {
 	cell := cellUnder(scope, value.Text(name))
 	if cell == nil {
-		cell = m.newCell(v)
+		cell = h.newCell(v)
 		scope.SetField(name, cell.Value())
-		m.used += value.EntrySize
+		h.used += value.EntrySize
 	}
 	cell.V = v
 	return cell
@@ -147,29 +159,29 @@ func (m *Machine) setIn(scope *value.Table, name string, v value.Value) *value.C
 // declare makes a variable in the nearest scope that is not borrowed. A
 // borrowed local of that name takes the value instead, since its function's
 // code would look no further.
-func (m *Machine) declare(f *frame, name string, v value.Value) {
+func (n *namespace) declare(f *frame, name string, v value.Value) {
 	for scope := f.scope; scope != nil; scope = scope.Parent() {
 		if !scope.Has(value.Borrowed) || declared(cellUnder(scope, value.Text(name))) {
-			m.setIn(scope, name, v)
+			n.heap.setIn(scope, name, v)
 			return
 		}
 	}
-	m.setGlobal(name, v)
+	n.setGlobal(name, v)
 }
 
-func (m *Machine) read(v variable) value.Value {
+func (h *heap) read(v variable) value.Value {
 	if v.cell != nil {
 		return v.cell.V
 	}
 	member, _ := v.object.Lookup(v.key)
-	return m.bound(member, v.object)
+	return h.bound(member, v.object)
 }
 
-func (m *Machine) write(v variable, content value.Value) {
+func (h *heap) write(v variable, content value.Value) {
 	if v.cell != nil {
 		v.cell.V = content
 	} else {
-		m.assign(v.object, v.key, content)
+		h.assign(v.object, v.key, content)
 	}
 }
 
@@ -197,13 +209,13 @@ func (t *Task) onVariable(f *frame, in bytecode.Instr) error {
 		regs[in.A] = value.Flag(true)
 	case bytecode.BoxVar:
 		if v.cell == nil {
-			return t.boxMember(&regs[in.A], v.object.Value(), v.key)
+			return t.access.boxMember(&regs[in.A], v.object.Value(), v.key)
 		}
 		v.cell.V = m.box(v.cell.V)
 		regs[in.A] = v.cell.V
 	case bytecode.ShareVar:
 		if v.cell == nil {
-			return t.readMember(bytecode.Instr{Op: bytecode.ShareMember}, &regs[in.A], v.object.Value(), v.key)
+			return t.access.readMember(bytecode.Instr{Op: bytecode.ShareMember}, &regs[in.A], v.object.Value(), v.key)
 		}
 		v.cell.V = m.shared(v.cell.V)
 		regs[in.A] = v.cell.V
@@ -237,28 +249,28 @@ func (t *Task) onUndeclared(f *frame, in bytecode.Instr) error {
 }
 
 // unmadeObject gives the body of a hoisted object that nothing has needed yet.
-func (m *Machine) unmadeObject(name string) *value.Func {
-	g, hoisted := m.program.hoisted[name]
-	if !hoisted || g.Kind != bytecode.GlobalObject || cellUnder(&m.globals, value.Text(name)) != nil {
+func (n *namespace) unmadeObject(name string) *value.Func {
+	g, hoisted := n.program.hoisted[name]
+	if !hoisted || g.Kind != bytecode.GlobalObject || cellUnder(&n.globals, value.Text(name)) != nil {
 		return nil
 	}
-	return m.declaration(g)
+	return n.declaration(g)
 }
 
 // undeclared makes the error for a name that the top frame cannot see.
-func (t *Task) undeclared(name string) error {
-	m, f := t.machine, t.top()
+func (s *callStack) undeclared(name string) error {
+	f := s.top()
 	var names []string
-	for other := range t.locals(len(t.frames) - 1) {
+	for other := range s.locals(len(s.frames) - 1) {
 		names = append(names, other)
 	}
-	for _, first := range []*value.Table{f.scope, f.this, &m.globals} {
+	for _, first := range []*value.Table{f.scope, f.this, &s.names.globals} {
 		names = append(names, memberNames(first)...)
 	}
-	for _, g := range m.unit.Code.Globals {
+	for _, g := range s.names.unit.Code.Globals {
 		names = append(names, g.Name)
 	}
-	hint := spell.Hint(name, append(names, m.program.library.Names()...))
+	hint := spell.Hint(name, append(names, s.names.program.library.Names()...))
 	if hint == "" {
 		hint = "; declare it with var or function before it is used"
 	}

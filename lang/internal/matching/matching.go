@@ -1,8 +1,11 @@
-package vm
+// Package matching turns the matches of a pattern into script values, as the flags of =~ ask.
+package matching
 
 import (
+	"cmp"
 	"strings"
 
+	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
 	"github.com/bose-workflow/bose/lang/internal/pattern"
 	"github.com/bose-workflow/bose/lang/internal/value"
@@ -34,33 +37,31 @@ func patternFlags(flags int32) (all pattern.Flags) {
 	return all
 }
 
-// match runs Match on the subject in result and the pattern in found.
-func (t *Task) match(result, found *value.Value, flags int32) error {
-	p, err := pattern.Compile(found.Text(), patternFlags(flags))
+// Run matches source against subject, and gives the two registers that the instruction
+// Match leaves. It counts what it builds through c.
+func Run(c *builtin.Call, subject, source string, flags int32) (result, found value.Value, err error) {
+	p, err := pattern.Compile(source, patternFlags(flags))
 	if err != nil {
-		return err
+		return value.Undef, value.Undef, err
 	}
-	m := &matcher{flags: flags, subject: result.Text(), names: p.Names()}
+	m := &matcher{flags: flags, subject: subject, names: p.Names()}
 	if m.has(bytecode.MatchReplace | bytecode.MatchSplit | bytecode.MatchArray) {
 		m.items = value.NewTable()
 	}
-	if err := t.machine.Alloc(pattern.WorkingSize(m.subject)); err != nil {
-		return t.nativeError(err)
+	if err := c.Alloc(pattern.WorkingSize(subject)); err != nil {
+		return value.Undef, value.Undef, err
 	}
 	var full error
-	err = p.Each(t.call.Context, m.subject, func(spans []int) bool {
+	err = p.Each(c.Context, subject, func(spans []int) bool {
 		m.add(spans)
-		full, m.made = t.machine.Alloc(m.made), 0
+		full, m.made = c.Alloc(m.made), 0
 		return full == nil && m.has(bytecode.MatchAll)
 	})
-	if err == nil {
-		err = full
+	if err := cmp.Or(err, full); err != nil {
+		return value.Undef, value.Undef, err
 	}
-	if err == nil {
-		*result, *found = m.results()
-		t.machine.used += m.made
-	}
-	return t.nativeError(err)
+	result, found = m.results()
+	return result, found, c.Alloc(m.made)
 }
 
 // part copies a part of the subject, which would otherwise keep all of it alive.
@@ -72,7 +73,7 @@ func (m *matcher) part(start, end int) value.Value {
 	if len(text) < len(m.subject)/2 {
 		text = strings.Clone(text)
 	}
-	m.made += len(text) + valueSize
+	m.made += len(text) + value.Size
 	return value.Text(text)
 }
 

@@ -1,4 +1,4 @@
-package vm
+package arith
 
 import (
 	"fmt"

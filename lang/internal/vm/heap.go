@@ -9,7 +9,6 @@ import (
 
 // What things count against the memory limit, in bytes. See also value.TableSize.
 const (
-	valueSize = 16
 	cellSize  = 24
 	frameSize = 48
 	taskSize  = 320
@@ -33,9 +32,14 @@ func unitSize(unit *value.Unit) int {
 	return size
 }
 
-// memory is a machine's account. Allocations only add to it; when it has grown
-// enough, the live data is surveyed afresh.
-type memory struct {
+// A heap makes a machine's tables, cells and closures, and keeps the account of their
+// memory. Allocations only add to the account. When it has grown enough, a survey of
+// the live data corrects it.
+type heap struct {
+	config *Config
+	// roots is the machine, which knows where live data starts.
+	roots interface{ survey(func(value.Value)) int }
+
 	used int
 	// nextCount is the size at which count must run: to survey, or to reserve more.
 	nextCount  int
@@ -50,92 +54,92 @@ type memory struct {
 var ErrBudget = errors.New("the memory that all running scripts share is used up; try again, or raise the budget")
 
 // reserve changes the machine's share of the memory. Lowering it cannot fail.
-func (m *Machine) reserve(bytes int) error {
-	if m.config.Reserve == nil || bytes == m.reserved {
+func (h *heap) reserve(bytes int) error {
+	if h.config.Reserve == nil || bytes == h.reserved {
 		return nil
 	}
-	if err := m.config.Reserve(bytes); err != nil {
+	if err := h.config.Reserve(bytes); err != nil {
 		return err
 	}
-	m.reserved = bytes
+	h.reserved = bytes
 	return nil
 }
 
 // count fails if the live data is past the limit, and otherwise reserves room for it to grow.
-func (m *Machine) count() error {
-	if m.used <= m.nextSurvey {
-		err := m.reserveAhead()
+func (h *heap) count() error {
+	if h.used <= h.nextSurvey {
+		err := h.reserveAhead()
 		if !errors.Is(err, ErrBudget) { // else dropping the garbage from the account may be enough
 			return err
 		}
 	}
-	m.measure()
-	if limit := m.config.Limits.Memory; m.used > limit {
+	h.measure()
+	if limit := h.config.Limits.Memory; h.used > limit {
 		return fmt.Errorf("the script's data takes more than the memory limit of %d bytes; look for a container that grows without end, or raise [limits] turn_memory", limit)
 	}
-	return m.reserveAhead()
+	return h.reserveAhead()
 }
 
 // measure surveys the live data. It lets the account double before the next survey, which
 // keeps the cost of surveys linear. Close to the limit, it may pass that by an eighth.
-func (m *Machine) measure() {
-	limit := m.config.Limits.Memory
-	m.used = m.survey(nil) + m.building
-	m.surveyed = m.used
-	m.nextSurvey = max(min(max(2*m.used, freeBytes), limit), m.used+min(m.used, limit/8))
+func (h *heap) measure() {
+	limit := h.config.Limits.Memory
+	h.used = h.roots.survey(nil) + h.building
+	h.surveyed = h.used
+	h.nextSurvey = max(min(max(2*h.used, freeBytes), limit), h.used+min(h.used, limit/8))
 }
 
 // reserveAhead reserves only a little more than is used, so that the rest stays free for others.
-func (m *Machine) reserveAhead() error {
+func (h *heap) reserveAhead() error {
 	const leastStep = 256 << 10
-	next := min(m.nextSurvey, max(m.used+max(m.used/64, leastStep), freeBytes))
-	if err := m.reserve(max(next-freeBytes, 0)); err != nil {
+	next := min(h.nextSurvey, max(h.used+max(h.used/64, leastStep), freeBytes))
+	if err := h.reserve(max(next-freeBytes, 0)); err != nil {
 		return err
 	}
-	m.nextCount = next
+	h.nextCount = next
 	return nil
 }
 
-// releaseGarbage gives back the share that garbage holds, ahead of an action that may take long.
-func (m *Machine) releaseGarbage() error {
-	if m.reserved == 0 || m.used <= m.surveyed+m.surveyed/8 {
+// releaseGarbage returns the reserved memory that only garbage holds. It runs before an action that may take long.
+func (h *heap) releaseGarbage() error {
+	if h.reserved == 0 || h.used <= h.surveyed+h.surveyed/8 {
 		return nil
 	}
-	m.measure()
-	return m.reserveAhead()
+	h.measure()
+	return h.reserveAhead()
 }
 
 // Alloc counts bytes that a built-in allocates.
-func (m *Machine) Alloc(bytes int) error {
-	bytes = min(bytes, m.config.Limits.Memory+1) // so that no sum overflows
-	m.used += bytes
-	m.building += bytes
-	if m.used > m.nextCount {
-		return m.count()
+func (h *heap) Alloc(bytes int) error {
+	bytes = min(bytes, h.config.Limits.Memory+1) // so that no sum overflows
+	h.used += bytes
+	h.building += bytes
+	if h.used > h.nextCount {
+		return h.count()
 	}
 	return nil
 }
 
 // AllocText is Alloc for one text.
-func (m *Machine) AllocText(length int) error {
-	if err := m.checkText(length); err != nil {
+func (h *heap) AllocText(length int) error {
+	if err := h.checkText(length); err != nil {
 		return err
 	}
-	return m.Alloc(length)
+	return h.Alloc(length)
 }
 
-func (m *Machine) checkText(length int) error {
-	if limit := m.config.Limits.Text; length > limit {
+func (h *heap) checkText(length int) error {
+	if limit := h.config.Limits.Text; length > limit {
 		return fmt.Errorf("a text of %d bytes would pass the limit of %d bytes for one string; look for a loop that never ends, or raise [limits] string", length, limit)
 	}
 	return nil
 }
 
 // accept counts and checks what a built-in gave.
-func (m *Machine) accept(v value.Value) error {
-	m.used += shallowSize(v)
+func (h *heap) accept(v value.Value) error {
+	h.used += shallowSize(v)
 	if v.Kind() == value.KindText {
-		return m.checkText(len(v.Text()))
+		return h.checkText(len(v.Text()))
 	}
 	return nil
 }
@@ -150,7 +154,8 @@ func shallowSize(v value.Value) int {
 	size, seen := table.Size(), 0
 	for _, member := range table.All() {
 		size += textSize(member)
-		if seen++; seen == 16 {
+		seen++
+		if seen == 16 {
 			break
 		}
 	}
@@ -166,21 +171,21 @@ func textSize(v value.Value) int {
 }
 
 // counted adds a new table to the account.
-func (m *Machine) counted(table *value.Table) value.Value {
-	m.used += table.Size()
+func (h *heap) counted(table *value.Table) value.Value {
+	h.used += table.Size()
 	return table.Value()
 }
 
-func (m *Machine) newCell(v value.Value) *value.Cell {
-	m.used += cellSize
+func (h *heap) newCell(v value.Value) *value.Cell {
+	h.used += cellSize
 	return &value.Cell{V: v}
 }
 
-func (m *Machine) newScope(outer *value.Table) *value.Table {
+func (h *heap) newScope(outer *value.Table) *value.Table {
 	scope := value.NewTable()
 	if outer != nil {
 		scope.SetParent(outer)
 	}
-	m.used += value.TableSize
+	h.used += value.TableSize
 	return scope
 }

@@ -7,6 +7,17 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
+// A callStack is the calls in progress of one task, and their registers.
+type callStack struct {
+	heap   *heap
+	names  *namespace
+	status status
+	frames []frame
+	stack  []value.Value // the frames' registers
+	// origin is where the task was forked.
+	origin Place
+}
+
 // A frame is one call in progress.
 type frame struct {
 	fn   *value.Func
@@ -18,8 +29,7 @@ type frame struct {
 	then  continuation
 }
 
-// A continuation says what the caller does with a frame's result. It is stored
-// in snapshots.
+// A continuation says what the caller does with a frame's result. Snapshots store it.
 type continuation uint8
 
 const (
@@ -35,16 +45,16 @@ const (
 	continuations
 )
 
-func (t *Task) top() *frame { return &t.frames[len(t.frames)-1] }
+func (s *callStack) top() *frame { return &s.frames[len(s.frames)-1] }
 
 // last is the instruction that f has begun last.
 func (f *frame) last() bytecode.Instr { return f.fn.Code.Code[f.pc-1] }
 
 func (f *frame) end() int { return f.base + f.fn.Code.Registers }
 
-func (t *Task) resultRegister() *value.Value {
-	f := t.top()
-	return &t.stack[f.base+int(f.last().A)]
+func (s *callStack) resultRegister() *value.Value {
+	f := s.top()
+	return &s.stack[f.base+int(f.last().A)]
 }
 
 // calleeBase gives the base of a frame that f's last instruction makes.
@@ -59,57 +69,56 @@ func (f *frame) calleeBase(then continuation) int {
 }
 
 // liveRegisters gives the registers of frame i that may still be read.
-func (t *Task) liveRegisters(i int) []value.Value {
-	f, isTop := &t.frames[i], i == len(t.frames)-1
+func (s *callStack) liveRegisters(i int) []value.Value {
+	f, isTop := &s.frames[i], i == len(s.frames)-1
 	switch {
-	case isTop && t.status == waiting, !isTop && t.frames[i+1].then == store:
-		return t.stack[f.base : f.base+int(f.last().A)]
+	case isTop && s.status == waiting, !isTop && s.frames[i+1].then == store:
+		return s.stack[f.base : f.base+int(f.last().A)]
 	case isTop:
-		return t.stack[f.base:f.end()]
+		return s.stack[f.base:f.end()]
 	}
-	return t.stack[f.base:t.frames[i+1].base]
+	return s.stack[f.base:s.frames[i+1].base]
 }
 
 // position gives the instruction at which frame i stands.
-func (t *Task) position(i int) int {
-	if i == len(t.frames)-1 && t.status == ready {
-		return t.frames[i].pc
+func (s *callStack) position(i int) int {
+	if i == len(s.frames)-1 && s.status == ready {
+		return s.frames[i].pc
 	}
-	return t.frames[i].pc - 1
+	return s.frames[i].pc - 1
 }
 
 // push adds a frame, and makes room for its registers. The capacity of frames
 // never passes the limit on depth, so that a call need check only for room.
-func (t *Task) push(f frame) error {
-	m := t.machine
-	if depth := len(t.frames); depth == cap(t.frames) {
-		if depth >= m.config.Limits.Depth {
+func (s *callStack) push(f frame) error {
+	if depth := len(s.frames); depth == cap(s.frames) {
+		if depth >= s.heap.config.Limits.Depth {
 			return fmt.Errorf("more than %d calls are in progress, which is the limit; look for a recursion that never ends, or raise [limits] depth",
-				m.config.Limits.Depth)
+				s.heap.config.Limits.Depth)
 		}
-		t.frames = append(make([]frame, 0, min(max(2*depth, 4), m.config.Limits.Depth)), t.frames...)
-		m.used += (cap(t.frames) - depth) * frameSize
+		s.frames = append(make([]frame, 0, min(max(2*depth, 4), s.heap.config.Limits.Depth)), s.frames...)
+		s.heap.used += (cap(s.frames) - depth) * frameSize
 	}
-	if f.end() > len(t.stack) {
+	if f.end() > len(s.stack) {
 		stack := make([]value.Value, f.end()+max(f.end()/2, 8))
-		m.used += (len(stack) - copy(stack, t.stack)) * valueSize
-		t.stack = stack
+		s.heap.used += (len(stack) - copy(stack, s.stack)) * value.Size
+		s.stack = stack
 	}
-	t.frames = append(t.frames, f)
+	s.frames = append(s.frames, f)
 	return nil
 }
 
 // enter pushes a frame for a call, with its parameters set. args may be the
 // caller's own registers.
-func (t *Task) enter(f frame, args []value.Value, named *value.Table) error {
-	if len(t.frames) > 0 {
-		f.base = t.top().calleeBase(f.then)
+func (s *callStack) enter(f frame, args []value.Value, named *value.Table) error {
+	if len(s.frames) > 0 {
+		f.base = s.top().calleeBase(f.then)
 	}
 	f.scope = f.fn.Scope
-	if err := t.push(f); err != nil {
+	if err := s.push(f); err != nil {
 		return err
 	}
-	code, regs := f.fn.Code, t.stack[f.base:]
+	code, regs := f.fn.Code, s.stack[f.base:]
 	next := code.Params
 	var rest *value.Table
 	if code.Flags&bytecode.TakesRest != 0 {
@@ -117,14 +126,14 @@ func (t *Task) enter(f frame, args []value.Value, named *value.Table) error {
 	}
 	clear(regs[copy(regs[:next], args):next])
 	if rest != nil {
-		regs[next] = t.machine.counted(rest)
+		regs[next] = s.heap.counted(rest)
 		next++
 	}
 	if code.Flags&bytecode.TakesNamed != 0 {
 		if named == nil {
 			named = value.NewTable()
 		}
-		regs[next] = t.machine.counted(named)
+		regs[next] = s.heap.counted(named)
 	}
 	return nil
 }
