@@ -251,4 +251,11 @@ ALTER TABLE bose_command ADD COLUMN last_error TEXT;
 ALTER TABLE bose_event ADD COLUMN inserted_at DATETIME(6);
 ALTER TABLE bose_event ALTER COLUMN inserted_at SET DEFAULT (UTC_TIMESTAMP(6));
 
+-- 1 while an operator has paused the process. Its triggers are then held in the state H, and so are its commands.
+ALTER TABLE bose_process ADD COLUMN paused INT NOT NULL DEFAULT 0;
+
+-- The version that the process was on when the trigger failed. The lines in cause and dump are those of that version.
+ALTER TABLE bose_event ADD COLUMN failed_version INT;
+UPDATE bose_event SET failed_version = (SELECT version FROM bose_process p WHERE p.process_key = bose_event.process_key) WHERE ACTIVATE_FG = 'E';
+
 UPDATE bose_meta SET value = '2' WHERE name = 'schema' AND value = '1';

@@ -14,9 +14,9 @@ var ServerTables = []Table{
 var Tables = []Table{
 	{"bose_script", "script, version, hash, created_at, bytecode, sources, draft"},
 	{"bose_process", "process_key, process_id, script, version, status, turn, owner, watched, snapshot_size, created_at, updated_at, waiting," +
-		" snapshot_file, result, ERROR_DUMP, snapshot"},
+		" snapshot_file, result, ERROR_DUMP, snapshot, paused"},
 	{"bose_event", "event_id, ACTIVATE_FG, due_at, process_key, grant_key, deaths, kind, process_id, script, version, subprocess_id, lock_id," +
-		" slots, parked_at, name, wait_id, token, mark, incident, failed_at, cause, dump, code, data, inserted_at"},
+		" slots, parked_at, name, wait_id, token, mark, incident, failed_at, cause, dump, code, data, inserted_at, failed_version"},
 	{"bose_log", "process_key, turn, part, entries"},
 	{"bose_key", "scope, script, trigger_key, process_key, event_id"},
 	{"bose_reply", "process_key, event_id, error, result"},

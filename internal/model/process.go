@@ -26,6 +26,7 @@ type Process struct {
 	Script   string
 	Version  int
 	Status   Status
+	Paused   bool
 	Turn     int64  // how many turns have committed
 	Snapshot []byte // empty until the start has been applied
 }

@@ -33,6 +33,12 @@ func (k Kind) Own() bool {
 	return k == KindTimer || k == KindResume || k == KindLock || k == KindResult || k == KindExit
 }
 
+// Repairs says whether the trigger is an operator's repair, or one that an operator has retried or discarded.
+// It applies even to a paused process.
+func (t *Trigger) Repairs() bool {
+	return t.Kind == KindCancel || t.Kind == KindUpgrade || t.Mark != ""
+}
+
 // Mark tells the engine how to treat a failed trigger that is due again.
 type Mark string
 

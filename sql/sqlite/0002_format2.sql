@@ -16,3 +16,10 @@ ALTER TABLE bose_event ADD COLUMN inserted_at TEXT;
 -- SQLite cannot add a column whose default is the time, so a trigger fills it in where it matters.
 CREATE TRIGGER bose_event_inserted AFTER INSERT ON bose_event WHEN NEW.ACTIVATE_FG = 'N' AND julianday(NEW.due_at) < julianday('now')
 BEGIN UPDATE bose_event SET inserted_at = strftime('%Y-%m-%d %H:%M:%f', 'now') WHERE event_id = NEW.event_id; END;
+
+-- 1 while an operator has paused the process. Its triggers are then held in the state H, and so are its commands.
+ALTER TABLE bose_process ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;
+
+-- The version that the process was on when the trigger failed. The lines in cause and dump are those of that version.
+ALTER TABLE bose_event ADD COLUMN failed_version INTEGER;
+UPDATE bose_event SET failed_version = (SELECT version FROM bose_process p WHERE p.process_key = bose_event.process_key) WHERE ACTIVATE_FG = 'E';

@@ -127,7 +127,7 @@ func List(ctx context.Context, o *ops.Ops, f Filter, cursor string, limit int) (
 	if err != nil {
 		return Page{}, err
 	}
-	query := views.ProcessFilter{Status: f.Status, Ended: f.Ended, Search: f.Search, Limit: limit + 1, Before: model.ProcessKey(before)}
+	query := views.ProcessFilter{Status: f.Status, Ended: f.Ended, Search: f.Search, Before: model.ProcessKey(before)}
 	v, err := o.Look(ctx)
 	if err != nil {
 		return Page{}, err
@@ -137,7 +137,7 @@ func List(ctx context.Context, o *ops.Ops, f Filter, cursor string, limit int) (
 			return Page{}, o.Explain(ctx, err)
 		}
 	}
-	found, err := views.Processes(ctx, o.Store, query)
+	found, err := views.Processes(ctx, o.Store, query, limit+1)
 	page := Page{Processes: ops.DescribeAll(v, found[:min(limit, len(found))], describe)}
 	if len(found) > limit {
 		page.Next = strconv.FormatInt(int64(found[limit-1].Key), 10)

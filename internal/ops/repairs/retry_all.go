@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 )
 
 // Failures are the processes that had incidents at one moment, oldest first.
-type Failures []views.FailedProcess
+type Failures []views.Picked
 
 // ListFailures lists every process that has an incident. The script and the part of an id may be "".
 func ListFailures(ctx context.Context, o *ops.Ops, script, search string) (Failures, error) {
@@ -29,7 +30,7 @@ func ListFailures(ctx context.Context, o *ops.Ops, script, search string) (Failu
 	if err != nil {
 		return nil, o.Explain(ctx, err)
 	}
-	return views.FailedProcesses(ctx, o.Store, script, search)
+	return views.Pick(ctx, o.Store, views.ProcessFilter{Status: model.Errored, Script: script, Search: search}, 0, math.MaxInt32)
 }
 
 // Mark names the failures in a text that is short however many they are: the time of the latest, and a hash of all.
@@ -48,7 +49,7 @@ func (f Failures) Mark() string {
 func (f Failures) Marked(mark string) (Failures, error) {
 	var latest int64
 	_, _ = fmt.Sscanf(mark, "%d.", &latest) // a mark that cannot be read matches nothing below
-	marked := slices.DeleteFunc(slices.Clone(f), func(p views.FailedProcess) bool { return p.Failed.After(time.UnixMicro(latest)) })
+	marked := slices.DeleteFunc(slices.Clone(f), func(p views.Picked) bool { return p.Failed.After(time.UnixMicro(latest)) })
 	if marked.Mark() != mark {
 		return nil, ops.Changed(model.FailureChanged, "the incidents have changed since they were counted")
 	}

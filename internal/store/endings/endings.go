@@ -8,6 +8,7 @@ import (
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/locks"
 	"github.com/bose-workflow/bose/internal/store/outbox"
+	"github.com/bose-workflow/bose/internal/store/pauses"
 	"github.com/bose-workflow/bose/internal/store/processes"
 	"github.com/bose-workflow/bose/internal/store/queue"
 	"github.com/bose-workflow/bose/internal/store/tasks"
@@ -57,5 +58,6 @@ func CancelAtOnce(t *store.Tx, p processes.Row, why string) {
 		" WHERE process_key = ?", string(model.Cancelled), p.Key)
 	history.Note(t, p.Key, "%s: %s", queue.WasCancelled, why)
 	CloseCancelled(t, p.Key)
+	pauses.End(t, p.Key) // a shell line that was held is still launched
 	TellWatchers(t, p.Key, model.Cancelled, "")
 }

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -22,6 +23,13 @@ func checkSerial(p processes.Row, seen model.Seen) *store.Refusal {
 	return nil
 }
 
+func checkFailure(q *store.Query, key model.ProcessKey, id string, seen model.Seen) *store.Refusal {
+	if seen.Failure != "" && seen.Failure != queue.Failure(q, key) {
+		return store.RefuseChanged(model.FailureChanged, id, "the incident of %q that you saw is closed, or another has opened", id)
+	}
+	return nil
+}
+
 // LockSeenProcess is LockProcess for an operator's action. It fails unless the process is as it was seen.
 func LockSeenProcess(t *store.Tx, id string, seen model.Seen) (p processes.Row, found bool) {
 	p, found = LockProcess(t, id)
@@ -32,8 +40,9 @@ func LockSeenProcess(t *store.Tx, id string, seen model.Seen) (p processes.Row, 
 	case refusal != nil:
 		t.Fail(refusal)
 	}
-	if seen.Failure != "" && seen.Failure != queue.Failure(t.Query, p.Key) {
-		t.Fail(store.RefuseChanged(model.FailureChanged, id, "the incident of %q that you saw is closed, or another has opened", id))
+	refusal = checkFailure(t.Query, p.Key, id, seen)
+	if refusal != nil {
+		t.Fail(refusal)
 	}
 	return p, found
 }
@@ -41,7 +50,7 @@ func LockSeenProcess(t *store.Tx, id string, seen model.Seen) (p processes.Row, 
 // checkSeen refuses a trigger for a process that is not as its sender saw it.
 func (pl *placer) checkSeen(p *Placement, process *processes.Row) *store.Refusal {
 	seen := p.Seen
-	refusal := checkSerial(*process, seen)
+	refusal := cmp.Or(checkSerial(*process, seen), checkFailure(pl.Query, process.Key, p.Process, seen))
 	if refusal != nil || seen.Version == 0 && seen.Wait == 0 {
 		return refusal
 	}

@@ -165,6 +165,10 @@ func Queue(t *store.Tx, placements []*Placement) {
 // it would otherwise overtake what was sent before it.
 func keepPlace(t *store.Tx, p *Placement) {
 	due := &p.Trigger.Due
+	if p.Trigger.Kind == model.KindUpgrade {
+		putUpgradeFirst(t, p)
+		return
+	}
 	if due.IsZero() || !due.Before(t.Now()) || Check(t.Store, &p.Submission) != nil {
 		return
 	}
@@ -182,6 +186,13 @@ func keepPlace(t *store.Tx, p *Placement) {
 	if p.Trigger.Lock != "" {
 		behind(" /*+ INDEX bose_event_lock */ WHERE lock_id = ?", p.Trigger.Lock)
 	}
+}
+
+// putUpgradeFirst lets an upgrade go before all other triggers of its process, so that they run the new code.
+// It stays behind earlier upgrades, which format 1 queued at the time of their call.
+func putUpgradeFirst(t *store.Tx, p *Placement) {
+	p.Trigger.Due = model.First
+	t.Exec("UPDATE bose_event /*+ INDEX bose_event_process */ SET due_at = ? WHERE process_key = ? AND ACTIVATE_FG = 'R' AND kind = 'upgrade'", model.First, p.Seen.Serial)
 }
 
 // SubmitForScripts starts the processes and sends the messages that scripts asked for.

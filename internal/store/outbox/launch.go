@@ -34,6 +34,7 @@ type commandRow struct {
 	state           string
 	due             time.Time
 	closed, stopped bool
+	paused          bool // its process is
 }
 
 const (
@@ -71,7 +72,7 @@ func Due(ctx context.Context, s *store.Store, only model.ProcessKey, overdue boo
 // lockCommand reads a command for a decision. It locks the process's row first,
 // in the order that a turn's commit does.
 func lockCommand(t *store.Tx, token model.Token) (c commandRow, found bool) {
-	t.Exists("SELECT turn FROM bose_process WHERE process_key = ? FOR UPDATE", token.Process)
+	t.First("SELECT paused FROM bose_process WHERE process_key = ? FOR UPDATE", token.Process).Scan(&c.paused)
 	c.Token, c.Wait = token, token.Wait
 	found = t.First("SELECT state, due_at, kind, launches, tries, closed, stopped, process_id, subprocess_id, idempotency_key"+
 		" FROM bose_command"+ofCommand+" FOR UPDATE", token.Process, token.Wait).
@@ -95,7 +96,7 @@ func Take(ctx context.Context, s *store.Store, due []model.Token) (taken []Launc
 	return taken, err
 }
 
-// take begins a due command's next launch, or else ends the command.
+// take begins a due command's next launch, or else ends or holds the command.
 func take(t *store.Tx, c *commandRow) bool {
 	// A shell line is launched at least once, even if its wait is already over.
 	owed := c.Kind == model.Call || c.Kind == model.Callback && c.Token.Launch == 0
@@ -105,6 +106,11 @@ func take(t *store.Tx, c *commandRow) bool {
 	}
 	if c.stopped {
 		finishCommand(t, c, model.CallResult{Error: "it was cancelled", Status: -1, Tries: c.Tries})
+		return false
+	}
+	if c.paused {
+		// The time of a launch that has gone silent is on the real clock, and so is replaced.
+		t.Exec("UPDATE bose_command SET due_at = CASE WHEN state = 'Q' THEN due_at ELSE ? END, state = 'H'"+ofCommand, t.Now(), c.Token.Process, c.Wait)
 		return false
 	}
 	var spec []byte

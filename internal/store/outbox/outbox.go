@@ -28,15 +28,25 @@ func Change(t *store.Tx, turn store.Turn) {
 		t.Exec("UPDATE bose_command SET closed = 1, answered_by = ? WHERE process_key = ? AND wait_id = ?", token.Launch, turn.Process.Key, token.Wait)
 	}
 	for _, wait := range turn.Outcome.Stopped { // one that waits for its next try gives its result now
-		t.Exec("UPDATE bose_command SET stopped = 1, due_at = CASE WHEN state = 'Q' THEN ? ELSE due_at END WHERE process_key = ? AND wait_id = ?", t.Now(), turn.Process.Key, wait)
+		t.Exec("UPDATE bose_command SET stopped = 1, due_at = CASE WHEN state IN ('Q', 'H') THEN ? ELSE due_at END WHERE process_key = ? AND wait_id = ?", t.Now(), turn.Process.Key, wait)
 	}
 }
 
 // Close ends the waits of a process's commands. A shell line that has not been
 // launched still is; a program or request whose result nobody wants is not.
 func Close(t *store.Tx, where string, args ...any) {
-	t.Exec("UPDATE bose_command SET closed = 1, state = CASE WHEN state = 'Q' AND kind IN ('run', 'http') THEN 'D' ELSE state END"+
+	t.Exec("UPDATE bose_command SET closed = 1, state = CASE WHEN state IN ('Q', 'H') AND kind IN ('run', 'http') THEN 'D' ELSE state END"+
 		" WHERE process_key = ? AND kind <> 'call'"+where, args...)
+}
+
+// Hold keeps the queued commands of a paused process from being launched.
+func Hold(t *store.Tx, key model.ProcessKey) {
+	t.Exec("UPDATE bose_command SET state = 'H' WHERE process_key = ? AND /*+ NO INDEX */ state = 'Q' AND stopped = 0", key)
+}
+
+// Release queues the commands that were held, each for the time that it had.
+func Release(t *store.Tx, key model.ProcessKey) {
+	t.Exec("UPDATE bose_command SET state = 'Q' WHERE process_key = ? AND /*+ NO INDEX */ state = 'H'", key)
 }
 
 // AnsweredBy gives the launch that answered a token's wait, or 0.

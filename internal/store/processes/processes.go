@@ -72,12 +72,12 @@ type Loaded struct {
 
 // Load reads processes with their snapshots.
 func Load(q *store.Query, where string, args ...any) (loaded []*Loaded) {
-	for r := range q.Rows("SELECT "+Columns+", turn, snapshot_size, snapshot_file, snapshot FROM bose_process"+where, args...) {
+	for r := range q.Rows("SELECT "+Columns+", paused, turn, snapshot_size, snapshot_file, snapshot FROM bose_process"+where, args...) {
 		var row Row
 		var size int64
 		c := new(Loaded)
 		p := &c.Process
-		r.Scan(append(row.Targets(), &p.Turn, &size, (*string)(&c.File), &p.Snapshot)...)
+		r.Scan(append(row.Targets(), &p.Paused, &p.Turn, &size, (*string)(&c.File), &p.Snapshot)...)
 		p.Key, p.ID, p.Script, p.Version, p.Status = row.Key, row.ID, row.Script, int(row.Version), row.Status
 		readSnapshotFile(q, c)
 		// With no snapshot it would pass for a process that has yet to start.

@@ -54,10 +54,10 @@ func (a *Awaiter) AwaitReply(ctx context.Context, receipt intake.Receipt) (model
 	return *reply, nil
 }
 
-// ForgetFailure removes a request that failed alone, now that its caller has the error.
+// ForgetFailure removes a request or an upgrade that failed alone, now that its caller has the error.
 func ForgetFailure(ctx context.Context, s *store.Store, receipt intake.Receipt) error {
 	return s.Write(ctx, func(t *store.Tx) {
-		t.Exec("DELETE FROM bose_event WHERE event_id = ? AND process_key = ? AND kind = 'request' AND name = ? AND "+queue.LoneFailure,
+		t.Exec("DELETE FROM bose_event WHERE event_id = ? AND process_key = ? AND name = ? AND "+queue.LoneFailure,
 			receipt.Trigger, receipt.Key, model.AwaitedRequest)
 	})
 }

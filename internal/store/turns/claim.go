@@ -217,17 +217,21 @@ func (n *Session) takeOver(t *store.Tx, key model.ProcessKey, dead int64, now ti
 }
 
 // loadTriggers gives each claim the head of its own queue, and lists those that got
-// any, oldest first. A trigger that names a lock first takes it, or is parked.
+// any, oldest first. A trigger that names a lock first takes it, or is parked. Those of a paused process are held.
 func loadTriggers(t *store.Tx, byKey map[model.ProcessKey]*Claim, until time.Time, limit int) (claims []*Claim) {
 	keys := store.Ints(slices.Collect(maps.Keys(byKey)))
 	for {
 		var triggers []queue.Row
 		var wanted []string
+		var paused []model.ProcessKey
 		size := 0
 		for r := range t.Rows("SELECT "+queue.WithPayload+" FROM bose_event"+queue.OfProcesses+" AND ACTIVATE_FG = 'R' AND due_at <= ?"+
 			" ORDER BY due_at, event_id LIMIT ?", keys, until, limit) {
 			e := queue.Scan(r)
 			triggers = append(triggers, e)
+			if byKey[e.Process].Process.Paused && !e.Repairs() {
+				paused = append(paused, e.Process)
+			}
 			if e.Lock != "" && e.Grant == 0 {
 				wanted = append(wanted, e.Lock)
 			}
@@ -235,6 +239,13 @@ func loadTriggers(t *store.Tx, byKey map[model.ProcessKey]*Claim, until time.Tim
 			if size > claimBytes {
 				break
 			}
+		}
+		if len(paused) > 0 && t.Err == nil {
+			slices.Sort(paused)
+			for _, key := range slices.Compact(paused) {
+				queue.HoldBack(t, key, until)
+			}
+			continue
 		}
 		if len(wanted) > 0 && t.Err == nil {
 			t.NotBefore(until) // a clock that was set back must not leave them ready for ever

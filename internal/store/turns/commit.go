@@ -13,6 +13,7 @@ import (
 	"github.com/bose-workflow/bose/internal/store/intake"
 	"github.com/bose-workflow/bose/internal/store/locks"
 	"github.com/bose-workflow/bose/internal/store/outbox"
+	"github.com/bose-workflow/bose/internal/store/pauses"
 	"github.com/bose-workflow/bose/internal/store/queue"
 	"github.com/bose-workflow/bose/internal/store/results"
 	"github.com/bose-workflow/bose/internal/store/snapfile"
@@ -29,6 +30,7 @@ type Commit struct {
 	Landed bool
 
 	watched bool         // another process may be waiting for this one's end
+	paused  bool         // as of the commit, which may be later than the claim
 	answer  model.Answer // what came of the statements of Outcome.Ask
 
 	file   snapfile.Name // the snapshot, written ahead of the commit
@@ -91,12 +93,12 @@ func (n *Session) fence(t *store.Tx, commits []*Commit) []*Commit {
 	for i, c := range commits {
 		byKey[c.key()], keys[i], c.Landed = c, c.key(), false
 	}
-	for r := range t.Rows("SELECT process_key, turn, watched FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) AND owner = ? FOR UPDATE", store.Ints(keys), n.key) {
-		var key, turn, watched int64
-		r.Scan(&key, &turn, &watched)
+	for r := range t.Rows("SELECT process_key, turn, watched, paused FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) AND owner = ? FOR UPDATE", store.Ints(keys), n.key) {
+		var key, turn, watched, paused int64
+		r.Scan(&key, &turn, &watched, &paused)
 		c := byKey[model.ProcessKey(key)]
 		if c != nil {
-			c.Landed, c.watched = turn == c.Claim.Process.Turn, watched > 0
+			c.Landed, c.watched, c.paused = turn == c.Claim.Process.Turn, watched > 0, paused > 0
 		}
 	}
 	standing := make([]*Commit, 0, len(commits))
@@ -134,6 +136,7 @@ func writeOutcomes(t *store.Tx, commits []*Commit) {
 	locks.Release(t, unlocks)
 	results.InsertReplies(t, turns)
 	answerAsks(t, commits)
+	reviewPauses(t, commits)
 	endProcesses(t, commits)
 	reviewAll(t, commits)
 }
@@ -181,6 +184,28 @@ func withdraw(t *store.Tx, key model.ProcessKey, withdrawn []model.Withdraw) {
 	// An answer to a task stays, for the engine to fail where people can see it.
 	triggers := queue.Select(t.Query, queue.OfProcess+" AND wait_id IN (?)", key, having(model.HasTrigger|model.HasCommand|model.HasWatch))
 	queue.Drop(t, slices.DeleteFunc(triggers, func(e queue.Row) bool { return !e.Kind.Own() }))
+}
+
+// reviewPauses pauses the processes whose outcomes ask for it. It resumes those that have ended, or
+// have applied a cancel, since the handlers of a cancel may wait and call like any other code.
+func reviewPauses(t *store.Tx, commits []*Commit) {
+	for _, c := range commits {
+		switch ended := c.Outcome.Status.Ended(); {
+		case c.paused && ended:
+			pauses.End(t, c.key())
+		case c.paused && c.appliedCancel():
+			pauses.End(t, c.key())
+			history.Note(t, c.key(), "the pause has ended, so that the cancel's handlers can run")
+		case c.Outcome.Pause && !ended:
+			pauses.Begin(t, c.key())
+		}
+	}
+}
+
+func (c *Commit) appliedCancel() bool {
+	return slices.ContainsFunc(c.Claim.Triggers, func(tr model.Trigger) bool {
+		return tr.Kind == model.KindCancel && slices.Contains(c.Outcome.Settled, model.Settlement{Event: tr.ID, Fate: model.Applied})
+	})
 }
 
 // endProcesses clears up after the processes that have ended in these turns.

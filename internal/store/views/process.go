@@ -24,6 +24,7 @@ type Process struct {
 	Script           string
 	Version          int
 	Status           model.Status // Running while a dispatcher has claimed it
+	Paused           bool
 	Waiting          model.Waiting
 	Cause            string // of its oldest incident
 	Created, Updated time.Time
@@ -45,13 +46,13 @@ func processViews(q *store.Query, from string, args ...any) (views []Process) {
 		return ", CASE WHEN p.status = 'pending' THEN (SELECT " + column + " FROM bose_event e /*+ INDEX bose_event_process */" +
 			" WHERE e.process_key = p.process_key AND kind = 'start' AND " + condition + " LIMIT 1) END"
 	}
-	for r := range q.Rows("SELECT p.process_key, p.process_id, p.script, p.version, p.status, p.waiting, p.created_at, p.updated_at, "+claimed+
+	for r := range q.Rows("SELECT p.process_key, p.process_id, p.script, p.version, p.status, p.paused, p.waiting, p.created_at, p.updated_at, "+claimed+
 		", CASE WHEN p.status = 'error' THEN ("+oldestCause+") END"+
 		ofStart("due_at", "ACTIVATE_FG = 'R'")+ofStart("lock_id", "ACTIVATE_FG = 'P'")+" FROM "+from, append([]any{q.RealNow()}, args...)...) {
 		var v Process
 		var version, running int64
 		var waiting string
-		r.Scan((*int64)(&v.Key), &v.ID, &v.Script, &version, (*string)(&v.Status), &waiting, &v.Created, &v.Updated, &running, &v.Cause,
+		r.Scan((*int64)(&v.Key), &v.ID, &v.Script, &version, (*string)(&v.Status), &v.Paused, &waiting, &v.Created, &v.Updated, &running, &v.Cause,
 			&v.StartDue, &v.StartLock)
 		v.Version, v.Waiting = int(version), waits.Decode(waiting)
 		if running != 0 && (v.Status == model.Pending || v.Status == model.Sleeping) {
@@ -86,32 +87,39 @@ func Find(ctx context.Context, s *store.Store, id string) (view Process, err err
 	return view, err
 }
 
-// A ProcessFilter picks a page of processes, newest first.
+// A ProcessFilter picks processes.
 type ProcessFilter struct {
 	Status model.Status // "" is any live one
 	Ended  bool         // with no Status, ended ones too
 	Script string
-	Search string           // a part of the id
-	Before model.ProcessKey // 0 starts at the newest
-	Limit  int
+	Search string // a part of the id
+	Cause  string // a part of the cause of an open incident
+	Paused *bool
+	Before model.ProcessKey // only older ones than this, unless it is 0
 }
 
-// Processes lists a page of processes.
-func Processes(ctx context.Context, s *store.Store, f ProcessFilter) (views []Process, err error) {
+// Processes lists a page of processes, newest first.
+func Processes(ctx context.Context, s *store.Store, f ProcessFilter, limit int) (views []Process, err error) {
 	err = s.Read(ctx, func(q *store.Query) {
-		// Each stored status is read from the index in key order, so that a page costs
-		// the same however many processes have other statuses. It is one statement, so
-		// that a process is seen once while its status changes.
-		var pages []string
-		var args []any
-		for _, status := range f.storedStatuses() {
-			page, pageArgs := keysPage(q, f, status)
-			pages, args = append(pages, "SELECT process_key FROM ("+page+") newest"), append(args, pageArgs...)
-		}
-		views = processViews(q, "("+strings.Join(pages, " UNION ALL ")+") found CROSS JOIN bose_process p"+
-			" ON p.process_key = found.process_key ORDER BY found.process_key DESC LIMIT ?", append(args, f.Limit)...)
+		from, args := f.page(q, 0, "DESC", limit)
+		views = processViews(q, from, args...)
 	})
 	return views, err
+}
+
+// page gives what follows FROM in a statement that reads, in an order, the first processes p whose keys are above after.
+//
+// Each stored status is read from the index in key order, so that a page costs the same however many processes have
+// other statuses. It is one statement, so that a process is seen once while its status changes.
+func (f ProcessFilter) page(q *store.Query, after model.ProcessKey, order string, limit int) (from string, args []any) {
+	var pages []string
+	for _, status := range f.storedStatuses() {
+		having, itsArgs := f.having(q, status, after)
+		pages = append(pages, "SELECT process_key FROM (SELECT p.process_key FROM "+having+" ORDER BY p.process_key "+order+" LIMIT ?) part")
+		args = append(append(args, itsArgs...), limit)
+	}
+	return "(" + strings.Join(pages, " UNION ALL ") + ") found CROSS JOIN bose_process p ON p.process_key = found.process_key" +
+		" ORDER BY found.process_key " + order + " LIMIT ?", append(args, limit)
 }
 
 // storedStatuses gives the values of the status column to look at; "" stands for all.
@@ -119,14 +127,17 @@ func (f ProcessFilter) storedStatuses() []model.Status {
 	switch {
 	case f.Status == model.Running:
 		return []model.Status{model.Pending, model.Sleeping}
+	case f.Status == "" && f.Cause != "":
+		return []model.Status{model.Errored}
 	case f.Status == "" && !f.Ended:
 		return []model.Status{model.Pending, model.Sleeping, model.Errored}
 	}
 	return []model.Status{f.Status}
 }
 
-func keysPage(q *store.Query, f ProcessFilter, status model.Status) (string, []any) {
-	index, where, args := " /*+ BY KEY */", "p.process_key < ?", []any{int64(math.MaxInt64)}
+// having gives the table and the WHERE that find the filter's processes p of one stored status.
+func (f ProcessFilter) having(q *store.Query, status model.Status, after model.ProcessKey) (string, []any) {
+	index, where, args := " /*+ BY KEY */", "p.process_key < ? AND p.process_key > ?", []any{int64(math.MaxInt64), int64(after)}
 	and := func(condition string, arg any) { where, args = where+" AND "+condition, append(args, arg) }
 	if f.Before != 0 {
 		args[0] = int64(f.Before)
@@ -148,7 +159,13 @@ func keysPage(q *store.Query, f ProcessFilter, status model.Status) (string, []a
 	if f.Search != "" {
 		and("INSTR(p.process_id, ?) > 0", f.Search)
 	}
-	return "SELECT p.process_key FROM bose_process p" + index + " WHERE " + where + " ORDER BY p.process_key DESC LIMIT ?", append(args, f.Limit)
+	if f.Cause != "" {
+		and("EXISTS (SELECT 1 FROM bose_event e /*+ INDEX bose_event_process */ WHERE e.process_key = p.process_key AND "+queue.WithIncident+" AND INSTR(e.cause, ?) > 0)", f.Cause)
+	}
+	if f.Paused != nil {
+		and("(p.paused = 1) = ?", *f.Paused)
+	}
+	return "bose_process p" + index + " WHERE " + where, args
 }
 
 // IDsAround gives the process ids among which a mistyped one is likeliest to be:

@@ -1,0 +1,50 @@
+package repairs
+
+import (
+	"context"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/history"
+	"github.com/bose-workflow/bose/internal/store/intake"
+	"github.com/bose-workflow/bose/internal/store/pauses"
+)
+
+// A PauseChange tells what came of a pause or a resume.
+type PauseChange struct {
+	Changed bool // it was not that way already
+	Key     model.ProcessKey
+	Turn    int64 // how many turns the process had had
+}
+
+// SetPaused pauses or resumes a process. A turn that is under way goes on to its commit.
+func SetPaused(ctx context.Context, s *store.Store, processID string, seen model.Seen, paused bool, by string) (c PauseChange, err error) {
+	err = s.Write(ctx, func(t *store.Tx) {
+		p, found := intake.LockSeenProcess(t, processID, seen)
+		var was bool
+		t.First("SELECT paused, turn FROM bose_process WHERE process_key = ?", p.Key).Scan(&was, &c.Turn)
+		c.Key, c.Changed = p.Key, was != paused
+		switch {
+		case !found:
+			t.Fail(store.NoProcess(processID))
+		case p.Status.Ended():
+			t.Fail(store.ProcessEnded(processID, p.Status))
+		case c.Changed && paused:
+			pauses.Begin(t, p.Key)
+			history.Note(t, p.Key, "the process was paused%s", history.ByWhom(by))
+		case c.Changed:
+			pauses.End(t, p.Key)
+			history.Note(t, p.Key, "the process was resumed%s", history.ByWhom(by))
+		}
+	})
+	return c, err
+}
+
+// TurnGoesOn says whether a live dispatcher is still running the turn that was under way at a change.
+func TurnGoesOn(ctx context.Context, s *store.Store, c PauseChange) (running bool, err error) {
+	err = s.Read(ctx, func(q *store.Query) {
+		running = q.Exists("SELECT 1 FROM bose_process p CROSS JOIN bose_dispatcher d ON d.dispatcher_key = p.owner"+
+			" WHERE p.process_key = ? AND p.turn = ? AND d.lease_until > ?", c.Key, c.Turn, q.RealNow())
+	})
+	return running, err
+}

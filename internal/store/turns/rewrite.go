@@ -1,0 +1,110 @@
+package turns
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/history"
+	"github.com/bose-workflow/bose/internal/store/processes"
+	"github.com/bose-workflow/bose/internal/store/queue"
+	"github.com/bose-workflow/bose/internal/waits"
+)
+
+// This file lets a program that is no dispatcher change the snapshots of processes, between their turns.
+// It claims nothing, so its death leaves nothing behind. Its write counts as a turn, and lands only if there was no other.
+
+// A Copy is a process as it was read, with no claim on it.
+type Copy struct {
+	Claim
+	// UpgradeQueued says that an earlier upgrade has yet to be made, which a rewrite would overtake.
+	UpgradeQueued bool
+}
+
+// Copies reads processes with their snapshots. One that was purged is left out.
+func Copies(ctx context.Context, s *store.Store, keys []model.ProcessKey) (copies map[model.ProcessKey]*Copy, err error) {
+	err = s.Read(ctx, func(q *store.Query) {
+		// These are read first: an upgrade that leaves the queue meanwhile shows in the snapshot.
+		queued := store.Column[model.ProcessKey](q, "SELECT process_key FROM bose_event"+queue.OfProcesses+" AND ACTIVATE_FG = 'R' AND kind = 'upgrade'", store.Ints(keys))
+		copies = make(map[model.ProcessKey]*Copy, len(keys))
+		for _, p := range processes.Load(q, " /*+ BY KEY */ WHERE process_key IN (?)", store.Ints(keys)) {
+			claim := Claim{Turn: model.Turn{Process: p.Process}, Unreadable: p.Unreadable, file: p.File}
+			copies[p.Process.Key] = &Copy{Claim: claim, UpgradeQueued: slices.Contains(queued, p.Process.Key)}
+		}
+	})
+	return copies, err
+}
+
+// Rewrite stores the Version, Snapshot, Waiting and Log of outcomes that were made from copies, in one transaction.
+// A commit does not land if its process has had a turn since, or is having one in a live dispatcher.
+func Rewrite(ctx context.Context, s *store.Store, commits []*Commit) error {
+	if len(commits) == 0 {
+		return nil
+	}
+	// This session never joins. It only writes the snapshots where their dispatchers keep them.
+	n := &Session{store: s}
+	for _, c := range commits {
+		n.folder = cmp.Or(n.folder, c.Claim.file.Folder())
+	}
+	if err := n.writeSnapshotFiles(ctx, commits); err != nil {
+		return err
+	}
+	err := s.Write(ctx, func(t *store.Tx) {
+		n.chooseSnapshotFiles(t, commits)
+		rewriteProcesses(t, fenceCopies(t, commits))
+	})
+	if err == nil {
+		n.discardSnapshotFiles(commits)
+	}
+	return err
+}
+
+// fenceCopies locks the processes' rows, and gives the commits that may land. The claim of a dead
+// dispatcher stays, so that its death is still counted; the new turn number keeps it from committing.
+func fenceCopies(t *store.Tx, commits []*Commit) []*Commit {
+	byKey := make(map[model.ProcessKey]*Commit, len(commits))
+	for _, c := range commits {
+		byKey[c.key()], c.Landed = c, false
+	}
+	owners := map[*Commit]int64{}
+	for r := range t.Rows("SELECT process_key, turn, owner FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) FOR UPDATE", store.Ints(slices.Sorted(maps.Keys(byKey)))) {
+		var key, turn, owner int64
+		r.Scan(&key, &turn, &owner)
+		if c := byKey[model.ProcessKey(key)]; c != nil {
+			c.Landed = turn == c.Claim.Process.Turn
+			if owner != 0 {
+				owners[c] = owner
+			}
+		}
+	}
+	if len(owners) > 0 {
+		alive := store.Column[int64](t.Query, "SELECT dispatcher_key FROM bose_dispatcher WHERE lease_until > ?", t.RealNow())
+		for c, owner := range owners {
+			c.Landed = c.Landed && !slices.Contains(alive, owner)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(commits), func(c *Commit) bool { return !c.Landed })
+}
+
+// rewriteProcesses leaves each status as it is, since a rewrite opens and closes no incident.
+func rewriteProcesses(t *store.Tx, commits []*Commit) {
+	const width = 10
+	args, turns, now := make([]any, 0, width*len(commits)), make([]store.Turn, len(commits)), t.Time(t.Now())
+	for i, c := range commits {
+		p, o := &c.Claim.Process, c.Outcome
+		turns[i] = store.Turn{Process: p, Outcome: o}
+		version := int64(cmp.Or(o.Version, p.Version))
+		if o.Snapshot == nil {
+			t.Exec("UPDATE bose_process SET version = ?, turn = turn + 1, updated_at = ? WHERE process_key = ?", version, now, p.Key)
+			continue
+		}
+		file, snapshot := c.snapshotColumns()
+		args = append(args, int64(p.Key), p.ID, p.Script, version, p.Turn+1, now, int64(len(o.Snapshot)), store.OrNull(waits.Encode(o.Waiting)), file, snapshot)
+	}
+	t.InsertRows("INSERT INTO bose_process (process_key, process_id, script, version, turn, updated_at, snapshot_size, waiting, snapshot_file, snapshot)",
+		width, args, t.OrUpdate("process_key", "version", "turn", "updated_at", "snapshot_size", "waiting", "snapshot_file", "snapshot"))
+	history.Write(t, turns)
+}
