@@ -54,6 +54,7 @@ func run(t *testing.T, program, store string) []check.Violation {
 	s := newSite(t, program, store)
 	storm := newStorm(s, seed)
 	load, abandon := newLoad(s, seed)
+	releases := newReleaser(s, seed)
 
 	s.ok("schedule", "add", "tick", "flow.spl", fmt.Sprint("@every ", period), "--overlap", "allow", "--data", job{Flow: "tick", Token: "tick", Amount: 1}.String())
 
@@ -61,11 +62,15 @@ func run(t *testing.T, program, store string) []check.Violation {
 	for i := 1; i <= *faults && moving; i++ {
 		load.begin(*processes * i / *faults)
 		time.Sleep(upTo(storm.random, 500*time.Millisecond))
+		if i%2 == 0 {
+			releases.release()
+		}
 		storm.strike()
 		sawFiles = sawFiles || s.ask("SELECT COUNT(snapshot_file) FROM bose_process WHERE status = 'sleeping'") > 0
 		moving = s.progresses(func() bool { return s.alive() <= backlog })
 	}
 	storm.lasting.Wait()
+	releases.running.Wait()
 	s.ok("schedule", "pause", "tick")
 	if sawFiles != (store == onSQLiteFile) {
 		t.Errorf("on %s, snapshots in files: %v", store, sawFiles)
@@ -91,6 +96,7 @@ func run(t *testing.T, program, store string) []check.Violation {
 	}
 
 	h := s.history(load.calls)
+	h.Upgrades = releases.told
 	summarize(t, storm, h)
 	violations := check.Run(h)
 	if !moving {
@@ -130,13 +136,24 @@ func summarize(t *testing.T, st *storm, h *check.History) {
 	for _, c := range h.Calls {
 		replies[c.Reply]++
 	}
+	upgraded, outcomes := 0, map[string]int{}
 	for _, p := range h.Processes {
 		statuses[p.Status]++
+		if p.Upgraded() {
+			upgraded++
+		}
+	}
+	for _, u := range h.Upgrades {
+		outcomes[u.Outcome]++
 	}
 	for _, d := range st.daemons {
 		fenced += strings.Count(d.log(), "a turn was dropped")
 	}
 	t.Logf("processes %v, calls %v", statuses, replies)
+	t.Logf("%d processes were upgraded, and operators were told %v", upgraded, outcomes)
+	if upgraded == 0 {
+		t.Error("no process was upgraded, so the run says nothing of upgrades")
+	}
 	t.Logf("%d ledger entries, %d visits, %d launches, %d stale turns refused", len(h.Entries), len(h.Visits), len(h.Launches), fenced)
 }
 

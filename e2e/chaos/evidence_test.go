@@ -19,8 +19,8 @@ func (s *site) history(calls []check.Call) *check.History {
 	s.readProcesses(h)
 	var t check.Trigger
 	var code, data string
-	s.each("SELECT process_id, kind, ACTIVATE_FG, COALESCE(code, ''), COALESCE(data, ''), incident, COALESCE(cause, '') FROM bose_event",
-		func() { t.Content = code + data; h.Left = append(h.Left, t) }, &t.Process, &t.Kind, &t.State, &code, &data, &t.Incident, &t.Cause)
+	s.each("SELECT process_id, kind, ACTIVATE_FG, version, COALESCE(code, ''), COALESCE(data, ''), incident, COALESCE(cause, '') FROM bose_event",
+		func() { t.Content = code + data; h.Left = append(h.Left, t) }, &t.Process, &t.Kind, &t.State, &t.Version, &code, &data, &t.Incident, &t.Cause)
 	var name string
 	s.each("SELECT lock_id FROM bose_grant", func() { h.Held = append(h.Held, name) }, &name)
 	var e check.Entry
@@ -43,15 +43,16 @@ func (s *site) readProcesses(h *check.History) {
 	keys := map[model.ProcessKey]*check.Process{}
 	var key model.ProcessKey
 	var id, status string
+	var version int
 	var result sql.NullString
-	s.each("SELECT process_key, process_id, status, result FROM bose_process", func() {
-		p := &check.Process{Status: status}
+	s.each("SELECT process_key, process_id, status, version, result FROM bose_process", func() {
+		p := &check.Process{Status: status, Version: version}
 		p.Scheduled, _ = time.Parse("tick-20060102T150405Z", id) // any other id gives zero
 		if result.Valid {
 			s.Check(json.Unmarshal([]byte(result.String), &p.Result))
 		}
 		keys[key], h.Processes[id] = p, p
-	}, &key, &id, &status, &result)
+	}, &key, &id, &status, &version, &result)
 
 	logs, err := store.Open(s.T.Context(), config.New(s.Home, s.DB), store.Options{})
 	s.Check(err)
@@ -65,7 +66,7 @@ func (s *site) readProcesses(h *check.History) {
 			case model.Output:
 				output.WriteString(e.Text)
 			case model.Note:
-				p.Notes = append(p.Notes, e.Text)
+				p.Notes = append(p.Notes, check.Note{Text: e.Text, After: strings.Count(output.String(), "\n")})
 			}
 		}
 		p.Output = strings.FieldsFunc(output.String(), func(r rune) bool { return r == '\n' })

@@ -22,6 +22,7 @@ const (
 	Crowded    Rule = "two holders" // a lock had more holders than slots
 	Command    Rule = "command"     // a command ran without its commit, or a commit without its command
 	Early      Rule = "early"       // a timer fired before its time
+	Mixed      Rule = "mixed"       // a process ran the code or the constants of two versions
 )
 
 // A Violation is one breach of a rule.
@@ -51,6 +52,8 @@ func Run(h *History) []Violation {
 	j.ledger()
 	j.locks()
 	j.commands()
+	j.versions()
+	j.upgrades()
 	slices.SortFunc(j.found, func(a, b Violation) int {
 		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Detail, b.Detail))
 	})
@@ -68,6 +71,11 @@ func (p *Process) said(word string) (rests []string) {
 		}
 	}
 	return rests
+}
+
+// noted counts the notes that start with text.
+func (p *Process) noted(text string) int {
+	return count(p.Notes, func(note Note) bool { return strings.HasPrefix(note.Text, text) })
 }
 
 func count[T any](items []T, matches func(T) bool) (n int) {

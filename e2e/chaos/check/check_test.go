@@ -25,10 +25,12 @@ func sound() *History {
 			{Process: "c", Kind: Cancel, Reply: Accepted, Racing: true},
 			{Process: "c", Kind: Message, Token: "paid", Reply: Accepted, Racing: true},
 		},
+		Upgrades: []Upgrade{{"u", 2, "upgraded"}, {"u", 3, "queued"}, {"u", 4, "refused"}},
 		Processes: map[string]*Process{
 			"p": ended("got one", "got two", "posted pay", "entered cell", "launched m", "answered m", "late 0"),
-			"c": {Status: "cancelled", Output: []string{"outcome cancel", "end"}, Notes: []string{`the message "paid" was dropped: the process was cancelled`}},
+			"c": {Status: "cancelled", Output: []string{"outcome cancel", "end"}, Notes: []Note{{Text: `the message "paid" was dropped: the process was cancelled`}}},
 			"s": ended(), "t": ended(),
+			"u": ended("version 1 1 1", "version 2 2 2"),
 		},
 		Left:     []Trigger{{Process: "p", Kind: Message, State: "E", Content: `"late"`}},
 		Entries:  []Entry{{"p", "pay", "a", -5}, {"p", "pay", "b", 5}},
@@ -39,6 +41,8 @@ func sound() *History {
 		Period:   time.Second,
 	}
 	h.Processes["s"].Scheduled, h.Processes["t"].Scheduled = noon, noon.Add(time.Second)
+	h.Processes["u"].Version = 2
+	h.Processes["u"].Notes = []Note{{"upgraded from version 1 to 2", 1}, {"cannot upgrade to version 3: no match", 2}}
 	return h
 }
 
@@ -52,6 +56,13 @@ func TestEachBreachIsFoundUnderItsRule(t *testing.T) {
 	}
 	also := func(line string) func(*History) {
 		return says(func(lines []string) []string { return append(lines, line) })
+	}
+	upgraded := func(edit func(u *Process)) func(*History) {
+		return func(h *History) {
+			u := h.Processes["u"]
+			edit(u)
+			u.Result = u.Output
+		}
 	}
 	for name, test := range map[string]struct {
 		breach func(*History)
@@ -86,6 +97,14 @@ func TestEachBreachIsFoundUnderItsRule(t *testing.T) {
 		"a race has two outcomes":     {func(h *History) { h.Processes["c"].Output = []string{"outcome cancel", "outcome timeout", "end"} }, Twice},
 		"a time is scheduled twice":   {func(h *History) { h.Processes["t"].Scheduled = noon }, Twice},
 		"the schedule starts nothing": {func(h *History) { delete(h.Processes, "s"); delete(h.Processes, "t") }, Lost},
+		"a call stays on old code":    {upgraded(func(u *Process) { u.Output[1] = "version 1 2 2" }), Mixed},
+		"a constant stays old":        {upgraded(func(u *Process) { u.Output[1] = "version 2 2 1" }), Mixed},
+		"new code runs too soon":      {upgraded(func(u *Process) { u.Output[0] = "version 2 2 2" }), Mixed},
+		"the row lags the snapshot":   {upgraded(func(u *Process) { u.Version = 1 }), Mixed},
+		"an upgrade applies twice":    {upgraded(func(u *Process) { u.Notes = append(u.Notes, Note{"upgraded from version 2 to 2", 2}) }), Twice},
+		"an upgrade vanishes":         {func(h *History) { h.Upgrades[2].Outcome = "upgraded" }, Lost},
+		"a queued upgrade vanishes":   {upgraded(func(u *Process) { u.Notes = u.Notes[:1] }), Lost},
+		"a refused upgrade applies":   {func(h *History) { h.Upgrades[0].Outcome = "refused" }, Unasked},
 	} {
 		h := sound()
 		test.breach(h)

@@ -10,6 +10,7 @@ import "time"
 // A History is all that is known of one run, once it has come to rest.
 type History struct {
 	Calls     []Call
+	Upgrades  []Upgrade
 	Processes map[string]*Process
 	Left      []Trigger // the rows that are still in the queue
 	Held      []string  // the locks that still have a holder
@@ -58,12 +59,19 @@ type Call struct {
 
 // A Process is what the store holds of one.
 type Process struct {
-	Status string
-	Result []string // the lines that its snapshots carried to the end
-	Output []string // the lines in its log
-	Notes  []string
+	Status  string
+	Version int
+	Result  []string // the lines that its snapshots carried to the end
+	Output  []string // the lines in its log
+	Notes   []Note
 	// Scheduled is the time for which a schedule started it, or zero.
 	Scheduled time.Time
+}
+
+// A Note is what BOSE itself wrote in a log.
+type Note struct {
+	Text  string
+	After int // how many lines of output came before it
 }
 
 // A Trigger is a row of the queue.
@@ -71,6 +79,7 @@ type Trigger struct {
 	Process  string
 	Kind     Kind
 	State    string
+	Version  int    // of an upgrade
 	Content  string // its code and its data
 	Incident bool
 	Cause    string

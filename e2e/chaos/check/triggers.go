@@ -46,8 +46,8 @@ func (j *judge) call(c Call, p *Process, left []Trigger) {
 		if c.Kind == Cancel {
 			applied++
 		} else { // a flow that can be cancelled is sent one trigger of a kind
-			failed += count(p.Notes, func(note string) bool {
-				return strings.HasPrefix(note, "the "+string(c.Kind)) && strings.HasSuffix(note, "was dropped: the process was cancelled")
+			failed += count(p.Notes, func(note Note) bool {
+				return strings.HasPrefix(note.Text, "the "+string(c.Kind)) && strings.HasSuffix(note.Text, "was dropped: the process was cancelled")
 			})
 		}
 	}
