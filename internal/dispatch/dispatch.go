@@ -120,6 +120,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	d.engine = engine.New(d.cfg, d.calendars, d.Engine)
 	d.runner = runner.New(d.store, cfg, runner.Options{
 		Log: d.Log, Process: only, Program: d.Program, Dir: d.Engine.Dir, Env: options.Engine.Env, MayTakeOver: d.session.MayTakeOver,
+		NoJitter: d.Now != nil,
 	})
 	d.workers, d.processors = newSlots(cfg.Dispatcher.Workers), newSlots(runtime.GOMAXPROCS(0))
 	d.commits, d.transactions = newCommitter(d, d.commitTurns), newCommitter(d, d.commitTransactions)

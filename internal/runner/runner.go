@@ -49,6 +49,8 @@ type Options struct {
 	// MayTakeOver says whether commands have lately been able to send heartbeats.
 	// By default they have, unless the store has failed.
 	MayTakeOver func() bool
+	// NoJitter makes the pauses between tries exact, so that a test on a virtual clock repeats.
+	NoJitter bool
 }
 
 // A Runner launches one store's commands. Any number may serve the same store.

@@ -105,19 +105,27 @@ func (r *Runner) ending(l outbox.Launch, a attempt) outbox.Ending {
 	}
 	end.Note = note(subject, cmp.Or(a.Error, fmt.Sprint("it ended with status ", a.Status)), a.Stderr)
 	if a.Error != "" && !a.hopeless && l.Tries < l.Spec.Retries {
-		end.Again, end.Delay = true, max(backoff(&l.Spec, l.Tries), min(a.notUntil, longestDelay))
+		pause := backoff(&l.Spec, l.Tries)
+		if !r.options.NoJitter {
+			pause = jitter(pause)
+		}
+		end.Again, end.Delay = true, max(pause, min(a.notUntil, longestDelay))
 	}
 	return end
 }
 
 // backoff is the pause after a failed try that had the given number before it.
-// Up to a fifth of it is taken off at random, so that calls which failed
-// together do not all come back together.
 func backoff(spec *model.CommandSpec, earlier int) time.Duration {
 	pause := cmp.Or(spec.MaxBackoff, max(model.DefaultMaxBackoff, spec.Backoff))
 	if spec.Backoff <= pause>>earlier {
 		pause = max(spec.Backoff, 0) << earlier
 	}
+	return pause
+}
+
+// jitter takes up to a fifth off a pause at random, so that calls which failed
+// together do not all come back together.
+func jitter(pause time.Duration) time.Duration {
 	return pause - rand.N(pause/5+1).Truncate(time.Millisecond)
 }
 

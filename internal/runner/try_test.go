@@ -254,7 +254,7 @@ func TestBackoffIsBoundedAndJittered(t *testing.T) {
 	} {
 		seen := map[time.Duration]bool{}
 		for range 100 {
-			pause := backoff(&c.spec, c.earlier)
+			pause := jitter(backoff(&c.spec, c.earlier))
 			if seen[pause] = true; pause > c.want || pause < c.want-c.want/5 {
 				t.Fatalf("%+v after %d tries pauses for %v, want up to a fifth below %v", c.spec, c.earlier, pause, c.want)
 			}
