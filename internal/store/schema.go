@@ -17,6 +17,7 @@ type meta struct {
 	version int  // 0 when it has no tables
 	// begun is the newest migration that MySQL has started on, of whose statements done have run.
 	begun, done int
+	copy        CopyMark
 }
 
 // prepare checks the schema's version, and migrates it if it is behind.
@@ -26,6 +27,9 @@ func (s *Store) prepare(ctx context.Context, migrations []schema.Migration, crea
 			q.checkServer()
 		}
 		state = q.readMeta()
+		if !s.options.Copying {
+			q.Fail(state.copy.refusal(s.Config.DB))
+		}
 		if q.Err == nil {
 			s.MaxValue, q.Err = s.Dialect.MaxValue(q.ctx, q.Conn)
 		}
@@ -69,6 +73,8 @@ func (q *Query) readMeta() (state meta) {
 			_, err = fmt.Sscan(value, &state.begun, &state.done)
 		case "store_id":
 			state.id = value
+		case "copy":
+			state.copy = parseCopyMark(value)
 		case "test":
 			state.ofTest = true
 		}

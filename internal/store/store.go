@@ -31,6 +31,8 @@ type Options struct {
 	// until its context ends. It is told the cause when such a spell begins, and nil
 	// when it is over. Without it, calls fail with the cause.
 	Outage func(cause error)
+	// Copying opens a store that a copy has marked, which is refused otherwise.
+	Copying bool
 }
 
 // A Store is an open database. It is safe for concurrent use.
@@ -60,15 +62,20 @@ func Open(ctx context.Context, cfg *config.Config, options Options) (*Store, err
 	return open(ctx, cfg, options, dialect.Of(cfg.DB).Create == nil, false)
 }
 
-// Init makes the store that cfg names, or brings it up to date.
-func Init(ctx context.Context, cfg *config.Config) error {
+// Create is Open for a store that may have to be made, on a server too.
+func Create(ctx context.Context, cfg *config.Config, options Options) (*Store, error) {
 	create := dialect.Of(cfg.DB).Create
 	if create != nil {
 		if err := create(ctx, cfg.DB); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	s, err := open(ctx, cfg, Options{}, true, false)
+	return open(ctx, cfg, options, true, false)
+}
+
+// Init makes the store that cfg names, or brings it up to date.
+func Init(ctx context.Context, cfg *config.Config) error {
+	s, err := Create(ctx, cfg, Options{})
 	if err != nil {
 		return err
 	}
@@ -76,7 +83,7 @@ func Init(ctx context.Context, cfg *config.Config) error {
 }
 
 func open(ctx context.Context, cfg *config.Config, options Options, create, throwaway bool) (*Store, error) {
-	s := &Store{Config: cfg, Dialect: dialect.Of(cfg.DB)}
+	s := &Store{Config: cfg, Dialect: dialect.Of(cfg.DB), options: Options{Copying: options.Copying}}
 	err := s.connect(throwaway)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the store %s: %w", cfg.DB, err)
@@ -86,7 +93,7 @@ func open(ctx context.Context, cfg *config.Config, options Options, create, thro
 		_ = s.pools.Close()
 		return nil, err
 	}
-	// The options are set only now, so that a wrong address or password is an error and not an outage.
+	// The other options are set only now, so that a wrong address or password is an error and not an outage.
 	s.ID, s.options = meta.id, options
 	if meta.ofTest && options.Now == nil {
 		s.options.Now = virtualClock(cfg.DB)

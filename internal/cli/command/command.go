@@ -86,13 +86,18 @@ func (a *App) Settings() (*config.Config, error) {
 	if a.loaded != nil {
 		return a.loaded, nil
 	}
-	overrides := config.Overrides{DB: a.DB, Dir: a.Dir, Getenv: a.Getenv}
+	var err error
+	a.loaded, err = a.SettingsFor(a.DB)
+	return a.loaded, err
+}
+
+// SettingsFor gives the installation's settings, with the store that a URL names in place of its own.
+func (a *App) SettingsFor(url string) (*config.Config, error) {
+	overrides := config.Overrides{DB: url, Dir: a.Dir, Getenv: a.Getenv}
 	if a.Config != nil {
 		overrides.Home = a.Config.Home
 	}
-	var err error
-	a.loaded, err = config.Load(overrides)
-	return a.loaded, err
+	return config.Load(overrides)
 }
 
 // Path finds a file that the user named, from the working folder.

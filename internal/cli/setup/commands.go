@@ -4,4 +4,4 @@ package setup
 import "github.com/bose-workflow/bose/internal/cli/command"
 
 // Commands lists them.
-var Commands = []command.Builder{initCommand, backupCommand, purgeCommand, benchCommand}
+var Commands = []command.Builder{initCommand, backupCommand, copyCommand, purgeCommand, benchCommand}

@@ -56,12 +56,16 @@ type Dialect struct {
 	Batch func(width int, args []any, maxValue int) int
 	// LastKey reads the key of the last row inserted, where one statement's rows get consecutive keys. Else it is "".
 	LastKey string
+	// Counter reaches the numbers from which new rows get their keys.
+	Counter Counter
 	// onConflict and newValue are the two halves of OrUpdate.
 	onConflict func(key string) string
 	newValue   func(column string) string
 
 	// FindTable is a SELECT that gives a row if the table ? exists. Where it is "", the cause NoTable tells.
 	FindTable string
+	// ListTables is a SELECT that gives the names of the database's tables, in order.
+	ListTables string
 	// LockSchema waits for other programs that migrate the database. It is nil where the transaction does that.
 	LockSchema func(context.Context, *sql.Conn, config.DB) error
 	// StepwiseSchema says that each change of the schema commits by itself.

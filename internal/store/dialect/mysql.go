@@ -31,6 +31,8 @@ var mysqlDialect = Dialect{
 	Batch:          batchForServer,
 	onConflict:     func(string) string { return " ON DUPLICATE KEY UPDATE " },
 	newValue:       func(column string) string { return "VALUES(" + column + ")" },
+	Counter:        mysqlCounter,
+	ListTables:     "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() ORDER BY 1",
 	LockSchema:     lockMySQLSchema,
 	StepwiseSchema: true,
 }

@@ -38,6 +38,8 @@ var sqliteDialect = Dialect{
 	LastKey:    "SELECT last_insert_rowid()",
 	onConflict: onConflict,
 	newValue:   excluded,
+	Counter:    sqliteCounter,
+	ListTables: `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name`,
 	FindTable:  "SELECT 1 FROM sqlite_schema WHERE name = ?",
 }
 

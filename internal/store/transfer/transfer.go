@@ -1,0 +1,220 @@
+// Package transfer moves a stopped store, whole, to another database of any kind.
+//
+// At no moment can both be used. Each is marked before anything is copied, and the
+// target's mark is lifted only after the source's has been made final. The source's tables
+// are also renamed, so that an application's INSERT, or a program that has had the store
+// open all along, fails and is not quietly lost. A run that dies anywhere can be run again.
+package transfer
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/snapshots"
+	schema "github.com/bose-workflow/bose/sql"
+)
+
+// A Result describes a finished copy.
+type Result struct {
+	Tables []Table
+	// LeftBehind names the tables of the source that are not BOSE's.
+	LeftBehind []string
+}
+
+// A Table is one that was copied, and found to be the same in both stores.
+type Table struct {
+	Name     string `json:"name"`
+	Rows     int    `json:"rows"`
+	Checksum string `json:"checksum"`
+}
+
+// movedSuffix ends the names of the source's tables.
+const movedSuffix = "_moved"
+
+// tables are those whose rows are copied. The others describe the database itself, or only guard its transactions.
+func tables() []schema.Table {
+	return slices.DeleteFunc(slices.Clone(schema.Tables), func(t schema.Table) bool { return t.Name == "bose_meta" })
+}
+
+// A transfer is one run of a copy.
+type transfer struct {
+	from, to *store.Store
+	// arriving is the mark by which this run owns the target.
+	arriving store.CopyMark
+	progress func(done, total int)
+	done     int
+	total    int
+}
+
+// Move copies the store from into the empty store to. Both must have been opened with [store.Options.Copying].
+func Move(ctx context.Context, from, to *store.Store, progress func(done, total int)) (Result, error) {
+	t := &transfer{from: from, to: to, progress: progress}
+	t.arriving = store.CopyMark{State: store.Arriving, Peer: from.ID, Run: rand.Text()[:10], Where: from.Config.DB.String()}
+	if from.ID == to.ID {
+		return Result{}, refuse("%s and %s are one store, or one is a restored dump of the other: name an empty database", from.Config.DB, to.Config.DB)
+	}
+	leaving, err := t.begin(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := t.copyAll(ctx)
+	if err != nil {
+		return Result{}, fmt.Errorf("%w\n  neither store can be used now: run the copy again, or go back to the first with --cancel", err)
+	}
+	left := leaving
+	left.State = store.Left
+	if err := from.Write(ctx, func(tx *store.Tx) { changeMark(tx, leaving, left) }); err != nil {
+		return Result{}, err
+	}
+	arrived := t.arriving
+	arrived.State = store.Arrived
+	return result, to.Write(ctx, func(tx *store.Tx) { changeMark(tx, t.arriving, arrived) })
+}
+
+func refuse(format string, args ...any) error {
+	return store.Refuse(store.Invalid, "copy", format, args...)
+}
+
+// begin checks and marks both stores, and gives the source's mark.
+func (t *transfer) begin(ctx context.Context) (mark store.CopyMark, err error) {
+	if err := t.from.Read(ctx, func(q *store.Query) { mark = q.CopyMark() }); err != nil {
+		return mark, err
+	}
+	switch mark.State {
+	case store.Arriving:
+		return mark, refuse("%s is itself an unfinished copy of %s: finish that copy first", t.from.Config.DB, mark.Where)
+	case store.Left:
+		if mark.Peer != t.to.ID {
+			return mark, refuse("%s has already moved to %s: copy from there", t.from.Config.DB, mark.Where)
+		}
+		return mark, t.to.Write(ctx, t.claimTarget)
+	case "", store.Arrived:
+		if err := t.prepareSource(ctx); err != nil {
+			return mark, err
+		}
+	}
+	if err := t.to.Write(ctx, t.claimTarget); err != nil {
+		return mark, err
+	}
+	leaving := store.CopyMark{State: store.Leaving, Peer: t.to.ID, Run: t.arriving.Run, Where: t.to.Config.DB.String()}
+	if err := t.from.Write(ctx, func(tx *store.Tx) { changeMark(tx, mark, leaving) }); err != nil {
+		return mark, err
+	}
+	return leaving, rename(ctx, t.from, "", movedSuffix)
+}
+
+// prepareSource checks that nothing runs, and takes the snapshot files into their rows.
+func (t *transfer) prepareSource(ctx context.Context) error {
+	err := t.from.Read(ctx, func(q *store.Query) {
+		if n := q.Count("bose_dispatcher WHERE lease_until > ?", q.RealNow()); n > 0 {
+			q.Fail(refuse("%s still has a dispatcher: stop every one, and after a kill wait for its lease to run out", t.from.Config.DB))
+		}
+		if n := q.Count("bose_command WHERE state = 'R' AND due_at > ?", q.RealNow()); n > 0 {
+			q.Fail(refuse("%s still has a running command, which could not answer to the new store and would be launched again: "+
+				"wait for it, or end it and wait for its lease to run out", t.from.Config.DB))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	unread, err := snapshots.Absorb(ctx, t.from)
+	if err == nil && len(unread) > 0 {
+		return refuse("the snapshot file %s cannot be read: run the copy on the dispatchers' host, with their settings", snapshots.Files(t.from).Path(string(unread[0])))
+	}
+	return err
+}
+
+// claimTarget makes this run the only one that may write to the target.
+func (t *transfer) claimTarget(tx *store.Tx) {
+	mark := tx.CopyMark()
+	switch own := mark.Peer == t.from.ID; {
+	case mark.State == store.Arriving && own:
+	case mark.State == store.Arrived && own:
+		tx.Fail(refuse("%s has already been copied to %s, which may have been used since: there is nothing to do", t.from.Config.DB, t.to.Config.DB))
+	case mark.State != "":
+		tx.Fail(refuse("%s has a part in another copy, with %s: name an empty database", t.to.Config.DB, mark.Where))
+	default:
+		for _, table := range tables() {
+			if tx.Exists("SELECT 1 FROM " + table.Name + " LIMIT 1") {
+				tx.Fail(refuse("%s is not empty, as its table %s has rows: name an empty database", t.to.Config.DB, table.Name))
+			}
+		}
+	}
+	changeMark(tx, mark, t.arriving)
+}
+
+// changeMark sets a store's mark, unless another run has changed it since it was read.
+func changeMark(tx *store.Tx, old, new store.CopyMark) {
+	switch {
+	case old.State == "":
+		tx.Exec("INSERT INTO bose_meta (name, value) VALUES ('copy', ?)", new.String())
+	case tx.Exec("UPDATE bose_meta SET value = ? WHERE name = 'copy' AND value = ?", new.String(), old.String()) == 0:
+		tx.Fail(refuse("another bose copy has taken %s over: let that one finish", tx.Store.Config.DB))
+	}
+}
+
+// rename gives the tables that end with one suffix the other.
+func rename(ctx context.Context, s *store.Store, old, new string) error {
+	return s.WriteEach(ctx, func(q *store.Query) {
+		present := store.Column[string](q, s.Dialect.ListTables)
+		for _, table := range tables() {
+			if slices.Contains(present, table.Name+old) {
+				q.Exec("ALTER TABLE " + table.Name + old + " RENAME TO " + table.Name + new)
+			}
+		}
+	})
+}
+
+func (t *transfer) copyAll(ctx context.Context) (result Result, err error) {
+	err = t.from.Read(ctx, func(q *store.Query) {
+		t.total = 0
+		for _, table := range tables() {
+			t.total += q.Count(table.Name + movedSuffix)
+		}
+		result.LeftBehind = slices.DeleteFunc(store.Column[string](q, t.from.Dialect.ListTables), func(name string) bool {
+			return slices.ContainsFunc(t.from.Dialect.Tables, func(own schema.Table) bool { return own.Name == strings.TrimSuffix(name, movedSuffix) })
+		})
+	})
+	if err != nil {
+		return result, err
+	}
+	for _, table := range tables() {
+		copied, err := t.copyTable(ctx, table)
+		if err != nil {
+			return result, fmt.Errorf("cannot copy %s: %w", table.Name, err)
+		}
+		result.Tables = append(result.Tables, copied)
+	}
+	return result, nil
+}
+
+// Cancel gives up an unfinished copy, so that its source can be used again. The target stays marked as unfinished.
+func Cancel(ctx context.Context, from *store.Store) error {
+	var returning store.CopyMark
+	err := from.Write(ctx, func(tx *store.Tx) {
+		mark := tx.CopyMark()
+		returning = mark
+		returning.State = store.Returning
+		switch mark.State {
+		case store.Leaving, store.Returning:
+			changeMark(tx, mark, returning)
+		case store.Left:
+			tx.Fail(refuse("%s has moved to %s, where its flows may have run since: copy that store to a new database", from.Config.DB, mark.Where))
+		default:
+			tx.Fail(refuse("%s is not being copied anywhere, so there is nothing to cancel", from.Config.DB))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if err := rename(ctx, from, movedSuffix, ""); err != nil {
+		return err
+	}
+	return from.Write(ctx, func(tx *store.Tx) {
+		tx.Exec("DELETE FROM bose_meta WHERE name = 'copy' AND value = ?", returning.String())
+	})
+}
