@@ -292,3 +292,29 @@ func TestAFailingCallShowsItsNextTryAndOnlyItsHost(t *testing.T) {
 		}
 	})
 }
+
+func TestOutputAndRepliesAreReadAsFilesAre(t *testing.T) {
+	eachSite(t, func(t *testing.T, s *site) {
+		files := map[string]string{"/bom": "\ufeffid", "/sjis": "\x95\x5c"}
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, files[r.URL.Path]) }))
+		defer server.Close()
+		s.Compile("read.spl", `var base = "`+server.URL+`";
+			function show(path, %how) {
+				var bytes = curl(base ~ path, encoding: "binary").body;
+				foreach[] text ([curl(base ~ path, %how).body, flow_http(base ~ path, %how).body, flow_run(["cat"], stdin: bytes, %how).stdout])
+					write(url::text ~ " ");
+			}
+			function main() {
+				show("/bom");
+				show("/bom", encoding: "binary");
+				show("/sjis", encoding: "shift_jis");
+				show("/sjis");
+				try (e) { flow_http("$base/sjis", encoding: "ascii"); catch HttpEx: write(e.status ~ " " ~ url::e.body); }
+			}`)
+		s.OK("bose", "start", "read", "p")
+		want := strings.Repeat("id ", 3) + strings.Repeat("%EF%BB%BFid ", 3) + strings.Repeat("%E8%A1%A8 ", 3) + strings.Repeat("%95%5C ", 3) + "200 %95%5C"
+		if got := s.Settle(); got != want {
+			t.Errorf("the flow wrote\n%s\nwant\n%s\n%+v", got, want, s.standing("p"))
+		}
+	})
+}

@@ -307,9 +307,16 @@ func TestAConnectionReadsItsSecretAgainAfterAWait(t *testing.T) {
 func TestACallThatNobodyWaitsForIsKeptUntilItsSecretIsThere(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		key := filepath.Join(s.withSecrets("[dispatcher]\nlease = 3s\n"), "LATE")
-		s.Compile("tell.spl", `function main() { flow_call("echo ${shell::secret("LATE")} | tee told"); }`)
+		s.Compile("tell.spl", `function main() { flow_call("echo ${shell::secret("LATE")} | tee told"); file_delete("`+key+`"); }`)
 		s.Dispatcher()
 		s.OK("bose", "start", "tell", "p")
+		s.Until("the call has an incident", func() bool {
+			return strings.Contains(s.OK("bose", "ps", "--status", "error", "--json"), "the secret LATE is missing")
+		})
+
+		// Now the script finds the secret, and deletes it before the launch.
+		s.Check(os.WriteFile(key, []byte("too early\n"), 0o600))
+		s.OK("bose", "retry", "p")
 		s.OK("bose", "wait", "p")
 		s.Until("the launch has missed the secret", func() bool { return strings.Contains(s.OK("bose", "log", "p", "--all"), "the secret LATE is missing") })
 		s.Check(os.WriteFile(key, []byte("better late\n"), 0o600))

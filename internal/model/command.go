@@ -41,6 +41,8 @@ type CommandSpec struct {
 	Backoff time.Duration `json:"backoff,omitempty"` // before the second try; it then doubles
 	// MaxBackoff is where the doubling stops. 0 is DefaultMaxBackoff, or Backoff if that is longer.
 	MaxBackoff time.Duration `json:"max_backoff,omitempty"`
+	// Encoding names that of a try's output or reply; "" is UTF-8.
+	Encoding string `json:"encoding,omitempty"`
 	// Secrets says that the texts which MapTexts visits are templates of package
 	// secret, and so hold the names of secrets in place of their values.
 	Secrets bool `json:"secrets,omitempty"`

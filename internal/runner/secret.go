@@ -37,7 +37,7 @@ func (r *Runner) attempt(ctx context.Context, l outbox.Launch) attempt {
 	if l.Kind == model.HTTP {
 		try = r.request
 	}
-	a := try(ctx, l, mask)
+	a := try(ctx, l, mask).decoded(spec.Encoding, mask)
 	a.Error, a.subject = mask.Message(a.Error), mask.Message(a.subject)
 	return a
 }

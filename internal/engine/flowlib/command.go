@@ -10,6 +10,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/bose-workflow/bose/internal/charset"
 	"github.com/bose-workflow/bose/internal/engine/draft"
 	"github.com/bose-workflow/bose/internal/engine/scheduler"
 	"github.com/bose-workflow/bose/internal/engine/state"
@@ -24,9 +25,9 @@ var commandFamily = family{
 	functions: []function{
 		{"flow_call(cmd)", "Starts a shell command, and goes on.", flowCall, 0},
 		{"flow_call_with_return(cmd, args?, label?)", "Starts a shell command, and waits for a continue.", flowCallWithReturn, waits},
-		{"flow_run(argv, stdin:, env:, timeout:, retries:, backoff:, max_backoff:, key:, label:)",
+		{"flow_run(argv, stdin:, env:, timeout:, retries:, backoff:, max_backoff:, encoding:, key:, label:)",
 			"Runs a program with no shell, and gives [stdout:, stderr:].", flowRun, waits},
-		{"flow_http(url, method:, headers:, auth:, body:, json:, timeout:, retries:, backoff:, max_backoff:, key:, label:)",
+		{"flow_http(url, method:, headers:, auth:, body:, json:, timeout:, retries:, backoff:, max_backoff:, encoding:, key:, label:)",
 			"Makes an HTTP request, and gives [status:, headers:, body:].", flowHTTP, waits},
 	},
 	waits: scheduler.Rules{
@@ -121,6 +122,10 @@ func flowCall(c call) (lang.Value, error) {
 	}
 	line, err := argument("command", cmd)
 	if err != nil {
+		return undef, err
+	}
+	// Nobody waits for this launch, so only here can a missing secret be the script's error.
+	if _, err := c.Reveal(c.Arg(0)); err != nil {
 		return undef, err
 	}
 	program := programOf(cmd)
@@ -225,6 +230,10 @@ func (c call) await(kind model.CommandKind, spec model.CommandSpec, w state.Wait
 		spec.Backoff = min(spec.Backoff, spec.MaxBackoff)
 	}
 	if spec.Retries, err = c.count("retries", 0); err != nil {
+		return undef, err
+	}
+	spec.Encoding = c.Option("encoding").Text()
+	if _, err := charset.Lookup(spec.Encoding); err != nil {
 		return undef, err
 	}
 	key, err := optionalID("key", c.Option("key"))
