@@ -104,7 +104,9 @@ func (sc *Scheduler) Restore(snapshot []byte, mark *Mark) error {
 		return fmt.Errorf("cannot restore the process: %w", err)
 	}
 	p.Machine = machine
-	p.State.Grants.KeepOnly(sc.In.Grants)
+	if len(sc.In.Triggers) > 0 { // a copy that is upgraded or edited may come without its locks, and must not lose them
+		p.State.Grants.KeepOnly(sc.In.Grants)
+	}
 	for _, s := range p.State.All() {
 		sc.kept.noteTaker(s)
 	}
