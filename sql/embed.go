@@ -19,13 +19,13 @@ import (
 
 //go:generate go run ./generate ../env/create_tbl.sql
 
-//go:embed sqlite/*.sql mysql/*.sql
+//go:embed sqlite/*.sql mysql/*.sql postgres/*.sql
 var files embed.FS
 
 // A Migration is the statements that make one version of the schema, each with its comments.
 type Migration []string
 
-// Migrations gives those of "sqlite" or "mysql" in order; the first makes version 1.
+// Migrations gives those of "sqlite", "mysql" or "postgres" in order; the first makes version 1.
 func Migrations(dialect string) []Migration {
 	names, _ := fs.Glob(files, dialect+"/*.sql") // the pattern is well formed
 	migrations := make([]Migration, len(names))

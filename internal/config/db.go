@@ -15,8 +15,9 @@ import (
 
 // The values of DB.Driver.
 const (
-	SQLite = "sqlite"
-	MySQL  = "mysql"
+	SQLite   = "sqlite"
+	MySQL    = "mysql"
+	Postgres = "postgres"
 )
 
 const (
@@ -158,6 +159,9 @@ func parseHosts(list string, port int) ([]string, error) {
 	}
 	return hosts, nil
 }
+
+// tlsOff is the value of DB.TLS that keeps a connection to PostgreSQL from trying TLS.
+const tlsOff = "false"
 
 var tlsModes = []string{"true", "skip-verify", "preferred"}
 

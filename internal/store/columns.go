@@ -6,10 +6,8 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store/dialect"
 )
-
-// timeLayout is how a time is given to a database, always in UTC.
-const timeLayout = "2006-01-02 15:04:05.000000"
 
 // lastTime is the latest time that every database can hold.
 var lastTime = time.Date(9999, 12, 31, 23, 59, 59, 999999000, time.UTC)
@@ -24,7 +22,7 @@ func (q *Query) Time(t time.Time) any {
 	case t.After(lastTime):
 		t = lastTime
 	}
-	return t.UTC().Format(timeLayout)
+	return t.UTC().Format(dialect.TimeLayout)
 }
 
 // textColumn scans text, and NULL as the empty text.

@@ -27,6 +27,11 @@ func (s *Store) migrate(ctx context.Context, migrations []schema.Migration) erro
 	pool.SetMaxIdleConns(0)
 	return s.use(ctx, pool, func(q *Query) {
 		q.Fail(s.Dialect.LockSchema(ctx, q.Conn, s.Config.DB))
+		if !s.Dialect.StepwiseSchema {
+			q.migrateAll(migrations)
+			q.Exec("COMMIT")
+			return
+		}
 		for state := q.readMeta(); q.Err == nil && state.version < len(migrations); state = q.readMeta() {
 			q.migrateOneStep(state, migrations[state.version])
 		}

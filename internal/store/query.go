@@ -46,8 +46,12 @@ func (q *Query) Exec(statement string, args ...any) int {
 	return int(n)
 }
 
-// Insert runs an INSERT of one row, and gives the key that the database chose for it.
-func (q *Query) Insert(statement string, args ...any) int64 {
+// Insert runs an INSERT of one row, and gives the key that the database chose for it in keyColumn.
+func (q *Query) Insert(keyColumn, statement string, args ...any) (key int64) {
+	if q.Store.Dialect.Returning {
+		q.First(statement+" RETURNING "+keyColumn, args...).Scan(&key)
+		return key
+	}
 	result := q.run(statement, args)
 	if result == nil {
 		return 0

@@ -8,6 +8,8 @@
 //	/*+ NO INDEX */ c = ?  do not choose an index for this condition
 //	a CROSS JOIN b ON ...  an inner join that reads a first
 //	SELECT ... FOR UPDATE  lock the rows that are read
+//	CAST(c AS CHAR)        the value of a column, as text
+//	INSTR(a, b)            where b is in a, or 0
 //	c IN (?)               its argument is a List
 //
 // Without the hints a planner may scan, and MySQL lock, far more rows than a statement needs.
@@ -23,6 +25,9 @@ import (
 	"github.com/bose-workflow/bose/internal/store/scriptsql"
 	schema "github.com/bose-workflow/bose/sql"
 )
+
+// TimeLayout is the form in which every database takes and gives a time, always in UTC.
+const TimeLayout = "2006-01-02 15:04:05.000000"
 
 // A Dialect describes one kind of database.
 type Dialect struct {
@@ -58,6 +63,8 @@ type Dialect struct {
 	LastKey string
 	// Counter reaches the numbers from which new rows get their keys.
 	Counter Counter
+	// Returning says that an INSERT tells its key by a RETURNING clause, and not through the driver.
+	Returning bool
 	// onConflict and newValue are the two halves of OrUpdate.
 	onConflict func(key string) string
 	newValue   func(column string) string
@@ -66,7 +73,8 @@ type Dialect struct {
 	FindTable string
 	// ListTables is a SELECT that gives the names of the database's tables, in order.
 	ListTables string
-	// LockSchema waits for other programs that migrate the database. It is nil where the transaction does that.
+	// LockSchema waits for other programs that migrate the database. Unless the schema is stepwise,
+	// it also begins their transaction. It is nil where there is one writer.
 	LockSchema func(context.Context, *sql.Conn, config.DB) error
 	// StepwiseSchema says that each change of the schema commits by itself.
 	StepwiseSchema bool
@@ -74,8 +82,11 @@ type Dialect struct {
 
 // Of gives the dialect of a database.
 func Of(db config.DB) *Dialect {
-	if db.Driver == config.MySQL {
+	switch db.Driver {
+	case config.MySQL:
 		return &mysqlDialect
+	case config.Postgres:
+		return &postgresDialect
 	}
 	return &sqliteDialect
 }

@@ -108,7 +108,7 @@ func newRows(t *store.Tx) (rows []*newRow) {
 	}
 	now := t.Now()
 	for r := range t.Rows("SELECT event_id, SUBSTR(kind, 1, 40), SUBSTR(process_id, 1, 1000), SUBSTR(script, 1, 1000), SUBSTR(subprocess_id, 1, 1000),"+
-		" SUBSTR(lock_id, 1, 1000), SUBSTR(due_at, 1, 100), SUBSTR(inserted_at, 1, 100),"+
+		" SUBSTR(lock_id, 1, 1000), SUBSTR(CAST(due_at AS CHAR), 1, 100), SUBSTR(CAST(inserted_at AS CHAR), 1, 100),"+
 		" OCTET_LENGTH(code), OCTET_LENGTH(data), CASE WHEN OCTET_LENGTH(data) <= ? THEN data END"+
 		" FROM bose_event /*+ BY KEY */ WHERE event_id IN (?) AND ACTIVATE_FG = 'N' ORDER BY event_id FOR UPDATE", t.Store.Config.Limits.Trigger, store.Ints(ids)) {
 		n := new(newRow)

@@ -86,7 +86,7 @@ func grant(t *store.Tx, name string, slots int64, to Taker) model.GrantKey {
 	if subprocess == "" { // a request's subprocess is named after its trigger
 		subprocess = model.RequestSubprocess(to.Trigger)
 	}
-	return model.GrantKey(t.Insert("INSERT INTO bose_grant (lock_id, slots, process_key, process_id, subprocess_id, taken_at) VALUES (?, ?, ?, ?, ?, ?)",
+	return model.GrantKey(t.Insert("grant_key", "INSERT INTO bose_grant (lock_id, slots, process_key, process_id, subprocess_id, taken_at) VALUES (?, ?, ?, ?, ?, ?)",
 		name, slots, to.Process, to.ProcessID, subprocess, t.Now()))
 }
 

@@ -52,7 +52,7 @@ func Insert(t *store.Tx, triggers ...Row) {
 // InsertOne inserts a ready trigger, and gives its id.
 func InsertOne(t *store.Tx, e Row) model.EventID {
 	t.Wake = true
-	return model.EventID(t.Insert(insertTrigger+" VALUES ("+dialect.Placeholders(insertWidth)+")", insertArgs(t, nil, &e)...))
+	return model.EventID(t.Insert("event_id", insertTrigger+" VALUES ("+dialect.Placeholders(insertWidth)+")", insertArgs(t, nil, &e)...))
 }
 
 const (

@@ -68,6 +68,9 @@ func (s *mysqlSession) syntax() syntax {
 	return syntax{mysqlComments: true, backslashes: !strings.Contains(s.mode, "NO_BACKSLASH_ESCAPES")}
 }
 
+// checkDeferred has nothing to do, since MySQL defers no constraint.
+func (s *mysqlSession) checkDeferred(context.Context) error { return nil }
+
 func (s *mysqlSession) explain(err error) error { return err }
 
 func (s *mysqlSession) locked(err error) bool {

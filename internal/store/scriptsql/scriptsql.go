@@ -31,6 +31,8 @@ type session interface {
 	syntax() syntax
 	// check refuses a statement that would write where a script may not.
 	check(ctx context.Context, statement code) error
+	// checkDeferred finds what would keep the statements so far from being committed, where the database can tell.
+	checkDeferred(ctx context.Context) error
 	// explain gives the cause of a statement's error, where the database's words do not.
 	explain(err error) error
 	// locked says whether err means that another transaction was in the way.
@@ -67,7 +69,7 @@ const (
 type Try struct {
 	Ending    Ending
 	Results   []model.StatementResult
-	Statement int   // the number of the last one that was begun, from 1
+	Statement int   // the number of the last one that was begun, from 1; 0 if they failed together
 	Err       error // why it did not apply
 	Took      time.Duration
 }
@@ -155,6 +157,12 @@ func (r *run) within(outer context.Context, limit time.Duration, statements []mo
 		var result model.StatementResult
 		result, try.Err = r.statement(ctx, statements[try.Statement])
 		try.Results, try.Statement = append(try.Results, result), try.Statement+1
+	}
+	if try.Err == nil {
+		try.Err = r.checkDeferred(ctx)
+		if try.Err != nil {
+			try.Statement = 0
+		}
 	}
 	try.Took = endCountdown()
 	if spare() {

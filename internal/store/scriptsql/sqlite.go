@@ -78,6 +78,9 @@ func (s *sqliteSession) check(_ context.Context, statement code) error {
 	return nil
 }
 
+// checkDeferred leaves the constraints to the commit, since SQLite has no way to try them before.
+func (s *sqliteSession) checkDeferred(context.Context) error { return nil }
+
 // locked is never so, since the transaction already has the whole file.
 func (s *sqliteSession) locked(error) bool { return false }
 

@@ -3,6 +3,8 @@ package scriptsql
 import (
 	"slices"
 	"strings"
+
+	"github.com/bose-workflow/bose/internal/sqlconn"
 )
 
 // A syntax is how a database reads quotes and comments.
@@ -11,6 +13,7 @@ type syntax struct {
 	backslashes bool // a backslash escapes the next character of a text
 	// mysqlComments says that # starts a comment, that -- needs a blank after it, and that /*! holds code.
 	mysqlComments bool
+	postgres      bool // comments nest, and a text may start with E or stand between dollar signs
 }
 
 type tokenKind uint8
@@ -61,18 +64,23 @@ func (c code) skip(i int, texts ...string) int {
 	return min(i, len(c))
 }
 
-func isWordByte(b byte) bool {
-	return b >= 0x80 || b == '_' || b == '$' || b >= '0' && b <= '9' || b|0x20 >= 'a' && b|0x20 <= 'z'
-}
-
 // read cuts text into tokens. It takes any text: the database finds the mistakes.
 func (s syntax) read(text string) (tokens code) {
 	var open []int
 	inCodeComment := false
 	for text = strings.TrimPrefix(text, "\ufeff"); text != ""; {
-		switch first := text[0]; {
+		first, opaque := text[0], 0
+		if s.postgres {
+			opaque = sqlconn.PostgresOpaque(text)
+		}
+		switch {
 		case first <= ' ':
 			text = text[1:]
+		case opaque > 0:
+			if first != '-' && first != '/' {
+				tokens = append(tokens, token{strings.Trim(text[:opaque], `"`), 1, quoted})
+			}
+			text = text[opaque:]
 		case s.startsLineComment(text):
 			_, text, _ = strings.Cut(text, "\n")
 		case startsCodeComment(text) && len(tokens) == 0: // the server's version would decide what the verb is
@@ -84,12 +92,12 @@ func (s syntax) read(text string) (tokens code) {
 			text, inCodeComment = text[2:], false
 		case strings.HasPrefix(text, "/*"):
 			_, text, _ = strings.Cut(text[2:], "*/")
-		case first == '\'' || first == '"' || first == '`' || first == '[' && s.brackets:
+		case first == '\'' || first == '"' || first == '`' && !s.postgres || first == '[' && s.brackets:
 			end := s.closingQuote(text)
 			tokens, text = append(tokens, token{text[1:end], 1, quoted}), text[min(end+1, len(text)):]
-		case isWordByte(first):
+		case sqlconn.IsWordByte(first):
 			end := 1
-			for end < len(text) && isWordByte(text[end]) {
+			for end < len(text) && sqlconn.IsWordByte(text[end]) {
 				end++
 			}
 			tokens, text = append(tokens, token{text[:end], 1, word}), text[end:]

@@ -208,7 +208,7 @@ func (c code) calls() (found []name) {
 // locksRows says whether code holds a SELECT that locks what it reads.
 func (c code) locksRows() bool {
 	for i := range c {
-		if c.is(i, "FOR") && c.is(i+1, "UPDATE", "SHARE") || c.is(i, "LOCK") && c.is(i+1, "IN") {
+		if c.is(i, "FOR") && c.is(c.skip(i+1, "NO", "KEY"), "UPDATE", "SHARE") || c.is(i, "LOCK") && c.is(i+1, "IN") {
 			return true
 		}
 	}

@@ -51,7 +51,7 @@ func Join(ctx context.Context, s *store.Store, only model.ProcessKey) (*Session,
 	}
 	n := &Session{store: s, only: only, folder: folder, scripts: scriptsOf(s), held: map[model.ProcessKey]*Claim{}, renewedAt: time.Now()}
 	err = s.Write(ctx, func(t *store.Tx) {
-		n.key = t.Insert("INSERT INTO bose_dispatcher (host, pid, started_at, lease_until) VALUES (?, ?, ?, ?)", n.row(t)...)
+		n.key = t.Insert("dispatcher_key", "INSERT INTO bose_dispatcher (host, pid, started_at, lease_until) VALUES (?, ?, ?, ?)", n.row(t)...)
 		t.Exec("DELETE FROM bose_dispatcher WHERE lease_until < ?", t.RealNow().Add(-forgetAfter))
 		t.ForgetWriters(t.RealNow().Add(-forgetAfter))
 	})
