@@ -21,7 +21,8 @@ type Func func(c *Call) (Value, error)
 type Builtin struct {
 	Name string
 	Run  Func
-	// SeesScope must be set if Run calls [Call.Fork] with text.
+	// SeesScope must be set if Run calls [Call.Fork] with text. If Usage calls
+	// that parameter code, [Options.Check] compiles a literal one.
 	SeesScope bool
 	// Effect marks a function that acts on the outside world; see
 	// [Config.BeforeEffect].

@@ -12,10 +12,10 @@ package lang
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
+	"github.com/bose-workflow/bose/lang/internal/check"
 	"github.com/bose-workflow/bose/lang/internal/compile"
 	"github.com/bose-workflow/bose/lang/internal/syntax"
 	"github.com/bose-workflow/bose/lang/internal/vm"
@@ -26,6 +26,9 @@ type Options struct {
 	// Encoding names the encoding of files that have no #encoding line, such
 	// as "shift_jis". Empty means UTF-8.
 	Encoding string
+	// Decoded says that the script and its files are UTF-8 already, whatever their
+	// #encoding lines say, as in an editor or in [Program.Sources].
+	Decoded bool
 	// ReadFile reads a file that load or #file-as-* names, and searches where
 	// it likes. For a file that is not there, its error must match
 	// [io/fs.ErrNotExist]. Nil forbids reading files.
@@ -35,6 +38,12 @@ type Options struct {
 	// ReservedPrefix makes it an error, and not a warning, to call an unknown
 	// function whose name starts with it.
 	ReservedPrefix string
+	// Check makes [Compile] refuse what is sure to fail when it runs: a call that does not
+	// fit a built-in's Usage, and literal code for a fork or eval that does not compile.
+	// It also warns of unused variables, and of code that cannot be reached.
+	Check bool
+	// CheckCall adds the host's own checks to those. It is shown each call of a built-in that has a Usage.
+	CheckCall func(*CallSite)
 	// MaxSize limits the bytes of source text (4 MiB if zero), and MaxNesting
 	// how deep constructs nest (1,000). Both hold for evaluated text too.
 	MaxSize, MaxNesting int
@@ -43,23 +52,6 @@ type Options struct {
 	Sources func() ([]Source, error)
 
 	pauses bool // lets tests stop a task before each statement
-}
-
-// A Diagnostic is a compile error or warning.
-type Diagnostic struct {
-	File         string
-	Line, Column int // from 1; Column counts characters
-	Message      string
-	// Excerpt is two indented lines: the source, and a caret under the place.
-	Excerpt string
-}
-
-func (d *Diagnostic) Error() string {
-	return fmt.Sprintf("%s:%d:%d: %s\n%s", d.File, d.Line, d.Column, d.Message, d.Excerpt)
-}
-
-func diagnostic(e *syntax.Error) *Diagnostic {
-	return &Diagnostic{e.File, e.Line, e.Column, e.Msg, e.Excerpt}
 }
 
 // A Source is one of the files from which a program was compiled.
@@ -76,23 +68,29 @@ type Program struct {
 	text    programText
 }
 
-// Compile compiles the script src, whose messages call it name. It gives
-// warnings beside the program. Its error is a [*Diagnostic].
+// Compile compiles the script src, whose messages call it name. It gives warnings
+// beside the program. Its error is a [*Diagnostic], which leads to the other errors.
 func Compile(name string, src []byte, options Options) (*Program, []*Diagnostic, error) {
-	result, fault := compile.Script(name, string(src), options.compiler())
-	if fault != nil {
-		return nil, nil, diagnostic(fault)
+	result := options.compile(name, src)
+	if faults := diagnostics(result.Errors, false); len(faults) > 0 {
+		for i, next := range faults[1:] {
+			faults[i].Next = next
+		}
+		return nil, nil, faults[0]
 	}
 	p := newProgram(result.Unit, options)
-	for _, file := range result.Files {
+	for _, file := range result.Program.Files {
 		p.sources = append(p.sources, Source{file.Name, file.Text})
 	}
 	p.text.read = func() ([]Source, error) { return p.sources, nil }
-	var warnings []*Diagnostic
-	for _, warning := range result.Warnings {
-		warnings = append(warnings, diagnostic(warning))
+	return p, diagnostics(result.Warnings, true), nil
+}
+
+func (o Options) compile(name string, src []byte) compile.Result {
+	if o.Check {
+		return check.Script(name, string(src), o.compiler(), o.CheckCall)
 	}
-	return p, warnings, nil
+	return compile.Script(name, string(src), o.compiler())
 }
 
 // Check reports whether text compiles as code for eval, [Machine.Eval] or
@@ -122,7 +120,7 @@ func (o Options) library() *Library { return cmp.Or(o.Library, standardLibrary()
 
 func (o Options) compiler() compile.Options {
 	return compile.Options{
-		Syntax:         syntax.Options{Encoding: o.Encoding, ReadFile: o.ReadFile, MaxSize: o.MaxSize, MaxNesting: o.MaxNesting},
+		Syntax:         syntax.Options{Encoding: o.Encoding, Decoded: o.Decoded, ReadFile: o.ReadFile, MaxSize: o.MaxSize, MaxNesting: o.MaxNesting},
 		Library:        o.library().index,
 		ReservedPrefix: o.ReservedPrefix,
 		Pauses:         o.pauses,
@@ -130,7 +128,7 @@ func (o Options) compiler() compile.Options {
 }
 
 func (o Options) compileText(text vm.Text) (*bytecode.Unit, error) {
-	o.Encoding, o.ReadFile = "", nil
+	o.Encoding, o.Decoded, o.ReadFile = "", false, nil
 	options := o.compiler()
 	options.ReturnLastCall = text.Forked
 	unit, fault := compile.Text(text.Source, options)

@@ -109,6 +109,11 @@ func NewLibrary(modules ...Module) *Library {
 	return l
 }
 
+// Has reports whether there is a function, a class or a variable of that name.
+func (l *Library) Has(name string) bool {
+	return l.Funcs[name] != nil || l.Classes[name] != nil || l.Globals[name] != nil
+}
+
 // Names lists the functions, classes and variables, sorted.
 func (l *Library) Names() []string {
 	names := slices.Collect(maps.Keys(l.Funcs))

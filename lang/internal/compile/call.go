@@ -29,7 +29,7 @@ func (f *function) call(x syntax.Expr, to int) {
 		var isBuiltin bool
 		op, operand, isBuiltin = f.callee(x.Fn, base)
 		if isBuiltin && !f.outlined { // a stored version that has this fault can still be upgraded from
-			checkOptions(x.Args)
+			f.checkOptions(x.Args)
 		}
 		flags |= flagIf(x.PassThis, bytecode.PassThis)
 		count, packing = f.arguments(x, x.Args, !isBuiltin)
@@ -42,11 +42,11 @@ func (f *function) call(x syntax.Expr, to int) {
 }
 
 // checkOptions refuses an option that is written twice, since one of its values would be ignored.
-func checkOptions(args []syntax.Arg) {
+func (f *function) checkOptions(args []syntax.Arg) {
 	given := map[string]bool{}
 	for _, arg := range args {
 		if arg.Kind == syntax.NamedArg && given[arg.Name] {
-			fail(arg.Value, "the option %s: is given twice; give it once", arg.Name)
+			f.refuse(arg.Value, "the option %s: is given twice; give it once", arg.Name)
 		}
 		given[arg.Name] = true
 	}

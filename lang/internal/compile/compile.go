@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bose-workflow/bose/internal/spell"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
@@ -28,52 +29,73 @@ type Options struct {
 	Pauses bool
 	// ReturnLastCall makes text whose last statement is a call give its result.
 	ReturnLastCall bool
+	// Around holds the names that other code declares for this one, which is only to be checked.
+	Around map[string]bool
 
 	outlined bool
 }
 
-// A Result is a compiled script.
+// A Result is a compiled script, or what is wrong with one.
 type Result struct {
-	Unit     *bytecode.Unit
-	Files    []*syntax.File
-	Warnings []*syntax.Error
+	// Program is nil if nothing could be parsed, and Unit is nil if there are errors.
+	Program *syntax.Program
+	Unit    *bytecode.Unit
+
+	Errors, Warnings []*syntax.Error
+	// Builtins holds each name in the tree that can only mean a built-in.
+	Builtins map[*syntax.Ident]bool
+	// Declared holds the names that the script declares, in any scope.
+	Declared map[string]bool
 }
 
 // TextName is the file name that evaluated text has in messages.
 const TextName = "eval"
 
-// maxWarnings bounds the warnings of one script.
-const maxWarnings = 100
+// MaxWarnings bounds the warnings of one script.
+const MaxWarnings = 100
 
-// Script compiles a script.
-func Script(name, src string, options Options) (result Result, fault *syntax.Error) {
-	defer catch(&fault)
-	c := generate(parse(name, src, options), options, true)
-	c.checkNames()
-	slices.SortStableFunc(c.warnings, func(a, b *syntax.Error) int { return a.Line - b.Line })
-	return Result{c.unit, c.program.Files, c.warnings}, nil
+// Script compiles a script. It goes on after an error, to find the others too.
+func Script(name, src string, options Options) (result Result) {
+	options.Syntax.Recover = true
+	var c *compiler
+	fault := func() (fault *syntax.Error) {
+		defer syntax.CatchError(&fault)
+		result.Program = parse(name, src, options)
+		result.Errors = result.Program.Errors
+		c = generate(result.Program, options, true)
+		return nil
+	}()
+	if fault != nil {
+		result.Errors = append(result.Errors, fault)
+		return result
+	}
+	result.Builtins, result.Declared = c.checkNames(), c.everyName
+	maps.Copy(result.Declared, c.known)
+	result.Errors, result.Warnings = append(result.Errors, c.errors...), c.warnings
+	if len(result.Errors) == 0 {
+		result.Unit = c.unit
+	}
+	return result
 }
 
-// Text compiles text for eval. The code suits any scope.
+// Text compiles text for eval, and stops at the first error. The code suits any scope.
 func Text(text string, options Options) (unit *bytecode.Unit, fault *syntax.Error) {
-	defer catch(&fault)
+	defer syntax.CatchError(&fault)
 	return generate(parse(TextName, text, options), options, false).unit, nil
 }
 
-// catch ends the panic by which the first error leaves the compiler.
-func catch(fault **syntax.Error) {
-	switch failure := recover().(type) {
-	case nil:
-	case *syntax.Error:
-		*fault = failure
-	default:
-		panic(failure)
+// refuse reports an error, after which the code is of no use. Unless all errors are wanted, it stops the compiler.
+func (c *compiler) refuse(at syntax.Node, format string, args ...any) {
+	switch {
+	case !c.Syntax.Recover:
+		panic(syntax.Errorf(at.Position(), format, args...))
+	case len(c.errors) < syntax.MaxErrors:
+		c.errors = append(c.errors, syntax.Errorf(at.Position(), format, args...))
 	}
 }
 
-func fail(at syntax.Node, format string, args ...any) {
-	panic(syntax.Errorf(at.Position(), format, args...))
-}
+// isPartial reports whether syntax errors have cost the tree some statements. Those may have declared any name.
+func (c *compiler) isPartial() bool { return len(c.program.Errors) > 0 }
 
 // A compiler makes one pass over a program.
 type compiler struct {
@@ -90,9 +112,12 @@ type compiler struct {
 	variables int // how many have been made; this numbers them
 
 	// known holds the names that the script may declare other than as locals.
-	known    map[string]bool
-	uses     []use
-	warnings []*syntax.Error
+	known map[string]bool
+	// everyName holds the names of all variables, local or not.
+	everyName map[string]bool
+	uses      []use
+	errors    []*syntax.Error
+	warnings  []*syntax.Error
 }
 
 // lessons are what the first pass learns for the second.
@@ -122,7 +147,8 @@ func generate(program *syntax.Program, options Options, isScript bool) *compiler
 	pass := func() *compiler {
 		c := &compiler{
 			Options: options, lessons: learnt, program: program, isScript: isScript, unit: &bytecode.Unit{},
-			consts: map[bytecode.Const]int{}, names: map[string]int{}, files: map[*syntax.File]int{}, known: map[string]bool{},
+			consts: map[bytecode.Const]int{}, names: map[string]int{}, files: map[*syntax.File]int{},
+			known: map[string]bool{}, everyName: map[string]bool{},
 		}
 		c.topLevel()
 		return c
@@ -153,32 +179,36 @@ func (c *compiler) text(s string) int {
 func (c *compiler) name(s string) int { return intern(c.names, &c.unit.Names, s) }
 
 func (c *compiler) warn(at syntax.Node, format string, args ...any) {
-	if c.isScript && len(c.warnings) < maxWarnings {
+	if c.isScript && len(c.warnings) < MaxWarnings {
 		c.warnings = append(c.warnings, syntax.Errorf(at.Position(), format, args...))
 	}
 }
 
-// checkNames reports the names that nothing in sight declares.
-func (c *compiler) checkNames() {
-	builtins := c.Library.Names()
-	everywhere := append(slices.Sorted(maps.Keys(c.known)), builtins...)
-	warned := map[string]bool{}
+// checkNames reports the names that nothing in sight declares, and gives those that mean built-ins.
+func (c *compiler) checkNames() map[*syntax.Ident]bool {
+	everywhere := sync.OnceValue(func() []string {
+		return slices.Concat(slices.Sorted(maps.Keys(c.known)), slices.Sorted(maps.Keys(c.Around)), c.Library.Names())
+	})
+	meansBuiltin, warned := map[*syntax.Ident]bool{}, map[string]bool{}
 	for _, u := range c.uses {
-		if _, found := slices.BinarySearch(builtins, u.Name); found || c.known[u.Name] {
-			continue
-		}
-		if message, ok := syntax.NotBuilt(u.Name); ok && u.called {
-			fail(u, "%s", message)
-		}
+		notBuilt, isLeftOut := syntax.NotBuilt(u.Name)
+		isReserved := c.ReservedPrefix != "" && strings.HasPrefix(u.Name, c.ReservedPrefix)
 		unknown := func() string {
-			return fmt.Sprintf("%q is not declared%s", u.Name, spell.Hint(u.Name, append(u.scope.names(), everywhere...)))
+			return fmt.Sprintf("%q is not declared%s", u.Name, spell.Hint(u.Name, append(u.scope.names(), everywhere()...)))
 		}
-		if u.called && c.ReservedPrefix != "" && strings.HasPrefix(u.Name, c.ReservedPrefix) {
-			fail(u, "the function %s", unknown())
-		}
-		if !warned[u.Name] && len(c.warnings) < maxWarnings {
+		switch {
+		case c.known[u.Name], c.Around[u.Name]:
+		case c.Library.Has(u.Name):
+			meansBuiltin[u.Ident] = true
+		case len(c.errors) == syntax.MaxErrors:
+		case u.called && isLeftOut:
+			c.refuse(u, "%s", notBuilt)
+		case u.called && isReserved:
+			c.refuse(u, "the function %s", unknown())
+		case !warned[u.Name] && len(c.warnings) < MaxWarnings && !c.isPartial():
 			warned[u.Name] = true
 			c.warn(u, "%s; using it is an error, unless eval declares it first", unknown())
 		}
 	}
+	return meansBuiltin
 }

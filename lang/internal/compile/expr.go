@@ -32,7 +32,7 @@ func (f *function) expr(x syntax.Expr, to int) {
 		f.capture(x.Name, to)
 	case *syntax.Round:
 		if f.walk == none {
-			fail(x, "$%c has a meaning only inside a foreach of the same function", x.What)
+			f.refuse(x, "$%c has a meaning only inside a foreach of the same function", x.What)
 		}
 		f.emit(bytecode.ForRound, x.What, to, f.walk, 0)
 	case *syntax.ArrayLit:

@@ -274,7 +274,7 @@ func (f *function) move(to, from int) {
 func (f *function) reserve(n int) int {
 	f.top += n
 	if f.top > bytecode.MaxRegisters {
-		fail(f.pos, "this function needs more than %d variables and arguments at once; keep them in an array", bytecode.MaxRegisters)
+		panic(syntax.Errorf(f.pos, "this function needs more than %d variables and arguments at once; keep them in an array", bytecode.MaxRegisters))
 	}
 	f.out.Registers = max(f.out.Registers, f.top)
 	return f.top - n

@@ -114,7 +114,7 @@ func (f *FuncOutline) Content(register, pc int) Content {
 // Outlined compiles a script for its outline. It skips the checks of [Script],
 // which an old version need not pass.
 func Outlined(name, src string, options Options) (outline *Outline, fault *syntax.Error) {
-	defer catch(&fault)
+	defer syntax.CatchError(&fault)
 	options.outlined = true
 	c := generate(parse(name, src, options), options, true)
 	return &Outline{c.program, c.unit, c.outlines}, nil
@@ -122,7 +122,7 @@ func Outlined(name, src string, options Options) (outline *Outline, fault *synta
 
 // Statements compiles parts of an outline's tree, as [Text] compiles a text.
 func (o *Outline) Statements(body []syntax.Stmt, options Options) (unit *bytecode.Unit, fault *syntax.Error) {
-	defer catch(&fault)
+	defer syntax.CatchError(&fault)
 	return generate(&syntax.Program{Body: body, Files: o.Program.Files}, options, false).unit, nil
 }
 

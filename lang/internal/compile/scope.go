@@ -87,6 +87,7 @@ func (f *function) newVariable(name string) *variable {
 	s := f.scope
 	v := &variable{name: name, number: f.variables, scope: s, register: none, local: none}
 	f.variables++
+	f.everyName[name] = true
 	if s.byName == nil {
 		s.byName = map[string]*variable{}
 	}

@@ -239,7 +239,11 @@ func (f *function) catchClass(class syntax.Expr) (root bytecode.Instr, path []st
 		root, path = f.catchClass(member.X)
 		return root, append(path, member.Name)
 	}
-	id := class.(*syntax.Ident)
+	id, isName := class.(*syntax.Ident)
+	if !isName {
+		f.refuse(class, `a catch names its class without "this"`)
+		return root, nil
+	}
 	if id.Name != "Exception" {
 		f.use(id, false)
 	}
@@ -249,7 +253,7 @@ func (f *function) catchClass(class syntax.Expr) (root bytecode.Instr, path []st
 
 func (f *function) label(s *syntax.Label) {
 	if _, taken := f.labels[s.Name]; taken {
-		fail(s, "this function already has a label %q; rename one of them", s.Name)
+		f.refuse(s, "this function already has a label %q; rename one of them", s.Name)
 	}
 	if f.labels == nil {
 		f.labels = map[string]label{}
@@ -261,11 +265,15 @@ func (f *function) resolveGotos() {
 	for _, jump := range f.gotos {
 		target, found := f.labels[jump.Name]
 		if !found {
-			fail(jump, "this function has no label %q%s", jump.Name, spell.Hint(jump.Name, slices.Sorted(maps.Keys(f.labels))))
+			if !f.isPartial() && len(f.errors) < syntax.MaxErrors {
+				f.refuse(jump, "this function has no label %q%s", jump.Name, spell.Hint(jump.Name, slices.Sorted(maps.Keys(f.labels))))
+			}
+			continue
 		}
 		for s := target.scope; jump.pc < s.start || s.end <= jump.pc; s = s.outer {
 			if len(s.variables) > 0 || s.holdsState {
-				fail(jump, "goto cannot enter the block of %q, which has variables of its own; put the label before that block", jump.Name)
+				f.refuse(jump, "goto cannot enter the block of %q, which has variables of its own; put the label before that block", jump.Name)
+				break
 			}
 		}
 		f.aim(target.pc, []int{jump.pc})

@@ -17,6 +17,8 @@ type Program struct {
 	Body []Stmt
 	// Files are the sources used: the main text, then each file that was read.
 	Files []*File
+	// Errors are the faults that [Options.Recover] passed over. Body lacks their statements.
+	Errors []*Error
 }
 
 // A Node is an [Expr] or a [Stmt]. All nodes are pointers.
@@ -185,6 +187,7 @@ type (
 
 // An Arg is one argument of a call.
 type Arg struct {
+	Pos   Pos
 	Kind  ArgKind
 	Name  string // for a NamedArg
 	Value Expr

@@ -34,7 +34,7 @@ func (e *expander) decode(name, src string) *File {
 		text = lineEnds.Replace(text)
 	}
 	file := newFile(name, text)
-	file.pragma = pragma
+	file.Encoding, file.pragma = label, pragma
 	return file
 }
 

@@ -84,6 +84,7 @@ func (p *parser) infix(x Expr) Expr {
 		return &Swap{Pos: t.pos, X: p.target(x, t), Y: p.target(p.exprFrom(precCond), t)}
 	case t.kind == '?':
 		then := p.expr()
+		p.layout.mark(p.tok.pos, SplitsChoice)
 		p.expect(':', `":" to go with "?"`)
 		return &Cond{Pos: t.pos, Test: x, Then: then, Else: p.expr()}
 	case t.op == Cat:
@@ -126,6 +127,7 @@ func (p *parser) operand() Expr {
 
 // prefix parses an operand, with the operators before and after it.
 func (p *parser) prefix() Expr {
+	p.layout.mark(p.tok.pos, StartsOperand)
 	switch t := p.tok; {
 	case t.kind == '!':
 		return &Unary{Pos: t.pos, Op: Not, X: p.operand()}
@@ -278,6 +280,7 @@ func (p *parser) member(x Expr) Expr {
 	p.skipSpace()
 	m := &Member{Pos: p.in.pos(), X: x}
 	if isDigit(p.in.peek(0)) {
+		p.notePiece(Word)
 		m.Name = p.in.word()
 	} else {
 		p.next()
@@ -285,6 +288,7 @@ func (p *parser) member(x Expr) Expr {
 			p.failExpected(`a member's name after "." (to join text, use "~")`)
 		}
 		m.Name = p.tok.text
+		p.layout.at(p.tok.pos).setClass(Word)
 	}
 	p.next()
 	return m
@@ -299,6 +303,7 @@ func (p *parser) key() (word string, ok bool) {
 		return "", false
 	}
 	word = p.tok.text
+	p.layout.at(p.tok.pos).setClass(Word)
 	p.next()
 	p.next()
 	return word, true
@@ -320,7 +325,7 @@ func (p *parser) arguments() []Arg {
 	open := p.tok
 	p.next()
 	p.commaList(')', open, func() {
-		var arg Arg
+		arg := Arg{Pos: p.tok.pos}
 		if name, ok := p.key(); ok {
 			arg.Kind, arg.Name = NamedArg, name
 		} else if p.accept('@') {
@@ -364,6 +369,7 @@ func (p *parser) parenthesized() Expr {
 }
 
 func (p *parser) primary() Expr {
+	p.layout.mark(p.tok.pos, StartsOperand)
 	switch t := p.tok; t.kind {
 	case tName:
 		return p.name("")

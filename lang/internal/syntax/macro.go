@@ -10,9 +10,11 @@ import (
 type expander struct {
 	opts Options
 
-	in     *input // what is being read
-	floor  *input // the input whose end is the end of the text, for now
-	budget int    // bytes that files and macros may still add
+	in     *input  // what is being read
+	floor  *input  // the input whose end is the end of the text, for now
+	budget int     // bytes that files and macros may still add
+	inText int     // how many strings and templates stand around the code that is being read
+	layout *layout // nil unless the text is to be formatted
 
 	macros   map[string]*macro
 	files    []*File

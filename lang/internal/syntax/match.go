@@ -41,8 +41,10 @@ func (p *parser) match(subject Expr) Expr {
 // patternOpening reads "/", or "s" or "e" and a delimiter.
 func (p *parser) patternOpening() (verb string, closer byte) {
 	for {
-		in := p.in
+		in, start := p.in, p.in.off
 		in.whiteSpace() // but no comment, since "//" is the empty pattern
+		p.noteGap(start)
+		p.notePiece(Word)
 		p.tok.pos = in.pos()
 		if in.atEnd() && in != p.floor {
 			p.in = in.outer

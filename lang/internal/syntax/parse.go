@@ -25,34 +25,40 @@ type Options struct {
 	MaxSize int
 	// MaxNesting limits how deep constructs nest, and so the depth of the tree.
 	MaxNesting int
+	// Recover makes the parser go on after a fault in a statement; see [Program.Errors].
+	Recover bool
 }
 
 // Parse parses the script src, whose messages call it name. Any error is an
 // [*Error].
-func Parse(name, src string, opts Options) (prog *Program, err error) {
+func Parse(name, src string, opts Options) (*Program, error) { return parse(name, src, opts, nil) }
+
+// parse also records the layout, if that is not nil.
+func parse(name, src string, opts Options, layout *layout) (*Program, error) {
 	opts.MaxSize = cmp.Or(opts.MaxSize, DefaultMaxSize)
 	opts.MaxNesting = cmp.Or(opts.MaxNesting, DefaultMaxNesting)
 	p := &parser{}
-	p.opts, p.budget = opts, opts.MaxSize-len(src)
-	defer func() {
-		switch failure := recover().(type) {
-		case nil:
-		case *Error:
-			prog, err = nil, failure
-		default:
-			panic(failure)
-		}
-	}()
+	p.opts, p.budget, p.layout = opts, opts.MaxSize-len(src), layout
+	var body []Stmt
+	if fault := faultOf(func() { body = p.mainFile(name, src) }); fault != nil {
+		return nil, fault
+	}
+	return &Program{Body: body, Files: p.files, Errors: p.errors}, nil
+}
+
+func (p *parser) mainFile(name, src string) []Stmt {
 	if p.budget < 0 {
 		failAt(Pos{File: newFile(name, "")}, "the script has %d bytes, over the limit of %d; keep its data in files and read them at run time",
-			len(src), opts.MaxSize)
+			len(src), p.opts.MaxSize)
 	}
 	file := p.decode(name, src)
 	p.files = append(p.files, file)
 	p.in = wholeFile(file)
 	p.floor = p.in
-	body := p.topLevel()
-	return &Program{Body: body, Files: p.files}, nil
+	if p.layout != nil {
+		p.layout.root = p.in
+	}
+	return p.topLevel()
 }
 
 // A parser descends recursively with one token of lookahead.
@@ -61,15 +67,22 @@ func Parse(name, src string, opts Options) (prog *Program, err error) {
 // it, the parser can read on in another way: a string, a pattern, a template.
 type parser struct {
 	scanner
+	nesting
 
+	loaded  map[string]bool
+	modules []Stmt // of files loaded by the current top-level statement
+
+	errors []*Error // those that it has recovered from
+	gaveUp bool     // it has skipped the rest of a file, and notes no more errors
+}
+
+// nesting is what stands around the current token.
+type nesting struct {
 	depth  int // constructs open around the current token
 	height int // the deepest level that the innermost of them has reached
 
 	inLoop   bool
 	template *textMode // the template that "?>" goes back to, if any
-
-	loaded  map[string]bool
-	modules []Stmt // of files loaded by the current top-level statement
 }
 
 // enter opens a nested construct. Its result is for the matching leave.
@@ -105,8 +118,9 @@ func (p *parser) sealed(parse func()) {
 // topLevel parses a whole file. What a statement loads comes before it.
 func (p *parser) topLevel() []Stmt {
 	var body, one []Stmt
-	for p.next(); p.tok.kind != tEOF; {
-		one = p.statement(one[:0])
+	p.recovering(p.next)
+	for p.tok.kind != tEOF {
+		one = p.listedStatement(one[:0])
 		body = append(append(body, p.modules...), one...)
 		p.modules = nil
 	}

@@ -17,6 +17,9 @@ type File struct {
 	// file read by #file-as-const keeps its bytes as they are.
 	Text string
 
+	// Encoding is the name that #encoding or the options gave. A byte order mark outranks it.
+	Encoding string
+
 	pragma   string // the name on its #encoding line
 	newlines []int  // the offset of each "\n"
 }
@@ -49,6 +52,7 @@ func (p Pos) Line() int {
 
 // An Error is a compile error or warning.
 type Error struct {
+	Pos          Pos
 	File         string
 	Line, Column int // from 1; Column counts characters
 	Msg          string
@@ -63,6 +67,7 @@ func Errorf(pos Pos, format string, args ...any) *Error {
 	before := text[strings.LastIndexByte(text[:pos.Offset], '\n')+1 : pos.Offset]
 	after, _, _ := strings.Cut(text[pos.Offset:], "\n")
 	return &Error{
+		Pos:     pos,
 		File:    pos.File.Name,
 		Line:    pos.Line(),
 		Column:  utf8.RuneCountInString(before) + 1,

@@ -191,7 +191,7 @@ func (p *parser) load() {
 		p.loaded = map[string]bool{strings.TrimSuffix(filepath.Base(p.files[0].Name), ".spl"): true}
 	}
 	name := strings.TrimSuffix(lit.Value, ".spl")
-	if p.loaded[name] || isStandard(lit.Value) {
+	if p.loaded[name] || isStandard(lit.Value) || p.layout != nil {
 		return
 	}
 	p.loaded[name] = true

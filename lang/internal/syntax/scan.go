@@ -23,6 +23,7 @@ func (s *scanner) next() {
 		s.skipSpace()
 		in := s.in
 		s.tok = token{pos: in.pos()}
+		piece := s.notePiece(Expansion)
 		switch c := in.peek(0); {
 		case in.atEnd():
 			s.tok.kind = tEOF
@@ -39,12 +40,16 @@ func (s *scanner) next() {
 		case c == '$':
 			s.scanDollar()
 		case c == '#' && isLetter(in.peek(1)):
+			if !in.has("#file-as-") {
+				piece.setClass(Directive)
+			}
 			if s.pragma() {
 				continue
 			}
 		default:
 			s.scanOperator()
 		}
+		piece.setClass(s.tok.class())
 		return
 	}
 }
@@ -52,12 +57,14 @@ func (s *scanner) next() {
 // skipSpace moves past white space, comments and the ends of inner inputs.
 func (e *expander) skipSpace() {
 	for {
-		in := e.in
+		in, start := e.in, e.in.off
 		in.whiteSpace()
+		more := e.skipComment() || in.skip("\\\n")
+		e.noteGap(start)
 		switch {
+		case more:
 		case in.atEnd() && in != e.floor:
 			e.in = in.outer
-		case e.skipComment(), in.skip("\\\n"):
 		default:
 			return
 		}

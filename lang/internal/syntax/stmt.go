@@ -3,7 +3,7 @@ package syntax
 // statements parses up to a token that cannot begin a statement.
 func (p *parser) statements(list []Stmt) []Stmt {
 	for !p.atEndOfList() && !p.tok.is("case") && !p.tok.is("default") && !p.tok.is("catch") {
-		list = p.statement(list)
+		list = p.listedStatement(list)
 	}
 	return list
 }
@@ -19,7 +19,7 @@ func (s *scanner) atEndOfList() bool {
 // plainStatements parses statements among which no case or catch belongs.
 func (p *parser) plainStatements(list []Stmt) []Stmt {
 	for !p.atEndOfList() {
-		list = p.statement(list)
+		list = p.listedStatement(list)
 	}
 	return list
 }
@@ -38,6 +38,7 @@ func (p *parser) body() []Stmt {
 		return p.block()
 	}
 	var list []Stmt
+	p.layout.mark(p.tok.pos, StartsBody)
 	for p.tok.kind == tName && p.colonFollows() {
 		list = p.statement(list) // a label
 	}
@@ -68,13 +69,16 @@ func (s *scanner) atEndOfStatement() bool {
 func (p *parser) statement(list []Stmt) []Stmt {
 	defer p.leave(p.enter())
 	t := p.tok
+	p.layout.mark(t.pos, StartsStatement)
 	switch {
 	case p.accept(';'):
 		return list
 	case t.kind == '{' && p.in.has("["):
 		p.next()
+		p.layout.fuse(p.tok.pos)
 		p.next()
 		list = p.plainStatements(list)
+		p.layout.mark(p.tok.pos, EndsGroup)
 		p.expect(']', `"]}" to close "{["`)
 		p.closing('}', t)
 		return list
@@ -83,6 +87,7 @@ func (p *parser) statement(list []Stmt) []Stmt {
 	case t.kind == tEndOfCode:
 		return p.templateText(list)
 	case t.kind == tName && p.colonFollows():
+		p.layout.mark(t.pos, StartsClause)
 		p.next()
 		p.next()
 		return append(list, &Label{Pos: t.pos, Name: t.text})
@@ -308,12 +313,23 @@ func (p *parser) ifStatement() Stmt {
 		if !p.tok.is("else") {
 			return s
 		}
+		p.layout.markContinues(p.tok.pos, s.Pos)
 		p.next()
 		if !p.tok.is("if") {
 			s.Else = p.body()
 			return s
 		}
 	}
+}
+
+// acceptClause moves past the word that begins a clause of a switch or a try, if it comes next.
+func (s *scanner) acceptClause(word string) bool {
+	if !s.tok.is(word) {
+		return false
+	}
+	s.layout.mark(s.tok.pos, StartsClause)
+	s.next()
+	return true
 }
 
 func (p *parser) switchStatement() Stmt {
@@ -325,14 +341,12 @@ func (p *parser) switchStatement() Stmt {
 	}
 	block.Body = p.statements(nil)
 	choice := &If{Pos: block.Pos}
-	for p.tok.is("case") {
-		p.next()
+	for p.acceptClause("case") {
 		test := p.expr()
 		p.expect(':', `":" after the case's condition`)
 		choice.Branches = append(choice.Branches, Branch{Test: test, Body: p.statements(nil)})
 	}
-	if p.tok.is("default") {
-		p.next()
+	if p.acceptClause("default") {
 		p.expect(':', `":" after "default"`)
 		choice.Else = p.statements(nil)
 		if p.tok.is("case") || p.tok.is("default") {
@@ -355,6 +369,7 @@ func (p *parser) doStatement() Stmt {
 	if !p.tok.is("while") {
 		p.failExpected(`"while" after the body of "do"`)
 	}
+	p.layout.markContinues(p.tok.pos, loop.Pos)
 	loop.Test = p.condition()
 	p.endStatement()
 	return loop
@@ -392,6 +407,7 @@ func (p *parser) foreachStatement() Stmt {
 		p.expect(']', `"]"`)
 	}
 	loop.Var = p.name(`a name, as in "foreach key (list)" or "foreach[] value (list)"`)
+	p.layout.mark(p.tok.pos, StartsHeader)
 	loop.List = p.parenthesized()
 	loop.Body = p.loopBody()
 	return loop
@@ -407,8 +423,7 @@ func (p *parser) tryStatement() Stmt {
 	open := p.tok
 	p.expect('{', `"{"`)
 	s.Body = p.statements(nil)
-	for p.tok.is("catch") {
-		p.next()
+	for p.acceptClause("catch") {
 		class := p.dottedName()
 		p.expect(':', `":", as in "catch Exception:"`)
 		s.Catches = append(s.Catches, Catch{Class: class, Body: p.statements(nil)})

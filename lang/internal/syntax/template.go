@@ -23,10 +23,12 @@ func (p *parser) templateLit(mode *textMode) Expr {
 // templateBody parses text up to the tag closer as a template of its own.
 func (p *parser) templateBody(mode *textMode, open token, closer string) Expr {
 	x := &Template{Pos: open.pos}
+	p.inText++
 	p.sealed(func() {
 		p.template = mode
 		x.Body = p.tagBody(open, closer)
 	})
+	p.inText--
 	return x
 }
 

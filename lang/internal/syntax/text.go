@@ -144,6 +144,7 @@ func (p *parser) substitution(b *textBuilder) {
 func (p *parser) embeddedCode(open token, closer kind, parse func()) {
 	in, floor := p.in, p.floor
 	p.floor = in
+	p.inText++
 	in.off++
 	p.next()
 	parse()
@@ -152,6 +153,7 @@ func (p *parser) embeddedCode(open token, closer kind, parse func()) {
 		p.fail("a macro may not close a %q that it did not open", open.text)
 	}
 	p.floor = floor
+	p.inText--
 }
 
 func (p *parser) inline(pos Pos) Expr {

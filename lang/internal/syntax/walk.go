@@ -3,11 +3,23 @@ package syntax
 // Walk calls visit for n and, if that returns true, walks each child of n in
 // source order. Names that a node declares are not visited, so every [Ident]
 // met is a use.
-func Walk(n Node, visit func(Node) bool) {
-	if n == nil || !visit(n) {
+func Walk(n Node, visit func(Node) bool) { walker{visit: visit}.node(n) }
+
+// WalkBlocks is [Walk] for a list of statements. It also calls block for that list, and
+// for each list inside it that is a scope. block must call walk, which walks the list.
+func WalkBlocks(body []Stmt, visit func(Node) bool, block func(body []Stmt, walk func())) {
+	walker{visit, block}.stmts(body)
+}
+
+type walker struct {
+	visit func(Node) bool
+	block func(body []Stmt, walk func())
+}
+
+func (w walker) node(n Node) {
+	if n == nil || !w.visit(n) {
 		return
 	}
-	w := walker(visit)
 	switch n := n.(type) {
 	case Expr:
 		w.inExpr(n)
@@ -16,17 +28,23 @@ func Walk(n Node, visit func(Node) bool) {
 	}
 }
 
-type walker func(Node) bool
-
 func (w walker) exprs(list ...Expr) {
 	for _, x := range list {
-		Walk(x, w)
+		w.node(x)
 	}
 }
 
 func (w walker) stmts(list []Stmt) {
+	if w.block == nil {
+		w.each(list)
+	} else {
+		w.block(list, func() { w.each(list) })
+	}
+}
+
+func (w walker) each(list []Stmt) {
 	for _, s := range list {
-		Walk(s, w)
+		w.node(s)
 	}
 }
 
@@ -118,7 +136,7 @@ func (w walker) inStmt(n Stmt) {
 		}
 		w.stmts(n.Else)
 	case *Loop:
-		w.stmts(n.Init)
+		w.each(n.Init) // its scope is the whole loop
 		w.exprs(n.Test, n.Step)
 		w.stmts(n.Body)
 	case *Foreach:
