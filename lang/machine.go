@@ -55,6 +55,8 @@ type Config struct {
 	// HTTP, a command, mail or a change to a file. Its error stops the action,
 	// as a runtime error.
 	BeforeEffect func() error
+	// BeforeEnviron, if set, is called each time that a script reads the environment.
+	BeforeEnviron func()
 	// Override is asked before each call of a built-in. If it gives a function,
 	// that runs instead.
 	Override func(name string) Func
@@ -80,7 +82,7 @@ func (c *Config) forMachine() vm.Config {
 	config := vm.Config{
 		Host: builtin.Host{
 			Stdout: c.Stdout, Stderr: c.Stderr, Args: c.Args, Now: c.Now, Location: c.Location,
-			Env: c.Env, Dir: c.Dir, Databases: c.Databases, Mail: c.Mail, SecretDir: c.SecretDir, KeepsOutput: c.KeepsOutput,
+			Env: c.Env, BeforeEnviron: c.BeforeEnviron, Dir: c.Dir, Databases: c.Databases, Mail: c.Mail, SecretDir: c.SecretDir, KeepsOutput: c.KeepsOutput,
 		},
 		Limits:       vm.Limits(c.Limits),
 		Reserve:      c.Reserve,

@@ -40,6 +40,8 @@ type Subprocess struct {
 type Frame struct {
 	Function, File string
 	Line           int
+	// OldVersion is the version that the line is in, if an upgrade left this call on its old code.
+	OldVersion int
 }
 
 // Variable is a name and its value as SPL would write it, clipped when long.
@@ -81,7 +83,7 @@ func inspect(s *state.Subprocess) Subprocess {
 		info.Lock = w.Subject
 	}
 	for _, place := range s.Task.Stack() {
-		info.Stack = append(info.Stack, Frame{Function: place.Function, File: place.File, Line: place.Line})
+		info.Stack = append(info.Stack, Frame{Function: place.Function, File: place.File, Line: place.Line, OldVersion: int(place.OldVersion)})
 	}
 	info.Variables = variables(s.Task.Variables())
 	return info

@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bose-workflow/bose/internal/engine/scheduler"
 	"github.com/bose-workflow/bose/internal/engine/state"
@@ -31,10 +33,15 @@ func (t *turn) applyUpgrade(tr *model.Trigger) (err error) {
 	}
 	t.sched.Applied()
 	out.Reply(tr.ID, string(result))
-	if from != tr.Version {
-		out.Version = tr.Version
-		out.Note("", fmt.Sprintf("upgraded from version %d to %d", from, tr.Version))
-	}
+	t.noteUpgrade(from, tr.Version, report)
+	return nil
+}
+
+// noteUpgrade puts the new version in the outcome, and the report in the log.
+func (t *turn) noteUpgrade(from, to int, report model.UpgradeReport) {
+	out := &t.sched.Process.Out
+	out.Version = to
+	out.Note("", model.UpgradeNote(from, to))
 	if len(report.Renewed) > 0 {
 		out.Note("", "new values were given to "+strings.Join(report.Renewed, ", "))
 	}
@@ -44,7 +51,6 @@ func (t *turn) applyUpgrade(tr *model.Trigger) (err error) {
 	for _, warning := range report.Warnings {
 		out.Note("", "warning: "+warning)
 	}
-	return nil
 }
 
 // isOn reports whether all the code that the process holds is of that version.
@@ -102,27 +108,50 @@ func parseValues(documents map[string]json.RawMessage) (values map[string]lang.V
 // ErrUnchanged says that a process is wholly on the version that was asked for.
 var ErrUnchanged = errors.New("it is on that version")
 
-// CheckUpgrade tries an upgrade on a copy of the process. Its error is why the
-// upgrade cannot work, or [ErrUnchanged].
-func (e *Engine) CheckUpgrade(p model.Process, version int, choices model.UpgradeChoices, programs Programs) (model.UpgradeReport, error) {
-	t, err := e.openCopy(p, programs)
-	if err != nil {
-		return model.EmptyUpgradeReport(), err
+// Upgrade upgrades a copy of a process, outside any dispatcher. Its error is why that cannot work, or [ErrUnchanged].
+//
+// The outcome has a Version, a Snapshot, its Waiting and a Log. It is nil if the initialiser of a new variable called a
+// built-in or read the environment. Those may give other values where the process runs, so only a turn may do that upgrade.
+func (e *Engine) Upgrade(ctx context.Context, p model.Process, version int, choices model.UpgradeChoices, programs Programs, now time.Time) (*model.Outcome, model.UpgradeReport, error) {
+	t, machine, usedHost := &turn{ctx: ctx, host: noHost{}, programs: programs}, e.machine, false
+	machine.BeforeEffect = func() error { return errDryRun }
+	machine.BeforeEnviron = func() { usedHost = true }
+	machine.Override = func(string) lang.Func {
+		usedHost = true
+		return nil
 	}
+	e.prepare(t, &model.Turn{Process: p}, func() time.Time { return now }, machine)
 	defer t.sched.Close()
+	if err := t.sched.Restore(p.Snapshot, nil); err != nil {
+		return nil, model.EmptyUpgradeReport(), err
+	}
 	if t.isOn(version) {
-		return model.EmptyUpgradeReport(), ErrUnchanged
+		return nil, model.EmptyUpgradeReport(), ErrUnchanged
 	}
 	report, err := t.upgrade(version, choices)
-	if errors.Is(err, errDryRun) {
-		report.Warnings = append(report.Warnings, "the upgrade was tried only in part: "+err.Error())
-		return report, nil
+	if errors.Is(err, errDryRun) || t.sched.Process.Peers.Err() != nil {
+		report.Warnings = append(report.Warnings, "the upgrade was tried only in part: "+errDryRun.Error())
+		return nil, report, nil
 	}
+	out := &t.sched.Process.Out
 	if err == nil && t.sched.Process.Machine != nil {
-		_, err = t.sched.Snapshot()
+		out.Snapshot, err = t.sched.Snapshot()
+		out.Waiting = t.sched.Summary()
 	}
-	if err != nil {
-		return model.EmptyUpgradeReport(), err
+	switch {
+	case err != nil:
+		return nil, model.EmptyUpgradeReport(), err
+	case usedHost:
+		return nil, report, nil
 	}
-	return report, nil
+	t.noteUpgrade(p.Version, version, report)
+	return &model.Outcome{Version: version, Snapshot: out.Snapshot, Waiting: out.Waiting, Log: out.Log}, report, nil
 }
+
+// noHost stops an initialiser that asks the store about other processes, in an upgrade of a copy.
+type noHost struct{ Host }
+
+func (noHost) Peer(string) (model.Peer, error)        { return model.Peer{}, errDryRun }
+func (noHost) HasScript(string) (string, bool, error) { return "", false, errDryRun }
+func (noHost) TaskOpen(string) (bool, error)          { return false, errDryRun }
+func (noHost) Pause()                                 {}

@@ -55,7 +55,7 @@ func TestEachRefusalHasItsKind(t *testing.T) {
 			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 2, "", none)), ops.NotFound},
 			{testkit.ErrorOf(triggers.Continue(ctx, o, "q", "main", model.Token{}, none)), ops.NotFound},
 			{testkit.ErrorOf(locks.Unlock(ctx, o, "stock", model.Holding{}, "me")), ops.NotFound},
-			{testkit.ErrorOf(repairs.Upgrade(ctx, o, repairs.UpgradePlan{Script: "order", To: 2}, "me", nil)), ops.NotFound},
+			{repairs.Upgrade(ctx, o, repairs.UpgradePlan{Bulk: repairs.Bulk{Selection: repairs.Selection{Script: "order"}}, To: 2}, nil), ops.NotFound},
 			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "p", none)), ops.Conflict},
 			{testkit.ErrorOf(triggers.Send(ctx, o, "p", "paid", none)), ops.Conflict},
 			{testkit.ErrorOf(repairs.Retry(ctx, o, "p", model.Seen{}, nil, "me")), ops.Conflict},

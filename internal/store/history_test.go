@@ -6,16 +6,24 @@ import (
 	"unicode/utf8"
 
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/store/repairs"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/history"
+	"github.com/bose-workflow/bose/internal/store/intake"
 )
 
 func TestLongOutputComesBackExactlyAndInOrderWithNotes(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		p := r.send(starting("p", ""))
-		r.ok(repairs.Note(t.Context(), r.Store, "p", "before"))
+		note := func(text string) {
+			r.ok(r.Write(t.Context(), func(tx *store.Tx) {
+				p, _ := intake.LockProcess(tx, "p")
+				history.Note(tx, p.Key, "%s", text)
+			}))
+		}
+		note("before")
 		text := strings.Repeat("語", 2<<20)
 		r.turn("p", model.Outcome{Log: []model.Entry{{Kind: model.Output, Text: text}}})
-		r.ok(repairs.Note(t.Context(), r.Store, "p", "after"))
+		note("after")
 		var got strings.Builder
 		for _, e := range r.logOf(p.Key) {
 			if got.WriteString(e.Text); !utf8.ValidString(e.Text) {

@@ -104,12 +104,15 @@ func upgrade(v *visit, id string, seen model.Seen) (notice, error) {
 	if err != nil {
 		return "", err
 	}
-	moves, err := repairs.Upgrade(v.r.Context(), v.ops, repairs.UpgradePlan{IDs: []string{id}, To: to, Seen: seen}, v.token.Name, nil)
+	var moves []repairs.Upgraded
+	plan := repairs.UpgradePlan{To: to, Seen: seen}
+	plan.IDs, plan.By = []string{id}, v.token.Name
+	err = repairs.Upgrade(v.r.Context(), v.ops, plan, func(u repairs.Upgraded) { moves = append(moves, u) })
 	for _, move := range moves {
 		switch move.Outcome {
-		case repairs.MoveRefused:
+		case repairs.UpgradeRefused:
 			return "", &problem{http.StatusConflict, cmp.Or(tooLate[move.Change].in(v), move.Error)}
-		case repairs.MoveUnchanged:
+		case repairs.UpgradeUnchanged:
 			return "", v.refuse(http.StatusConflict, "The process is on that version already.")
 		default:
 		}

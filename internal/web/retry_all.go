@@ -29,7 +29,7 @@ func (p retryPlan) List() string {
 
 func planRetry(v *visit) (plan retryPlan, err error) {
 	plan = retryPlan{Script: v.query("script"), Search: strings.ToValidUTF8(strings.TrimSpace(v.query("q")), "\uFFFD")}
-	plan.Failures, err = repairs.ListFailures(v.r.Context(), v.ops, plan.Script, plan.Search)
+	plan.Failures, err = repairs.ListFailures(v.r.Context(), v.ops, repairs.Selection{Script: plan.Script, Search: plan.Search})
 	return plan, err
 }
 
@@ -56,7 +56,7 @@ func retryAll(v *visit) error {
 		return showRetryPlan(v, http.StatusConflict, plan, form{Fault: v.Say("The incidents have changed since they were counted. This is the new count.")})
 	}
 	if err == nil {
-		_, err = repairs.RetryAll(v.r.Context(), v.ops, counted, v.token.Name, nil)
+		err = counted.Retry(v.r.Context(), v.ops, v.token.Name)
 	}
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -92,4 +93,38 @@ func (a *App) Table(headings ...string) *screen.Table {
 		}
 	}
 	return t
+}
+
+// A List prints a JSON array under --json, one item at a time, so that a long one is never held whole.
+type List[T any] struct {
+	app   *App
+	begun bool
+}
+
+// NewList starts a list.
+func NewList[T any](a *App) *List[T] { return &List[T]{app: a} }
+
+// Add prints an item.
+func (l *List[T]) Add(item T) {
+	if !l.app.JSON {
+		return
+	}
+	text := bytes.NewBufferString(",")
+	if !l.begun {
+		text, l.begun = bytes.NewBufferString("["), true
+	}
+	encoder := json.NewEncoder(text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(item)                                 // results are plain data
+	_, _ = l.app.Stdout.Write(bytes.TrimSpace(text.Bytes())) // Run reports a failure of standard output
+}
+
+// End closes the array. A command that failed before its first item prints none.
+func (l *List[T]) End(failure error) {
+	switch {
+	case l.begun:
+		fmt.Fprintln(l.app.Stdout, "]")
+	case l.app.JSON && failure == nil:
+		fmt.Fprintln(l.app.Stdout, "[]")
+	}
 }

@@ -76,6 +76,9 @@ func expired(limited context.Context, err error) bool {
 func (l *timeLimit) passed(ctx context.Context, o *ops.Ops, id, state string) error {
 	err := command.ExitWith(command.ExitTimeout, fmt.Errorf("%s after %v", state, l.length))
 	hints := []command.Hint{command.Offer("see it", "show", id)}
+	if p, lookErr := processes.Find(ctx, o, id); lookErr == nil && p.Paused {
+		hints = append(hints, command.Offer("it is paused; let it go on", "resume", id))
+	}
 	if served, lookErr := o.Served(ctx); lookErr == nil && !served {
 		hints = append(hints, command.Offer("no dispatcher runs; start one", "dispatcher"))
 	}

@@ -99,6 +99,10 @@ func reportCompiled(a *command.App, compiled []*scripts.Script, finish func(*scr
 		default:
 			fmt.Fprintf(a.Stdout, "%s version %d (unchanged)\n", name, c.Version)
 		}
+		if c.Older > 0 && !a.JSON {
+			older := screen.Counted(c.Older, "live process is on an older version", "live processes are on older versions")
+			fmt.Fprintf(a.Stderr, "  %s; to see what an upgrade would do:  %s\n", older, screen.Printable(command.Line("upgrade", "--script", c.Script, "--dry-run")))
+		}
 	}
 	return a.Result(all, "")
 }

@@ -13,16 +13,24 @@ import (
 
 func cancelCommand(a *command.App) *cobra.Command {
 	var force bool
+	var bulk bulkFlags
 	var seen model.Seen
 	cmd := &cobra.Command{
-		Use:   "cancel ID",
+		Use:   "cancel [ID]",
 		Short: "Cancel a process",
 		Long: `Cancel a process: throw CancelEx in every subprocess, so that handlers can undo
 their work. Once they have ended, the process is cancelled and its locks are free.`,
 		GroupID: command.GroupOperate,
 		Example: `  bose cancel odr_1
-  bose cancel odr_1 --force`,
+  bose cancel odr_1 --force
+  bose cancel --script order.spl --cause "no such item" --dry-run`,
+		PreRunE: func(cmd *cobra.Command, ids []string) error { return bulk.check(cmd, ids, seen) },
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
+			if !bulk.single() {
+				return runBulk(a, &bulk, args, verb{"cancel", "cancelling", "cancelled"}, func(b repairs.Bulk, emit func(repairs.Cancellation)) (repairs.Tally, error) {
+					return repairs.CancelAll(ctx, o, b, force, emit)
+				})
+			}
 			c, err := repairs.Cancel(ctx, o, args[0], seen, force, a.Operator())
 			if err != nil {
 				return err
@@ -34,6 +42,7 @@ their work. Once they have ended, the process is cancelled and its locks are fre
 		}),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "end it at once, and run none of its code")
+	bulk.add(cmd)
 	command.SerialFlag(cmd, &seen)
 	return cmd
 }

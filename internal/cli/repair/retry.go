@@ -14,38 +14,45 @@ import (
 )
 
 func retryCommand(a *command.App) *cobra.Command {
-	var code, script string
-	var all bool
-	var seen model.Seen
+	var code string
 	var newCode *string
+	var upgrading bool
+	var bulk bulkFlags
+	var seen model.Seen
+	var upgrade upgradeFlags
 	cmd := &cobra.Command{
 		Use:   "retry [ID]",
 		Short: "Run a process's failed triggers again",
 		Long: `Run a process's failed triggers again, from its last snapshot.
-What the failed run did outside, through sql(), curl() or system(), is done again.`,
+What the failed run did outside, through sql(), curl() or system(), is done again.
+
+With --upgrade it first moves the process to the newest version, and takes the flags
+of bose upgrade. A process whose upgrade is refused is not retried.`,
 		GroupID: command.GroupOperate,
 		Example: `  bose retry odr_1
   bose retry odr_1 --code 'quantity=3'
-  bose retry --all --script order.spl`,
-		PreRunE: func(cmd *cobra.Command, args []string) error {
+  bose retry odr_1 --upgrade
+  bose retry --script order.spl --cause "division by zero" --upgrade`,
+		PreRunE: func(cmd *cobra.Command, ids []string) error {
 			if cmd.Flags().Changed("code") {
 				newCode = &code
 			}
-			switch {
-			case all == (len(args) == 1):
-				return command.Usagef("retry needs either an ID or --all")
-			case all && newCode != nil:
-				return command.Usagef("--code repairs one process: give its ID in place of --all")
-			case all && seen != model.Seen{}:
-				return command.Usagef("--serial and --failure are those of one process: give its ID in place of --all")
-			case script != "" && !all:
-				return command.Usagef("--script goes with --all")
+			if bulk.picks() && newCode != nil {
+				return command.Usagef("--code repairs one process: give its ID")
 			}
-			return nil
+			if flag := upgrade.given(); flag != "" && !upgrading {
+				return command.Usagef("--%s goes with --upgrade", flag)
+			}
+			return bulk.check(cmd, ids, seen)
 		},
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
-			if all {
-				return retryAll(ctx, a, o, script)
+			switch {
+			case upgrading:
+				return upgrade.run(ctx, a, o, args, repairs.UpgradePlan{Bulk: bulk.Bulk, Seen: seen, Retry: true, Code: newCode})
+			case !bulk.single():
+				return runBulk(a, &bulk, args, verb{"retry", "retrying", "retried"}, func(b repairs.Bulk, emit func(repairs.Repair)) (repairs.Tally, error) {
+					return repairs.RetryAll(ctx, o, b, emit)
+				})
 			}
 			r, err := repairs.Retry(ctx, o, args[0], seen, newCode, a.Operator())
 			if err != nil {
@@ -55,26 +62,9 @@ What the failed run did outside, through sql(), curl() or system(), is done agai
 		}),
 	}
 	cmd.Flags().StringVar(&code, "code", "", "replace the code of the oldest failed trigger with `CODE`")
-	cmd.Flags().BoolVar(&all, "all", false, "retry every process that has an incident")
-	cmd.Flags().StringVar(&script, "script", "", "with --all, only processes of the script `NAME`")
+	cmd.Flags().BoolVar(&upgrading, "upgrade", false, "first upgrade the process, and retry it only if that works")
+	upgrade.add(cmd)
+	bulk.add(cmd)
 	command.FailureFlags(cmd, &seen)
 	return cmd
-}
-
-func retryAll(ctx context.Context, a *command.App, o *ops.Ops, script string) error {
-	failed, err := repairs.ListFailures(ctx, o, script, "")
-	if err != nil {
-		return err
-	}
-	bar := a.Progress("Retrying")
-	repairs, err := repairs.RetryAll(ctx, o, failed, a.Operator(), bar.Update)
-	bar.Finish()
-	done := screen.Counted(len(repairs), "process", "processes")
-	if err != nil && len(repairs) > 0 {
-		return fmt.Errorf("stopped after retrying %s: %w", done, err)
-	}
-	if err != nil {
-		return err
-	}
-	return a.Result(repairs, "retried "+done)
 }

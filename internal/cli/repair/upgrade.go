@@ -2,22 +2,23 @@ package repair
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/bose-workflow/bose/internal/cli/command"
-	"github.com/bose-workflow/bose/internal/cli/screen"
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/repairs"
 )
 
 func upgradeCommand(a *command.App) *cobra.Command {
-	plan := repairs.UpgradePlan{Patience: 10 * time.Second}
-	var choices choiceFlags
+	var bulk bulkFlags
+	var seen model.Seen
+	var upgrade upgradeFlags
 	cmd := &cobra.Command{
 		Use:   "upgrade [ID...]",
 		Short: "Move live processes to another version of their script",
@@ -27,120 +28,100 @@ Every call in progress goes on from the matching place of the new code, and
 variables move by name. One whose initialiser is a changed constant gets the new
 value, unless the process has changed it. Where a place or a value is in doubt,
 that process is refused, and the error names the flag that settles it.
-A dispatcher does the move: without one, it stays queued.`,
+After exit code 0, the next instruction that each process runs is the new version's.`,
 		GroupID: command.GroupOperate,
 		Example: `  bose upgrade --script order.spl --dry-run
   bose upgrade odr_1 odr_2 --to 3
   bose upgrade odr_1 --map 14=17 --value fee=120`,
-		PreRunE: func(_ *cobra.Command, args []string) error {
-			if (len(args) > 0) == (plan.Script != "") {
-				return command.Usagef("upgrade needs either IDs or --script NAME")
-			}
-			return nil
-		},
-		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
-			plan.IDs = args
-			var err error
-			if plan.Choices, err = choices.choices(a, o.Settings.Limits.Trigger); err != nil {
-				return err
-			}
-			bar := a.Progress("Upgrading")
-			moves, err := repairs.Upgrade(ctx, o, plan, a.Operator(), bar.Update)
-			bar.Finish()
-			if err != nil && len(moves) == 0 {
-				return err
-			}
-			if reportErr := reportMoves(a, moves); err == nil {
-				err = reportErr
-			}
-			return err
+		PreRunE: func(cmd *cobra.Command, ids []string) error { return bulk.check(cmd, ids, seen) },
+		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, ids []string) error {
+			return upgrade.run(ctx, a, o, ids, repairs.UpgradePlan{Bulk: bulk.Bulk, Seen: seen})
 		}),
 	}
-	cmd.Flags().StringVar(&plan.Script, "script", "", "upgrade every live process of the script `NAME`")
-	command.CountFlag(cmd, &plan.To, "to", "move to version `N`, not the newest")
-	command.CountFlag(cmd, &plan.Seen.Version, "from", "refuse a process that is not on version `N`")
-	choices.add(cmd)
-	command.SerialFlag(cmd, &plan.Seen)
-	cmd.Flags().BoolVar(&plan.DryRun, "dry-run", false, "say what would happen, and change nothing")
-	command.DurationFlag(cmd, &plan.Patience, "timeout", "how long to wait for a running dispatcher to do it")
+	upgrade.add(cmd)
+	bulk.add(cmd)
+	command.SerialFlag(cmd, &seen)
 	return cmd
 }
 
-func reportMoves(a *command.App, moves []repairs.Move) error {
-	if !a.JSON {
-		printMoves(a, moves)
-	} else if err := a.PrintJSON(moves); err != nil {
+// upgradeFlags are those that upgrade and retry --upgrade share.
+type upgradeFlags struct {
+	set      *pflag.FlagSet
+	to, from int
+	patience time.Duration
+	choices  repairs.TypedChoices
+}
+
+func (f *upgradeFlags) add(cmd *cobra.Command) {
+	own := new(cobra.Command)
+	f.set, f.patience = own.Flags(), repairs.UsualPatience
+	command.CountFlag(own, &f.to, "to", "move to version `N`, not the newest")
+	command.CountFlag(own, &f.from, "from", "refuse a process that is not on version `N`")
+	command.DurationFlag(own, &f.patience, "timeout", "how long to wait for an upgrade that a dispatcher has to make")
+	f.set.StringArrayVar(&f.choices.Keep, "keep", nil, "let the variable `NAME` keep its value, though its initialiser has changed")
+	f.set.StringArrayVar(&f.choices.Reset, "reset", nil, "give the variable `NAME` the value of its new initialiser")
+	f.set.StringArrayVar(&f.choices.Values, "value", nil, "give a variable a value, as `NAME=JSON`")
+	f.set.StringArrayVar(&f.choices.Map, "map", nil, "say where a call in progress is now, as `OLD_LINE=NEW_LINE`")
+	f.set.StringArrayVar(&f.choices.FinishOld, "finish-old", nil, "let the calls of `FUNCTION` that are in progress end on their old code")
+	cmd.Flags().AddFlagSet(f.set)
+}
+
+// given names one of the flags that was given, or is "".
+func (f *upgradeFlags) given() (name string) {
+	f.set.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			name = flag.Name
+		}
+	})
+	return name
+}
+
+// run completes a plan with the flags, carries it out, and prints the results.
+func (f *upgradeFlags) run(ctx context.Context, a *command.App, o *ops.Ops, ids []string, plan repairs.UpgradePlan) (err error) {
+	f.choices.Values, err = readValueFiles(a, f.choices.Values, o.Settings.Limits.Trigger)
+	if err != nil {
 		return err
 	}
-	refused := slices.DeleteFunc(slices.Clone(moves), func(m repairs.Move) bool { return m.Outcome != repairs.MoveRefused })
-	switch {
-	case len(refused) == 0:
-		return nil
-	case len(moves) == 1:
-		return fmt.Errorf("%q stays on version %d: %s", moves[0].ID, moves[0].From, moves[0].Error)
+	plan.Choices, err = f.choices.Read()
+	if err != nil {
+		return command.AsUsage(err)
 	}
-	return fmt.Errorf("%d of the %d processes cannot be upgraded, and each of those stays on its version", len(refused), len(moves))
+	bar, list := a.Progress("upgrading"), command.NewList[repairs.Upgraded](a)
+	plan.IDs, plan.To, plan.Seen.Version, plan.Patience, plan.By, plan.Progress = ids, f.to, f.from, f.patience, a.Operator(), bar.Update
+	oneObject := plan.Retry && len(ids) == 1 // as from any retry of one process
+	var summary repairs.UpgradeSummary
+	err = repairs.Upgrade(ctx, o, plan, func(u repairs.Upgraded) {
+		summary.Add(u)
+		if oneObject {
+			_ = a.Result(u, "") // Run reports a failure of standard output
+			return
+		}
+		list.Add(u)
+	})
+	bar.Finish()
+	if !oneObject {
+		list.End(err)
+	}
+	if !a.JSON && (err == nil || summary.Count > 0) {
+		printUpgrades(a, &summary, plan)
+	}
+	if err != nil {
+		return err
+	}
+	return upgradeFailure(&summary, plan)
 }
 
-// printMoves groups the processes by where they stand, and by what happens to them.
-func printMoves(a *command.App, moves []repairs.Move) {
-	type group struct {
-		first repairs.Move
-		count int
-		ids   []string
-	}
-	const idsShown = 3
-	say := func(format string, args ...any) {
-		fmt.Fprintln(a.Stdout, screen.Printable(fmt.Sprintf(format, args...)))
-	}
-	var groups []*group
-	byFate := map[string]*group{}
-	for _, m := range moves {
-		fate := fmt.Sprint(m.Script, m.From, m.To, m.Outcome, m.Error, m.UpgradeReport)
-		if byFate[fate] == nil {
-			byFate[fate] = &group{first: m}
-			groups = append(groups, byFate[fate])
-		}
-		g := byFate[fate]
-		if g.count++; g.count <= idsShown {
-			g.ids = append(g.ids, m.ID)
+// readValueFiles gives texts of the form NAME=JSON with each @FILE replaced by what it holds.
+func readValueFiles(a *command.App, pairs []string, limit int) ([]string, error) {
+	read := slices.Clone(pairs)
+	for i, pair := range pairs {
+		if name, argument, ok := strings.Cut(pair, "="); ok {
+			text, err := a.JSONArgument(argument, limit)
+			if err != nil {
+				return nil, err
+			}
+			read[i] = name + "=" + text
 		}
 	}
-	if len(moves) == 0 {
-		say("no live process to upgrade")
-	}
-	for _, g := range groups {
-		m, who := g.first, strings.Join(g.ids, ", ")
-		if g.count > idsShown {
-			who += fmt.Sprintf(" and %d more", g.count-idsShown)
-		}
-		say("%d %s, version %d -> %d (%s)", g.count, describeMove(m), m.From, m.To, who)
-		if m.Error != "" && len(moves) > 1 {
-			say("  %s", m.Error)
-		}
-		if len(m.Renewed) > 0 {
-			say("  new values:    %s", strings.Join(m.Renewed, ", "))
-		}
-		for _, statement := range m.Skipped {
-			say("  will not run:  %s", statement)
-		}
-		for _, warning := range m.Warnings {
-			a.Warnf("%s: %s", who, warning)
-		}
-	}
-}
-
-func describeMove(m repairs.Move) string {
-	var places []string
-	for _, place := range m.Places {
-		where := "line "
-		if place.File != m.Script {
-			where = place.File + ":"
-		}
-		places = append(places, fmt.Sprintf("%s%d -> %d", where, place.From, place.To))
-	}
-	if len(places) == 0 {
-		return string(m.Outcome)
-	}
-	return "at " + strings.Join(places, ", ") + ": " + string(m.Outcome)
+	return read, nil
 }

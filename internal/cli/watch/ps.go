@@ -31,15 +31,15 @@ func psCommand(a *command.App) *cobra.Command {
 			return nil
 		},
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
-			processes, err := processes.All(ctx, o, filter, limit)
-			return a.Print(processes, err, func() {
+			listed, err := processes.All(ctx, o, filter, limit)
+			return a.Print(listed, err, func() {
 				t := a.Table("ID", "SCRIPT", "VERSION", "STATUS", "UPDATED", "WAITS FOR")
-				for _, p := range processes {
-					t.Row(p.ID, p.Script, strconv.Itoa(p.Version), string(p.Status), screen.Stamp(p.Updated), screen.Clip(cmp.Or(p.Cause, p.Waiting), 120))
+				for _, p := range listed {
+					t.Row(p.ID, p.Script, strconv.Itoa(p.Version), statusText(p), screen.Stamp(p.Updated), screen.Clip(cmp.Or(p.Cause, p.Waiting), 120))
 					t.Paint(3, statusColour(p.Status))
 				}
 				t.Flush()
-				if len(processes) == 0 && !filter.Ended && filter.Status == "" {
+				if len(listed) == 0 && filter == (processes.Filter{Script: filter.Script}) {
 					fmt.Fprintln(a.Stderr, "No live process; --all also lists those that have ended.")
 				}
 			})
@@ -47,9 +47,18 @@ func psCommand(a *command.App) *cobra.Command {
 	}
 	cmd.Flags().StringVar((*string)(&filter.Status), "status", "", "only this `STATUS`: pending, running, sleeping, error, done or cancelled")
 	cmd.Flags().StringVar(&filter.Script, "script", "", "only processes of the script `NAME`")
+	cmd.Flags().StringVar(&filter.Cause, "cause", "", "only processes with an incident whose cause holds `TEXT`")
+	cmd.Flags().BoolVar(&filter.Paused, "paused", false, "only paused processes")
 	cmd.Flags().BoolVarP(&filter.Ended, "all", "a", false, "list ended processes too")
 	command.CountFlag(cmd, &limit, "limit", "only the newest `N`")
 	return cmd
+}
+
+func statusText(p processes.Process) string {
+	if p.Paused {
+		return string(p.Status) + ", paused"
+	}
+	return string(p.Status)
 }
 
 func statusColour(status model.Status) screen.Colour {

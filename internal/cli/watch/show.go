@@ -50,10 +50,10 @@ func showSummary(a *command.App, d processes.Detail) {
 	t := a.Table()
 	t.Row("Process", d.ID)
 	t.Row("Script", fmt.Sprintf("%s, version %d", d.Script, d.Version))
-	t.Row("Status", string(d.Status))
+	t.Row("Status", statusText(d.Process))
 	t.Paint(1, statusColour(d.Status))
 	inStatements := len(d.For.Waits) == 1 && d.For.Waits[0].Kind == model.WaitStatements
-	if d.Status == model.Pending || d.WaitsForMemory || inStatements {
+	if d.Status == model.Pending && !d.Paused || d.WaitsForMemory || inStatements {
 		t.Row("Waits", strings.TrimPrefix(d.Waiting, "start: "))
 	}
 	t.Row("Created", screen.Stamp(d.Created))
@@ -73,6 +73,9 @@ func showSummary(a *command.App, d processes.Detail) {
 func showFailures(a *command.App, d processes.Detail) {
 	for _, incident := range d.Incidents {
 		title := fmt.Sprintf("Incident at %s: the %s failed", screen.Stamp(incident.Failed), describe(incident))
+		if incident.FailedOn != 0 && incident.FailedOn != d.Version {
+			title += fmt.Sprintf(" on version %d, whose lines these are", incident.FailedOn)
+		}
 		fmt.Fprintf(a.Stdout, "\n%s\n", a.OutScreen.Paint(screen.Red, screen.Printable(title)))
 		screen.PrintIndented(a.Stdout, "  ", incident.Dump)
 		if incident.Code != "" {
@@ -89,6 +92,7 @@ func showFailures(a *command.App, d processes.Detail) {
 			retry += " [--code CODE]"
 		}
 		t.Row("run it again:", retry)
+		t.Row("on a mended script:", command.Line("retry", d.ID, "--failure", d.Failure, "--upgrade"))
 		t.Row("drop it:", command.Line("discard", d.ID, "--failure", d.Failure))
 		t.Flush()
 	}

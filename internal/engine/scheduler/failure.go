@@ -48,9 +48,13 @@ func (f *Failure) tellSender(out *model.Outcome, now time.Time) bool {
 	var why, note string
 	switch {
 	case tr.Kind == model.KindUpgrade:
-		// The process is unchanged, so nothing is left to repair.
+		// The upgrade stays as a failed trigger, so that it shows if nobody waits for the reply. A caller who never
+		// meant to wait counts on the new code, so the process is then paused before it can run more of the old.
 		why = draft.Clip(fmt.Sprintf("cannot upgrade to version %d: %s", tr.Version, f.Err), draft.MaxCause)
-		settlement, note = model.Settlement{Event: tr.ID, Fate: model.Applied}, why
+		if tr.Name != model.AwaitedRequest {
+			out.Pause, why = true, why+"; the process is paused until bose resume"
+		}
+		settlement, note = model.Settlement{Event: tr.ID, Fate: model.Failed, Cause: draft.OneLine(why, 2*draft.MaxCause)}, why
 	case tr.Awaited():
 		// The request stays as a failed trigger, so that it shows if the caller has stopped waiting.
 		incident, _ := f.report(now)

@@ -37,17 +37,17 @@ func retryMark(tr *model.Trigger, class string) model.Mark {
 }
 
 // repairsFirst puts retried and discarded triggers before the others. Upgrades go
-// before those, since an operator means a retry to run on the new code. All of
+// before everything, since an operator means the next instruction to be new code. All of
 // these are among the first n triggers.
 func repairsFirst(in *model.Turn) (_ *model.Turn, n int) {
-	if !slices.ContainsFunc(in.Triggers, func(tr model.Trigger) bool { return tr.Mark != "" }) {
+	if !slices.ContainsFunc(in.Triggers, func(tr model.Trigger) bool { return tr.Mark != "" || tr.Kind == model.KindUpgrade }) {
 		return in, 0
 	}
 	rank := func(tr model.Trigger) int {
 		switch {
-		case tr.Due.Equal(model.First) && tr.Mark == "":
-			return 0
 		case tr.Kind == model.KindUpgrade:
+			return 0
+		case tr.Due.Equal(model.First) && tr.Mark == "":
 			return 1
 		case tr.Mark != "":
 			return 2

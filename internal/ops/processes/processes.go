@@ -22,6 +22,7 @@ type Process struct {
 	Script  string        `json:"script"`
 	Version int           `json:"version"`
 	Status  model.Status  `json:"status"`
+	Paused  bool          `json:"paused"`
 	Waiting string        `json:"waiting,omitempty"` // what it waits for, in words
 	For     model.Waiting `json:"-"`                 // the same as data, for another language
 	Cause   string        `json:"cause,omitempty"`   // of its oldest incident
@@ -39,7 +40,8 @@ func (p Process) Settled() bool { return p.Status.Ended() || p.Status == model.E
 func describe(v *ops.View, p views.Process) Process {
 	waiting := waitingOf(v, p)
 	return Process{
-		ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Waiting: waits.English.Line(waiting), For: waiting, Cause: cause(v.Ops, p.Cause), WaitsForMemory: p.WaitsForMemory,
+		ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Paused: p.Paused,
+		Waiting: waits.English.Line(waiting), For: waiting, Cause: cause(v.Ops, p.Cause), WaitsForMemory: p.WaitsForMemory,
 		Created: v.Local(p.Created), Updated: v.Local(p.Updated), Serial: p.Key,
 	}
 }
@@ -50,6 +52,8 @@ func waitingOf(v *ops.View, p views.Process) model.Waiting {
 		return model.Waiting{}
 	case p.WaitsForMemory:
 		p.Waiting = model.Waiting{Waits: []model.Wait{{Kind: model.WaitMemory}}}
+	case p.Status == model.Pending && p.Paused: // its start is held
+		return model.Waiting{}
 	case p.Status == model.Pending:
 		p.Waiting = model.Waiting{Waits: []model.Wait{whyPending(p)}}
 	}
@@ -97,6 +101,8 @@ type Filter struct {
 	Ended  bool   // with no Status, ended processes too
 	Script string // may be a path, or lack ".spl"
 	Search string // a part of the id
+	Cause  string // a part of the cause of an open incident
+	Paused bool   // only those that are paused
 }
 
 var statuses = []string{
@@ -127,7 +133,10 @@ func List(ctx context.Context, o *ops.Ops, f Filter, cursor string, limit int) (
 	if err != nil {
 		return Page{}, err
 	}
-	query := views.ProcessFilter{Status: f.Status, Ended: f.Ended, Search: f.Search, Before: model.ProcessKey(before)}
+	query := views.ProcessFilter{Status: f.Status, Ended: f.Ended, Search: f.Search, Cause: f.Cause, Before: model.ProcessKey(before)}
+	if f.Paused {
+		query.Paused = &f.Paused
+	}
 	v, err := o.Look(ctx)
 	if err != nil {
 		return Page{}, err

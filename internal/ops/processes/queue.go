@@ -23,7 +23,8 @@ type QueueEntry struct {
 	Failed     time.Time `json:"failed,omitzero"`
 	Cause      string    `json:"cause,omitempty"`
 	Dump       string    `json:"dump,omitempty"`
-	Stack      string    `json:"-"` // the lines of the dump that say where it failed
+	FailedOn   int       `json:"failed_on,omitempty"` // the version that the process was on then
+	Stack      string    `json:"-"`                   // the lines of the dump that say where it failed
 }
 
 // TakesCode says whether a retry can give the trigger new code.
@@ -41,6 +42,6 @@ func DescribeTrigger(v *ops.View, e views.Trigger) QueueEntry {
 	}
 	return visibleTrigger(v.Ops, QueueEntry{
 		Event: int64(e.ID), Kind: string(e.Kind), State: e.State, Process: e.Process, Subprocess: e.Subprocess, Name: e.Name, Lock: e.Lock,
-		Code: e.Code, Data: e.Data, Due: v.Local(e.Due), Failed: v.Local(e.Failed), Cause: e.Cause, Dump: e.Dump,
+		Code: e.Code, Data: e.Data, Due: v.Local(e.Due), Failed: v.Local(e.Failed), Cause: e.Cause, Dump: e.Dump, FailedOn: e.FailedVersion,
 	})
 }

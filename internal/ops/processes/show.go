@@ -54,7 +54,8 @@ type Subprocess struct {
 	NextTry    time.Time    `json:"next_try,omitzero"` // zero while a try runs
 	File       string       `json:"file,omitempty"`
 	Line       int          `json:"line,omitempty"`
-	Stack      []string     `json:"stack,omitempty"` // innermost first
+	OldVersion int          `json:"old_version,omitempty"` // that of File and Line, if an upgrade left the call on its old code
+	Stack      []string     `json:"stack,omitempty"`       // innermost first
 	Variables  []Variable   `json:"variables,omitempty"`
 }
 
@@ -152,7 +153,8 @@ func describeSubprocess(v *ops.View, s engine.Subprocess) Subprocess {
 	if len(s.Stack) > 0 {
 		// A line of evaluated text is in no file, so the script's own line says more.
 		inScript := max(0, slices.IndexFunc(s.Stack, func(f engine.Frame) bool { return f.File != evaluatedText }))
-		shown.File, shown.Line = s.Stack[inScript].File, s.Stack[inScript].Line
+		at := s.Stack[inScript]
+		shown.File, shown.Line, shown.OldVersion = at.File, at.Line, at.OldVersion
 	}
 	return shown
 }
@@ -164,7 +166,11 @@ func place(f engine.Frame) string {
 	if f.File == evaluatedText && f.Function == "" {
 		return fmt.Sprintf("line %d of code given as text", f.Line)
 	}
-	return fmt.Sprintf("%s:%d in %s", f.File, f.Line, cmp.Or(f.Function, "the top level"))
+	text := fmt.Sprintf("%s:%d in %s", f.File, f.Line, cmp.Or(f.Function, "the top level"))
+	if f.OldVersion != 0 {
+		text += fmt.Sprintf(" (version %d)", f.OldVersion)
+	}
+	return text
 }
 
 func variable(v engine.Variable) Variable { return Variable{v.Name, v.Text} }

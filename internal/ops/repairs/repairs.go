@@ -74,12 +74,3 @@ func Cancel(ctx context.Context, o *ops.Ops, id string, seen model.Seen, force b
 	_, err := triggers.Submit(ctx, o, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindCancel}}, triggers.Trigger{By: by, Seen: seen})
 	return Cancellation{ID: id}, err
 }
-
-// noteQueued records who queued a trigger, which an interrupt can no longer take back.
-func noteQueued(ctx context.Context, o *ops.Ops, id, what, by string) error {
-	text := what + " was asked for"
-	if by != "" {
-		text += " by " + by
-	}
-	return o.Explain(ctx, repairstore.Note(context.WithoutCancel(ctx), o.Store, id, text))
-}

@@ -54,6 +54,7 @@ type Compiled struct {
 	Version  int      `json:"version"` // 0 when it was only checked
 	New      bool     `json:"new"`     // the text had changed, so the version is a new one
 	Warnings []string `json:"warnings"`
+	Older    int      `json:"older"` // how many live processes are on older versions
 }
 
 // Checked describes a script that is not to be registered.
@@ -65,6 +66,9 @@ func Checked(script *Script) Compiled {
 func Register(ctx context.Context, o *ops.Ops, script *Script) (c Compiled, err error) {
 	c = Checked(script)
 	c.Version, c.New, err = registry.Register(ctx, o.Store, script.Name, script.Hash, script.Bytecode, script.Sources...)
+	if err == nil {
+		c.Older, err = registry.LiveOnOlder(ctx, o.Store, c.Script, c.Version)
+	}
 	return c, o.Explain(ctx, err)
 }
 

@@ -5,6 +5,7 @@ package snapshots
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/model"
@@ -14,10 +15,12 @@ import (
 	"github.com/bose-workflow/bose/lang"
 )
 
-// A Reader reads snapshots, and loads each version of a script once. It is for one goroutine.
+// A Reader reads snapshots, and loads each version of a script once. It is safe for concurrent use.
 type Reader struct {
 	Engine *engine.Engine
 	ops    *ops.Ops
+
+	mu     sync.Mutex
 	loaded map[scriptVersion]*lang.Program
 }
 
@@ -35,6 +38,8 @@ func NewReader(v *ops.View) *Reader {
 // Programs gives the engine the scripts that snapshots name.
 func (r *Reader) Programs(ctx context.Context) engine.Programs {
 	return func(script string, version int) (*lang.Program, error) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
 		if program := r.loaded[scriptVersion{script, version}]; program != nil {
 			return program, nil
 		}

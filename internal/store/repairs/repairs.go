@@ -148,14 +148,3 @@ func discardFailedAlone(t *store.Tx, processID string, key model.ProcessKey, by 
 	}
 	return len(ids)
 }
-
-// Note adds a remark to a process's log.
-func Note(ctx context.Context, s *store.Store, processID, text string) error {
-	return s.Write(ctx, func(t *store.Tx) {
-		p, found := intake.LockProcess(t, processID)
-		if !found {
-			t.Fail(store.NoProcess(processID))
-		}
-		history.Note(t, p.Key, "%s", text)
-	})
-}

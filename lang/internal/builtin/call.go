@@ -135,6 +135,8 @@ type Host struct {
 	Location *time.Location
 	// Env holds NAME=value items that add to the program's own environment.
 	Env []string
+	// BeforeEnviron, if set, is called before the environment is read.
+	BeforeEnviron func()
 	// Dir is where relative paths start; "" is the working directory.
 	Dir string
 	// Databases holds the connections that sql_connect knows by name.

@@ -80,6 +80,9 @@ func commandEnvironment(c *builtin.Call) ([]string, error) {
 
 // environment gives all the variables. inherited makes the value of each that the script has not changed.
 func environment(c *builtin.Call, inherited func(name, text string) value.Value) *value.Table {
+	if tell := c.Host().BeforeEnviron; tell != nil {
+		tell()
+	}
 	variables := value.NewTable()
 	for _, item := range append(os.Environ(), c.Host().Env...) {
 		name, text, _ := strings.Cut(item, "=")
