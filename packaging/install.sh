@@ -31,7 +31,7 @@ for file in env/calendars/*.cnf; do
 	install -m 644 "$file" "$target/$file.sample"
 done
 
-for tree in LICENSE* README* doc[s] script[s]; do
+for tree in LICENSE* README* CHANGELOG* CONTRIBUTING* doc[s] script[s]; do
 	find "$tree" -type f ! -name '*.go' -print0 | while IFS= read -r -d '' file; do
 		mode=644
 		[[ ! -x $file ]] || mode=755
