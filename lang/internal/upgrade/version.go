@@ -221,7 +221,8 @@ func (v *Version) findCallLines() map[int][]*function {
 	lines := map[int][]*function{}
 	for _, f := range v.functions {
 		for call := range f.Calls {
-			if line := placeOf(call).Line; !slices.Contains(lines[line], f) {
+			line := placeOf(call).Line
+			if last := len(lines[line]) - 1; last < 0 || lines[line][last] != f {
 				lines[line] = append(lines[line], f)
 			}
 		}
