@@ -113,8 +113,11 @@ func (g graph) faults() []string {
 	var faults []string
 	forbid := func(from string, targets []string, why string) {
 		for _, pkg := range slices.Sorted(maps.Keys(g)) {
+			if !within(pkg, from) {
+				continue
+			}
 			for _, target := range targets {
-				if route := g.route(pkg, target, map[string]bool{}); within(pkg, from) && route != nil {
+				if route := g.route(pkg, target, map[string]bool{}); route != nil {
 					faults = append(faults, strings.Join(route, " -> ")+": "+why)
 				}
 			}

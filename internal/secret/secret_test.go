@@ -135,7 +135,8 @@ func TestInheritedSecretsAreMaskedAndSettingsAreNot(t *testing.T) {
 }
 
 func TestEncodingsCannotGrowWithoutBound(t *testing.T) {
-	template, err := secret.Named("K"), error(nil)
+	template := secret.Named("K")
+	var err error
 	for range 16 {
 		if template, err = template.Encoded(secret.JSON); err != nil {
 			t.Fatal(err)

@@ -32,7 +32,7 @@ func TestAnActionInABrowserAppliesToWhatWasSeen(t *testing.T) {
 
 func (b *browser) holds(lock, want string) {
 	b.Helper()
-	locks, err := locks.List(b.Context(), b.site.Ops)
+	locks, err := locks.List(b.Context(), b.Ops)
 	b.check(err)
 	var holders []string
 	for _, l := range locks {

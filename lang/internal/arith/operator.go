@@ -92,7 +92,8 @@ func Compare(x uint8, a, b value.Value) (bool, error) {
 	if err := cmp.Or(errA, errB); err != nil {
 		return false, err
 	}
-	order, ordered := 0, true
+	var order int
+	ordered := true
 	switch family {
 	case bytecode.String:
 		order = strings.Compare(a.Text(), b.Text())
