@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -62,6 +61,13 @@ func cancel(v *visit, id string, seen model.Seen) (notice, error) {
 	return "cancelling", err
 }
 
+func setPaused(paused bool, did notice) func(*visit, string, model.Seen) (notice, error) {
+	return func(v *visit, id string, seen model.Seen) (notice, error) {
+		_, err := repairs.SetPaused(v.r.Context(), v.ops, id, seen, paused, v.token.Name)
+		return did, err
+	}
+}
+
 func continueSubprocess(v *visit, id string, seen model.Seen) (notice, error) {
 	subprocess, err := typedID(v, "subprocess", "subprocess id")
 	if err != nil {
@@ -96,28 +102,6 @@ func unlessRepeat(queued triggers.Queued, did notice) notice {
 		return "repeated"
 	}
 	return did
-}
-
-// upgrade moves to the version that the page offered, though a newer one may have come since.
-func upgrade(v *visit, id string, seen model.Seen) (notice, error) {
-	to, err := v.number("to")
-	if err != nil {
-		return "", err
-	}
-	var moves []repairs.Upgraded
-	plan := repairs.UpgradePlan{To: to, Seen: seen}
-	plan.IDs, plan.By = []string{id}, v.token.Name
-	err = repairs.Upgrade(v.r.Context(), v.ops, plan, func(u repairs.Upgraded) { moves = append(moves, u) })
-	for _, move := range moves {
-		switch move.Outcome {
-		case repairs.UpgradeRefused:
-			return "", &problem{http.StatusConflict, cmp.Or(tooLate[move.Change].in(v), move.Error)}
-		case repairs.UpgradeUnchanged:
-			return "", v.refuse(http.StatusConflict, "The process is on that version already.")
-		default:
-		}
-	}
-	return "upgraded", err
 }
 
 func typedID(v *visit, field, what string) (string, error) {

@@ -44,10 +44,10 @@ func overviewPage(v *visit) (err error) {
 	return v.show(page{template: "overview", Title: v.Say("Overview"), Section: "/", Live: "/", Body: body})
 }
 
-// statusTabs are the values of the list's status filter. The first two are no statuses.
+// statusTabs are the values of the list's status filter. "all", "live" and "paused" are no statuses.
 var statusTabs = []string{
 	"all", "live", string(model.Errored), string(model.Running), string(model.Sleeping), string(model.Pending),
-	string(model.Done), string(model.Cancelled),
+	"paused", string(model.Done), string(model.Cancelled),
 }
 
 type processList struct {
@@ -70,6 +70,8 @@ func processesPage(v *visit) (err error) {
 	case "", "all":
 		list.Status, filter.Ended = "all", true
 	case "live":
+	case "paused":
+		filter.Paused = true
 	default:
 		filter.Status = model.Status(list.Status)
 	}

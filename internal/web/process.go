@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"html"
 	"net/http"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
-	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/ops/tasks"
 	"github.com/bose-workflow/bose/internal/trace"
 	"github.com/bose-workflow/bose/internal/web/listing"
@@ -57,15 +54,8 @@ func showProcess(v *visit, status int, f form) (err error) {
 		return err
 	}
 	p.sortSubprocesses()
-	source, err := scripts.SourceOf(ctx, v.ops, p.Script, p.Version)
-	if err != nil {
+	if err := p.addListings(v); err != nil {
 		return err
-	}
-	p.Newest = source.Newest
-	for i, file := range source.Files {
-		if marks := p.marks(file.Name); i == 0 || len(marks) > 0 {
-			p.Listings = append(p.Listings, listing.Of(i, file, marks, shownLines))
-		}
 	}
 	if err := readLog(v, p.ID, p.addEntry); err != nil {
 		return err
@@ -100,38 +90,6 @@ func (p *processView) addEntry(e processes.Entry) error {
 	}
 	p.Log, p.Entries = append(p.Log, e), p.Entries+1
 	return nil
-}
-
-// failedPlace finds the frames of a dump's stack.
-var failedPlace = regexp.MustCompile(`(?m)^  at (.+?):(\d+)\b(.*)$`)
-
-// marks gives the lines of a file at which subprocesses wait, or have failed.
-func (p *processView) marks(file string) map[int]listing.Mark {
-	marks := map[int]listing.Mark{}
-	for _, s := range p.Subprocesses {
-		if s.Ended() || s.File != file {
-			continue
-		}
-		const named = 3
-		m := marks[s.Line]
-		if len(m.Waiting) < named {
-			m.Waiting = append(m.Waiting, s.ID)
-		} else {
-			m.More++
-		}
-		marks[s.Line] = m
-	}
-	for _, incident := range p.Incidents {
-		for _, place := range failedPlace.FindAllStringSubmatch(incident.Stack, -1) {
-			if line, err := strconv.Atoi(place[2]); err == nil && place[1] == file {
-				m := marks[line]
-				m.Failed = true
-				marks[line] = m
-				break
-			}
-		}
-	}
-	return marks
 }
 
 func readLog(v *visit, id string, emit func(processes.Entry) error) error {

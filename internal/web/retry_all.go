@@ -3,7 +3,6 @@ package web
 import (
 	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
@@ -12,24 +11,21 @@ import (
 
 // retryPlan is what "Retry all" would run again.
 type retryPlan struct {
-	Script, Search string
-	Failures       repairs.Failures
+	scope
+	Failures repairs.Failures
 }
 
 func (p retryPlan) Listed() repairs.Failures { return p.Failures[:min(pageSize, len(p.Failures))] }
 func (p retryPlan) More() int                { return len(p.Failures) - len(p.Listed()) }
 
 func (p retryPlan) Action() string {
-	return link("/processes/retry", "script", p.Script, "q", p.Search, "mark", p.Failures.Mark())
-}
-
-func (p retryPlan) List() string {
-	return link("/processes", "status", string(model.Errored), "script", p.Script, "q", p.Search)
+	return p.link("mark", p.Failures.Mark())
 }
 
 func planRetry(v *visit) (plan retryPlan, err error) {
-	plan = retryPlan{Script: v.query("script"), Search: strings.ToValidUTF8(strings.TrimSpace(v.query("q")), "\uFFFD")}
-	plan.Failures, err = repairs.ListFailures(v.r.Context(), v.ops, repairs.Selection{Script: plan.Script, Search: plan.Search})
+	plan.scope = scopeOf(v)
+	plan.Status = model.Errored
+	plan.Failures, err = repairs.ListFailures(v.r.Context(), v.ops, plan.Selection)
 	return plan, err
 }
 
@@ -56,6 +52,7 @@ func retryAll(v *visit) error {
 		return showRetryPlan(v, http.StatusConflict, plan, form{Fault: v.Say("The incidents have changed since they were counted. This is the new count.")})
 	}
 	if err == nil {
+		allowLongWork(v)
 		err = counted.Retry(v.r.Context(), v.ops, v.token.Name)
 	}
 	if err != nil {

@@ -29,6 +29,7 @@ func (s *site) stockShop() {
 		s.count(id, "parcels = 3;")
 	}
 	s.check(testkit.ErrorOf(triggers.Send(ctx, s.Ops, "odr_20417", "paid", triggers.Trigger{Data: `{"receipt": "R-88213"}`})))
+	s.check(testkit.ErrorOf(repairs.SetPaused(ctx, s.Ops, "odr_20418", model.Seen{}, true, "hanako")))
 	s.claim("exp_311", "sato")
 	s.claim("exp_312", "sato")
 	s.start("expense", "経費_313", "", `{"title": "展示会用モニターの購入 86,900 円", "approver": "", "details": "来月の展示会で使う 43 型モニター 1 台です。\n見積書は共有フォルダーにあります。"}`)
@@ -57,6 +58,8 @@ var shopPages = []struct {
 	{"overview", "/", 200, ""},
 	{"processes", "/processes", 200, ""},
 	{"retry-all", "/processes/retry", 200, ""},
+	{"cancel-all", "/processes/bulk?do=cancel", 200, ""},
+	{"upgrade", "/processes/upgrade?script=order.spl", 200, ""},
 	{"process", "/process?id=odr_20421", 200, ""},
 	{"process-action", "/process?id=odr_20418", 200, "#continue summary"},
 	{"process-done", "/process?id=odr_20417", 200, ""},

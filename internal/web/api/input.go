@@ -22,7 +22,7 @@ func invalid(format string, args ...any) error { return refuse(http.StatusBadReq
 
 // neverEmpty names the members whose absence turns a safeguard off or picks a default.
 // An empty one is what a caller's unset variable gives, and must not pass for that.
-var neverEmpty = []string{"key", "id", "lock", "at", "subprocess", "failure", "holder", "revision"}
+var neverEmpty = []string{"key", "id", "lock", "at", "subprocess", "failure", "holder", "revision", "script", "status", "cause"}
 
 // decode reads the body into a struct, whose members are all that it may have. No body is {}.
 func (c *call) decode(into any) error {
@@ -69,7 +69,8 @@ func (c *call) decode(into any) error {
 
 func memberNames(body any) (names []string) {
 	for _, field := range reflect.VisibleFields(reflect.TypeOf(body).Elem()) {
-		if name := field.Tag.Get("json"); name != "" {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name != "" {
 			names = append(names, name)
 		}
 	}
@@ -84,6 +85,8 @@ func describeType(t reflect.Type) string {
 		return "true or false"
 	case reflect.Map:
 		return "an object"
+	case reflect.Slice:
+		return "an array"
 	case reflect.Float64:
 		return "a number"
 	default:

@@ -11,18 +11,18 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
-	"github.com/bose-workflow/bose/internal/ops/repairs"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/trace"
 )
 
 func listProcesses(c *call) error {
 	all, badFlag := c.flag("all")
+	paused, badPaused := c.flag("paused")
 	limit, badLimit := c.limit()
-	if err := cmp.Or(badFlag, badLimit); err != nil {
+	if err := cmp.Or(badFlag, badPaused, badLimit); err != nil {
 		return err
 	}
-	filter := processes.Filter{Status: model.Status(c.parameter("status")), Ended: all, Script: c.parameter("script"), Search: c.parameter("search")}
+	filter := processes.Filter{Status: model.Status(c.parameter("status")), Ended: all, Paused: paused, Script: c.parameter("script"), Search: c.parameter("search")}
 	page, err := processes.List(c.r.Context(), c.ops, filter, c.parameter("cursor"), limit)
 	return c.reply(http.StatusOK, page, err)
 }
@@ -111,45 +111,4 @@ func draw(c *call, format trace.Format, contentType string) error {
 		c.Log.Warn(warning)
 	}
 	return c.write(http.StatusOK, contentType, picture.Data)
-}
-
-// failureBody is what the caller of a repair saw.
-type failureBody struct {
-	serialBody
-	Failure string `json:"failure"`
-}
-
-func (b failureBody) seen() model.Seen { return model.Seen{Serial: b.Serial, Failure: b.Failure} }
-
-func retry(c *call) error {
-	var body struct {
-		failureBody
-		Code *string `json:"code"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
-	repair, err := repairs.Retry(c.r.Context(), c.ops, c.id(), body.seen(), body.Code, c.caller.Name)
-	return c.reply(http.StatusAccepted, repair, err)
-}
-
-func discard(c *call) error {
-	var body failureBody
-	if err := c.decode(&body); err != nil {
-		return err
-	}
-	repair, err := repairs.Discard(c.r.Context(), c.ops, c.id(), body.seen(), c.caller.Name)
-	return c.reply(http.StatusAccepted, repair, err)
-}
-
-func cancel(c *call) error {
-	var body struct {
-		serialBody
-		Force bool `json:"force"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
-	cancellation, err := repairs.Cancel(c.r.Context(), c.ops, c.id(), model.Seen{Serial: body.Serial}, body.Force, c.caller.Name)
-	return c.reply(http.StatusAccepted, cancellation, err)
 }

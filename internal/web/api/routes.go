@@ -31,7 +31,7 @@ var routes = []route{
 	{"GET", base + "/openapi.json", slices.Concat(viewers, clients, assignees), nil, describe},
 
 	{"POST", base + "/processes", clients, nil, start},
-	{"GET", base + "/processes", viewers, paged("status", "script", "search", "all"), listProcesses},
+	{"GET", base + "/processes", viewers, paged("status", "script", "search", "all", "paused"), listProcesses},
 	{"GET", base + "/processes/{id}", slices.Concat(viewers, clients), []string{"wait"}, showProcess},
 	{"GET", base + "/processes/{id}/log", viewers, paged("all"), showLog},
 	{"GET", base + "/processes/{id}/trace.svg", viewers, []string{"full"}, drawSVG},
@@ -42,6 +42,15 @@ var routes = []route{
 	{"POST", base + "/processes/{id}/retry", adminOnly, nil, retry},
 	{"POST", base + "/processes/{id}/discard", adminOnly, nil, discard},
 	{"POST", base + "/processes/{id}/cancel", adminOnly, nil, cancel},
+	{"POST", base + "/processes/{id}/pause", adminOnly, nil, pause},
+	{"POST", base + "/processes/{id}/resume", adminOnly, nil, resume},
+	{"POST", base + "/processes/{id}/upgrade", adminOnly, nil, upgrade},
+
+	{"POST", base + "/bulk/retry", adminOnly, nil, retryAll},
+	{"POST", base + "/bulk/cancel", adminOnly, nil, cancelAll},
+	{"POST", base + "/bulk/pause", adminOnly, nil, pauseAll},
+	{"POST", base + "/bulk/resume", adminOnly, nil, resumeAll},
+	{"POST", base + "/bulk/upgrade", adminOnly, nil, upgradeAll},
 
 	{"GET", base + "/tasks", assignees, paged("assignee", "process"), listTasks},
 	{"GET", base + "/tasks/{id}", assignees, nil, showTask},

@@ -12,7 +12,8 @@ import (
 
 // A Listing is a file's lines, coloured and marked.
 type Listing struct {
-	Index   int // among the script's files
+	Index   int // among the page's listings
+	Version int // of the script
 	Name    string
 	Lines   []Line
 	Partial bool

@@ -6,6 +6,8 @@ var japaneseWords = map[string]string{
 	"all": "すべて", "live": "進行中", "pending": "開始待ち", "running": "実行中", "sleeping": "待機中", "error": "エラー", "done": "完了",
 	"cancelled": "キャンセル済み", "frozen": "凍結中", "exit": "終了", "joined": "合流済み", "killed": "強制終了",
 	"active": "有効", "paused": "一時停止", "finished": "終了",
+	// Outcomes of upgrades.
+	"possible": "可能", "upgraded": "完了", "queued": "受付済み", "unchanged": "変更なし", "refused": "拒否",
 	// Roles.
 	"admin": "管理者", "viewer": "閲覧者", "assignee": "担当者", "client": "クライアント",
 	// Kinds and states of triggers.
@@ -72,8 +74,6 @@ var JapanesePhrases = map[string]string{
 	"Your answer was recorded.":           "回答を記録しました。",
 	"The task was reassigned.":            "担当者を変更しました。",
 
-	"The upgrade is queued. The log will show its warnings, if it has any.": "アップグレードを受け付けました。警告があればログに表示されます。",
-
 	// The overview.
 	"Incidents": "インシデント", "See all": "すべて見る", "Nothing needs attention": "対応が必要なものはありません",
 	"In progress": "進行中", "%s not started yet": "うち開始待ち %s 件", "Done": "完了", "%s cancelled": "キャンセル %s 件",
@@ -97,6 +97,43 @@ var JapanesePhrases = map[string]string{
 	"Retry these %s": "この %s 件を再実行",
 	"These processes run their failed triggers again. One that fails from now on does not.": "次のプロセスで、失敗したトリガーを再実行します。これ以降に失敗したものは含まれません。",
 	"The incidents have changed since they were counted. This is the new count.":            "件数を表示した後にインシデントが変わりました。最新の件数を表示しています。",
+
+	// Pausing, and repairing many.
+	"Pause all": "すべて一時停止", "Resume all": "すべて再開", "Cancel all": "すべてキャンセル", "Upgrade all": "すべてアップグレード", "Part of a cause": "原因の一部",
+	"Pause these %s": "この %s 件を一時停止", "Resume these %s": "この %s 件を再開", "Cancel these %s": "この %s 件をキャンセル",
+
+	"The process is paused.":                            "プロセスを一時停止しました。",
+	"The process goes on.":                              "プロセスを再開しました。",
+	"The processes are paused.":                         "該当するプロセスを一時停止しました。",
+	"The processes go on.":                              "該当するプロセスを再開しました。",
+	"The triggers that were held apply in their order.": "保留されていたトリガーを、元の順序で適用します。",
+
+	"The processes are cancelled, or will be once their handlers have run.": "該当するプロセスのキャンセルを受け付けました。後始末が済むと終了します。",
+	"More processes match than were counted. This is the new count.":        "件数を表示した後に該当するプロセスが増えました。最新の件数を表示しています。",
+
+	"Triggers and new tries are held until a resume. Locks stay held, and repairs and cancels still apply.": "再開するまで、トリガーと新しい試行を保留します。ロックは保持したままで、修復とキャンセルは引き続き行えます。",
+
+	// Upgrading.
+	"Upgrade": "アップグレード", "Version": "バージョン", "What would happen": "実行した場合の結果", "What was done": "実行結果", "Check again": "もう一度確認",
+	"Waits at": "待機位置", "New values": "新しい値", "Will not run": "実行されない文", "Warning": "警告", "%s retried": "%s 件を再実行しました",
+	"Upgrade these %s": "この %s 件をアップグレード", "Nothing has changed yet.": "まだ何も変更していません。",
+
+	"Check first, or give choices":   "先に確認する、または扱いを指定する",
+	"Then retry the failed triggers": "続けて、失敗したトリガーを再実行する",
+	"v%s, from before the upgrade":   "アップグレード前の v%s",
+	"Write the number of a version.": "バージョンの番号を入力してください。",
+
+	"Variables that keep their values (--keep)":             "今の値を保つ変数（--keep）",
+	"Variables that get their new initial values (--reset)": "新しい初期値にする変数（--reset）",
+	"Values, one NAME=JSON on each line (--value)":          "値（1 行に 1 つの NAME=JSON、--value）",
+	"Places, one OLD_LINE=NEW_LINE on each line (--map)":    "位置の対応（1 行に 1 つの 旧行=新行、--map）",
+	"Functions that end on their old code (--finish-old)":   "古いコードのまま終える関数（--finish-old）",
+	"Every call in progress goes on in the new code.":       "実行中の呼び出しは、すべて新しいコードで続きます。",
+	"The process was upgraded. The log shows what changed.": "アップグレードしました。変更の内容はログにあります。",
+
+	"The upgrade waits for a dispatcher. If that refuses it, it will show here.": "アップグレードはディスパッチャー待ちです。拒否された場合は、このページに表示されます。",
+
+	"Every call in progress goes on in the new code. Where a place or a value is in doubt, the process is refused, and a choice here settles it.": "実行中の呼び出しは、すべて新しいコードで続きます。位置や値を決められないプロセスは拒否されるので、ここで扱いを指定してください。",
 
 	// Actions that came too late.
 	"The process that you saw is gone. This is another one with the same id.":                "表示していたプロセスはもうありません。これは同じ ID の別のプロセスです。",
@@ -126,7 +163,6 @@ var JapanesePhrases = map[string]string{
 	"Variables are not kept once a process has ended.": "終了したプロセスの変数は残りません。",
 
 	"A diagram of the steps so far. The log below lists the same steps.":               "これまでのステップの図。同じ内容が下のログにあります。",
-	"Calls in progress finish on the old code. Every later call runs the new.":         "実行中の呼び出しは古いコードのまま終わり、以降の呼び出しは新しいコードで動きます。",
 	"What a failed run did outside, through sql(), curl() or system(), is done again.": "失敗した実行が sql()、curl()、system() で外部に行った処理も、もう一度行われます。",
 
 	"Every subprocess gets CancelEx, so that the script can undo its work. This cannot be taken back.":             "すべてのサブプロセスに CancelEx を投げ、スクリプトに後始末をさせます。この操作は取り消せません。",

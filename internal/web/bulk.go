@@ -1,0 +1,109 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops/repairs"
+)
+
+// A scope is the processes that a page for a repair of many is about, as its address names them.
+type scope struct {
+	repairs.Selection
+	Path   string // the page's
+	Repair string // "pause", "resume" or "cancel", on the page that those share
+}
+
+func scopeOf(v *visit) scope {
+	s := scope{Path: v.r.URL.Path, Repair: v.query("do")}
+	text := func(name string) string { return strings.ToValidUTF8(strings.TrimSpace(v.query(name)), "\uFFFD") }
+	s.Script, s.Search, s.Cause = v.query("script"), text("q"), text("cause")
+	// These tabs of the list are no statuses, and a resume picks the paused processes by itself.
+	if tab := v.query("status"); tab != "all" && tab != "live" && (tab != "paused" || s.Repair != "resume") {
+		s.Status = model.Status(tab)
+	}
+	return s
+}
+
+// link gives the page's own address, with more names and values.
+func (s scope) link(more ...string) string {
+	return link(s.Path, append([]string{"do", s.Repair, "script", s.Script, "status", string(s.Status), "cause", s.Cause, "q", s.Search}, more...)...)
+}
+
+// List leads back to the list of processes.
+func (s scope) List() string {
+	return link("/processes", "status", string(s.Status), "script", s.Script, "q", s.Search)
+}
+
+// allowLongWork lifts the server's time limit from a request that works on many processes.
+func allowLongWork(v *visit) {
+	_ = http.NewResponseController(v.w).SetWriteDeadline(time.Now().Add(time.Hour)) // where none can be set, none is in force
+}
+
+// bulkPlan is what a pause, a resume or a cancel of many would apply to.
+type bulkPlan struct {
+	scope
+	repairs.Count
+}
+
+func (p bulkPlan) More() int { return p.Total - len(p.First) }
+
+// Action holds the repair to the processes that were counted: no newer ones, and no more.
+func (p bulkPlan) Action() string {
+	return p.link("newest", fmt.Sprint(p.Newest), "count", fmt.Sprint(p.Total))
+}
+
+var bulkTitles = map[string]phrase{"pause": phrase("Pause all"), "resume": phrase("Resume all"), "cancel": phrase("Cancel all")}
+
+func planBulk(v *visit, s scope) (plan bulkPlan, err error) {
+	var paused *bool
+	switch s.Repair {
+	case "pause", "resume":
+		paused = new(s.Repair == "resume")
+	case "cancel":
+	default:
+		return plan, noSuchPage(v)
+	}
+	count, err := s.Count(v.r.Context(), v.ops, paused, pageSize)
+	return bulkPlan{s, count}, err
+}
+
+func showBulk(v *visit, status int, f form) error {
+	plan, err := planBulk(v, scopeOf(v))
+	if err != nil {
+		return err
+	}
+	return v.show(page{template: "bulk", status: status, Title: bulkTitles[plan.Repair].in(v), Section: "/processes", Form: f, Body: plan})
+}
+
+func bulkPage(v *visit) error { return showBulk(v, 0, form{}) }
+
+func bulkRepair(v *visit) error {
+	newest, badNewest := v.number("newest")
+	counted, badCount := v.number("count")
+	s := scopeOf(v)
+	s.UpTo = model.ProcessKey(newest)
+	plan, err := planBulk(v, s)
+	if err := cmp.Or(badNewest, badCount, err); err != nil {
+		return err
+	}
+	if plan.Total > counted {
+		return showBulk(v, http.StatusConflict, form{Fault: v.Say("More processes match than were counted. This is the new count.")})
+	}
+	allowLongWork(v)
+	bulk, did := repairs.Bulk{Selection: s.Selection, By: v.token.Name}, notice("many cancelled")
+	if s.Repair == "cancel" {
+		_, err = repairs.CancelAll(v.r.Context(), v.ops, bulk, v.typed("force") != "", nil)
+	} else {
+		did = map[string]notice{"pause": "many paused", "resume": "many resumed"}[s.Repair]
+		_, err = repairs.PauseAll(v.r.Context(), v.ops, bulk, s.Repair == "pause", nil)
+	}
+	if err != nil {
+		return err
+	}
+	return v.done(did, s.link(), s.List())
+}
