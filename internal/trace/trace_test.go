@@ -99,6 +99,9 @@ func TestConditionsAreOnTheArrows(t *testing.T) {
 func TestEveryWaitHasWordsOfItsOwn(t *testing.T) {
 	seen := map[string]bool{}
 	for kind := model.WaitSleep; kind.String() != ""; kind++ {
+		if kind == model.WaitDispatcher || kind == model.WaitMemory || kind == model.WaitStatements {
+			continue // a whole process waits for these, so no log holds them
+		}
 		d := draw(tracetest.New().Wait(main, kind, "").Process, false)
 		node := d.nodes[1]
 		if !strings.Contains(node, " waiting") || seen[node] || strings.HasSuffix(node, ":Wait") {
