@@ -96,7 +96,7 @@ func run(t *testing.T, program, store string) []check.Violation {
 	}
 
 	h := s.history(load.calls)
-	h.Upgrades = releases.told
+	h.Upgrades, h.Pauses = releases.told, load.pauses
 	summarize(t, storm, h)
 	violations := check.Run(h)
 	if !moving {
@@ -151,8 +151,10 @@ func summarize(t *testing.T, st *storm, h *check.History) {
 	}
 	t.Logf("processes %v, calls %v", statuses, replies)
 	t.Logf("%d processes were upgraded, and operators were told %v", upgraded, outcomes)
-	if upgraded == 0 {
-		t.Error("no process was upgraded, so the run says nothing of upgrades")
+	held := len(slices.DeleteFunc(slices.Clone(h.Pauses), func(p check.Pause) bool { return !p.Still }))
+	t.Logf("%d pauses of %d held a process still", held, len(h.Pauses))
+	if upgraded == 0 || held == 0 {
+		t.Error("no upgrade or no pause met a live process, so the run says nothing of those")
 	}
 	t.Logf("%d ledger entries, %d visits, %d launches, %d stale turns refused", len(h.Entries), len(h.Visits), len(h.Launches), fenced)
 }

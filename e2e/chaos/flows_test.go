@@ -73,6 +73,10 @@ func (c *caller) run() {
 	for _, f := range flows {
 		if place -= f.share; place < 0 {
 			c.flow, c.id, c.client = f.name, fmt.Sprint(f.name, c.number), pick(c.random, c.clients...)
+			if c.number%7 == 0 { // which meets every flow in turn
+				random := rand.New(rand.NewPCG(c.random.Uint64(), 0))
+				c.callers.Go(func() { c.interrupt(random) })
+			}
 			f.drive(c)
 			return
 		}

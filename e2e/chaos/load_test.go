@@ -21,8 +21,9 @@ type load struct {
 	callers sync.WaitGroup
 	begun   int
 
-	mu    sync.Mutex
-	calls []check.Call
+	mu     sync.Mutex
+	calls  []check.Call
+	pauses []check.Pause
 }
 
 func newLoad(s *site, seed uint64) (l *load, abandon func()) {

@@ -23,6 +23,7 @@ const (
 	Command    Rule = "command"     // a command ran without its commit, or a commit without its command
 	Early      Rule = "early"       // a timer fired before its time
 	Mixed      Rule = "mixed"       // a process ran the code or the constants of two versions
+	Restless   Rule = "restless"    // a process went on while it was paused
 )
 
 // A Violation is one breach of a rule.
@@ -54,6 +55,7 @@ func Run(h *History) []Violation {
 	j.commands()
 	j.versions()
 	j.upgrades()
+	j.pauses()
 	slices.SortFunc(j.found, func(a, b Violation) int {
 		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Detail, b.Detail))
 	})

@@ -26,11 +26,13 @@ func sound() *History {
 			{Process: "c", Kind: Message, Token: "paid", Reply: Accepted, Racing: true},
 		},
 		Upgrades: []Upgrade{{"u", 2, "upgraded"}, {"u", 3, "queued"}, {"u", 4, "refused"}},
+		Pauses:   []Pause{{Process: "h", Accepted: true, Still: true, Lines: 1}, {Process: "s"}},
 		Processes: map[string]*Process{
 			"p": ended("got one", "got two", "posted pay", "entered cell", "launched m", "answered m", "late 0"),
 			"c": {Status: "cancelled", Output: []string{"outcome cancel", "end"}, Notes: []Note{{Text: `the message "paid" was dropped: the process was cancelled`}}},
 			"s": ended(), "t": ended(),
 			"u": ended("version 1 1 1", "version 2 2 2"),
+			"h": ended("late 0"),
 		},
 		Left:     []Trigger{{Process: "p", Kind: Message, State: "E", Content: `"late"`}},
 		Entries:  []Entry{{"p", "pay", "a", -5}, {"p", "pay", "b", 5}},
@@ -43,6 +45,7 @@ func sound() *History {
 	h.Processes["s"].Scheduled, h.Processes["t"].Scheduled = noon, noon.Add(time.Second)
 	h.Processes["u"].Version = 2
 	h.Processes["u"].Notes = []Note{{"upgraded from version 1 to 2", 1}, {"cannot upgrade to version 3: no match", 2}}
+	h.Processes["h"].Notes = []Note{{"the process was paused by kuni", 0}, {"the process was resumed by kuni", 1}}
 	return h
 }
 
@@ -105,6 +108,11 @@ func TestEachBreachIsFoundUnderItsRule(t *testing.T) {
 		"an upgrade vanishes":         {func(h *History) { h.Upgrades[2].Outcome = "upgraded" }, Lost},
 		"a queued upgrade vanishes":   {upgraded(func(u *Process) { u.Notes = u.Notes[:1] }), Lost},
 		"a refused upgrade applies":   {func(h *History) { h.Upgrades[0].Outcome = "refused" }, Unasked},
+		"a paused process goes on":    {func(h *History) { h.Processes["h"].Notes[1].After = 2 }, Restless},
+		"it ends with no resume":      {func(h *History) { p := h.Processes["h"]; p.Notes = p.Notes[:1] }, Restless},
+		"a pause vanishes":            {func(h *History) { h.Processes["h"].Notes = nil }, Lost},
+		"a pause lands twice":         {func(h *History) { p := h.Processes["h"]; p.Notes = append(p.Notes, p.Notes...) }, Twice},
+		"a pause comes from nowhere":  {func(h *History) { h.Pauses = nil }, Unasked},
 	} {
 		h := sound()
 		test.breach(h)

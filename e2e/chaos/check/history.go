@@ -11,6 +11,7 @@ import "time"
 type History struct {
 	Calls     []Call
 	Upgrades  []Upgrade
+	Pauses    []Pause
 	Processes map[string]*Process
 	Left      []Trigger // the rows that are still in the queue
 	Held      []string  // the locks that still have a holder
