@@ -41,7 +41,7 @@ func pauseOrResume(a *command.App, paused bool, v verb, cmd *cobra.Command) *cob
 	cmd.RunE = a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 		warn := func(p repairs.Pause) {
 			if p.Running {
-				a.Warnf("a turn of %q that began before the pause is still running; no other will follow it", p.ID)
+				a.Warnf("a turn of %q that began before the pause has not ended; no other will follow it", p.ID)
 			}
 		}
 		if !bulk.single() {

@@ -30,8 +30,9 @@ func SetPaused(ctx context.Context, o *ops.Ops, id string, seen model.Seen, paus
 		return p, o.Explain(ctx, err)
 	}
 	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
-		p.Running, err = repairstore.TurnGoesOn(ctx, o.Store, change)
-		if err != nil || !p.Running || time.Since(began) > turnPatience {
+		var leased bool
+		p.Running, leased, err = repairstore.TurnGoesOn(ctx, o.Store, change)
+		if err != nil || !leased || time.Since(began) > turnPatience {
 			return p, err
 		}
 	}

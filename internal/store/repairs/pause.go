@@ -40,11 +40,13 @@ func SetPaused(ctx context.Context, s *store.Store, processID string, seen model
 	return c, err
 }
 
-// TurnGoesOn says whether a live dispatcher is still running the turn that was under way at a change.
-func TurnGoesOn(ctx context.Context, s *store.Store, c PauseChange) (running bool, err error) {
+// TurnGoesOn says whether the turn that was under way at a change can still commit, and whether its dispatcher
+// has a lease. One without may be dead, or only frozen: its turn can commit until another takes the claim.
+func TurnGoesOn(ctx context.Context, s *store.Store, c PauseChange) (running, leased bool, err error) {
+	const claimed = " WHERE p.process_key = ? AND p.turn = ? AND p.owner <> 0"
 	err = s.Read(ctx, func(q *store.Query) {
-		running = q.Exists("SELECT 1 FROM bose_process p CROSS JOIN bose_dispatcher d ON d.dispatcher_key = p.owner"+
-			" WHERE p.process_key = ? AND p.turn = ? AND d.lease_until > ?", c.Key, c.Turn, q.RealNow())
+		leased = q.Exists("SELECT 1 FROM bose_process p CROSS JOIN bose_dispatcher d ON d.dispatcher_key = p.owner"+claimed+" AND d.lease_until > ?", c.Key, c.Turn, q.RealNow())
+		running = leased || q.Exists("SELECT 1 FROM bose_process p"+claimed, c.Key, c.Turn)
 	})
-	return running, err
+	return running, leased, err
 }
