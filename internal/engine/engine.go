@@ -57,6 +57,8 @@ type Options struct {
 	// Stub is asked before each call of a built-in, and may give a function to
 	// run in its place.
 	Stub func(name string) lang.Func
+	// NoEffects fails every built-in that would act on the outside world.
+	NoEffects bool
 }
 
 // NewLibrary gives the language's built-ins and the flow functions, with more
@@ -87,6 +89,9 @@ func New(cfg *config.Config, calendars *calendar.Set, opts Options) *Engine {
 			User: mail.User, Password: mail.Password, TLS: mail.TLS, CA: mail.CA,
 		},
 		Limits: lang.Limits{Text: limits.String, Memory: limits.TurnMemory, Depth: limits.Depth, Snapshot: limits.Snapshot},
+	}
+	if opts.NoEffects {
+		machine.BeforeEffect = func() error { return errDryRun }
 	}
 	if calendars != nil {
 		machine.Location = calendars.Zone()

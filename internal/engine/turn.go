@@ -70,7 +70,10 @@ func (e *Engine) Turn(ctx context.Context, in *model.Turn, host Host) (out *mode
 	t.memory.share = e.budget.NewShare(t.memory.onWait)
 	defer t.memory.share.Close()
 	machine := e.machine
-	machine.Reserve, machine.BeforeEffect = t.memory.reserve, t.memory.beforeEffect
+	machine.Reserve = t.memory.reserve
+	if machine.BeforeEffect == nil { // else it refuses them all
+		machine.BeforeEffect = t.memory.beforeEffect
+	}
 	e.prepare(t, in, host.Now, machine)
 	defer t.sched.Close()
 	defer func() {

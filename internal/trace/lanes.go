@@ -154,7 +154,7 @@ func (r *reader) readLink(sub *subprocess, e model.Entry) {
 		sub.endWait(e.At)
 		if e.Wait == model.WaitJoin {
 			sub.wait = r.bar(sub, shapeJoin, e.At)
-			sub.wait.line = e.Line
+			sub.wait.name, sub.wait.line = cmp.Or(sub.wait.name, e.Label), e.Line
 		} else {
 			sub.wait = waitStep(e)
 			r.add(sub, sub.wait)
@@ -173,6 +173,7 @@ func (r *reader) readLink(sub *subprocess, e model.Entry) {
 			bar = r.bar(sub, shapeJoin, e.At)
 		}
 		r.join(bar, e.Others)
+		bar.name = cmp.Or(bar.name, e.Label)
 		bar.from, sub.wait, r.latest = e.At, nil, bar
 	}
 }

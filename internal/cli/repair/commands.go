@@ -4,4 +4,6 @@ package repair
 import "github.com/bose-workflow/bose/internal/cli/command"
 
 // Commands lists them.
-var Commands = []command.Builder{retryCommand, discardCommand, cancelCommand, upgradeCommand, unlockCommand, pauseCommand, resumeCommand}
+var Commands = []command.Builder{
+	retryCommand, discardCommand, cancelCommand, upgradeCommand, unlockCommand, pauseCommand, resumeCommand, moveCommand, setCommand, previewCommand,
+}

@@ -2,8 +2,6 @@ package repair
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -58,11 +56,7 @@ func (f *upgradeFlags) add(cmd *cobra.Command) {
 	command.CountFlag(own, &f.to, "to", "move to version `N`, not the newest")
 	command.CountFlag(own, &f.from, "from", "refuse a process that is not on version `N`")
 	command.DurationFlag(own, &f.patience, "timeout", "how long to wait for an upgrade that a dispatcher has to make")
-	f.set.StringArrayVar(&f.choices.Keep, "keep", nil, "let the variable `NAME` keep its value, though its initialiser has changed")
-	f.set.StringArrayVar(&f.choices.Reset, "reset", nil, "give the variable `NAME` the value of its new initialiser")
-	f.set.StringArrayVar(&f.choices.Values, "value", nil, "give a variable a value, as `NAME=JSON`")
-	f.set.StringArrayVar(&f.choices.Map, "map", nil, "say where a call in progress is now, as `OLD_LINE=NEW_LINE`")
-	f.set.StringArrayVar(&f.choices.FinishOld, "finish-old", nil, "let the calls of `FUNCTION` that are in progress end on their old code")
+	addChoiceFlags(f.set, &f.choices)
 	cmd.Flags().AddFlagSet(f.set)
 }
 
@@ -78,13 +72,9 @@ func (f *upgradeFlags) given() (name string) {
 
 // run completes a plan with the flags, carries it out, and prints the results.
 func (f *upgradeFlags) run(ctx context.Context, a *command.App, o *ops.Ops, ids []string, plan repairs.UpgradePlan) (err error) {
-	f.choices.Values, err = readValueFiles(a, f.choices.Values, o.Settings.Limits.Trigger)
+	plan.Choices, err = readChoices(a, f.choices, o.Settings.Limits.Trigger)
 	if err != nil {
 		return err
-	}
-	plan.Choices, err = f.choices.Read()
-	if err != nil {
-		return command.AsUsage(err)
 	}
 	bar, list := a.Progress("upgrading"), command.NewList[repairs.Upgraded](a)
 	plan.IDs, plan.To, plan.Seen.Version, plan.Patience, plan.By, plan.Progress = ids, f.to, f.from, f.patience, a.Operator(), bar.Update
@@ -109,19 +99,4 @@ func (f *upgradeFlags) run(ctx context.Context, a *command.App, o *ops.Ops, ids 
 		return err
 	}
 	return upgradeFailure(&summary, plan)
-}
-
-// readValueFiles gives texts of the form NAME=JSON with each @FILE replaced by what it holds.
-func readValueFiles(a *command.App, pairs []string, limit int) ([]string, error) {
-	read := slices.Clone(pairs)
-	for i, pair := range pairs {
-		if name, argument, ok := strings.Cut(pair, "="); ok {
-			text, err := a.JSONArgument(argument, limit)
-			if err != nil {
-				return nil, err
-			}
-			read[i] = name + "=" + text
-		}
-	}
-	return read, nil
 }

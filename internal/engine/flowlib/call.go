@@ -1,6 +1,7 @@
 package flowlib
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -22,8 +23,12 @@ type call struct {
 
 var undef lang.Value
 
-// wait suspends the caller.
+// label gives the option that every waiting function has.
+func (c call) label() string { return label(c.Option("label")) }
+
+// wait suspends the caller. The call's label: goes before any label that w has.
 func (c call) wait(w state.Wait) (lang.Value, error) {
+	w.Label = cmp.Or(c.label(), w.Label)
 	c.p.Waits.Begin(c.self, w)
 	return c.Wait()
 }

@@ -24,7 +24,7 @@ import (
 var commandFamily = family{
 	functions: []function{
 		{"flow_call(cmd)", "Starts a shell command, and goes on.", flowCall, 0},
-		{"flow_call_with_return(cmd, args?, label?)", "Starts a shell command, and waits for a continue.", flowCallWithReturn, waits},
+		{"flow_call_with_return(cmd, args?, label?, label:)", "Starts a shell command, and waits for a continue.", flowCallWithReturn, waits},
 		{"flow_run(argv, stdin:, env:, timeout:, retries:, backoff:, max_backoff:, encoding:, key:, label:)",
 			"Runs a program with no shell, and gives [stdout:, stderr:].", flowRun, waits},
 		{"flow_http(url, method:, headers:, auth:, body:, json:, timeout:, retries:, backoff:, max_backoff:, encoding:, key:, label:)",
@@ -157,7 +157,7 @@ func flowCallWithReturn(c call) (lang.Value, error) {
 	if err != nil {
 		return undef, err
 	}
-	w := state.Wait{Kind: model.WaitCallback, Subject: programOf(cmd), Label: label(c.Arg(2))}
+	w := state.Wait{Kind: model.WaitCallback, Subject: programOf(cmd), Label: cmp.Or(c.label(), label(c.Arg(2)))}
 	w.ID = c.launch(model.Callback, "", model.CommandSpec{Label: cmp.Or(w.Label, w.Subject), Shell: line})
 	return c.wait(w)
 }
@@ -240,8 +240,7 @@ func (c call) await(kind model.CommandKind, spec model.CommandSpec, w state.Wait
 	if err != nil {
 		return undef, err
 	}
-	w.Label = label(c.Option("label"))
-	spec.Label = cmp.Or(w.Label, w.Subject)
+	spec.Label = cmp.Or(c.label(), w.Subject)
 	w.ID = c.launch(kind, key, spec)
 	return c.wait(w)
 }

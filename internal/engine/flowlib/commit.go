@@ -14,8 +14,8 @@ import (
 
 var commitFamily = family{
 	functions: []function{
-		{"flow_checkpoint()", "Waits until the turn has committed.", flowCheckpoint, waits},
-		{"flow_transaction(statements)", "Runs [sql, params...] items exactly once, in the commit of the snapshot.", flowTransaction, waits},
+		{"flow_checkpoint(label:)", "Waits until the turn has committed.", flowCheckpoint, waits},
+		{"flow_transaction(statements, label:)", "Runs [sql, params...] items exactly once, in the commit of the snapshot.", flowTransaction, waits},
 	},
 	waits: scheduler.Rules{
 		model.WaitCheckpoint: {Trigger: model.KindResume, OnTrigger: endCheckpoint, Rows: model.HasTrigger},
@@ -27,7 +27,7 @@ var commitFamily = family{
 }
 
 func flowCheckpoint(c call) (lang.Value, error) {
-	c.p.Commits.Checkpoint(c.self)
+	c.p.Commits.Checkpoint(c.self, c.label())
 	return c.Wait()
 }
 
@@ -100,25 +100,14 @@ func readStatement(item lang.Value) (statement model.Statement, size int, err er
 	statement.SQL = parts[0].Text()
 	size = len(statement.SQL)
 	for i, part := range parts[1:] {
-		var arg model.Cell
-		switch part.Kind() {
-		case lang.KindUndef:
-		case lang.KindInt:
-			arg.Int = new(part.Int())
-		case lang.KindFloat:
-			if part.IsDecimal() {
-				arg.Decimal = part.Text()
-				size += len(arg.Decimal)
-			} else {
-				arg.Float = new(part.Float())
-			}
-		case lang.KindText:
-			arg.Text = new([]byte(part.Text()))
-			size += len(part.Text())
-		default:
+		arg, ok := cellOf(part)
+		if !ok {
 			return statement, 0, fmt.Errorf("parameter %d is not a number, text or undef: json_dump turns a container into text", i+1)
 		}
-		size += 8
+		size += 8 + len(arg.Decimal)
+		if arg.Text != nil {
+			size += len(*arg.Text)
+		}
 		statement.Args = append(statement.Args, arg)
 	}
 	return statement, size, nil
@@ -131,7 +120,7 @@ func statementResults(results []model.StatementResult) lang.Value {
 		for j, cells := range result.Rows {
 			rows[j] = lang.Record()
 			for k, cell := range cells {
-				rows[j].Set(result.Columns[k], cellValue(cell))
+				rows[j].Set(result.Columns[k], CellValue(cell))
 			}
 		}
 		list[i] = lang.Record(field("rows", lang.List(rows...)), field("changes", lang.Int(result.Changes)))
@@ -139,7 +128,25 @@ func statementResults(results []model.StatementResult) lang.Value {
 	return lang.List(list...)
 }
 
-func cellValue(cell model.Cell) lang.Value {
+// cellOf gives a value as SQL takes it, unless it is a container or a function.
+func cellOf(v lang.Value) (cell model.Cell, ok bool) {
+	switch kind := v.Kind(); {
+	case kind == lang.KindInt:
+		cell.Int = new(v.Int())
+	case kind == lang.KindFloat && v.IsDecimal():
+		cell.Decimal = v.Text()
+	case kind == lang.KindFloat:
+		cell.Float = new(v.Float())
+	case kind == lang.KindText:
+		cell.Text = new([]byte(v.Text()))
+	case kind != lang.KindUndef:
+		return cell, false
+	}
+	return cell, true
+}
+
+// CellValue gives a cell as a script sees it.
+func CellValue(cell model.Cell) lang.Value {
 	switch {
 	case cell.Int != nil:
 		return lang.Int(*cell.Int)

@@ -36,7 +36,7 @@ type function struct {
 type trait uint8
 
 const (
-	// waits marks a function that may suspend its caller.
+	// waits marks a function that may suspend its caller. Its usage has the option label:.
 	waits trait = 1 << iota
 	// forks marks one that runs text in its caller's scope.
 	forks

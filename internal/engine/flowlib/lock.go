@@ -11,8 +11,8 @@ import (
 
 var lockFamily = family{
 	functions: []function{
-		{"flow_lock(id, slots:, until:, calendar:)", "Waits for a lock, and holds it until flow_unlock or the end of the subprocess.", flowLock, waits},
-		{"flow_create_lock(id)", "Takes a lock if it is free, and gives 1; else gives 0.", flowCreateLock, waits},
+		{"flow_lock(id, slots:, until:, calendar:, label:)", "Waits for a lock, and holds it until flow_unlock or the end of the subprocess.", flowLock, waits},
+		{"flow_create_lock(id, label:)", "Takes a lock if it is free, and gives 1; else gives 0.", flowCreateLock, waits},
 		{"flow_unlock(id)", "Frees a lock.", flowUnlock, 0},
 		{"flow_get_lock_id()", "Gives the newest lock that a trigger took and that is still held.", flowGetLockID, 0},
 		{"flow_get_request_work_lock_id()", "Gives the lock of the request that the caller serves.", flowGetRequestLockID, 0},

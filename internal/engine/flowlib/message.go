@@ -12,8 +12,8 @@ import (
 var messageFamily = family{
 	functions: []function{
 		{"flow_send(process_id, name, data?)", "Sends a message to a process.", flowSend, 0},
-		{"flow_receive(name, until:, calendar:)", "Waits for a message, and gives its data.", flowReceive, waits},
-		{"flow_select(messages:, subprocesses:, until:, calendar:)", "Waits for the first of some messages and ends of subprocesses.", flowSelect, waits},
+		{"flow_receive(name, until:, calendar:, label:)", "Waits for a message, and gives its data.", flowReceive, waits},
+		{"flow_select(messages:, subprocesses:, until:, calendar:, label:)", "Waits for the first of some messages and ends of subprocesses.", flowSelect, waits},
 	},
 	waits: scheduler.Rules{
 		model.WaitSelect: {
@@ -92,7 +92,7 @@ func flowSelect(c call) (v lang.Value, err error) {
 		return undef, errors.New("it would wait for ever: give messages:, subprocesses: or until: a value")
 	}
 	if winner := c.p.Waits.FirstEnded(&w); winner != nil {
-		completeJoin(c.p, c.self, []*state.Subprocess{winner})
+		completeJoin(c.p, c.self, []*state.Subprocess{winner}, c.label())
 		return selectSubprocess(winner), nil
 	}
 	return c.wait(w)

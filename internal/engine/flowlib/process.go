@@ -16,7 +16,7 @@ import (
 var processFamily = family{
 	functions: []function{
 		{"flow_start_process(script, id:, data:)", "Starts another process, and gives its id.", flowStartProcess, 0},
-		{"flow_wait_process(id, until:, calendar:)", "Waits for the end of a process, and gives its result.", flowWaitProcess, waits},
+		{"flow_wait_process(id, until:, calendar:, label:)", "Waits for the end of a process, and gives its result.", flowWaitProcess, waits},
 	},
 	waits: scheduler.Rules{
 		model.WaitProcess: {Trigger: model.KindResult, OnTrigger: applyProcessResult, Rows: model.HasWatch | model.HasTrigger},

@@ -12,9 +12,9 @@ import (
 
 var sleepFamily = family{
 	functions: []function{
-		{"flow_sleep()", "Waits for a continue or a wake-up.", flowSleep, waits},
+		{"flow_sleep(label:)", "Waits for a continue or a wake-up.", flowSleep, waits},
 		{"flow_wakeup_subprocess(id)", "Wakes a subprocess, as a continue does.", flowWakeup, 0},
-		{"flow_sleep_until(time, lock_id?, label?, calendar:)", "Waits until a time, and gives 1, or 0 if a continue came first.", flowSleepUntil, waits},
+		{"flow_sleep_until(time, lock_id?, label?, calendar:, label:)", "Waits until a time, and gives 1, or 0 if a continue came first.", flowSleepUntil, waits},
 		{"flow_time(time, from:, calendar:)", "Gives the instant that a time means, as text.", flowTime, needsNoSubprocess | storesNoArgument},
 		{"flow_get_current_time()", "Gives the present time as YYYY/MM/DD HH:MM:SS.", flowGetCurrentTime, needsNoSubprocess},
 	},

@@ -15,8 +15,8 @@ import (
 var subprocessFamily = family{
 	functions: []function{
 		{"flow_fork_subprocess(code, id?, label?)", "Starts a subprocess, and gives its id.", flowFork, forks},
-		{"flow_join_subprocess(ids)", "Waits until all these subprocesses have ended.", flowJoin, waits},
-		{"flow_join_subprocess_all()", "Waits until the caller's children have ended.", flowJoinAll, waits},
+		{"flow_join_subprocess(ids, label:)", "Waits until all these subprocesses have ended.", flowJoin, waits},
+		{"flow_join_subprocess_all(label:)", "Waits until the caller's children have ended.", flowJoinAll, waits},
 		{"flow_kill_subprocess(id)", "Ends a subprocess at once.", flowKill, 0},
 		{"flow_cancel_subprocess(id)", "Throws CancelEx in a subprocess and its descendants.", flowCancel, 0},
 		{"flow_get_subprocess_id()", "Gives the caller's id.", flowGetID, 0},
@@ -114,7 +114,7 @@ func (c call) join(targets []*state.Subprocess) (lang.Value, error) {
 		return c.wait(state.Wait{Kind: model.WaitJoin, Targets: targets})
 	}
 	if len(targets) > 0 {
-		completeJoin(c.p, c.self, targets)
+		completeJoin(c.p, c.self, targets, c.label())
 	}
 	return undef, nil
 }
@@ -122,11 +122,12 @@ func (c call) join(targets []*state.Subprocess) (lang.Value, error) {
 func endJoin(p *scheduler.Process, s, _ *state.Subprocess) {
 	targets := s.Wait.Targets
 	p.Waits.End(s, "")
-	completeJoin(p, s, targets)
+	completeJoin(p, s, targets, "")
 	p.Subprocesses.Ready(s)
 }
 
-func completeJoin(p *scheduler.Process, s *state.Subprocess, targets []*state.Subprocess) {
+// completeJoin records a join. label is for one that did not have to wait, and so has no earlier entry.
+func completeJoin(p *scheduler.Process, s *state.Subprocess, targets []*state.Subprocess, label string) {
 	ids := make([]string, 0, len(targets))
 	for _, target := range targets {
 		target.Joined = true
@@ -134,7 +135,7 @@ func completeJoin(p *scheduler.Process, s *state.Subprocess, targets []*state.Su
 			ids = append(ids, target.ID)
 		}
 	}
-	p.Out.Record(model.Entry{Kind: model.StepJoin, Subprocess: s.ID, Others: ids})
+	p.Out.Record(model.Entry{Kind: model.StepJoin, Subprocess: s.ID, Label: label, Others: ids})
 }
 
 func flowKill(c call) (lang.Value, error) {

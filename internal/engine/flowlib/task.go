@@ -20,7 +20,7 @@ import (
 
 var taskFamily = family{
 	functions: []function{
-		{"flow_task(title, id:, assignee:, details:, fields:, choices:, until:, calendar:)", "Waits until a person answers, and gives [choice:, values:, by:].", flowTask, waits},
+		{"flow_task(title, id:, assignee:, details:, fields:, choices:, until:, calendar:, label:)", "Waits until a person answers, and gives [choice:, values:, by:].", flowTask, waits},
 	},
 	waits: scheduler.Rules{
 		model.WaitTask: {

@@ -37,9 +37,9 @@ type Commits struct {
 }
 
 // Checkpoint makes s wait until the turn has committed.
-func (c *Commits) Checkpoint(s *state.Subprocess) {
+func (c *Commits) Checkpoint(s *state.Subprocess, label string) {
 	p := c.process
-	w := state.Wait{Kind: model.WaitCheckpoint, ID: p.State.NewWaitID()}
+	w := state.Wait{Kind: model.WaitCheckpoint, ID: p.State.NewWaitID(), Label: label}
 	if n := len(p.Out.Queued); n > 0 && len(checkpointsOf(&p.State, &p.Out.Queued[n-1])) > 0 {
 		w.Row = p.Out.Queued[n-1].Wait
 	} else {
@@ -154,7 +154,7 @@ func (c *Commits) AfterWait(w *state.Wait, by model.Kind) {
 	}
 	for _, s := range w.Targets {
 		if s.Runnable() && !s.Queued && s != c.queue.running {
-			c.Checkpoint(s)
+			c.Checkpoint(s, "")
 		}
 	}
 }

@@ -71,9 +71,12 @@ func (in *incidents) refuse(err error) {
 
 // close closes the incidents that freeze a subprocess which has left its wait. A
 // trigger from outside stays visibly failed, unless an operator cancels the process.
-func (in *incidents) close(id, why string) {
+func (in *incidents) close(id, why string) { in.closeAs(id, why, false) }
+
+// closeAs is close. With drop, no trigger stays failed, because an operator has chosen to do without it.
+func (in *incidents) closeAs(id, why string, drop bool) {
 	for _, tr := range in.bySubprocess[id] {
-		if tr.Kind.Own() || in.triggers.closed(tr) {
+		if drop || tr.Kind.Own() || in.triggers.closed(tr) {
 			in.triggers.settle(tr.ID, model.Dropped)
 		} else {
 			in.triggers.reject(tr.ID, "it failed, and then %s", why)

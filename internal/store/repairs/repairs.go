@@ -78,14 +78,19 @@ func Retry(ctx context.Context, s *store.Store, processID string, seen model.See
 				how = ", with new code"
 				t.Exec("UPDATE bose_event SET code = ? WHERE event_id = ?", t.RawText(*code), e.ID)
 			}
-			if e.Grant != 0 && e.Kind != model.KindResume && !t.Exists("SELECT 1 FROM bose_grant WHERE grant_key = ?", e.Grant) {
-				t.Exec("UPDATE bose_event SET grant_key = 0 WHERE event_id = ?", e.ID) // its lock was freed: it queues anew
-			}
+			queueForFreedLock(t, e)
 			history.Note(t, p.Key, "%s was retried%s%s", queue.Describe(e.Trigger), history.ByWhom(by), how)
 		}
 		reopen(t, p, incidents)
 	})
 	return n, err
+}
+
+// queueForFreedLock makes a failed trigger queue anew for its lock, if somebody has freed that.
+func queueForFreedLock(t *store.Tx, e queue.Row) {
+	if e.Grant != 0 && e.Kind != model.KindResume && !t.Exists("SELECT 1 FROM bose_grant WHERE grant_key = ?", e.Grant) {
+		t.Exec("UPDATE bose_event SET grant_key = 0 WHERE event_id = ?", e.ID)
+	}
 }
 
 // pinScript gives a version to a process that was started before its script was compiled.

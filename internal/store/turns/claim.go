@@ -195,7 +195,7 @@ func (n *Session) claim(t *store.Tx, p *poll, want Want) []*Claim {
 	}
 	claims := loadTriggers(t, byKey, p.until, want.Triggers)
 	n.release(t, keysOf(slices.DeleteFunc(taken, func(c *Claim) bool { return len(c.Triggers) > 0 })))
-	loadSurroundings(t, claims)
+	loadSurroundings(t.Query, claims)
 	return claims
 }
 
@@ -272,14 +272,14 @@ func loadTriggers(t *store.Tx, byKey map[model.ProcessKey]*Claim, until time.Tim
 }
 
 // loadSurroundings gives claims their locks and their incidents.
-func loadSurroundings(t *store.Tx, claims []*Claim) {
-	grants := locks.HeldBy(t.Query, keysOf(claims))
+func loadSurroundings(q *store.Query, claims []*Claim) {
+	grants := locks.HeldBy(q, keysOf(claims))
 	for _, c := range claims {
 		c.Grants = grants[c.Process.Key]
 		if c.Process.Status == model.Errored {
-			for _, e := range queue.Incidents(t.Query, c.Process.Key) {
+			for _, e := range queue.Incidents(q, c.Process.Key) {
 				if e.Kind == model.KindResume { // its answer may name a lock, which a kill has to free
-					t.First("SELECT data FROM bose_event WHERE event_id = ? AND OCTET_LENGTH(data) < 100", e.ID).Scan(&e.Data)
+					q.First("SELECT data FROM bose_event WHERE event_id = ? AND OCTET_LENGTH(data) < 100", e.ID).Scan(&e.Data)
 				}
 				c.Incidents = append(c.Incidents, e.Trigger)
 			}

@@ -44,6 +44,11 @@ func Rewrite(ctx context.Context, s *store.Store, commits []*Commit) error {
 	if len(commits) == 0 {
 		return nil
 	}
+	return writeCopies(ctx, s, commits, func(t *store.Tx) { rewriteProcesses(t, fenceCopies(t, commits)) })
+}
+
+// writeCopies stores the snapshots of commits that were made from copies, and has write do the rest.
+func writeCopies(ctx context.Context, s *store.Store, commits []*Commit, write func(*store.Tx)) error {
 	// This session never joins. It only writes the snapshots where their dispatchers keep them.
 	n := &Session{store: s}
 	for _, c := range commits {
@@ -54,7 +59,7 @@ func Rewrite(ctx context.Context, s *store.Store, commits []*Commit) error {
 	}
 	err := s.Write(ctx, func(t *store.Tx) {
 		n.chooseSnapshotFiles(t, commits)
-		rewriteProcesses(t, fenceCopies(t, commits))
+		write(t)
 	})
 	if err == nil {
 		n.discardSnapshotFiles(commits)

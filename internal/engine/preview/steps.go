@@ -1,0 +1,128 @@
+package preview
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/engine/draft"
+	"github.com/bose-workflow/bose/internal/engine/flowlib"
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/secret"
+	"github.com/bose-workflow/bose/internal/waits"
+	"github.com/bose-workflow/bose/lang"
+)
+
+// A Step is one thing that the process would do.
+type Step struct {
+	At         time.Time `json:"at"`
+	Subprocess string    `json:"subprocess,omitempty"`
+	// Kind is write, call, send, start, wait, or else the kind that the log would give it.
+	Kind string `json:"kind"`
+	Text string `json:"text,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+// maxText is the most bytes of a step's text.
+const maxText = 4 << 10
+
+// addSteps reports a turn, up to the first entry that ends the preview.
+func (r *run) addSteps(out *model.Outcome) {
+	told := teller{out: out, commands: out.Commands, submitted: out.Submitted, zone: r.zone}
+	for _, e := range out.Log {
+		if len(r.report.Steps) == MaxSteps {
+			r.stop(TooLong, fmt.Sprintf("it goes on after %d steps", MaxSteps))
+		}
+		if r.report.End != "" {
+			return
+		}
+		kind, text := told.tell(e)
+		if kind != "" {
+			r.report.Steps = append(r.report.Steps, Step{e.At.In(r.zone), e.Subprocess, kind, draft.Clip(text, maxText), e.Line})
+		}
+		switch e.Kind {
+		case model.StepError:
+			r.stop(Failed, e.Text)
+		case repliedCall, callWithoutEnd:
+			r.takeReply(e.Label)
+		}
+	}
+}
+
+// teller words the log of one outcome. A log leaves out what calls and messages hold, so
+// the teller takes that from the outcome's other lists, which are in the same order.
+type teller struct {
+	out       *model.Outcome
+	commands  []model.Command
+	submitted []model.Submission
+	zone      *time.Location
+}
+
+// tell gives the kind and the text of an entry's step, or no kind if it is left out.
+func (t *teller) tell(e model.Entry) (kind, text string) {
+	launches := e.Wait == model.WaitRun || e.Wait == model.WaitHTTP || e.Wait == model.WaitCallback ||
+		e.Kind == model.StepCall && e.Text == "called "+e.Label
+	switch {
+	case e.Kind == model.Output:
+		return "write", e.Text
+	case e.Kind >= directCall:
+		return "call", e.Text
+	case launches && len(t.commands) > 0 && t.commands[0].Subprocess == e.Subprocess:
+		text, t.commands = describeCommand(t.commands[0].Spec), t.commands[1:]
+		return "call", text
+	case e.Kind == model.StepCall:
+		s := t.submitted[0]
+		t.submitted = t.submitted[1:]
+		if s.Trigger.Kind == model.KindStart {
+			return "start", join(s.Script+" as "+s.Process, s.Trigger.Data)
+		}
+		return "send", join(s.Trigger.Name+" to "+s.Process, s.Trigger.Data)
+	case e.Wait == model.WaitCommit && e.For.Subject == "":
+		return "call", describeStatements(t.out.Ask.Statements)
+	case e.Wait == model.WaitCheckpoint, e.Kind == model.StepWake && e.Text == "committed":
+		return "", ""
+	case e.Kind == model.StepWait:
+		wait := *e.For
+		wait.Until = wait.Until.In(t.zone)
+		if e.Label != cmp.Or(wait.Subject, waits.English.Names(wait.Messages)) {
+			wait.Label = e.Label
+		}
+		return "wait", waits.English.Wait(wait)
+	}
+	return e.Kind.String(), join(e.Label, strings.Join(e.Others, ", "), e.Text)
+}
+
+func join(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
+}
+
+// describeCommand leaves out headers and the environment, where passwords usually are.
+func describeCommand(spec model.CommandSpec) string {
+	if spec.Secrets {
+		spec, _ = spec.MapTexts(func(text string) (string, error) { return secret.Template(text).String(), nil }) // the change never fails
+	}
+	call := string(spec.Shell) + string(bytes.Join(spec.Argv, []byte(" ")))
+	if spec.URL != "" {
+		call = spec.Method + " " + spec.URL
+	}
+	return join(call, string(spec.Input))
+}
+
+func describeStatements(statements []model.Statement) string {
+	texts := make([]string, len(statements))
+	for i, s := range statements {
+		texts[i] = s.SQL
+		if len(s.Args) > 0 {
+			args := make([]lang.Value, len(s.Args))
+			for j, arg := range s.Args {
+				args[j] = flowlib.CellValue(arg)
+			}
+			list, _ := lang.List(args...).JSON(maxText) // arguments that are too long are left out
+			texts[i] += " " + list
+		}
+	}
+	return "flow_transaction: " + strings.Join(texts, "; ")
+}

@@ -1,0 +1,13 @@
+package processes
+
+import "github.com/bose-workflow/bose/internal/model"
+
+// TakesData says whether a retry can give a failed trigger of this kind other data.
+func TakesData(k model.Kind) bool {
+	return k == model.KindStart || k == model.KindContinue || k == model.KindRequest || k == model.KindMessage
+}
+
+// TakesResult says whether a retry can end this wait with a result that an operator gives.
+func TakesResult(w model.Wait) bool {
+	return w.Kind == model.WaitRun || w.Kind == model.WaitHTTP || w.Kind == model.WaitCommit && w.Subject == ""
+}
