@@ -55,6 +55,7 @@ var workloads = []workload{
 	{"map", 1_000_000, measureTable},
 	{"sleepers", 1_000_000, measureSleepers},
 	{"timers", 100_000, measureTimers},
+	{"upgrade", 100_000, measureUpgrade},
 	{"forks", 10_000, measureForks},
 	{"waiters", 10_000, measureWaiters},
 	{"shell", 100, measureShell},

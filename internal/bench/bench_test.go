@@ -64,3 +64,9 @@ func TestANamedStoreKeepsOnlyItsOwnProcesses(t *testing.T) {
 		}
 	})
 }
+
+func TestUpgradedSleepersGiveTheNewResult(t *testing.T) {
+	if got, err := collect(t, Options{Only: []string{"upgrade"}, N: 20}); err != nil || !slices.Equal(got, []string{"upgrade", "upgrade-memory"}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}

@@ -110,26 +110,33 @@ func measureTimers(r *rig, n int) error {
 	if err := r.putToSleep(n); err != nil {
 		return err
 	}
+	rate, peak, err := rateAndPeak(n, r.wakeSleepers)
+	if err == nil {
+		err = each(n, func(i int) error { return r.expect(sleeper, i, i+1) })
+	}
+	if err != nil {
+		return err
+	}
+	return cmp.Or(r.report("", n, rate, "workflows/s"), r.report("-memory", n, peak, "MB"))
+}
+
+func (r *rig) wakeSleepers() error {
+	began := time.Now()
+	return r.drain(dispatcher.Options{Now: func() time.Time { return dawn.Add(time.Since(began)) }})
+}
+
+// rateAndPeak times work on n processes, and gives the most megabytes that the heap held meanwhile.
+func rateAndPeak(n int, work func() error) (rate, peak float64, err error) {
 	debug.FreeOSMemory()
-	var peak uint64
-	began, drained := time.Now(), make(chan error)
-	go func() {
-		drained <- r.drain(dispatcher.Options{Now: func() time.Time { return dawn.Add(time.Since(began)) }})
-	}()
+	began, done := time.Now(), make(chan error)
+	go func() { done <- work() }()
 	for heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}; ; {
+		metrics.Read(heap)
+		peak = max(peak, float64(heap[0].Value.Uint64())/megabyte)
 		select {
 		case <-time.After(10 * time.Millisecond):
-			metrics.Read(heap)
-			peak = max(peak, heap[0].Value.Uint64())
-		case err := <-drained:
-			rate := float64(n) / time.Since(began).Seconds()
-			if err == nil {
-				err = each(n, func(i int) error { return r.expect(sleeper, i, i+1) })
-			}
-			if err != nil {
-				return err
-			}
-			return cmp.Or(r.report("", n, rate, "workflows/s"), r.report("-memory", n, float64(peak)/megabyte, "MB"))
+		case err := <-done:
+			return float64(n) / time.Since(began).Seconds(), peak, err
 		}
 	}
 }

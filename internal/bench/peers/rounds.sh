@@ -21,6 +21,6 @@ for ((round = 1; round <= rounds; round++)); do
 		done
 	done
 	run interp
-	run bose-sqlite -only W4-remote,W5-long,fib,loop,map,sleepers,timers,forks,waiters,shell
+	run bose-sqlite -only W4-remote,W5-long,fib,loop,map,sleepers,timers,upgrade,forks,waiters,shell
 	run bose-sqlite -only forks,waiters -n 1000
 done
