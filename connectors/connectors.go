@@ -79,7 +79,7 @@ func (c *Client) Compile(ctx context.Context, path string, source []byte) (_ Scr
 			return Script{}, err
 		}
 	}
-	script, err := scripts.Compile(c.ops.Settings, path, source, "")
+	script, err := scripts.Checker{Settings: c.ops.Settings, Scripts: scripts.Registered(ctx, c.ops)}.Compile(path, source)
 	if err != nil {
 		return Script{}, err
 	}

@@ -23,7 +23,12 @@ type Source struct {
 	Encoding string
 	// ReadFile reads the files that the script loads. Nil reads the disk.
 	ReadFile func(path string) ([]byte, error)
+	// CheckCall, if set, turns on [lang.Options.Check], and adds to its checks.
+	CheckCall func(*lang.CallSite)
 }
+
+// ErrNoMain is in the error of [Engine.Compile] for a sound file that is no workflow.
+var ErrNoMain = errors.New("has no main")
 
 // Script is a compiled workflow.
 type Script struct {
@@ -47,7 +52,7 @@ func (e *Engine) Compile(src Source) (*Script, error) {
 		return nil, err
 	}
 	if !program.Defines(model.MainSubprocess) {
-		return nil, fmt.Errorf("%s has no main: add DEFINE_SUBPROCESS main() { ... }, or run a plain program with bose exec", name)
+		return nil, fmt.Errorf("%s %w: add DEFINE_SUBPROCESS main() { ... }, or run a plain program with bose exec", name, ErrNoMain)
 	}
 	script := &Script{Name: name, Bytecode: program.Marshal(), Hash: hashSources(program.Sources())}
 	for _, source := range program.Sources() {
@@ -71,10 +76,10 @@ func hashSources(sources []lang.Source) string {
 // [Engine.Compile] compiles src.
 func (e *Engine) CompileOptions(src Source) lang.Options {
 	options := e.languageOptions()
-	options.Encoding = src.Encoding
+	options.Encoding, options.Check, options.CheckCall = src.Encoding, src.CheckCall != nil, src.CheckCall
 	read := src.ReadFile
 	if read == nil {
-		read = e.readFile
+		read = e.ReadFile
 	}
 	options.ReadFile = func(name string) ([]byte, error) {
 		if filepath.IsAbs(name) {
@@ -91,8 +96,8 @@ func (e *Engine) CompileOptions(src Source) lang.Options {
 	return options
 }
 
-// readFile reads no more than the compiler needs to see that a file is too large.
-func (e *Engine) readFile(path string) ([]byte, error) {
+// ReadFile reads no more than the compiler needs to see that a file is too large.
+func (e *Engine) ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 func hasSuffix(name, suffix string) bool { return strings.HasSuffix(strings.ToLower(name), suffix) }
 
 // hidden is true of the files that editors and version control keep for themselves.
-func hidden(name string) bool { return name != "." && strings.HasPrefix(name, ".") }
+func hidden(name string) bool { return strings.HasPrefix(name, ".") }
 
 // find lists each test file once, by the path that the user would type.
 func (s *suite) find(paths []string) (files []string, err error) {
@@ -51,19 +51,12 @@ func (s *suite) findUnder(path string) (files []string, err error) {
 	case !info.IsDir():
 		return nil, fmt.Errorf("%s is not a test file: its tests belong in %s", path, strings.TrimSuffix(path, filepath.Ext(path))+fileSuffix)
 	}
-	err = fs.WalkDir(os.DirFS(s.path(path)), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return fmt.Errorf("cannot look for tests under %s: %w", path, err)
-		case name != "." && hidden(entry.Name()):
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-		case !entry.IsDir() && hasSuffix(name, fileSuffix):
+	names, err := scripts.FilesUnder(s.path(path))
+	for _, name := range names {
+		if hasSuffix(name, fileSuffix) {
 			files = append(files, filepath.Join(path, name))
 		}
-		return nil
-	})
+	}
 	if err == nil && len(files) == 0 {
 		err = fmt.Errorf("there is no *%s file under %s", fileSuffix, path)
 	}
@@ -118,7 +111,7 @@ func (s *suite) compileWorkflow(compiler *engine.Engine, path string) (*engine.S
 	if err != nil {
 		return nil, err
 	}
-	script, err := compiler.Compile(engine.Source{Path: path, Text: text, Encoding: s.Encoding})
+	script, err := compiler.Compile(scripts.Checker{Settings: s.Settings, Encoding: s.Encoding}.Source(path, text))
 	if _, faulty := errors.AsType[*lang.Diagnostic](err); faulty {
 		return nil, err
 	}

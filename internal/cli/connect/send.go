@@ -7,6 +7,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
 )
 
@@ -31,6 +32,9 @@ flow_select takes it. JSON may also be @FILE, or @- for standard input.`,
 			q, err := triggers.Send(ctx, o, args[0], args[1], trigger)
 			if err != nil {
 				return err
+			}
+			if warning := scripts.NeverReceived(ctx, o, q.ID, args[1]); warning != "" {
+				q.Warnings = append(q.Warnings, warning)
 			}
 			return a.PrintQueued(q, "")
 		}),

@@ -1,7 +1,7 @@
-// Package develop has the commands that compile and run scripts.
+// Package develop has the commands that compile, format and run scripts.
 package develop
 
 import "github.com/bose-workflow/bose/internal/cli/command"
 
 // Commands lists them.
-var Commands = []command.Builder{compileCommand, runCommand, execCommand, scriptsCommand}
+var Commands = []command.Builder{compileCommand, fmtCommand, runCommand, execCommand, scriptsCommand}

@@ -14,72 +14,64 @@ import (
 )
 
 func compileCommand(a *command.App) *cobra.Command {
-	var check bool
+	var check, strict bool
 	var encoding string
 	cmd := &cobra.Command{
-		Use:   "compile FILE...",
-		Short: "Compile scripts, and register each as a new version",
-		Long: `Compile scripts, and register each under its file's base name.
-Changed text makes a new version. If any file does not compile, none is registered.`,
+		Use:   "compile PATH...",
+		Short: "Check and compile scripts, and register each as a new version",
+		Long: `Check and compile scripts, and register each under its file's base name.
+A folder stands for the workflows in and below it, without its tests and libraries.
+Changed text makes a new version. If any file has an error, none is registered.`,
 		GroupID: command.GroupRun,
 		Example: `  bose compile order.spl
-  bose compile --check flows/*.spl
+  bose compile --check --strict flows
   compile_script --encoding shift_jis legacy.spl`,
-		RunE: func(cmd *cobra.Command, files []string) error {
-			compiled, err := compileAll(a, files, encoding)
-			if err != nil {
-				return err
-			}
+		RunE: func(cmd *cobra.Command, paths []string) error {
 			if check {
+				compiled, err := compileAll(a, paths, scripts.Checker{Encoding: encoding}, strict)
+				if err != nil {
+					return err
+				}
 				return reportCompiled(a, compiled, func(s *scripts.Script) (scripts.Compiled, error) { return scripts.Checked(s), nil })
 			}
 			return a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
+				compiled, err := compileAll(a, paths, scripts.Checker{Encoding: encoding, Scripts: scripts.Registered(ctx, o)}, strict)
+				if err != nil {
+					return err
+				}
 				return reportCompiled(a, compiled, func(s *scripts.Script) (scripts.Compiled, error) { return scripts.Register(ctx, o, s) })
-			})(cmd, files)
+			})(cmd, paths)
 		},
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "only check the files, and register nothing")
+	cmd.Flags().BoolVar(&strict, "strict", false, "fail on a warning too")
 	command.EncodingFlag(cmd, &encoding)
 	return cmd
 }
 
-// compileAll reports the errors of every file, not only of the first.
-func compileAll(a *command.App, files []string, encoding string) ([]*scripts.Script, error) {
-	var compiled []*scripts.Script
-	var failures []error
-	first := map[string]*scripts.Script{}
-	for _, file := range files {
-		script, err := compileFile(a, file, encoding)
-		switch {
-		case err != nil:
-			failures = append(failures, err)
-		case first[script.Name] == nil:
-			compiled, first[script.Name] = append(compiled, script), script
-		case first[script.Name].Hash != script.Hash:
-			failures = append(failures, fmt.Errorf("%s is the second file named %s, and would replace the first: rename one", file, script.Name))
-		}
-	}
-	return compiled, errors.Join(failures...)
-}
-
-// compileFile compiles a workflow's file, and prints its warnings.
-func compileFile(a *command.App, file, encoding string) (*scripts.Script, error) {
+// compileAll compiles the workflows that the user named, and prints their warnings. It gives the checker its settings and its clock.
+func compileAll(a *command.App, paths []string, checker scripts.Checker, strict bool) ([]*scripts.Script, error) {
 	settings, err := a.Settings()
 	if err != nil {
 		return nil, err
 	}
-	text, err := scripts.ReadSource(settings, a.Path(file))
-	if err != nil {
-		return nil, err
+	checker.Settings, checker.Now = settings, a.Now()
+	located := make([]string, len(paths))
+	for i, path := range paths {
+		located[i] = a.Path(path)
 	}
-	script, err := scripts.Compile(settings, a.Path(file), text, encoding)
-	if err != nil {
-		return nil, err
+	compiled, err := checker.CompileAll(located)
+	warned := false
+	for _, script := range compiled {
+		for _, warning := range script.Warnings {
+			a.Warnf("%s", warning)
+			warned = true
+		}
 	}
-	for _, warning := range script.Warnings {
-		a.Warnf("%s", warning)
+	if err == nil && strict && warned {
+		err = errors.New("with --strict a warning is an error: mend those above")
 	}
-	return script, nil
+	return compiled, err
 }
 
 func reportCompiled(a *command.App, compiled []*scripts.Script, finish func(*scripts.Script) (scripts.Compiled, error)) error {

@@ -92,11 +92,14 @@ func (f *foreground) begin(ctx context.Context, o *ops.Ops) (*processes.LogReade
 	if err != nil {
 		return nil, err
 	}
-	script, err := compileFile(f.App, f.file, f.encoding)
+	if scripts.IsFolder(f.Path(f.file)) {
+		return nil, command.Usagef("%s is a folder: name the script to run", f.file)
+	}
+	drafts, err := compileAll(f.App, []string{f.file}, scripts.Checker{Encoding: f.encoding, Scripts: scripts.Registered(ctx, o)}, false)
 	if err != nil {
 		return nil, err
 	}
-	compiled, err := scripts.RegisterDraft(ctx, o, script)
+	compiled, err := scripts.RegisterDraft(ctx, o, drafts[0])
 	if err != nil {
 		return nil, err
 	}

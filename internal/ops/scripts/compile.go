@@ -38,16 +38,6 @@ func ReadSource(settings *config.Config, path string) ([]byte, error) {
 	return text, nil
 }
 
-// Compile compiles a workflow, and needs no store. The path gives the script its
-// name, and is where load looks first. An empty encoding is UTF-8.
-func Compile(settings *config.Config, path string, text []byte, encoding string) (*Script, error) {
-	script, err := engine.New(settings, nil, engine.Options{}).Compile(engine.Source{Path: path, Text: text, Encoding: encoding})
-	if err != nil {
-		return nil, ops.Refuse(ops.Invalid, "%v", err)
-	}
-	return script, nil
-}
-
 // Compiled is the version that a script's text has.
 type Compiled struct {
 	Script   string   `json:"script"`

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/dispatch"
+	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/ops/upkeep"
@@ -28,7 +29,8 @@ func Open(t testing.TB, settings *config.Config, options ops.Options) *ops.Ops {
 // Compile registers a script.
 func Compile(t testing.TB, o *ops.Ops, name, source string) {
 	t.Helper()
-	script, err := scripts.Compile(o.Settings, name, []byte(source), "")
+	// The checker is left out, so that a test can store a script that fails when it runs.
+	script, err := engine.New(o.Settings, nil, engine.Options{}).Compile(engine.Source{Path: name, Text: []byte(source)})
 	testkit.Check(t, err)
 	_, err = scripts.Register(t.Context(), o, script)
 	testkit.Check(t, err)
