@@ -65,8 +65,13 @@ chaos:
 chaos-mutants:
 	CI=true go test ./e2e/chaos -v -count 1 -timeout 1h -run MissingSafeguard -mutants -processes 1000 -faults 30 -seed $(SEED) $(TESTFLAGS)
 
+# Stored fixtures must not change, and the files of language tests are not whole scripts.
+OWN_SCRIPTS := scripts internal/bench/scripts internal/web/testdata internal/engine/testdata/monkey.spl e2e/chaos/testdata e2e/testdata/flowtests
+
 lint: tools
 	@files=$$(gofmt -l .) && test -z "$$files" || { echo "run gofmt -w on: $$files" >&2; exit 1; }
+	go run ./cmd/bose fmt --check $(OWN_SCRIPTS)
+	go run ./cmd/bose compile --check --strict scripts >/dev/null
 	go vet $(PACKAGES)
 	'$(GOLANGCI_LINT)' run --allow-serial-runners $(PACKAGES)
 
