@@ -92,7 +92,7 @@ func showFailures(a *command.App, d processes.Detail) {
 			retry += " [--code CODE]"
 		}
 		t.Row("run it again:", retry)
-		t.Row("on a mended script:", command.Line("retry", d.ID, "--failure", d.Failure, "--upgrade"))
+		t.Row("on a fixed script:", command.Line("retry", d.ID, "--failure", d.Failure, "--upgrade"))
 		t.Row("drop it:", command.Line("discard", d.ID, "--failure", d.Failure))
 		t.Flush()
 	}
