@@ -6,10 +6,12 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/outbox"
@@ -28,7 +30,7 @@ func (r *rig) bloat(n int) {
 		}
 		t.InsertRows("INSERT INTO bose_process (process_id, script, version, status, turn, created_at, updated_at)", 7, rows, "")
 		t.Exec("INSERT INTO bose_event (ACTIVATE_FG, due_at, process_key, kind, wait_id) SELECT 'R', ?, process_key, 'timer', 1 FROM bose_process WHERE status = 'sleeping'", r.tick().AddDate(1, 0, 0))
-		t.Exec("INSERT INTO bose_log (process_key, turn, part, entries) SELECT process_key, 1, 0, x'01' FROM bose_process")
+		t.Exec("INSERT INTO bose_log (process_key, turn, part, entries) SELECT process_key, 1, 0, ? FROM bose_process", []byte{1})
 		t.Exec("INSERT INTO bose_key (scope, script, trigger_key, process_key, event_id) SELECT 0, script, process_id, process_key, 0 FROM bose_process")
 		t.Exec("INSERT INTO bose_reply (process_key, event_id) SELECT process_key, 0 FROM bose_process")
 		t.Exec("INSERT INTO bose_watch (process_key, wait_id, target_key) SELECT process_key, 3, process_key FROM bose_process")
@@ -52,6 +54,14 @@ func (c recorder) Connect(context.Context) (driver.Conn, error) { return c, nil 
 
 // Close leaves the connection to the pool that lent it.
 func (c recorder) Close() error { return nil }
+
+func (c recorder) CheckNamedValue(arg *driver.NamedValue) error {
+	checker, checks := c.Conn.(driver.NamedValueChecker)
+	if !checks {
+		return driver.ErrSkip
+	}
+	return checker.CheckNamedValue(arg)
+}
 
 func (c recorder) note(statement string, args []driver.NamedValue) {
 	c.seen[statement] = nil
@@ -102,6 +112,9 @@ const findsEnded = "SELECT p.process_key, p.turn FROM"
 
 // scans gives the steps of a statement's plan that read a whole table, or much of an index.
 func (r *rig) scans(statement string, args []any) (found []string) {
+	if r.Dialect.Name == config.Postgres {
+		return r.postgresScans(statement, args)
+	}
 	explain := "EXPLAIN QUERY PLAN "
 	if r.onServer() {
 		explain = "EXPLAIN FORMAT=TRADITIONAL "
@@ -133,6 +146,20 @@ func (r *rig) scans(statement string, args []any) (found []string) {
 	return found
 }
 
+var postgresScan = regexp.MustCompile(`Seq Scan on bose_\w+|Scan.* rows=\d{3,}`)
+
+func (r *rig) postgresScans(statement string, args []any) (found []string) {
+	r.ok(r.Read(r.t.Context(), func(q *store.Query) {
+		for _, step := range store.Column[string](q, "EXPLAIN "+statement, args...) {
+			scan := postgresScan.FindString(step)
+			if scan != "" && !slices.Contains([]string{"bose_dispatcher", "bose_schedule", "bose_script", "bose_meta", "bose_lock"}, strings.TrimPrefix(scan, "Seq Scan on ")) {
+				found = append(found, step)
+			}
+		}
+	}))
+	return found
+}
+
 // rowsRead gives how many rows the server's session has stepped over so far.
 func rowsRead(q *store.Query) (total int) {
 	for row := range q.Rows("SHOW SESSION STATUS WHERE Variable_name IN ('Handler_read_next', 'Handler_read_prev', 'Handler_read_rnd_next')") {
@@ -149,7 +176,7 @@ func TestNoStatementOfAProcessLifeScansABloatedStore(t *testing.T) {
 		r.bloat(1000)
 		if r.onServer() {
 			r.ok(r.Read(t.Context(), func(q *store.Query) {
-				q.Exec("ANALYZE TABLE bose_process, bose_event, bose_grant, " + strings.Join(purge.Tables, ", "))
+				q.Exec(map[string]string{config.MySQL: "ANALYZE TABLE", config.Postgres: "ANALYZE"}[r.Dialect.Name] + " bose_process, bose_event, bose_grant, " + strings.Join(purge.Tables, ", "))
 			}))
 		}
 		if len(r.scans("SELECT 1 FROM bose_process WHERE owner = 7", nil)) == 0 {

@@ -86,9 +86,9 @@ func TestPurgeCutsALongLogDownInSeveralCommits(t *testing.T) {
 		r.poke("p", model.Outcome{Status: model.Done})
 		r.sql("UPDATE bose_process SET turn = ?", 3*purgeTurns)
 		for i := range 3 {
-			r.sql("INSERT INTO bose_log (process_key, turn, part, entries) VALUES (?, ?, 0, x'01')", key, i*purgeTurns+10)
+			r.sql("INSERT INTO bose_log (process_key, turn, part, entries) VALUES (?, ?, 0, ?)", key, i*purgeTurns+10, []byte{1})
 		}
-		cut := r.record(func() { r.purgeAll(1) })["DELETE FROM bose_log WHERE process_key = ? AND turn < ?"]
+		cut := r.record(func() { r.purgeAll(1) })[r.Dialect.Rewrite("DELETE FROM bose_log WHERE process_key = ? AND turn < ?")]
 		equal(t, "the last cut before the process goes", cut, []any{int64(key), int64(2 * purgeTurns)})
 		r.shows("SELECT turn FROM bose_log")
 	})

@@ -7,7 +7,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/schedules"
@@ -97,7 +96,7 @@ func TestARefusedStartKeepsItsTime(t *testing.T) {
 // The host's own clock, as package time tells it, is an hour ahead and then right again.
 func TestSchedulesFollowTheServersClock(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
-		if r.Config.DB.Driver != config.MySQL {
+		if !r.onServer() {
 			return // SQLite has one host, and so one clock
 		}
 		now := time.Now()

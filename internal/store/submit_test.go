@@ -3,6 +3,7 @@ package store_test
 import (
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -179,5 +180,35 @@ func TestAnInsertedStartOfAnUnknownScriptIsAnIncidentUntilItIsCompiled(t *testin
 		r.ok(err)
 		p := r.due("p")[0].Process
 		equal(t, "the script", fmt.Sprint(p.Script, p.Version), "later.spl1")
+	})
+}
+
+func TestAnyByteInTextComesBack(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		r.asleep("p", "")
+		texts := []string{"a\x00b", "\xff%41\xe8\xaa", `\x41\\`, "\uFDD0%%41", "100%"}
+		random := rand.New(rand.NewPCG(1, 2))
+		pieces := []string{"\x00", "\xff", "%", "0", "\uFDD0", "\uFFFD", "語", "\xe8", `\`, "+"}
+		for range 50 {
+			text := ""
+			for range 1 + random.IntN(6) {
+				text += pieces[random.IntN(len(pieces))]
+			}
+			texts = append(texts, text)
+		}
+		for _, text := range texts {
+			r.send(continuing("p", text))
+		}
+		c := r.due("p")[0]
+		var got []string
+		for _, trigger := range c.Triggers {
+			got = append(got, trigger.Code)
+		}
+		equal(t, "the triggers' code", got, texts)
+
+		settled := fates(c, model.Incident)[:1]
+		settled[0].Dump = "it\x00broke"
+		r.finish(c, model.Outcome{Settled: settled})
+		r.shows("SELECT ERROR_DUMP FROM bose_process", "it\x00broke")
 	})
 }

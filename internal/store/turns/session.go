@@ -176,14 +176,15 @@ func (n *Session) Idle(ctx context.Context) (idle bool, err error) {
 	err = n.store.Read(ctx, func(q *store.Query) {
 		// One statement sees one moment, so no work slips by on its way between the tables.
 		triggers, commands := "EXISTS (SELECT 1 FROM bose_event /*+ INDEX bose_event_due */ WHERE", "EXISTS (SELECT 1 FROM bose_command /*+ INDEX bose_command_due */ WHERE"
-		const mine = " AND ? IN (0, process_key))"
+		const mine = " AND (? OR process_key = ?))"
+		all := n.only == 0
 		var busy bool
 		q.First("SELECT "+store.ExistsNew+
 			" OR ? AND "+schedules.ExistsDue+
 			" OR "+triggers+" ACTIVATE_FG = 'R' AND due_at <= ?"+mine+
 			" OR "+commands+" state = 'Q' AND (due_at <= ? OR ?)"+mine+
 			" OR "+commands+" state = 'R' AND (kind IN ('run', 'http') OR closed = 0 AND due_at <= ?)"+mine,
-			n.only == 0, q.Now(), q.Now(), n.only, q.Now(), !n.store.ClockReplaced(), n.only, q.RealNow(), n.only).Scan(&busy)
+			all, q.Now(), q.Now(), all, n.only, q.Now(), !n.store.ClockReplaced(), all, n.only, q.RealNow(), all, n.only).Scan(&busy)
 		idle = !busy
 	})
 	return idle, err
