@@ -115,7 +115,7 @@ func (c *Call) Data() any { return c.machine().Data() }
 
 // Place is where the call stands in the script. For a call in evaluated text,
 // it is the place of the nearest caller that has a file.
-func (c *Call) Place() Place { return Place(c.machine().Running().Place()) }
+func (c *Call) Place() Place { return c.machine().Running().Place() }
 
 // NumArgs counts the positional arguments.
 func (c *Call) NumArgs() int { return len(c.call.Args) }

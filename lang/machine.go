@@ -3,6 +3,7 @@ package lang
 import (
 	"bufio"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"github.com/bose-workflow/bose/lang/internal/builtin"
@@ -144,7 +145,7 @@ func (m *Machine) Call(function Value, args ...Value) *Task {
 func (m *Machine) Global(name string) Value { return Value{m.vm().Global(name)} }
 
 // Globals describes the global variables, for a person to read.
-func (m *Machine) Globals() []Variable { return variables(m.vm().Globals()) }
+func (m *Machine) Globals() []Variable { return m.vm().Globals() }
 
 // Effects counts the actions on the outside world since the machine was made
 // or restored.
@@ -153,3 +154,32 @@ func (m *Machine) Effects() int { return m.vm().Effects() }
 // Close releases what the machine holds: connections, which rolls back their
 // open transactions, and its share of the budget. Values stay readable.
 func (m *Machine) Close() error { return m.vm().Close() }
+
+// A Budget is memory shared by machines, on any goroutines. A machine draws on
+// it only past its first MiB, and gives back its share when it is closed.
+type Budget struct{ left atomic.Int64 }
+
+// NewBudget makes a budget of so many bytes.
+func NewBudget(bytes int64) *Budget {
+	b := &Budget{}
+	b.left.Store(bytes)
+	return b
+}
+
+// ErrBudget is in the failure of a task that kept to its own memory limit, but
+// found the shared [Budget] used up. It may succeed later.
+var ErrBudget = vm.ErrBudget
+
+// newShare gives one machine's [Config.Reserve].
+func (b *Budget) newShare() func(bytes int) error {
+	held := 0
+	return func(bytes int) error {
+		more := int64(bytes - held)
+		if b.left.Add(-more) < 0 && more > 0 {
+			b.left.Add(more)
+			return ErrBudget
+		}
+		held = bytes
+		return nil
+	}
+}

@@ -18,6 +18,7 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/check"
 	"github.com/bose-workflow/bose/lang/internal/compile"
 	"github.com/bose-workflow/bose/lang/internal/syntax"
+	"github.com/bose-workflow/bose/lang/internal/upgrade"
 	"github.com/bose-workflow/bose/lang/internal/vm"
 )
 
@@ -54,12 +55,8 @@ type Options struct {
 	pauses bool // lets tests stop a task before each statement
 }
 
-// A Source is one of the files from which a program was compiled.
-type Source struct {
-	Name string
-	// Text is the file as UTF-8.
-	Text string
-}
+// A Source is one of the files from which a program was compiled: its Name, and its Text as UTF-8.
+type Source = upgrade.Source
 
 // A Program is a compiled script. It never changes.
 type Program struct {
@@ -80,7 +77,7 @@ func Compile(name string, src []byte, options Options) (*Program, []*Diagnostic,
 	}
 	p := newProgram(result.Unit, options)
 	for _, file := range result.Program.Files {
-		p.sources = append(p.sources, Source{file.Name, file.Text})
+		p.sources = append(p.sources, Source{Name: file.Name, Text: file.Text})
 	}
 	p.text.read = func() ([]Source, error) { return p.sources, nil }
 	return p, diagnostics(result.Warnings, true), nil

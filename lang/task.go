@@ -61,54 +61,24 @@ func (t *Task) Kill() { t.vm().Kill() }
 func (t *Task) Result() Value { return Value{t.vm().Result()} }
 
 // Place is the innermost place of the task's stack that is in a file.
-func (t *Task) Place() Place { return Place(t.vm().Place()) }
+func (t *Task) Place() Place { return t.vm().Place() }
 
 // Stack gives the calls in progress, innermost first. Of a deep stack it gives
 // the two ends.
-func (t *Task) Stack() []Place { return places(t.vm().Stack()) }
+func (t *Task) Stack() []Place { return t.vm().Stack() }
 
 // Variables describes the local variables of the calls in progress, innermost
 // first. See [Machine.Globals] for the rest.
-func (t *Task) Variables() []Variable { return variables(t.vm().Variables()) }
+func (t *Task) Variables() []Variable { return t.vm().Variables() }
 
-// A Place is a line in a function.
-type Place struct {
-	File string // "eval" for evaluated text
-	Line int
-	// Function is empty at the top level.
-	Function string
-	// Omitted counts the calls of a deep stack that are left out after this one.
-	Omitted int
-	// OldVersion is the key of the version that the line is in, if an upgrade left this call on its old code. Otherwise it is 0.
-	OldVersion int64
-}
+// A Place is a Line of a File, which is "eval" for evaluated text, in a Function, which is empty at the top level.
+// Omitted counts the calls of a deep stack that are left out after this one. OldVersion is the key of the version
+// that the line is in, if an upgrade left this call on its old code, and otherwise 0. It prints as "file:line".
+type Place = vm.Place
 
-// String gives "file:line", with the version if that is an old one.
-func (p Place) String() string {
-	return fmt.Sprintf("%s:%d%s", p.File, p.Line, vm.Place(p).VersionNote())
-}
-
-// A Variable is a name and its value as SPL would write it, clipped when long
+// A Variable is a Name and its Value as SPL would write it, clipped when long
 // and with passwords masked.
-type Variable struct {
-	Name, Value string
-}
-
-func places(stack []vm.Place) []Place {
-	list := make([]Place, len(stack))
-	for i, place := range stack {
-		list[i] = Place(place)
-	}
-	return list
-}
-
-func variables(vars []vm.Variable) []Variable {
-	list := make([]Variable, len(vars))
-	for i, v := range vars {
-		list[i] = Variable(v)
-	}
-	return list
-}
+type Variable = vm.Variable
 
 // An Error is the failure of a task: a runtime error or an uncaught exception.
 type Error struct {
@@ -138,13 +108,7 @@ func (e *Error) Error() string {
 func (e *Error) Unwrap() error { return e.cause }
 
 // Trace gives the message and the stack, one call on each line.
-func (e *Error) Trace() string {
-	stack := make([]vm.Place, len(e.Stack))
-	for i, place := range e.Stack {
-		stack[i] = vm.Place(place)
-	}
-	return e.Error() + "\n" + vm.Backtrace(stack)
-}
+func (e *Error) Trace() string { return e.Error() + "\n" + vm.Backtrace(e.Stack) }
 
 // Dump gives [Error.Trace], followed by the variables.
 func (e *Error) Dump() string {
@@ -168,7 +132,7 @@ func exportError(err error) error {
 		return err
 	}
 	return &Error{
-		Message: f.Cause.Error(), Place: Place(f.Place), Class: f.Exception.Table().ClassName(), Exception: Value{f.Exception},
-		Stack: places(f.Stack), Variables: variables(f.Variables), cause: f.Cause,
+		Message: f.Cause.Error(), Place: f.Place, Class: f.Exception.Table().ClassName(), Exception: Value{f.Exception},
+		Stack: f.Stack, Variables: f.Variables, cause: f.Cause,
 	}
 }

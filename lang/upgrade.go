@@ -100,10 +100,6 @@ func versionOf(code *vm.Program) (_ *upgrade.Version, err error) {
 			return nil, err
 		}
 	}
-	files := make([]upgrade.Source, len(sources))
-	for i, source := range sources {
-		files[i] = upgrade.Source(source)
-	}
-	text.version, err = upgrade.NewVersion(code.Unit(), files, text.options)
+	text.version, err = upgrade.NewVersion(code.Unit(), sources, text.options)
 	return text.version, err
 }

@@ -348,7 +348,7 @@ func TestStoredFormatsCanBeUpgraded(t *testing.T) {
 	for _, script := range scripts {
 		dir := filepath.Dir(script)
 		program, err := Load([]byte(readText(t, script)), Options{
-			Library: scriptTestLibrary, Sources: func() ([]Source, error) { return []Source{{"test.spl", source}}, nil },
+			Library: scriptTestLibrary, Sources: func() ([]Source, error) { return []Source{{Name: "test.spl", Text: source}}, nil },
 		})
 		if err != nil {
 			t.Fatal(err)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -70,7 +72,7 @@ func (t *turn) finish(outcome *model.Outcome, err error) {
 	case err != nil:
 		t.Log.Warn("a turn was given up, and nothing of it is committed", "process", t.claim.Process.ID, "error", err)
 		if t.turnsCtx.Err() == nil { // else the dispatcher is leaving, and gives up all its claims
-			t.giveUp(t.claim)
+			t.giveUp()
 		}
 	case commit.HasStatements():
 		t.transactions.add(commit)
@@ -80,11 +82,11 @@ func (t *turn) finish(outcome *model.Outcome, err error) {
 	}
 }
 
-func (d *dispatcher) giveUp(claims ...*turns.Claim) {
-	if err := d.session.Release(d.storeCtx, claims...); err != nil && d.storeCtx.Err() == nil {
-		d.Log.Error("cannot give up a claim", "error", err)
+func (t *turn) giveUp() {
+	if err := t.session.Release(t.storeCtx, t.claim); err != nil && t.storeCtx.Err() == nil {
+		t.Log.Error("cannot give up a claim", "error", err)
 	}
-	d.noteClaimsFreed()
+	t.noteClaimsFreed()
 }
 
 func (t *turn) Now() time.Time { return t.now() }
@@ -137,4 +139,92 @@ func (t *turn) HasScript(name string) (string, bool, error) {
 		return "", false, nil
 	}
 	return script, err == nil, err
+}
+
+// A turnSet is the turns that are running.
+type turnSet struct {
+	mu       sync.Mutex
+	running  map[*turns.Claim]*turn
+	expected int           // claims that are about to start
+	emptied  chan struct{} // closed when none is left, for the one who waits for that
+}
+
+// expect counts claims that will start soon, or with a negative n will not after all.
+func (s *turnSet) expect(n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.expected += n
+}
+
+func (s *turnSet) add(t *turn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.running == nil {
+		s.running = map[*turns.Claim]*turn{}
+	}
+	s.running[t.claim] = t
+	s.expected--
+}
+
+// remove gives the number of turns that still run or are about to.
+func (s *turnSet) remove(t *turn) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.running, t.claim)
+	if len(s.running) == 0 && s.emptied != nil {
+		close(s.emptied)
+		s.emptied = nil
+	}
+	return len(s.running) + s.expected
+}
+
+// olderThan gives the claims of the turns that have run that long.
+func (s *turnSet) olderThan(age time.Duration) (claims []*turns.Claim) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for claim, t := range s.running {
+		if time.Since(t.began) > age {
+			claims = append(claims, claim)
+		}
+	}
+	return claims
+}
+
+// waitingForMemory gives the processes of the turns that do, in order.
+func (s *turnSet) waitingForMemory() (keys []model.ProcessKey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for claim, t := range s.running {
+		if t.waitsForMemory.Load() {
+			keys = append(keys, claim.Process.Key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+func (s *turnSet) interrupt(claims []*turns.Claim) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, claim := range claims {
+		if t := s.running[claim]; t != nil {
+			t.interrupt()
+		}
+	}
+}
+
+// wait returns when no turn runs, or when ctx ends.
+func (s *turnSet) wait(ctx context.Context) {
+	emptied := make(chan struct{})
+	s.mu.Lock()
+	if len(s.running) == 0 {
+		s.mu.Unlock()
+		return
+	}
+	s.emptied = emptied
+	s.mu.Unlock()
+	select {
+	case <-emptied:
+	case <-ctx.Done():
+	}
 }

@@ -12,7 +12,7 @@ import (
 // Inspection is what a snapshot says of its process.
 type Inspection struct {
 	Subprocesses []Subprocess // in fork order
-	Globals      []Variable
+	Globals      []lang.Variable
 }
 
 // Subprocess describes one subprocess. One that has ended has only an ID, a
@@ -32,20 +32,9 @@ type Subprocess struct {
 	Lock string
 	// Awaits are the live subprocesses of a join or select.
 	Awaits    []string
-	Stack     []Frame // innermost first
-	Variables []Variable
+	Stack     []lang.Place // innermost first
+	Variables []lang.Variable
 }
-
-// Frame is one call in progress.
-type Frame struct {
-	Function, File string
-	Line           int
-	// OldVersion is the version that the line is in, if an upgrade left this call on its old code.
-	OldVersion int
-}
-
-// Variable is a name and its value as SPL would write it, clipped when long.
-type Variable struct{ Name, Text string }
 
 // Inspect reads a process's snapshot. A process without one has nothing to show.
 func (e *Engine) Inspect(p model.Process, programs Programs) (*Inspection, error) {
@@ -58,7 +47,7 @@ func (e *Engine) Inspect(p model.Process, programs Programs) (*Inspection, error
 	if process.Machine == nil {
 		return inspection, nil
 	}
-	inspection.Globals = variables(process.Machine.Globals())
+	inspection.Globals = process.Machine.Globals()
 	for _, s := range process.State.All() {
 		if !s.Forgotten {
 			inspection.Subprocesses = append(inspection.Subprocesses, inspect(s))
@@ -82,17 +71,6 @@ func inspect(s *state.Subprocess) Subprocess {
 	if w.Kind == model.WaitLock || w.Kind == model.WaitTimer {
 		info.Lock = w.Subject
 	}
-	for _, place := range s.Task.Stack() {
-		info.Stack = append(info.Stack, Frame{Function: place.Function, File: place.File, Line: place.Line, OldVersion: int(place.OldVersion)})
-	}
-	info.Variables = variables(s.Task.Variables())
+	info.Stack, info.Variables = s.Task.Stack(), s.Task.Variables()
 	return info
-}
-
-func variables(vars []lang.Variable) []Variable {
-	list := make([]Variable, len(vars))
-	for i, v := range vars {
-		list[i] = Variable{v.Name, v.Value}
-	}
-	return list
 }

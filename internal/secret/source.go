@@ -7,10 +7,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -113,9 +111,7 @@ func (s Source) file(name string) (string, error) {
 const shortestInherited = 8
 
 // keyName matches API_KEY and PGPASSWORD, but not KEYCLOAK_REALM or MAX_TOKENS.
-var keyName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(` + strings.Join(secretWords, "|") + `|CREDENTIALS)(_|$)`)
-})
+var keyName = lazyPattern(`(?i)(` + strings.Join(secretWords, "|") + `|CREDENTIALS)(_|$)`)
 
 // Inherited gives the mask for the secrets that a program can reach without
 // being given them: those in its environment, and the files.

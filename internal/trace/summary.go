@@ -2,6 +2,7 @@ package trace
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -82,11 +83,7 @@ func (t *tally) outcomeList() string {
 	if len(t.outcomes) == 0 {
 		return ""
 	}
-	var guards []string
-	for guard := range t.outcomes {
-		guards = append(guards, guard)
-	}
-	slices.SortFunc(guards, func(a, b string) int {
+	guards := slices.SortedFunc(maps.Keys(t.outcomes), func(a, b string) int {
 		return cmp.Or(cmp.Compare(t.outcomes[b], t.outcomes[a]), cmp.Compare(a, b))
 	})
 	for i, guard := range guards {

@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -36,13 +37,7 @@ func nameAndNotes(texts ...string) (name string, notes []string) {
 
 // lines leaves out the empty texts.
 func lines(texts ...string) []string {
-	var kept []string
-	for _, text := range texts {
-		if text != "" {
-			kept = append(kept, text)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return text == "" })
 }
 
 // caption names a step in a list of steps, where no shape shows what kind it is.

@@ -7,8 +7,13 @@ package command
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"io"
 	"log/slog"
+	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,6 +26,7 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/engine"
+	"github.com/bose-workflow/bose/internal/ops"
 )
 
 // Env is the world as a command sees it. Any field may be left out.
@@ -174,4 +180,48 @@ func Optional(args []string, i int) string {
 		return args[i]
 	}
 	return ""
+}
+
+// WithOps makes the RunE of a command that works on the store.
+func (a *App) WithOps(run func(ctx context.Context, o *ops.Ops, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		settings, err := a.Settings()
+		if err != nil {
+			return err
+		}
+		o, err := ops.Open(cmd.Context(), settings, ops.Options{Now: a.Clock})
+		if err != nil {
+			return err
+		}
+		defer o.Close()
+		return withNextSteps(run(cmd.Context(), o, args))
+	}
+}
+
+// withNextSteps lists the commands that a refusal offers.
+func withNextSteps(err error) error {
+	refusal, ok := errors.AsType[*ops.Error](err)
+	if !ok || len(refusal.Next) == 0 {
+		return err
+	}
+	hints := make([]Hint, len(refusal.Next))
+	for i, step := range refusal.Next {
+		hints[i] = Offer(step.Purpose, step.Args...)
+	}
+	return WithHints(err, hints...)
+}
+
+// Operator names who runs this command, for the log of a process that it changes.
+func (a *App) Operator() string {
+	name := cmp.Or(a.Getenv("SUDO_USER"), a.Getenv("USER"))
+	if name == "" {
+		name = fmt.Sprint("uid ", os.Getuid())
+		if current, err := user.Current(); err == nil {
+			name = current.Username
+		}
+	}
+	if host, err := os.Hostname(); err == nil {
+		name += "@" + host
+	}
+	return name
 }

@@ -33,7 +33,7 @@ func (e *exitError) Error() string {
 }
 
 // ExitWith ends the command with that code, in silence if err is nil.
-// Any other error ends it with exitFailed.
+// Any other error ends it with ExitFailed.
 func ExitWith(code int, err error) error { return &exitError{code, err} }
 
 // Usagef reports wrong usage. Unless it is given hints, it offers the

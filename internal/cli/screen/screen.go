@@ -7,10 +7,13 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/bose-workflow/bose/internal/calendar/civil"
 )
 
 // A Screen is what is known of where a stream goes.
@@ -71,4 +74,35 @@ func spellOut(text, keep string) string {
 		text = text[size:]
 	}
 	return out.String()
+}
+
+// Stamp writes a time as scripts do, in the zone that it carries.
+func Stamp(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return civil.Stamp(t)
+}
+
+// Counted gives "1 lock" or "2 locks".
+func Counted(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
+}
+
+// Clip shortens text for a table's cell.
+func Clip(text string, most int) string {
+	if short := fmt.Sprintf("%.*s", most, text); len(short) < len(text) {
+		return short + "..."
+	}
+	return text
+}
+
+// PrintIndented prints a user's text of several lines, each behind the indent.
+func PrintIndented(w io.Writer, indent, text string) {
+	for line := range strings.Lines(PrintableLines(text)) {
+		fmt.Fprintln(w, indent+strings.TrimSuffix(line, "\n"))
+	}
 }

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/engine/draft"
 	"github.com/bose-workflow/bose/internal/engine/state"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/lang"
@@ -217,4 +220,45 @@ type noteWriter struct{ *Process }
 func (w noteWriter) Write(line []byte) (int, error) {
 	w.Out.Debug(w.Subprocesses.RunningID(), line, w.Limits.TurnOutput)
 	return len(line), nil
+}
+
+// Mark is what the steps so far have made of a turn, apart from the process's
+// state. With a snapshot, it is a point to which the turn can return.
+type Mark struct {
+	out       draft.Outcome
+	progress  progress
+	incidents openIncidents
+	changes   peerChanges
+	freed     map[string]bool
+	shared    *model.Trigger
+}
+
+func (m Mark) clone() Mark {
+	m.progress.fates = slices.Clone(m.progress.fates)
+	m.incidents = openIncidents{maps.Clone(m.incidents.bySubprocess), maps.Clone(m.incidents.byMessage)}
+	m.changes = peerChanges{maps.Clone(m.changes.started), maps.Clone(m.changes.sent), maps.Clone(m.changes.tasks)}
+	m.freed = maps.Clone(m.freed)
+	return m
+}
+
+// Mark notes where the turn stands between two steps.
+func (sc *Scheduler) Mark() *Mark {
+	p := &sc.Process
+	return new(Mark{p.Out, sc.triggers.progress, sc.incidents.openIncidents, p.Peers.peerChanges, p.Locks.freed, p.Commits.shared}.clone())
+}
+
+func (sc *Scheduler) rewind(to *Mark) {
+	p := &sc.Process
+	m := Mark{out: draft.Outcome{Now: p.Out.Now}}
+	if to != nil {
+		m = to.clone()
+	} else {
+		m.progress.fates = make([]model.Fate, len(sc.In.Triggers))
+		for i := range sc.In.Incidents {
+			m.incidents.add(&sc.In.Incidents[i])
+		}
+	}
+	p.Out, sc.triggers.progress, sc.incidents.openIncidents = m.out, m.progress, m.incidents
+	p.Peers.peerChanges, p.Locks.freed, p.Commits.shared = m.changes, m.freed, m.shared
+	sc.triggers.step, p.Peers.rooms = Step{}, nil
 }

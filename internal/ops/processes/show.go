@@ -15,6 +15,7 @@ import (
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/views"
 	"github.com/bose-workflow/bose/internal/waits"
+	"github.com/bose-workflow/bose/lang"
 )
 
 // Detail is all that is known of one process.
@@ -152,9 +153,9 @@ func describeSubprocess(v *ops.View, s engine.Subprocess) Subprocess {
 	}
 	if len(s.Stack) > 0 {
 		// A line of evaluated text is in no file, so the script's own line says more.
-		inScript := max(0, slices.IndexFunc(s.Stack, func(f engine.Frame) bool { return f.File != evaluatedText }))
+		inScript := max(0, slices.IndexFunc(s.Stack, func(f lang.Place) bool { return f.File != evaluatedText }))
 		at := s.Stack[inScript]
-		shown.File, shown.Line, shown.OldVersion = at.File, at.Line, at.OldVersion
+		shown.File, shown.Line, shown.OldVersion = at.File, at.Line, int(at.OldVersion)
 	}
 	return shown
 }
@@ -162,7 +163,7 @@ func describeSubprocess(v *ops.View, s engine.Subprocess) Subprocess {
 // evaluatedText is the file of code that came as text: to eval, a fork or a request.
 const evaluatedText = "eval"
 
-func place(f engine.Frame) string {
+func place(f lang.Place) string {
 	if f.File == evaluatedText && f.Function == "" {
 		return fmt.Sprintf("line %d of code given as text", f.Line)
 	}
@@ -173,4 +174,59 @@ func place(f engine.Frame) string {
 	return text
 }
 
-func variable(v engine.Variable) Variable { return Variable{v.Name, v.Text} }
+func variable(v lang.Variable) Variable { return Variable(v) }
+
+// A family is the subprocesses that a log tells of, for a process with no snapshot.
+type family struct {
+	members []Subprocess
+	place   map[string]int
+}
+
+func (f *family) add(e model.Entry) error {
+	switch e.Kind {
+	case model.StepStart, model.StepRequest:
+		f.begin(Subprocess{ID: e.Subprocess})
+	case model.StepFork:
+		for _, child := range e.Others {
+			f.begin(Subprocess{ID: child, Parent: e.Subprocess, Label: e.Label})
+		}
+	case model.StepEnd:
+		f.change(e.Subprocess, model.SubprocessAlive, exited)
+	case model.StepKill:
+		f.change(e.Subprocess, model.SubprocessAlive, killed)
+	case model.StepJoin:
+		for _, other := range e.Others {
+			f.change(other, exited, joined)
+		}
+	default:
+	}
+	return nil
+}
+
+func (f *family) begin(s Subprocess) {
+	s.Status = model.SubprocessAlive
+	if i, usedBefore := f.place[s.ID]; usedBefore {
+		f.members[i] = s
+		return
+	}
+	if f.place == nil {
+		f.place = map[string]int{}
+	}
+	f.place[s.ID], f.members = len(f.members), append(f.members, s)
+}
+
+func (f *family) change(id, from, to string) {
+	if i, known := f.place[id]; known && f.members[i].Status == from {
+		f.members[i].Status = to
+	}
+}
+
+// list gives the members. A forced cancel records no step for those that it ends.
+func (f *family) list(process model.Status) []Subprocess {
+	return ops.Mapped(f.members, func(s Subprocess) Subprocess {
+		if process.Ended() && s.Status == model.SubprocessAlive {
+			s.Status = killed
+		}
+		return s
+	})
+}

@@ -41,7 +41,7 @@ func describe(v *ops.View, t taskstore.View) Task {
 	}
 }
 
-// A Filter picks tasks. The zero TaskFilter picks them all.
+// A Filter picks tasks. The zero Filter picks them all.
 type Filter struct {
 	Assignee   string
 	Unassigned bool // those of nobody: beside the Assignee's, or alone

@@ -23,7 +23,7 @@ func ParseCursor(text string) (c Cursor, ok bool) {
 	return c, err == nil && c.String() == text
 }
 
-// logPage is how many bytes one call of Log reads, give or take a row.
+// logPage is how many bytes one call of Read reads, give or take a row.
 const logPage = 4 << 20
 
 // Read gives a process's entries from a cursor on, and the cursor after them. It
@@ -39,11 +39,8 @@ func Read(ctx context.Context, s *store.Store, key model.ProcessKey, from Cursor
 			r.Scan(&next.turn, &next.next, &packed)
 			next.next++
 			entries, damage = unpackEntries(entries, packed)
-			if damage != nil {
-				return
-			}
 			size += len(packed)
-			if size > logPage {
+			if damage != nil || size > logPage {
 				return
 			}
 		}

@@ -38,7 +38,7 @@ func (p Filter) from(index string, status model.Status) (string, []any) {
 
 var endedStatuses = []model.Status{model.Done, model.Cancelled}
 
-// Count counts the processes that Purge would remove.
+// Count counts the processes that Run would remove.
 func Count(ctx context.Context, s *store.Store, p Filter) (n int, err error) {
 	err = s.Read(ctx, func(q *store.Query) {
 		n = 0

@@ -4,16 +4,19 @@ package queue
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/dialect"
+	"github.com/bose-workflow/bose/internal/store/locks"
 )
 
 // Statements here spell out the values of bose_event.ACTIVATE_FG, which the
 // schema lists: N new, R ready, P parked, K kept, H held, E failed.
 
-// An Row is a trigger with the process that it is for.
+// A Row is a trigger with the process that it is for.
 type Row struct {
 	model.Trigger
 	Process   model.ProcessKey
@@ -121,9 +124,8 @@ func FailAlone(t *store.Tx, ids []model.EventID, cause string) {
 }
 
 // UnreadMessages counts the messages in a process's mailbox.
-func UnreadMessages(q *store.Query, key model.ProcessKey) (n int) {
-	q.First("SELECT COUNT(*) FROM bose_event"+OfProcess+" AND kind = 'message' AND ACTIVATE_FG <> 'E'", key).Scan(&n)
-	return n
+func UnreadMessages(q *store.Query, key model.ProcessKey) int {
+	return q.Count("bose_event"+OfProcess+" AND kind = 'message' AND ACTIVATE_FG <> 'E'", key)
 }
 
 // Describe names a trigger in a note.
@@ -140,4 +142,35 @@ func Describe(e model.Trigger) string {
 // For ties one of an outcome's triggers to its process.
 func For(p *model.Process, trigger model.Trigger) Row {
 	return Row{Trigger: trigger, Process: p.Key, ProcessID: p.ID}
+}
+
+// LeaveLocks takes triggers out of their locks' queues and frees their grants. The
+// caller then removes them or changes their state. A resume's lock is its process's.
+func LeaveLocks(t *store.Tx, triggers []Row) {
+	FreeLocks(t, slices.DeleteFunc(slices.Clone(triggers), func(e Row) bool { return e.Kind == model.KindResume }))
+}
+
+// FreeLocks is LeaveLocks for triggers of every kind, resumes too.
+func FreeLocks(t *store.Tx, triggers []Row) {
+	var names []string
+	var ids []model.EventID
+	for _, e := range triggers {
+		if e.Lock != "" {
+			names, ids = append(names, e.Lock), append(ids, e.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return
+	}
+	locks.Touch(t, names...)
+	// A grant may have come since the caller looked; none can now.
+	locks.DeleteGrants(t, store.Column[model.GrantKey](t.Query, "SELECT grant_key FROM bose_event /*+ BY KEY */ WHERE event_id IN (?) AND grant_key <> 0", store.Ints(ids)))
+	t.Exec("UPDATE bose_event /*+ BY KEY */ SET grant_key = 0, parked_at = NULL WHERE event_id IN (?)", store.Ints(ids))
+}
+
+// HoldBack holds the triggers of a paused process that are parked, or due by a time, except its repairs.
+// They pass on their locks, so that the pause stops no other process. No turn of the process may be running.
+func HoldBack(t *store.Tx, key model.ProcessKey, until time.Time) {
+	waiting := Select(t.Query, OfProcess+" AND ACTIVATE_FG IN ('R', 'P') AND due_at <= ?", key, until)
+	setAside(t, "H", slices.DeleteFunc(waiting, func(e Row) bool { return e.Repairs() }))
 }

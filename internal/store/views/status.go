@@ -110,3 +110,69 @@ func LookAhead(ctx context.Context, s *store.Store) (o Outlook, err error) {
 	})
 	return o, err
 }
+
+// A Trigger is a row of the queue as people see it. In a row that failed for
+// being malformed, the texts are whatever the application inserted.
+type Trigger struct {
+	ID                              model.EventID
+	Kind                            model.Kind
+	State                           string // new, ready, parked, kept, held or failed
+	Process, Subprocess, Name, Lock string
+	Code, Data                      string
+	Due, Failed                     time.Time
+	FailedVersion                   int // the version whose lines Cause and Dump quote, or 0
+	Cause, Dump                     string
+}
+
+var triggerStates = map[string]string{"N": "new", "R": "ready", "P": "parked", "K": "kept", "H": "held", "E": "failed"}
+
+func triggerViews(q *store.Query, where string, args ...any) (views []Trigger) {
+	for r := range q.Rows("SELECT event_id, kind, ACTIVATE_FG, process_id, subprocess_id, name, lock_id, code, data, due_at, failed_at, cause, dump, COALESCE(failed_version, 0)"+
+		" FROM bose_event"+where, args...) {
+		var v Trigger
+		var flag, due string
+		r.Scan((*int64)(&v.ID), (*string)(&v.Kind), &flag, &v.Process, &v.Subprocess, &v.Name, &v.Lock, &v.Code, &v.Data, &due, &v.Failed, &v.Cause, &v.Dump, &v.FailedVersion)
+		v.State = triggerStates[flag]
+		v.Due, _ = time.Parse(time.DateTime, due) // a time that cannot be read is why the row failed
+		views = append(views, v)
+	}
+	return views
+}
+
+// A LockParty holds a lock, or waits for it.
+type LockParty struct {
+	Lock       string
+	Waits      bool
+	Grant      model.GrantKey // of a holder
+	Slots      int            // how many holders this one allows
+	Process    string
+	Subprocess string
+	Status     model.Status // the process's; "" once it has been purged
+	Since      time.Time
+}
+
+// LockParties lists, lock by lock, the holders and then the waiters, each oldest first.
+func LockParties(ctx context.Context, s *store.Store) (parties []LockParty, err error) {
+	err = s.Read(ctx, func(q *store.Query) {
+		parties = nil
+		// One statement, so that a lock which changes hands is seen on one side only.
+		for r := range q.Rows("SELECT g.lock_id lock_id, 0 waits, g.taken_at since, g.grant_key serial, g.slots, g.process_id, g.subprocess_id, p.status" +
+			" FROM bose_grant g LEFT JOIN bose_process p ON p.process_key = g.process_key" +
+			" UNION ALL SELECT e.lock_id, 1, e.parked_at, e.event_id, e.slots, e.process_id, e.subprocess_id, p.status" +
+			" FROM bose_event e /*+ INDEX bose_event_due */ LEFT JOIN bose_process p ON p.process_key = e.process_key" +
+			" WHERE e.ACTIVATE_FG = 'P' ORDER BY 1, 2, 3, 4") {
+			var p LockParty
+			var waits, serial int64
+			r.Scan(&p.Lock, &waits, &p.Since, &serial, &p.Slots, &p.Process, &p.Subprocess, (*string)(&p.Status))
+			p.Waits, p.Slots = waits != 0, max(1, p.Slots)
+			if !p.Waits {
+				p.Grant = model.GrantKey(serial)
+			}
+			if p.Waits && p.Subprocess == "" {
+				p.Subprocess = model.RequestSubprocess(model.EventID(serial))
+			}
+			parties = append(parties, p)
+		}
+	})
+	return parties, err
+}

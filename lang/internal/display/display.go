@@ -2,6 +2,7 @@
 package display
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -86,11 +87,9 @@ func (p *printer) table(table *value.Table) {
 	} else if class := table.ClassName(); class != "" {
 		p.WriteString(class + " ")
 	}
-	for _, outer := range p.open {
-		if outer == table {
-			p.WriteString("[...]")
-			return
-		}
+	if slices.Contains(p.open, table) {
+		p.WriteString("[...]")
+		return
 	}
 	p.open = append(p.open, table)
 	p.WriteByte('[')

@@ -3,7 +3,6 @@ package stdlib
 import (
 	"unicode/utf8"
 
-	"github.com/bose-workflow/bose/internal/quote"
 	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
@@ -40,9 +39,6 @@ func encodeModule() builtin.Module {
 		},
 	}
 }
-
-// QuoteSPL gives a string literal that stands for text.
-func QuoteSPL(text string) (string, error) { return quote.SPL(text), nil }
 
 func quoting(encoding secret.Encoding, help string) builtin.Func {
 	run := func(c *builtin.Call) (value.Value, error) {

@@ -66,12 +66,8 @@ func (v *Version) declared(kind bytecode.GlobalKind) map[string]bytecode.Global 
 }
 
 func groupGlobals(unit *bytecode.Unit) map[bytecode.GlobalKind]map[string]bytecode.Global {
-	last := map[string]bytecode.Global{}
-	for _, g := range unit.Globals {
-		last[g.Name] = g
-	}
 	byKind := map[bytecode.GlobalKind]map[string]bytecode.Global{}
-	for name, g := range last {
+	for name, g := range vm.Declarations(unit) {
 		if byKind[g.Kind] == nil {
 			byKind[g.Kind] = map[string]bytecode.Global{}
 		}

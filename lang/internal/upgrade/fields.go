@@ -75,7 +75,7 @@ func assignmentIn(method syntax.Node, name string) (found syntax.Node) {
 }
 
 // renewFields gives fields their values in the objects that declare them, from which instances inherit.
-func (m *mover) renewFields(fields []question) error {
+func (m *globalMover) renewFields(fields []question) error {
 	for i := range fields {
 		q := &fields[i]
 		cell := m.edit.Global(q.owner)
@@ -100,7 +100,7 @@ func (m *mover) renewFields(fields []question) error {
 	return nil
 }
 
-func (m *mover) hasInstanceWithout(class *value.Table, field string) bool {
+func (m *globalMover) hasInstanceWithout(class *value.Table, field string) bool {
 	held, _ := m.edit.Survey()
 	return slices.ContainsFunc(held, func(v value.Value) bool {
 		instance := v.Table()

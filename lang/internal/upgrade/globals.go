@@ -158,20 +158,31 @@ func (c *comparison) compareStatements() {
 	}
 }
 
-// examineGlobals checks each global that the process has against its old initialiser.
-func (m *mover) examineGlobals(changes *globalChanges) map[string]renewal {
+// A globalMover gives one machine's globals, and the fields of its objects, their values in the new version.
+type globalMover struct {
+	*settler
+	to       *Version
+	changes  *globalChanges
+	renewals map[string]renewal
+	// These two are set once the calls in progress have moved.
+	upgrade *vm.Upgrade
+	calls   []*call
+}
+
+// newGlobalMover checks each global that the process has against its old initialiser.
+func (m *mover) newGlobalMover(changes *globalChanges) *globalMover {
 	renewals := map[string]renewal{}
 	for _, g := range slices.Concat(changes.constants, changes.computed) {
 		if cell := m.edit.Global(g.from); cell != nil {
 			renewals[g.Name] = m.examine(&g.question, cell.V)
 		}
 	}
-	return renewals
+	return &globalMover{&m.settler, m.to, changes, renewals, m.upgrade, m.calls}
 }
 
 // dropGone removes what holds code that the new version has no match for, and no name either.
-func (m *mover) dropGone(changes *globalChanges) {
-	for object, methods := range changes.goneMethods {
+func (m *globalMover) dropGone() {
+	for object, methods := range m.changes.goneMethods {
 		if cell := m.edit.Global(object); cell != nil && cell.V.Table() != nil {
 			for _, name := range methods {
 				if cell.V.Table().Field(name).Func() != nil && !slices.Contains(m.choices.FinishOld, name) {
@@ -180,7 +191,7 @@ func (m *mover) dropGone(changes *globalChanges) {
 			}
 		}
 	}
-	for _, name := range changes.gone {
+	for _, name := range m.changes.gone {
 		cell := m.edit.Global(name)
 		if cell != nil && len(m.choices.FinishOld) == 0 && (cell.V.Func() != nil || cell.V.Table().Name() == name) {
 			cell.V = value.Missing()
@@ -189,17 +200,17 @@ func (m *mover) dropGone(changes *globalChanges) {
 }
 
 // settleGlobals gives some of the globals their values.
-func (m *mover) settleGlobals(changes *globalChanges, globals []*globalRoute, renewals map[string]renewal) error {
+func (m *globalMover) settleGlobals(globals []*globalRoute) error {
 	top := m.topLevelCall()
 	for _, g := range globals {
-		r, has := renewals[g.Name]
+		r, has := m.renewals[g.Name]
 		var err error
 		switch {
 		case top != nil && top.PC < g.End: // the top level is in progress, and will get there
 		case has:
 			err = m.renewGlobal(g, r)
 		case g.from == "" || top != nil:
-			err = m.declareGlobal(g, changes)
+			err = m.declareGlobal(g)
 		}
 		if errors.Is(err, vm.ErrWaits) {
 			err = fmt.Errorf("%s: the declaration of %s waits, which it cannot do in an upgrade; give it a value with --value %[2]s=JSON", where(g.node), g.Name)
@@ -212,15 +223,15 @@ func (m *mover) settleGlobals(changes *globalChanges, globals []*globalRoute, re
 }
 
 // reportGlobals names what is new at the top level and will not run, and the values that stay out of date.
-func (m *mover) reportGlobals(changes *globalChanges) {
+func (m *globalMover) reportGlobals() {
 	if m.topLevelCall() == nil {
-		for _, s := range changes.skipped {
+		for _, s := range m.changes.skipped {
 			if declaration, ok := s.(*syntax.VarDecl); !ok || !m.choices.set(declaration.Name) {
 				m.report.skip(s)
 			}
 		}
 	}
-	for _, g := range changes.computed {
+	for _, g := range m.changes.computed {
 		if g.from == "" || m.edit.Global(g.Name) == nil {
 			continue
 		}
@@ -229,14 +240,14 @@ func (m *mover) reportGlobals(changes *globalChanges) {
 			m.report.warn("%s: %s was worked out by a function that has changed, and stays as it is; work it out again with --reset %[2]s", where(g.node), g.Name)
 		}
 	}
-	for i := range changes.fields {
-		if m.edit.Global(changes.fields[i].owner) != nil {
-			m.warnOfOldValue(nil, &changes.fields[i])
+	for i := range m.changes.fields {
+		if m.edit.Global(m.changes.fields[i].owner) != nil {
+			m.warnOfOldValue(nil, &m.changes.fields[i])
 		}
 	}
 }
 
-func (m *mover) renewGlobal(g *globalRoute, r renewal) error {
+func (m *globalMover) renewGlobal(g *globalRoute, r renewal) error {
 	if g.initial == nil && g.isIn(m.choices.Reset) {
 		m.noteRenewed(&g.question)
 		return m.initialise(g)
@@ -251,7 +262,7 @@ func (m *mover) renewGlobal(g *globalRoute, r renewal) error {
 }
 
 // initialise runs the declaration of a global that is no constant.
-func (m *mover) initialise(g *globalRoute) error {
+func (m *globalMover) initialise(g *globalRoute) error {
 	m.chosen[g.Name] = g.Name
 	if err := m.upgrade.Initialise(m.ctx, g.Global); err != nil {
 		return fmt.Errorf("%w; give %s a value with --value %[2]s=JSON", err, g.Name)
@@ -260,7 +271,7 @@ func (m *mover) initialise(g *globalRoute) error {
 }
 
 // declareGlobal gives its first value to a global that the old version does not have.
-func (m *mover) declareGlobal(g *globalRoute, changes *globalChanges) error {
+func (m *globalMover) declareGlobal(g *globalRoute) error {
 	q := g.question
 	if _, given := m.choices.Values[g.Name]; g.initial == nil && !given {
 		return m.initialise(g)
@@ -276,7 +287,7 @@ func (m *mover) declareGlobal(g *globalRoute, changes *globalChanges) error {
 	}
 	var setters []setter
 	if m.topLevelCall() == nil {
-		setters = append(setters, changes.setAtTop[g.Name]...)
+		setters = append(setters, m.changes.setAtTop[g.Name]...)
 	}
 	for _, call := range m.calls {
 		setters = append(setters, call.route.setBehind[g.Name]...)

@@ -231,7 +231,10 @@ func (c *comparison) variableRoute(p *pair, from, v *compile.Variable, oldPC, ne
 	case *syntax.Try:
 		r.initial = c.new.compile()
 	case *syntax.Foreach:
-		if old, ok := declarationOf(from, oldPC).(*syntax.Foreach); ok && old.Values != declaration.Values {
+		if from == nil {
+			break
+		}
+		if old, ok := from.Declaration(oldPC).(*syntax.Foreach); ok && old.Values != declaration.Values {
 			r.from = nil // a key is no value
 		}
 	}
@@ -275,11 +278,4 @@ func (c *comparison) closureRoute(old, new *function) []variableRoute {
 		c.closures[key] = routes
 	}
 	return routes
-}
-
-func declarationOf(v *compile.Variable, pc int) syntax.Node {
-	if v == nil {
-		return nil
-	}
-	return v.Declaration(pc)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
+	"github.com/bose-workflow/bose/lang/internal/syntax"
 	"github.com/bose-workflow/bose/lang/internal/value"
 	"github.com/bose-workflow/bose/lang/internal/vm"
 )
@@ -178,4 +179,98 @@ func equal(v, constant value.Value) bool {
 		return v.Text() == constant.Text() // format 1 made floats of the literals that are now decimals
 	}
 	return value.Same(v, constant)
+}
+
+// The functions below find what still depends on the old value of a variable that has got a new one.
+
+// lookUp gives the value that a name has in a call, which may be nil, and whether the upgrade has renewed it.
+func (s *settler) lookUp(c *call, name string) (v value.Value, renewed bool) {
+	if c != nil && c.route.byName[name] != nil {
+		local := c.route.byName[name]
+		v = c.Registers[local.Register]
+		if cell := v.Cell(); cell != nil {
+			v = cell.V
+		}
+		return v, s.renewed[local.fullName()]
+	}
+	if cell := s.edit.Global(name); cell != nil {
+		v = cell.V
+	}
+	return v, s.renewed[name]
+}
+
+// oldInput gives a renewed variable that x has read, or "". A container that x only names is shared, and so is up to date.
+func (s *settler) oldInput(c *call, x syntax.Expr) string {
+	_, isAlias := x.(*syntax.Ident)
+	_, isClosure := x.(*syntax.FuncLit)
+	for _, name := range namesIn(x) {
+		if v, renewed := s.lookUp(c, name); renewed && !isClosure && (!isAlias || s.refilled[v.Table()] == nil) {
+			return name
+		}
+	}
+	return ""
+}
+
+// warnOfOldValue tells if a variable was worked out from one that has now got a new value.
+func (s *settler) warnOfOldValue(c *call, q *question) {
+	declaration, ok := q.node.(*syntax.VarDecl)
+	if !ok || len(s.renewed) == 0 || q.initial != nil || s.choices.settle(q) {
+		return
+	}
+	if name := s.oldInput(c, declaration.Value); name != "" && q.needed() {
+		s.report.warn("%s: %s was worked out from the old value of %s, and stays as it is; change it with --value %s=JSON", where(q.node), q.name, name, q.flag)
+	}
+}
+
+// warnOfRenaming tells that a variable was taken for an old one of another name, as two may be alike by chance.
+func (s *settler) warnOfRenaming(q *question, from string) {
+	if from != q.name && q.node != nil && !s.choices.settle(q) && q.needed() {
+		s.report.warn("%s: %s looks like %s renamed, and has its value; if it is another variable, say --value %s=JSON", where(q.node), q.name, from, q.flag)
+	}
+}
+
+// warnOfOldArguments tells if the call in progress was given what has now got a new value.
+func (s *settler) warnOfOldArguments(c *call) {
+	for _, arg := range argumentsOf(c.route.at.node) {
+		if name := s.oldInput(c, arg.Value); name != "" {
+			s.report.warn("%s: %s has begun with the old value of %s: %s", where(c.route.at.node), describeCall(c.route.at.node), name, keepsArguments)
+		}
+	}
+}
+
+// checkPositions refuses to shift the entries of a list under a loop that may count through them.
+func (s *settler) checkPositions(c *call) error {
+	if len(s.shifted) == 0 {
+		return nil
+	}
+	for _, name := range c.route.counted {
+		v, _ := s.lookUp(c, name)
+		if q := s.shifted[v.Table()]; q != nil {
+			return fmt.Errorf("%s: the entries of %s have changed places, and the loop around %s may count through them, and so do one twice or never; "+
+				"keep the old list with --keep %[4]s, or take the new with --reset %[4]s", where(q.node), q.name, where(c.route.at.node), q.flag)
+		}
+	}
+	return nil
+}
+
+// countedNames gives the names that the loops around a step use, other than a foreach[], which keeps its own list.
+func countedNames(at *step) (names []string) {
+	for l := at.loop; l != nil; l = l.outer {
+		if walk, ok := l.node.(*syntax.Foreach); !ok || !walk.Values {
+			names = namesIn(l.node) // an outer loop holds the inner ones
+		}
+	}
+	return names
+}
+
+// shifts reports whether entries were put in a list, taken out or reordered anywhere but at its end.
+func shifts(old, new *value.Table) bool {
+	before, after := old.Values(), new.Values()
+	for i := range min(len(before), len(after)) {
+		if !equal(before[i], after[i]) {
+			hasMoved := slices.ContainsFunc(after[i:], func(v value.Value) bool { return equal(before[i], v) })
+			return old.IsArray() && (hasMoved || len(before) != len(after))
+		}
+	}
+	return false
 }

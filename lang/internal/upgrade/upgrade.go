@@ -7,7 +7,8 @@
 //
 // The work has two halves. A comparison of two versions finds, for each place, a
 // route: which register comes from which. That depends on no process, and is
-// cached. A mover then applies the routes to one machine.
+// cached. A mover then applies the routes to the calls of one machine, a globalMover
+// renews its globals, and both leave the value of each variable to a settler.
 package upgrade
 
 import (
@@ -52,7 +53,7 @@ func (r *Report) add(other Report) {
 // Versions gives the version of which a program is the code.
 type Versions func(*vm.Program) (*Version, error)
 
-// A mover applies routes to one machine.
+// A mover applies routes to the calls and closures of one machine.
 type mover struct {
 	settler
 	versions Versions
@@ -101,21 +102,24 @@ func Upgrade(ctx context.Context, machine *vm.Machine, p *vm.Program, key int64,
 	if key == machine.Key() { // only calls are left to move, and a repeated choice must not reset a global again
 		changes = new(globalChanges)
 	}
-	renewals := m.examineGlobals(changes)
+	globals := m.newGlobalMover(changes)
 	m.upgrade = machine.BeginUpgrade(p, key)
 	defer m.upgrade.End()
-	m.dropGone(changes)
+	globals.dropGone()
+	if err := m.moveCalls(); err != nil {
+		return Report{}, err
+	}
+	globals.upgrade, globals.calls = m.upgrade, m.calls
 
 	for _, phase := range []func() error{
-		m.moveCalls,
 		m.moveHeld,
 		func() error { return m.catchUpGlobals(c.old) },
 		// The constants come first, since a new field may read one. Any other global may need the objects.
-		func() error { return m.settleGlobals(changes, changes.constants, renewals) },
-		func() error { return m.renewFields(changes.fields) },
+		func() error { return globals.settleGlobals(changes.constants) },
+		func() error { return globals.renewFields(changes.fields) },
 		func() error { return m.upgrade.RenewObjects(ctx) },
-		func() error { return m.renewFields(changes.newFields) },
-		func() error { return m.settleGlobals(changes, changes.computed, renewals) },
+		func() error { return globals.renewFields(changes.newFields) },
+		func() error { return globals.settleGlobals(changes.computed) },
 		m.completeCalls,
 		m.checkShared,
 		func() error { return m.upgrade.CheckNeeds(changes.renamed) },
@@ -124,7 +128,7 @@ func Upgrade(ctx context.Context, machine *vm.Machine, p *vm.Program, key int64,
 			return Report{}, err
 		}
 	}
-	m.reportGlobals(changes)
+	globals.reportGlobals()
 	m.warnOfIdleChoices()
 	return m.report, nil
 }
@@ -249,7 +253,7 @@ func (m *mover) storeFrames() error {
 }
 
 // topLevelCall gives the frame of the new top level, if that is in progress.
-func (m *mover) topLevelCall() *call {
+func (m *globalMover) topLevelCall() *call {
 	for _, c := range m.calls {
 		if c.route.to.outer == nil {
 			return c
@@ -268,11 +272,10 @@ func (m *mover) catchUpGlobals(current *Version) error {
 			continue // it has been compared without an error before
 		}
 		seen[c.old] = true
-		changes := locked(c, c.globalChanges)
-		renewals := m.examineGlobals(changes)
-		for _, g := range changes.constants {
-			if r := renewals[g.Name]; r.untouched && g.changed && g.before != nil {
-				if err := m.renewGlobal(g, r); err != nil {
+		globals := m.newGlobalMover(locked(c, c.globalChanges))
+		for _, g := range globals.changes.constants {
+			if r := globals.renewals[g.Name]; r.untouched && g.changed && g.before != nil {
+				if err := globals.renewGlobal(g, r); err != nil {
 					return err
 				}
 			}

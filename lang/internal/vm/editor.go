@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -205,7 +206,7 @@ func (e Editor) find(t *Task, function, name string) (slot *value.Value, known [
 }
 
 // slots visits the declared variables that frame i can see, innermost first.
-func (s *callStack) slots(i int) func(yield func(string, *value.Value) bool) {
+func (s *callStack) slots(i int) iter.Seq2[string, *value.Value] {
 	return func(yield func(string, *value.Value) bool) {
 		visit := func(name string, slot *value.Value) bool {
 			if cell := slot.Cell(); cell != nil {
@@ -214,8 +215,7 @@ func (s *callStack) slots(i int) func(yield func(string, *value.Value) bool) {
 			return slot.IsMissing() || yield(name, slot)
 		}
 		f, pc := &s.frames[i], s.position(i)
-		for n := len(f.fn.Code.Locals) - 1; n >= 0; n-- {
-			local := f.fn.Code.Locals[n]
+		for _, local := range slices.Backward(f.fn.Code.Locals) {
 			// The parameters of a call that has not begun are not yet in their cells.
 			inScope := local.Start <= pc && pc < local.End || pc == 0 && local.Register < f.fn.Code.Params
 			if inScope && !visit(local.Name, &s.stack[f.base+local.Register]) {

@@ -12,7 +12,7 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-// A Place is a line in a function. Its fields are those of lang.Place.
+// A Place is a line in a function. Its fields are described at lang.Place.
 type Place struct {
 	File       string
 	Line       int
@@ -21,8 +21,11 @@ type Place struct {
 	OldVersion int64
 }
 
-// VersionNote tells the reader of a line number that it is one of an old version.
-func (p Place) VersionNote() string {
+// String gives "file:line", with the version if that is an old one.
+func (p Place) String() string { return fmt.Sprintf("%s:%d%s", p.File, p.Line, p.versionNote()) }
+
+// versionNote tells the reader of a line number that it is one of an old version.
+func (p Place) versionNote() string {
 	if p.OldVersion == 0 {
 		return ""
 	}
@@ -89,7 +92,7 @@ func Backtrace(stack []Place) string {
 		if place.Function != "" {
 			text.WriteString(" in " + place.Function)
 		}
-		text.WriteString(place.VersionNote() + "\n")
+		text.WriteString(place.versionNote() + "\n")
 		if place.Omitted > 0 {
 			fmt.Fprintf(&text, "  ... %d more calls\n", place.Omitted)
 		}

@@ -8,6 +8,7 @@ package vm
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"sync"
 
@@ -70,12 +71,7 @@ func (p *Program) Unit() *bytecode.Unit { return p.unit }
 
 // Defines reports whether the program has a top-level function of that name.
 func (p *Program) Defines(function string) bool {
-	for _, g := range p.unit.Globals {
-		if g.Name == function && g.Kind == bytecode.GlobalFunc {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.unit.Globals, func(g bytecode.Global) bool { return g.Name == function && g.Kind == bytecode.GlobalFunc })
 }
 
 // instance gives the script as one machine holds it.

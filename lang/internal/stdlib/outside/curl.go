@@ -114,9 +114,7 @@ func addHeaders(request *http.Request, headers value.Value) error {
 		}
 		given.Add(name, strings.Trim(text, " \t"))
 	}
-	for name, texts := range given {
-		request.Header[name] = texts
-	}
+	maps.Copy(request.Header, given)
 	if host := given.Get("Host"); host != "" {
 		request.Host = host
 	}

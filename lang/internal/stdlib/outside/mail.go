@@ -35,11 +35,7 @@ func sendMail(c *builtin.Call) (value.Value, error) {
 	if err := c.Alloc(3 * len(message.Body)); err != nil { // encoded, a byte may take three
 		return value.Undef, err
 	}
-	transport := mailer.Transport{
-		Sendmail: settings.Sendmail, Host: settings.Host, Port: settings.Port,
-		User: settings.User, Password: settings.Password, TLS: settings.TLS, CA: settings.CA,
-	}
-	err = transport.Send(c.Context, message)
+	err = mailer.Transport(settings).Send(c.Context, message)
 	if err != nil && settings.Password != "" { // a server may quote what it was sent
 		err = errors.New(strings.ReplaceAll(err.Error(), settings.Password, "***"))
 	}

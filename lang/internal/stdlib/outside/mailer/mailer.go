@@ -23,6 +23,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/quote"
+	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/stdlib/outside/command"
 )
 
@@ -34,14 +35,8 @@ const (
 )
 
 // A Transport is the way out for mail: Sendmail if it is set, else Host.
-type Transport struct {
-	Sendmail       string
-	Host           string
-	Port           int // 0 for 25
-	User, Password string
-	TLS            string // one of config.MailPreferTLS and the rest; "" for that one
-	CA             string // a PEM file of the authorities to trust; "" for the system's
-}
+// A Port of 0 is 25, a TLS of "" is config.MailPreferTLS, and a CA of "" trusts the system's authorities.
+type Transport builtin.Mail
 
 // A Message is a mail. Each item of To and Cc may list several addresses,
 // separated by commas.
