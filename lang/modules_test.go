@@ -219,6 +219,7 @@ func TestModuleCurl(t *testing.T) {
 	for call, want := range map[string]string{
 		`curl("$environ.URL/echo?q=ねじ 1")`:       "200 GET|ねじ 1|||",
 		`curl("$environ.URL/moved")`:             "200 GET|followed|||",
+		`curl("$environ.URL/%zz")`:               "404 404 page not found\n",
 		`curl("$environ.URL/none")`:              "404 404 page not found\n",
 		`curl("$environ.SECRET_URL/echo")`:       "200 GET|||sesame|",
 		`curl("$environ.URL/echo", body: "a=1")`: "200 POST||application/x-www-form-urlencoded||a=1",
@@ -230,12 +231,12 @@ func TestModuleCurl(t *testing.T) {
 	host.prints(t, `var r = curl("$environ.URL/echo"); wait();
 		write("${r.header["x-TAG"]} ${defined r.header["none"]} ${r.header =~ /^HTTP.1.1 200 OK\r\n.*^X-Tag: b/ms}");`, "a, b 0 1")
 	for call, want := range map[string]string{
-		`curl("$environ.SECRET_URL/broken?password=sesame")`:            "curl: GET " + base + "/broken: ",
+		`curl("$environ.SECRET_URL/broken?password=sesame")`:            "curl: GET " + base + ": ",
 		`curl("$environ.SECRET_URL/silent", timeout: 0.05)`:             "timed out after 0.05 s",
-		`curl("$environ.SECRET_URL/%zz")`:                               "not of the form",
+		`curl(environ.SECRET_URL ~ "x/")`:                               "the URL is not valid",
 		`curl("$environ.URL/echo", headers: [A: "sesame\r\nB: x"])`:     "invalid header field value",
 		`curl("$environ.URL/echo", body: [a: 1])`:                       "json_dump",
-		`curl(replace(environ.SECRET_URL, "http", "gopher") ~ "/echo")`: "not of the form",
+		`curl(replace(environ.SECRET_URL, "http", "gopher") ~ "/echo")`: "the URL is not valid",
 	} {
 		if got := host.throws(t, call, "CurlEx", want); strings.Contains(got, "sesame") {
 			t.Errorf("the password is in %q", got)
