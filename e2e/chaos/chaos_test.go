@@ -96,7 +96,8 @@ func run(t *testing.T, program, store string) []check.Violation {
 	}
 
 	h := s.history(load.calls)
-	h.Upgrades, h.Pauses = releases.told, load.pauses
+	h.Upgrades, h.Pauses, h.Moves = releases.told, load.pauses, load.moves
+	h.EndlessWait = lineOf(load.source, `flow_receive("never")`)
 	summarize(t, storm, h)
 	violations := check.Run(h)
 	if !moving {
@@ -152,7 +153,11 @@ func summarize(t *testing.T, st *storm, h *check.History) {
 	t.Logf("processes %v, calls %v", statuses, replies)
 	t.Logf("%d processes were upgraded, and operators were told %v", upgraded, outcomes)
 	held := len(slices.DeleteFunc(slices.Clone(h.Pauses), func(p check.Pause) bool { return !p.Still }))
-	t.Logf("%d pauses of %d held a process still", held, len(h.Pauses))
+	moves := map[check.Reply]int{}
+	for _, m := range h.Moves {
+		moves[m.Reply]++
+	}
+	t.Logf("%d pauses of %d held a process still, moves %v", held, len(h.Pauses), moves)
 	if upgraded == 0 || held == 0 {
 		t.Error("no upgrade or no pause met a live process, so the run says nothing of those")
 	}

@@ -41,7 +41,7 @@ func (j job) String() string {
 	return string(text)
 }
 
-// flows gives each flow's share of 25 processes, and the caller's side of it.
+// flows gives each flow's share of 27 processes, and the caller's side of it.
 var flows = []struct {
 	name  string
 	share int
@@ -56,6 +56,7 @@ var flows = []struct {
 	{"timer", 2, func(c *caller) { c.start(job{}, "") }},
 	{"approve", 1, (*caller).approve},
 	{"parent", 1, (*caller).parent},
+	{"laps", 2, (*caller).laps},
 }
 
 // A caller is the application behind one process.
@@ -69,7 +70,7 @@ type caller struct {
 }
 
 func (c *caller) run() {
-	place := c.number % 25
+	place := c.number % 27
 	for _, f := range flows {
 		if place -= f.share; place < 0 {
 			c.flow, c.id, c.client = f.name, fmt.Sprint(f.name, c.number), pick(c.random, c.clients...)

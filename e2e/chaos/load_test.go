@@ -17,6 +17,7 @@ type load struct {
 	*site
 	ctx     context.Context
 	seed    uint64
+	source  string // of version 1
 	clients []*connectors.Client
 	callers sync.WaitGroup
 	begun   int
@@ -24,11 +25,12 @@ type load struct {
 	mu     sync.Mutex
 	calls  []check.Call
 	pauses []check.Pause
+	moves  []check.Move
 }
 
 func newLoad(s *site, seed uint64) (l *load, abandon func()) {
 	ctx, cancel := context.WithCancel(s.T.Context())
-	l = &load{site: s, ctx: ctx, seed: seed}
+	l = &load{site: s, ctx: ctx, seed: seed, source: s.Read("flow.spl")}
 	for i := range 3 {
 		client, err := connectors.Open(ctx, connectors.Options{Home: s.Home, DB: s.url(i)})
 		s.Check(err)

@@ -34,8 +34,10 @@ func newReleaser(s *site, seed uint64) *releaser {
 // release registers the next version, and begins an upgrade that goes on beside the next fault.
 func (r *releaser) release() {
 	r.version++
-	// The blank lines move every place, and the macro changes most functions.
-	r.Write("flow.spl", strings.Replace(r.first, "#define VERSION 1", fmt.Sprint(strings.Repeat("\n", r.version), "#define VERSION ", r.version), 1))
+	// The macro changes most functions, and the blank lines move nearly every place.
+	const gap = "// The test puts blank lines here."
+	edit := strings.NewReplacer("#define VERSION 1", fmt.Sprint("#define VERSION ", r.version), gap, strings.Repeat("\n", r.version))
+	r.Write("flow.spl", edit.Replace(r.first))
 	var err error
 	// Compiling the same text again makes no further version, so a try that was cut off does no harm.
 	if !testkit.Within(patience, 250*time.Millisecond, func() bool { err = r.bose(r.version, "compile", "flow.spl"); return err == nil }) {

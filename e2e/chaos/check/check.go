@@ -56,6 +56,7 @@ func Run(h *History) []Violation {
 	j.versions()
 	j.upgrades()
 	j.pauses()
+	j.moves()
 	slices.SortFunc(j.found, func(a, b Violation) int {
 		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Detail, b.Detail))
 	})

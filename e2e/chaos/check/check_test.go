@@ -25,13 +25,16 @@ func sound() *History {
 			{Process: "c", Kind: Cancel, Reply: Accepted, Racing: true},
 			{Process: "c", Kind: Message, Token: "paid", Reply: Accepted, Racing: true},
 		},
-		Upgrades: []Upgrade{{"u", 2, "upgraded"}, {"u", 3, "queued"}, {"u", 4, "refused"}},
-		Pauses:   []Pause{{Process: "h", Accepted: true, Still: true, Lines: 1}, {Process: "s"}},
+		Upgrades:    []Upgrade{{"u", 2, "upgraded"}, {"u", 3, "queued"}, {"u", 4, "refused"}},
+		Pauses:      []Pause{{Process: "h", Accepted: true, Still: true, Lines: 1}, {Process: "s"}},
+		Moves:       []Move{{"m", 1, Accepted}, {"m", 1, Failed}, {"m", 4, InDoubt}},
+		EndlessWait: 2,
 		Processes: map[string]*Process{
 			"p": ended("got one", "got two", "posted pay", "entered cell", "launched m", "answered m", "late 0"),
 			"c": {Status: "cancelled", Output: []string{"outcome cancel", "end"}, Notes: []Note{{Text: `the message "paid" was dropped: the process was cancelled`}}},
 			"s": ended(), "t": ended(),
 			"u": ended("version 1 1 1", "version 2 2 2"),
+			"m": ended("lap", "lap", "finish"),
 			"h": ended("late 0"),
 		},
 		Left:     []Trigger{{Process: "p", Kind: Message, State: "E", Content: `"late"`}},
@@ -46,6 +49,7 @@ func sound() *History {
 	h.Processes["u"].Version = 2
 	h.Processes["u"].Notes = []Note{{"upgraded from version 1 to 2", 1}, {"cannot upgrade to version 3: no match", 2}}
 	h.Processes["h"].Notes = []Note{{"the process was paused by kuni", 0}, {"the process was resumed by kuni", 1}}
+	h.Processes["m"].Notes = []Note{{"it was moved from line 2 to line 1 by kuni", 1}, {"it was moved from line 2 to line 4 by kuni", 2}}
 	return h
 }
 
@@ -108,6 +112,10 @@ func TestEachBreachIsFoundUnderItsRule(t *testing.T) {
 		"an upgrade vanishes":         {func(h *History) { h.Upgrades[2].Outcome = "upgraded" }, Lost},
 		"a queued upgrade vanishes":   {upgraded(func(u *Process) { u.Notes = u.Notes[:1] }), Lost},
 		"a refused upgrade applies":   {func(h *History) { h.Upgrades[0].Outcome = "refused" }, Unasked},
+		"a move vanishes":             {func(h *History) { h.Moves[1].Reply = Accepted }, Lost},
+		"a refused move lands":        {func(h *History) { h.Moves[2].Reply = Failed }, Twice},
+		"a step is redone unmoved":    {also("lap"), Torn},
+		"a skipped step runs":         {also("skipped"), Unasked},
 		"a paused process goes on":    {func(h *History) { h.Processes["h"].Notes[1].After = 2 }, Restless},
 		"it ends with no resume":      {func(h *History) { p := h.Processes["h"]; p.Notes = p.Notes[:1] }, Restless},
 		"a pause vanishes":            {func(h *History) { h.Processes["h"].Notes = nil }, Lost},

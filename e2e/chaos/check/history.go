@@ -12,6 +12,7 @@ type History struct {
 	Calls     []Call
 	Upgrades  []Upgrade
 	Pauses    []Pause
+	Moves     []Move
 	Processes map[string]*Process
 	Left      []Trigger // the rows that are still in the queue
 	Held      []string  // the locks that still have a holder
@@ -23,6 +24,8 @@ type History struct {
 	Launches []Launch
 	// Period is the time between a schedule's starts.
 	Period time.Duration
+	// EndlessWait is the line of the wait that only a move can end.
+	EndlessWait int
 }
 
 // A Kind is what a call asked for.
