@@ -27,7 +27,11 @@ their work. Once they have ended, the process is cancelled and its locks are fre
 		PreRunE: func(cmd *cobra.Command, ids []string) error { return bulk.check(cmd, ids, seen) },
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 			if !bulk.single() {
-				return runBulk(a, &bulk, args, verb{"cancel", "cancelling", "cancelled"}, func(b repairs.Bulk, emit func(repairs.Cancellation)) (repairs.Tally, error) {
+				v := verb{"cancel", "cancelling", "queued the cancel of"}
+				if force {
+					v.done = "cancelled"
+				}
+				return runBulk(a, &bulk, args, v, func(b repairs.Bulk, emit func(repairs.Cancellation)) (repairs.Tally, error) {
 					return repairs.CancelAll(ctx, o, b, force, emit)
 				})
 			}
