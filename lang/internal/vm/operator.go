@@ -50,12 +50,13 @@ func (s *callStack) compare(x uint8, a, b value.Value) error {
 }
 
 func (h *heap) concat(to *value.Value, head, tail value.Value) error {
-	if head.Kind() != value.KindText || tail.Kind() != value.KindText {
+	headIsText := head.Kind() == value.KindText
+	if !headIsText || !tail.IsInt() && tail.Kind() != value.KindText { // a text and an integer are the common case
 		if err := checkJoin(head, tail); err != nil {
 			return err
 		}
 	}
-	if head.Kind() != value.KindText {
+	if !headIsText {
 		head = value.Text(head.Text())
 	}
 	text := tail.Text()
