@@ -137,6 +137,9 @@ func (ed *editor) move(s *state.Subprocess, values map[string]lang.Value) (err e
 			report.Warnings = append(report.Warnings, fmt.Sprintf("%s keeps the lock %q, so it would wait for itself if it took that again", s.ID, g.Lock))
 		}
 	}
+	for _, warning := range report.Warnings {
+		p.Out.Note(s.ID, "warning: "+warning)
+	}
 	return err
 }
 

@@ -44,6 +44,12 @@ var rights = []right{
 	{"POST /process/retry", "id=failed1", nil, "A", 303},
 	{"POST /process/recode", "id=failed2", values("code", "parcels = 2;"), "A", 303},
 	{"POST /process/discard", "id=failed3", nil, "A", 303},
+	{"POST /process/redata", "id=failed5", values("json", "1"), "A", 303},
+	{"POST /process/result", "id=booking", values("json", "[]"), "A", 303},
+	{"POST /process/set", "id=failed5", values("values", "receipt=1"), "A", 303},
+	{"POST /process/move", "id=failed5", values("line", "29"), "A", 303},
+	{"GET /process/preview", "id=waits", nil, "A", 200},
+	{"POST /process/preview", "id=waits", values("messages", "paid"), "A", 200},
 	{"GET /processes/retry", "", nil, "A", 200},
 	{"POST /processes/retry", "q=failed4", nil, "A", 303},
 	{"POST /process/continue", "id=waits", values("subprocess", "warehouse", "code", "parcels = 2;"), "A", 303},
@@ -67,7 +73,9 @@ var rights = []right{
 	{"POST /task/reassign", "id=claim1", values("assignee", "suzuki"), "A", 303},
 }
 
-func (r right) changes() bool { return r.who == "A" && strings.HasPrefix(r.pattern, http.MethodPost) }
+func (r right) changes() bool {
+	return r.who == "A" && strings.HasPrefix(r.pattern, http.MethodPost) && r.pattern != "POST /process/preview"
+}
 
 func (s *site) request(r right) (method, address string) {
 	method, path, _ := strings.Cut(r.pattern, " ")
@@ -80,9 +88,10 @@ func (s *site) request(r right) (method, address string) {
 // stockForRights makes a store in which every row's action would change something.
 func (s *site) stockForRights() {
 	s.order("waits", "stock")
-	for _, id := range []string{"failed1", "failed2", "failed3", "failed4"} {
+	for _, id := range []string{"failed1", "failed2", "failed3", "failed4", "failed5"} {
 		s.failedOrder(id, "")
 	}
+	s.failedBooking("booking")
 	s.claim("claim1", "sato")
 	s.check(testkit.ErrorOf(schedules.Add(s.Context(), s.Ops, schedules.Definition{Name: "yearly", Script: "order", When: "0 9 29 2 *"})))
 	s.settle()

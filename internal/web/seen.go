@@ -13,16 +13,19 @@ import (
 func (p processView) Action(name string) string {
 	query := []string{"id", p.ID, "serial", fmt.Sprint(p.Serial)}
 	switch name {
-	case "retry", "recode", "discard":
+	case "retry", "recode", "redata", "result", "discard":
 		query = append(query, "failure", p.Failure)
 	case "upgrade":
 		query = append(query, "from", fmt.Sprint(p.Version), "to", fmt.Sprint(p.Newest))
-	case "continue":
+	case "continue", "move", "set":
 		var newest model.WaitID
 		for _, s := range p.Subprocesses {
 			newest = max(newest, s.WaitSerial)
 		}
 		query = append(query, "wait", fmt.Sprint(newest))
+		if name == "move" { // a line belongs to a version, and a move closes an incident
+			query = append(query, "from", fmt.Sprint(p.Version), "failure", p.Failure)
+		}
 	}
 	return link("/process/"+name, query...)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -125,17 +124,13 @@ func (u *upgradeView) pin(v *visit) (plan repairs.UpgradePlan, err error) {
 
 // readUpgradeForm reads the version and the choices. Names may share a line, and each other choice has its own.
 func readUpgradeForm(v *visit, plan *repairs.UpgradePlan) (err error) {
-	if text := strings.TrimSpace(v.typed("to")); text != "" {
-		plan.To, err = strconv.Atoi(text)
-		if err != nil || plan.To < 1 {
-			return fieldFault{"to", v.refuse(http.StatusBadRequest, "Write the number of a version.")}
-		}
+	to, err := typedVersion(v)
+	if err != nil {
+		return err
 	}
+	plan.To = cmp.Or(to, plan.To)
 	names := func(field string) []string { return strings.Fields(strings.ReplaceAll(v.typed(field), ",", " ")) }
-	lines := func(field string) []string {
-		return slices.DeleteFunc(strings.Split(v.typed(field), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
-	}
-	typed := repairs.TypedChoices{Keep: names("keep"), Reset: names("reset"), FinishOld: names("finish_old"), Values: lines("values"), Map: lines("map")}
+	typed := repairs.TypedChoices{Keep: names("keep"), Reset: names("reset"), FinishOld: names("finish_old"), Values: typedLines(v, "values"), Map: typedLines(v, "map")}
 	plan.Choices, err = typed.Read()
 	return err
 }

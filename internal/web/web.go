@@ -16,6 +16,7 @@ import (
 	"github.com/bose-workflow/bose/internal/metrics"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/repairs"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/web/api"
 	"github.com/bose-workflow/bose/internal/web/words"
@@ -71,6 +72,12 @@ func routes() []route {
 		{"POST /processes/retry", admins, retryAll},
 		{"POST /process/retry", admins, onProcess(retry)},
 		{"POST /process/recode", admins, onProcess(retryWithCode)},
+		{"POST /process/redata", admins, onProcess(retryCorrected(repairs.RetryWithData))},
+		{"POST /process/result", admins, onProcess(retryCorrected(repairs.RetryWithResult))},
+		{"POST /process/move", admins, onProcess(move)},
+		{"POST /process/set", admins, onProcess(set)},
+		{"GET /process/preview", admins, previewPage},
+		{"POST /process/preview", admins, previewPage},
 		{"POST /process/discard", admins, onProcess(discard)},
 		{"POST /process/cancel", admins, onProcess(cancel)},
 		{"POST /process/continue", admins, onProcess(continueSubprocess)},

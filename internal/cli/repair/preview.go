@@ -39,13 +39,9 @@ were retried. --message, --answer and --reply may be repeated, and are used in o
 			if err != nil {
 				return err
 			}
-			for _, pair := range messages {
-				name, text, _ := strings.Cut(pair, "=")
-				text, err = a.JSONArgument(text, limit)
-				if err != nil {
-					return err
-				}
-				plan.Messages = append(plan.Messages, previews.Message{Name: name, Data: json.RawMessage(text)})
+			messages, err = readValueFiles(a, messages, limit)
+			if err != nil {
+				return err
 			}
 			for _, text := range replies {
 				text, err = a.JSONArgument(text, limit)
@@ -54,7 +50,7 @@ were retried. --message, --answer and --reply may be repeated, and are used in o
 				}
 				plan.Replies = append(plan.Replies, json.RawMessage(text))
 			}
-			plan.Answers = ops.Mapped(answers, previews.ParseAnswer)
+			plan.Messages, plan.Answers = ops.Mapped(messages, previews.ParseMessage), ops.Mapped(answers, previews.ParseAnswer)
 			p, err := previews.Run(ctx, o, args[0], plan)
 			return a.Print(p, err, func() { printPreview(a, p) })
 		}),

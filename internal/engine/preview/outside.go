@@ -47,9 +47,11 @@ func (r *run) letTheOutsideAct() error {
 	next, until := r.queue.nextTime(r.Now()), r.plan.Until
 	switch {
 	case next.IsZero():
+		r.report.Waiting = summary
 		r.stop(Waits, waits.English.Line(summary))
 	case !until.IsZero() && next.After(until):
 		r.report.At = slices.MaxFunc([]time.Time{r.Now(), until.In(r.zone)}, time.Time.Compare)
+		r.report.Waiting = summary
 		r.stop(TimeIsUp, waits.English.Line(summary))
 	default:
 		r.report.At = next.In(r.zone)

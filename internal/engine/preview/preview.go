@@ -62,6 +62,7 @@ type Report struct {
 	At      time.Time `json:"at"` // the virtual clock at the end
 	// Detail is the error, the call that needs a reply, or what the process waits for.
 	Detail   string          `json:"detail,omitempty"`
+	Waiting  model.Waiting   `json:"-"`                // the last as data, for another language
 	Result   json.RawMessage `json:"result,omitempty"` // main's, when it is done
 	Warnings []string        `json:"warnings,omitempty"`
 }

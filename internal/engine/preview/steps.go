@@ -21,9 +21,10 @@ type Step struct {
 	At         time.Time `json:"at"`
 	Subprocess string    `json:"subprocess,omitempty"`
 	// Kind is write, call, send, start, wait, or else the kind that the log would give it.
-	Kind string `json:"kind"`
-	Text string `json:"text,omitempty"`
-	Line int    `json:"line,omitempty"`
+	Kind string      `json:"kind"`
+	Text string      `json:"text,omitempty"`
+	Line int         `json:"line,omitempty"`
+	For  *model.Wait `json:"-"` // what the Text of a wait says, as data
 }
 
 // maxText is the most bytes of a step's text.
@@ -31,7 +32,7 @@ const maxText = 4 << 10
 
 // addSteps reports a turn, up to the first entry that ends the preview.
 func (r *run) addSteps(out *model.Outcome) {
-	told := teller{out: out, commands: out.Commands, submitted: out.Submitted, zone: r.zone}
+	told := teller{out: out, commands: out.Commands, submitted: out.Submitted}
 	for _, e := range out.Log {
 		if len(r.report.Steps) == MaxSteps {
 			r.stop(TooLong, fmt.Sprintf("it goes on after %d steps", MaxSteps))
@@ -41,7 +42,12 @@ func (r *run) addSteps(out *model.Outcome) {
 		}
 		kind, text := told.tell(e)
 		if kind != "" {
-			r.report.Steps = append(r.report.Steps, Step{e.At.In(r.zone), e.Subprocess, kind, draft.Clip(text, maxText), e.Line})
+			step := Step{At: e.At.In(r.zone), Subprocess: e.Subprocess, Kind: kind, Text: draft.Clip(text, maxText), Line: e.Line}
+			if kind == model.StepWait.String() {
+				step.For = labelledWait(e, r.zone)
+				step.Text = waits.English.Wait(*step.For)
+			}
+			r.report.Steps = append(r.report.Steps, step)
 		}
 		switch e.Kind {
 		case model.StepError:
@@ -58,7 +64,6 @@ type teller struct {
 	out       *model.Outcome
 	commands  []model.Command
 	submitted []model.Submission
-	zone      *time.Location
 }
 
 // tell gives the kind and the text of an entry's step, or no kind if it is left out.
@@ -84,15 +89,18 @@ func (t *teller) tell(e model.Entry) (kind, text string) {
 		return "call", describeStatements(t.out.Ask.Statements)
 	case e.Wait == model.WaitCheckpoint, e.Kind == model.StepWake && e.Text == "committed":
 		return "", ""
-	case e.Kind == model.StepWait:
-		wait := *e.For
-		wait.Until = wait.Until.In(t.zone)
-		if e.Label != cmp.Or(wait.Subject, waits.English.Names(wait.Messages)) {
-			wait.Label = e.Label
-		}
-		return "wait", waits.English.Wait(wait)
 	}
 	return e.Kind.String(), join(e.Label, strings.Join(e.Others, ", "), e.Text)
+}
+
+// labelledWait gives the wait that an entry begins, with the script's own label if it has one.
+func labelledWait(e model.Entry, zone *time.Location) *model.Wait {
+	wait := *e.For
+	wait.Until = wait.Until.In(zone)
+	if e.Label != cmp.Or(wait.Subject, waits.English.Names(wait.Messages)) {
+		wait.Label = e.Label
+	}
+	return &wait
 }
 
 func join(parts ...string) string {

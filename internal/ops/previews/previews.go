@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -36,6 +37,12 @@ type Plan struct {
 type Message struct {
 	Name string          `json:"name"`
 	Data json.RawMessage `json:"data"`
+}
+
+// ParseMessage reads NAME=JSON, or NAME for a message with no data.
+func ParseMessage(text string) Message {
+	name, data, _ := strings.Cut(text, "=")
+	return Message{strings.TrimSpace(name), json.RawMessage(data)}
 }
 
 // ParseAnswer reads CHOICE, or CHOICE={...} with the values of the task's fields.
@@ -108,20 +115,25 @@ func readSubject(ctx context.Context, o *ops.Ops, id string) (subject preview.Su
 // check refuses what no process could be given, and gives the plan as the engine takes it.
 func (p Plan) check(ctx context.Context, o *ops.Ops, process model.Process, now time.Time) (plan preview.Plan, warnings []string, err error) {
 	plan = preview.Plan{Version: p.To, Choices: p.Choices, Answers: p.Answers}
-	var given []model.Trigger
-	for _, m := range p.Messages {
-		plan.Messages = append(plan.Messages, model.Trigger{Kind: model.KindMessage, Name: m.Name, Data: string(m.Data)})
-	}
-	for _, reply := range p.Replies {
-		plan.Replies, given = append(plan.Replies, string(reply)), append(given, model.Trigger{Data: cmp.Or(string(reply), " ")})
-	}
-	for _, answer := range p.Answers {
-		given = append(given, model.Trigger{Data: string(answer.Values)})
-	}
-	for _, tr := range append(given, plan.Messages...) {
-		if refusal := intake.Check(o.Store, &model.Submission{Process: process.ID, Trigger: tr}); refusal != nil {
-			return plan, nil, refusal
+	check := func(what string, i int, tr model.Trigger) {
+		refusal := intake.Check(o.Store, &model.Submission{Process: process.ID, Trigger: tr})
+		if refusal != nil && err == nil {
+			err = fmt.Errorf("%s %d: %w", what, i+1, refusal)
 		}
+	}
+	for i, m := range p.Messages {
+		plan.Messages = append(plan.Messages, model.Trigger{Kind: model.KindMessage, Name: m.Name, Data: string(m.Data)})
+		check("message", i, plan.Messages[i])
+	}
+	for i, reply := range p.Replies {
+		plan.Replies = append(plan.Replies, cmp.Or(string(reply), "null"))
+		check("reply", i, model.Trigger{Data: plan.Replies[i]})
+	}
+	for i, answer := range p.Answers {
+		check("answer", i, model.Trigger{Data: string(answer.Values)})
+	}
+	if err != nil {
+		return plan, nil, err
 	}
 	if p.Until != "" {
 		calendars, _ := o.Calendars() // the caller has opened them
@@ -131,8 +143,11 @@ func (p Plan) check(ctx context.Context, o *ops.Ops, process model.Process, now 
 		}
 		plan.Until, warnings = when.At, when.Warnings
 	}
-	if p.To != 0 {
+	switch c := p.Choices; {
+	case p.To != 0:
 		err = registry.CheckVersion(ctx, o.Store, process.Script, p.To)
+	case len(c.Keep)+len(c.Reset)+len(c.Values)+len(c.Map)+len(c.FinishOld) > 0:
+		err = ops.Refuse(ops.Invalid, "the choices of an upgrade need a version to upgrade to")
 	}
 	return plan, warnings, err
 }

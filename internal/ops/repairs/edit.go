@@ -37,11 +37,8 @@ func Set(ctx context.Context, o *ops.Ops, id, subprocess string, values map[stri
 	return edit(ctx, o, id, model.Edit{Subprocess: subprocess, Values: values, By: by}, seen, fmt.Sprintf("set that in %q", id))
 }
 
-const (
-	// editPatience is how long an edit waits for a gap between the turns of a busy process.
-	editPatience = 10 * time.Second
-	editInterval = 20 * time.Millisecond
-)
+// editInterval is how often an edit looks for a gap between the turns of a busy process.
+const editInterval = 20 * time.Millisecond
 
 // edit makes the change on a copy of the process, and commits it unless a turn came between. Then it starts over.
 func edit(ctx context.Context, o *ops.Ops, id string, e model.Edit, seen model.Seen, what string) (Edited, error) {
@@ -54,7 +51,7 @@ func edit(ctx context.Context, o *ops.Ops, id string, e model.Edit, seen model.S
 	}
 	reader := snapshots.NewReader(v)
 	e.Wait = seen.Wait
-	for began := time.Now(); time.Since(began) < editPatience; {
+	for began := time.Now(); time.Since(began) < UsualPatience; {
 		c, err := turns.ReadWhole(ctx, o.Store, id, false)
 		if err != nil {
 			return Edited{}, o.Explain(ctx, err)
@@ -83,7 +80,7 @@ func edit(ctx context.Context, o *ops.Ops, id string, e model.Edit, seen model.S
 		}
 		time.Sleep(editInterval)
 	}
-	return Edited{}, ops.Refuse(ops.Conflict, "cannot %s: it has been running for all of %v", what, editPatience).Offer("hold it first", "pause", id)
+	return Edited{}, ops.Refuse(ops.Conflict, "cannot %s: it has been running for all of %v", what, UsualPatience).Offer("hold it first", "pause", id)
 }
 
 func checkEdit(o *ops.Ops, id string, e model.Edit) error {

@@ -20,11 +20,15 @@ func retry(c *call) error {
 	var body struct {
 		failureBody
 		upgradeBody
+		correctionBody
 		Upgrade bool    `json:"upgrade"`
 		Code    *string `json:"code"`
 	}
 	if err := c.decode(&body); err != nil {
 		return err
+	}
+	if body.given() && (body.Upgrade || body.Code != nil) {
+		return invalid(`"data" or "result" goes with neither "code" nor "upgrade"`)
 	}
 	if body.Upgrade {
 		plan := body.plan(repairs.Bulk{}, body.seen())
@@ -33,6 +37,9 @@ func retry(c *call) error {
 	}
 	if err := body.checkUnused(); err != nil {
 		return err
+	}
+	if body.given() {
+		return retryCorrected(c, body.correctionBody, body.seen())
 	}
 	repair, err := repairs.Retry(c.r.Context(), c.ops, c.id(), body.seen(), body.Code, c.caller.Name)
 	return c.reply(http.StatusAccepted, repair, err)

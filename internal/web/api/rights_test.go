@@ -13,6 +13,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/testkit"
+	"github.com/bose-workflow/bose/internal/testkit/inproc"
 )
 
 var callers = [...]ops.Role{nobody, viewer, assignee, client, admin}
@@ -47,6 +48,9 @@ var rights = []struct {
 	{`POST processes/asleep/pause`, [...]int{401, 403, 403, 403, 200}},
 	{`POST processes/asleep/resume`, [...]int{401, 403, 403, 403, 200}},
 	{`POST processes/asleep/upgrade`, [...]int{401, 403, 403, 403, 200}},
+	{`POST processes/asleep/preview`, [...]int{401, 403, 403, 403, 200}},
+	{`POST processes/edited/set {"values": {"n": 2}}`, [...]int{401, 403, 403, 403, 200}},
+	{`POST processes/edited/move {"line": 1}`, [...]int{401, 403, 403, 403, 200}},
 	{`POST bulk/pause {"script": "wait"}`, [...]int{401, 403, 403, 403, 200}},
 	{`POST bulk/resume {"all": true}`, [...]int{401, 403, 403, 403, 200}},
 	{`POST bulk/upgrade {"status": "sleeping"}`, [...]int{401, 403, 403, 403, 200}},
@@ -62,6 +66,8 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 	s := newSite(t, testkit.SQLite(t))
 	s.InstallPainter()
 	s.start("wait", "asleep", "stock", "")
+	inproc.Compile(t, s.ops, "edited.spl", "function main() { var n = 1; flow_sleep(); }")
+	s.start("edited", "edited", "", "")
 	s.start("broken", "broken", "", "")
 	s.start("broken", "broken-too", "", "")
 	for _, role := range callers {

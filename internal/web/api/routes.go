@@ -45,6 +45,9 @@ var routes = []route{
 	{"POST", base + "/processes/{id}/pause", adminOnly, nil, pause},
 	{"POST", base + "/processes/{id}/resume", adminOnly, nil, resume},
 	{"POST", base + "/processes/{id}/upgrade", adminOnly, nil, upgrade},
+	{"POST", base + "/processes/{id}/move", adminOnly, nil, move},
+	{"POST", base + "/processes/{id}/set", adminOnly, nil, set},
+	{"POST", base + "/processes/{id}/preview", adminOnly, nil, preview},
 
 	{"POST", base + "/bulk/retry", adminOnly, nil, retryAll},
 	{"POST", base + "/bulk/cancel", adminOnly, nil, cancelAll},

@@ -17,7 +17,7 @@ var japaneseWords = map[string]string{
 	// Kinds of log entries.
 	"output": "出力", "note": "記録", "action": "処理", "passage": "通過点", "decision": "分岐", "condition": "条件",
 	"fork_block": "並行の開始", "join_block": "並行の終了", "fork": "フォーク", "end": "終了", "kill": "強制終了", "join": "合流",
-	"wait": "待機", "wake": "再開", "call": "呼び出し",
+	"wait": "待機", "wake": "再開", "call": "呼び出し", "write": "出力", "send": "送信",
 }
 
 var JapanesePhrases = map[string]string{
@@ -205,4 +205,36 @@ var JapanesePhrases = map[string]string{
 	"Write a number, such as 1200 or 0.5. A comma may only separate thousands.": "1200 や 0.5 のような数値を入力してください。カンマは 3 桁の区切りにだけ使えます。",
 	"Write a date that exists, with the whole year first, such as 2027-04-01.":  "2027-04-01 のように、西暦 4 桁から始まる実在の日付を入力してください。",
 	"This cannot be read.": "この値は読み取れません。",
+
+	// Moving, setting, correcting and previewing.
+	"Set variables":                      "変数を設定",
+	"Move":                               "移動",
+	"Line":                               "行番号",
+	"line %s":                            "%s 行目",
+	"Preview":                            "プレビュー",
+	"Retry with other data":              "データを変えて再実行",
+	"Data (JSON)":                        "データ（JSON）",
+	"Give the result":                    "結果を入力",
+	"Result (JSON)":                      "結果（JSON）",
+	"Values, one NAME=JSON on each line": "値（1 行に 1 つ、NAME=JSON）",
+	"The subprocess gives up its wait or its incident, and goes on from this line. Steps are done again, or skipped.": "待機やインシデントを取り下げ、この行から実行を続けます。途中の処理はやり直しになるか、飛ばされます。",
+	"Variables that it passes over, one NAME=JSON on each line (optional)":                                            "宣言を飛ばす変数の値（1 行に 1 つ、NAME=JSON、任意）",
+	"For work that you did by hand. The script gets this result, and the call is not made again.":                     "手作業で済ませた処理に使います。スクリプトはこの結果を受け取り、呼び出しはやり直しません。",
+	"Write the number of a line.":                                                      "行番号を入力してください。",
+	"The variables were set.":                                                          "変数を設定しました。",
+	"The subprocess goes on from that line.":                                           "その行から実行を続けます。",
+	"The subprocess goes on from that line. Read the warnings in the log.":             "その行から実行を続けます。ログの警告を確認してください。",
+	"A preview changes nothing, and makes no call.":                                    "プレビューは何も変更せず、呼び出しも行いません。",
+	"It would end, with this result:":                                                  "次の結果で終了します:",
+	"It would end as cancelled.":                                                       "キャンセルされて終了します。",
+	"It would have an incident:":                                                       "インシデントになります:",
+	"To see more, give a reply for:":                                                   "続きを見るには、次の呼び出しの結果を入力してください:",
+	"The preview was cut short.":                                                       "プレビューを途中で打ち切りました。",
+	"It would still wait:":                                                             "待機が続きます:",
+	"Say what the outside world does. The lines of each list are used in their order.": "外部で起きることを入力します。各欄の行は上から順に使われます。",
+	"Messages, one NAME=JSON on each line":                                             "メッセージ（1 行に 1 つ、NAME=JSON）",
+	"Answers to tasks, one choice on each line":                                        "タスクへの回答（1 行に 1 つの選択肢）",
+	"Results of calls, one JSON value on each line":                                    "呼び出しの結果（1 行に 1 つの JSON）",
+	"Upgrade first, to this version (optional)":                                        "先にアップグレードするバージョン（任意）",
+	"Stop at this time (optional)":                                                     "止める時刻（任意）",
 }

@@ -1,0 +1,150 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/previews"
+	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/repairs"
+)
+
+// FailedData gives the oldest incident whose data a retry can replace, or nil.
+func (p processView) FailedData() *processes.QueueEntry {
+	i := slices.IndexFunc(p.Incidents, func(e processes.QueueEntry) bool { return processes.TakesData(model.Kind(e.Kind)) })
+	if i < 0 {
+		return nil
+	}
+	return &p.Incidents[i]
+}
+
+// resultForms are what the form for a result holds at first.
+var resultForms = map[model.WaitKind]string{
+	model.WaitHTTP: `{"status": 200, "body": ""}`, model.WaitRun: `{"stdout": ""}`, model.WaitCommit: `[{"changes": 1, "rows": []}]`,
+}
+
+type failedCall struct{ Subprocess, Form string }
+
+// FailedCall gives the first failed call that can be given a result, or nil.
+func (p processView) FailedCall() *failedCall {
+	for _, s := range p.Subprocesses {
+		if s.Error != "" && processes.TakesResult(s.For) {
+			return &failedCall{s.ID, resultForms[s.For.Kind]}
+		}
+	}
+	return nil
+}
+
+// Likely gives the subprocess that an operator most likely wants to repair: one that has failed, or else the first alive.
+func (p processView) Likely() string {
+	if len(p.Alive) == 0 {
+		return model.MainSubprocess
+	}
+	return p.Alive[max(0, slices.IndexFunc(p.Alive, func(s processes.Subprocess) bool { return s.Error != "" }))].ID
+}
+
+func retryCorrected(retry func(context.Context, *ops.Ops, string, repairs.Correction) (repairs.Repair, error)) func(*visit, string, model.Seen) (notice, error) {
+	return func(v *visit, id string, seen model.Seen) (notice, error) {
+		_, err := retry(v.r.Context(), v.ops, id, repairs.Correction{JSON: v.typed("json"), Subprocess: v.typed("subprocess"), Seen: seen, By: v.token.Name})
+		if errors.Is(err, ops.Invalid) || errors.Is(err, ops.TooLarge) {
+			err = fieldFault{"json", err}
+		}
+		return "retried", err
+	}
+}
+
+func move(v *visit, id string, seen model.Seen) (notice, error) {
+	line, _ := strconv.Atoi(strings.TrimSpace(v.typed("line")))
+	if line < 1 {
+		return "", fieldFault{"line", v.refuse(http.StatusBadRequest, "Write the number of a line.")}
+	}
+	values, err := typedValues(v)
+	if err != nil {
+		return "", err
+	}
+	allowLongWork(v)
+	moved, err := repairs.MoveTo(v.r.Context(), v.ops, id, v.typed("subprocess"), line, values, seen, v.token.Name)
+	if len(moved.Warnings) > 0 {
+		return "moved with warnings", err
+	}
+	return "moved", err
+}
+
+func set(v *visit, id string, seen model.Seen) (notice, error) {
+	values, err := typedValues(v)
+	if err != nil {
+		return "", err
+	}
+	if len(values) == 0 {
+		return "", fieldFault{"values", v.refuse(http.StatusBadRequest, "Fill this in.")}
+	}
+	allowLongWork(v)
+	_, err = repairs.Set(v.r.Context(), v.ops, id, v.typed("subprocess"), values, seen, v.token.Name)
+	return "set", err
+}
+
+func typedValues(v *visit) (map[string]json.RawMessage, error) {
+	values, err := repairs.NamedValues("each line", typedLines(v, "values"))
+	if err != nil {
+		return nil, fieldFault{"values", err}
+	}
+	return values, nil
+}
+
+// typedLines gives the lines of a field that are not blank.
+func typedLines(v *visit, field string) []string {
+	return slices.DeleteFunc(ops.Mapped(strings.Split(v.typed(field), "\n"), strings.TrimSpace), func(line string) bool { return line == "" })
+}
+
+// typedVersion reads the field "to", which is 0 if it is empty.
+func typedVersion(v *visit) (int, error) {
+	text := strings.TrimSpace(v.typed("to"))
+	version, _ := strconv.Atoi(text)
+	if text != "" && version < 1 {
+		return 0, fieldFault{"to", v.refuse(http.StatusBadRequest, "Write the number of a version.")}
+	}
+	return version, nil
+}
+
+type previewView struct {
+	ID      string
+	Preview *previews.Preview // nil if the form was refused
+}
+
+// previewPage shows what a process would do, with what the form says the outside world does.
+func previewPage(v *visit) (err error) {
+	view, f, status := previewView{ID: v.query("id")}, form{}, 0
+	if _, err := processes.Find(v.r.Context(), v.ops, view.ID); err != nil {
+		return err
+	}
+	if v.r.Method == http.MethodPost {
+		f = form{Action: "preview", typed: v.r.PostForm}
+	}
+	plan := previews.Plan{
+		Messages: ops.Mapped(typedLines(v, "messages"), previews.ParseMessage), Answers: ops.Mapped(typedLines(v, "answers"), previews.ParseAnswer),
+		Replies: ops.Mapped(typedLines(v, "replies"), func(line string) json.RawMessage { return json.RawMessage(line) }),
+		Until:   strings.TrimSpace(v.typed("until")),
+	}
+	var shown previews.Preview
+	plan.To, err = typedVersion(v)
+	if err == nil {
+		allowLongWork(v)
+		shown, err = previews.Run(v.r.Context(), v.ops, view.ID, plan)
+	}
+	switch p := v.refusal(err); {
+	case p != nil:
+		f, status = v.refusedForm(err, p), p.Status
+	case err != nil:
+		return err
+	default:
+		view.Preview = &shown
+	}
+	return v.show(page{template: "preview", status: status, Title: v.Say("Preview"), Section: "/processes", Form: f, Body: view})
+}
