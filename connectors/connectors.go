@@ -103,11 +103,11 @@ type Trigger struct {
 	NoToken bool // for Continue: do not answer the wait that launched this program
 }
 
-func (t *Trigger) content() triggers.Trigger {
-	content := triggers.Trigger{Lock: t.Lock, Code: t.Code, Data: t.Data, Due: t.At, Key: t.Key}
+func (t *Trigger) content() model.Submission {
+	content := model.Submission{Trigger: model.Trigger{Lock: t.Lock, Code: t.Code, Data: t.Data, Due: t.At}, Key: t.Key}
 	if len(t.Set) > 0 {
 		for _, name := range slices.Sorted(maps.Keys(t.Set)) {
-			content.Set = append(content.Set, triggers.Assignment{Name: name, Text: t.Set[name]})
+			content.Set = append(content.Set, model.Assignment{Name: name, Text: t.Set[name]})
 		}
 	}
 	return content

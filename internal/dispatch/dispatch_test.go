@@ -35,7 +35,7 @@ func newSite(t *testing.T, codes ...string) *site {
 	s.ops = inproc.Open(t, s.cfg, ops.Options{})
 	inproc.Compile(t, s.ops, "p.spl", `DEFINE_SUBPROCESS main() { eval(flow_get_resume_code()); }`)
 	for i, code := range codes {
-		_, err := triggers.Start(t.Context(), s.ops, "p", 0, fmt.Sprint("p", i), triggers.Trigger{Code: code})
+		_, err := triggers.Start(t.Context(), s.ops, "p", 0, fmt.Sprint("p", i), model.Submission{Trigger: model.Trigger{Code: code}})
 		s.Check(err)
 	}
 	return s

@@ -44,7 +44,7 @@ func TestMonkeys(t *testing.T) {
 		var troop []*monkey
 		for i := range *monkeys {
 			m := &monkey{site: s, ops: o, id: fmt.Sprint("m", i), rough: i%2 == 1}
-			s.queued(triggers.Start(t.Context(), o, "monkey", 0, m.id, triggers.Trigger{Data: fmt.Sprint(1 + random.IntN(1e9))}))
+			s.queued(triggers.Start(t.Context(), o, "monkey", 0, m.id, model.Submission{Trigger: model.Trigger{Data: fmt.Sprint(1 + random.IntN(1e9))}}))
 			troop = append(troop, m)
 		}
 		for range 20 {
@@ -109,10 +109,10 @@ func (m *monkey) disturb(random *rand.Rand, d processes.Detail) {
 		token := fmt.Sprintf("t%03d", len(m.sent))
 		m.sent = append(m.sent, token)
 		if n := random.IntN(5); n < 2 {
-			m.queued(triggers.Send(ctx, m.ops, m.id, "ab"[n:n+1], triggers.Trigger{Data: `"` + token + `"`}))
+			m.queued(triggers.Send(ctx, m.ops, m.id, "ab"[n:n+1], model.Submission{Trigger: model.Trigger{Data: `"` + token + `"`}}))
 		} else {
 			lock := []string{"", "", "gate-" + m.id}[n-2]
-			m.queued(triggers.Continue(ctx, m.ops, m.id, fmt.Sprint("w", random.IntN(4)), model.Token{}, triggers.Trigger{Code: token, Lock: lock}))
+			m.queued(triggers.Continue(ctx, m.ops, m.id, fmt.Sprint("w", random.IntN(4)), model.Token{}, model.Submission{Trigger: model.Trigger{Code: token, Lock: lock}}))
 		}
 	}
 	var err error

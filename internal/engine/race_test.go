@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/testkit"
 )
@@ -55,7 +56,7 @@ func TestAMessageATimeoutAndACancelHaveOneOutcome(t *testing.T) {
 		const n = 24
 		o, ctx := s.open(), t.Context()
 		for i := 1; i <= n; i++ {
-			s.queued(triggers.Start(ctx, o, "race", 0, fmt.Sprint(i), triggers.Trigger{}))
+			s.queued(triggers.Start(ctx, o, "race", 0, fmt.Sprint(i), model.Submission{}))
 		}
 		s.settle()
 		s.serve()
@@ -88,7 +89,7 @@ func TestATaskTakesOneAnswerOrItsTimeout(t *testing.T) {
 		const n = 12
 		o := s.open()
 		for i := 1; i <= n; i++ {
-			s.queued(triggers.Start(t.Context(), o, "ask", 0, fmt.Sprint(i), triggers.Trigger{}))
+			s.queued(triggers.Start(t.Context(), o, "ask", 0, fmt.Sprint(i), model.Submission{}))
 		}
 		s.settle()
 		s.serve()
@@ -160,7 +161,7 @@ func TestAThousandSleepersAreUpgradedWhileDispatchersRun(t *testing.T) {
 			}
 		}, func() {
 			for i := 0; i < n/10 && !upgraded.Load(); i++ {
-				if _, err := triggers.Send(t.Context(), o, fmt.Sprint("s", i*10), "poke", triggers.Trigger{}); err != nil {
+				if _, err := triggers.Send(t.Context(), o, fmt.Sprint("s", i*10), "poke", model.Submission{}); err != nil {
 					t.Error(err)
 				}
 			}

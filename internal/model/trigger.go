@@ -58,7 +58,7 @@ const (
 // It is the earliest time that both databases can hold.
 var First = time.Date(1000, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// Trigger is a row of the event queue.
+// Trigger is what is stored: a row of the queue, as a turn gets it.
 type Trigger struct {
 	ID         EventID // 0 until it is stored
 	Kind       Kind
@@ -108,11 +108,13 @@ func ParseToken(text string) (Token, error) {
 	return t, nil
 }
 
-// Submission is a trigger on its way into the queue.
+// Submission is what is asked for: a trigger, whom it is for, and how to take it. Every connector, face and
+// script fills in this one record, and the store keeps the Trigger inside it.
 type Submission struct {
+	// Trigger is due now when its Due is zero.
+	Trigger
 	Process string // the process's id; never empty
-	// Script is the script to start, by its exact name. Trigger.Version picks a
-	// version; 0 is the newest.
+	// Script is the script to start. Trigger.Version picks a version; 0 is the newest.
 	Script string
 	// Key makes a repeat harmless. A start's key belongs to its script, any other to its process.
 	Key string
@@ -120,9 +122,14 @@ type Submission struct {
 	By string
 	// Seen is what the sender saw of the process.
 	Seen Seen
-	// Trigger is due now when its Due is zero.
-	Trigger Trigger
+
+	// Package triggers turns these into Code and Due, and the store never reads them.
+	Set []Assignment // appended to Code
+	At  string       // a time as people write it
 }
+
+// An Assignment gives a variable a text, whatever that text holds.
+type Assignment struct{ Name, Text string }
 
 // AwaitedRequest is the Name of a request or an upgrade whose caller waits for the reply.
 const AwaitedRequest = "awaited"

@@ -34,7 +34,7 @@ func open(t testing.TB, db config.DB, options ops.Options) *ops.Ops {
 
 func TestEachRefusalHasItsKind(t *testing.T) {
 	testkit.EachDB(t, func(t *testing.T, db config.DB) {
-		o, ctx, none := open(t, db, ops.Options{}), t.Context(), triggers.Trigger{}
+		o, ctx, none := open(t, db, ops.Options{}), t.Context(), model.Submission{}
 		testkit.Check(t, testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "p", none)))
 		testkit.Check(t, testkit.ErrorOf(triggers.Send(ctx, o, "p", "paid", none)))
 		large := strings.Repeat("1", 1001)
@@ -43,10 +43,10 @@ func TestEachRefusalHasItsKind(t *testing.T) {
 			want ops.Kind
 		}{
 			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "a\nb", none)), ops.Invalid},
-			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{Data: "{"})), ops.Invalid},
-			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{At: "never"})), ops.Invalid},
-			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{Set: []triggers.Assignment{{Name: "return", Text: "1"}}})), ops.Invalid},
-			{testkit.ErrorOf(triggers.Request(ctx, o, "p", triggers.Trigger{Code: ")"})), ops.Invalid},
+			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "", model.Submission{Trigger: model.Trigger{Data: "{"}})), ops.Invalid},
+			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "", model.Submission{At: "never"})), ops.Invalid},
+			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "", model.Submission{Set: []model.Assignment{{Name: "return", Text: "1"}}})), ops.Invalid},
+			{testkit.ErrorOf(triggers.Request(ctx, o, "p", model.Submission{Trigger: model.Trigger{Code: ")"}})), ops.Invalid},
 			{testkit.ErrorOf(processes.Show(ctx, o, "\xff")), ops.Invalid},
 			{testkit.ErrorOf(triggers.Wait(ctx, o, "")), ops.Invalid},
 			{testkit.ErrorOf(processes.List(ctx, o, processes.Filter{}, "x", 0)), ops.Invalid},
@@ -60,8 +60,8 @@ func TestEachRefusalHasItsKind(t *testing.T) {
 			{testkit.ErrorOf(triggers.Send(ctx, o, "p", "paid", none)), ops.Conflict},
 			{testkit.ErrorOf(repairs.Retry(ctx, o, "p", model.Seen{}, nil, "me")), ops.Conflict},
 			{testkit.ErrorOf(repairs.Discard(ctx, o, "p", model.Seen{}, "me")), ops.Conflict},
-			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "", triggers.Trigger{Data: large})), ops.TooLarge},
-			{testkit.ErrorOf(triggers.Request(ctx, o, "p", triggers.Trigger{Code: large})), ops.TooLarge},
+			{testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "", model.Submission{Trigger: model.Trigger{Data: large}})), ops.TooLarge},
+			{testkit.ErrorOf(triggers.Request(ctx, o, "p", model.Submission{Trigger: model.Trigger{Code: large}})), ops.TooLarge},
 		} {
 			if !errors.Is(c.err, c.want) {
 				t.Errorf("case %d: got %v, want it to be %v", i, c.err, c.want)
@@ -80,7 +80,7 @@ func TestPagesHoldEachProcessOnceNewestFirst(t *testing.T) {
 		o, ctx := open(t, db, ops.Options{}), t.Context()
 		for i := range 8 {
 			id := fmt.Sprint([]string{"o%", "r_"}[i%2], i)
-			testkit.Check(t, testkit.ErrorOf(triggers.Start(ctx, o, []string{"order", "refund"}[i%2], 0, id, triggers.Trigger{})))
+			testkit.Check(t, testkit.ErrorOf(triggers.Start(ctx, o, []string{"order", "refund"}[i%2], 0, id, model.Submission{})))
 			if i%3 == 0 {
 				testkit.Check(t, testkit.ErrorOf(repairs.Cancel(ctx, o, id, model.Seen{}, true, "me")))
 			}
@@ -113,8 +113,8 @@ func TestLagIsHowLongTheOldestDueTriggerHasWaited(t *testing.T) {
 	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		now := time.Date(2027, 4, 1, 9, 0, 0, 0, time.UTC)
 		o, ctx := open(t, db, ops.Options{Now: func() time.Time { return now }}), t.Context()
-		testkit.Check(t, testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "long ago", triggers.Trigger{At: "1900/01/01"})))
-		testkit.Check(t, testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "tomorrow", triggers.Trigger{At: "+1 day"})))
+		testkit.Check(t, testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "long ago", model.Submission{At: "1900/01/01"})))
+		testkit.Check(t, testkit.ErrorOf(triggers.Start(ctx, o, "order", 0, "tomorrow", model.Submission{At: "+1 day"})))
 		now = now.Add(90 * time.Second)
 		status, err := upkeep.StatusOf(ctx, o, 1)
 		testkit.Check(t, err)

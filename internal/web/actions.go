@@ -116,8 +116,8 @@ func typedID(v *visit, field, what string) (string, error) {
 }
 
 // typedTrigger reads a form's data, and the key that makes a second click harmless.
-func typedTrigger(v *visit) (triggers.Trigger, error) {
-	t := triggers.Trigger{Data: strings.TrimSpace(v.typed("data")), Key: v.typed("key"), By: v.token.Name}
+func typedTrigger(v *visit) (model.Submission, error) {
+	t := model.Submission{Trigger: model.Trigger{Data: strings.TrimSpace(v.typed("data"))}, Key: v.typed("key"), By: v.token.Name}
 	if t.Data != "" && !json.Valid([]byte(t.Data)) {
 		return t, fieldFault{"data", v.refuse(http.StatusBadRequest, `Write JSON, such as {"quantity": 3}, or leave this empty.`)}
 	}

@@ -26,17 +26,17 @@ func benchmarkPages(b *testing.B, s *site) {
 	starts.SetLimit(512)
 	for i := range 50_000 {
 		starts.Go(func() error {
-			_, err := triggers.Start(b.Context(), s.Ops, "expense", 0, fmt.Sprint("exp_", i), triggers.Trigger{Data: `{"title": "A trip", "details": "Osaka", "approver": "sato"}`})
+			_, err := triggers.Start(b.Context(), s.Ops, "expense", 0, fmt.Sprint("exp_", i), model.Submission{Trigger: model.Trigger{Data: `{"title": "A trip", "details": "Osaka", "approver": "sato"}`}})
 			return err
 		})
 		starts.Go(func() error {
-			id, t := fmt.Sprint("odr_", i), triggers.Trigger{Data: `{"item": "green tea", "quantity": 12}`}
+			id, t := fmt.Sprint("odr_", i), model.Submission{Trigger: model.Trigger{Data: `{"item": "green tea", "quantity": 12}`}}
 			if i%50 == 0 {
 				t.Lock = id
 			}
 			_, err := triggers.Start(b.Context(), s.Ops, "order", 0, id, t)
 			if err == nil && i%50 == 1 {
-				_, err = triggers.Continue(b.Context(), s.Ops, id, "warehouse", model.Token{}, triggers.Trigger{Code: "parcels = 0;"})
+				_, err = triggers.Continue(b.Context(), s.Ops, id, "warehouse", model.Token{}, model.Submission{Trigger: model.Trigger{Code: "parcels = 0;"}})
 			}
 			return err
 		})

@@ -7,6 +7,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
@@ -51,7 +52,7 @@ func TestAnOperatorRepairsAnIncidentAndWatchesTheOrderFinish(t *testing.T) {
 
 	// The rest happens with nobody touching the page.
 	b.eval(`window.watched = document.querySelector("#picture img").src`)
-	s.check(testkit.ErrorOf(triggers.Send(t.Context(), s.Ops, "odr_2", "paid", triggers.Trigger{Data: `{"receipt": "R-7"}`})))
+	s.check(testkit.ErrorOf(triggers.Send(t.Context(), s.Ops, "odr_2", "paid", model.Submission{Trigger: model.Trigger{Data: `{"receipt": "R-7"}`}})))
 	b.sees("#title", "done")
 	b.sees(".result", "R-7")
 	b.until(`window.watched !== undefined && document.querySelector("#picture img").src.endsWith("done") && !window.watched.endsWith("done")`)

@@ -91,7 +91,7 @@ func (s *site) dispatch() { inproc.Serve(s, s.Settings, dispatch.Options{}) }
 
 func (s *site) start(script, id, lock, data string) {
 	s.Helper()
-	s.check(testkit.ErrorOf(triggers.Start(s.Context(), s.Ops, script, 0, id, triggers.Trigger{Lock: lock, Data: data})))
+	s.check(testkit.ErrorOf(triggers.Start(s.Context(), s.Ops, script, 0, id, model.Submission{Trigger: model.Trigger{Lock: lock, Data: data}})))
 }
 
 func (s *site) order(id, lock string) {
@@ -100,7 +100,7 @@ func (s *site) order(id, lock string) {
 
 func (s *site) count(id, code string) {
 	s.Helper()
-	s.check(testkit.ErrorOf(triggers.Continue(s.Context(), s.Ops, id, "warehouse", model.Token{}, triggers.Trigger{Code: code})))
+	s.check(testkit.ErrorOf(triggers.Continue(s.Context(), s.Ops, id, "warehouse", model.Token{}, model.Submission{Trigger: model.Trigger{Code: code}})))
 }
 
 // failedOrder queues an order that divides by zero.

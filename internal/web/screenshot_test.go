@@ -28,8 +28,7 @@ func (s *site) stockShop() {
 		s.order(id, "")
 		s.count(id, "parcels = 3;")
 	}
-	s.check(testkit.ErrorOf(triggers.Send(ctx, s.Ops, "odr_20417", "paid", triggers.Trigger{Data: `{"receipt": "R-88213"}`})))
-	s.check(testkit.ErrorOf(repairs.SetPaused(ctx, s.Ops, "odr_20418", model.Seen{}, true, "hanako")))
+	s.check(testkit.ErrorOf(triggers.Send(ctx, s.Ops, "odr_20417", "paid", model.Submission{Trigger: model.Trigger{Data: `{"receipt": "R-88213"}`}})))
 	s.claim("exp_311", "sato")
 	s.claim("exp_312", "sato")
 	s.start("expense", "経費_313", "", `{"title": "展示会用モニターの購入 86,900 円", "approver": "", "details": "来月の展示会で使う 43 型モニター 1 台です。\n見積書は共有フォルダーにあります。"}`)
@@ -38,6 +37,7 @@ func (s *site) stockShop() {
 	s.compile("order.spl", s.script("order.spl")+"\n// Parcels go by rail from April.\n")
 	s.failedOrder("odr_20421", "stock:green-tea")
 	s.settle()
+	s.check(testkit.ErrorOf(repairs.SetPaused(ctx, s.Ops, "odr_20418", model.Seen{}, true, "hanako")))
 	s.order("odr_20422", "stock:green-tea")
 	s.order("odr_20423", "stock:matcha")
 	s.check(testkit.ErrorOf(repairs.Cancel(ctx, s.Ops, "odr_20419", model.Seen{}, true, "hanako")))

@@ -53,7 +53,7 @@ func (s *site) shown(id string) processes.Detail {
 
 func (s *site) send(id, name, data string) {
 	s.Helper()
-	s.check(testkit.ErrorOf(triggers.Send(s.Context(), s.Ops, id, name, triggers.Trigger{Data: data})))
+	s.check(testkit.ErrorOf(triggers.Send(s.Context(), s.Ops, id, name, model.Submission{Trigger: model.Trigger{Data: data}})))
 	s.settle()
 }
 
@@ -61,7 +61,7 @@ func TestARepairIsRefusedOnceItsIncidentIsClosed(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		s.compile("twice.spl", `function main() { var n; flow_sleep(); eval(flow_get_resume_code()); write(1 / n); return 1 / flow_receive("paid"); }`)
 		s.start("twice", "p", "", "")
-		s.check(testkit.ErrorOf(triggers.Continue(t.Context(), s.Ops, "p", "main", model.Token{}, triggers.Trigger{Code: "n = 0;"})))
+		s.check(testkit.ErrorOf(triggers.Continue(t.Context(), s.Ops, "p", "main", model.Token{}, model.Submission{Trigger: model.Trigger{Code: "n = 0;"}})))
 		s.settle()
 		refusesAll := func(page reply) {
 			t.Helper()
@@ -99,7 +99,7 @@ func TestNoActionPassesToALaterProcessWithTheSameID(t *testing.T) {
 			s.post(page.action("/process/cancel"), "force", "on").is(303)
 		}
 		s.check(testkit.ErrorOf(upkeep.Purge(t.Context(), s.Ops, upkeep.PurgePlan{}, nil)))
-		s.check(testkit.ErrorOf(triggers.Start(t.Context(), s.Ops, "order", 1, "odr_1", triggers.Trigger{Data: `{"quantity": 1}`})))
+		s.check(testkit.ErrorOf(triggers.Start(t.Context(), s.Ops, "order", 1, "odr_1", model.Submission{Trigger: model.Trigger{Data: `{"quantity": 1}`}})))
 		s.count("odr_1", "parcels = 0;")
 		s.settle()
 		for _, action := range []string{"retry", "recode", "discard", "continue", "send", "upgrade", "cancel"} {

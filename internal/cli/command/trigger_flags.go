@@ -32,14 +32,14 @@ func (f *TriggerFlags) AddDelivery(cmd *cobra.Command) {
 }
 
 // Trigger joins the flags with the arguments that every connector has.
-func (a *App) Trigger(o *ops.Ops, f *TriggerFlags, lock, code string) (triggers.Trigger, error) {
-	t := triggers.Trigger{Lock: lock, Code: code, At: f.at, Key: f.key, Seen: f.Seen}
+func (a *App) Trigger(o *ops.Ops, f *TriggerFlags, lock, code string) (model.Submission, error) {
+	t := model.Submission{Trigger: model.Trigger{Lock: lock, Code: code}, At: f.at, Key: f.key, Seen: f.Seen}
 	for _, pair := range f.set {
 		name, text, ok := strings.Cut(pair, "=")
 		if !ok {
 			return t, Usagef("--set takes NAME=TEXT, and %q has no =", screen.Clip(pair, 60))
 		}
-		t.Set = append(t.Set, triggers.Assignment{Name: name, Text: text})
+		t.Set = append(t.Set, model.Assignment{Name: name, Text: text})
 	}
 	var err error
 	t.Data, err = a.JSONArgument(f.Data, o.Settings.Limits.Trigger)

@@ -71,6 +71,6 @@ func Cancel(ctx context.Context, o *ops.Ops, id string, seen model.Seen, force b
 	if force {
 		return Cancellation{id, true}, o.Explain(ctx, repairstore.ForceCancel(ctx, o.Store, id, seen, by))
 	}
-	_, err := triggers.Submit(ctx, o, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindCancel}}, triggers.Trigger{By: by, Seen: seen})
+	_, err := triggers.Submit(ctx, o, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindCancel}, By: by, Seen: seen})
 	return Cancellation{ID: id}, err
 }

@@ -123,12 +123,12 @@ func (u *upgrader) commit(ctx context.Context, page []views.Picked, commits []*t
 }
 
 func (u *upgrader) queue(ctx context.Context, p views.Picked, awaited bool, result *Upgraded) (triggers.Queued, error) {
-	trigger := model.Trigger{Kind: model.KindUpgrade, Version: result.To}
+	trigger := model.Trigger{Kind: model.KindUpgrade, Version: result.To, Data: u.data}
 	if awaited {
 		trigger.Name = model.AwaitedRequest
 	}
 	seen := model.Seen{Serial: p.Seen.Serial, Version: u.Seen.Version}
-	queued, err := triggers.Submit(ctx, u.ops, model.Submission{Process: p.ID, Trigger: trigger}, triggers.Trigger{Data: u.data, Seen: seen, By: u.By})
+	queued, err := triggers.Submit(ctx, u.ops, model.Submission{Process: p.ID, Trigger: trigger, Seen: seen, By: u.By})
 	if _, refused := errors.AsType[*ops.Error](err); refused {
 		result.refuse(err)
 		return queued, nil

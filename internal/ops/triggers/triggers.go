@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/oklog/ulid/v2"
 
@@ -23,24 +22,10 @@ import (
 	"github.com/bose-workflow/bose/lang"
 )
 
-// A Trigger is what any connector's call may carry. Each part may be left out.
-type Trigger struct {
-	Lock string
-	Code string
-	Set  []Assignment // appended to Code
-	Data string       // JSON
-	At   string       // a time as people write it; it stands in for Due
-	Due  time.Time
-	Key  string // a second trigger with the same key is dropped
-	By   string // who sends it, to be noted in the process's log
-	Seen model.Seen
-}
-
 // HasCode says whether any part of the trigger is, or becomes, something that is run.
-func (t Trigger) HasCode() bool { return t.Code != "" || len(t.Set) > 0 || calendar.IsSnippet(t.At) }
-
-// An Assignment gives a variable a text, whatever that text holds.
-type Assignment struct{ Name, Text string }
+func HasCode(t model.Submission) bool {
+	return t.Code != "" || len(t.Set) > 0 || calendar.IsSnippet(t.At)
+}
 
 // Queued says that a trigger is safely in the store.
 type Queued struct {
@@ -52,26 +37,30 @@ type Queued struct {
 }
 
 // Start queues the start of a process. An empty id is generated, and version 0 is the newest.
-func Start(ctx context.Context, o *ops.Ops, script string, version int, id string, t Trigger) (Queued, error) {
+func Start(ctx context.Context, o *ops.Ops, script string, version int, id string, t model.Submission) (Queued, error) {
 	if id == "" {
 		id = ulid.Make().String()
 	}
-	return Submit(ctx, o, model.Submission{Process: id, Script: script, Trigger: model.Trigger{Kind: model.KindStart, Version: version}}, t)
+	t.Process, t.Script, t.Kind, t.Version = id, script, model.KindStart, version
+	return Submit(ctx, o, t)
 }
 
 // Continue queues a continue for a subprocess. The token may be zero.
-func Continue(ctx context.Context, o *ops.Ops, id, subprocess string, token model.Token, t Trigger) (Queued, error) {
-	return Submit(ctx, o, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindContinue, Subprocess: subprocess, Token: token}}, t)
+func Continue(ctx context.Context, o *ops.Ops, id, subprocess string, token model.Token, t model.Submission) (Queued, error) {
+	t.Process, t.Kind, t.Subprocess, t.Token = id, model.KindContinue, subprocess, token
+	return Submit(ctx, o, t)
 }
 
 // Request queues code to run inside a process. Reply waits for what it returns.
-func Request(ctx context.Context, o *ops.Ops, id string, t Trigger) (Queued, error) {
-	return Submit(ctx, o, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindRequest}}, t)
+func Request(ctx context.Context, o *ops.Ops, id string, t model.Submission) (Queued, error) {
+	t.Process, t.Kind = id, model.KindRequest
+	return Submit(ctx, o, t)
 }
 
 // Send queues a message, whose content is the trigger's data.
-func Send(ctx context.Context, o *ops.Ops, id, name string, t Trigger) (Queued, error) {
-	return Submit(ctx, o, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindMessage, Name: name}}, t)
+func Send(ctx context.Context, o *ops.Ops, id, name string, t model.Submission) (Queued, error) {
+	t.Process, t.Kind, t.Name = id, model.KindMessage, name
+	return Submit(ctx, o, t)
 }
 
 // LaunchToken gives the token in a launched command's environment, if a continue
@@ -89,9 +78,8 @@ func LaunchToken(getenv func(string) string, id, subprocess string) (model.Token
 }
 
 // Submit checks a trigger, and queues it.
-func Submit(ctx context.Context, o *ops.Ops, sub model.Submission, t Trigger) (Queued, error) {
-	sub.Key, sub.By, sub.Seen = t.Key, t.By, t.Seen
-	warnings, err := fill(ctx, o, &sub.Trigger, t)
+func Submit(ctx context.Context, o *ops.Ops, sub model.Submission) (Queued, error) {
+	warnings, err := fill(ctx, o, &sub)
 	if err != nil && !repeats(ctx, o, sub) {
 		return Queued{}, err
 	}
@@ -120,10 +108,9 @@ func explainSubmit(ctx context.Context, o *ops.Ops, sub model.Submission, err er
 	return explained
 }
 
-// fill checks what the store cannot, and moves t into the trigger.
-func fill(ctx context.Context, o *ops.Ops, trigger *model.Trigger, t Trigger) (warnings []string, err error) {
-	trigger.Lock, trigger.Data, trigger.Due = t.Lock, t.Data, t.Due
-	trigger.Code, err = joinCode(o, trigger.Kind, t)
+// fill checks what the store cannot, and turns Set into code and At into a due time.
+func fill(ctx context.Context, o *ops.Ops, t *model.Submission) (warnings []string, err error) {
+	t.Code, err = joinCode(o, t)
 	if err != nil || t.At == "" {
 		return nil, err
 	}
@@ -137,18 +124,18 @@ func fill(ctx context.Context, o *ops.Ops, trigger *model.Trigger, t Trigger) (w
 	}
 	when, err := calendars.When(t.At, now, "")
 	if err != nil {
-		return nil, ops.Refuse(ops.Invalid, "cannot delay the %s: %v", trigger.Kind, err)
+		return nil, ops.Refuse(ops.Invalid, "cannot delay the %s: %v", t.Kind, err)
 	}
-	trigger.Due = when.At
+	t.Due = when.At
 	return when.Warnings, nil
 }
 
 var variableName = regexp.MustCompile(`^[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*$`)
 
 // joinCode joins the trigger's code and its assignments.
-func joinCode(o *ops.Ops, kind model.Kind, t Trigger) (string, error) {
+func joinCode(o *ops.Ops, t *model.Submission) (string, error) {
 	// Code that assignments follow must be whole, or their text could close a string of its own.
-	if t.Code != "" && (kind == model.KindRequest || len(t.Set) > 0) {
+	if t.Code != "" && (t.Kind == model.KindRequest || len(t.Set) > 0) {
 		if err := CheckCode(o, t.Code); err != nil {
 			return "", err
 		}

@@ -27,8 +27,9 @@ func Wait(ctx context.Context, o *ops.Ops, id string) (json.RawMessage, error) {
 
 // AwaitedRequest is Request for a caller who goes on to wait with Reply. If the code fails,
 // that caller gets the error, and the process has no incident.
-func AwaitedRequest(ctx context.Context, o *ops.Ops, id string, t Trigger) (Queued, error) {
-	return Submit(ctx, o, model.Submission{Process: id, Trigger: model.Trigger{Kind: model.KindRequest, Name: model.AwaitedRequest}}, t)
+func AwaitedRequest(ctx context.Context, o *ops.Ops, id string, t model.Submission) (Queued, error) {
+	t.Process, t.Kind, t.Name = id, model.KindRequest, model.AwaitedRequest
+	return Submit(ctx, o, t)
 }
 
 // Reply waits for a request's code to end, and gives what it returned.

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/testkit"
@@ -25,9 +26,9 @@ func benchmarkRoutes(b *testing.B, s *site) {
 	var starts errgroup.Group
 	starts.SetLimit(512)
 	for i := range 100_000 {
-		id, t := fmt.Sprint("odr_", i), triggers.Trigger{Data: `"sato"`}
+		id, t := fmt.Sprint("odr_", i), model.Submission{Trigger: model.Trigger{Data: `"sato"`}}
 		if i%100 == 0 {
-			t = triggers.Trigger{Lock: id}
+			t = model.Submission{Trigger: model.Trigger{Lock: id}}
 		}
 		starts.Go(func() error {
 			_, err := triggers.Start(b.Context(), s.ops, "ask", 0, id, t)

@@ -13,6 +13,7 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/metrics"
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
@@ -79,7 +80,7 @@ func (s *site) settle() {
 
 func (s *site) start(script, id, lock, data string) {
 	s.T.Helper()
-	_, err := triggers.Start(s.T.Context(), s.ops, script, 0, id, triggers.Trigger{Lock: lock, Data: data})
+	_, err := triggers.Start(s.T.Context(), s.ops, script, 0, id, model.Submission{Trigger: model.Trigger{Lock: lock, Data: data}})
 	s.Check(err)
 }
 

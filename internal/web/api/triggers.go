@@ -35,16 +35,16 @@ type serialBody struct {
 }
 
 // trigger is the one way from a body to a trigger, and so the one check of who may pass code.
-func (c *call) trigger(body triggerBody) (triggers.Trigger, error) {
-	t := triggers.Trigger{Lock: body.Lock, Code: body.Code, At: body.At, Key: body.Key, By: c.caller.Name}
+func (c *call) trigger(body triggerBody) (model.Submission, error) {
+	t := model.Submission{Trigger: model.Trigger{Lock: body.Lock, Code: body.Code}, At: body.At, Key: body.Key, By: c.caller.Name}
 	if data := string(body.Data); data != "null" {
 		t.Data = data
 	}
 	for _, name := range slices.Sorted(maps.Keys(body.Set)) {
-		t.Set = append(t.Set, triggers.Assignment{Name: name, Text: body.Set[name]})
+		t.Set = append(t.Set, model.Assignment{Name: name, Text: body.Set[name]})
 	}
-	if t.HasCode() && c.caller.Role != ops.RoleAdmin {
-		return triggers.Trigger{}, refuse(http.StatusForbidden,
+	if triggers.HasCode(t) && c.caller.Role != ops.RoleAdmin {
+		return model.Submission{}, refuse(http.StatusForbidden,
 			`only an admin may pass "code", "set", or a Perl snippet as "at": put the values in "data", and write the time plainly`)
 	}
 	return t, nil
