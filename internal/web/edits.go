@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bose-workflow/bose/internal/engine/preview"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/previews"
@@ -118,6 +120,12 @@ type previewView struct {
 	Preview *previews.Preview // nil if the form was refused
 }
 
+var previewWarnings = map[string]phrase{
+	preview.AsIfRetried:    phrase("The process has an incident, so this is what a retry would do."),
+	preview.PlanLeftOver:   phrase("Some of the results or answers were not needed."),
+	preview.FilesUnchanged: phrase("No file was changed, so what the preview reads from files may be out of date."),
+}
+
 // previewPage shows what a process would do, with what the form says the outside world does.
 func previewPage(v *visit) (err error) {
 	view, f, status := previewView{ID: v.query("id")}, form{}, 0
@@ -144,6 +152,7 @@ func previewPage(v *visit) (err error) {
 	case err != nil:
 		return err
 	default:
+		shown.Warnings = ops.Mapped(shown.Warnings, func(w string) string { return cmp.Or(previewWarnings[w].in(v), w) })
 		view.Preview = &shown
 	}
 	return v.show(page{template: "preview", status: status, Title: v.Say("Preview"), Section: "/processes", Form: f, Body: view})

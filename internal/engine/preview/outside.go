@@ -168,7 +168,7 @@ func (r *run) directCalls() (builtins []lang.Builtin) {
 
 func (r *run) callWithoutReply(c *lang.Call) (lang.Value, error) {
 	if c.Name() != "send_mail" {
-		r.warn("no file was changed, so what the preview reads from files may be out of date")
+		r.warn(FilesUnchanged)
 	}
 	recordCall(c, directCall)
 	return lang.Value{}, nil

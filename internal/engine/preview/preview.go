@@ -67,6 +67,13 @@ type Report struct {
 	Warnings []string        `json:"warnings,omitempty"`
 }
 
+// The warnings of a report.
+const (
+	AsIfRetried    = "it has an incident, so this is what a retry would do"
+	PlanLeftOver   = "some of the replies or answers were not needed"
+	FilesUnchanged = "no file was changed, so what the preview reads from files may be out of date"
+)
+
 // A PlanError says that the plan does not fit the process.
 type PlanError struct{ error }
 
@@ -112,7 +119,7 @@ func Run(ctx context.Context, cfg *config.Config, calendars *calendar.Set, in In
 		r.queue.add(model.Trigger{Kind: model.KindMessage, Name: message.Name, Data: message.Data, Due: now})
 	}
 	if subject.Process.Status == model.Errored {
-		r.warn("it has an incident, so this is what a retry would do")
+		r.warn(AsIfRetried)
 	}
 	err := r.upgrade(ctx)
 	for turns := 0; err == nil && r.report.End == ""; turns++ {
@@ -128,8 +135,8 @@ func Run(ctx context.Context, cfg *config.Config, calendars *calendar.Set, in In
 		err = nil
 		r.stop(TooLong, "it was still computing when the preview's time was up")
 	}
-	if left := len(r.plan.Replies) + len(r.plan.Answers); left > 0 {
-		r.warn(fmt.Sprintf("%d of the replies and answers were not needed", left))
+	if len(r.plan.Replies)+len(r.plan.Answers) > 0 {
+		r.warn(PlanLeftOver)
 	}
 	r.report.Version = r.process.Version
 	return r.report, err
