@@ -98,7 +98,8 @@ func (s *scheduler) pick() bool {
 	}
 	for s.sliceOver = false; len(s.queue) > 0; {
 		s.current, s.queue = s.queue[0], s.queue[1:]
-		if s.current.queued = false; s.current.canRun() {
+		s.current.queued = false
+		if s.current.canRun() {
 			return true
 		}
 	}

@@ -11,13 +11,15 @@ func taskBuiltins() []Builtin {
 	return []Builtin{
 		{Usage: "task_create(name, code, ctx?)", Help: "Starts a task, whose code runs in the scope ctx if that is given.", Run: scheduled((*scheduler).create), SeesScope: true},
 		{Usage: "task_pause(name?)", Help: "Puts a task, or the caller, to sleep.", Run: onThread(func(s *scheduler, c *Call, th *thread) (Value, error) {
-			if th.paused, th.exclusive = true, false; th == s.current {
+			th.paused, th.exclusive = true, false
+			if th == s.current {
 				return c.Yield()
 			}
 			return Value{}, nil
 		})},
 		{Usage: "task_continue(name?)", Help: "Wakes a task.", Run: onThread(func(s *scheduler, _ *Call, th *thread) (Value, error) {
-			if th.paused, th.exclusive = false, false; th != s.current {
+			th.paused, th.exclusive = false, false
+			if th != s.current {
 				s.enqueue(th)
 			}
 			return Value{}, nil

@@ -96,7 +96,8 @@ func versionOf(code *vm.Program) (_ *upgrade.Version, err error) {
 	}
 	var sources []Source
 	if text.read != nil {
-		if sources, err = text.read(); err != nil {
+		sources, err = text.read()
+		if err != nil {
 			return nil, err
 		}
 	}

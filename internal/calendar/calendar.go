@@ -3,6 +3,7 @@ package calendar
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -195,9 +196,7 @@ func (c *Calendar) marksAround(number int) map[civil.Day]mark {
 		return marks
 	}
 	for n := number - 1; c.base != nil && n <= number+1; n++ {
-		for d, m := range c.base.year(n).marks {
-			marks[d] = m
-		}
+		maps.Copy(marks, c.base.year(n).marks)
 	}
 	var fixed, dated []datedDay
 	var observed []observedDay

@@ -3,6 +3,7 @@ package calendar
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
@@ -60,12 +61,7 @@ func parseFlags(text string) (list flags, easter bool, err error) {
 }
 
 func (list flags) needWorkDays() bool {
-	for _, f := range list {
-		if strings.Contains(f.code, "W") {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(list, func(f flag) bool { return strings.Contains(f.code, "W") })
 }
 
 func (list flags) move(d civil.Day, isWorkDay func(civil.Day) bool) (civil.Day, bool) {

@@ -98,7 +98,8 @@ func fullDate(text string, zone *time.Location) (time.Time, error) {
 		return t, nil
 	}
 	p, err := split(text)
-	if err = cmp.Or(err, p.doubt); err != nil {
+	err = cmp.Or(err, p.doubt)
+	if err != nil {
 		return time.Time{}, err
 	}
 	day, err := p.dayWithYear()

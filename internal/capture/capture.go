@@ -35,7 +35,8 @@ func (c *Pipe) Open() (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.raw, err = r.SyscallConn(); err != nil {
+	c.raw, err = r.SyscallConn()
+	if err != nil {
 		return nil, errors.Join(err, r.Close(), w.Close())
 	}
 	c.drained = make(chan struct{})

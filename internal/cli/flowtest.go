@@ -65,7 +65,8 @@ func (r *testRun) checkFlags(cmd *cobra.Command, _ []string) (err error) {
 		r.options.Timeout = time.Minute
 	}
 	if r.pattern != "" {
-		if r.options.Run, err = regexp.Compile(r.pattern); err != nil {
+		r.options.Run, err = regexp.Compile(r.pattern)
+		if err != nil {
 			return command.Usagef("--run takes a regular expression: %v", err)
 		}
 	}
@@ -77,7 +78,8 @@ func (r *testRun) run(ctx context.Context, paths []string) (err error) {
 		paths = []string{"."}
 	}
 	o := r.options
-	if o.Settings, err = r.Settings(); err != nil {
+	o.Settings, err = r.Settings()
+	if err != nil {
 		return err
 	}
 	o.Dir, o.Execute, o.Report = r.Dir, r.execute, r.record

@@ -6,6 +6,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -87,15 +88,14 @@ type dispatcher struct {
 // work is done. It then finishes its turns, gives up its claims, and returns nil.
 func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	d := &dispatcher{Options: options, claimsFreed: make(chan struct{}, 1)}
-	if d.Log == nil {
-		d.Log = slog.New(slog.DiscardHandler)
-	}
+	d.Log = cmp.Or(d.Log, slog.New(slog.DiscardHandler))
 	var err error
 	d.calendars, err = calendar.Open(calendar.Settings{Zone: cfg.Time.Zone, Default: cfg.Time.Calendar, Dir: cfg.CalendarDir()})
 	if err != nil {
 		return err
 	}
-	if d.store, err = store.Open(ctx, cfg, store.Options{Now: d.Now, Outage: d.reportOutage}); err != nil {
+	d.store, err = store.Open(ctx, cfg, store.Options{Now: d.Now, Outage: d.reportOutage})
+	if err != nil {
 		return err
 	}
 	defer func() { _ = d.store.Close() }() // all that matters is committed
@@ -103,7 +103,8 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	if d.session, err = turns.Join(ctx, d.store, only); err != nil {
+	d.session, err = turns.Join(ctx, d.store, only)
+	if err != nil {
 		if ctx.Err() != nil {
 			return nil
 		}

@@ -31,7 +31,8 @@ func (d *dispatcher) serveSchedules(ctx context.Context) error {
 		return nil
 	}
 	review := time.Since(t.reviewedAt) >= reviewEvery
-	if t.lookedAt = time.Now(); review {
+	t.lookedAt = time.Now()
+	if review {
 		t.reviewedAt = t.lookedAt
 	}
 	due, now, err := schedules.Due(ctx, d.store, review)

@@ -18,7 +18,8 @@ import (
 func (t *turn) applyUpgrade(tr *model.Trigger) (err error) {
 	var choices model.UpgradeChoices
 	if tr.Data != "" {
-		if choices, err = scheduler.Decode[model.UpgradeChoices](tr); err != nil {
+		choices, err = scheduler.Decode[model.UpgradeChoices](tr)
+		if err != nil {
 			return err
 		}
 	}
@@ -98,7 +99,8 @@ func (t *turn) upgrade(version int, choices model.UpgradeChoices) (model.Upgrade
 func parseValues(documents map[string]json.RawMessage) (values map[string]lang.Value, err error) {
 	values = map[string]lang.Value{}
 	for name, document := range documents {
-		if values[name], err = lang.ParseJSON(string(document)); err != nil {
+		values[name], err = lang.ParseJSON(string(document))
+		if err != nil {
 			return nil, fmt.Errorf("the value of %s is not JSON: %w", name, err)
 		}
 	}

@@ -61,7 +61,8 @@ func commandLine(c *lang.Call) ([]string, error) {
 			continue
 		}
 		var err error
-		if args[i], err = arg.JSON(0); err != nil {
+		args[i], err = arg.JSON(0)
+		if err != nil {
 			return nil, fmt.Errorf("cannot write argument %d as JSON: %w", i+1, err)
 		}
 	}

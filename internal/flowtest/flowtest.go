@@ -98,7 +98,8 @@ func Run(ctx context.Context, paths []string, options Options) error {
 		s.withholdLive()
 	}
 	cfg := s.Settings
-	if s.calendars, err = calendar.Open(calendar.Settings{Zone: cfg.Time.Zone, Default: cfg.Time.Calendar, Dir: cfg.CalendarDir()}); err != nil {
+	s.calendars, err = calendar.Open(calendar.Settings{Zone: cfg.Time.Zone, Default: cfg.Time.Calendar, Dir: cfg.CalendarDir()})
+	if err != nil {
 		return err
 	}
 	s.compiler = engine.New(cfg, s.calendars, engine.Options{Library: library()})

@@ -101,7 +101,8 @@ func (t *trial) lendStub(c *lang.Call) (result lang.Value, thrown, err error) {
 	} else if err != nil {
 		return undef, nil, err
 	}
-	if result, err = result.Copy(); err != nil {
+	result, err = result.Copy()
+	if err != nil {
 		return undef, nil, fmt.Errorf("%v: cannot take what the stub of %s gave: %w", c.Place(), c.Name(), err)
 	}
 	if throws {

@@ -42,10 +42,12 @@ type world struct {
 
 // open makes the world, with a folder's scripts registered. It must be closed even if this fails.
 func (w *world) open(ctx context.Context, installed *config.Config, f *folder, start time.Time) (err error) {
-	if w.root, err = os.MkdirTemp("", "bose-test-"); err != nil {
+	w.root, err = os.MkdirTemp("", "bose-test-")
+	if err != nil {
 		return err
 	}
-	if w.root, err = filepath.Abs(w.root); err != nil {
+	w.root, err = filepath.Abs(w.root)
+	if err != nil {
 		return err
 	}
 	scratch := filepath.Join(w.root, "tmp")
@@ -156,7 +158,8 @@ type transcript struct {
 func (t *transcript) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.text = append(t.text, p...); len(t.text) > 4*transcriptTail {
+	t.text = append(t.text, p...)
+	if len(t.text) > 4*transcriptTail {
 		t.text = append(t.text[:0], t.text[len(t.text)-2*transcriptTail:]...)
 	}
 	return len(p), nil

@@ -10,6 +10,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -70,9 +71,7 @@ type Runner struct {
 
 // New makes a Runner, which does nothing until Run.
 func New(st *store.Store, cfg *config.Config, options Options) *Runner {
-	if options.Log == nil {
-		options.Log = slog.New(slog.DiscardHandler)
-	}
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	if options.MayTakeOver == nil {
 		options.MayTakeOver = func() bool { return !st.Recovering() }
 	}

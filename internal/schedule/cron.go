@@ -98,7 +98,8 @@ func (l *cronLine) nextOnAnyDay(after time.Time) (time.Time, bool) {
 	day, clock := civil.Split(after, l.zone)
 	for {
 		var ok bool
-		if day, clock, ok = l.nextOnWall(day, clock); !ok {
+		day, clock, ok = l.nextOnWall(day, clock)
+		if !ok {
 			return time.Time{}, false
 		}
 		if t := civil.Join(day, clock, l.zone); t.After(after) {
@@ -137,7 +138,8 @@ func (l *cronLine) nextOnWall(day civil.Day, clock civil.Clock) (civil.Day, civi
 		if t.IsZero() {
 			break
 		}
-		if day, clock = civil.Split(t, time.UTC); l.days.includes(day) {
+		day, clock = civil.Split(t, time.UTC)
+		if l.days.includes(day) {
 			return day, clock, true
 		}
 	}

@@ -143,11 +143,13 @@ func (c *cronDays) readItem(field int, item string) (values uint64, ok bool) {
 	weekday, special := strings.CutSuffix(item, "l")
 	if name, count, counted := strings.Cut(item, "#"); counted {
 		weekday, special = name, true
-		if n, _ = strconv.Atoi(count); n < 1 || n > 5 {
+		n, _ = strconv.Atoi(count)
+		if n < 1 || n > 5 {
 			return 0, false
 		}
 	}
-	if values, ok = fieldValues(field, sundayAsZero(weekday)); !special {
+	values, ok = fieldValues(field, sundayAsZero(weekday))
+	if !special {
 		return values, ok
 	}
 	c.nth = append(c.nth, nthWeekday{values, n})

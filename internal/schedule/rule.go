@@ -36,7 +36,8 @@ func Parse(when string, calendars *calendar.Set, calendarName string, base time.
 	var cal *calendar.Calendar
 	if calendarName != "" {
 		var err error
-		if cal, err = calendars.Calendar(calendarName); err != nil {
+		cal, err = calendars.Calendar(calendarName)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -105,7 +106,8 @@ func (r *Rule) Due(settled, now time.Time) Due {
 func (r *Rule) Upcoming(after time.Time, n int) []time.Time {
 	var times []time.Time
 	for len(times) < n {
-		if after = r.after(after); after.IsZero() {
+		after = r.after(after)
+		if after.IsZero() {
 			break
 		}
 		times = append(times, after)

@@ -55,7 +55,8 @@ func (r *Reader) Read(t Template) (string, error) {
 func (r *Reader) addValue(to *group, name string) (err error) {
 	value, known := r.values[name]
 	if !known {
-		if value, err = r.value(name); err != nil {
+		value, err = r.value(name)
+		if err != nil {
 			return err
 		}
 		if r.values == nil {

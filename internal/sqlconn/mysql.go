@@ -149,7 +149,8 @@ func (c *mysqlConn) readResults(rows driver.Rows, visit Visitor) (total int64, e
 			}
 			return err
 		})
-		if total += count; err == nil {
+		total += count
+		if err == nil {
 			err = rows.(driver.RowsNextResultSet).NextResultSet()
 		}
 	}

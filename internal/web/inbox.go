@@ -20,7 +20,8 @@ type inbox struct {
 
 func inboxPage(v *visit) (err error) {
 	body := inbox{Cursor: v.query("cursor")}
-	if body.Page, err = tasks.List(v.r.Context(), v.ops, v.token.Inbox(), body.Cursor, pageSize); err != nil {
+	body.Page, err = tasks.List(v.r.Context(), v.ops, v.token.Inbox(), body.Cursor, pageSize)
+	if err != nil {
 		return err
 	}
 	return v.show(page{template: "inbox", Title: v.Say("Inbox"), Section: "/inbox", Live: link("/inbox", "cursor", body.Cursor), Body: body})

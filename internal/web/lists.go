@@ -33,7 +33,8 @@ func overviewPage(v *visit) (err error) {
 	}
 	const listed = 8
 	var body overview
-	if body.Status, err = upkeep.StatusOf(v.r.Context(), v.ops, listed); err != nil {
+	body.Status, err = upkeep.StatusOf(v.r.Context(), v.ops, listed)
+	if err != nil {
 		return err
 	}
 	recent, err := processes.List(v.r.Context(), v.ops, processes.Filter{Ended: true}, "", listed)
@@ -75,10 +76,12 @@ func processesPage(v *visit) (err error) {
 	default:
 		filter.Status = model.Status(list.Status)
 	}
-	if list.Page, err = processes.List(v.r.Context(), v.ops, filter, list.Cursor, pageSize); err != nil {
+	list.Page, err = processes.List(v.r.Context(), v.ops, filter, list.Cursor, pageSize)
+	if err != nil {
 		return err
 	}
-	if list.Scripts, err = scripts.Names(v.r.Context(), v.ops); err != nil {
+	list.Scripts, err = scripts.Names(v.r.Context(), v.ops)
+	if err != nil {
 		return err
 	}
 	return v.show(page{template: "processes", Title: v.Say("Processes"), Section: "/processes", Live: list.Link(list.Status, list.Cursor), Body: list})

@@ -50,7 +50,8 @@ func processPage(v *visit) error { return showProcess(v, 0, form{}) }
 func showProcess(v *visit, status int, f form) (err error) {
 	ctx := v.r.Context()
 	var p processView
-	if p.Detail, err = processes.Show(ctx, v.ops, v.query("id")); err != nil {
+	p.Detail, err = processes.Show(ctx, v.ops, v.query("id"))
+	if err != nil {
 		return err
 	}
 	p.sortSubprocesses()

@@ -53,10 +53,12 @@ func showScript(v *visit, status int, f form) error {
 		return err
 	}
 	var body scriptView
-	if body.Source, err = scripts.SourceOf(v.r.Context(), v.ops, v.query("name"), version); err != nil {
+	body.Source, err = scripts.SourceOf(v.r.Context(), v.ops, v.query("name"), version)
+	if err != nil {
 		return err
 	}
-	if body.Versions, err = scripts.List(v.r.Context(), v.ops); err != nil {
+	body.Versions, err = scripts.List(v.r.Context(), v.ops)
+	if err != nil {
 		return err
 	}
 	body.Versions = slices.DeleteFunc(body.Versions, func(s scripts.Version) bool { return s.Script != body.Script })

@@ -39,7 +39,8 @@ func Listen(ctx context.Context, settings config.Serve, log *slog.Logger) (*Serv
 		s.http.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: c.get}
 	}
 	var err error
-	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen); err != nil {
+	s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen)
+	if err != nil {
 		if e, ok := errors.AsType[*net.OpError](err); ok {
 			err = e.Err
 		}

@@ -45,7 +45,8 @@ if the wait was withdrawn, or if another launch has answered it.`,
 			}
 			var token model.Token
 			if !noToken {
-				if token, err = triggers.LaunchToken(a.Getenv, args[0], args[1]); err != nil {
+				token, err = triggers.LaunchToken(a.Getenv, args[0], args[1])
+				if err != nil {
 					return err
 				}
 			}

@@ -32,7 +32,8 @@ no live process, and removes its own processes afterwards.`,
 				}
 				options.DB = settings.DB.URL()
 			}
-			if options.Program, err = os.Executable(); err != nil {
+			options.Program, err = os.Executable()
+			if err != nil {
 				return err
 			}
 			bar := a.Progress("measuring")

@@ -43,7 +43,8 @@ WHEN is a cron line or a Date::Manip recurrence, in quotes.`,
   bose schedule add poll inbox.spl "@every 5m" --missed skip --data '{"box": "orders"}'`,
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) (err error) {
 			n.Name, n.Script, n.When = args[0], args[1], args[2]
-			if n.Data, err = a.JSONArgument(n.Data, o.Settings.Limits.Trigger); err != nil {
+			n.Data, err = a.JSONArgument(n.Data, o.Settings.Limits.Trigger)
+			if err != nil {
 				return err
 			}
 			s, err := schedules.Add(ctx, o, n)
@@ -208,7 +209,8 @@ process, so --overlap skip still waits for that. New times count from now.`,
 			}
 			edit.When = &args[1]
 		}
-		if n.Data, err = a.JSONArgument(n.Data, o.Settings.Limits.Trigger); err != nil {
+		n.Data, err = a.JSONArgument(n.Data, o.Settings.Limits.Trigger)
+		if err != nil {
 			return err
 		}
 		s, err := schedules.Edit(ctx, o, args[0], revision, edit)

@@ -56,7 +56,8 @@ func when(a *command.App, text string, options whenOptions) error {
 	}
 	now := a.Now()
 	if options.now != "" {
-		if now, err = calendar.Instant(options.now, set.Zone()); err != nil {
+		now, err = calendar.Instant(options.now, set.Zone())
+		if err != nil {
 			return command.Usagef("--now: %v", err)
 		}
 	}

@@ -186,7 +186,8 @@ func flowRun(c call) (lang.Value, error) {
 		return undef, err
 	}
 	spec.Input = []byte(stdin)
-	if spec.Env, err = programEnvironment(c.Option("env")); err != nil {
+	spec.Env, err = programEnvironment(c.Option("env"))
+	if err != nil {
 		return undef, err
 	}
 	return c.await(model.Run, spec, state.Wait{Kind: model.WaitRun, Subject: draft.Label(secret.Template(spec.Argv[0]).String())})
@@ -229,7 +230,8 @@ func (c call) await(kind model.CommandKind, spec model.CommandSpec, w state.Wait
 	if c.Option("max_backoff").Defined() {
 		spec.Backoff = min(spec.Backoff, spec.MaxBackoff)
 	}
-	if spec.Retries, err = c.count("retries", 0); err != nil {
+	spec.Retries, err = c.count("retries", 0)
+	if err != nil {
 		return undef, err
 	}
 	spec.Encoding = c.Option("encoding").Text()

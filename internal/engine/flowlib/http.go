@@ -31,7 +31,8 @@ func flowHTTP(c call) (lang.Value, error) {
 		return undef, errors.New("the URL is not valid UTF-8: use url:: for its parts")
 	}
 	spec := model.CommandSpec{URL: string(address), Timeout: httpcall.DefaultTimeout}
-	if spec.Headers, err = requestHeaders(c.Option("headers")); err != nil {
+	spec.Headers, err = requestHeaders(c.Option("headers"))
+	if err != nil {
 		return undef, err
 	}
 	if err := addBasicAuth(&spec, c.Option("auth")); err != nil {
@@ -161,7 +162,8 @@ func requestHeaders(v lang.Value) ([]model.Header, error) {
 		content := string(line)
 		if lang.Text(name).IsNumber() {
 			var found bool
-			if name, content, found = strings.Cut(content, ":"); !found {
+			name, content, found = strings.Cut(content, ":")
+			if !found {
 				return nil, errors.New(`a header has no name: give the headers as ["Name": "value"]`)
 			}
 			name = secret.Template(name).String()

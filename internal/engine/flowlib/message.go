@@ -79,13 +79,16 @@ func flowReceive(c call) (lang.Value, error) {
 
 func flowSelect(c call) (v lang.Value, err error) {
 	w := state.Wait{Kind: model.WaitSelect}
-	if w.Names, err = texts("message name", c.Option("messages"), requiredID); err != nil {
+	w.Names, err = texts("message name", c.Option("messages"), requiredID)
+	if err != nil {
 		return undef, err
 	}
-	if w.Targets, err = c.subprocesses(c.Option("subprocesses")); err != nil {
+	w.Targets, err = c.subprocesses(c.Option("subprocesses"))
+	if err != nil {
 		return undef, err
 	}
-	if w.Until, err = c.until(); err != nil {
+	w.Until, err = c.until()
+	if err != nil {
 		return undef, err
 	}
 	if len(w.Names) == 0 && len(w.Targets) == 0 && !w.Timed() {

@@ -68,13 +68,15 @@ func (c call) checkUnused(id string) error {
 
 func flowWaitProcess(c call) (v lang.Value, err error) {
 	w := state.Wait{Kind: model.WaitProcess}
-	if w.Subject, err = requiredID("process id", c.Arg(0)); err != nil {
+	w.Subject, err = requiredID("process id", c.Arg(0))
+	if err != nil {
 		return undef, err
 	}
 	if w.Subject == c.p.ID {
 		return undef, errors.New("a process cannot wait for its own end")
 	}
-	if w.Until, err = c.until(); err != nil {
+	w.Until, err = c.until()
+	if err != nil {
 		return undef, err
 	}
 	if w.Timed() {

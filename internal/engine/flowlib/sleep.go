@@ -96,7 +96,8 @@ func flowTime(c call) (lang.Value, error) {
 	from := c.p.Out.Now()
 	if v := c.Option("from"); v.Defined() {
 		var err error
-		if from, err = c.instant(v, from); err != nil {
+		from, err = c.instant(v, from)
+		if err != nil {
 			return undef, err
 		}
 	}

@@ -39,20 +39,24 @@ var (
 
 func flowTask(c call) (v lang.Value, err error) {
 	task := model.Task{Subprocess: c.self.ID}
-	if task.Title, err = nonEmptyProse("title", c.Arg(0)); err != nil {
+	task.Title, err = nonEmptyProse("title", c.Arg(0))
+	if err != nil {
 		return undef, err
 	}
-	if task.Assignee, err = optionalID("assignee", c.Option("assignee")); err != nil {
+	task.Assignee, err = optionalID("assignee", c.Option("assignee"))
+	if err != nil {
 		return undef, err
 	}
-	if task.Form, err = c.taskForm(); err != nil {
+	task.Form, err = c.taskForm()
+	if err != nil {
 		return undef, err
 	}
 	until, err := c.until()
 	if err != nil {
 		return undef, err
 	}
-	if task.ID, err = c.taskID(); err != nil {
+	task.ID, err = c.taskID()
+	if err != nil {
 		return undef, err
 	}
 	task.Wait, task.Until = c.p.State.NewWaitID(), scheduler.Storable(until)
@@ -95,7 +99,8 @@ func (c call) taskForm() (form model.TaskForm, err error) {
 	if details != "" {
 		form.Details = json.RawMessage(details)
 	}
-	if form.Choices, err = texts("choice", c.Option("choices"), nonEmptyProse); err != nil {
+	form.Choices, err = texts("choice", c.Option("choices"), nonEmptyProse)
+	if err != nil {
 		return form, err
 	}
 	// This checks the size of the choices and fields.
@@ -126,14 +131,17 @@ func readTaskField(v lang.Value) (f model.TaskField, err error) {
 			return f, err
 		}
 	}
-	if f.Name, err = requiredID("name", v.Get("name")); err != nil {
+	f.Name, err = requiredID("name", v.Get("name"))
+	if err != nil {
 		return f, err
 	}
-	if f.Label, err = prose("label", v.Get("label")); err != nil {
+	f.Label, err = prose("label", v.Get("label"))
+	if err != nil {
 		return f, err
 	}
 	f.Label, f.Required = cmp.Or(f.Label, f.Name), v.Get("required").Truth()
-	if f.Options, err = texts("option", v.Get("options"), nonEmptyProse); err != nil {
+	f.Options, err = texts("option", v.Get("options"), nonEmptyProse)
+	if err != nil {
 		return f, err
 	}
 	usual := model.FieldText

@@ -120,7 +120,8 @@ func (g waitGraph) freeAll() {
 	}
 	for i := 0; i < len(freed); i++ {
 		for _, v := range freed[i].neededBy {
-			if v.blockers--; v.blockers == 0 {
+			v.blockers--
+			if v.blockers == 0 {
 				v.free, freed = true, append(freed, v)
 			}
 		}
@@ -147,7 +148,8 @@ func (g waitGraph) freeBystanders() {
 	for i := 0; i < len(bystanders); i++ {
 		bystanders[i].free = true
 		for _, need := range bystanders[i].needs {
-			if dependents[need]--; dependents[need] == 0 && !need.free {
+			dependents[need]--
+			if dependents[need] == 0 && !need.free {
 				bystanders = append(bystanders, need)
 			}
 		}

@@ -142,7 +142,8 @@ func List(ctx context.Context, o *ops.Ops, f Filter, cursor string, limit int) (
 		return Page{}, err
 	}
 	if f.Script != "" {
-		if query.Script, _, err = registry.Resolve(ctx, o.Store, f.Script); err != nil {
+		query.Script, _, err = registry.Resolve(ctx, o.Store, f.Script)
+		if err != nil {
 			return Page{}, o.Explain(ctx, err)
 		}
 	}

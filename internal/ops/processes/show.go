@@ -117,7 +117,8 @@ func addSubprocesses(ctx context.Context, v *ops.View, d *Detail) error {
 	var inspection *engine.Inspection
 	if !d.Status.Ended() {
 		var err error
-		if inspection, err = snapshots.NewReader(v).Inspect(ctx, d.ID); err != nil {
+		inspection, err = snapshots.NewReader(v).Inspect(ctx, d.ID)
+		if err != nil {
 			d.Unreadable = err.Error()
 		}
 	}

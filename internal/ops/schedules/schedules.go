@@ -80,11 +80,13 @@ func Add(ctx context.Context, o *ops.Ops, n Definition) (Schedule, error) {
 		return Schedule{}, err
 	}
 	var err error
-	if s.Created, err = o.Store.Now(ctx); err != nil {
+	s.Created, err = o.Store.Now(ctx)
+	if err != nil {
 		return Schedule{}, err
 	}
 	s.Settled = s.Created
-	if s.Next, err = nextTime(o, s); err != nil {
+	s.Next, err = nextTime(o, s)
+	if err != nil {
 		return Schedule{}, ops.Refuse(ops.Invalid, "%v", err)
 	}
 	return afterChange(ctx, o, n.Name, schedulestore.Add(ctx, o.Store, s))

@@ -46,7 +46,8 @@ func SourceOf(ctx context.Context, o *ops.Ops, script string, version int) (s So
 	if err := ops.CheckID("script name", script); err != nil {
 		return s, err
 	}
-	if s.Script, s.Newest, err = registry.Resolve(ctx, o.Store, script); err != nil {
+	s.Script, s.Newest, err = registry.Resolve(ctx, o.Store, script)
+	if err != nil {
 		return Source{}, o.Explain(ctx, err)
 	}
 	s.Version = cmp.Or(version, s.Newest)

@@ -36,7 +36,8 @@ func Purge(ctx context.Context, o *ops.Ops, plan PurgePlan, progress ops.Progres
 	}
 	filter := purge.Filter{Before: now.Add(-plan.OlderThan)}
 	if plan.Script != "" {
-		if filter.Script, _, err = registry.Resolve(ctx, o.Store, plan.Script); err != nil {
+		filter.Script, _, err = registry.Resolve(ctx, o.Store, plan.Script)
+		if err != nil {
 			return Purged{}, o.Explain(ctx, err)
 		}
 	}

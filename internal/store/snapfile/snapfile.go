@@ -107,7 +107,8 @@ func writeSynced(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(data); err == nil {
+	_, err = file.Write(data)
+	if err == nil {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())
@@ -207,7 +208,8 @@ func (r Root) lock(ctx context.Context, how int) (release func(), err error) {
 		return nil, err
 	}
 	for {
-		if err = syscall.Flock(int(dir.Fd()), how|syscall.LOCK_NB); err == nil {
+		err = syscall.Flock(int(dir.Fd()), how|syscall.LOCK_NB)
+		if err == nil {
 			return func() { _ = dir.Close() }, nil
 		}
 		if errors.Is(err, syscall.EWOULDBLOCK) {

@@ -83,7 +83,8 @@ func readRows(ctx context.Context, s *store.Store, table schema.Table, suffix st
 			}
 			rows = append(rows, row)
 			if len(rows) == batchRows || size >= batchBytes {
-				if failed = batch(rows, first); failed != nil {
+				failed = batch(rows, first)
+				if failed != nil {
 					return
 				}
 				rows, size, first = nil, 0, false

@@ -38,9 +38,7 @@ type server struct {
 
 // New gives the handler for the paths under /api/, and for /metrics.
 func New(o *ops.Ops, options Options) http.Handler {
-	if options.Log == nil {
-		options.Log = slog.New(slog.DiscardHandler)
-	}
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	if options.Metrics == nil {
 		options.Metrics = metrics.New(o)
 	}
@@ -75,7 +73,8 @@ func (c *call) serve() (err error) {
 		return err
 	}
 	c.ops = c.ops.For(c.caller.Role)
-	if c.route, err = c.findRoute(); err != nil {
+	c.route, err = c.findRoute()
+	if err != nil {
 		return err
 	}
 	if c.caller.Role != ops.RoleAdmin && !slices.Contains(c.route.roles, c.caller.Role) {

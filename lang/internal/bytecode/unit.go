@@ -11,7 +11,12 @@
 // lists, and never change what one means.
 package bytecode
 
-import "sort"
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"sort"
+)
 
 // A Unit is the compiled form of a script or of one evaluated text.
 type Unit struct {
@@ -138,4 +143,38 @@ type Line struct{ PC, File, Line int }
 func (f *Func) LineAt(pc int) Line {
 	after := sort.Search(len(f.Lines), func(i int) bool { return f.Lines[i].PC > pc })
 	return f.Lines[max(after-1, 0)]
+}
+
+// Digest identifies what f's instructions do. It is the same
+// in another version of the script if only lines moved or other code changed.
+func (u *Unit) Digest(f *Func) [sha256.Size]byte {
+	hash := sha256.New()
+	u.describe(hash, f)
+	return [sha256.Size]byte(hash.Sum(nil))
+}
+
+func (u *Unit) describe(w io.Writer, f *Func) {
+	note := func(facts ...any) { _, _ = fmt.Fprintf(w, "%#v", facts) } // a hash takes any write
+	operand := func(kind operand, n int32) {
+		switch kind {
+		case constant:
+			note(u.Consts[n])
+		case name:
+			note(u.Names[n])
+		case function:
+			u.describe(w, u.Funcs[n])
+		default:
+			note(n)
+		}
+	}
+	note(f.Params, f.Flags, f.Upvalues)
+	for _, in := range f.Code {
+		note(in.Op, in.X, in.A)
+		b, c := in.operands()
+		operand(b, in.B)
+		operand(c, in.C)
+	}
+	for _, c := range f.Catches {
+		note(c.Start, c.End, c.Target, u.Names[c.Class.C], c.Path)
+	}
 }

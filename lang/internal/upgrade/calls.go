@@ -72,7 +72,8 @@ func (m *mover) moveVariable(c *call, v *variableRoute) (err error) {
 	var cell *value.Cell
 	if v.from != nil {
 		current = c.old.Registers[v.from.Register]
-		if cell = current.Cell(); cell != nil {
+		cell = current.Cell()
+		if cell != nil {
 			current = cell.V
 		}
 	}

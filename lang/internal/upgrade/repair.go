@@ -20,7 +20,8 @@ func Move(ctx context.Context, machine *vm.Machine, t *vm.Task, line int, versio
 		if !frame.Func.Unit.Code.IsScript() {
 			continue
 		}
-		if m.to, err = versions(m.edit.Program(frame.Func.Unit.Code)); err != nil {
+		m.to, err = versions(m.edit.Program(frame.Func.Unit.Code))
+		if err != nil {
 			return err
 		}
 		versions, f, err := m.compare(frame.Func)

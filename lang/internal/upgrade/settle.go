@@ -116,7 +116,8 @@ func (s *settler) renew(r renewal, current value.Value) (value.Value, error) {
 		return current, err
 	}
 	if !chosen {
-		if v, err = s.constant(r.initial); err != nil {
+		v, err = s.constant(r.initial)
+		if err != nil {
 			return current, err
 		}
 		if r.before != nil && equal(r.old, v) || !r.untouched && !r.needed() {

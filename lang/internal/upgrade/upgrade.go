@@ -88,7 +88,8 @@ func locked[T any](c *comparison, work func() T) T {
 // Upgrade moves a machine to the program p, as lang.Machine.Upgrade describes.
 func Upgrade(ctx context.Context, machine *vm.Machine, p *vm.Program, key int64, versions Versions, choices Choices) (_ Report, err error) {
 	m := newMover(ctx, machine, versions, choices)
-	if m.to, err = versions(p); err != nil {
+	m.to, err = versions(p)
+	if err != nil {
 		return Report{}, err
 	}
 	c, err := m.comparison(m.edit.Code())
@@ -196,7 +197,8 @@ func (m *mover) moveCalls() error {
 		if err != nil {
 			return err
 		}
-		if c.Func, err = m.moveFunc(c.old.Func, versions, c.from, c.route.to); err != nil {
+		c.Func, err = m.moveFunc(c.old.Func, versions, c.from, c.route.to)
+		if err != nil {
 			return err
 		}
 	}

@@ -140,7 +140,8 @@ func (t *Task) answer(result value.Value, err error) error {
 		return err
 	}
 	if err == nil {
-		if err = m.accept(result); err == nil {
+		err = m.accept(result)
+		if err == nil {
 			*t.resultRegister() = result
 			return nil
 		}
