@@ -28,6 +28,7 @@ type turn struct {
 	ctx      context.Context
 	host     Host // nil for a copy that is only looked at
 	programs Programs
+	machine  *lang.Config // shared with other turns
 	sched    scheduler.Scheduler
 	memory   turnMemory
 	// storeErr is the host's failure to load a program, after which nothing may be committed.
@@ -69,12 +70,7 @@ func (e *Engine) Turn(ctx context.Context, in *model.Turn, host Host) (out *mode
 	t.memory = turnMemory{ctx: ctx, host: host, clock: &t.sched.Clock}
 	t.memory.share = e.budget.NewShare(t.memory.onWait)
 	defer t.memory.share.Close()
-	machine := e.machine
-	machine.Reserve = t.memory.reserve
-	if machine.BeforeEffect == nil { // else it refuses them all
-		machine.BeforeEffect = t.memory.beforeEffect
-	}
-	e.prepare(t, in, host.Now, machine)
+	e.begin(t, in, host.Now, &e.machine)
 	defer t.sched.Close()
 	defer func() {
 		if r := recover(); r != nil {
@@ -90,11 +86,16 @@ func Abort(in *model.Turn, now time.Time, cause string) *model.Outcome {
 	return scheduler.Abort(in, now, cause)
 }
 
+// prepare begins a turn on a copy, whose machine has a configuration of its own.
 func (e *Engine) prepare(t *turn, in *model.Turn, now func() time.Time, machine lang.Config) {
-	t.base.snapshot = in.Process.Snapshot
+	e.begin(t, in, now, &machine)
+}
+
+func (e *Engine) begin(t *turn, in *model.Turn, now func() time.Time, machine *lang.Config) {
+	t.base.snapshot, t.machine = in.Process.Snapshot, machine
 	t.sched.Init(scheduler.Setup{
 		Context: t.ctx, In: in, Turn: t, Store: t.host, Now: now,
-		Rules: flowlib.Rules(), Limits: &e.config.Limits, Calendars: e.calendars, Machine: machine,
+		Rules: flowlib.Rules(), Limits: &e.config.Limits, Calendars: e.calendars,
 	})
 }
 
@@ -153,10 +154,21 @@ func (t *turn) noteStoreError(err error) error {
 	return err
 }
 
-// Program, Pause and CheckMemory make a turn a [scheduler.Turn].
+// Program, MachineConfig, Pause and CheckMemory make a turn a [scheduler.Turn].
 func (t *turn) Program(version int64) (*lang.Program, error) {
 	program, err := t.programs(t.sched.Process.Script, int(version))
 	return program, t.noteStoreError(err)
+}
+
+func (t *turn) MachineConfig() lang.Config {
+	config := *t.machine
+	if t.memory.share != nil {
+		config.Reserve = t.memory.reserve
+	}
+	if config.BeforeEffect == nil { // else it refuses every effect
+		config.BeforeEffect = t.memory.beforeEffect
+	}
+	return config
 }
 
 func (t *turn) Pause() { t.host.Pause() }

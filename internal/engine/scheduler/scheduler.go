@@ -20,6 +20,8 @@ import (
 type Turn interface {
 	// Program gives a version of the process's script.
 	Program(version int64) (*lang.Program, error)
+	// MachineConfig configures the machine. The scheduler adds its clock and its output.
+	MachineConfig() lang.Config
 	// Pause is called whenever a script has computed at length.
 	Pause()
 	// CheckMemory fails if the turn must give its memory up.
@@ -36,8 +38,6 @@ type Setup struct {
 	Rules     Rules
 	Limits    *config.Limits
 	Calendars *calendar.Set
-	// Machine configures the machine. The scheduler adds its clock and its output.
-	Machine lang.Config
 }
 
 // Scheduler holds a process for the length of a turn. Its parts point to each
@@ -49,7 +49,6 @@ type Scheduler struct {
 	In *model.Turn
 
 	turn      Turn
-	machine   lang.Config
 	triggers  triggers
 	incidents incidents
 	kept      keptTriggers
@@ -66,7 +65,7 @@ func (sc *Scheduler) Init(setup Setup) {
 	out.Now = setup.Now
 
 	sc.triggers.init(setup.In, out)
-	sc.In, sc.turn, sc.machine = triggers.in, setup.Turn, setup.Machine
+	sc.In, sc.turn = triggers.in, setup.Turn
 	sc.Clock = Stopwatch{parent: setup.Context, state: st}
 	sc.incidents.init(st, out, triggers)
 	sc.kept = keptTriggers{state: st, out: out, triggers: triggers, incidents: incidents}
@@ -77,9 +76,13 @@ func (sc *Scheduler) Init(setup Setup) {
 	p.Subprocesses = Subprocesses{process: p, triggers: triggers, incidents: incidents, queue: queue}
 	sc.runner = runner{process: p, turn: setup.Turn, queue: queue, clock: &sc.Clock}
 	sc.applier = applier{process: p, triggers: triggers, incidents: incidents, kept: &sc.kept}
+}
 
-	sc.machine.Stdout, sc.machine.Stderr = outputWriter{p}, noteWriter{p}
-	sc.machine.Now, sc.machine.Held, sc.machine.Data, sc.machine.KeepsOutput = setup.Now, st.Held, p, true
+func (sc *Scheduler) machineConfig() lang.Config {
+	p, config := &sc.Process, sc.turn.MachineConfig()
+	config.Stdout, config.Stderr = outputWriter{p}, noteWriter{p}
+	config.Now, config.Held, config.Data, config.KeepsOutput = p.Out.Now, p.State.Held, p, true
+	return config
 }
 
 // Close drops the machine and the state, with the memory that they hold.
@@ -102,7 +105,7 @@ func (sc *Scheduler) Restore(snapshot []byte, mark *Mark) error {
 		return nil
 	}
 	p := &sc.Process
-	machine, err := lang.Restore(snapshot, sc.turn.Program, sc.machine, p.State.Read)
+	machine, err := lang.Restore(snapshot, sc.turn.Program, sc.machineConfig(), p.State.Read)
 	if err != nil {
 		return fmt.Errorf("cannot restore the process: %w", err)
 	}
@@ -187,7 +190,7 @@ func (sc *Scheduler) Apply() error {
 	if err != nil {
 		return err
 	}
-	p.Machine = lang.NewMachine(program, version, sc.machine)
+	p.Machine = lang.NewMachine(program, version, sc.machineConfig())
 	sc.applier.start(tr)
 	return nil
 }
