@@ -19,8 +19,16 @@ import (
 
 type postgresConn struct{ conn *pgconn.PgConn }
 
-// A PostgresDriverConn is a connection of pgx's driver for database/sql.
-type PostgresDriverConn interface{ Conn() *pgx.Conn }
+// PostgresClient gives pgx's client inside a driver's connection, or nil if it is another driver's.
+func PostgresClient(conn any) *pgconn.PgConn {
+	switch conn := conn.(type) {
+	case interface{ Conn() *pgx.Conn }:
+		return conn.Conn().PgConn()
+	case interface{ Unwrap() driver.Conn }:
+		return PostgresClient(conn.Unwrap())
+	}
+	return nil
+}
 
 // OpenPostgres connects to a PostgreSQL server, with the connector that the settings give.
 func OpenPostgres(ctx context.Context, connector driver.Connector) (Conn, error) {
@@ -30,7 +38,7 @@ func OpenPostgres(ctx context.Context, connector driver.Connector) (Conn, error)
 	if err != nil {
 		return nil, err
 	}
-	return postgresConn{conn.(PostgresDriverConn).Conn().PgConn()}, nil
+	return postgresConn{PostgresClient(conn)}, nil
 }
 
 func (c postgresConn) Close() error {

@@ -104,13 +104,16 @@ func queryInt(ctx context.Context, conn driver.QueryerContext, query string) (n 
 // On a server, a query that ctx or visit ends may go on in the server until it is killed.
 func RunOn(ctx context.Context, pooled *sql.Conn, query string, params []driver.Value, visit Visitor) (changes int64, err error) {
 	rawErr := pooled.Raw(func(conn any) error {
+		client := PostgresClient(conn)
+		if client != nil {
+			changes, err = postgresConn{client}.Run(ctx, query, params, visit)
+			return nil
+		}
 		switch conn := conn.(type) {
 		case *sqlite3.SQLiteConn:
 			changes, err = sqliteConn{conn}.Run(ctx, query, params, visit)
 		case mysqlDriverConn:
 			changes, err = (&mysqlConn{conn: conn}).run(ctx, query, params, visit)
-		case PostgresDriverConn:
-			changes, err = postgresConn{conn.Conn().PgConn()}.Run(ctx, query, params, visit)
 		default:
 			err = fmt.Errorf("a connection of the type %T cannot run a script's SQL", conn)
 		}

@@ -10,7 +10,7 @@ CREATE TABLE bose_script (
   version    BIGINT NOT NULL,
   hash       TEXT NOT NULL,
   created_at TIMESTAMPTZ NOT NULL,
-  bytecode   TEXT NOT NULL,
+  bytecode   BYTEA NOT NULL,
   sources    BYTEA,
   PRIMARY KEY (script, version)
 );

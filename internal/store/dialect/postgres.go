@@ -104,10 +104,10 @@ func unfitPostgres(ctx context.Context, conn *sql.Conn) (string, error) {
 	return "", nil
 }
 
-// lockPostgresSchema begins the migration's transaction, in which no other program migrates this database.
+// lockPostgresSchema begins the migration's transaction, in which no other program migrates this store.
 func lockPostgresSchema(ctx context.Context, conn *sql.Conn, _ config.DB) error {
-	const bose = 0x626f7365
-	_, err := conn.ExecContext(ctx, fmt.Sprintf("BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0; SELECT pg_advisory_xact_lock(%d)", bose))
+	_, err := conn.ExecContext(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0;"+
+		" SELECT pg_advisory_xact_lock(hashtext('bose'), hashtext(current_schema()))")
 	return err
 }
 

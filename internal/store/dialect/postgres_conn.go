@@ -102,10 +102,10 @@ func (c postgresConn) QueryContext(ctx context.Context, statement string, args [
 	if err != nil {
 		return nil, err
 	}
-	return postgresRows{rows}, nil
+	return postgresRows{rows.(*stdlib.Rows)}, nil
 }
 
-type postgresRows struct{ driver.Rows }
+type postgresRows struct{ *stdlib.Rows }
 
 func (r postgresRows) Next(cells []driver.Value) error {
 	if err := r.Rows.Next(cells); err != nil {

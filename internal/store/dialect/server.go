@@ -130,6 +130,9 @@ type retiringConn struct {
 	era       int64
 }
 
+// Unwrap gives the driver's own connection.
+func (c *retiringConn) Unwrap() driver.Conn { return c.driverConn }
+
 // ResetSession is called by the pool before it uses a connection again.
 func (c *retiringConn) ResetSession(ctx context.Context) error {
 	if c.era != c.connector.era.Load() {

@@ -41,7 +41,7 @@ type postgresSession struct {
 func (d *postgresDatabase) lend(ctx context.Context, conn *sql.Conn, limits Limits) (session, error) {
 	s := &postgresSession{postgresDatabase: d, conn: conn}
 	err := conn.Raw(func(conn any) error {
-		s.client = conn.(sqlconn.PostgresDriverConn).Conn().PgConn()
+		s.client = sqlconn.PostgresClient(conn)
 		return nil
 	})
 	if err != nil {

@@ -76,6 +76,8 @@ func (s syntax) read(text string) (tokens code) {
 		switch {
 		case first <= ' ':
 			text = text[1:]
+		case startsCodeComment(text) && len(tokens) == 0: // the server's version would decide what the verb is
+			tokens, text = append(tokens, token{"/*!", 1, mark}), text[len("/*!"):]
 		case opaque > 0:
 			if first != '-' && first != '/' {
 				tokens = append(tokens, token{strings.Trim(text[:opaque], `"`), 1, quoted})
@@ -83,8 +85,6 @@ func (s syntax) read(text string) (tokens code) {
 			text = text[opaque:]
 		case s.startsLineComment(text):
 			_, text, _ = strings.Cut(text, "\n")
-		case startsCodeComment(text) && len(tokens) == 0: // the server's version would decide what the verb is
-			tokens, text = append(tokens, token{"/*!", 1, mark}), text[len("/*!"):]
 		case startsCodeComment(text) && s.mysqlComments:
 			_, text, _ = strings.Cut(text, "!")
 			text, inCodeComment = strings.TrimLeft(text, "0123456789"), true

@@ -120,7 +120,7 @@ func (p *poll) foundWork(want Want) bool {
 // It walks the index of due times, so sleeping processes cost it nothing.
 const pollStatement = "SELECT e.process_key, e.due_at, e.deaths, COALESCE(p.owner, -1), p.snapshot_size" +
 	" FROM bose_event e /*+ INDEX bose_event_due */ LEFT JOIN bose_process p ON p.process_key = e.process_key" +
-	" WHERE e.ACTIVATE_FG = 'R' AND e.due_at <= ? AND ? IN (0, e.process_key) AND (COALESCE(p.owner, 0) = 0 OR (? AND p.owner <> ?" +
+	" WHERE e.ACTIVATE_FG = 'R' AND e.due_at <= ? AND (? OR e.process_key = ?) AND (COALESCE(p.owner, 0) = 0 OR (? AND p.owner <> ?" +
 	" AND NOT EXISTS (SELECT 1 FROM bose_dispatcher d WHERE d.dispatcher_key = p.owner AND d.lease_until > ?)))" +
 	" ORDER BY e.due_at, e.event_id LIMIT ?"
 
@@ -128,7 +128,7 @@ const pollStatement = "SELECT e.process_key, e.due_at, e.deaths, COALESCE(p.owne
 func (n *Session) poll(q *store.Query, want Want, shared *store.SharedTx) poll {
 	p := poll{now: q.Now(), until: q.Now(), hasNew: q.AnyNew(), owners: map[model.ProcessKey]int64{}}
 	seen, size, last := 0, int64(0), ""
-	for r := range q.Rows(pollStatement, p.now, n.only, n.MayTakeOver(), n.key, q.RealNow(), want.Triggers) {
+	for r := range q.Rows(pollStatement, p.now, n.only == 0, n.only, n.MayTakeOver(), n.key, q.RealNow(), want.Triggers) {
 		var key model.ProcessKey
 		var due string
 		var deaths, owner, snapshotSize int64
