@@ -55,8 +55,11 @@ func receivedNames(options lang.Options, files []model.SourceFile) (names []stri
 	lang.Diagnose(files[0].Name, []byte(files[0].Text), options)
 	// A call that is written but was not seen may stand in code that the script builds as text.
 	written := regexp.MustCompile(`flow_(receive|select)\s*\(`)
+	// The code that eval runs may come from outside, and receive anything.
+	evals := regexp.MustCompile(`\beval\s*\(`)
 	for _, file := range files {
 		calls -= len(written.FindAllStringIndex(file.Text, -1))
+		complete = complete && !evals.MatchString(file.Text)
 	}
 	return names, complete && calls >= 0
 }
