@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bose-workflow/bose/connectors"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // expectCalm checks that nothing has failed, and that no trigger or lock is left.
@@ -71,7 +72,7 @@ func TestAWaiterQueuedAsItsLockIsFreedStillRuns(t *testing.T) {
 		s.Dispatcher()
 		s.Dispatcher()
 		client := s.client()
-		group, ctx := errgroup.WithContext(s.Context())
+		group, ctx := errgroup.WithContext(t.Context())
 		for lane := range lanes {
 			group.Go(func() error {
 				for round := range rounds {
@@ -89,6 +90,8 @@ func TestAWaiterQueuedAsItsLockIsFreedStillRuns(t *testing.T) {
 
 // raceForLock starts a waiter at the moment when the lock's holder is told to free it.
 func raceForLock(ctx context.Context, client *connectors.Client, lock, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, testkit.Patience)
+	defer cancel()
 	holder, waiter := "holder"+name, "waiter"+name
 	if _, err := client.Start(ctx, "holder", holder, connectors.Trigger{Lock: lock}); err != nil {
 		return err
