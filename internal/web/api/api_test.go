@@ -37,8 +37,9 @@ func TestAProcessFromStartToResult(t *testing.T) {
 		running.Wait()
 
 		s.do(client, "POST processes/p/continue").is(409, "has ended")
-		s.do(viewer, "GET processes/p/log").is(200, `"text":"begun\n"`, "!queued")
-		s.do(viewer, "GET processes/p/log?all=true").is(200, "the start was queued by client", "the request was queued by admin")
+		s.do(admin, "GET processes/p/log").is(200, `"text":"begun\n"`, "!queued")
+		s.do(viewer, "GET processes/p/log?all=true").is(200, "[withheld]", "!begun", "!queued")
+		s.do(admin, "GET processes/p/log?all=true").is(200, "the start was queued by client", "the request was queued by admin")
 		s.do(viewer, "GET processes").is(200, `"id":"later"`, `!"id":"p"`)
 		s.do(viewer, "GET processes?status=done&script=wait").is(200, `"id":"p"`, `!"id":"later"`)
 	})
@@ -71,7 +72,7 @@ func TestRepairsAreRecordedWithTheCallersName(t *testing.T) {
 	s.do(admin, "POST processes/p/cancel").is(202, `"ended":false`)
 	s.settle()
 	s.do(client, "GET processes/p?wait=1").is(200, `"status":"cancelled"`)
-	if r := s.do(viewer, "GET processes/p/log?all"); strings.Count(r.body, "by admin") != 3 {
+	if r := s.do(admin, "GET processes/p/log?all"); strings.Count(r.body, "by admin") != 3 {
 		t.Errorf("the start, the retry and the cancel are not all recorded: %s", r.body)
 	}
 	s.do(viewer, "GET /metrics").is(200, "bose_incidents_total 1\n", "bose_incidents 0\n", "bose_turns_total 3\n",
