@@ -126,6 +126,26 @@ func TestCompileChecksOnlyWhenAsked(t *testing.T) {
 	}
 }
 
+func TestAStoredVersionThatTheCheckerRefusesRunsAndIsUpgraded(t *testing.T) {
+	t.Parallel()
+	const script = `function main() { wait(); show("on"); if (0) %s }`
+	old := fmt.Sprintf(script, `{ trim(); eval("("); }`)
+	options := Options{Library: scriptTestLibrary, Check: true, Sources: func() ([]Source, error) { return []Source{{Name: "test.spl", Text: old}}, nil }}
+	if _, _, err := Compile("test.spl", []byte(old), options); err == nil {
+		t.Fatal("the checker lets it pass")
+	}
+	stored, err := Load(compileTest(t, old).Marshal(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	startSleeper(t, stored, Config{}).finish("on")
+	s := startSleeper(t, stored, Config{})
+	if _, err := s.upgrade(fmt.Sprintf(script, `{} show("new");`), Choices{}); err != nil {
+		t.Fatal(err)
+	}
+	s.finish("on\nnew")
+}
+
 func TestErrorsAreBounded(t *testing.T) {
 	t.Parallel()
 	if found := Diagnose("test.spl", []byte(strings.Repeat("a = ;\n", 5000)), Options{}); len(found) != 100 {
