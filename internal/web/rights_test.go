@@ -176,7 +176,8 @@ func TestARequestFromAnotherSiteChangesNothing(t *testing.T) {
 					t.Errorf("%s set %s", got.asked, cookie)
 				}
 			}
-			s.get(address).is(map[bool]int{true: 200, false: 404}[row.pattern == "POST /sign-in" || row.pattern == "POST /processes/retry"])
+			hasPage := slices.ContainsFunc(rights, func(r right) bool { return r.pattern == "GET"+strings.TrimPrefix(row.pattern, "POST") })
+			s.get(address).is(map[bool]int{true: 200, false: 404}[hasPage])
 		}
 	}
 	if s.contents() != before {
