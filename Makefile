@@ -19,7 +19,7 @@ TESTFLAGS ?=
 LDFLAGS_GO := -X github.com/bose-workflow/bose/internal/cli.release=$(VERSION)
 CLASSIC := $(shell sed -n 's/^[[:space:]]*{"\([^"]*\)", .*/\1/p' internal/classic/classic.go)
 
-.PHONY: build test test-scripts test-mysql test-galera test-install chaos chaos-mutants lint tools bench demo install dist clean
+.PHONY: build test test-scripts test-mysql test-galera test-pgbouncer test-install chaos chaos-mutants lint tools bench demo install dist clean
 
 build:
 	go build -ldflags '$(LDFLAGS_GO)' -o '$(BIN)/' ./cmd/...
@@ -45,18 +45,21 @@ test-mysql: | $(MYSQLD)
 test-galera:
 	CI=true BOSE_TEST_SERVER=galera go test -p 1 -timeout 60m $(TESTFLAGS) $(PACKAGES)
 
+test-pgbouncer:
+	CI=true BOSE_TEST_PGBOUNCER=true go test -timeout 40m $(TESTFLAGS) $(PACKAGES)
+
 # Clones the last commit, installs it in each way, deletes the clone, and follows the manual.
 test-install:
 	CI=true go test ./packaging -v -count 1 -timeout 30m -run TestFromAClone -clone
 
 # One store at a time. SEED repeats a run; STORES picks some.
-STORES ?= sqlite sqlite_file mariadb galera
+STORES ?= sqlite sqlite_file postgres mariadb galera
 PROCESSES ?= 10000
 FAULTS ?= 120
 SEED ?= 0
 chaos:
 	@for store in $(STORES); do \
-		case $$store in sqlite*) server=mariadb test=$$store ;; *) server=$$store test=server ;; esac; \
+		case $$store in sqlite*|postgres) server=mariadb test=$$store ;; *) server=$$store test=server ;; esac; \
 		echo "chaos on $$store"; \
 		CI=true BOSE_TEST_SERVER=$$server BOSE_TEST_MYSQLD='$(MYSQLD)' go test ./e2e/chaos -v -count 1 -timeout 2h -run "^TestChaos$$/^$$test$$" \
 			-processes $(PROCESSES) -faults $(FAULTS) -seed $(SEED) || exit; \

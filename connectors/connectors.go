@@ -38,7 +38,7 @@ var (
 // Options say which store to open. The zero value finds it as the bose command does.
 type Options struct {
 	Home string           // the installation's folder; stands in for BOSE_HOME
-	DB   string           // sqlite:PATH or mysql://user:password@host:port/name; stands in for BOSE_DB
+	DB   string           // sqlite:PATH, postgres://... or mysql://...; stands in for BOSE_DB
 	Now  func() time.Time // stands in for the database's clock, in tests
 }
 

@@ -22,7 +22,7 @@ import (
 // environment and to env/db.ini, as it is for the bose command.
 type Options struct {
 	Home string // the installation's folder, as BOSE_HOME
-	DB   string // the store, as BOSE_DB: sqlite:PATH or mysql://user:password@host:port/name
+	DB   string // the store, as BOSE_DB: sqlite:PATH, postgres://... or mysql://...
 
 	Lease   time.Duration // how long this dispatcher's processes wait for another if it dies
 	Workers int           // how many turns begin at once

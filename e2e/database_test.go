@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bose-workflow/bose/connectors"
+	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/testkit"
 )
 
@@ -49,61 +50,80 @@ func (s *site) expectCollected(client *connectors.Client, collectors, total int)
 	}
 }
 
+// eachServerSite is eachSite for the stores that are on a server.
+func eachServerSite(t *testing.T, test func(t *testing.T, s *site)) {
+	testkit.EachServer(t, func(t *testing.T, db config.DB) { test(t, newSite(t, db)) })
+}
+
 func TestDeadlocksShowNowhere(t *testing.T) {
 	const collectors, senders, each, locks = 12, 8, 40, 3
-	t.Parallel()
-	s := newSite(t, testkit.MySQL(t))
-	// Each commit takes the two rows in an order of its own, so some are sure to deadlock.
-	s.Compile("collect.spl", fmt.Sprintf(collector, `var add = "UPDATE tally SET n = n + 1 WHERE id = ?", first = rand(2);
-		flow_transaction([[add, first], ["SELECT SLEEP(0.005)"], [add, 1 - first]]);`))
-	db, ctx := s.SQL(), s.Context()
-	_, err := db.Exec("CREATE TABLE tally (id INT PRIMARY KEY, n INT); INSERT INTO tally VALUES (0, 0), (1, 0)")
-	s.Check(err)
-	daemons := []*testkit.Job{s.Dispatcher("--poll", "10ms"), s.Dispatcher("--poll", "10ms"), s.Dispatcher("--poll", "10ms")}
-	client := s.client()
-	for i := range collectors {
-		_, err := client.Start(ctx, "collect", fmt.Sprint("p", i), connectors.Trigger{})
+	eachServerSite(t, func(t *testing.T, s *site) {
+		pause := map[string]string{config.MySQL: "SELECT SLEEP(0.005)", config.Postgres: "SELECT pg_sleep(0.005)"}[s.DB.Driver]
+		// Each commit takes the two rows in an order of its own, so some are sure to deadlock.
+		s.Compile("collect.spl", fmt.Sprintf(collector, `var add = "UPDATE tally SET n = n + 1 WHERE id = ?", first = rand(2);
+		flow_transaction([[add, first], ["`+pause+`"], [add, 1 - first]]);`))
+		db, ctx := s.SQL(), s.Context()
+		_, err := db.Exec("CREATE TABLE tally (id INT PRIMARY KEY, n INT); INSERT INTO tally VALUES (0, 0), (1, 0)")
 		s.Check(err)
-	}
-	var group errgroup.Group
-	for sender := range senders {
-		own := s.client()
-		group.Go(func() error {
-			for i := range each {
-				number := strconv.Itoa(sender*each + i)
-				trigger := connectors.Trigger{Lock: fmt.Sprint("lock", rand.IntN(locks)), Data: number, Key: number}
-				if err := own.Continue(ctx, fmt.Sprint("p", rand.IntN(collectors)), "main", trigger); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	s.Check(group.Wait())
-	s.Until("the queue is empty", func() bool {
-		return s.count(db, "SELECT COUNT(*) FROM bose_event WHERE ACTIVATE_FG IN ('R', 'P')") == 0
-	})
-	s.expectCollected(client, collectors, senders*each)
-	s.expectCalm()
-	if n := s.count(db, "SELECT SUM(n) FROM tally"); n != 2*senders*each {
-		t.Errorf("the tally is %d, want %d", n, 2*senders*each)
-	}
-	for _, daemon := range daemons {
-		if log := daemon.Stderr.String(); strings.Count(log, "\n") != 1 {
-			t.Errorf("a dispatcher had more to say than that it is ready:\n%s", log)
+		daemons := []*testkit.Job{s.Dispatcher("--poll", "10ms"), s.Dispatcher("--poll", "10ms"), s.Dispatcher("--poll", "10ms")}
+		client := s.client()
+		for i := range collectors {
+			_, err := client.Start(ctx, "collect", fmt.Sprint("p", i), connectors.Trigger{})
+			s.Check(err)
 		}
-	}
-	var name, deadlocks string
-	if db.QueryRow("SHOW GLOBAL STATUS LIKE 'Innodb_deadlocks'").Scan(&name, &deadlocks) == nil { // only MariaDB counts them
-		t.Logf("the server has broken %s deadlocks", deadlocks)
-	}
+		var group errgroup.Group
+		for sender := range senders {
+			own := s.client()
+			group.Go(func() error {
+				for i := range each {
+					number := strconv.Itoa(sender*each + i)
+					trigger := connectors.Trigger{Lock: fmt.Sprint("lock", rand.IntN(locks)), Data: number, Key: number}
+					if err := own.Continue(ctx, fmt.Sprint("p", rand.IntN(collectors)), "main", trigger); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+		}
+		s.Check(group.Wait())
+		s.Until("the queue is empty", func() bool {
+			return s.count(db, "SELECT COUNT(*) FROM bose_event WHERE ACTIVATE_FG IN ('R', 'P')") == 0
+		})
+		s.expectCollected(client, collectors, senders*each)
+		s.expectCalm()
+		if n := s.count(db, "SELECT SUM(n) FROM tally"); n != 2*senders*each {
+			t.Errorf("the tally is %d, want %d", n, 2*senders*each)
+		}
+		for _, daemon := range daemons {
+			if log := daemon.Stderr.String(); strings.Count(log, "\n") != 1 {
+				t.Errorf("a dispatcher had more to say than that it is ready:\n%s", log)
+			}
+		}
+		var name, deadlocks string
+		if db.QueryRow("SHOW GLOBAL STATUS LIKE 'Innodb_deadlocks'").Scan(&name, &deadlocks) == nil { // only MariaDB counts them
+			t.Logf("the server has broken %s deadlocks", deadlocks)
+		}
+	})
 }
 
 func TestTheSameDispatcherResumesAfterItsDatabaseWasAway(t *testing.T) {
-	const collectors = 5
 	t.Parallel()
-	server := testkit.PrivateServer(t, testkit.ServerOptions{})
-	s := newSite(t, server.Database(t))
+	t.Run(config.MySQL, func(t *testing.T) {
+		t.Parallel()
+		server := testkit.PrivateServer(t, testkit.ServerOptions{})
+		newSite(t, server.Database(t)).resumesAfterAnOutage(server.Stop, func() { server.Start(t) }, "information_schema.PROCESSLIST WHERE USER = ?")
+	})
+	t.Run(config.Postgres, func(t *testing.T) {
+		t.Parallel()
+		server := testkit.PrivatePostgres(t, "idle_session_timeout=2s")
+		newSite(t, server.Database(t)).resumesAfterAnOutage(server.Stop, func() { server.Start(t) }, "pg_stat_activity WHERE usename = ?")
+	})
+}
+
+// resumesAfterAnOutage takes the server away and brings it back. sessions selects the connections of a user.
+func (s *site) resumesAfterAnOutage(stop, start func(), sessions string) {
+	const collectors = 5
+	t := s.T
 	s.Write("env/db.ini", "[dispatcher]\nlease = 4s\n") // sessions get half of it as their wait_timeout
 	s.Compile("collect.spl", fmt.Sprintf(collector, ""))
 	s.Compile("timer.spl", `DEFINE_SUBPROCESS main() { flow_sleep_until("+2 seconds"); return "rang"; }`)
@@ -138,11 +158,11 @@ func TestTheSameDispatcherResumesAfterItsDatabaseWasAway(t *testing.T) {
 	})
 	s.Until("the load is on", func() bool { return sent.Load() > 20 })
 	s.OK("process_start", "timer.spl", "across the restart")
-	server.Stop()
+	stop()
 	daemon.UntilItLogs("waiting for the database")
 	s.Until("a connector has failed", func() bool { return failed.Load() > 0 })
 	before := sent.Load()
-	server.Start(t)
+	start()
 	s.Until("the load is on again", func() bool { return sent.Load() > before+20 })
 	stopSending()
 	s.Check(sender.Wait())
@@ -156,7 +176,7 @@ func TestTheSameDispatcherResumesAfterItsDatabaseWasAway(t *testing.T) {
 	s.freeze(daemon)
 	db.SetMaxOpenConns(1)
 	s.Until("only the test is connected", func() bool {
-		return s.count(db, "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE USER = ?", s.DB.User) == 1
+		return s.count(db, "SELECT COUNT(*) FROM "+sessions, s.DB.User) == 1
 	})
 	daemon.Signal(syscall.SIGCONT)
 	resumes("across the silence")

@@ -1,4 +1,4 @@
-// Package e2e tests the built program as its users run it, on SQLite and on MySQL.
+// Package e2e tests the built program as its users run it, on SQLite, MySQL and PostgreSQL.
 //
 // There are three ways to add a test:
 //

@@ -21,6 +21,10 @@ func eachFormat1Site(t *testing.T, test func(t *testing.T, s *site)) {
 	t.Parallel()
 	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		t.Parallel()
+		final := db
+		if db.Driver == config.Postgres { // format 1 never ran there, so it gets SQLite's store by a copy
+			db = testkit.SQLite(t)
+		}
 		s := &site{testkit.NewSite(t, db)}
 		s.Write("env/db.ini", "[time]\nzone = Asia/Tokyo\n")
 		dump, err := os.ReadFile("testdata/format1/" + db.Driver + ".sql")
@@ -34,6 +38,10 @@ func eachFormat1Site(t *testing.T, test func(t *testing.T, s *site)) {
 		s.Check(err)
 		s.Check(pool.Close())
 		s.OK("bose", "init")
+		if final.Driver != db.Driver {
+			s.OK("bose", "copy", db.URL(), final.URL())
+			s.DB = final
+		}
 		test(t, s)
 	})
 }

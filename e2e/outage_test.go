@@ -142,11 +142,27 @@ func (s *site) copyStore(from, to *testkit.Server, target string, login ...strin
 	s.OK("/bin/sh", slices.Concat([]string{"-c", `"$@" <bose.sql`, "sh"}, to.Client(s.T, "mysql"), login, []string{target})...)
 }
 
-// The binary log is on, as it is by default on MySQL, whose dumps then deal with GTIDs.
 func TestADumpOfALiveServerIsRestoredAndGoesOn(t *testing.T) {
 	t.Parallel()
-	server := testkit.PrivateServer(t, testkit.ServerOptions{Flags: []string{"--log-bin=binlog"}})
-	s := newSite(t, server.Database(t))
+	t.Run(config.MySQL, func(t *testing.T) {
+		t.Parallel()
+		// The binary log is on, as it is by default on MySQL, whose dumps then deal with GTIDs.
+		server := testkit.PrivateServer(t, testkit.ServerOptions{Flags: []string{"--log-bin=binlog"}})
+		s, restored := newSite(t, server.Database(t)), server.Database(t)
+		s.goesOnFromADump(restored, func() {
+			s.copyStore(server, server, restored.Database, "--user="+s.DB.User, "--password="+s.DB.Password)
+		})
+	})
+	t.Run(config.Postgres, func(t *testing.T) {
+		t.Parallel()
+		server := testkit.PrivatePostgres(t)
+		s, restored := newSite(t, server.Database(t)), server.Database(t)
+		s.goesOnFromADump(restored, func() { s.copyPostgresStore(restored) })
+	})
+}
+
+func (s *site) goesOnFromADump(restored config.DB, dumpAndRestore func()) {
+	t := s.T
 	s.Compile("busy.spl", `DEFINE_SUBPROCESS main() { for (;;) flow_checkpoint(); }`)
 	s.Compile("order.spl", `DEFINE_SUBPROCESS main() {
 		var item = flow_get_resume_code();
@@ -161,8 +177,7 @@ func TestADumpOfALiveServerIsRestoredAndGoesOn(t *testing.T) {
 	s.OK("process_start", "busy", "busy")
 	s.Until("the first order sleeps", func() bool { return s.OK("bose", "log", "注文🍣") != "" })
 
-	restored := server.Database(t)
-	s.copyStore(server, server, restored.Database, "--user="+s.DB.User, "--password="+s.DB.Password)
+	dumpAndRestore()
 	s.OK("bose", "cancel", "busy", "--force")
 	s = newSite(t, restored)
 	s.OK("bose", "cancel", "busy", "--force")
@@ -267,6 +282,9 @@ func TestADispatcherFollowsASwitchToAnotherHost(t *testing.T) {
 	reaches("123")
 }
 
+// wrongPassword is what each server says of one.
+var wrongPassword = map[string]string{config.MySQL: "Access denied", config.Postgres: "password authentication failed"}
+
 func TestAWrongStoreIsNamedAtStartUp(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		good := s.DB
@@ -277,7 +295,7 @@ func TestAWrongStoreIsNamedAtStartUp(t *testing.T) {
 			s.fails(s.DB.String(), "process_start", "order")
 			s.DB = good
 		}
-		if good.Driver == config.MySQL {
+		if good.Driver != config.SQLite {
 			closed, err := net.Listen("tcp", "127.0.0.1:0")
 			s.Check(err)
 			defer closed.Close()
@@ -287,9 +305,9 @@ func TestAWrongStoreIsNamedAtStartUp(t *testing.T) {
 				}
 			}()
 			refused(closed.Addr().String(), func(db *config.DB) { db.Hosts = []string{closed.Addr().String()} })
-			refused("Access denied", func(db *config.DB) { db.Password = "not-the-one" })
+			refused(wrongPassword[good.Driver], func(db *config.DB) { db.Password = "not-the-one" })
 			refused("bose init", func(db *config.DB) { db.Database = "bose_missing" })
-			refused("has no BOSE tables", func(db *config.DB) { *db = testkit.MySQL(t) })
+			refused("has no BOSE tables", func(db *config.DB) { *db = testkit.NewDB(t, good.Driver) })
 		} else {
 			s.Write("notes.txt", strings.Repeat("not a store\n", 100))
 			refused("not a database", func(db *config.DB) { db.Path = s.Path("notes.txt") })

@@ -21,8 +21,8 @@ import (
 	"github.com/bose-workflow/bose/internal/testkit"
 )
 
-// TestScripts runs testdata/*.txtar on both stores, each in a site whose home is
-// $WORK. Beside testscript's commands and the conditions [sqlite] and [mysql]:
+// TestScripts runs testdata/*.txtar on each store, each in a site whose home is
+// $WORK. Beside testscript's commands and the conditions [sqlite], [mysql] and [postgres]:
 //
 //	exits N PROGRAM ARG...       run it, and expect that exit code
 //	settle [RFC3339]             run a dispatcher until idle, with its clock stopped at that time if given

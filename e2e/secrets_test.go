@@ -210,6 +210,9 @@ func (s *site) addPages(places map[string]string) {
 // addStore adds each table, and each file of the installation and of a backup.
 func (s *site) addStore(places map[string]string) {
 	listing := "SHOW TABLES"
+	if s.DB.Driver == config.Postgres {
+		listing = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
+	}
 	if s.DB.Driver == config.SQLite {
 		listing = "SELECT name FROM sqlite_master WHERE type = 'table'"
 		s.OK("bose", "backup", "copy.db")
@@ -277,12 +280,12 @@ func TestARotatedKeyReachesAFlowThatIsRetrying(t *testing.T) {
 
 func TestAConnectionReadsItsSecretAgainAfterAWait(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
-		if s.DB.Driver != config.MySQL {
+		if s.DB.Driver == config.SQLite {
 			t.Skip("only a server's URL holds a password")
 		}
 		address := filepath.Join(s.withSecrets(""), "SHOP")
 		s.Check(os.WriteFile(address, []byte(s.DB.URL()), 0o600))
-		s.Compile("shop.spl", `function main() { var db = sql_connect("mysql", secret("SHOP")); flow_sleep(); return sql_value(db, "SELECT 7"); }`)
+		s.Compile("shop.spl", `function main() { var db = sql_connect("`+s.DB.Driver+`", secret("SHOP")); flow_sleep(); return sql_value(db, "SELECT 7"); }`)
 		s.OK("bose", "start", "shop", "p")
 		s.Settle()
 
@@ -291,7 +294,7 @@ func TestAConnectionReadsItsSecretAgainAfterAWait(t *testing.T) {
 		s.Check(os.WriteFile(address, []byte(wrong.URL()), 0o600))
 		s.OK("bose", "continue", "p", "main")
 		s.Settle()
-		if shown := s.OK("bose", "show", "p"); !strings.Contains(shown, "Access denied") || strings.Contains(shown, fileCore) {
+		if shown := s.OK("bose", "show", "p"); !strings.Contains(shown, wrongPassword[s.DB.Driver]) || strings.Contains(shown, fileCore) {
 			t.Errorf("with a wrong password, it shows:\n%s", shown)
 		}
 

@@ -68,6 +68,10 @@ func TestTimeInWhichNobodyCouldWriteIsNoMissedHeartbeat(t *testing.T) {
 		t.Parallel()
 		newSite(t, testkit.SQLite(t)).sitsOutALock("BEGIN IMMEDIATE", "ROLLBACK")
 	})
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		newSite(t, testkit.Postgres(t)).sitsOutALock("BEGIN; LOCK TABLE bose_receipt, bose_dispatcher, bose_command, bose_process, bose_event IN EXCLUSIVE MODE", "ROLLBACK")
+	})
 	t.Run("mysql", func(t *testing.T) {
 		t.Parallel()
 		server := testkit.PrivateServer(t, testkit.ServerOptions{Kind: testkit.MariaDB})

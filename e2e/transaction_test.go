@@ -44,11 +44,18 @@ func expectNoOutage(j *testkit.Job) {
 func TestAnErrorThatLooksLikeAnOutageIsTheScriptsAlone(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		s.Compile("statement.spl", statement)
-		s.execSQL("CREATE TABLE app (id INTEGER PRIMARY KEY /*! AUTO_INCREMENT */, n INT)")
+		s.execSQL("CREATE TABLE app (n INT)")
 		failures := map[string]string{"database or disk is full": "INSERT INTO spent (n) VALUES (1)"}
-		if s.DB.Driver == config.SQLite {
+		switch s.DB.Driver {
+		case config.SQLite:
 			s.execSQL("CREATE TABLE spent (id INTEGER PRIMARY KEY AUTOINCREMENT, n INT); INSERT INTO spent VALUES (9223372036854775807, 0)")
-		} else {
+		case config.Postgres:
+			s.execSQL("CREATE FUNCTION raising(code TEXT) RETURNS INT LANGUAGE plpgsql AS $$ BEGIN RAISE 'no' USING ERRCODE = code; END $$")
+			failures = map[string]string{"denied": "SELECT * FROM pg_authid", "statement 1 failed": "SELECT pg_terminate_backend(pg_backend_pid())"}
+			for _, code := range []string{"08006", "25006", "3D000", "53100", "57P01"} {
+				failures["SQLSTATE "+code] = "SELECT raising('" + code + "')"
+			}
+		default:
 			s.execSQL("CREATE TABLE raising (n INT); CREATE TRIGGER raise BEFORE INSERT ON raising FOR EACH ROW SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = NEW.n;" +
 				"CREATE PROCEDURE hang_up() KILL CONNECTION_ID(); CREATE FUNCTION cut() RETURNS INT NO SQL BEGIN CALL hang_up(); RETURN SLEEP(1); END")
 			failures = map[string]string{"denied": "SELECT * FROM mysql.user", "statement 1 failed": "SELECT cut()"}
@@ -75,43 +82,43 @@ func TestAnErrorThatLooksLikeAnOutageIsTheScriptsAlone(t *testing.T) {
 
 func TestALockedRowHoldsUpOnlyTheFlowsThatNeedIt(t *testing.T) {
 	const blocked = 40 // more than a dispatcher has connections for them
-	t.Parallel()
-	s := newSite(t, testkit.MySQL(t))
-	s.Compile("statement.spl", statement)
-	s.execSQL("CREATE TABLE stock (id INT PRIMARY KEY, n INT); INSERT INTO stock VALUES (1, 0), (2, 0)")
-	db := s.SQL()
-	application, err := db.Begin()
-	s.Check(err)
-	defer func() { _ = application.Rollback() }()
-	_, err = application.Exec("UPDATE stock SET n = 100 WHERE id = 1")
-	s.Check(err)
+	eachServerSite(t, func(t *testing.T, s *site) {
+		s.Compile("statement.spl", statement)
+		s.execSQL("CREATE TABLE stock (id INT PRIMARY KEY, n INT); INSERT INTO stock VALUES (1, 0), (2, 0)")
+		db := s.SQL()
+		application, err := db.Begin()
+		s.Check(err)
+		defer func() { _ = application.Rollback() }()
+		_, err = application.Exec("UPDATE stock SET n = 100 WHERE id = 1")
+		s.Check(err)
 
-	// While the limit is out of reach, all else must go on beside them.
-	s.Write("env/db.ini", "[limits]\ntransaction = 10m\n")
-	daemon, client := s.Dispatcher(), s.client()
-	s.runStatement(client, "blocked", blocked, "UPDATE stock SET n = n + 1 WHERE id = 1")
-	s.untilShown("blocked0", "wait for a locked row")
-	s.runStatement(client, "other", 1, "UPDATE stock SET n = n + 1 WHERE id = 2")
-	s.Check(expectResult(s.Context(), client, "other0", `"applied"`))
-	s.OK("bose", "cancel", "blocked1", "--force")
+		// While the limit is out of reach, all else must go on beside them.
+		s.Write("env/db.ini", "[limits]\ntransaction = 10m\n")
+		daemon, client := s.Dispatcher(), s.client()
+		s.runStatement(client, "blocked", blocked, "UPDATE stock SET n = n + 1 WHERE id = 1")
+		s.untilShown("blocked0", "wait for a locked row")
+		s.runStatement(client, "other", 1, "UPDATE stock SET n = n + 1 WHERE id = 2")
+		s.Check(expectResult(s.Context(), client, "other0", `"applied"`))
+		s.OK("bose", "cancel", "blocked1", "--force")
 
-	// By default they give up.
-	s.Write("env/db.ini", "")
-	s.Dispatcher()
-	if code := daemon.Stop(syscall.SIGTERM); code != 0 {
-		t.Errorf("the dispatcher exited with %d", code)
-	}
-	s.Until("all have failed", func() bool {
-		return s.count(db, "SELECT COUNT(*) FROM bose_process WHERE status = 'error'") == blocked-1
+		// By default they give up.
+		s.Write("env/db.ini", "")
+		s.Dispatcher()
+		if code := daemon.Stop(syscall.SIGTERM); code != 0 {
+			t.Errorf("the dispatcher exited with %d", code)
+		}
+		s.Until("all have failed", func() bool {
+			return s.count(db, "SELECT COUNT(*) FROM bose_process WHERE status = 'error'") == blocked-1
+		})
+		s.untilShown("blocked0", "it waited 10s for a row or a table that another transaction has locked")
+		s.Check(application.Commit())
+		s.OK("bose", "retry", "blocked0")
+		s.Check(expectResult(s.Context(), client, "blocked0", `"applied"`))
+		if n := s.count(db, "SELECT n FROM stock WHERE id = 1"); n != 101 {
+			t.Errorf("the row holds %d, want 101", n)
+		}
+		expectNoOutage(daemon)
 	})
-	s.untilShown("blocked0", "it waited 10s for a row or a table that another transaction has locked")
-	s.Check(application.Commit())
-	s.OK("bose", "retry", "blocked0")
-	s.Check(expectResult(s.Context(), client, "blocked0", `"applied"`))
-	if n := s.count(db, "SELECT n FROM stock WHERE id = 1"); n != 101 {
-		t.Errorf("the row holds %d, want 101", n)
-	}
-	expectNoOutage(daemon)
 }
 
 func TestManyFlowsTakeTurnsAtOneRow(t *testing.T) {
@@ -152,17 +159,20 @@ func TestOthersWriteBetweenEndlessStatementsOnSQLite(t *testing.T) {
 }
 
 func TestASlowStatementIsEndedInTheServerToo(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, testkit.MySQL(t))
-	s.Write("env/db.ini", "[limits]\ntransaction = 1s\n")
-	s.Compile("statement.spl", statement)
-	s.execSQL("CREATE TABLE stock (n INT); INSERT INTO stock VALUES (0)")
-	s.runStatement(s.client(), "slow", 1, "UPDATE stock SET n = 1 + BENCHMARK(100000000000, SHA2(n, 512))")
-	s.Settle()
-	s.untilShown("slow0", "for more than 1s")
-	if n := s.count(s.SQL(), "SELECT n FROM stock FOR UPDATE"); n != 0 {
-		t.Errorf("the row holds %d", n)
-	}
+	eachServerSite(t, func(t *testing.T, s *site) {
+		s.Write("env/db.ini", "[limits]\ntransaction = 1s\n")
+		s.Compile("statement.spl", statement)
+		s.execSQL("CREATE TABLE stock (n INT); INSERT INTO stock VALUES (0)")
+		s.runStatement(s.client(), "slow", 1, map[string]string{
+			config.MySQL:    "UPDATE stock SET n = 1 + BENCHMARK(100000000000, SHA2(n, 512))",
+			config.Postgres: "UPDATE stock SET n = 1 RETURNING pg_sleep(1000)",
+		}[s.DB.Driver])
+		s.Settle()
+		s.untilShown("slow0", "for more than 1s")
+		if n := s.count(s.SQL(), "SELECT n FROM stock FOR UPDATE"); n != 0 {
+			t.Errorf("the row holds %d", n)
+		}
+	})
 }
 
 func TestOnlyAScriptsStatementsFollowTheServersMode(t *testing.T) {

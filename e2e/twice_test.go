@@ -103,53 +103,57 @@ func TestAFrozenDispatchersStaleTurnChangesNothing(t *testing.T) {
 }
 
 func TestADispatchersOwnClockDecidesNothing(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, testkit.MySQL(t))
-	program := testkit.Build(t, "-ldflags=-s -w -checklinkname=0", "./testdata/skewed")
-	s.Compile("busy.spl", `DEFINE_SUBPROCESS main() { system("echo ran >> effects; while [ -e gate ]; do sleep 0.05; done"); }`)
-	s.Compile("timer.spl", `DEFINE_SUBPROCESS main() { flow_sleep_until("+30 minutes"); }`)
-	s.Compile("tick.spl", `DEFINE_SUBPROCESS main() { return time(); }`)
-	s.Write("gate", "")
-	s.Dispatcher()
-	s.OK("process_start", "timer.spl", "timer")
-	s.OK("process_start", "busy.spl", "busy")
-	s.Until("the sound dispatcher is in a turn", func() bool { return len(s.lines("effects")) == 1 })
-	s.OK("bose", "schedule", "add", "tick", "tick.spl", "@every 1s", "--overlap", "allow")
-	s.OK("bose", "schedule", "add", "later", "tick.spl", "@every 30m")
+	eachServerSite(t, func(t *testing.T, s *site) {
+		program := testkit.Build(t, "-ldflags=-s -w -checklinkname=0", "./testdata/skewed")
+		s.Compile("busy.spl", `DEFINE_SUBPROCESS main() { system("echo ran >> effects; while [ -e gate ]; do sleep 0.05; done"); }`)
+		s.Compile("timer.spl", `DEFINE_SUBPROCESS main() { flow_sleep_until("+30 minutes"); }`)
+		s.Compile("tick.spl", `DEFINE_SUBPROCESS main() { return time(); }`)
+		s.Write("gate", "")
+		s.Dispatcher()
+		s.OK("process_start", "timer.spl", "timer")
+		s.OK("process_start", "busy.spl", "busy")
+		s.Until("the sound dispatcher is in a turn", func() bool { return len(s.lines("effects")) == 1 })
+		s.OK("bose", "schedule", "add", "tick", "tick.spl", "@every 1s", "--overlap", "allow")
+		s.OK("bose", "schedule", "add", "later", "tick.spl", "@every 30m")
 
-	skewed := s.Start(program, "dispatcher", "--poll", "10ms")
-	skewed.UntilItLogs("ready")
-	logged, err := time.Parse(time.RFC3339, strings.TrimPrefix(strings.Fields(skewed.Stderr.String())[0], "time="))
-	if s.Check(err); time.Until(logged) < 50*time.Minute {
-		t.Fatalf("the clock is not ahead: %s", &skewed.Stderr)
-	}
-	db := s.SQL()
-	threeMoreTicks := func() {
-		const ticks = "SELECT COUNT(*) FROM bose_process WHERE script = 'tick.spl' AND status = 'done'"
-		want := s.count(db, ticks) + 3
-		s.Until("the schedule has gone on", func() bool { return s.count(db, ticks) >= want })
-	}
-	threeMoreTicks()
-	skewed.Signal(syscall.SIGUSR1)
-	skewed.UntilItLogs("set back")
-	threeMoreTicks()
-
-	s.Check(os.Remove(s.Path("gate")))
-	s.OK("bose", "wait", "busy")
-	if runs := len(s.lines("effects")); runs != 1 {
-		t.Errorf("a live lease was taken: the turn ran %d times", runs)
-	}
-	for what, query := range map[string]string{
-		"a timer fired early":           "bose_process WHERE process_id = 'timer' AND status <> 'sleeping'",
-		"a schedule started early":      "bose_process WHERE script = 'tick.spl' AND process_id > CONCAT('tick-', DATE_FORMAT(UTC_TIMESTAMP(), '%Y%m%dT%H%i%sZ')) OR process_id LIKE 'later%'",
-		"a script saw the wrong time":   "bose_process WHERE script = 'tick.spl' AND result > UNIX_TIMESTAMP() + 1",
-		"a time was started once again": "bose_event WHERE ACTIVATE_FG = 'E'",
-	} {
-		if s.count(db, "SELECT COUNT(*) FROM "+query) > 0 {
-			t.Errorf("%s:\n%s", what, s.OK("bose", "ps", "--all"))
+		skewed := s.Start(program, "dispatcher", "--poll", "10ms")
+		skewed.UntilItLogs("ready")
+		logged, err := time.Parse(time.RFC3339, strings.TrimPrefix(strings.Fields(skewed.Stderr.String())[0], "time="))
+		if s.Check(err); time.Until(logged) < 50*time.Minute {
+			t.Fatalf("the clock is not ahead: %s", &skewed.Stderr)
 		}
-	}
-	if code := skewed.Stop(syscall.SIGTERM); code != 0 {
-		t.Errorf("it exited with %d:\n%s", code, &skewed.Stderr)
-	}
+		db := s.SQL()
+		threeMoreTicks := func() {
+			const ticks = "SELECT COUNT(*) FROM bose_process WHERE script = 'tick.spl' AND status = 'done'"
+			want := s.count(db, ticks) + 3
+			s.Until("the schedule has gone on", func() bool { return s.count(db, ticks) >= want })
+		}
+		threeMoreTicks()
+		skewed.Signal(syscall.SIGUSR1)
+		skewed.UntilItLogs("set back")
+		threeMoreTicks()
+
+		s.Check(os.Remove(s.Path("gate")))
+		s.OK("bose", "wait", "busy")
+		if runs := len(s.lines("effects")); runs != 1 {
+			t.Errorf("a live lease was taken: the turn ran %d times", runs)
+		}
+		stamp, seconds := "DATE_FORMAT(UTC_TIMESTAMP(), '%Y%m%dT%H%i%sZ')", "UNIX_TIMESTAMP()"
+		if s.DB.Driver == config.Postgres {
+			stamp, seconds = `to_char(now() AT TIME ZONE 'UTC', 'YYYYMMDD"T"HH24MISS"Z"')`, "extract(epoch FROM now())"
+		}
+		for what, query := range map[string]string{
+			"a timer fired early":           "bose_process WHERE process_id = 'timer' AND status <> 'sleeping'",
+			"a schedule started early":      "bose_process WHERE script = 'tick.spl' AND process_id > CONCAT('tick-', " + stamp + ") OR process_id LIKE 'later%'",
+			"a script saw the wrong time":   "bose_process WHERE script = 'tick.spl' AND CAST(result AS DECIMAL(20)) > " + seconds + " + 1",
+			"a time was started once again": "bose_event WHERE ACTIVATE_FG = 'E'",
+		} {
+			if s.count(db, "SELECT COUNT(*) FROM "+query) > 0 {
+				t.Errorf("%s:\n%s", what, s.OK("bose", "ps", "--all"))
+			}
+		}
+		if code := skewed.Stop(syscall.SIGTERM); code != 0 {
+			t.Errorf("it exited with %d:\n%s", code, &skewed.Stderr)
+		}
+	})
 }

@@ -63,8 +63,8 @@ type Config struct {
 	Override func(name string) Func
 }
 
-// A Database is a named SQL connection. Its Driver is "sqlite" or "mysql", and
-// its Source a file's path or a mysql:// URL.
+// A Database is a named SQL connection. Its Driver is "sqlite", "postgres" or "mysql", and
+// its Source a file's path or a server's URL.
 type Database = builtin.Database
 
 // Mail says how send_mail delivers, as From: by the Sendmail program, or else

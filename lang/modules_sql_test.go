@@ -15,8 +15,11 @@ const connectShop = `var db = sql_connect("shop"); `
 func shopHost(t *testing.T, db config.DB) *moduleHost {
 	t.Helper()
 	source, charset := db.Path, ""
-	if db.Driver == config.MySQL {
+	switch db.Driver {
+	case config.MySQL:
 		source, charset = db.URL(), " CHARACTER SET utf8mb4"
+	case config.Postgres:
+		source = db.URL()
 	}
 	host := &moduleHost{Config: lang.Config{
 		Args: []string{db.Driver, source}, Databases: map[string]lang.Database{"shop": {Driver: db.Driver, Source: source}},

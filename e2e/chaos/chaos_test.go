@@ -33,7 +33,7 @@ const (
 
 func TestChaos(t *testing.T) {
 	program := testkit.Program(t, "bose")
-	for _, store := range []string{onSQLite, onSQLiteFile, onServer} {
+	for _, store := range []string{onSQLite, onSQLiteFile, onServer, onPostgres} {
 		t.Run(store, func(t *testing.T) {
 			t.Parallel()
 			violations := run(t, program, store)

@@ -54,7 +54,7 @@ func newStorm(s *site, seed uint64) *storm {
 func (st *storm) strike() {
 	if len(st.deck) == 0 {
 		st.deck = append(st.deck, dispatcherFaults...)
-		if st.server != nil {
+		if len(st.nodes) > 0 {
 			st.deck = append(st.deck, serverFaults...)
 		}
 		st.random.Shuffle(len(st.deck), func(i, j int) { st.deck[i], st.deck[j] = st.deck[j], st.deck[i] })
@@ -137,7 +137,7 @@ func (st *storm) freeze(random *rand.Rand) bool {
 
 // killDatabase kills the server, or one node of the cluster, and brings it back.
 func (st *storm) killDatabase(random *rand.Rand) bool {
-	node := st.server.Nodes()[random.IntN(len(st.proxies))]
+	node := st.nodes[random.IntN(len(st.nodes))]
 	hit := testkit.Within(time.Second, 10*time.Millisecond, st.busy)
 	node.Kill()
 	time.Sleep(upTo(random, lease))

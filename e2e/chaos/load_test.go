@@ -81,7 +81,7 @@ func (l *load) replyOf(err error) check.Reply {
 		return check.Accepted
 	case errors.Is(err, errUnknown), strings.Contains(err.Error(), connectors.ErrInDoubt.Error()):
 		return check.InDoubt
-	case l.server == nil && !errors.Is(err, connectors.ErrConflict) && !errors.Is(err, context.Canceled) && !strings.HasPrefix(err.Error(), "bose "):
+	case len(l.nodes) == 0 && !errors.Is(err, connectors.ErrConflict) && !errors.Is(err, context.Canceled) && !strings.HasPrefix(err.Error(), "bose "):
 		l.T.Errorf("a connector failed, though SQLite never goes away: %v", err)
 	}
 	return check.Failed

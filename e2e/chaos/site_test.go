@@ -19,9 +19,15 @@ const lease = 2 * time.Second
 type site struct {
 	*testkit.Site // its DB is without the proxies
 	program       string
-	server        *testkit.Server
+	nodes         []node // those of its server
 	proxies       []*testkit.Proxy
 	sql           *sql.DB // the harness's own connections, which no proxy cuts
+}
+
+// A node is a server, or one of a cluster.
+type node interface {
+	Kill()
+	Start(testing.TB)
 }
 
 // The stores.
@@ -29,20 +35,29 @@ const (
 	onSQLite     = "sqlite"
 	onSQLiteFile = "sqlite_file"
 	onServer     = "server" // of the kind that BOSE_TEST_SERVER picks
+	onPostgres   = "postgres"
 )
 
 func newSite(t *testing.T, program, store string) *site {
 	s := &site{program: program}
 	key := "id INTEGER PRIMARY KEY"
-	if store == onServer {
+	switch store {
+	case onServer:
 		key += " AUTO_INCREMENT"
-		s.server = testkit.PrivateServer(t, testkit.ServerOptions{})
-		s.Site = testkit.NewSite(t, s.server.Database(t))
-		for _, host := range s.DB.Hosts {
-			s.proxies = append(s.proxies, testkit.NewProxy(t, host))
+		server := testkit.PrivateServer(t, testkit.ServerOptions{})
+		s.Site = testkit.NewSite(t, server.Database(t))
+		for _, n := range server.Nodes() {
+			s.nodes = append(s.nodes, n)
 		}
-	} else {
+	case onPostgres:
+		key += " GENERATED ALWAYS AS IDENTITY"
+		server := testkit.PrivatePostgres(t)
+		s.Site, s.nodes = testkit.NewSite(t, server.Database(t)), []node{server}
+	default:
 		s.Site = testkit.NewSite(t, testkit.SQLite(t))
+	}
+	for _, host := range s.DB.Hosts {
+		s.proxies = append(s.proxies, testkit.NewProxy(t, s.DB.Driver, host))
 	}
 	settings := fmt.Sprintf("[dispatcher]\nlease = %v\n", lease)
 	if store == onSQLiteFile {

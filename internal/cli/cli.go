@@ -95,7 +95,7 @@ func rootCommand(a *command.App, builders []command.Builder) *cobra.Command {
 	root.SetErr(a.Stderr)
 	root.SetFlagErrorFunc(flagError)
 	root.Flags().Bool("version", false, "print the version")
-	root.PersistentFlags().StringVar(&a.DB, "db", "", "the store's `URL`: sqlite:PATH or mysql://user:password@host:port/name")
+	root.PersistentFlags().StringVar(&a.DB, "db", "", "the store's `URL`: sqlite:PATH, or mysql:// or postgres:// and user:password@host:port/name")
 	root.PersistentFlags().BoolVar(&a.JSON, "json", false, "print the result as JSON")
 	for _, build := range builders {
 		root.AddCommand(build(a))

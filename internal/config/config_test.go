@@ -112,7 +112,7 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		"[db]\npassword = \"hunter2":              `2: the quote that opens this value is not closed`,
 		"[db]\npassword = a\npassword = hunter2":  `3: [db] password is already set on line 2`,
 		"[db]\nhost = mysql://u:hunter2@h/db":     `2: [db] host: write host or host:port`,
-		"[db]\ndriver = postgres":                 `2: [db] driver = "postgres": write sqlite or mysql`,
+		"[db]\ndriver = oracle":                   `2: [db] driver = "oracle": write sqlite, mysql or postgres`,
 		"[db]\nport = 70000":                      `2: [db] port = "70000": write a port`,
 		"[db]\ntls = ture":                        `2: [db] tls = "ture": write true, false`,
 		"[db]\npath = a\nhost = b":                `1: [db] names both a file and a server`,
@@ -216,7 +216,7 @@ func TestURLs(t *testing.T) {
 		same(t, url, want, got)
 	}
 	for _, url := range []string{
-		"", "sqlite:", "postgres://u:hunter2@h/n", "u:hunter2@tcp(h)/n", "mysql://u:hunter2/n", "mysql://u:hunter2%@h/n",
+		"", "sqlite:", "oracle://u:hunter2@h/n", "postgres://u:hunter2@h/n?sslmode=yes", "postgres://u:hunter2@h/n?host=db", "postgres://u:hunter2@h/n?tls=true&sslmode=disable", "u:hunter2@tcp(h)/n", "mysql://u:hunter2/n", "mysql://u:hunter2%@h/n",
 		"mysql://u:hunter2@h:0/n", "mysql://a]b/n", "mysql://h/n?password=hunter2", "mysql://h/n?tls=hunter2", "mysql://u:hunter2@h/n?socket=/s",
 	} {
 		if _, err := ParseURL(url); err == nil || strings.Contains(err.Error(), "hunter2") {

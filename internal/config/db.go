@@ -21,22 +21,23 @@ const (
 )
 
 const (
-	mysqlPort = 3306
-	inMemory  = ":memory:"
-	urlForms  = "write sqlite:PATH or mysql://user:password@host:port/name"
+	inMemory = ":memory:"
+	urlForms = "write sqlite:PATH, or mysql:// or postgres:// and then user:password@host:port/name"
 )
+
+var defaultPorts = map[string]int{MySQL: 3306, Postgres: 5432}
 
 // DB names a database.
 type DB struct {
 	Driver string
 	Path   string // SQLite's file
 
-	Hosts    []string // MySQL's host:port, in the order to try; none with a Socket
+	Hosts    []string // a server's host:port, in the order to try; none with a Socket
 	Socket   string
 	Database string
 	User     string // "" is the login name
 	Password string `json:"-"`
-	TLS      string // "" (none), "true", "skip-verify", "preferred", or a file of CA certificates
+	TLS      string // "" (none; preferred on PostgreSQL), "false", "true", "skip-verify", "preferred", or a file of CA certificates
 }
 
 // String is the URL without its password.
@@ -53,7 +54,7 @@ func (d DB) URL() string {
 	if d.Driver == SQLite {
 		return "sqlite:" + d.Path
 	}
-	text := "mysql://"
+	text := d.Driver + "://"
 	switch {
 	case d.Password != "":
 		text += url.UserPassword(d.User, d.Password).String() + "@"
@@ -77,30 +78,34 @@ func (d DB) URL() string {
 func escape(s string) string     { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
 func escapePath(s string) string { return strings.ReplaceAll(escape(s), "%2F", "/") }
 
-// ParseURL reads sqlite:PATH or mysql://user:password@host:port/name, where
+// ParseURL reads sqlite:PATH or DRIVER://user:password@host:port/name, where
 // commas may separate several hosts, and ?socket= and ?tls= may follow.
 // Relative paths stay relative. Its errors quote no part that could be a password.
 func ParseURL(text string) (DB, error) {
 	scheme, rest, _ := strings.Cut(text, ":")
 	rest, slashes := strings.CutPrefix(rest, "//")
-	switch driver := drivers[strings.ToLower(scheme)]; {
+	driver := drivers[strings.ToLower(scheme)]
+	switch {
 	case driver == SQLite && rest != "":
 		return DB{Driver: SQLite, Path: rest}, nil
-	case driver == MySQL && slashes:
-		return parseMySQL(rest)
+	case defaultPorts[driver] != 0 && slashes:
+		return parseServer(driver, rest)
 	}
 	return DB{}, errors.New("not a database URL: " + urlForms)
 }
 
-var drivers = map[string]string{"sqlite": SQLite, "sqlite3": SQLite, "mysql": MySQL, "mariadb": MySQL}
+var drivers = map[string]string{"sqlite": SQLite, "sqlite3": SQLite, "mysql": MySQL, "mariadb": MySQL, "postgres": Postgres, "postgresql": Postgres}
 
-// parseMySQL does without url.Parse, which refuses a list of hosts, cuts a
+// urlOptions are those that each server's URL takes. PostgreSQL's last three are libpq's spellings of the first two.
+var urlOptions = map[string][]string{MySQL: {"socket", "tls"}, Postgres: {"socket", "tls", "host", "sslmode", "sslrootcert"}}
+
+// parseServer does without url.Parse, which refuses a list of hosts, cuts a
 // password at a bare # or /, and quotes the whole URL in its errors.
-func parseMySQL(text string) (DB, error) {
-	db := DB{Driver: MySQL}
+func parseServer(driver, text string) (DB, error) {
+	db := DB{Driver: driver}
 	end := len(text)
-	for _, option := range []string{"?socket=", "?tls="} {
-		if i := strings.Index(text, option); i >= 0 {
+	for _, option := range urlOptions[driver] {
+		if i := strings.Index(text, "?"+option+"="); i >= 0 {
 			end = min(end, i)
 		}
 	}
@@ -111,32 +116,32 @@ func parseMySQL(text string) (DB, error) {
 	}
 	text, query, _ := strings.Cut(text, "?")
 	hosts, name, _ := strings.Cut(text, "/")
-	var socket, tls string
+	options := map[string]string{}
 	for option := range strings.SplitSeq(query, "&") {
-		switch key, value, _ := strings.Cut(option, "="); key {
-		case "":
-		case "socket":
-			socket = value
-		case "tls":
-			tls = value
-		default:
-			return DB{}, fmt.Errorf("a mysql URL has only the options socket and tls%s", spell.Hint(key, []string{"socket", "tls"}))
+		key, value, _ := strings.Cut(option, "=")
+		known := urlOptions[driver]
+		if key != "" && !slices.Contains(known, key) {
+			last := len(known) - 1
+			return DB{}, fmt.Errorf("a %s URL has only the options %s and %s%s", driver, strings.Join(known[:last], ", "), known[last], spell.Hint(key, known))
 		}
+		options[key] = value
+	}
+	socket, tls, err := socketAndTLS(options)
+	if err != nil {
+		return DB{}, err
 	}
 	parts := map[*string]string{&db.User: user, &db.Password: password, &db.Database: name, &db.Socket: socket, &db.TLS: tls}
 	for field, part := range parts {
-		var err error
 		*field, err = url.PathUnescape(part)
 		if err != nil {
 			return DB{}, errors.New("a % in the URL starts no escape: write it as %25")
 		}
 	}
-	var err error
 	db.TLS, err = parseTLS(db.TLS)
 	if err != nil {
 		return DB{}, fmt.Errorf("the URL's tls option: %w", err)
 	}
-	db.Hosts, err = parseHosts(hosts, mysqlPort)
+	db.Hosts, err = parseHosts(hosts, defaultPorts[driver])
 	if err != nil {
 		return DB{}, fmt.Errorf("the URL's host: %w", err)
 	}
@@ -163,14 +168,16 @@ func parseHosts(list string, port int) ([]string, error) {
 // tlsOff is the value of DB.TLS that keeps a connection to PostgreSQL from trying TLS.
 const tlsOff = "false"
 
-var tlsModes = []string{"true", "skip-verify", "preferred"}
+var tlsModes = []string{"true", tlsOff, "skip-verify", "preferred"}
 
 func parseTLS(text string) (string, error) {
 	lower := strings.ToLower(text)
 	on, isSwitch := switches[lower]
 	switch {
-	case text == "" || isSwitch && !on:
+	case text == "":
 		return "", nil
+	case isSwitch && !on:
+		return tlsOff, nil
 	case on:
 		return "true", nil
 	case slices.Contains(tlsModes, lower):
@@ -183,9 +190,12 @@ func parseTLS(text string) (string, error) {
 
 // settleAddress makes sure that d has either a socket or some hosts, and not both.
 func (d *DB) settleAddress() error {
+	if d.Driver == MySQL && d.TLS == tlsOff { // that is its default
+		d.TLS = ""
+	}
 	if d.Socket == "" {
 		if len(d.Hosts) == 0 {
-			d.Hosts = []string{net.JoinHostPort("127.0.0.1", strconv.Itoa(mysqlPort))}
+			d.Hosts = []string{net.JoinHostPort("127.0.0.1", strconv.Itoa(defaultPorts[d.Driver]))}
 		}
 		return nil
 	}
@@ -193,6 +203,9 @@ func (d *DB) settleAddress() error {
 		if host, _, _ := net.SplitHostPort(address); host != "localhost" && !net.ParseIP(host).IsLoopback() {
 			return errors.New("a socket and another host are both named: keep one")
 		}
+	}
+	if d.Driver == Postgres {
+		d.Socket = socketFile(d.Socket, d.Hosts)
 	}
 	d.Hosts = nil
 	return nil
@@ -211,7 +224,7 @@ func (d *DB) anchor(dir string) {
 
 // checkStore makes the checks that the store must pass and a script's database need not.
 func (d *DB) checkStore() error {
-	if d.Driver == MySQL {
+	if d.Driver != SQLite {
 		d.Database = cmp.Or(d.Database, "bose")
 	}
 	if d.Path == inMemory {
@@ -229,11 +242,11 @@ type dbSection struct {
 
 func (s *dbSection) settings() []setting {
 	return []setting{
-		{"driver", oneOf(&s.Driver, drivers, "sqlite or mysql")},
+		{"driver", oneOf(&s.Driver, drivers, "sqlite, mysql or postgres")},
 		{"path", text(&s.Path)},
 		{"host", func(value string) error {
 			s.host = value
-			_, err := parseHosts(value, mysqlPort)
+			_, err := parseHosts(value, defaultPorts[MySQL]) // any port will do for the check
 			return err
 		}},
 		{"port", parsed(&s.port, parsePort)},
@@ -250,12 +263,12 @@ func (s *dbSection) finish(home, defaultPath string) (DB, error) {
 	db := s.DB
 	server := s.port != 0 || cmp.Or(s.host, db.Socket, db.Database, db.User, db.Password) != ""
 	if db.Driver == "" && server && db.Path != "" {
-		return DB{}, errors.New("names both a file and a server: add driver = sqlite or driver = mysql")
+		return DB{}, errors.New("names both a file and a server: add driver = sqlite, mysql or postgres")
 	}
-	if db.Driver == MySQL || db.Driver == "" && server {
-		db.Driver, db.Path = MySQL, ""
+	if db.Driver != SQLite && (db.Driver != "" || server) {
+		db.Driver, db.Path = cmp.Or(db.Driver, MySQL), ""
 		var err error
-		db.Hosts, err = parseHosts(cmp.Or(s.host, "127.0.0.1"), cmp.Or(s.port, mysqlPort))
+		db.Hosts, err = parseHosts(cmp.Or(s.host, "127.0.0.1"), cmp.Or(s.port, defaultPorts[db.Driver]))
 		if err != nil {
 			return DB{}, err
 		}
@@ -268,7 +281,7 @@ func (s *dbSection) finish(home, defaultPath string) (DB, error) {
 		}
 		db = DB{Driver: SQLite, Path: cmp.Or(db.Path, defaultPath)}
 		if db.Path == "" {
-			return DB{}, errors.New("names no database: add a path for SQLite, or a host for MySQL")
+			return DB{}, errors.New("names no database: add a path for SQLite, or a host for a server")
 		}
 	}
 	db.anchor(home)

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -21,6 +22,42 @@ const postgresSocket = ".s.PGSQL."
 
 // sslModes gives pgx's sslmode for each value of DB.TLS but a file.
 var sslModes = map[string]string{"": "prefer", "preferred": "prefer", tlsOff: "disable", "skip-verify": "require", "true": "verify-full"}
+
+// socketAndTLS reads a URL's options, among which may be libpq's. verify-ca becomes the stricter verify-full.
+func socketAndTLS(options map[string]string) (socket, tls string, err error) {
+	mode, known := map[string]string{
+		"": "", "disable": tlsOff, "allow": "preferred", "prefer": "preferred", "require": "skip-verify", "verify-ca": "true", "verify-full": "true",
+	}[options["sslmode"]]
+	authority, folder := options["sslrootcert"], options["host"]
+	switch {
+	case !known:
+		return "", "", errors.New("the URL's sslmode: write disable, prefer, require or verify-full")
+	case options["tls"] != "" && mode+authority != "":
+		return "", "", errors.New("the URL has both tls and sslmode or sslrootcert: keep one")
+	case folder != "" && !strings.HasPrefix(folder, "/") && !strings.HasPrefix(strings.ToUpper(folder), "%2F"):
+		return "", "", errors.New("the URL's host option names the folder of a socket: write any other host before the database's name")
+	case authority == "system":
+		mode = "true"
+	case authority != "" && mode != tlsOff:
+		mode = authority
+		if !strings.ContainsAny(mode, "/.") { // it must not pass for a mode
+			mode = "./" + mode
+		}
+	}
+	return cmp.Or(options["socket"], folder), cmp.Or(options["tls"], mode), nil
+}
+
+// socketFile gives PostgreSQL's socket, which may be named by its folder and the port of the first of hosts.
+func socketFile(socket string, hosts []string) string {
+	if strings.HasPrefix(filepath.Base(socket), postgresSocket) {
+		return socket
+	}
+	port := strconv.Itoa(defaultPorts[Postgres])
+	if len(hosts) > 0 {
+		_, port, _ = net.SplitHostPort(hosts[0]) // parseHosts has made it
+	}
+	return filepath.Join(socket, postgresSocket+port)
+}
 
 // Postgres gives a connector for d, whose connections are of the type *stdlib.Conn. tune may change each host's settings.
 //

@@ -22,6 +22,13 @@ func open(t *testing.T, db config.DB) Conn {
 		if db.Driver == config.SQLite {
 			return OpenSQLite(db.Path, 1<<20)
 		}
+		if db.Driver == config.Postgres {
+			connector, err := db.Postgres(nil)
+			if err != nil {
+				return nil, err
+			}
+			return OpenPostgres(t.Context(), connector)
+		}
 		settings, err := db.MySQL()
 		if err != nil {
 			return nil, err
@@ -53,8 +60,12 @@ func ignoreRows([]string, []driver.Value) error { return nil }
 func TestValuesComeBackWithoutLoss(t *testing.T) {
 	testkit.EachDB(t, func(t *testing.T, db config.DB) {
 		conn := open(t, db)
-		run(t, conn, "CREATE TABLE t (i BIGINT, f FLOAT, d DATE, dt DATETIME(6), ts TIMESTAMP NULL, b BOOLEAN, n INT, s TEXT, raw BLOB)")
-		want := []driver.Value{int64(9007199254740993), 0.1, "2027-04-01", "2027-04-01 09:00:00.000120", "2027-04-01 09:00:00", int64(2), nil, "", "\x00\xff"}
+		table := "CREATE TABLE t (i BIGINT, f FLOAT, d DATE, dt DATETIME(6), ts TIMESTAMP NULL, b BOOLEAN, n INT, s TEXT, raw BLOB)"
+		if db.Driver == config.Postgres {
+			table = strings.NewReplacer("DATETIME", "TIMESTAMP", "BOOLEAN", "SMALLINT", "BLOB", "BYTEA").Replace(table)
+		}
+		run(t, conn, table)
+		want := []driver.Value{int64(9007199254740993), 0.1, "2027-04-01", "2027-04-01 09:00:00.000123", "2027-04-01 09:00:00", int64(2), nil, "", "\x00\xff"}
 		run(t, conn, "INSERT INTO t VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", want...)
 		plain, _ := run(t, conn, "SELECT * FROM t")
 		bound, _ := run(t, conn, "SELECT * FROM t WHERE b = ?", int64(2))
@@ -115,6 +126,9 @@ func TestContextInterruptsAQuery(t *testing.T) {
 		query := "SELECT SLEEP(600)"
 		if db.Driver == config.SQLite {
 			query = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
+		}
+		if db.Driver == config.Postgres {
+			query = "SELECT pg_sleep(600)"
 		}
 		conn := open(t, db)
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)

@@ -11,6 +11,7 @@ import (
 
 func TestTheMigrationRewritesCronLinesOnceAndTogether(t *testing.T) {
 	eachStore(t, func(t *testing.T, fresh *rig) {
+		fresh.needsFormat1()
 		db := loadStore(t, fresh.Dialect, "testdata/stores/0001."+fresh.Dialect.Name+".sql")
 		var pool *sql.DB
 		if fresh.onServer() {

@@ -48,7 +48,7 @@ func TestAMigrationGoesOnFromWhereItWasInterrupted(t *testing.T) {
 			broken[stop] = "UPDATE nowhere SET n = 1"
 			failsWith(t, store.Upgrade(t.Context(), r.Config, broken), "cannot bring the schema")
 			old, err := store.Open(t.Context(), r.Config, store.Options{})
-			if r.onServer() {
+			if r.Dialect.StepwiseSchema {
 				failsWith(t, err, "use a newer bose")
 				if store.ChangesSchema(statement) { // as if it had died between the statement and the record of it
 					r.ok(r.Read(t.Context(), func(q *store.Query) { q.Exec(statement) }))
@@ -65,14 +65,11 @@ func TestAMigrationGoesOnFromWhereItWasInterrupted(t *testing.T) {
 }
 
 func TestAMigrationWhoseCommitsAreCutRunsOnce(t *testing.T) {
-	t.Parallel()
-	r, proxy := proxiedRig(t)
-	for _, moment := range moments {
+	eachCut(t, func(t *testing.T, r *rig, proxy *testkit.Proxy, moment testkit.Moment) {
 		cutCommit(t, proxy, moment)
 		r.ok(store.Upgrade(t.Context(), r.Config, trial))
 		r.shows("SELECT * FROM trial", "1|15|5")
-		r.undoTrial()
-	}
+	})
 }
 
 // fromEachHost runs work four times at once, each starting at another node of a cluster.
@@ -129,7 +126,12 @@ func (r *rig) texts(statement string) (values []string) {
 
 // shape lists the store's columns and indexes, each after its table's name.
 func (r *rig) shape() []string {
-	if r.onServer() {
+	switch r.Dialect.Name {
+	case config.Postgres:
+		return r.texts("SELECT concat_ws(' ', table_name, column_name, data_type, is_nullable, column_default, collation_name)" +
+			" FROM information_schema.columns WHERE table_schema = current_schema()" +
+			" UNION ALL SELECT concat_ws(' ', tablename, 'index', indexdef) FROM pg_indexes WHERE schemaname = current_schema() ORDER BY 1")
+	case config.MySQL:
 		return r.texts("SELECT CONCAT_WS(' ', table_name, column_name, column_type, is_nullable, column_default, collation_name)" +
 			" FROM information_schema.columns WHERE table_schema = DATABASE()" +
 			" UNION ALL SELECT CONCAT_WS(' ', table_name, 'index', index_name, seq_in_index, column_name, non_unique)" +
@@ -160,6 +162,7 @@ func TestTheListOfTablesIsWhatTheMigrationsMake(t *testing.T) {
 // The files in testdata/stores are stores as each released schema version left them, and never change.
 func TestStoredStoresOpenAndGoOn(t *testing.T) {
 	eachStore(t, func(t *testing.T, fresh *rig) {
+		fresh.needsFormat1()
 		files, _ := filepath.Glob("testdata/stores/*." + fresh.Dialect.Name + ".sql")
 		if earlier := len(schema.Migrations(fresh.Dialect.Name)) - 1; len(files) < earlier {
 			t.Fatalf("%d versions are stored, and there are %d before the newest", len(files), earlier)
@@ -175,6 +178,12 @@ func TestStoredStoresOpenAndGoOn(t *testing.T) {
 			r.holders("door|waiter")
 		}
 	})
+}
+
+func (r *rig) needsFormat1() {
+	if r.Dialect.Name == config.Postgres {
+		r.t.Skip("no release has left a store of format 1 there")
+	}
 }
 
 func loadStore(t *testing.T, d *dialect.Dialect, file string) config.DB {

@@ -13,9 +13,8 @@ import (
 )
 
 // proxiedRig reaches the first host through a proxy, and any others directly.
-func proxiedRig(t *testing.T) (*rig, *testkit.Proxy) {
-	db := testkit.MySQL(t)
-	proxy := testkit.NewProxy(t, db.Hosts[0])
+func proxiedRig(t *testing.T, db config.DB) (*rig, *testkit.Proxy) {
+	proxy := testkit.NewProxy(t, db.Driver, db.Hosts[0])
 	db.Hosts[0] = proxy.Addr()
 	return newRig(t, config.New(t.TempDir(), db)), proxy
 }
@@ -38,74 +37,79 @@ func cutCommit(t *testing.T, proxy *testkit.Proxy, moment testkit.Moment) {
 
 var moments = map[string]testkit.Moment{"before": testkit.BeforeCommit, "after": testkit.AfterCommit, "late": testkit.LateCommit}
 
-func TestEachStepOfAProcessHappensOnceThoughItsCommitIsCut(t *testing.T) {
+// eachCut runs a test on each server, for each moment at which a commit can be cut.
+func eachCut(t *testing.T, test func(*testing.T, *rig, *testkit.Proxy, testkit.Moment)) {
 	t.Parallel()
 	for name, moment := range moments {
 		t.Run(name, func(t *testing.T) {
-			r, proxy := proxiedRig(t)
-			r.sql("CREATE TABLE ledger (entry INT PRIMARY KEY AUTO_INCREMENT, amount INT)")
-
-			cutCommit(t, proxy, moment)
-			if receipt := r.send(starting("p", "door")); receipt.Repeat || receipt.Process != "p" {
-				t.Fatalf("the start's receipt is %+v", receipt)
-			}
-			cutCommit(t, proxy, moment)
-			claim := r.due("p")[0]
-			r.holders("door|p")
-
-			cutCommit(t, proxy, moment)
-			ask := &model.Ask{
-				Statements: []model.Statement{{SQL: "INSERT INTO ledger (amount) VALUES (42)"}},
-				Resume:     model.Trigger{Kind: model.KindResume, Subprocess: "main"},
-			}
-			if !r.finish(claim, model.Outcome{Ask: ask}).Landed {
-				t.Fatal("the turn was reported as dropped")
-			}
-			cutCommit(t, proxy, moment)
-			r.send(continuing("p", "once"))
-
-			r.shows("SELECT amount FROM ledger", "42")
-			r.shows("SELECT kind FROM bose_event ORDER BY event_id", "resume", "continue")
-			r.shows("SELECT turn FROM bose_process", "1")
+			testkit.EachServer(t, func(t *testing.T, db config.DB) {
+				r, proxy := proxiedRig(t, db)
+				test(t, r, proxy, moment)
+			})
 		})
 	}
+}
+
+func TestEachStepOfAProcessHappensOnceThoughItsCommitIsCut(t *testing.T) {
+	eachCut(t, func(t *testing.T, r *rig, proxy *testkit.Proxy, moment testkit.Moment) {
+		r.sql("CREATE TABLE ledger (entry SERIAL PRIMARY KEY, amount INT)")
+
+		cutCommit(t, proxy, moment)
+		if receipt := r.send(starting("p", "door")); receipt.Repeat || receipt.Process != "p" {
+			t.Fatalf("the start's receipt is %+v", receipt)
+		}
+		cutCommit(t, proxy, moment)
+		claim := r.due("p")[0]
+		r.holders("door|p")
+
+		cutCommit(t, proxy, moment)
+		ask := &model.Ask{
+			Statements: []model.Statement{{SQL: "INSERT INTO ledger (amount) VALUES (42)"}},
+			Resume:     model.Trigger{Kind: model.KindResume, Subprocess: "main"},
+		}
+		if !r.finish(claim, model.Outcome{Ask: ask}).Landed {
+			t.Fatal("the turn was reported as dropped")
+		}
+		cutCommit(t, proxy, moment)
+		r.send(continuing("p", "once"))
+
+		r.shows("SELECT amount FROM ledger", "42")
+		r.shows("SELECT kind FROM bose_event ORDER BY event_id", "resume", "continue")
+		r.shows("SELECT turn FROM bose_process", "1")
+	})
 }
 
 func TestACommitIsFoundThoughTheQuestionAboutItIsCutToo(t *testing.T) {
-	t.Parallel()
-	for name, second := range moments {
-		t.Run(name, func(t *testing.T) {
-			r, proxy := proxiedRig(t)
-			r.asleep("p", "")
-			cutCommit(t, proxy, testkit.BeforeCommit)
-			cutCommit(t, proxy, second)
-			cutCommit(t, proxy, testkit.AfterCommit)
-			r.send(continuing("p", "one"))
-			r.send(continuing("p", "two"))
-			r.shows("SELECT code FROM bose_event ORDER BY event_id", "one", "two")
-		})
-	}
+	eachCut(t, func(t *testing.T, r *rig, proxy *testkit.Proxy, second testkit.Moment) {
+		r.asleep("p", "")
+		cutCommit(t, proxy, testkit.BeforeCommit)
+		cutCommit(t, proxy, second)
+		cutCommit(t, proxy, testkit.AfterCommit)
+		r.send(continuing("p", "one"))
+		r.send(continuing("p", "two"))
+		r.shows("SELECT code FROM bose_event ORDER BY event_id", "one", "two")
+	})
 }
 
 func TestAWriterThatCannotAskSaysThatItIsInDoubt(t *testing.T) {
-	t.Parallel()
-	db := testkit.MySQL(t)
-	proxy := testkit.NewProxy(t, db.Hosts[0])
-	db.Hosts = []string{proxy.Addr()}
-	r := newRig(t, config.New(t.TempDir(), db))
-	cut := proxy.CutAtCommit(testkit.AfterCommit)
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	err := r.Write(ctx, func(*store.Tx) {
-		proxy.Refuse()
-		go func() {
-			<-cut.Made
-			cancel()
-		}()
+	testkit.EachServer(t, func(t *testing.T, db config.DB) {
+		proxy := testkit.NewProxy(t, db.Driver, db.Hosts[0])
+		db.Hosts = []string{proxy.Addr()}
+		r := newRig(t, config.New(t.TempDir(), db))
+		cut := proxy.CutAtCommit(testkit.AfterCommit)
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		err := r.Write(ctx, func(*store.Tx) {
+			proxy.Refuse()
+			go func() {
+				<-cut.Made
+				cancel()
+			}()
+		})
+		if !errors.Is(err, store.ErrInDoubt) {
+			t.Fatalf("got %v, want it to be in doubt", err)
+		}
 	})
-	if !errors.Is(err, store.ErrInDoubt) {
-		t.Fatalf("got %v, want it to be in doubt", err)
-	}
 }
 
 // Galera's nodes do not share row locks, so asking another node does not wait for a commit that is under way.
@@ -113,8 +117,8 @@ func TestACommitThatReachesItsNodeDuringTheRetryOnAnotherIsAppliedOnce(t *testin
 	if testkit.ServerKind() != testkit.Galera {
 		t.Skip("it needs a cluster: make test-galera")
 	}
-	r, proxy := proxiedRig(t)
-	r.sql("CREATE TABLE ledger (entry INT PRIMARY KEY AUTO_INCREMENT, amount INT)")
+	r, proxy := proxiedRig(t, testkit.MySQL(t))
+	r.sql("CREATE TABLE ledger (entry SERIAL PRIMARY KEY, amount INT)")
 	r.Pools().Write.SetMaxIdleConns(0)
 	cut, runs := proxy.CutAtCommit(testkit.LateCommit), 0
 	r.ok(r.Write(t.Context(), func(t *store.Tx) {

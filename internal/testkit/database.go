@@ -15,7 +15,7 @@ type driver struct {
 	connect func(config.DB) (*sql.DB, error) // one call on the pool may hold several statements
 }
 
-var drivers = []driver{sqliteDriver, mysqlDriver}
+var drivers = []driver{sqliteDriver, mysqlDriver, postgresDriver}
 
 // Drivers names the kinds of database on which EachDB runs a test.
 func Drivers() (names []string) {
@@ -45,6 +45,18 @@ func EachDB(t *testing.T, test func(t *testing.T, db config.DB)) {
 	t.Helper()
 	for _, d := range drivers {
 		t.Run(d.name, func(t *testing.T) { test(t, d.create(t)) })
+	}
+}
+
+// EachServer is EachDBInParallel for the databases that are servers.
+func EachServer(t *testing.T, test func(t *testing.T, db config.DB)) {
+	t.Helper()
+	t.Parallel()
+	for _, d := range drivers[1:] {
+		t.Run(d.name, func(t *testing.T) {
+			t.Parallel()
+			test(t, d.create(t))
+		})
 	}
 }
 

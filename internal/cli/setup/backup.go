@@ -20,7 +20,7 @@ func backupCommand(a *command.App) *cobra.Command {
 
 The copy is a store itself, and holds the snapshot files too. To restore it, stop
 all that uses the store, remove the store's file with its -wal and -shm files, and
-put the copy in its place. A MySQL store is backed up with mysqldump.`,
+put the copy in its place. A server's store is backed up with mysqldump or pg_dump.`,
 		GroupID: command.GroupSetUp,
 		Example: "  bose backup /var/backups/bose.db",
 		RunE: func(cmd *cobra.Command, args []string) error {

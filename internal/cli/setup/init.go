@@ -11,7 +11,7 @@ func initCommand(a *command.App) *cobra.Command {
 	return &cobra.Command{
 		Use:   "init",
 		Short: "Make the store's tables",
-		Long: `Make the store's tables, and on MySQL its database too if that is missing.
+		Long: `Make the store's tables, and on a server its database too if that is missing.
 Running it again is harmless. An SQLite store is also made on first use.`,
 		GroupID: command.GroupSetUp,
 		Example: "  bose init --db mysql://bose@db1/bose",

@@ -26,7 +26,10 @@ type Backup struct {
 // It replaces an earlier one only if told to.
 func BackUp(ctx context.Context, settings *config.Config, path string, replace bool) (Backup, error) {
 	db := settings.DB
-	if db.Driver != config.SQLite {
+	switch db.Driver {
+	case config.Postgres:
+		return Backup{}, fmt.Errorf("%s is a PostgreSQL store, which PostgreSQL's own tools back up\n  for example:  pg_dump --format=custom --file=bose.dump %s", db, db.Database)
+	case config.MySQL:
 		return Backup{}, fmt.Errorf("%s is a MySQL store, which MySQL's own tools back up\n  for example:  mysqldump --single-transaction --hex-blob %s", db, db.Database)
 	}
 	path, err := filepath.Abs(path)

@@ -150,9 +150,9 @@ type Host struct {
 
 // Database is a named SQL connection: the two arguments of sql_connect.
 type Database struct {
-	// Driver is "sqlite" or "mysql".
+	// Driver is "sqlite", "postgres" or "mysql".
 	Driver string
-	// Source is a file's path, or a mysql:// URL.
+	// Source is a file's path, or a server's URL.
 	Source string
 }
 

@@ -210,6 +210,13 @@ func TestSQLEncoder(t *testing.T) {
 		}
 		check(t, conn, table...)
 	})
+	t.Run("postgres", func(t *testing.T) {
+		connector, err := testkit.Postgres(t).Postgres(nil)
+		testkit.Check(t, err)
+		conn, err := sqlconn.OpenPostgres(t.Context(), connector)
+		testkit.Check(t, err)
+		check(t, conn, table...)
+	})
 	for _, mode := range []string{"TRADITIONAL", "ANSI,NO_BACKSLASH_ESCAPES"} {
 		t.Run("mysql "+mode, func(t *testing.T) {
 			settings, err := testkit.MySQL(t).MySQL()

@@ -7,7 +7,7 @@ func isStandard(module string) bool {
 	switch module {
 	case "array", "bits", "builtins", "curl", "environ", "file", "format_ini", "format_xml",
 		"encode_int", "encode_js", "encode_regex", "encode_sql",
-		"encode_url", "encode_xml", "sql", "sql_mysql", "sql_sqlite", "sql_utils", "system", "task", "time",
+		"encode_url", "encode_xml", "sql", "sql_mysql", "sql_postgres", "sql_sqlite", "sql_utils", "system", "task", "time",
 		"uuidgen", "xml":
 		return true
 	}
@@ -34,8 +34,6 @@ func NotBuilt(name string) (msg string, ok bool) {
 		part = "gettext; write the text itself"
 	case name == "crypt":
 		part = "crypt; run a program with system() instead"
-	case name == "sql_postgres":
-		part = "the PostgreSQL driver; the drivers are sqlite and mysql"
 	case strings.HasPrefix(name, "xml_xslt"):
 		part = "XSLT; run a program such as xsltproc with system() instead"
 	case name == "prime":

@@ -102,7 +102,7 @@ func (h *sqlHandle) describe() string {
 	case h.name != "":
 		return h.name
 	case h.secretURL.Defined():
-		return "mysql with " + secret.Placeholder(h.secretURL.Template().FirstName())
+		return h.database.Driver + " with " + secret.Placeholder(h.secretURL.Template().FirstName())
 	case h.database.Driver == config.SQLite:
 		return "sqlite:" + h.database.Source
 	}
@@ -187,7 +187,7 @@ func (h *sqlHandle) lookUp(host *builtin.Host) (builtin.Database, error) {
 		return database, nil
 	}
 	if h.name == "" || strings.ContainsAny(h.name, ":@=") {
-		return builtin.Database{}, errors.New(`write sql_connect("NAME"), sql_connect("sqlite", path) or sql_connect("mysql", url)`)
+		return builtin.Database{}, errors.New(`write sql_connect("NAME"), sql_connect("sqlite", path), sql_connect("mysql", url) or sql_connect("postgres", url)`)
 	}
 	return builtin.Database{}, fmt.Errorf("env/db.ini has no section [sql.%.40s]%s", h.name, spell.Hint(h.name, slices.Sorted(maps.Keys(host.Databases))))
 }
@@ -204,27 +204,36 @@ func (h *sqlHandle) open(c *builtin.Call, database builtin.Database) (conn sqlco
 			return nil, fmt.Errorf("cannot open %.500s: %w", path, err)
 		}
 		return conn, nil
-	case config.MySQL:
+	case config.MySQL, config.Postgres:
 		db, err := config.ParseURL(database.Source)
-		if db.Driver != config.MySQL && !strings.HasPrefix(database.Source, "mysql://") {
-			return nil, errors.New("the mysql driver takes a URL such as mysql://user:password@host:port/name")
+		if db.Driver != database.Driver && !strings.HasPrefix(database.Source, database.Driver+"://") {
+			return nil, fmt.Errorf("the %s driver takes a URL such as %[1]s://user:password@host:port/name", database.Driver)
 		}
 		if err != nil {
 			return nil, err
 		}
-		settings, err := db.MySQL()
-		if err != nil {
-			return nil, err
-		}
-		conn, err = sqlconn.OpenMySQL(c.Context, settings, h.manualCommit)
+		conn, err = h.openServer(c.Context, db)
 		if err != nil {
 			return nil, fmt.Errorf("cannot connect to %s: %w", db, err)
 		}
 		return conn, nil
-	case "postgres":
-		return nil, errors.New("the PostgreSQL driver is not built; the drivers are sqlite and mysql")
 	}
-	return nil, errors.New("the first argument is not a driver; the drivers are sqlite and mysql")
+	return nil, errors.New("the first argument is not a driver; the drivers are sqlite, mysql and postgres")
+}
+
+func (h *sqlHandle) openServer(ctx context.Context, db config.DB) (sqlconn.Conn, error) {
+	if db.Driver == config.Postgres {
+		connector, err := db.Postgres(nil)
+		if err != nil {
+			return nil, err
+		}
+		return sqlconn.OpenPostgres(ctx, connector)
+	}
+	settings, err := db.MySQL()
+	if err != nil {
+		return nil, err
+	}
+	return sqlconn.OpenMySQL(ctx, settings, h.manualCommit)
 }
 
 // An sqlPool is a machine's open connections, the longest unused first. It is

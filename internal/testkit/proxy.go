@@ -1,19 +1,21 @@
 package testkit
 
 import (
-	"bytes"
 	"encoding/binary"
 	"io"
 	"net"
 	"sync"
 	"testing"
+
+	"github.com/bose-workflow/bose/internal/config"
 )
 
-// A Proxy stands between clients and one MySQL server, and cuts connections at
+// A Proxy stands between clients and one database server, and cuts connections at
 // their COMMIT. It reads the protocol, so clients must not use TLS.
 type Proxy struct {
 	listener net.Listener
 	server   string
+	read     func(io.Reader) (packet []byte, commits bool, err error)
 
 	mu      sync.Mutex
 	links   map[*link]bool
@@ -56,12 +58,15 @@ func (l *link) close() {
 	l.server.Close()
 }
 
-// NewProxy forwards a port on loopback to server until the test ends.
-func NewProxy(t testing.TB, server string) *Proxy {
+// NewProxy forwards a port on loopback to a server of that driver until the test ends.
+func NewProxy(t testing.TB, driver, server string) *Proxy {
 	t.Helper()
 	listener, err := net.Listen("tcp", loopback(0))
 	Check(t, err)
-	p := &Proxy{listener: listener, server: server, links: map[*link]bool{}}
+	p := &Proxy{listener: listener, server: server, read: readMySQL, links: map[*link]bool{}}
+	if driver == config.Postgres {
+		p.read = readPostgres
+	}
 	t.Cleanup(func() {
 		p.Refuse()
 		p.CutAll()
@@ -146,11 +151,11 @@ func (p *Proxy) serve(client net.Conn) {
 		relayReplies(l, muted)
 	}()
 	for {
-		packet, err := readPacket(client)
+		packet, commits, err := p.read(client)
 		if err != nil {
 			return
 		}
-		if bytes.Equal(packet[3:], commitQuery) {
+		if commits {
 			if cut := p.nextCut(); cut != nil {
 				close(muted)
 				cut.make(l, packet, answered)
@@ -202,17 +207,30 @@ func (c *Cut) make(l *link, commit []byte, answered <-chan struct{}) {
 	close(c.delivered)
 }
 
-// commitQuery is a packet without its length: number 0, COM_QUERY, and the statement.
-var commitQuery = []byte("\x00\x03COMMIT")
+// readMySQL reads three bytes of length, the packet's number, and its body. The command 3 is COM_QUERY.
+func readMySQL(from io.Reader) ([]byte, bool, error) {
+	packet, err := readPacket(from, 4, func(header []byte) uint32 { return 4 + binary.LittleEndian.Uint32(header)&0xffffff })
+	return packet, err == nil && string(packet[3:]) == "\x00\x03COMMIT", err
+}
 
-// readPacket reads three bytes of length, the packet's number, and its body.
-func readPacket(from io.Reader) ([]byte, error) {
-	var header [4]byte
-	if _, err := io.ReadFull(from, header[:]); err != nil {
+// readPostgres reads a letter, four bytes of length that count themselves, and the body. The
+// messages that open a connection have no letter, and are short enough to start with a 0.
+func readPostgres(from io.Reader) ([]byte, bool, error) {
+	packet, err := readPacket(from, 5, func(header []byte) uint32 {
+		if header[0] == 0 {
+			return binary.BigEndian.Uint32(header)
+		}
+		return 1 + binary.BigEndian.Uint32(header[1:])
+	})
+	return packet, err == nil && packet[0] == 'Q' && string(packet[5:]) == "COMMIT\x00", err
+}
+
+func readPacket(from io.Reader, headerSize int, size func(header []byte) uint32) ([]byte, error) {
+	header := make([]byte, headerSize)
+	if _, err := io.ReadFull(from, header); err != nil {
 		return nil, err
 	}
-	packet := make([]byte, len(header)+int(binary.LittleEndian.Uint32(header[:])&0xffffff))
-	copy(packet, header[:])
-	_, err := io.ReadFull(from, packet[len(header):])
+	packet := make([]byte, size(header))
+	_, err := io.ReadFull(from, packet[copy(packet, header):])
 	return packet, err
 }

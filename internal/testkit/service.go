@@ -1,0 +1,105 @@
+package testkit
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// A service is a program that refuses to run as root, with a temporary folder and a port of its own.
+type service struct {
+	scratch *scratch
+	user    *syscall.Credential // nil unless the tests run as root
+	port    int
+	daemon  *child
+}
+
+func newService() (*service, error) {
+	folder, err := newScratch()
+	if err != nil {
+		return nil, err
+	}
+	s := &service{scratch: folder}
+	if os.Geteuid() == 0 {
+		const nobody = 65534
+		s.user = &syscall.Credential{Uid: nobody, Gid: nobody}
+		err = os.Chown(folder.path, nobody, nobody)
+	}
+	return s, err
+}
+
+// write makes a file in the folder, which only the service's user can enter.
+func (s *service) write(name, text string) error {
+	return os.WriteFile(filepath.Join(s.scratch.path, name), []byte(text), 0o644)
+}
+
+func (s *service) spawn(argv []string) (*child, error) {
+	output, err := os.OpenFile(filepath.Join(s.scratch.path, "log"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer output.Close()
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.scratch.path, []string{"PATH=" + os.Getenv("PATH")}, output, output
+	// SIGKILL would leave PostgreSQL's shared memory behind. Linux shares the processors out by
+	// session, so in the tests' own a busy machine would leave the server too little to accept connections.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.user, Pdeathsig: syscall.SIGQUIT, Setsid: true}
+	return startChild(cmd)
+}
+
+// run runs a program to its end.
+func (s *service) run(argv []string) error {
+	program, err := s.spawn(argv)
+	if err != nil {
+		return err
+	}
+	<-program.ended
+	return s.explain(program.err)
+}
+
+// firstStart picks a port and calls start. Another program may take the port in between.
+func (s *service) firstStart(start func() error) (err error) {
+	for range 3 {
+		s.port, err = freePort()
+		if err == nil {
+			err = start()
+		}
+		if err == nil || !portTaken(err) {
+			break
+		}
+	}
+	return err
+}
+
+// serve starts the daemon, and waits until ready gives no error.
+func (s *service) serve(argv []string, ready func() error) (err error) {
+	s.daemon, err = s.spawn(argv)
+	if err != nil {
+		s.daemon = nil
+		return err
+	}
+	Within(Patience, 20*time.Millisecond, func() bool {
+		err = ready()
+		return err == nil || !s.daemon.running()
+	})
+	return s.explain(err)
+}
+
+// explain adds the end of the log to an error.
+func (s *service) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	log, _ := os.ReadFile(filepath.Join(s.scratch.path, "log"))
+	return fmt.Errorf("%w\n%s", err, log[max(0, len(log)-4000):])
+}
+
+func (s *service) close() {
+	if s.daemon != nil {
+		s.daemon.end(syscall.SIGQUIT)
+	}
+	s.scratch.remove()
+}
