@@ -19,8 +19,8 @@ const MainSubprocess = "main"
 type (
 	// ProcessKey names a process in the store.
 	ProcessKey int64
-	// EventID names a trigger in the queue.
-	EventID int64
+	// TriggerID names a trigger in the queue.
+	TriggerID int64
 	// GrantKey names one holding of a lock.
 	GrantKey int64
 	// WaitID names one wait of one process. The engine counts them from 1.
@@ -48,4 +48,4 @@ func CheckID(what, id string) error {
 }
 
 // RequestSubprocess gives the id of the subprocess that runs a request's code.
-func RequestSubprocess(request EventID) string { return fmt.Sprint("request-", int64(request)) }
+func RequestSubprocess(request TriggerID) string { return fmt.Sprint("request-", int64(request)) }

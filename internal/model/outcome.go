@@ -24,10 +24,10 @@ type Outcome struct {
 	// kept in earlier turns. Each appears once. Those that are absent stay as they were.
 	Settled []Settlement
 	// Revived are kept triggers that become due again. They queue anew for their locks.
-	Revived []EventID
+	Revived []TriggerID
 	// CloseBefore drops and logs the process's triggers from outside that are older
 	// than this one, in whatever state.
-	CloseBefore EventID
+	CloseBefore TriggerID
 	// Queued are the engine's new triggers for this process.
 	Queued []Trigger
 	// Unused are wake-ups that were still kept when their subprocess ended. Each is
@@ -73,7 +73,7 @@ const (
 
 // Settlement is the fate of one trigger.
 type Settlement struct {
-	Event      EventID
+	Event      TriggerID
 	Fate       Fate
 	Cause      string // for Failed and Incident: one line
 	Dump       string // for Incident: the message, the stack and the variables in sight
@@ -81,12 +81,12 @@ type Settlement struct {
 	Mark       Mark   // for Incident: what a retry is to do
 }
 
-// Belongings says in which tables a wait has rows.
-type Belongings int
+// WaitRows says in which tables a wait has rows.
+type WaitRows int
 
-// The belongings; a wait may have several.
+// The kinds of row; a wait may have several.
 const (
-	HasTrigger Belongings = 1 << iota // a timer, a lock trigger, a resume or a result
+	HasTrigger WaitRows = 1 << iota // a timer, a lock trigger, a resume or a result
 	HasCommand
 	HasTask
 	HasWatch
@@ -96,7 +96,7 @@ const (
 // pass on their grants. A Callback that was not launched yet is still launched.
 type Withdraw struct {
 	Wait WaitID
-	Has  Belongings
+	Has  WaitRows
 }
 
 // Unlock frees a lock. With a Grant, it frees that holding if it still stands.
@@ -120,7 +120,7 @@ type ProcessResult struct {
 
 // Reply is the answer to a request or an upgrade, for the caller who waits for it.
 type Reply struct {
-	Event  EventID
+	Event  TriggerID
 	Result string // JSON
 	Error  string // why there is no result
 }

@@ -49,9 +49,9 @@ const (
 	MarkRelaunch Mark = "relaunch"
 	// MarkDiscard is an operator's discard. The trigger's lock is already free.
 	MarkDiscard Mark = "discard"
-	// MarkAfresh lets the trigger go before those that came while it was failed. A
+	// MarkRetried lets the trigger go before those that came while it was failed. A
 	// resume also runs without the time that was used before its commit.
-	MarkAfresh Mark = "afresh"
+	MarkRetried Mark = "afresh"
 )
 
 // First is the due time of a trigger that goes before all others of its process.
@@ -60,7 +60,7 @@ var First = time.Date(1000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // Trigger is what is stored: a row of the queue, as a turn gets it.
 type Trigger struct {
-	ID         EventID // 0 until it is stored
+	ID         TriggerID // 0 until it is stored
 	Kind       Kind
 	Subprocess string
 	Name       string

@@ -98,7 +98,7 @@ func TestAnIncidentKeepsSnapshotAndLockUntilItIsRetried(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		r.asleep("p", "")
 		bad := continuing("p", "bad")
-		bad.Trigger.Lock = "L"
+		bad.Lock = "L"
 		r.send(bad)
 		r.breakNext("p")
 		r.shows("SELECT status, ERROR_DUMP, snapshot_size FROM bose_process", "error|it broke at line 3|7")
@@ -146,7 +146,7 @@ func TestADiscardFreesTheLockAndCancelsAStart(t *testing.T) {
 func TestTriggersHeldBeforeTheStartFollowIt(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		late := starting("p", "")
-		late.Trigger.Due = r.tick().Add(time.Hour)
+		late.Due = r.tick().Add(time.Hour)
 		r.send(late)
 		r.send(continuing("p", "early"))
 		c := r.due("p")[0]
@@ -203,12 +203,12 @@ func TestOnlyTheLaunchThatAnsweredIsRefusedAfterTheEnd(t *testing.T) {
 		first := model.Token{Process: p.Key, Wait: 1, Launch: 1}
 		r.poke("p", model.Outcome{Commands: []model.Command{{Kind: model.Callback, Wait: 1}}, Answered: []model.Token{first}})
 		again := continuing("p", "")
-		again.Trigger.Token = first
+		again.Token = first
 		r.send(again)
 		equal(t, "answered by", r.turn("p", model.Outcome{Status: model.Done}).Triggers[0].AnsweredBy, 1)
 		_, err := r.Submit(t.Context(), again)
 		refused(t, err, store.Ended)
-		again.Trigger.Token.Launch = 2
+		again.Token.Launch = 2
 		equal(t, "dropped", r.send(again).Repeat, true)
 	})
 }

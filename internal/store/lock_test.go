@@ -37,7 +37,7 @@ func TestAParkedTriggerHoldsBackNoOther(t *testing.T) {
 		r.asleep("holder", "L")
 		r.asleep("p", "")
 		locked := continuing("p", "locked")
-		locked.Trigger.Lock = "L"
+		locked.Lock = "L"
 		r.send(locked)
 		r.send(continuing("p", "free"))
 		equal(t, "the trigger", r.turn("p", model.Outcome{}).Triggers[0].Code, "free")
@@ -65,7 +65,7 @@ func TestATriggerThatIsNotAppliedPassesItsLockOn(t *testing.T) {
 			eachStore(t, func(_ *testing.T, r *rig) {
 				r.asleep("p", "")
 				locked := continuing("p", "")
-				locked.Trigger.Lock = "L"
+				locked.Lock = "L"
 				r.send(locked)
 				r.send(starting("next", "L"))
 				c := r.due("p")[0]
@@ -81,14 +81,14 @@ func TestARevivedTriggerQueuesBehindThoseAlreadyParked(t *testing.T) {
 	eachStore(t, func(_ *testing.T, r *rig) {
 		r.asleep("p", "")
 		locked := continuing("p", "")
-		locked.Trigger.Lock = "L"
+		locked.Lock = "L"
 		r.send(locked)
 		kept := r.due("p")[0]
 		r.finish(kept, model.Outcome{Settled: fates(kept, model.Kept)})
 		r.asleep("holder", "L")
 		r.send(starting("next", "L"))
 		r.due()
-		r.poke("p", model.Outcome{Revived: []model.EventID{kept.Triggers[0].ID}})
+		r.poke("p", model.Outcome{Revived: []model.TriggerID{kept.Triggers[0].ID}})
 		r.poke("holder", unlocking("L", 0))
 		r.turn("next", unlocking("L", 0))
 		r.holders("L|p")

@@ -29,7 +29,7 @@ var (
 
 // A mend replaces one value.
 type mend struct {
-	trigger      model.EventID
+	trigger      model.TriggerID
 	column, held string
 	value        any
 	cause        string // "" if the row can go on as it is
@@ -63,7 +63,7 @@ func (q *Query) findMends() (mends []mend) {
 	asText := "CAST(" + strings.Join(columns, " AS CHAR), CAST(") + " AS CHAR)"
 	held := make([]string, len(columns))
 	for r := range q.Rows("SELECT event_id, ACTIVATE_FG, " + asText + " FROM bose_event") {
-		var trigger model.EventID
+		var trigger model.TriggerID
 		var state string
 		targets := []any{(*int64)(&trigger), &state}
 		for i := range held {

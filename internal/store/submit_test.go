@@ -29,7 +29,7 @@ func TestAScriptGetsAVersionForEachChange(t *testing.T) {
 			equal(t, "the version", fmt.Sprint(version, isNew), fmt.Sprint(step.version, step.isNew))
 		}
 		pinned := starting("old", "")
-		pinned.Script, pinned.Trigger.Version = "flows/order.spl", 2
+		pinned.Script, pinned.Version = "flows/order.spl", 2
 		r.send(pinned)
 		r.send(starting("new", ""))
 		r.shows("SELECT process_id, script, version FROM bose_process ORDER BY process_key", "old|order.spl|2", "new|order.spl|3")
@@ -66,8 +66,8 @@ func TestARefusedSubmissionQueuesNothing(t *testing.T) {
 			{continuing("over", ""), store.Ended},
 			{continuing("live", strings.Repeat("x", 1<<20+1)), store.TooLarge},
 			{with(starting("p", ""), func(s *model.Submission) { s.Script = "Order" }), store.UnknownScript},
-			{with(starting("p", ""), func(s *model.Submission) { s.Trigger.Version = 2 }), store.UnknownVersion},
-			{with(starting("p", ""), func(s *model.Submission) { s.Trigger.Data, s.Key = "{", "k" }), store.Invalid},
+			{with(starting("p", ""), func(s *model.Submission) { s.Version = 2 }), store.UnknownVersion},
+			{with(starting("p", ""), func(s *model.Submission) { s.Data, s.Key = "{", "k" }), store.Invalid},
 		} {
 			_, err := r.Submit(t.Context(), c.submission)
 			refused(t, err, c.reason)
@@ -105,7 +105,7 @@ func TestARepeatedKeyIsDroppedBeforeAnyRefusal(t *testing.T) {
 		answer.Key = "once" // a start's key belongs to its script, not to its process
 		equal(t, "a repeat", r.send(answer).Repeat, false)
 		equal(t, "the triggers", len(r.turn(id, model.Outcome{Status: model.Done}).Triggers), 2)
-		answer.Trigger.Data = "not JSON"
+		answer.Data = "not JSON"
 		equal(t, "a repeat", r.send(answer).Repeat, true)
 		equal(t, "the notes", len(r.logOf(receipts[0].Key)), 20)
 	})
@@ -121,7 +121,7 @@ func TestTriggersComeWholeAndInTheOrderThatTheyFallDue(t *testing.T) {
 		}
 		for _, code := range slices.Sorted(maps.Keys(dues)) { // 1900 is sent before now, which it would not overtake
 			s := continuing("p", code)
-			s.Trigger.Due, s.Trigger.Data = dues[code], `{"名":"😀"}`
+			s.Due, s.Data = dues[code], `{"名":"😀"}`
 			r.send(s)
 		}
 		r.advance(2 * time.Hour)

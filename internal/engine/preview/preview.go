@@ -192,10 +192,10 @@ func (r *run) turn(ctx context.Context, triggers []model.Trigger) (*model.Outcom
 		}
 	}
 	for _, s := range out.Submitted {
-		if s.Trigger.Kind == model.KindStart {
+		if s.Kind == model.KindStart {
 			r.started[s.Process] = true
 		} else if s.Process == p.ID {
-			s.Trigger.Due = r.Now()
+			s.Due = r.Now()
 			r.queue.add(s.Trigger)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 type queue struct {
 	rows      []*row
 	grants    []model.Grant
-	lastID    model.EventID
+	lastID    model.TriggerID
 	lastGrant model.GrantKey
 }
 
@@ -110,7 +110,7 @@ func (q *queue) drop(matches func(*row) bool) {
 
 // commit acts on an outcome in the order that [model.Outcome] gives.
 func (q *queue) commit(out *model.Outcome) {
-	fates := map[model.EventID]model.Fate{}
+	fates := map[model.TriggerID]model.Fate{}
 	for _, s := range out.Settled {
 		fates[s.Event] = s.Fate
 	}

@@ -81,10 +81,10 @@ func (t *teller) tell(e model.Entry) (kind, text string) {
 	case e.Kind == model.StepCall:
 		s := t.submitted[0]
 		t.submitted = t.submitted[1:]
-		if s.Trigger.Kind == model.KindStart {
-			return "start", join(s.Script+" as "+s.Process, s.Trigger.Data)
+		if s.Kind == model.KindStart {
+			return "start", join(s.Script+" as "+s.Process, s.Data)
 		}
-		return "send", join(s.Trigger.Name+" to "+s.Process, s.Trigger.Data)
+		return "send", join(s.Name+" to "+s.Process, s.Data)
 	case e.Wait == model.WaitCommit && e.For.Subject == "":
 		return "call", describeStatements(t.out.Ask.Statements)
 	case e.Wait == model.WaitCheckpoint, e.Kind == model.StepWake && e.Text == "committed":

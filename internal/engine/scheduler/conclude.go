@@ -35,7 +35,7 @@ func (t *triggers) keepLastFates() {
 	if len(settled) < 2 {
 		return
 	}
-	last := make(map[model.EventID]int, len(settled))
+	last := make(map[model.TriggerID]int, len(settled))
 	for i, s := range settled {
 		last[s.Event] = i
 	}

@@ -29,7 +29,7 @@ type keptTriggers struct {
 // want is what would end a wait next.
 type want struct {
 	// trigger is the kept trigger that the wait takes.
-	trigger model.EventID
+	trigger model.TriggerID
 	name    string // of that message
 	// now says that the wait needs no trigger.
 	now bool
@@ -75,7 +75,7 @@ func (k *keptTriggers) nextContinue(s *state.Subprocess) int {
 }
 
 // takenBy gives the kept trigger that s can take, or 0.
-func (k *keptTriggers) takenBy(s *state.Subprocess) model.EventID {
+func (k *keptTriggers) takenBy(s *state.Subprocess) model.TriggerID {
 	if !s.Alive() || len(s.Kept) == 0 && len(s.Wait.Names) == 0 || k.incidents.reserved(s) {
 		return 0
 	}

@@ -78,7 +78,7 @@ func (ps *Peers) HasRoom(id string, limit int) (ok bool, peer model.Peer, err er
 
 // Submit adds a start of another process, or a message to one, to the outcome.
 func (ps *Peers) Submit(s model.Submission) {
-	if s.Trigger.Kind == model.KindStart {
+	if s.Kind == model.KindStart {
 		put(&ps.started, s.Process, true)
 	} else {
 		put(&ps.sent, s.Process, ps.sent[s.Process]+1)

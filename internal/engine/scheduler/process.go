@@ -51,7 +51,7 @@ type WaitRules struct {
 	OnTrigger func(p *Process, tr *model.Trigger, s *state.Subprocess) error
 	// Rows are what the store holds for the wait until that trigger comes, and
 	// LastingRows what it holds even then. The end of the wait withdraws them.
-	Rows, LastingRows model.Belongings
+	Rows, LastingRows model.WaitRows
 	// FinishesTry says that a cancel lets the command's present try end first, so
 	// that no handler compensates for work that is still going on.
 	FinishesTry bool

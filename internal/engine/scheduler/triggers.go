@@ -21,7 +21,7 @@ type triggers struct {
 	// repairs is how many of the first triggers may be retried or discarded ones.
 	repairs int
 	// positions finds a trigger in in.Triggers. It is made on first use.
-	positions map[model.EventID]int
+	positions map[model.TriggerID]int
 	step      Step // the latest
 	progress
 }
@@ -59,13 +59,13 @@ func (t *triggers) closed(tr *model.Trigger) bool { return !tr.Kind.Own() && tr.
 func (t *triggers) releaseHeld() { t.lastStep, t.heldMayApply = true, true }
 
 // position gives the place of a trigger among those of the turn, or -1.
-func (t *triggers) position(id model.EventID) int {
+func (t *triggers) position(id model.TriggerID) int {
 	list := t.in.Triggers
 	if t.next < len(list) && list[t.next].ID == id {
 		return t.next
 	}
 	if t.positions == nil {
-		t.positions = make(map[model.EventID]int, len(list))
+		t.positions = make(map[model.TriggerID]int, len(list))
 		for i := range list {
 			t.positions[list[i].ID] = i
 		}
@@ -77,7 +77,7 @@ func (t *triggers) position(id model.EventID) int {
 }
 
 // inTurn gives a kept trigger if this turn has it and may still apply it.
-func (t *triggers) inTurn(id model.EventID) *model.Trigger {
+func (t *triggers) inTurn(id model.TriggerID) *model.Trigger {
 	i := t.position(id)
 	if i < 0 || t.fates[i] != 0 && t.fates[i] != model.Kept {
 		return nil
@@ -86,7 +86,7 @@ func (t *triggers) inTurn(id model.EventID) *model.Trigger {
 }
 
 // settle decides the fate of a trigger, in place of any that it had before.
-func (t *triggers) settle(id model.EventID, fate model.Fate) {
+func (t *triggers) settle(id model.TriggerID, fate model.Fate) {
 	t.settleAs(model.Settlement{Event: id, Fate: fate})
 }
 
@@ -98,7 +98,7 @@ func (t *triggers) settleAs(s model.Settlement) {
 }
 
 // reject fails a trigger without making an incident.
-func (t *triggers) reject(id model.EventID, format string, args ...any) {
+func (t *triggers) reject(id model.TriggerID, format string, args ...any) {
 	t.settleAs(model.Settlement{Event: id, Fate: model.Failed, Cause: draft.OneLine(fmt.Sprintf(format, args...), draft.MaxCause)})
 }
 
@@ -169,7 +169,7 @@ func retryMark(tr *model.Trigger, class string) model.Mark {
 		// No code handles the timeout, so only what was waited for can repair it.
 		return ""
 	}
-	return model.MarkAfresh
+	return model.MarkRetried
 }
 
 // repairsFirst puts retried and discarded triggers before the others. Upgrades go
@@ -198,7 +198,7 @@ func repairsFirst(in *model.Turn) (_ *model.Turn, n int) {
 	return &sorted, n
 }
 
-func retried(tr *model.Trigger) bool { return tr.Mark == model.MarkAfresh }
+func retried(tr *model.Trigger) bool { return tr.Mark == model.MarkRetried }
 
 // awaitsRepair says whether a retry or a discard for the subprocess is yet to come in this turn.
 func (t *triggers) awaitsRepair(subprocess string) bool {

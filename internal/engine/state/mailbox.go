@@ -11,7 +11,7 @@ type Mailbox struct{ byName lists[string, Message] }
 
 // Message is an unread message. Its data stays in the row of its trigger.
 type Message struct {
-	Trigger model.EventID
+	Trigger model.TriggerID
 	Arrived int64 // by [State.Tick]
 }
 
@@ -27,7 +27,7 @@ func (m *Mailbox) Add(tr *model.Trigger, arrived int64) {
 func (m *Mailbox) Has(tr *model.Trigger) bool { return m.index(tr) >= 0 }
 
 // DropBefore removes the messages that are older than a trigger.
-func (m *Mailbox) DropBefore(id model.EventID) {
+func (m *Mailbox) DropBefore(id model.TriggerID) {
 	for name, messages := range m.byName {
 		m.byName.set(name, slices.DeleteFunc(messages, func(m Message) bool { return m.Trigger < id }))
 	}

@@ -117,7 +117,7 @@ func (w writer) mail(byName lists[string, Message]) {
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		w.Text(name)
 		w.Count(len(byName[name]))
-		var previous model.EventID
+		var previous model.TriggerID
 		for _, m := range byName[name] {
 			w.Int(int64(m.Trigger - previous))
 			w.Int(w.st.clock - m.Arrived)
@@ -152,7 +152,7 @@ func (w writer) life(l *Life) {
 	w.Int(l.RequestDelay)
 	w.Int(int64(l.Used))
 	w.Count(len(l.Kept))
-	var previous model.EventID
+	var previous model.TriggerID
 	for _, k := range l.Kept {
 		w.Int(int64(k.Trigger - previous))
 		w.flags(k.Locks, k.Revived)

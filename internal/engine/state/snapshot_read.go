@@ -51,9 +51,9 @@ func (r reader) mail() {
 	for range r.Count() {
 		name := r.Text()
 		messages := make([]Message, r.Count())
-		var id model.EventID
+		var id model.TriggerID
 		for i := range messages {
-			id += model.EventID(r.Int())
+			id += model.TriggerID(r.Int())
 			messages[i] = Message{id, r.st.clock - r.Int()}
 		}
 		r.st.Mail.byName.set(name, messages)
@@ -119,13 +119,13 @@ func (r reader) life(l *Life) {
 	l.Label = r.Text()
 	r.flags(&l.InRequest, &l.Exclusive, &l.Paused, &l.AnswerUnseen, &l.CancelPending, &l.StandIn)
 	l.Cause = Cause{r.Text(), r.Text(), r.Int()}
-	l.Request = model.EventID(r.Int())
+	l.Request = model.TriggerID(r.Int())
 	l.RequestLock, l.RequestDelay = r.Text(), r.Int()
 	l.Used = time.Duration(r.Int())
 	l.Kept = make([]KeptContinue, r.Count())
-	var id model.EventID
+	var id model.TriggerID
 	for i := range l.Kept {
-		id += model.EventID(r.Int())
+		id += model.TriggerID(r.Int())
 		l.Kept[i].Trigger = id
 		r.flags(&l.Kept[i].Locks, &l.Kept[i].Revived)
 	}

@@ -45,7 +45,7 @@ type Life struct {
 	Kept  []KeptContinue
 	Cause Cause
 	// Request is the trigger to which this subprocess owes a reply, or 0.
-	Request model.EventID
+	Request model.TriggerID
 	// InRequest says that it serves a request, or descends from a subprocess that
 	// does. RequestLock and RequestDelay are that request's.
 	InRequest    bool
@@ -76,9 +76,9 @@ type Cause struct {
 
 // KeptContinue is a continue or a wake-up that came during some other wait.
 type KeptContinue struct {
-	Trigger model.EventID // 0 for a wake-up, which has no row
-	Locks   bool          // it names a lock
-	Revived bool          // it was sent to queue for that lock
+	Trigger model.TriggerID // 0 for a wake-up, which has no row
+	Locks   bool            // it names a lock
+	Revived bool            // it was sent to queue for that lock
 }
 
 // Alive says that s has not ended.
@@ -106,7 +106,7 @@ func (s *Subprocess) StatusText() string {
 }
 
 // KeptAt gives the place of a continue among those kept for s, or -1. s may be nil.
-func (s *Subprocess) KeptAt(id model.EventID) int {
+func (s *Subprocess) KeptAt(id model.TriggerID) int {
 	if s == nil || !s.Alive() {
 		return -1
 	}

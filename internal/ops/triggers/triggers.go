@@ -209,7 +209,7 @@ func turnOfSeenWait(ctx context.Context, o *ops.Ops, sub model.Submission) (int6
 	if err != nil {
 		return 0, err
 	}
-	id := sub.Trigger.Subprocess
+	id := sub.Subprocess
 	i := slices.IndexFunc(inspection.Subprocesses, func(s engine.Subprocess) bool { return s.ID == id })
 	if i < 0 {
 		return 0, ops.Refuse(ops.Conflict, "process %q has no subprocess %q", p.ID, id).Offer("see it", "show", p.ID)

@@ -42,7 +42,7 @@ func AdmitAll(t *store.Tx) {
 }
 
 type newRow struct {
-	id model.EventID
+	id model.TriggerID
 	Placement
 	malformed *store.Refusal
 }
@@ -70,7 +70,7 @@ func AdmitSome(t *store.Tx) int {
 	columns := []string{"ACTIVATE_FG", "due_at", "process_key", "kind", "process_id", "script", "subprocess_id", "lock_id"}
 	t.InsertRows("INSERT INTO bose_event (event_id, "+strings.Join(columns, ", ")+")", 1+len(columns), args, t.OrUpdate("event_id", columns...))
 	for _, r := range rows {
-		if r.process != nil && r.process.Version == 0 && r.Trigger.Kind == model.KindStart {
+		if r.process != nil && r.process.Version == 0 && r.Kind == model.KindStart {
 			queue.OpenIncident(t, model.Settlement{Event: r.id, Cause: r.Refusal.Error(), Subprocess: model.MainSubprocess,
 				Dump: r.Refusal.Error() + ": compile it, then retry"})
 			queue.ReviewIncidents(t, r.process.Key, nil, model.Pending)
@@ -94,17 +94,17 @@ func startWithoutScript(t *store.Tx, r *newRow) bool {
 }
 
 func failRow(t *store.Tx, r *newRow, refusal *store.Refusal) {
-	t.Exec("UPDATE bose_event SET due_at = ? WHERE event_id = ?", r.Trigger.Due, r.id)
-	queue.FailAlone(t, []model.EventID{r.id}, refusal.Error())
+	t.Exec("UPDATE bose_event SET due_at = ? WHERE event_id = ?", r.Due, r.id)
+	queue.FailAlone(t, []model.TriggerID{r.id}, refusal.Error())
 }
 
 // newRows reads and locks new rows. Starts come first, so that a continue finds a
 // process whose start is due later than itself.
 func newRows(t *store.Tx) (rows []*newRow) {
 	from := "SELECT event_id FROM bose_event /*+ INDEX bose_event_due */ WHERE ACTIVATE_FG = 'N'"
-	ids := store.Column[model.EventID](t.Query, from+" AND LOWER(TRIM(kind)) = 'start' ORDER BY due_at, event_id LIMIT ?", admitAtOnce)
+	ids := store.Column[model.TriggerID](t.Query, from+" AND LOWER(TRIM(kind)) = 'start' ORDER BY due_at, event_id LIMIT ?", admitAtOnce)
 	if len(ids) < admitAtOnce {
-		ids = append(ids, store.Column[model.EventID](t.Query, from+" AND LOWER(TRIM(COALESCE(kind, ''))) <> 'start' ORDER BY due_at, event_id LIMIT ?", admitAtOnce-len(ids))...)
+		ids = append(ids, store.Column[model.TriggerID](t.Query, from+" AND LOWER(TRIM(COALESCE(kind, ''))) <> 'start' ORDER BY due_at, event_id LIMIT ?", admitAtOnce-len(ids))...)
 	}
 	now := t.Now()
 	for r := range t.Rows("SELECT event_id, SUBSTR(kind, 1, 40), SUBSTR(process_id, 1, 1000), SUBSTR(script, 1, 1000), SUBSTR(subprocess_id, 1, 1000),"+
@@ -125,21 +125,21 @@ func newRows(t *store.Tx) (rows []*newRow) {
 }
 
 func (r *newRow) rank() int {
-	if r.Trigger.Kind == model.KindStart {
+	if r.Kind == model.KindStart {
 		return 0
 	}
 	return 1
 }
 
 func (r *newRow) readKind(text string) *store.Refusal {
-	r.Trigger.Kind = model.Kind(strings.ToLower(strings.TrimSpace(text)))
-	switch r.Trigger.Kind {
+	r.Kind = model.Kind(strings.ToLower(strings.TrimSpace(text)))
+	switch r.Kind {
 	case model.KindStart:
 		if r.Process == "" {
 			r.Process = ulid.Make().String()
 		}
 	case model.KindRequest:
-		r.Trigger.Subprocess = ""
+		r.Subprocess = ""
 	case model.KindContinue:
 	default:
 		return store.Refuse(store.Invalid, text, "the kind is %q: give 'start', 'continue' or 'request'", text)
@@ -150,7 +150,7 @@ func (r *newRow) readKind(text string) *store.Refusal {
 // readDue takes a time that had passed when the row was inserted as that moment,
 // so that the row overtakes nothing.
 func (r *newRow) readDue(text, inserted string, now time.Time) *store.Refusal {
-	r.Trigger.Due = now
+	r.Due = now
 	if text == "" {
 		return nil
 	}
@@ -162,6 +162,6 @@ func (r *newRow) readDue(text, inserted string, now time.Time) *store.Refusal {
 	if earliest.After(now) { // the clock is a virtual one
 		earliest = now
 	}
-	r.Trigger.Due = slices.MaxFunc([]time.Time{due, earliest}, time.Time.Compare)
+	r.Due = slices.MaxFunc([]time.Time{due, earliest}, time.Time.Compare)
 	return nil
 }

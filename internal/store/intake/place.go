@@ -97,7 +97,7 @@ func place(t *store.Tx, placements []*Placement) {
 			p.whyDropped = fmt.Sprintf("its key %q was used before", p.Key)
 			continue
 		case p.Refusal != nil:
-		case p.Trigger.Kind == model.KindStart:
+		case p.Kind == model.KindStart:
 			p.Refusal = pl.start(p)
 		default:
 			p.Refusal = pl.find(p)
@@ -145,7 +145,7 @@ func (pl *placer) start(p *Placement) *store.Refusal {
 	if script.Newest == 0 {
 		return registry.UnknownScript(p.Script)
 	}
-	version := cmp.Or(p.Trigger.Version, script.Newest)
+	version := cmp.Or(p.Version, script.Newest)
 	if refusal := script.Check(version); refusal != nil {
 		return refusal
 	}
@@ -163,17 +163,17 @@ func (pl *placer) find(p *Placement) *store.Refusal {
 		return refusal
 	}
 	switch {
-	case process.Status.Ended() && outbox.IsStale(pl.Query, p.Trigger.Token, process.Key):
+	case process.Status.Ended() && outbox.IsStale(pl.Query, p.Token, process.Key):
 		p.Receipt.Repeat, p.whyDropped = true, outbox.StaleToken
 	case process.Status.Ended():
 		return store.ProcessEnded(p.Process, process.Status)
-	case p.Trigger.Kind == model.KindUpgrade:
+	case p.Kind == model.KindUpgrade:
 		script := pl.script(process.Script)
-		p.Trigger.Version = cmp.Or(p.Trigger.Version, script.Newest)
-		if refusal := script.Check(p.Trigger.Version); refusal != nil {
+		p.Version = cmp.Or(p.Version, script.Newest)
+		if refusal := script.Check(p.Version); refusal != nil {
 			return refusal
 		}
-	case p.Trigger.Kind == model.KindMessage:
+	case p.Kind == model.KindMessage:
 		if _, counted := pl.unread[process]; !counted && process.Key != 0 {
 			pl.unread[process] = queue.UnreadMessages(pl.Query, process.Key)
 		}
@@ -214,7 +214,7 @@ func (pl *placer) keyOf(p *Placement) (triggerKey, bool) {
 	if p.Key == "" || model.CheckID("key", p.Key) != nil {
 		return triggerKey{}, false
 	}
-	if p.Trigger.Kind != model.KindStart {
+	if p.Kind != model.KindStart {
 		process := pl.processes[p.Process]
 		return triggerKey{process: process, key: p.Key}, process != nil
 	}
@@ -246,7 +246,7 @@ func rememberKey(t *store.Tx, p *Placement) {
 		return
 	}
 	scope, script := p.Receipt.Key, ""
-	if p.Trigger.Kind == model.KindStart {
+	if p.Kind == model.KindStart {
 		scope, script = 0, p.Receipt.Script
 	}
 	t.Exec("INSERT INTO bose_key (scope, script, trigger_key, process_key, event_id) VALUES (?, ?, ?, ?, ?)",
@@ -257,7 +257,7 @@ func rememberKey(t *store.Tx, p *Placement) {
 func KeyTaken(ctx context.Context, s *store.Store, sub model.Submission) (taken bool, err error) {
 	err = s.Read(ctx, func(q *store.Query) {
 		scope, script := model.ProcessKey(0), ""
-		if sub.Trigger.Kind == model.KindStart {
+		if sub.Kind == model.KindStart {
 			script = registry.Find(q, sub.Script).Name
 		} else {
 			scope = processes.ByID(q, []string{sub.Process})[sub.Process].Key

@@ -58,8 +58,8 @@ func (pl *placer) checkSeen(p *Placement, process *processes.Row) *store.Refusal
 	var turn int64
 	pl.First("SELECT version, turn FROM bose_process WHERE process_key = ? FOR UPDATE", process.Key).Scan(&version, &turn)
 	ahead := pl.triggersAhead(process)
-	upgrades := func(e model.Trigger) bool { return e.Kind == model.KindUpgrade && e.Version != p.Trigger.Version }
-	wakes := func(e model.Trigger) bool { return e.Kind != model.KindUpgrade && e.Subprocess == p.Trigger.Subprocess }
+	upgrades := func(e model.Trigger) bool { return e.Kind == model.KindUpgrade && e.Version != p.Version }
+	wakes := func(e model.Trigger) bool { return e.Kind != model.KindUpgrade && e.Subprocess == p.Subprocess }
 	switch {
 	case seen.Version != 0 && version != seen.Version:
 		return store.RefuseChanged(model.VersionChanged, p.Process, "process %q is on version %d, not on version %d", p.Process, version, seen.Version)
@@ -68,7 +68,7 @@ func (pl *placer) checkSeen(p *Placement, process *processes.Row) *store.Refusal
 	case seen.Wait != 0 && turn != seen.Turn:
 		return ErrTurnPassed
 	case seen.Wait != 0 && slices.ContainsFunc(ahead, wakes):
-		return store.RefuseChanged(model.WaitChanged, p.Process, "a continue or a timer is already queued to end the wait of %q", p.Trigger.Subprocess)
+		return store.RefuseChanged(model.WaitChanged, p.Process, "a continue or a timer is already queued to end the wait of %q", p.Subprocess)
 	}
 	return nil
 }
@@ -79,7 +79,7 @@ func (pl *placer) triggersAhead(process *processes.Row) (ahead []model.Trigger) 
 		ahead = append(ahead, e.Trigger)
 	}
 	for _, p := range pl.placed {
-		if p.process == process && (p.Trigger.Kind == model.KindUpgrade || p.Trigger.Kind == model.KindContinue) {
+		if p.process == process && (p.Kind == model.KindUpgrade || p.Kind == model.KindContinue) {
 			ahead = append(ahead, p.Trigger)
 		}
 	}

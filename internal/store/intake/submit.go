@@ -23,7 +23,7 @@ type Receipt struct {
 	Key     model.ProcessKey
 	Script  string
 	// Trigger is the trigger's id, for a request, an upgrade, and a trigger with a key.
-	Trigger model.EventID
+	Trigger model.TriggerID
 	// Repeat says that nothing was queued: the key was used before, or the token is stale.
 	Repeat bool
 }
@@ -135,7 +135,7 @@ func Queue(t *store.Tx, placements []*Placement) {
 	place(t, placements)
 	triggers := make([]queue.Row, 0, len(placements))
 	for _, p := range placements {
-		kind := p.Trigger.Kind
+		kind := p.Kind
 		switch {
 		case p.Refusal != nil || p.Receipt.Repeat:
 		case p.Key != "" || kind == model.KindRequest || kind == model.KindUpgrade:
@@ -164,8 +164,8 @@ func Queue(t *store.Tx, placements []*Placement) {
 // due for the same process or lock. The queue is in the order of due times, so
 // it would otherwise overtake what was sent before it.
 func keepPlace(t *store.Tx, p *Placement) {
-	due := &p.Trigger.Due
-	if p.Trigger.Kind == model.KindUpgrade {
+	due := &p.Due
+	if p.Kind == model.KindUpgrade {
 		putUpgradeFirst(t, p)
 		return
 	}
@@ -183,15 +183,15 @@ func keepPlace(t *store.Tx, p *Placement) {
 	if found {
 		behind(queue.OfProcess, process.Key)
 	}
-	if p.Trigger.Lock != "" {
-		behind(" /*+ INDEX bose_event_lock */ WHERE lock_id = ?", p.Trigger.Lock)
+	if p.Lock != "" {
+		behind(" /*+ INDEX bose_event_lock */ WHERE lock_id = ?", p.Lock)
 	}
 }
 
 // putUpgradeFirst lets an upgrade go before all other triggers of its process, so that they run the new code.
 // It stays behind earlier upgrades, which format 1 queued at the time of their call.
 func putUpgradeFirst(t *store.Tx, p *Placement) {
-	p.Trigger.Due = model.First
+	p.Due = model.First
 	t.Exec("UPDATE bose_event /*+ INDEX bose_event_process */ SET due_at = ? WHERE process_key = ? AND ACTIVATE_FG = 'R' AND kind = 'upgrade'", model.First, p.Seen.Serial)
 }
 
@@ -213,7 +213,7 @@ func SubmitForScripts(t *store.Tx, turns []store.Turn) {
 		if p.Refusal != nil {
 			e := p.row()
 			e.Script, e.Due = p.Script, time.Time{}
-			queue.FailAlone(t, []model.EventID{queue.InsertOne(t, e)}, p.Refusal.Error())
+			queue.FailAlone(t, []model.TriggerID{queue.InsertOne(t, e)}, p.Refusal.Error())
 			history.Note(t, senders[i], "%s to %q failed: %v", queue.Describe(p.Trigger), p.Process, p.Refusal)
 		}
 	}

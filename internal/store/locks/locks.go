@@ -76,7 +76,7 @@ func serve(t *store.Tx, name string) int {
 
 // A Taker is the subprocess that a lock is granted to, with the trigger that asked for it.
 type Taker struct {
-	Trigger               model.EventID
+	Trigger               model.TriggerID
 	Process               model.ProcessKey
 	ProcessID, Subprocess string
 }

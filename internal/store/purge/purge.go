@@ -105,7 +105,7 @@ func nextToPurge(ctx context.Context, s *store.Store, p Filter, status model.Sta
 func remove(t *store.Tx, p Filter, status model.Status, candidates []model.ProcessKey) int {
 	from, args := p.from(" /*+ BY KEY */", status)
 	keys := store.Column[model.ProcessKey](t.Query, "SELECT p.process_key FROM "+from+" AND p.process_key IN (?) FOR UPDATE", append(args, store.Ints(candidates))...)
-	failed := store.Column[model.EventID](t.Query, "SELECT event_id FROM bose_event"+queue.OfProcesses+" AND ACTIVATE_FG = 'E'", store.Ints(keys))
+	failed := store.Column[model.TriggerID](t.Query, "SELECT event_id FROM bose_event"+queue.OfProcesses+" AND ACTIVATE_FG = 'E'", store.Ints(keys))
 	queue.Delete(t, failed)
 	endings.CloseRest(t, keys, model.Done) // a trigger that was queued just as its process ended must still be seen to fail
 	for _, table := range Tables {
@@ -117,9 +117,9 @@ func remove(t *store.Tx, p Filter, status model.Status, candidates []model.Proce
 // purgeStrays removes old failed triggers that have no process to go with.
 func purgeStrays(ctx context.Context, s *store.Store, before time.Time) error {
 	for {
-		var ids []model.EventID
+		var ids []model.TriggerID
 		err := s.Read(ctx, func(q *store.Query) {
-			ids = store.Column[model.EventID](q, "SELECT event_id FROM bose_event e /*+ INDEX bose_event_due */ WHERE "+queue.LoneFailure+" AND failed_at < ?"+
+			ids = store.Column[model.TriggerID](q, "SELECT event_id FROM bose_event e /*+ INDEX bose_event_due */ WHERE "+queue.LoneFailure+" AND failed_at < ?"+
 				" AND NOT EXISTS (SELECT 1 FROM bose_process p WHERE p.process_key = e.process_key) LIMIT ?", before, purgeProcesses)
 		})
 		if err != nil || len(ids) == 0 {

@@ -26,9 +26,9 @@ func OpenIncident(t *store.Tx, s model.Settlement) {
 // ReviewIncidents sets a process's status and ERROR_DUMP from its open incidents.
 // If one that a turn took for open has closed, whether by that turn or by an operator
 // meanwhile, the triggers that were held get another look.
-func ReviewIncidents(t *store.Tx, key model.ProcessKey, assumed []model.EventID, otherwise model.Status) {
+func ReviewIncidents(t *store.Tx, key model.ProcessKey, assumed []model.TriggerID, otherwise model.Status) {
 	open := IDs(Incidents(t.Query, key))
-	if slices.ContainsFunc(assumed, func(id model.EventID) bool { return !slices.Contains(open, id) }) {
+	if slices.ContainsFunc(assumed, func(id model.TriggerID) bool { return !slices.Contains(open, id) }) {
 		ReleaseHeld(t, key)
 	}
 	status, dump := otherwise, ""

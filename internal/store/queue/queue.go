@@ -53,9 +53,9 @@ func Insert(t *store.Tx, triggers ...Row) {
 }
 
 // InsertOne inserts a ready trigger, and gives its id.
-func InsertOne(t *store.Tx, e Row) model.EventID {
+func InsertOne(t *store.Tx, e Row) model.TriggerID {
 	t.Wake = true
-	return model.EventID(t.Insert("event_id", insertTrigger+" VALUES ("+dialect.Placeholders(insertWidth)+")", insertArgs(t, nil, &e)...))
+	return model.TriggerID(t.Insert("event_id", insertTrigger+" VALUES ("+dialect.Placeholders(insertWidth)+")", insertArgs(t, nil, &e)...))
 }
 
 const (
@@ -92,8 +92,8 @@ const OfProcess = " /*+ INDEX bose_event_process */ WHERE process_key = ?"
 const OfProcesses = " /*+ INDEX bose_event_process */ WHERE process_key IN (?)"
 
 // IDs gives the ids of triggers.
-func IDs(triggers []Row) []model.EventID {
-	ids := make([]model.EventID, len(triggers))
+func IDs(triggers []Row) []model.TriggerID {
+	ids := make([]model.TriggerID, len(triggers))
 	for i, e := range triggers {
 		ids[i] = e.ID
 	}
@@ -101,7 +101,7 @@ func IDs(triggers []Row) []model.EventID {
 }
 
 // Delete removes triggers, and leaves their locks as they are.
-func Delete(t *store.Tx, ids []model.EventID) {
+func Delete(t *store.Tx, ids []model.TriggerID) {
 	t.Exec("DELETE FROM bose_event /*+ BY KEY */ WHERE event_id IN (?)", store.Ints(ids))
 }
 
@@ -118,7 +118,7 @@ func setAside(t *store.Tx, state string, triggers []Row) {
 }
 
 // FailAlone marks triggers as failed without an incident. They must have left their locks.
-func FailAlone(t *store.Tx, ids []model.EventID, cause string) {
+func FailAlone(t *store.Tx, ids []model.TriggerID, cause string) {
 	t.Exec("UPDATE bose_event /*+ BY KEY */ SET ACTIVATE_FG = 'E', incident = 0, failed_at = ?, cause = ? WHERE event_id IN (?)",
 		t.Now(), store.OrNull(cause), store.Ints(ids))
 }
@@ -153,7 +153,7 @@ func LeaveLocks(t *store.Tx, triggers []Row) {
 // FreeLocks is LeaveLocks for triggers of every kind, resumes too.
 func FreeLocks(t *store.Tx, triggers []Row) {
 	var names []string
-	var ids []model.EventID
+	var ids []model.TriggerID
 	for _, e := range triggers {
 		if e.Lock != "" {
 			names, ids = append(names, e.Lock), append(ids, e.ID)

@@ -10,9 +10,9 @@ import (
 
 // Settle gives the turns' triggers their fates.
 func Settle(t *store.Tx, turns []store.Turn) {
-	var applied, revived, others []model.EventID
+	var applied, revived, others []model.TriggerID
 	var failed []model.Settlement
-	fates := map[model.EventID]model.Fate{}
+	fates := map[model.TriggerID]model.Fate{}
 	for _, turn := range turns {
 		for _, s := range turn.Outcome.Settled {
 			switch s.Fate {
@@ -39,7 +39,7 @@ func Settle(t *store.Tx, turns []store.Turn) {
 	setAside(t, "K", byFate[model.Kept])
 	setAside(t, "H", byFate[model.Held])
 	LeaveLocks(t, byFate[model.Failed])
-	byCause := map[string][]model.EventID{}
+	byCause := map[string][]model.TriggerID{}
 	for _, s := range failed {
 		byCause[s.Cause] = append(byCause[s.Cause], s.Event)
 	}
@@ -83,7 +83,7 @@ func InsertOwn(t *store.Tx, turns []store.Turn) {
 		}
 		for _, subprocess := range turn.Outcome.Unused {
 			id := InsertOne(t, For(turn.Process, model.Trigger{Kind: model.KindContinue, Subprocess: subprocess}))
-			FailAlone(t, []model.EventID{id}, "the subprocess ended before it slept again, so this wake-up was never used")
+			FailAlone(t, []model.TriggerID{id}, "the subprocess ended before it slept again, so this wake-up was never used")
 		}
 	}
 	Insert(t, triggers...)

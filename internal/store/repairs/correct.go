@@ -13,7 +13,7 @@ import (
 
 // A Correction gives one failed trigger other data.
 type Correction struct {
-	Trigger model.EventID
+	Trigger model.TriggerID
 	Data    string
 	How     string // for the log, as in "with new data"
 }
@@ -34,7 +34,7 @@ func RetryCorrected(ctx context.Context, s *store.Store, processID string, seen 
 		if p.Version == 0 {
 			pinScript(t, p)
 		}
-		t.Exec("UPDATE bose_event SET data = ?, mark = ? WHERE event_id = ?", t.RawText(c.Data), string(model.MarkAfresh), c.Trigger)
+		t.Exec("UPDATE bose_event SET data = ?, mark = ? WHERE event_id = ?", t.RawText(c.Data), string(model.MarkRetried), c.Trigger)
 		queueForFreedLock(t, incidents[0])
 		history.Note(t, p.Key, "%s was retried%s, %s", queue.Describe(incidents[0].Trigger), history.ByWhom(by), c.How)
 		reopen(t, p, incidents)

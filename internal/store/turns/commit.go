@@ -169,7 +169,7 @@ func withdraw(t *store.Tx, key model.ProcessKey, withdrawn []model.Withdraw) {
 	if len(withdrawn) == 0 {
 		return
 	}
-	having := func(has model.Belongings) dialect.List {
+	having := func(has model.WaitRows) dialect.List {
 		var waits []model.WaitID
 		for _, w := range withdrawn {
 			if w.Has&has != 0 {
@@ -236,7 +236,7 @@ func reviewAll(t *store.Tx, commits []*Commit) {
 		if o.Status.Ended() {
 			continue
 		}
-		assumed, held := make([]model.EventID, 0, len(c.Claim.Incidents)), false
+		assumed, held := make([]model.TriggerID, 0, len(c.Claim.Incidents)), false
 		for _, incident := range c.Claim.Incidents {
 			assumed = append(assumed, incident.ID)
 		}

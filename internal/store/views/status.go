@@ -79,7 +79,7 @@ func Failures(ctx context.Context, s *store.Store, limit int) (incidents, alone 
 	err = s.Read(ctx, func(q *store.Query) {
 		newest := func(condition string) []Trigger {
 			const order = " ORDER BY failed_at DESC, event_id DESC"
-			ids := store.Column[model.EventID](q, "SELECT event_id FROM bose_event /*+ INDEX bose_event_due */ WHERE "+condition+order+" LIMIT ?", limit)
+			ids := store.Column[model.TriggerID](q, "SELECT event_id FROM bose_event /*+ INDEX bose_event_due */ WHERE "+condition+order+" LIMIT ?", limit)
 			return triggerViews(q, " /*+ BY KEY */ WHERE event_id IN (?) AND "+condition+order, store.Ints(ids))
 		}
 		incidents, alone = newest(queue.WithIncident), newest(queue.LoneFailure)
@@ -114,7 +114,7 @@ func LookAhead(ctx context.Context, s *store.Store) (o Outlook, err error) {
 // A Trigger is a row of the queue as people see it. In a row that failed for
 // being malformed, the texts are whatever the application inserted.
 type Trigger struct {
-	ID                              model.EventID
+	ID                              model.TriggerID
 	Kind                            model.Kind
 	State                           string // new, ready, parked, kept, held or failed
 	Process, Subprocess, Name, Lock string
@@ -169,7 +169,7 @@ func LockParties(ctx context.Context, s *store.Store) (parties []LockParty, err 
 				p.Grant = model.GrantKey(serial)
 			}
 			if p.Waits && p.Subprocess == "" {
-				p.Subprocess = model.RequestSubprocess(model.EventID(serial))
+				p.Subprocess = model.RequestSubprocess(model.TriggerID(serial))
 			}
 			parties = append(parties, p)
 		}
