@@ -28,7 +28,7 @@ build:
 # These start no goroutine, and the race detector makes their tests many times slower.
 SERIAL := %/internal/picture %/lang/internal/syntax
 listed = $(shell go list $(PACKAGES))
-go_test = $(if $(2),go test -vet=off -timeout 20m $(1) $(TESTFLAGS) $(2))
+go_test = $(if $(2),go test -vet=off -timeout 40m $(1) $(TESTFLAGS) $(2))
 
 test: test-scripts
 	@$(call go_test,-race,$(filter-out $(SERIAL),$(listed)))

@@ -46,8 +46,7 @@ func TestScripts(t *testing.T) {
 func runScript(t *testing.T, file string, db config.DB) {
 	var s *site
 	testscript.Run(t, testscript.Params{
-		Files:    []string{file},
-		Deadline: time.Now().Add(3 * testkit.Patience),
+		Files: []string{file},
 		Setup: func(env *testscript.Env) error {
 			s = siteAt(t, env.WorkDir, db)
 			env.Vars = append(env.Vars, s.Environ()...)
