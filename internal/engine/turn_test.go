@@ -72,7 +72,7 @@ func (b *bench) drain(in *model.Turn, triggers ...model.Trigger) (output string,
 		out, err = b.engine.Turn(b.t.Context(), in, b)
 		b.check(err)
 		for _, s := range out.Settled {
-			in.Triggers = slices.DeleteFunc(in.Triggers, func(tr model.Trigger) bool { return tr.ID == s.Event })
+			in.Triggers = slices.DeleteFunc(in.Triggers, func(tr model.Trigger) bool { return tr.ID == s.Trigger })
 			output += s.Dump
 		}
 		for _, entry := range out.Log {

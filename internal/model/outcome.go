@@ -73,7 +73,7 @@ const (
 
 // Settlement is the fate of one trigger.
 type Settlement struct {
-	Event      TriggerID
+	Trigger    TriggerID
 	Fate       Fate
 	Cause      string // for Failed and Incident: one line
 	Dump       string // for Incident: the message, the stack and the variables in sight
@@ -120,9 +120,9 @@ type ProcessResult struct {
 
 // Reply is the answer to a request or an upgrade, for the caller who waits for it.
 type Reply struct {
-	Event  TriggerID
-	Result string // JSON
-	Error  string // why there is no result
+	Trigger TriggerID
+	Result  string // JSON
+	Error   string // why there is no result
 }
 
 // Ask is work that only the commit can do, in the middle of a trigger. The store

@@ -248,13 +248,13 @@ func TestARequestsReplyIsAwaited(t *testing.T) {
 		if _, err := r.AwaitReply(short, answered); !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("got %v before the turn", err)
 		}
-		r.turn("p", model.Outcome{Replies: []model.Reply{{Event: answered.Trigger, Result: "7"}}})
+		r.turn("p", model.Outcome{Replies: []model.Reply{{Trigger: answered.Trigger, Result: "7"}}})
 		failed := r.send(request)
 		r.breakNext("p")
 		for receipt, want := range map[intake.Receipt]model.Reply{answered: {Result: "7"}, failed: {Error: "it broke"}} {
 			got, err := r.AwaitReply(t.Context(), receipt)
 			r.ok(err)
-			want.Event = receipt.Trigger
+			want.Trigger = receipt.Trigger
 			equal(t, "the reply", got, want)
 		}
 	})

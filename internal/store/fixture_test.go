@@ -161,7 +161,7 @@ func commitOf(c *turns.Claim, o model.Outcome) *turns.Commit {
 
 func fates(c *turns.Claim, fate model.Fate) (settled []model.Settlement) {
 	for _, trigger := range c.Triggers {
-		settled = append(settled, model.Settlement{Event: trigger.ID, Fate: fate, Cause: "it broke", Dump: "it broke at line 3", Subprocess: trigger.Subprocess})
+		settled = append(settled, model.Settlement{Trigger: trigger.ID, Fate: fate, Cause: "it broke", Dump: "it broke at line 3", Subprocess: trigger.Subprocess})
 	}
 	return settled
 }

@@ -50,7 +50,7 @@ func TestPurgeWaitsForCommandsAndLeavesOnlyTheLock(t *testing.T) {
 			Commands: []model.Command{{Kind: model.Call, Wait: 1, Subprocess: "main", Key: "k"}},
 			Tasks:    []model.Task{{ID: "t", Wait: 2, Subprocess: "main", Title: "Approve"}},
 			Watches:  []model.Watch{{Wait: 3, Process: "other"}},
-			Replies:  []model.Reply{{Event: receipt.Trigger}},
+			Replies:  []model.Reply{{Trigger: receipt.Trigger}},
 		})
 		r.purgeAll(0)
 		due, err := outbox.Due(t.Context(), r.Store, 0, false, 10)

@@ -44,12 +44,12 @@ func (o *Outcome) Queue(tr model.Trigger) {
 // Reply answers the caller who waits for a trigger, with JSON.
 func (o *Outcome) Reply(id model.TriggerID, result string) {
 	o.Size += len(result)
-	o.Replies = append(o.Replies, model.Reply{Event: id, Result: result})
+	o.Replies = append(o.Replies, model.Reply{Trigger: id, Result: result})
 }
 
 // ReplyError tells the caller who waits for a trigger why there is no result.
 func (o *Outcome) ReplyError(id model.TriggerID, why string) {
-	o.Replies = append(o.Replies, model.Reply{Event: id, Error: OneLine(why, MaxCause)})
+	o.Replies = append(o.Replies, model.Reply{Trigger: id, Error: OneLine(why, MaxCause)})
 }
 
 // Record adds an entry to the process's log.

@@ -112,7 +112,7 @@ func (q *queue) drop(matches func(*row) bool) {
 func (q *queue) commit(out *model.Outcome) {
 	fates := map[model.TriggerID]model.Fate{}
 	for _, s := range out.Settled {
-		fates[s.Event] = s.Fate
+		fates[s.Trigger] = s.Fate
 	}
 	q.rows = slices.DeleteFunc(q.rows, func(r *row) bool { return fates[r.ID] == model.Applied })
 	for _, r := range q.rows {

@@ -37,11 +37,11 @@ func (t *triggers) keepLastFates() {
 	}
 	last := make(map[model.TriggerID]int, len(settled))
 	for i, s := range settled {
-		last[s.Event] = i
+		last[s.Trigger] = i
 	}
 	t.out.Settled = make([]model.Settlement, 0, len(last))
 	for i, s := range settled {
-		if last[s.Event] == i && (s.Fate != model.Held || !t.heldMayApply) {
+		if last[s.Trigger] == i && (s.Fate != model.Held || !t.heldMayApply) {
 			t.out.Settled = append(t.out.Settled, s)
 		}
 	}

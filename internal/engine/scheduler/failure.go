@@ -54,18 +54,18 @@ func (f *Failure) tellSender(out *model.Outcome, now time.Time) bool {
 		if tr.Name != model.AwaitedRequest {
 			out.Pause, why = true, why+"; the process is paused until bose resume"
 		}
-		settlement, note = model.Settlement{Event: tr.ID, Fate: model.Failed, Cause: draft.OneLine(why, 2*draft.MaxCause)}, why
+		settlement, note = model.Settlement{Trigger: tr.ID, Fate: model.Failed, Cause: draft.OneLine(why, 2*draft.MaxCause)}, why
 	case tr.Awaited():
 		// The request stays as a failed trigger, so that it shows if the caller has stopped waiting.
 		incident, _ := f.report(now)
 		why = incident.Cause
-		settlement = model.Settlement{Event: tr.ID, Fate: model.Failed, Cause: why}
+		settlement = model.Settlement{Trigger: tr.ID, Fate: model.Failed, Cause: why}
 		note = "the " + describeTrigger(tr) + " failed, and was undone: " + why
 	default:
 		return false
 	}
 	out.Settled = append(out.Settled, settlement)
-	out.Replies = append(out.Replies, model.Reply{Event: tr.ID, Error: why})
+	out.Replies = append(out.Replies, model.Reply{Trigger: tr.ID, Error: why})
 	out.Log = append(out.Log, model.Entry{At: now, Kind: model.Note, Text: note})
 	return true
 }
@@ -84,7 +84,7 @@ func (f *Failure) report(now time.Time) (model.Settlement, model.Entry) {
 	}
 	cause = draft.OneLine(cause, draft.MaxCause)
 	settlement := model.Settlement{
-		Event: f.Trigger.ID, Fate: model.Incident, Cause: cause, Dump: draft.Clip(dump, draft.MaxDump),
+		Trigger: f.Trigger.ID, Fate: model.Incident, Cause: cause, Dump: draft.Clip(dump, draft.MaxDump),
 		Subprocess: f.Target, Mark: retryMark(f.Trigger, class),
 	}
 	return settlement, model.Entry{At: now, Kind: model.StepError, Subprocess: f.culprit, Text: cause, Line: line}
@@ -136,7 +136,7 @@ func (sc *Scheduler) Abort(err error) *model.Outcome {
 		return Abort(in, now, err.Error())
 	}
 	out, tr := unchanged(in), &in.Triggers[0]
-	out.Settled = []model.Settlement{{Event: tr.ID, Fate: model.Dropped}}
+	out.Settled = []model.Settlement{{Trigger: tr.ID, Fate: model.Dropped}}
 	out.Log = []model.Entry{{At: now, Kind: model.Note, Text: "discarded " + describeTrigger(tr)}}
 	return out
 }
@@ -153,13 +153,13 @@ func TurnAway(in *model.Turn) *model.Outcome {
 	out := &model.Outcome{Status: in.Process.Status}
 	cause := fmt.Sprintf("the process has ended (%s)", in.Process.Status)
 	for _, tr := range in.Triggers {
-		settlement := model.Settlement{Event: tr.ID, Fate: model.Failed, Cause: cause}
+		settlement := model.Settlement{Trigger: tr.ID, Fate: model.Failed, Cause: cause}
 		if tr.Kind.Own() || tr.Mark == model.MarkDiscard {
-			settlement = model.Settlement{Event: tr.ID, Fate: model.Dropped}
+			settlement = model.Settlement{Trigger: tr.ID, Fate: model.Dropped}
 		}
 		out.Settled = append(out.Settled, settlement)
 		if awaitsReply(&tr) {
-			out.Replies = append(out.Replies, model.Reply{Event: tr.ID, Error: cause})
+			out.Replies = append(out.Replies, model.Reply{Trigger: tr.ID, Error: cause})
 		}
 	}
 	return out

@@ -87,19 +87,19 @@ func (t *triggers) inTurn(id model.TriggerID) *model.Trigger {
 
 // settle decides the fate of a trigger, in place of any that it had before.
 func (t *triggers) settle(id model.TriggerID, fate model.Fate) {
-	t.settleAs(model.Settlement{Event: id, Fate: fate})
+	t.settleAs(model.Settlement{Trigger: id, Fate: fate})
 }
 
 func (t *triggers) settleAs(s model.Settlement) {
 	t.out.Settled = append(t.out.Settled, s)
-	if i := t.position(s.Event); i >= 0 {
+	if i := t.position(s.Trigger); i >= 0 {
 		t.fates[i] = s.Fate
 	}
 }
 
 // reject fails a trigger without making an incident.
 func (t *triggers) reject(id model.TriggerID, format string, args ...any) {
-	t.settleAs(model.Settlement{Event: id, Fate: model.Failed, Cause: draft.OneLine(fmt.Sprintf(format, args...), draft.MaxCause)})
+	t.settleAs(model.Settlement{Trigger: id, Fate: model.Failed, Cause: draft.OneLine(fmt.Sprintf(format, args...), draft.MaxCause)})
 }
 
 // causeOf gives what a script learns of the trigger that woke it.

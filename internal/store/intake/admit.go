@@ -71,7 +71,7 @@ func AdmitSome(t *store.Tx) int {
 	t.InsertRows("INSERT INTO bose_event (event_id, "+strings.Join(columns, ", ")+")", 1+len(columns), args, t.OrUpdate("event_id", columns...))
 	for _, r := range rows {
 		if r.process != nil && r.process.Version == 0 && r.Kind == model.KindStart {
-			queue.OpenIncident(t, model.Settlement{Event: r.id, Cause: r.Refusal.Error(), Subprocess: model.MainSubprocess,
+			queue.OpenIncident(t, model.Settlement{Trigger: r.id, Cause: r.Refusal.Error(), Subprocess: model.MainSubprocess,
 				Dump: r.Refusal.Error() + ": compile it, then retry"})
 			queue.ReviewIncidents(t, r.process.Key, nil, model.Pending)
 		}

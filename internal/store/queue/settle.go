@@ -17,14 +17,14 @@ func Settle(t *store.Tx, turns []store.Turn) {
 		for _, s := range turn.Outcome.Settled {
 			switch s.Fate {
 			case model.Applied:
-				applied = append(applied, s.Event)
+				applied = append(applied, s.Trigger)
 			case model.Incident:
 				OpenIncident(t, s)
 			case model.Failed:
 				failed = append(failed, s)
 				fallthrough
 			default:
-				others, fates[s.Event] = append(others, s.Event), s.Fate
+				others, fates[s.Trigger] = append(others, s.Trigger), s.Fate
 			}
 		}
 		revived = append(revived, turn.Outcome.Revived...)
@@ -41,7 +41,7 @@ func Settle(t *store.Tx, turns []store.Turn) {
 	LeaveLocks(t, byFate[model.Failed])
 	byCause := map[string][]model.TriggerID{}
 	for _, s := range failed {
-		byCause[s.Cause] = append(byCause[s.Cause], s.Event)
+		byCause[s.Cause] = append(byCause[s.Cause], s.Trigger)
 	}
 	for cause, ids := range byCause {
 		FailAlone(t, ids, cause)

@@ -179,7 +179,7 @@ func InsertReplies(t *store.Tx, turns []store.Turn) {
 	var args []any
 	for _, turn := range turns {
 		for _, reply := range turn.Outcome.Replies {
-			args = append(args, turn.Process.Key, reply.Event, store.OrNull(reply.Error), store.OrNull(reply.Result))
+			args = append(args, turn.Process.Key, reply.Trigger, store.OrNull(reply.Error), store.OrNull(reply.Result))
 		}
 	}
 	t.InsertRows("INSERT INTO bose_reply (process_key, event_id, error, result)", 4, args, t.OrUpdate("process_key, event_id", "error", "result"))
@@ -193,7 +193,7 @@ func (a *Awaiter) AwaitReply(ctx context.Context, receipt intake.Receipt) (model
 	}
 	reply := new(model.Reply)
 	err := a.await(ctx, &waiter{look: func(q *store.Query) bool {
-		*reply = model.Reply{Event: receipt.Trigger}
+		*reply = model.Reply{Trigger: receipt.Trigger}
 		// The status is read first: whatever ends the process has written the reply by then.
 		var status, cause string
 		q.First("SELECT status FROM bose_process WHERE process_key = ?", receipt.Key).Scan(&status)

@@ -291,7 +291,7 @@ func loadSurroundings(q *store.Query, claims []*Claim) {
 func failMended(t *store.Tx, c *Claim, e queue.Row) {
 	var cause string
 	t.First("SELECT cause FROM bose_event WHERE event_id = ?", e.ID).Scan(&cause)
-	queue.OpenIncident(t, model.Settlement{Event: e.ID, Cause: cause, Dump: cause + ": retry to apply it now, or discard it"})
+	queue.OpenIncident(t, model.Settlement{Trigger: e.ID, Cause: cause, Dump: cause + ": retry to apply it now, or discard it"})
 	queue.ReviewIncidents(t, e.Process, nil, c.Process.Status)
 	c.Process.Status = model.Errored
 }

@@ -205,7 +205,7 @@ func reviewPauses(t *store.Tx, commits []*Commit) {
 
 func (c *Commit) appliedCancel() bool {
 	return slices.ContainsFunc(c.Claim.Triggers, func(tr model.Trigger) bool {
-		return tr.Kind == model.KindCancel && slices.Contains(c.Outcome.Settled, model.Settlement{Event: tr.ID, Fate: model.Applied})
+		return tr.Kind == model.KindCancel && slices.Contains(c.Outcome.Settled, model.Settlement{Trigger: tr.ID, Fate: model.Applied})
 	})
 }
 
@@ -242,7 +242,7 @@ func reviewAll(t *store.Tx, commits []*Commit) {
 		}
 		for _, s := range o.Settled {
 			if s.Fate == model.Incident {
-				assumed = append(assumed, s.Event)
+				assumed = append(assumed, s.Trigger)
 			}
 			held = held || s.Fate == model.Held
 		}
