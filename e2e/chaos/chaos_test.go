@@ -67,7 +67,10 @@ func run(t *testing.T, program, store string) []check.Violation {
 		}
 		storm.strike()
 		sawFiles = sawFiles || s.ask("SELECT COUNT(snapshot_file) FROM bose_process WHERE status = 'sleeping'") > 0
-		moving = s.progresses(func() bool { return s.alive() <= backlog })
+		moving = s.progresses(func() bool {
+			releases.resumeRefused()
+			return s.alive() <= backlog
+		})
 	}
 	storm.lasting.Wait()
 	releases.running.Wait()
@@ -82,6 +85,7 @@ func run(t *testing.T, program, store string) []check.Violation {
 			close(called)
 		}()
 		moving = s.progresses(func() bool {
+			releases.resumeRefused()
 			select {
 			case <-called:
 				return s.atRest()

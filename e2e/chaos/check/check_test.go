@@ -47,7 +47,7 @@ func sound() *History {
 	}
 	h.Processes["s"].Scheduled, h.Processes["t"].Scheduled = noon, noon.Add(time.Second)
 	h.Processes["u"].Version = 2
-	h.Processes["u"].Notes = []Note{{"upgraded from version 1 to 2", 1}, {"cannot upgrade to version 3: no match", 2}}
+	h.Processes["u"].Notes = []Note{{"upgraded from version 1 to 2", 1}, {"cannot upgrade to version 3: no match; the process is paused until bose resume", 2}, {"the process was resumed by kuni", 2}}
 	h.Processes["h"].Notes = []Note{{"the process was paused by kuni", 0}, {"the process was resumed by kuni", 1}}
 	h.Processes["m"].Notes = []Note{{"it was moved from line 2 to line 1 by kuni", 1}, {"it was moved from line 2 to line 4 by kuni", 2}}
 	return h
