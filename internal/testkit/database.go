@@ -52,22 +52,23 @@ func EachDB(t *testing.T, test func(t *testing.T, db config.DB)) {
 func EachServer(t *testing.T, test func(t *testing.T, db config.DB)) {
 	t.Helper()
 	t.Parallel()
-	for _, d := range drivers[1:] {
-		t.Run(d.name, func(t *testing.T) {
-			t.Parallel()
-			test(t, d.create(t))
-		})
-	}
+	eachInParallel(t, drivers[1:], test)
 }
 
 // EachDBInParallel is EachDB, with the subtests beside each other and the package's other tests.
 func EachDBInParallel(t *testing.T, test func(t *testing.T, db config.DB)) {
 	t.Helper()
 	t.Parallel()
-	EachDB(t, func(t *testing.T, db config.DB) {
-		t.Parallel()
-		test(t, db)
-	})
+	eachInParallel(t, drivers, test)
+}
+
+func eachInParallel(t *testing.T, drivers []driver, test func(t *testing.T, db config.DB)) {
+	for _, d := range drivers {
+		t.Run(d.name, func(t *testing.T) {
+			t.Parallel()
+			test(t, d.create(t))
+		})
+	}
 }
 
 // Connect reaches a database as an application would, until the test ends.

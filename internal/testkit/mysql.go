@@ -18,16 +18,21 @@ var sharedServer = sync.OnceValues(func() (*Server, error) { return startServer(
 // share. A test that disturbs the server needs a PrivateServer.
 //
 // BOSE_TEST_SERVER picks the kind of server: mariadb (the default), mysql
-// (the mysqld that BOSE_TEST_MYSQLD names) or galera (three MariaDB nodes).
+// (the mysqld that BOSE_TEST_MYSQLD names), galera (three MariaDB nodes) or
+// vitess (a keyspace of two shards, from a Lender).
 // Without the server's programs a test is skipped, or fails if CI is true.
 func MySQL(t testing.TB) config.DB {
 	t.Helper()
+	if ServerKind() == Vitess {
+		return borrowKeyspace(t)
+	}
 	server, err := sharedServer()
 	Check(t, err)
 	return server.Database(t)
 }
 
 // PrivateServer starts a MySQL server, or a cluster, for this test alone.
+// Of the kind vitess it is the MySQL of one shard, with no Vitess before it: see PrivateCluster.
 //
 // Every server lives in a temporary folder, and listens on a private socket and
 // on loopback only. Commits survive a killed server, but are not synced to the

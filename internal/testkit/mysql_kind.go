@@ -14,6 +14,7 @@ const (
 	MariaDB     = "mariadb"
 	OracleMySQL = "mysql"
 	Galera      = "galera"
+	Vitess      = "vitess"
 )
 
 // ServerKind is the kind of server that BOSE_TEST_SERVER picks.
@@ -35,11 +36,13 @@ func recipeFor(kind string) (recipe, error) {
 	case MariaDB:
 		return mariaDBRecipe()
 	case OracleMySQL:
-		return mysqlRecipe()
+		return mysqlRecipe(cmp.Or(os.Getenv("BOSE_TEST_MYSQLD"), "mysqld"))
+	case Vitess:
+		return mysqlRecipe(filepath.Join(os.Getenv("BOSE_TEST_VITESS"), "mysqld"))
 	case Galera:
 		return galeraRecipe()
 	}
-	return recipe{}, fmt.Errorf("BOSE_TEST_SERVER is %q: write mariadb, mysql or galera", kind)
+	return recipe{}, fmt.Errorf("BOSE_TEST_SERVER is %q: write mariadb, mysql, galera or vitess", kind)
 }
 
 func mariaDBRecipe() (recipe, error) {
@@ -61,9 +64,9 @@ func mariaDBRecipe() (recipe, error) {
 	}, err
 }
 
-func mysqlRecipe() (recipe, error) {
+func mysqlRecipe(program string) (recipe, error) {
 	const advice = "run make test-mysql, or name MySQL's mysqld in BOSE_TEST_MYSQLD"
-	daemon, err := findProgram(cmp.Or(os.Getenv("BOSE_TEST_MYSQLD"), "mysqld"), advice)
+	daemon, err := findProgram(program, advice)
 	if err != nil {
 		return recipe{}, err
 	}

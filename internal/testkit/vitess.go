@@ -1,0 +1,273 @@
+package testkit
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/config"
+)
+
+// A Cluster is a real Vitess: etcd, vtctld, vtgates, and for each shard a MySQL
+// server with a vttablet before it. Everything listens on loopback only. Vitess's
+// limits are its defaults, but a transaction that spans shards is refused.
+//
+// Its programs are in the folder that BOSE_TEST_VITESS names, which make vitess fills.
+type Cluster struct {
+	// DB is the cluster's first keyspace, with no tables and an empty VSchema. Its Hosts are the vtgates.
+	DB config.DB
+
+	installed string   // the folder of the programs
+	copies    *scratch // the programs, where a user other than root can run them
+	etcd      *Daemon
+	vtctld    *Daemon
+	gates     []*Daemon
+
+	mu        sync.Mutex // held while keyspaces or shards are added
+	shards    []*Shard
+	daemons   []*Daemon
+	servers   []*Server
+	keyspaces int
+}
+
+// A Shard is one range of keys.
+type Shard struct {
+	Name   string  // such as -80
+	MySQL  *Server // holds a keyspace's rows in the database vt_KEYSPACE
+	Tablet *Daemon // of the cluster's first keyspace
+}
+
+const vitessCell = "test"
+
+// PrivateCluster starts Vitess for this test alone, with so many shards and vtgates.
+// The number of shards is a power of two. Unless BOSE_TEST_SERVER is vitess, the test is skipped.
+func PrivateCluster(t testing.TB, shards, gates int) *Cluster {
+	t.Helper()
+	if ServerKind() != Vitess {
+		t.Skip("make test-vitess runs this test")
+	}
+	c, err := startCluster(shards, gates)
+	Check(t, err)
+	t.Cleanup(c.close)
+	return c
+}
+
+// Gates lists the vtgates, in the order of DB.Hosts.
+func (c *Cluster) Gates() []*Daemon { return c.gates }
+
+// Shards lists the shards that serve, in the order of their keys.
+func (c *Cluster) Shards() []*Shard {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.shards
+}
+
+func startCluster(shards, gates int) (*Cluster, error) {
+	c := &Cluster{installed: os.Getenv("BOSE_TEST_VITESS")}
+	if _, err := os.Stat(filepath.Join(c.installed, "vtgate")); err != nil {
+		return nil, fmt.Errorf("the program vtgate is %w in BOSE_TEST_VITESS (%q): run make test-vitess", errNotInstalled, c.installed)
+	}
+	c.DB = config.DB{Driver: config.MySQL, User: testUser, Password: rand.Text()}
+	if err := c.setUp(shards, gates); err != nil {
+		c.close()
+		return nil, fmt.Errorf("cannot start Vitess for the test: %w", err)
+	}
+	return c, nil
+}
+
+func (c *Cluster) setUp(shards, gates int) (err error) {
+	if err := c.copyPrograms(); err != nil {
+		return err
+	}
+	if err := c.startTopology(); err != nil {
+		return err
+	}
+	c.shards, err = c.startServers(shards)
+	if err != nil {
+		return err
+	}
+	c.DB.Database, err = c.addKeyspace()
+	if err != nil {
+		return err
+	}
+	for range gates {
+		gate, err := c.startGate()
+		if err != nil {
+			return err
+		}
+		c.gates, c.DB.Hosts = append(c.gates, gate), append(c.DB.Hosts, gate.Addr())
+	}
+	return c.awaitEmpty(c.DB.Database)
+}
+
+func (c *Cluster) close() {
+	for _, d := range slices.Backward(c.daemons) {
+		d.Kill()
+		d.scratch.remove()
+	}
+	for _, server := range c.servers {
+		server.close()
+	}
+	if c.copies != nil {
+		c.copies.remove()
+	}
+}
+
+// The rights of vt_app are those that Vitess gives it.
+const vitessUsers = `SET sql_log_bin = 0;
+	CREATE USER vt_dba IDENTIFIED BY '%[1]s', vt_app IDENTIFIED BY '%[1]s';
+	GRANT ALL ON *.* TO vt_dba WITH GRANT OPTION;
+	GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, RELOAD, PROCESS, FILE, REFERENCES, INDEX, ALTER, SHOW DATABASES, CREATE TEMPORARY TABLES,
+		LOCK TABLES, EXECUTE, REPLICATION CLIENT, CREATE VIEW, SHOW VIEW, CREATE ROUTINE, ALTER ROUTINE, CREATE USER, EVENT, TRIGGER ON *.* TO vt_app`
+
+// startServers divides the keys into so many shards, and starts MySQL for each.
+func (c *Cluster) startServers(count int) ([]*Shard, error) {
+	bound := func(i int) string {
+		if i%count == 0 {
+			return ""
+		}
+		return fmt.Sprintf("%02x", i*256/count)
+	}
+	shards, failures := make([]*Shard, count), make([]error, count)
+	var starting sync.WaitGroup
+	for i := range shards {
+		shard := &Shard{Name: bound(i) + "-" + bound(i+1)}
+		shards[i] = shard
+		flags := []string{
+			"--log-bin=binlog", "--sync-binlog=0", "--gtid-mode=ON", "--enforce-gtid-consistency", fmt.Sprint("--server-id=", len(c.servers)+i+1),
+			"--innodb-lock-wait-timeout=20", "--innodb-log-writer-threads=OFF",
+		}
+		starting.Go(func() {
+			shard.MySQL, failures[i] = startServer(ServerOptions{Kind: Vitess, Flags: flags})
+			if failures[i] == nil {
+				failures[i] = shard.MySQL.nodes[0].exec(fmt.Sprintf(vitessUsers, c.DB.Password))
+			}
+		})
+	}
+	starting.Wait()
+	for _, shard := range shards {
+		if shard.MySQL != nil {
+			c.servers = append(c.servers, shard.MySQL)
+		}
+	}
+	return shards, errors.Join(failures...)
+}
+
+// addKeyspace makes a keyspace with tablets of its own, on the servers that all keyspaces share.
+func (c *Cluster) addKeyspace() (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.keyspaces++
+	keyspace := fmt.Sprint("bose_", c.keyspaces)
+	if _, err := c.control("CreateKeyspace", keyspace); err != nil {
+		return "", err
+	}
+	return keyspace, c.startTablets(keyspace, c.shards)
+}
+
+// wipe makes a keyspace as it was when it was new.
+func (c *Cluster) wipe(keyspace string) error {
+	for _, shard := range c.shards {
+		if err := shard.MySQL.nodes[0].exec(fmt.Sprintf("DROP DATABASE vt_%[1]s; CREATE DATABASE vt_%[1]s", keyspace)); err != nil {
+			return err
+		}
+	}
+	if _, err := c.control("ReloadSchemaKeyspace", "--include-primary", keyspace); err != nil {
+		return err
+	}
+	if _, err := c.control("ApplyVSchema", "--vschema", "{}", keyspace); err != nil {
+		return err
+	}
+	return c.awaitEmpty(keyspace)
+}
+
+// awaitEmpty waits until each vtgate reaches each shard of a keyspace, and knows of no vindex in it.
+func (c *Cluster) awaitEmpty(keyspace string) (err error) {
+	Within(Patience, 50*time.Millisecond, func() bool {
+		err = nil
+		for _, gate := range c.gates {
+			err = errors.Join(err, c.checkEmpty(gate, keyspace))
+		}
+		return err == nil
+	})
+	return err
+}
+
+func (c *Cluster) checkEmpty(gate *Daemon, keyspace string) error {
+	db := c.DB
+	db.Hosts, db.Database = []string{gate.Addr()}, keyspace
+	pool, err := connectMySQL(db)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	pool.SetMaxOpenConns(1)
+	vindexes, err := Rows(pool, "SHOW VSCHEMA VINDEXES")
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(vindexes, func(row []string) bool { return row[0] == keyspace }) {
+		return fmt.Errorf("vtgate still has the old VSchema of %s", keyspace)
+	}
+	for _, shard := range c.shards {
+		if _, err := pool.Exec("USE `" + keyspace + ":" + shard.Name + "`; SHOW TABLES"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Split doubles the shards of DB with Reshard, as an operator would while it is in use, and stops the old ones.
+// It may run beside the test's goroutine.
+func (c *Cluster) Split() error {
+	old := c.Shards()
+	c.mu.Lock()
+	halves, err := c.startServers(2 * len(old))
+	if err == nil {
+		err = c.startTablets(c.DB.Database, halves)
+	}
+	c.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	reshard := func(args ...string) error {
+		return ErrorOf(c.control(append([]string{"Reshard", "--workflow", "split", "--target-keyspace", c.DB.Database}, args...)...))
+	}
+	if err := reshard("create", "--source-shards", shardNames(old), "--target-shards", shardNames(halves)); err != nil {
+		return err
+	}
+	// Vitess refuses to switch until the new shards have caught up.
+	Within(3*Patience, 2*time.Second, func() bool {
+		err = reshard("switchtraffic")
+		return err == nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := reshard("complete"); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	c.shards = halves
+	c.mu.Unlock()
+	for _, shard := range old {
+		shard.Tablet.Kill()
+		shard.MySQL.Kill()
+	}
+	return nil
+}
+
+func shardNames(shards []*Shard) string {
+	var names []string
+	for _, shard := range shards {
+		names = append(names, shard.Name)
+	}
+	return strings.Join(names, ",")
+}
