@@ -18,32 +18,40 @@ import (
 
 // eachFormat1Site runs test on the stores of testdata/format1, after the documented upgrade step.
 func eachFormat1Site(t *testing.T, test func(t *testing.T, s *site)) {
-	t.Parallel()
-	testkit.EachDB(t, func(t *testing.T, db config.DB) {
-		t.Parallel()
-		final := db
-		if db.Driver == config.Postgres { // format 1 never ran there, so it gets SQLite's store by a copy
-			db = testkit.SQLite(t)
+	testkit.EachDBInParallel(t, func(t *testing.T, db config.DB) {
+		old := db
+		// Format 1 never ran on PostgreSQL or on shards, so those get their store by a copy.
+		switch {
+		case db.Driver == config.Postgres:
+			old = testkit.SQLite(t)
+		case testkit.Sharded(db):
+			old = testkit.PlainMySQL(t)
 		}
-		s := &site{testkit.NewSite(t, db)}
-		s.Write("env/db.ini", "[time]\nzone = Asia/Tokyo\n")
-		dump, err := os.ReadFile("testdata/format1/" + db.Driver + ".sql")
-		s.Check(err)
-		statements := []string{string(dump)}
-		if db.Driver == config.MySQL { // its dump has rows only, since each kind of server spells the tables differently
-			statements = append(schema.Migrations(db.Driver)[0], statements...)
-		}
-		pool := s.SQL()
-		_, err = pool.Exec(strings.Join(statements, ";\n"))
-		s.Check(err)
-		s.Check(pool.Close())
+		s := format1Site(t, old)
 		s.OK("bose", "init")
-		if final.Driver != db.Driver {
-			s.OK("bose", "copy", db.URL(), final.URL())
-			s.DB = final
+		if old.URL() != db.URL() {
+			s.OK("bose", "copy", old.URL(), db.URL())
+			s.DB = db
 		}
 		test(t, s)
 	})
+}
+
+// format1Site fills an empty database with the store of testdata/format1.
+func format1Site(t *testing.T, db config.DB) *site {
+	s := &site{testkit.NewSite(t, db)}
+	s.Write("env/db.ini", "[time]\nzone = Asia/Tokyo\n")
+	dump, err := os.ReadFile("testdata/format1/" + db.Driver + ".sql")
+	s.Check(err)
+	statements := []string{string(dump)}
+	if db.Driver == config.MySQL { // its dump has rows only, since each kind of server spells the tables differently
+		statements = append(schema.Migrations(db.Driver)[0], statements...)
+	}
+	pool := s.SQL()
+	_, err = pool.Exec(strings.Join(statements, ";\n"))
+	s.Check(err)
+	s.Check(pool.Close())
+	return s
 }
 
 func TestAStoreOfFormat1FinishesEveryKindOfWait(t *testing.T) {

@@ -26,6 +26,12 @@ func MySQL(t testing.TB) config.DB {
 	if ServerKind() == Vitess {
 		return borrowKeyspace(t)
 	}
+	return PlainMySQL(t)
+}
+
+// PlainMySQL is MySQL, but never through Vitess.
+func PlainMySQL(t testing.TB) config.DB {
+	t.Helper()
 	server, err := sharedServer()
 	Check(t, err)
 	return server.Database(t)

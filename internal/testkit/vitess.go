@@ -44,7 +44,10 @@ type Shard struct {
 	Tablet *Daemon // of the cluster's first keyspace
 }
 
-const vitessCell = "test"
+const (
+	vitessCell = "test"
+	vitessUser = "bose_vitess"
+)
 
 // PrivateCluster starts Vitess for this test alone, with so many shards and vtgates.
 // The number of shards is a power of two. Unless BOSE_TEST_SERVER is vitess, the test is skipped.
@@ -74,7 +77,7 @@ func startCluster(shards, gates int) (*Cluster, error) {
 	if _, err := os.Stat(filepath.Join(c.installed, "vtgate")); err != nil {
 		return nil, fmt.Errorf("the program vtgate is %w in BOSE_TEST_VITESS (%q): run make test-vitess", errNotInstalled, c.installed)
 	}
-	c.DB = config.DB{Driver: config.MySQL, User: testUser, Password: rand.Text()}
+	c.DB = config.DB{Driver: config.MySQL, User: vitessUser, Password: rand.Text()}
 	if err := c.setUp(shards, gates); err != nil {
 		c.close()
 		return nil, fmt.Errorf("cannot start Vitess for the test: %w", err)
@@ -271,3 +274,6 @@ func shardNames(shards []*Shard) string {
 	}
 	return strings.Join(names, ",")
 }
+
+// Sharded says whether a database is a keyspace of a Cluster.
+func Sharded(db config.DB) bool { return db.Driver == config.MySQL && db.User == vitessUser }
