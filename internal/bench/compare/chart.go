@@ -12,8 +12,9 @@ var bars = []struct{ label, engine, store string }{
 	{"DBOS, SQLite", "dbos", "sqlite"},
 	{"go-workflows, SQLite", "go-workflows", "sqlite"},
 	{"BOSE, MySQL", bose, "mysql"},
-	{"DBOS, PostgreSQL", "dbos", "postgres"},
 	{"go-workflows, MySQL", "go-workflows", "mysql"},
+	{"BOSE, PostgreSQL", bose, "postgres"},
+	{"DBOS, PostgreSQL", "dbos", "postgres"},
 }
 
 var titles = []string{"W1: start and finish", "W2: start, signal and finish", "W3: ten durable steps in parallel"}

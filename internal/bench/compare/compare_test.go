@@ -20,6 +20,7 @@ func sample(t *testing.T) figures {
 	add("dbos", "sqlite", "W1", 1000, rate, 1000)
 	add("go-workflows", "sqlite", "W1", 1000, rate, 400)
 	add("dbos", "postgres", "W1", 1000, rate, 2000)
+	add(bose, "postgres", "W1", 1000, rate, 9000)
 	add(bose, "sqlite", "W4-p50", 200, "ms", 3)
 	add("dbos", "sqlite", "W4-p50", 20, "ms", 900)
 	add("go-workflows", "sqlite", "W4-p50", 200, "ms", 1)
@@ -37,6 +38,7 @@ func TestTableComparesTheBetterMedianWithTheBestPeer(t *testing.T) {
 	got := table(sample(t))
 	for _, want := range []string{
 		"| W1 on SQLite | 12,000 /s | 1,000 /s (dbos, sqlite) | 12x | 10x or more | yes |",
+		"| W1 on PostgreSQL | 9,000 /s | 2,000 /s (dbos, postgres) | 4.5x | 5x or more | **no** |",
 		"| W4, p50 | 3 ms | 2 ms (go-workflows, sqlite) | 0.667x | 1x or more | **no** |",
 		"| 10,000 forks | 130 ms | 10 ms (forks, n = 1,000) | 13x the time | 12x or less | **no** |",
 		"| W1 on MySQL | | | | 1x or more | not measured |",
@@ -56,7 +58,7 @@ func TestChartHasABarToScaleForEachFigure(t *testing.T) {
 	if err := xml.Unmarshal([]byte(chart(sample(t))), &svg); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := fmt.Sprint(svg.Rects), "[{100%} {520.0} {43.3} {17.3} {86.7}]"; got != want {
+	if got, want := fmt.Sprint(svg.Rects), "[{100%} {520.0} {43.3} {17.3} {390.0} {86.7}]"; got != want {
 		t.Errorf("the widths are %s, want %s", got, want)
 	}
 }

@@ -75,6 +75,9 @@ func rows(all figures) (rows []row) {
 		onMySQL := all.best(choice{bose, "mysql", w, 0})
 		rows = append(rows, faster(w+" on MySQL", onMySQL, peer("mysql", w), 5), faster(w+" on MySQL", onMySQL, peer("postgres", w), 1))
 	}
+	for _, w := range throughputs {
+		rows = append(rows, faster(w+" on PostgreSQL", all.best(choice{bose, "postgres", w, 0}), peer("postgres", w), 5))
+	}
 	for _, p := range []string{"p50", "p99"} {
 		rows = append(rows,
 			faster("W4, "+p, ours("W4-"+p, 0), peer("", "W4-"+p), 1),

@@ -5,7 +5,7 @@ cd "$(dirname "$0")"
 
 rounds=${ROUNDS:-3}
 read -ra sizes <<<"${SIZES:-1000 10000}"
-engines=(bose-sqlite goworkflows-sqlite dbos-sqlite bose-mysql goworkflows-mysql dbos-postgres)
+engines=(bose-sqlite goworkflows-sqlite dbos-sqlite bose-mysql goworkflows-mysql bose-postgres dbos-postgres)
 
 run() {
 	echo "round $round of $rounds: $*" >&2

@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
-targets=(bose-sqlite bose-mysql goworkflows-sqlite goworkflows-mysql dbos-postgres dbos-sqlite interp limit)
+targets=(bose-sqlite bose-mysql bose-postgres goworkflows-sqlite goworkflows-mysql dbos-postgres dbos-sqlite interp limit)
 target=${1:-all}
 if [[ " ${targets[*]} all " != *" $target "* ]]; then
 	echo "usage: $0 [$(IFS='|' && echo "${targets[*]}")|all] [-only W1,W2] [-n N]" >&2
@@ -90,6 +90,7 @@ for target in "${targets[@]}"; do
 	case $target in
 	bose-sqlite) run_bose ;;
 	bose-mysql) start_mysql; run_bose --db "mysql://root@/bose?socket=$dir/sock" ;;
+	bose-postgres) start_postgres; run_bose --db "postgres://postgres@/postgres?socket=$dir/.s.PGSQL.5432" ;;
 	goworkflows-sqlite) run goworkflows ;;
 	goworkflows-mysql) start_mysql; run goworkflows -mysql "$dsn" ;;
 	dbos-postgres) start_postgres; run dbos -postgres "$dsn" ;;
