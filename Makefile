@@ -13,13 +13,15 @@ LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= $(CACHE)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 MYSQL_VERSION ?= 9.6
 MYSQLD ?= $(CACHE)/mysql-$(MYSQL_VERSION)/bin/mysqld
+VITESS_VERSION := 0.24.4
+VITESS ?= $(CACHE)/vitess-$(VITESS_VERSION)/bin
 
 PACKAGES ?= ./...
 TESTFLAGS ?=
 LDFLAGS_GO := -X github.com/bose-workflow/bose/internal/cli.release=$(VERSION)
 CLASSIC := $(shell sed -n 's/^[[:space:]]*{"\([^"]*\)", .*/\1/p' internal/classic/classic.go)
 
-.PHONY: build test test-scripts test-mysql test-galera test-pgbouncer test-install chaos chaos-mutants lint tools bench demo install dist clean
+.PHONY: build test test-scripts test-mysql test-galera test-pgbouncer test-vitess vitess test-install chaos chaos-mutants lint tools bench demo install dist clean
 
 build:
 	go build -ldflags '$(LDFLAGS_GO)' -o '$(BIN)/' ./cmd/...
@@ -47,6 +49,11 @@ test-galera:
 
 test-pgbouncer:
 	CI=true BOSE_TEST_PGBOUNCER=true go test -timeout 40m $(TESTFLAGS) $(PACKAGES)
+
+# The packages whose tests keep a store. They share one cluster, and skip the databases that make test covers.
+ON_VITESS ?= ./internal/store/... ./internal/dispatch ./internal/runner ./internal/ops/... ./connectors ./dispatcher ./e2e
+test-vitess: vitess
+	CI=true BOSE_TEST_VITESS='$(VITESS)' go run ./internal/testkit/withvitess go test -p 1 -timeout 2h -skip '/^(sqlite|postgres)$$' $(TESTFLAGS) $(ON_VITESS)
 
 # Clones the last commit, installs it in each way, deletes the clone, and follows the manual.
 test-install:
@@ -90,6 +97,18 @@ endif
 $(MYSQLD):
 	@command -v micromamba >/dev/null || { echo "install micromamba, or name MySQL's server: make test-mysql MYSQLD=PATH" >&2; exit 1; }
 	micromamba create -q -y -p '$(CACHE)/mysql-$(MYSQL_VERSION)' -c conda-forge mysql-server=$(MYSQL_VERSION) mysql-client=$(MYSQL_VERSION)
+
+vitess: | $(VITESS)/vttablet
+
+$(VITESS)/etcd:
+	@command -v micromamba >/dev/null || { echo "install micromamba, or name a folder with Vitess, etcd and mysqld: make test-vitess VITESS=PATH" >&2; exit 1; }
+	micromamba create -q -y -p '$(abspath $(@D)/..)' -c conda-forge etcd mysql-server=8.4 mysql-client=8.4
+
+# About eight minutes. Vitess's go.mod has exclude lines, so it can be built only as another module's tool.
+$(VITESS)/vttablet: | $(VITESS)/etcd
+	module=$$(mktemp -d) && trap 'rm -rf "$$module"' EXIT && cd "$$module" && go mod init vitess && \
+		go get -tool $(patsubst %,vitess.io/vitess/go/cmd/%@v$(VITESS_VERSION),vtctld vtctldclient vtgate vttablet) && \
+		go build -ldflags '-s -w' -o bin/ tool && mv bin/* '$(abspath $(@D))'
 
 # About an hour. ROUNDS=1 SIZES=1000 gives a first look in five minutes.
 bench: build
