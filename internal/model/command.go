@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -14,6 +15,7 @@ const (
 	Callback CommandKind = "callback" // a shell line that answers with a continue
 	Run      CommandKind = "run"      // a program whose end is the answer
 	HTTP     CommandKind = "http"     // a request whose reply is the answer
+	Job      CommandKind = "job"      // an input that a worker takes, and answers
 )
 
 // Command is work outside the turn. It starts only after the commit, at least once.
@@ -23,7 +25,18 @@ type Command struct {
 	Subprocess string
 	Key        string // the idempotency key that every launch sees
 	Spec       CommandSpec
+	Place      Place
 }
+
+// A Place says where a command waits for each of its tries. The zero Place is in no call queue.
+type Place struct {
+	Queue    string
+	Key      string // the keys of a queue take turns
+	Priority int    // a higher one goes first
+}
+
+// MaxPriority bounds a priority, above and below 0.
+const MaxPriority = 100
 
 // CommandSpec says what to run. Script text may hold any byte, which JSON
 // strings cannot carry, so such members are []byte.
@@ -32,7 +45,7 @@ type CommandSpec struct {
 	Shell   []byte        `json:"shell,omitempty"` // the whole line for sh -c
 	Argv    [][]byte      `json:"argv,omitempty"`
 	Env     [][]byte      `json:"env,omitempty"`   // NAME=value items that the program gets as well
-	Input   []byte        `json:"input,omitempty"` // standard input, or the request's body
+	Input   []byte        `json:"input,omitempty"` // standard input, the request's body, or a job's input as JSON
 	Method  string        `json:"method,omitempty"`
 	URL     string        `json:"url,omitempty"`
 	Headers []Header      `json:"headers,omitempty"`
@@ -72,6 +85,15 @@ func (s CommandSpec) MapTexts(change func(string) (string, error)) (_ CommandSpe
 // DefaultMaxBackoff is the longest pause between two tries, unless the script asks for another.
 const DefaultMaxBackoff = 10 * time.Minute
 
+// PauseAfter gives the pause after a failed try that had the given number before it.
+func (s *CommandSpec) PauseAfter(earlier int) time.Duration {
+	pause := cmp.Or(s.MaxBackoff, max(DefaultMaxBackoff, s.Backoff))
+	if s.Backoff <= pause>>earlier {
+		pause = max(s.Backoff, 0) << earlier
+	}
+	return pause
+}
+
 // Header is one HTTP header line.
 type Header struct {
 	Name  string `json:"name"`
@@ -84,7 +106,7 @@ type CallResult struct {
 	Error string `json:"error,omitempty"`
 	// Status is the exit status or the HTTP status; -1 when there was none.
 	Status  int      `json:"status"`
-	Output  []byte   `json:"output,omitempty"` // standard output, or the reply's body
+	Output  []byte   `json:"output,omitempty"` // standard output, the reply's body, or a job's result as JSON
 	Stderr  []byte   `json:"stderr,omitempty"`
 	Headers []Header `json:"headers,omitempty"`
 	Tries   int      `json:"tries,omitempty"`

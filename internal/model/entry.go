@@ -65,10 +65,12 @@ const (
 	WaitDispatcher WaitKind = 14
 	WaitMemory     WaitKind = 15
 	WaitStatements WaitKind = 16 // its turn has run, and its flow_transaction takes long
+
+	WaitJob WaitKind = 17
 )
 
 var waitNames = [...]string{"", "sleep", "timer", "join", "command", "checkpoint", "lock", "message", "select", "run", "http", "process", "task", "commit",
-	"dispatcher", "memory", "statements"}
+	"dispatcher", "memory", "statements", "job"}
 
 // String gives the word that users see.
 func (k WaitKind) String() string { return nameOf(waitNames[:], int(k)) }

@@ -15,10 +15,11 @@ const (
 	RoleViewer   Role = "viewer"   // reads everything but the data of processes; see [Ops.For]
 	RoleAssignee Role = "assignee" // sees and answers its own tasks, and those of nobody
 	RoleClient   Role = "client"   // starts, continues and sends, with data only; reads status and result
+	RoleWorker   Role = "worker"   // takes jobs, and reports on them
 	RoleAdmin    Role = "admin"    // does everything, and alone may pass code
 )
 
-var roles = []string{string(RoleViewer), string(RoleAssignee), string(RoleClient), string(RoleAdmin)}
+var roles = []string{string(RoleViewer), string(RoleAssignee), string(RoleClient), string(RoleWorker), string(RoleAdmin)}
 
 // Check refuses a role that does not exist.
 func (r Role) Check() error {

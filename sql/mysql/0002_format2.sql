@@ -20,3 +20,28 @@ ALTER TABLE bose_process ADD COLUMN paused INT NOT NULL DEFAULT 0;
 -- The version that the process was on when the trigger failed. The lines in cause and dump are those of that version.
 ALTER TABLE bose_event ADD COLUMN failed_version INT;
 UPDATE bose_event SET failed_version = (SELECT version FROM bose_process p WHERE p.process_key = bose_event.process_key) WHERE ACTIVATE_FG = 'E';
+
+-- A command's place in a call queue. Once it is due, it waits there in the state W, or in the state J if it is a job for a worker.
+ALTER TABLE bose_command ADD COLUMN queue VARCHAR(191);
+ALTER TABLE bose_command ADD COLUMN queue_key VARCHAR(191) NOT NULL DEFAULT '';
+ALTER TABLE bose_command ADD COLUMN priority INT NOT NULL DEFAULT 0;
+CREATE INDEX bose_command_queue ON bose_command (state, queue, priority, queue_key, due_at, process_key, wait_id);
+
+-- A job's last try, as JSON: its lease, its deadline, and what its worker has said.
+ALTER TABLE bose_command ADD COLUMN job_try TEXT;
+
+-- The call queues that were set (is_set) or used. A limit of 0 is none, and rate_per is in microseconds. A Retry-After sets held_until.
+-- ledger is JSON: when the recent tries began, and whose turn it is. revision counts the row's changes.
+CREATE TABLE bose_call_queue (
+  name        VARCHAR(191) NOT NULL,
+  revision    BIGINT NOT NULL DEFAULT 0,
+  is_set      INT NOT NULL DEFAULT 0,
+  paused      INT NOT NULL DEFAULT 0,
+  concurrency INT NOT NULL DEFAULT 0,
+  per_key     INT NOT NULL DEFAULT 0,
+  rate        INT NOT NULL DEFAULT 0,
+  rate_per    BIGINT NOT NULL DEFAULT 0,
+  held_until  DATETIME(6),
+  ledger      LONGTEXT,
+  PRIMARY KEY (name)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;

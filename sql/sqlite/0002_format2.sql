@@ -23,3 +23,28 @@ ALTER TABLE bose_process ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;
 -- The version that the process was on when the trigger failed. The lines in cause and dump are those of that version.
 ALTER TABLE bose_event ADD COLUMN failed_version INTEGER;
 UPDATE bose_event SET failed_version = (SELECT version FROM bose_process p WHERE p.process_key = bose_event.process_key) WHERE ACTIVATE_FG = 'E';
+
+-- A command's place in a call queue. Once it is due, it waits there in the state W, or in the state J if it is a job for a worker.
+ALTER TABLE bose_command ADD COLUMN queue TEXT;
+ALTER TABLE bose_command ADD COLUMN queue_key TEXT NOT NULL DEFAULT '';
+ALTER TABLE bose_command ADD COLUMN priority INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX bose_command_queue ON bose_command (state, queue, priority, queue_key, due_at, process_key, wait_id) WHERE queue IS NOT NULL;
+
+-- A job's last try, as JSON: its lease, its deadline, and what its worker has said.
+ALTER TABLE bose_command ADD COLUMN job_try TEXT;
+
+-- The call queues that were set (is_set) or used. A limit of 0 is none, and rate_per is in microseconds. A Retry-After sets held_until.
+-- ledger is JSON: when the recent tries began, and whose turn it is. revision counts the row's changes.
+CREATE TABLE bose_call_queue (
+  name        TEXT NOT NULL,
+  revision    INTEGER NOT NULL DEFAULT 0,
+  is_set      INTEGER NOT NULL DEFAULT 0,
+  paused      INTEGER NOT NULL DEFAULT 0,
+  concurrency INTEGER NOT NULL DEFAULT 0,
+  per_key     INTEGER NOT NULL DEFAULT 0,
+  rate        INTEGER NOT NULL DEFAULT 0,
+  rate_per    INTEGER NOT NULL DEFAULT 0,
+  held_until  TEXT,
+  ledger      TEXT,
+  PRIMARY KEY (name)
+);

@@ -33,11 +33,12 @@ func tokenAddCommand(a *command.App) *cobra.Command {
   viewer    sees where processes stand, but none of their variables, data or dumps
   assignee  sees and answers the tasks assigned to NAME or to nobody
   client    starts, continues and sends, with data only; reads status and result
+  worker    takes jobs from queues, and completes or fails them
   admin     does everything, and can run commands on the dispatchers' hosts`,
 		Example: "  bose token add sato --role assignee",
 		PreRunE: func(*cobra.Command, []string) error {
 			if role == "" {
-				return command.Usagef("the token needs a role: give --role viewer, assignee, client or admin")
+				return command.Usagef("the token needs a role: give --role viewer, assignee, client, worker or admin")
 			}
 			if err := role.Check(); err != nil {
 				return command.AsUsage(err)
@@ -56,7 +57,7 @@ func tokenAddCommand(a *command.App) *cobra.Command {
 			}{args[0], role, secret}, secret)
 		}),
 	}
-	cmd.Flags().StringVar((*string)(&role), "role", "", "its `ROLE`: viewer, assignee, client or admin")
+	cmd.Flags().StringVar((*string)(&role), "role", "", "its `ROLE`: viewer, assignee, client, worker or admin")
 	return cmd
 }
 
