@@ -20,6 +20,23 @@ func URL(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "
 // Base64 gives the standard form, padded and on one line.
 func Base64(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
 
+// Base64URL gives the bytes of s in the Base64 of URLs and web tokens, which has no padding.
+func Base64URL(s string) string { return base64.RawURLEncoding.EncodeToString([]byte(s)) }
+
+// FromBase64 undoes either kind of Base64, with or without padding and line breaks.
+// Its error does not quote s, which may be a key.
+func FromBase64(s string) (string, error) {
+	alphabet := base64.RawStdEncoding
+	if strings.ContainsAny(s, "-_") {
+		alphabet = base64.RawURLEncoding
+	}
+	decoded, err := alphabet.DecodeString(strings.TrimRight(strings.TrimSpace(s), "="))
+	if err != nil {
+		return "", fmt.Errorf("the text is not Base64: %w", err)
+	}
+	return string(decoded), nil
+}
+
 // Shell gives one word for a POSIX shell, with its quotes.
 func Shell(s string) (string, error) {
 	if strings.Contains(s, "\x00") {

@@ -23,6 +23,12 @@ const (
 	XML    Encoding = "xml"
 )
 
+// The encodings that only a function applies.
+const (
+	Base64URL  Encoding = "base64url"
+	FromBase64 Encoding = "from_base64"
+)
+
 type encoding struct {
 	apply func(string) (string, error)
 	// before and after stand around the text when it is shown. For an encoding
@@ -40,6 +46,9 @@ var encodings = map[Encoding]encoding{
 	SQL:    {quote.SQL, "'", "'"},
 	URL:    {apply: infallible(quote.URL)},
 	XML:    {apply: quote.XML},
+
+	Base64URL:  {infallible(quote.Base64URL), "base64url(", ")"},
+	FromBase64: {quote.FromBase64, "base64_decode(", ")"},
 }
 
 func infallible(apply func(string) string) func(string) (string, error) {
@@ -48,6 +57,9 @@ func infallible(apply func(string) string) func(string) (string, error) {
 
 // Apply encodes text.
 func (e Encoding) Apply(text string) (string, error) { return encodings[e].apply(text) }
+
+// mixes says whether the encoding blends a part of a text with its neighbours.
+func (e Encoding) mixes() bool { return e == Base64 || e == Base64URL || e == FromBase64 }
 
 // inner gives what text becomes as a part of some longer text that is encoded,
 // or "" if it cannot be encoded.

@@ -76,8 +76,7 @@ func (r *Reader) addEncoded(to, from *group) error {
 	}
 	to.text = append(to.text, encoded...)
 	for form, name := range from.forms {
-		// Base64 mixes a value with its neighbours, so the whole stands for it.
-		if from.encoding == Base64 {
+		if from.encoding.mixes() { // so the whole stands for the value
 			form = encoded
 		} else {
 			form = from.encoding.inner(form)

@@ -41,18 +41,20 @@ func encodeModule() builtin.Module {
 }
 
 func quoting(encoding secret.Encoding, help string) builtin.Func {
-	run := func(c *builtin.Call) (value.Value, error) {
-		if c.Arg(0).IsSecret() {
-			template, err := encodeSecret(encoding, c.Arg(0), c.MaxText())
-			return value.Secret(template), err
-		}
-		text, err := builtin.ScalarText("the value", c.Arg(0))
-		if err == nil {
-			text, err = encoder(encoding.Apply).within(text, c.MaxText())
-		}
-		return value.Text(text), err
-	}
+	run := func(c *builtin.Call) (value.Value, error) { return encodeArgument(c, encoding) }
 	return builtin.Func{Usage: "encode_" + string(encoding) + "(value)", Help: help, Run: builtin.Throwing(encodeEx, run), KeepsSecret: builtin.Always}
+}
+
+func encodeArgument(c *builtin.Call, encoding secret.Encoding) (value.Value, error) {
+	if c.Arg(0).IsSecret() {
+		template, err := encodeSecret(encoding, c.Arg(0), c.MaxText())
+		return value.Secret(template), err
+	}
+	text, err := builtin.ScalarText("the value", c.Arg(0))
+	if err == nil {
+		text, err = encoder(encoding.Apply).within(text, c.MaxText())
+	}
+	return value.Text(text), err
 }
 
 // An encoder quotes text for some reader.

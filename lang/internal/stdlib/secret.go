@@ -2,6 +2,7 @@ package stdlib
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
@@ -32,6 +33,11 @@ func reveal(c *builtin.Call) (value.Value, error) {
 		return value.Undef, errors.New("it takes text, not a container: reveal the member that holds the secret")
 	}
 	return c.Arg(0), nil
+}
+
+// secretRefused is the error of a function whose result could hold only the value of a secret, and not a reference.
+func secretRefused(what string, v value.Value) error {
+	return fmt.Errorf("%s holds %s, whose value would be stored: write reveal(x) if it may be seen", what, secret.Placeholder(v.Template().FirstName()))
 }
 
 func restoreSecret(_ *builtin.Host, saved []value.Value) (value.Native, error) {

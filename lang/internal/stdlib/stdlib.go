@@ -8,6 +8,7 @@ package stdlib
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/stdlib/outside"
@@ -21,7 +22,7 @@ const maxDepth = 1000
 func Modules() []builtin.Module {
 	return append(outside.Modules(),
 		mathModule(), textModule(), arrayModule(), timeModule(), secretModule(),
-		encodeModule(), jsonModule(), iniModule(), xmlModule(), formatXMLModule())
+		encodeModule(), digestModule(), jsonModule(), csvModule(), iniModule(), xmlModule(), formatXMLModule())
 }
 
 // entries gives the first argument's table, which is nil for undef.
@@ -34,4 +35,21 @@ func entries(c *builtin.Call) (*value.Table, error) {
 		return nil, fmt.Errorf("the first argument must be a container, not %s", v.Describe())
 	}
 	return v.Table(), nil
+}
+
+// requiredText refuses undef and null too, where taking them for "" would give a result that looks right.
+func requiredText(what string, v value.Value) (string, error) {
+	if !v.Defined() {
+		return "", fmt.Errorf("%s must be text or a number, not %s", what, v.Describe())
+	}
+	return builtin.ScalarText(what, v)
+}
+
+// oneOf gives an option that must be one of some words, or "" if it is left out.
+func oneOf(c *builtin.Call, option string, words ...string) (string, error) {
+	given := c.Option(option)
+	if given.Defined() && !slices.Contains(words, given.Text()) {
+		return "", fmt.Errorf("%s: takes one of %q, and not %.40q", option, words, given.Text())
+	}
+	return given.Text(), nil
 }
