@@ -23,7 +23,7 @@ var Tables = []Table{
 	{"bose_grant", "grant_key, lock_id, slots, process_key, process_id, subprocess_id, taken_at"},
 	{"bose_command", "process_key, wait_id, state, due_at, kind, launches, tries, answered_by, closed, stopped, process_id, subprocess_id," +
 		" idempotency_key, spec, last_error, queue, queue_key, priority, job_try"},
-	{"bose_call_queue", "name, revision, is_set, paused, concurrency, per_key, rate, rate_per, held_until, ledger"},
+	{"bose_call_queue", "name, revision, is_set, paused, concurrency, per_key, rate, rate_per, opens_at, ledger"},
 	{"bose_watch", "process_key, wait_id, target_key"},
 	{"bose_task", "task_key, task_id, state, process_key, wait_id, process_id, subprocess_id, assignee, created_at, until_at, closed_at," +
 		" answered_by, title, form, answer"},

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"slices"
 	"time"
 )
@@ -84,15 +83,6 @@ func (s CommandSpec) MapTexts(change func(string) (string, error)) (_ CommandSpe
 
 // DefaultMaxBackoff is the longest pause between two tries, unless the script asks for another.
 const DefaultMaxBackoff = 10 * time.Minute
-
-// PauseAfter gives the pause after a failed try that had the given number before it.
-func (s *CommandSpec) PauseAfter(earlier int) time.Duration {
-	pause := cmp.Or(s.MaxBackoff, max(DefaultMaxBackoff, s.Backoff))
-	if s.Backoff <= pause>>earlier {
-		pause = max(s.Backoff, 0) << earlier
-	}
-	return pause
-}
 
 // Header is one HTTP header line.
 type Header struct {

@@ -30,7 +30,7 @@ CREATE INDEX bose_command_queue ON bose_command (state, queue, priority, queue_k
 -- A job's last try, as JSON: its lease, its deadline, and what its worker has said.
 ALTER TABLE bose_command ADD COLUMN job_try TEXT;
 
--- The call queues that were set (is_set) or used. A limit of 0 is none, and rate_per is in microseconds. A Retry-After sets held_until.
+-- The call queues that were set (is_set) or used. A limit of 0 is none, and rate_per is in microseconds. A Retry-After sets opens_at.
 -- ledger is JSON: when the recent tries began, and whose turn it is. revision counts the row's changes.
 CREATE TABLE bose_call_queue (
   name        TEXT COLLATE "C" NOT NULL,
@@ -41,7 +41,7 @@ CREATE TABLE bose_call_queue (
   per_key     BIGINT NOT NULL DEFAULT 0,
   rate        BIGINT NOT NULL DEFAULT 0,
   rate_per    BIGINT NOT NULL DEFAULT 0,
-  held_until  TIMESTAMPTZ,
+  opens_at    TIMESTAMPTZ,
   ledger      TEXT,
   PRIMARY KEY (name)
 );
