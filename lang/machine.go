@@ -61,6 +61,10 @@ type Config struct {
 	// Override is asked before each call of a built-in. If it gives a function,
 	// that runs instead.
 	Override func(name string) Func
+	// BeforeCall, if set, is shown each call of a built-in, before Override is asked.
+	BeforeCall func(*Call)
+	// Coverage, if set, notes the statements that run.
+	Coverage *Coverage
 }
 
 // A Database is a named SQL connection. Its Driver is "sqlite", "postgres" or "mysql", and
@@ -98,6 +102,12 @@ func (c *Config) forMachine() vm.Config {
 	}
 	if held := c.Held; held != nil {
 		config.Held = func(visit func(value.Value)) { held(func(v Value) { visit(v.v) }) }
+	}
+	if c.Coverage != nil {
+		config.Reached = c.Coverage.note
+	}
+	if before := c.BeforeCall; before != nil {
+		config.BeforeCall = func(call *builtin.Call) { before(&Call{call}) }
 	}
 	if override := c.Override; override != nil {
 		config.Override = func(name string) *builtin.Func {

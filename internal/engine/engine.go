@@ -59,6 +59,12 @@ type Options struct {
 	Stub func(name string) lang.Func
 	// NoEffects fails every built-in that would act on the outside world.
 	NoEffects bool
+	// BeforeCall and Coverage are those of [lang.Config].
+	BeforeCall func(*lang.Call)
+	Coverage   *lang.Coverage
+	// AfterTurn is shown the process as a turn leaves it, with the error of the step that was undone, if
+	// one was. The outcome is complete and the process is about to be dropped, so it may change the state.
+	AfterTurn func(p *scheduler.Process, failure error)
 }
 
 // NewLibrary gives the language's built-ins and the flow functions, with more
@@ -76,13 +82,14 @@ type Engine struct {
 	library   *lang.Library
 	machine   lang.Config // what all machines have in common
 	budget    *memory.Budget
+	afterTurn func(*scheduler.Process, error)
 }
 
 // New makes an engine. calendars may be nil if it is only to compile and load.
 func New(cfg *config.Config, calendars *calendar.Set, opts Options) *Engine {
 	limits, mail := cfg.Limits, cfg.Mail
 	machine := lang.Config{
-		Env: opts.Env, Dir: opts.Dir, Override: opts.Stub, SecretDir: cfg.Secrets.Dir,
+		Env: opts.Env, Dir: opts.Dir, Override: opts.Stub, BeforeCall: opts.BeforeCall, Coverage: opts.Coverage, SecretDir: cfg.Secrets.Dir,
 		Databases: make(map[string]lang.Database, len(cfg.SQL)),
 		Mail: lang.Mail{
 			From: mail.From, Sendmail: mail.Sendmail, Host: mail.Host, Port: mail.Port,
@@ -103,7 +110,9 @@ func New(cfg *config.Config, calendars *calendar.Set, opts Options) *Engine {
 		}
 		machine.Databases[name] = lang.Database{Driver: db.Driver, Source: source}
 	}
-	return &Engine{config: cfg, calendars: calendars, library: cmp.Or(opts.Library, flowLibrary()), machine: machine, budget: newBudget(cfg)}
+	return &Engine{
+		config: cfg, calendars: calendars, library: cmp.Or(opts.Library, flowLibrary()), machine: machine, budget: newBudget(cfg), afterTurn: opts.AfterTurn,
+	}
 }
 
 // MachineConfig gives the settings, limits and connections that processes get,

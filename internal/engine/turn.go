@@ -77,7 +77,15 @@ func (e *Engine) Turn(ctx context.Context, in *model.Turn, host Host) (out *mode
 			out, err = Abort(t.sched.In, host.Now(), scheduler.Panicked(r).Error()), nil
 		}
 	}()
-	return t.run()
+	out, err = t.run()
+	if err == nil && e.afterTurn != nil {
+		var failure error
+		if len(t.failures) > 0 {
+			failure = t.failures[0].Err
+		}
+		e.afterTurn(&t.sched.Process, failure)
+	}
+	return out, err
 }
 
 // Abort makes an incident of the turn's first trigger without running anything,

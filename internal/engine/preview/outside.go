@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/engine"
-	"github.com/bose-workflow/bose/internal/engine/draft"
 	"github.com/bose-workflow/bose/internal/engine/flowlib"
+	"github.com/bose-workflow/bose/internal/engine/sandbox"
 	"github.com/bose-workflow/bose/internal/engine/scheduler"
 	"github.com/bose-workflow/bose/internal/engine/state"
 	"github.com/bose-workflow/bose/internal/model"
@@ -21,7 +21,7 @@ import (
 // letTheOutsideAct is called when no trigger is due. It ends the oldest wait for a call or a task
 // from the plan. If there is none, it moves the clock on to the next trigger.
 func (r *run) letTheOutsideAct() error {
-	inspection, err := r.engine.Inspect(r.process, r.programs)
+	inspection, err := r.engine.Inspect(r.process.Process, r.programs)
 	if err != nil {
 		return err
 	}
@@ -30,13 +30,11 @@ func (r *run) letTheOutsideAct() error {
 	var summary model.Waiting
 	for _, s := range waiting {
 		s.For.Subprocess, s.For.Until = s.ID, s.For.Until.In(r.zone)
-		switch s.Wait {
-		case model.WaitRun, model.WaitHTTP, model.WaitCallback, model.WaitProcess:
+		if sandbox.AwaitsReply(s.Wait) {
 			return r.replyTo(s)
-		case model.WaitTask:
-			if task := r.tasks[s.For.Subject]; task != nil && len(r.plan.Answers) > 0 {
-				return r.answer(task)
-			}
+		}
+		if task := r.tasks[s.For.Subject]; s.Wait == model.WaitTask && task != nil && len(r.plan.Answers) > 0 {
+			return r.answer(task)
 		}
 		if len(summary.Waits) < state.Listed {
 			summary.Waits = append(summary.Waits, s.For)
@@ -44,7 +42,7 @@ func (r *run) letTheOutsideAct() error {
 			summary.More++
 		}
 	}
-	next, until := r.queue.nextTime(r.Now()), r.plan.Until
+	next, until := r.process.Queue.NextTime(r.Now()), r.plan.Until
 	switch {
 	case next.IsZero():
 		r.report.Waiting = summary
@@ -69,7 +67,7 @@ func (r *run) takeReply(call string) (reply string, ok bool) {
 	return reply, true
 }
 
-func (r *run) replyTo(s engine.Subprocess) (err error) {
+func (r *run) replyTo(s engine.Subprocess) error {
 	call := s.For.Subject
 	if s.Wait == model.WaitProcess {
 		call = "the process " + call
@@ -78,15 +76,8 @@ func (r *run) replyTo(s engine.Subprocess) (err error) {
 	if !ok {
 		return nil
 	}
-	tr := model.Trigger{Kind: model.KindResult, Subprocess: s.ID, Wait: s.WaitID, Due: r.Now()}
-	switch s.Wait {
-	case model.WaitCallback:
-		tr.Kind, tr.Wait, tr.Data = model.KindContinue, 0, reply
-	case model.WaitProcess:
-		tr.Data, err = asJSON(model.ProcessResult{Status: model.Done, Result: json.RawMessage(reply)})
-	default:
-		tr.Data, err = flowlib.ResultByHand(s.Wait, reply)
-	}
+	tr, err := sandbox.Reply(s.Wait, s.ID, s.WaitID, reply)
+	tr.Due = r.Now()
 	return r.addReply(tr, call, err)
 }
 
@@ -94,19 +85,16 @@ func (r *run) addReply(tr model.Trigger, call string, unfit error) error {
 	if unfit != nil {
 		return PlanError{fmt.Errorf("the reply for %s does not fit: %w", call, unfit)}
 	}
-	r.queue.add(tr)
+	r.process.Queue.Add(tr)
 	return nil
 }
 
 // answerAsk does what a commit does for flow_create_lock and flow_transaction.
 func (r *run) answerAsk(ask *model.Ask) (err error) {
 	const call = "flow_transaction"
-	resume := ask.Resume
-	if resume.Grant == 0 {
-		resume.Lock = ""
-	}
+	resume := sandbox.Resume(ask)
 	if ask.Lock != "" {
-		resume.Data, err = asJSON(model.Answer{Grant: r.queue.take(ask.Lock, 1)})
+		resume.Data, err = sandbox.JSON(model.Answer{Grant: r.process.Queue.Take(ask.Lock, 1)})
 	} else {
 		reply, ok := r.takeReply(call)
 		if !ok {
@@ -135,13 +123,8 @@ func (r *run) answer(task *model.Task) error {
 		}
 	}
 	r.plan.Answers, r.tasks[task.ID] = r.plan.Answers[1:], nil
-	data, err := asJSON(answer)
+	data, err := sandbox.JSON(answer)
 	return r.addReply(model.Trigger{Kind: model.KindAnswer, Subprocess: task.Subprocess, Wait: task.Wait, Data: data, Due: r.Now()}, task.Title, err)
-}
-
-func asJSON(v any) (string, error) {
-	text, err := json.Marshal(v)
-	return string(text), err
 }
 
 // These kinds of entry are in no real log. They stand for calls of the language's own functions. Since they
@@ -151,20 +134,6 @@ const (
 	repliedCall    model.EntryKind = 201
 	callWithoutEnd model.EntryKind = 202 // the plan has no reply for it
 )
-
-// directCalls gives built-ins that stand in for those which act on the outside world at once.
-// They take secrets as references, so that no step shows a secret's value.
-func (r *run) directCalls() (builtins []lang.Builtin) {
-	add := func(run lang.Func, names ...string) {
-		for _, name := range names {
-			builtins = append(builtins, lang.Builtin{Usage: lang.StandardLibrary().Describe(name).Usage, Run: run, KeepsSecret: func(string) bool { return true }})
-		}
-	}
-	add(func(c *lang.Call) (lang.Value, error) { return c.Arg(0), nil }, "sql_connect")
-	add(r.callForReply, "sql", "sql_tuple", "sql_value", "sql_array", "sql_changes", "curl", "system")
-	add(r.callWithoutReply, "send_mail", "file_write", "file_append", "file_delete")
-	return builtins
-}
 
 func (r *run) callWithoutReply(c *lang.Call) (lang.Value, error) {
 	if c.Name() != "send_mail" {
@@ -191,20 +160,6 @@ func (r *run) callForReply(c *lang.Call) (lang.Value, error) {
 
 func recordCall(c *lang.Call, kind model.EntryKind) {
 	p := c.Data().(*scheduler.Process)
-	spell := func(v lang.Value) string {
-		text, err := v.JSONText(p.Limits.Trigger)
-		if err != nil {
-			return "..."
-		}
-		return text.Text()
-	}
-	var arguments []string
-	for i := range c.NumArgs() {
-		arguments = append(arguments, spell(c.Arg(i)))
-	}
-	for name, v := range c.Options() {
-		arguments = append(arguments, name+": "+spell(v))
-	}
-	text := draft.Clip(c.Name()+"("+strings.Join(arguments, ", ")+")", maxText)
+	text := sandbox.DescribeCall(c, p.Limits.Trigger)
 	p.Out.Record(model.Entry{Kind: kind, Subprocess: p.Subprocesses.RunningID(), Label: c.Name(), Text: text, Line: c.Place().Line})
 }

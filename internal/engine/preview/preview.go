@@ -3,7 +3,6 @@
 package preview
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +13,7 @@ import (
 	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/engine"
+	"github.com/bose-workflow/bose/internal/engine/sandbox"
 	"github.com/bose-workflow/bose/internal/engine/scheduler"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/lang"
@@ -97,8 +97,7 @@ type run struct {
 	programs engine.Programs
 	zone     *time.Location
 	plan     Plan // what is left of it
-	process  model.Process
-	queue    queue
+	process  sandbox.Process
 	tasks    map[string]*model.Task // nil for one that has closed
 	started  map[string]bool
 	report   Report
@@ -107,16 +106,17 @@ type run struct {
 // Run previews a process from now on. When ctx runs out of time, the preview ends as TooLong.
 func Run(ctx context.Context, cfg *config.Config, calendars *calendar.Set, in Installation, subject Subject, plan Plan, now time.Time) (Report, error) {
 	r := &run{
-		Installation: in, zone: calendars.Zone(), plan: plan, process: subject.Process, queue: newQueue(subject),
-		tasks: map[string]*model.Task{}, started: map[string]bool{}, report: Report{Steps: []Step{}, At: now.In(calendars.Zone())},
+		Installation: in, zone: calendars.Zone(), plan: plan,
+		process: sandbox.Process{Process: subject.Process, Queue: sandbox.NewQueue(subject.Triggers, subject.Kept, subject.Grants)},
+		tasks:   map[string]*model.Task{}, started: map[string]bool{}, report: Report{Steps: []Step{}, At: now.In(calendars.Zone())},
 	}
-	r.engine = engine.New(cfg, calendars, engine.Options{Library: engine.NewLibrary(r.directCalls(), nil), NoEffects: true})
+	r.engine = engine.New(cfg, calendars, engine.Options{Library: engine.NewLibrary(sandbox.StandIns(r.callForReply, r.callWithoutReply), nil), NoEffects: true})
 	r.programs = in.Programs(r.engine)
 	for _, task := range subject.Tasks {
 		r.tasks[task.ID] = &task
 	}
 	for _, message := range plan.Messages {
-		r.queue.add(model.Trigger{Kind: model.KindMessage, Name: message.Name, Data: message.Data, Due: now})
+		r.process.Queue.Add(model.Trigger{Kind: model.KindMessage, Name: message.Name, Data: message.Data, Due: now})
 	}
 	if subject.Process.Status == model.Errored {
 		r.warn(AsIfRetried)
@@ -125,7 +125,7 @@ func Run(ctx context.Context, cfg *config.Config, calendars *calendar.Set, in In
 	for turns := 0; err == nil && r.report.End == ""; turns++ {
 		if turns == maxTurns {
 			r.stop(TooLong, fmt.Sprintf("it goes on after %d turns", maxTurns))
-		} else if due := r.queue.due(r.Now()); len(due) > 0 {
+		} else if due := r.process.Queue.Due(r.Now()); len(due) > 0 {
 			_, err = r.turn(ctx, due)
 		} else {
 			err = r.letTheOutsideAct()
@@ -162,7 +162,7 @@ func (r *run) upgrade(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	tr := r.queue.add(model.Trigger{Kind: model.KindUpgrade, Name: model.AwaitedRequest, Version: r.plan.Version, Data: string(choices), Due: model.First})
+	tr := r.process.Queue.Add(model.Trigger{Kind: model.KindUpgrade, Name: model.AwaitedRequest, Version: r.plan.Version, Data: string(choices), Due: model.First})
 	out, err := r.turn(ctx, []model.Trigger{tr})
 	if err == nil && len(out.Replies) > 0 && out.Replies[0].Error != "" {
 		return PlanError{errors.New(out.Replies[0].Error)}
@@ -172,17 +172,11 @@ func (r *run) upgrade(ctx context.Context) error {
 
 // turn applies triggers, and does with the outcome what a commit would.
 func (r *run) turn(ctx context.Context, triggers []model.Trigger) (*model.Outcome, error) {
-	out, err := r.engine.Turn(ctx, &model.Turn{Process: r.process, Triggers: triggers, Grants: r.queue.grants}, r)
+	out, err := r.process.Apply(ctx, r.engine, r, triggers)
 	if err != nil {
 		return nil, err
 	}
-	p := &r.process
-	p.Turn, p.Status, p.Version = p.Turn+1, out.Status, cmp.Or(out.Version, p.Version)
-	if out.Snapshot != nil {
-		p.Snapshot = out.Snapshot
-	}
 	r.addSteps(out)
-	r.queue.commit(out)
 	for _, task := range out.Tasks {
 		r.tasks[task.ID] = &task
 	}
@@ -194,9 +188,6 @@ func (r *run) turn(ctx context.Context, triggers []model.Trigger) (*model.Outcom
 	for _, s := range out.Submitted {
 		if s.Kind == model.KindStart {
 			r.started[s.Process] = true
-		} else if s.Process == p.ID {
-			s.Due = r.Now()
-			r.queue.add(s.Trigger)
 		}
 	}
 	switch {

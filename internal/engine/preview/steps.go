@@ -1,19 +1,15 @@
 package preview
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/engine/draft"
-	"github.com/bose-workflow/bose/internal/engine/flowlib"
+	"github.com/bose-workflow/bose/internal/engine/sandbox"
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/internal/waits"
-	"github.com/bose-workflow/bose/lang"
 )
 
 // A Step is one thing that the process would do.
@@ -27,9 +23,6 @@ type Step struct {
 	For  *model.Wait `json:"-"` // what the Text of a wait says, as data
 }
 
-// maxText is the most bytes of a step's text.
-const maxText = 4 << 10
-
 // addSteps reports a turn, up to the first entry that ends the preview.
 func (r *run) addSteps(out *model.Outcome) {
 	told := teller{out: out, commands: out.Commands, submitted: out.Submitted}
@@ -42,7 +35,7 @@ func (r *run) addSteps(out *model.Outcome) {
 		}
 		kind, text := told.tell(e)
 		if kind != "" {
-			step := Step{At: e.At.In(r.zone), Subprocess: e.Subprocess, Kind: kind, Text: draft.Clip(text, maxText), Line: e.Line}
+			step := Step{At: e.At.In(r.zone), Subprocess: e.Subprocess, Kind: kind, Text: draft.Clip(text, sandbox.MaxText), Line: e.Line}
 			if kind == model.StepWait.String() {
 				step.For = labelledWait(e, r.zone)
 				step.Text = waits.English.Wait(*step.For)
@@ -76,21 +69,21 @@ func (t *teller) tell(e model.Entry) (kind, text string) {
 	case e.Kind >= directCall:
 		return "call", e.Text
 	case launches && len(t.commands) > 0 && t.commands[0].Subprocess == e.Subprocess:
-		text, t.commands = describeCommand(t.commands[0].Spec), t.commands[1:]
+		text, t.commands = sandbox.Join(sandbox.DescribeCommand(t.commands[0].Spec)), t.commands[1:]
 		return "call", text
 	case e.Kind == model.StepCall:
 		s := t.submitted[0]
 		t.submitted = t.submitted[1:]
 		if s.Kind == model.KindStart {
-			return "start", join(s.Script+" as "+s.Process, s.Data)
+			return "start", sandbox.Join(s.Script+" as "+s.Process, s.Data)
 		}
-		return "send", join(s.Name+" to "+s.Process, s.Data)
+		return "send", sandbox.Join(s.Name+" to "+s.Process, s.Data)
 	case e.Wait == model.WaitCommit && e.For.Subject == "":
-		return "call", describeStatements(t.out.Ask.Statements)
+		return "call", sandbox.DescribeStatements(t.out.Ask.Statements)
 	case e.Wait == model.WaitCheckpoint, e.Kind == model.StepWake && e.Text == "committed":
 		return "", ""
 	}
-	return e.Kind.String(), join(e.Label, strings.Join(e.Others, ", "), e.Text)
+	return e.Kind.String(), sandbox.Join(e.Label, strings.Join(e.Others, ", "), e.Text)
 }
 
 // labelledWait gives the wait that an entry begins, with the script's own label if it has one.
@@ -101,36 +94,4 @@ func labelledWait(e model.Entry, zone *time.Location) *model.Wait {
 		wait.Label = e.Label
 	}
 	return &wait
-}
-
-func join(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
-}
-
-// describeCommand leaves out headers and the environment, where passwords usually are.
-func describeCommand(spec model.CommandSpec) string {
-	if spec.Secrets {
-		spec, _ = spec.MapTexts(func(text string) (string, error) { return secret.Template(text).String(), nil }) // the change never fails
-	}
-	call := string(spec.Shell) + string(bytes.Join(spec.Argv, []byte(" ")))
-	if spec.URL != "" {
-		call = spec.Method + " " + spec.URL
-	}
-	return join(call, string(spec.Input))
-}
-
-func describeStatements(statements []model.Statement) string {
-	texts := make([]string, len(statements))
-	for i, s := range statements {
-		texts[i] = s.SQL
-		if len(s.Args) > 0 {
-			args := make([]lang.Value, len(s.Args))
-			for j, arg := range s.Args {
-				args[j] = flowlib.CellValue(arg)
-			}
-			list, _ := lang.List(args...).JSON(maxText) // arguments that are too long are left out
-			texts[i] += " " + list
-		}
-	}
-	return "flow_transaction: " + strings.Join(texts, "; ")
 }

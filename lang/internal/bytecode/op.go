@@ -86,7 +86,7 @@ const (
 	Match // match A against the pattern after A, with the flags #B; see MatchAll
 	Throw // throw A
 	Print // debug, warning or panic A, as X says
-	Pause // let a test stop the task here
+	Pause // a statement begins, for tests and coverage; X is 1 if it does nothing itself
 
 	opCount
 )

@@ -37,7 +37,7 @@ func (f *function) statements(body []syntax.Stmt) {
 func (f *function) statement(s syntax.Stmt) {
 	f.at(s).outline.statement(s, f.top)
 	if f.Pauses {
-		f.emit(bytecode.Pause, 0, 0, 0, 0)
+		f.emit(bytecode.Pause, flagIf(f.isInert(s), 1), 0, 0, 0)
 	}
 	if declaredName(s) != "" {
 		f.declaration(s)
@@ -89,6 +89,15 @@ func (f *function) statement(s syntax.Stmt) {
 	case *syntax.Try:
 		f.try(s)
 	}
+}
+
+// isInert says whether a statement only marks a place, or defines what others use.
+func (f *function) isInert(s syntax.Stmt) bool {
+	switch s.(type) {
+	case *syntax.Label, *syntax.Block, *syntax.FuncDecl, *syntax.ObjectDecl:
+		return true
+	}
+	return f.scope.kind == members
 }
 
 // onValue emits an instruction whose A is the value of x.

@@ -106,6 +106,9 @@ func (t *Task) callBuiltin(in bytecode.Instr, function *builtin.Func) error {
 	if err := function.RevealArguments(call); err != nil {
 		return t.answer(value.Undef, err)
 	}
+	if before := m.config.BeforeCall; before != nil {
+		before(call)
+	}
 	run, effect := function.Run, function.Effect
 	if override := m.config.Override; override != nil {
 		if other := override(function.Name); other != nil {

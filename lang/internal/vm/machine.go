@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/lang/internal/builtin"
+	"github.com/bose-workflow/bose/lang/internal/bytecode"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
@@ -21,6 +22,9 @@ type Config struct {
 	Data         any
 	BeforeEffect func() error
 	Override     func(name string) *builtin.Func
+	BeforeCall   func(*builtin.Call)
+	// Reached, if set, is told of each Pause instruction, which then stops no task.
+	Reached func(unit *bytecode.Unit, function, pc int)
 }
 
 // Limits bound one machine. A field that is zero has its default.

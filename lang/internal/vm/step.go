@@ -131,7 +131,10 @@ func (t *Task) step(f *frame, in bytecode.Instr) (err error) {
 	case bytecode.Print:
 		return t.print(in.X, regs[in.A].Text())
 	case bytecode.Pause:
-		return Paused
+		if m.config.Reached == nil {
+			return Paused
+		}
+		m.config.Reached(f.fn.Unit.Code, f.fn.Code.Index, f.pc-1)
 	}
 	return err
 }
