@@ -4,10 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"runtime"
 	"sync"
 	"time"
 	"weak"
+
+	"github.com/bose-workflow/bose/internal/store/dialect"
 )
 
 // SQLite takes one writer at a time, and most of a small transaction's time is its
@@ -24,13 +27,14 @@ type gate struct {
 	passed chan *SharedTx // to a writer that waits
 	// offered goes to a dispatcher that has nothing to do, when triggers were queued.
 	offered chan *SharedTx
+	line    *line // for the file's lock, when another program has it
 }
 
 // gates has a gate for each pool that is open. The stores of one program share a file's pool, and so its gate.
 var gates sync.Map
 
-func gateOf(pool *sql.DB) *gate {
-	fresh := &gate{free: make(chan struct{}, 1), passed: make(chan *SharedTx), offered: make(chan *SharedTx)}
+func gateOf(pool *sql.DB, path string) *gate {
+	fresh := &gate{free: make(chan struct{}, 1), passed: make(chan *SharedTx), offered: make(chan *SharedTx), line: newLine(path)}
 	fresh.free <- struct{}{}
 	key := weak.Make(pool)
 	g, known := gates.LoadOrStore(key, fresh)
@@ -95,7 +99,7 @@ func (s *Store) enter(ctx context.Context, how Sharing) (*SharedTx, error) {
 	if how.In != nil {
 		return how.In, nil
 	}
-	g := s.gate
+	g, deadline := s.gate, time.Now().Add(contentionPatience)
 	passed := g.passed
 	if how.Alone {
 		passed = nil
@@ -107,17 +111,31 @@ func (s *Store) enter(ctx context.Context, how Sharing) (*SharedTx, error) {
 		return nil, ctx.Err()
 	case <-g.free:
 	}
-	q, err := s.connection(ctx, s.pools.Write)
-	if err == nil {
-		q.Exec(s.pools.Begin)
-		if q.Err == nil {
-			return &SharedTx{gate: g, first: q, began: time.Now(), ended: make(chan struct{})}, nil
-		}
-		err = q.Err
-		q.release()
+	q, err := s.begin(ctx, deadline)
+	if err != nil {
+		g.free <- struct{}{}
+		return nil, err
 	}
-	g.free <- struct{}{}
-	return nil, err
+	return &SharedTx{gate: g, first: q, began: time.Now(), ended: make(chan struct{})}, nil
+}
+
+// begin takes the file's lock, and stands in line for it if another program has it.
+func (s *Store) begin(ctx context.Context, deadline time.Time) (q *Query, err error) {
+	try := func() (settled bool) {
+		q, err = s.connection(ctx, s.pools.Write)
+		if err == nil {
+			q.Exec(s.pools.Begin)
+			err = q.Err
+			if err != nil {
+				q.release()
+			}
+		}
+		return err == nil || s.Classify(err) != dialect.Contended
+	}
+	if !try() && !s.gate.line.wait(ctx, deadline, try) {
+		return nil, fmt.Errorf("%w, %w", err, errWaitedOut)
+	}
+	return q, err
 }
 
 var errPanicked = errors.New("the transaction's work panicked")

@@ -86,8 +86,8 @@ func (s *Store) nextTry(err error, tries int, spent time.Duration) (longest time
 	patient, inDoubt := s.options.Outage != nil, errors.Is(err, ErrInDoubt)
 	kind := s.Classify(err)
 	switch {
-	case kind == dialect.Contended && s.Dialect.OneWriter:
-		return lockPause(spent), patient || spent < contentionPatience
+	case errors.Is(err, errWaitedOut):
+		return time.Millisecond, patient
 	case kind == dialect.Contended:
 		return 20 * time.Millisecond, patient || spent < contentionPatience
 	case kind == dialect.Raced:
@@ -101,21 +101,6 @@ func (s *Store) nextTry(err error, tries int, spent time.Duration) (longest time
 		return 500 * time.Millisecond, true
 	}
 	return 500 * time.Millisecond, inDoubt && spent < doubtPatience
-}
-
-// lockPause is the longest pause between two tries for SQLite's lock, which has no
-// queue. The gaps between others' commits are short, so a caller tries often at first.
-// It then slows down, since a crowd may be waiting, and gets ahead of that crowd as it ages.
-func lockPause(spent time.Duration) time.Duration {
-	switch {
-	case spent < time.Second:
-		return 2 * time.Millisecond
-	case spent < 10*time.Second:
-		return 20 * time.Millisecond
-	case spent < 20*time.Second:
-		return 2 * time.Millisecond
-	}
-	return 500 * time.Microsecond
 }
 
 func (s *Store) stopped(ctx context.Context, last error) error {

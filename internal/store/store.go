@@ -106,7 +106,7 @@ func open(ctx context.Context, cfg *config.Config, options Options, create, thro
 func (s *Store) connect(throwaway bool) (err error) {
 	s.pools, err = s.Dialect.Connect(s.Config, throwaway)
 	if err == nil && s.Dialect.OneWriter {
-		s.gate = gateOf(s.pools.Write)
+		s.gate = gateOf(s.pools.Write, s.Config.DB.Path)
 	}
 	return err
 }
