@@ -31,6 +31,9 @@ func (s *Store) Read(ctx context.Context, work func(*Query)) error {
 
 // WriteEach is Read for statements that write, each in a commit of its own. They must be safe to repeat.
 func (s *Store) WriteEach(ctx context.Context, work func(*Query)) error {
+	if s.Dialect.OneWriter { // there a transaction costs no round trip, and has a place in the line for the file's lock
+		return s.Write(ctx, func(t *Tx) { work(t.Query) })
+	}
 	return s.use(ctx, s.pools.Write, work)
 }
 

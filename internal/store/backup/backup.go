@@ -93,7 +93,7 @@ func copyTo(ctx context.Context, s *store.Store, path string) (backup Result, er
 		return backup, err
 	}
 	// Closing would do the same, but hides a full disk.
-	return backup, twin.WriteEach(ctx, func(q *store.Query) { q.Exec("PRAGMA wal_checkpoint(TRUNCATE)") })
+	return backup, twin.Read(ctx, func(q *store.Query) { q.Exec("PRAGMA wal_checkpoint(TRUNCATE)") })
 }
 
 // vacuumInto needs a connection of its own: those for reading may write no file,
