@@ -28,9 +28,10 @@ const (
 	TooLarge                  // it passes a limit on size
 	Incident                  // the process or request that it waited for has failed
 	Cancelled                 // the process that it waited for was cancelled
+	Forbidden                 // the actor may not do it
 )
 
-var kindNames = [...]string{"", "invalid", "not found", "conflict", "too large", "incident", "cancelled"}
+var kindNames = [...]string{"", "invalid", "not found", "conflict", "too large", "incident", "cancelled", "forbidden"}
 
 // Error lets a Kind be the target of errors.Is.
 func (k Kind) Error() string { return kindNames[k] }
@@ -38,7 +39,7 @@ func (k Kind) Error() string { return kindNames[k] }
 // HTTPStatus gives the status with which a server refuses a request.
 func (k Kind) HTTPStatus() int { return cmp.Or(httpStatuses[k], 409) }
 
-var httpStatuses = map[Kind]int{Invalid: 400, NotFound: 404, TooLarge: 413}
+var httpStatuses = map[Kind]int{Invalid: 400, Forbidden: 403, NotFound: 404, TooLarge: 413}
 
 // ErrInDoubt is wrapped by the error of a call that may or may not have landed.
 var ErrInDoubt = store.ErrInDoubt

@@ -3,7 +3,8 @@
 // The operations are functions of the packages below it, one package for each subject. The command line,
 // the Go client and the web console are thin faces over those. The JSON of their results is public, and may
 // only grow. A call that is refused returns an *Error and has changed nothing; any other error is the store's
-// or the context's. No operation checks rights or runs a workflow: the first is a face's job, and the second the dispatcher's.
+// or the context's. A face says which roles may call an operation. The store applies the caller's scope, and the
+// operation itself keeps code and data from all but an admin. No operation runs a workflow.
 package ops
 
 import (
@@ -34,6 +35,7 @@ type Ops struct {
 	Awaiter  *results.Awaiter
 	// Calendars opens the calendars on first use, since most connector calls need none.
 	Calendars func() (*calendar.Set, error)
+	Actor     Actor // who makes the call; see For
 	// Withholds says that none of a process's data may be shown; see For.
 	Withholds bool
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/bose-workflow/bose/internal/spell"
 )
 
-// A Role says what the holder of a token may do.
+// A Role says what the holder of a token, or a member of a group, may do.
 type Role string
 
 // The roles.
@@ -16,10 +16,14 @@ const (
 	RoleAssignee Role = "assignee" // sees and answers its own tasks, and those of nobody
 	RoleClient   Role = "client"   // starts, continues and sends, with data only; reads status and result
 	RoleWorker   Role = "worker"   // takes jobs, and reports on them
+	RoleOperator Role = "operator" // is a viewer and an assignee who also reads data and repairs, but passes no code or data
 	RoleAdmin    Role = "admin"    // does everything, and alone may pass code
 )
 
-var roles = []string{string(RoleViewer), string(RoleAssignee), string(RoleClient), string(RoleWorker), string(RoleAdmin)}
+var roles = []string{string(RoleViewer), string(RoleAssignee), string(RoleClient), string(RoleWorker), string(RoleOperator), string(RoleAdmin)}
+
+// Roles lists the roles.
+func Roles() []Role { return Mapped(roles, func(name string) Role { return Role(name) }) }
 
 // Check refuses a role that does not exist.
 func (r Role) Check() error {
@@ -29,11 +33,13 @@ func (r Role) Check() error {
 	return nil
 }
 
-// For gives the installation as a role may see it. A viewer sees where each
-// process stands, but not its variables, data, result or dumps. What a role may
-// do is for the caller to check.
-func (o *Ops) For(role Role) *Ops {
-	seen := *o
-	seen.Withholds = role == RoleViewer
-	return &seen
+// includes says whether the role may do all that another may.
+func (r Role) includes(other Role) bool {
+	return r == other || r == RoleAdmin || r == RoleOperator && (other == RoleViewer || other == RoleAssignee)
 }
+
+// rank orders the roles, with the one that may do the most last.
+func (r Role) rank() int { return slices.Index(roles, string(r)) }
+
+// ForPeople says whether the role may use the console. The others are for programs.
+func (r Role) ForPeople() bool { return r.includes(RoleViewer) || r.includes(RoleAssignee) }

@@ -182,6 +182,7 @@ func OrNull(text string) any {
 
 // bind turns a statement and its arguments into the database's own. It reports false if a list is empty.
 func (q *Query) bind(statement string, args []any) (string, []any, bool) {
+	statement, args = q.applyScope(statement, args)
 	d, listAt := q.Store.Dialect, -1
 	for i, arg := range args {
 		switch arg := arg.(type) {

@@ -55,9 +55,9 @@ func siteOn(t testing.TB, db config.DB) *site {
 	})
 	s.url = server.URL
 	for role, name := range names {
-		secret, err := tokens.Add(t.Context(), s.Ops, name, role)
+		issued, err := tokens.Add(t.Context(), s.Ops, tokens.Definition{Name: name, Right: ops.Right{Role: role}})
 		s.check(err)
-		s.secrets[role] = secret
+		s.secrets[role] = issued.Secret
 	}
 	s.compile("order.spl", s.script("order.spl"))
 	s.compile("expense.spl", s.script("expense.spl"))

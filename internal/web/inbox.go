@@ -20,7 +20,7 @@ type inbox struct {
 
 func inboxPage(v *visit) (err error) {
 	body := inbox{Cursor: v.query("cursor")}
-	body.Page, err = tasks.List(v.r.Context(), v.ops, v.token.Inbox(), body.Cursor, pageSize)
+	body.Page, err = tasks.List(v.r.Context(), v.ops, tasks.InboxOf(v.token), body.Cursor, pageSize)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func addressedTask(v *visit) (tasks.Task, error) {
 	if err != nil {
 		return tasks.Task{}, err
 	}
-	return tasks.Find(v.r.Context(), v.ops, v.query("id"), int64(serial), v.token.Inbox())
+	return tasks.Find(v.r.Context(), v.ops, v.query("id"), int64(serial), tasks.InboxOf(v.token))
 }
 
 func taskPage(v *visit) error {
@@ -104,7 +104,7 @@ func answerTask(v *visit) error {
 	if err != nil {
 		return err
 	}
-	reply := tasks.Reply{By: v.token.Name, Within: v.token.Inbox(), Serial: task.Serial}
+	reply := tasks.Reply{By: v.token.Name, Within: tasks.InboxOf(v.token), Serial: task.Serial}
 	reply.Choice = picked(task.Choices, v.typed("choice"))
 	reply.Values = tasks.FormValues(task, func(name string) string {
 		i := slices.IndexFunc(task.Fields, func(f model.TaskField) bool { return f.Name == name })

@@ -28,7 +28,7 @@ type overview struct {
 func (o overview) MoreIncidents() int { return max(0, o.Queue.Incidents-len(o.Incidents)) }
 
 func overviewPage(v *visit) (err error) {
-	if v.token.Role == ops.RoleAssignee {
+	if !v.token.Has(ops.RoleViewer) {
 		return v.redirect("/inbox")
 	}
 	const listed = 8

@@ -11,7 +11,6 @@ import (
 	"mime"
 	"net/http"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,7 +20,6 @@ import (
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/ops"
-	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/waits"
 	"github.com/bose-workflow/bose/internal/web/words"
 )
@@ -40,13 +38,17 @@ type page struct {
 	Body     any // of the type that the template expects
 
 	Language string
-	Token    tokens.Token
+	Token    ops.Actor
 	Notice   string
 }
 
-func (p page) Admin() bool   { return p.Token.Role == ops.RoleAdmin }
-func (p page) Reads() bool   { return slices.Contains(readers, p.Token.Role) }
-func (p page) Answers() bool { return slices.Contains(answerers, p.Token.Role) }
+func (p page) Admin() bool   { return p.Token.Has(ops.RoleAdmin) }
+func (p page) Repairs() bool { return p.Token.Has(ops.RoleOperator) }
+func (p page) Reads() bool   { return p.Token.Has(ops.RoleViewer) }
+func (p page) Answers() bool { return p.Token.Has(ops.RoleAssignee) }
+
+// RepairsOf is Repairs for one script, since a person may be a viewer of others.
+func (p page) RepairsOf(script string) bool { return p.Token.HasFor(ops.RoleOperator, script) }
 
 func (v *visit) show(p page) error {
 	p.Language, p.Token, p.Notice = v.Tag, v.token, v.takeNotice()

@@ -20,7 +20,7 @@ import (
 type right struct {
 	pattern, query string
 	form           url.Values
-	who            string // the initials of admin, viewer and (a)ssignee as "A", "V" and "S", or "*" with no token
+	who            string // admin, operator, viewer and assignee as "A", "O", "V" and "S", or "*" with no token; V and S imply O
 	status         int    // for those who may
 }
 
@@ -41,31 +41,31 @@ var rights = []right{
 	{"GET /locks", "", nil, "AV", 200},
 	{"GET /schedules", "", nil, "AV", 200},
 
-	{"POST /process/retry", "id=failed1", nil, "A", 303},
+	{"POST /process/retry", "id=failed1", nil, "AO", 303},
 	{"POST /process/recode", "id=failed2", values("code", "parcels = 2;"), "A", 303},
-	{"POST /process/discard", "id=failed3", nil, "A", 303},
+	{"POST /process/discard", "id=failed3", nil, "AO", 303},
 	{"POST /process/redata", "id=failed5", values("json", "1"), "A", 303},
 	{"POST /process/result", "id=booking", values("json", "[]"), "A", 303},
 	{"POST /process/set", "id=failed5", values("values", "receipt=1"), "A", 303},
-	{"POST /process/move", "id=failed5", values("line", "29"), "A", 303},
-	{"GET /process/preview", "id=waits", nil, "A", 200},
+	{"POST /process/move", "id=failed5", values("line", "29"), "AO", 303},
+	{"GET /process/preview", "id=waits", nil, "AO", 200},
 	{"POST /process/preview", "id=waits", values("messages", "paid"), "A", 200},
-	{"GET /processes/retry", "", nil, "A", 200},
-	{"POST /processes/retry", "q=failed4", nil, "A", 303},
+	{"GET /processes/retry", "", nil, "AO", 200},
+	{"POST /processes/retry", "q=failed4", nil, "AO", 303},
 	{"POST /process/continue", "id=waits", values("subprocess", "warehouse", "code", "parcels = 2;"), "A", 303},
-	{"POST /process/send", "id=waits", values("name", "paid"), "A", 303},
-	{"POST /process/pause", "id=waits", nil, "A", 303},
-	{"POST /process/resume", "id=waits", nil, "A", 303},
-	{"GET /processes/bulk", "do=pause", nil, "A", 200},
-	{"POST /processes/bulk", "do=pause&q=failed1&count=1", nil, "A", 303},
-	{"GET /processes/upgrade", "id=waits", nil, "A", 200},
-	{"POST /processes/upgrade", "id=failed2", values("really", "1"), "A", 200},
-	{"POST /process/upgrade", "id=waits&to=2", nil, "A", 303},
-	{"POST /locks/unlock", "id=stock", values("serial", "1"), "A", 303},
-	{"POST /process/cancel", "id=waits", nil, "A", 303},
+	{"POST /process/send", "id=waits", values("name", "paid"), "AO", 303},
+	{"POST /process/pause", "id=waits", nil, "AO", 303},
+	{"POST /process/resume", "id=waits", nil, "AO", 303},
+	{"GET /processes/bulk", "do=pause", nil, "AO", 200},
+	{"POST /processes/bulk", "do=pause&q=failed1&count=1", nil, "AO", 303},
+	{"GET /processes/upgrade", "id=waits", nil, "AO", 200},
+	{"POST /processes/upgrade", "id=failed2", values("really", "1"), "AO", 200},
+	{"POST /process/upgrade", "id=waits&to=2", nil, "AO", 303},
+	{"POST /locks/unlock", "id=stock", values("serial", "1"), "AO", 303},
+	{"POST /process/cancel", "id=waits", nil, "AO", 303},
 	{"POST /script/start", "name=order.spl", values("id", "new"), "A", 303},
-	{"POST /schedules/pause", "name=yearly", nil, "A", 303},
-	{"POST /schedules/resume", "name=yearly", nil, "A", 303},
+	{"POST /schedules/pause", "name=yearly", nil, "AO", 303},
+	{"POST /schedules/resume", "name=yearly", nil, "AO", 303},
 
 	{"GET /inbox", "", nil, "AS", 200},
 	{"GET /task", "id=claim1", nil, "AS", 200},
@@ -74,7 +74,7 @@ var rights = []right{
 }
 
 func (r right) changes() bool {
-	return r.who == "A" && strings.HasPrefix(r.pattern, http.MethodPost) && r.pattern != "POST /process/preview"
+	return (r.who == "A" || r.who == "AO") && strings.HasPrefix(r.pattern, http.MethodPost) && r.pattern != "POST /process/preview"
 }
 
 func (s *site) request(r right) (method, address string) {
@@ -92,7 +92,7 @@ func (s *site) stockForRights() {
 		s.failedOrder(id, "")
 	}
 	s.failedBooking("booking")
-	s.claim("claim1", "sato")
+	s.claim("claim1", "")
 	s.check(testkit.ErrorOf(schedules.Add(s.Context(), s.Ops, schedules.Definition{Name: "yearly", Script: "order", When: "0 9 29 2 *"})))
 	s.settle()
 	s.compile("order.spl", s.script("order.spl")+"\n// A second version.\n")

@@ -26,7 +26,6 @@ func (v *visit) authenticate() (err error) {
 		return tokens.ErrBadToken
 	}
 	v.token, err = tokens.Authenticate(v.r.Context(), v.ops, secret)
-	v.ops = v.ops.For(v.token.Role)
 	return err
 }
 
@@ -49,7 +48,7 @@ func showSignIn(v *visit, status int, form signInForm) error {
 	if status == http.StatusUnauthorized {
 		v.w.Header().Set("WWW-Authenticate", `Bearer realm="bose"`)
 	}
-	v.token = tokens.Token{}
+	v.token = ops.Actor{}
 	return v.show(page{template: "signin", status: status, Title: v.Say("Sign in"), Body: form})
 }
 
@@ -71,24 +70,26 @@ func signIn(v *visit) error {
 	secret, next := strings.TrimSpace(v.typed("token")), v.typed("next")
 	token, err := tokens.Authenticate(v.r.Context(), v.ops, secret)
 	switch {
+	case errors.Is(err, tokens.ErrExpired):
+		return showSignIn(v, http.StatusUnauthorized, signInForm{next, v.Say("That token has expired. Ask for a new one.")})
 	case errors.Is(err, tokens.ErrBadToken):
 		v.log.Warn("a sign-in was refused", "from", v.r.RemoteAddr)
 		return showSignIn(v, http.StatusUnauthorized, signInForm{next, v.Say("That token is unknown, or has been removed.")})
 	case err != nil:
 		return err
-	case !slices.Contains(people, token.Role):
+	case !token.Highest().ForPeople():
 		return showSignIn(v, http.StatusForbidden, signInForm{next, v.Say("That token is for programs that use the API. Ask for one of your own.")})
 	}
-	v.log.Info("signed in", "name", token.Name, "role", token.Role, "from", v.r.RemoteAddr)
+	v.log.Info("signed in", "name", token.Name, "role", token.Highest(), "from", v.r.RemoteAddr)
 	v.setCookie(tokenCookie, secret)
-	return v.redirect(landing(next, token.Role))
+	return v.redirect(landing(next, token))
 }
 
-// landing gives next if it is a page of this console that the role may see, and else the first page.
-func landing(next string, role ops.Role) string {
+// landing gives next if it is a page of this console that the actor may see, and else the first page.
+func landing(next string, actor ops.Actor) string {
 	if u, err := url.Parse(next); err == nil {
 		for _, r := range routes() {
-			if r.pattern == "GET "+u.Path && slices.Contains(r.roles, role) {
+			if r.pattern == "GET "+u.Path && slices.ContainsFunc(r.roles, actor.Has) {
 				return (&url.URL{Path: u.Path, RawQuery: u.Query().Encode()}).String()
 			}
 		}

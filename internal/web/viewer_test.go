@@ -41,7 +41,7 @@ func TestAViewerSeesWhereAProcessStandsButNoneOfItsData(t *testing.T) {
 	}{
 		{"/", []string{"cause"}, nil},
 		{"/processes", []string{"cause"}, []string{"live"}},
-		{"/process?id=live", []string{"variable", "request", "message", "cause", "code"}, append(stands, "Only an admin sees")},
+		{"/process?id=live", []string{"variable", "request", "message", "cause", "code"}, append(stands, "Only an operator")},
 		{"/process?id=done", []string{"result"}, nil},
 		{"/process/log.txt?id=live", []string{"request", "cause", "output", "note"}, []string{"Check the card"}},
 		{"/schedules", nil, []string{"yearly"}},
@@ -60,7 +60,8 @@ func TestAViewerSeesWhereAProcessStandsButNoneOfItsData(t *testing.T) {
 		s.ask(ops.RoleViewer, http.MethodGet, page.path, nil).is(http.StatusOK, page.public...).lacks("PRIVATE")
 	}
 
-	picture, err := new(processes.PictureCache).Picture(s.Context(), s.For(ops.RoleViewer), "live", trace.FormatDOT, true)
+	ctx, seen, _ := s.For(s.Context(), ops.Actor{Name: "manager", Rights: []ops.Right{{Role: ops.RoleViewer}}}, ops.RoleViewer)
+	picture, err := new(processes.PictureCache).Picture(ctx, seen, "live", trace.FormatDOT, true)
 	s.check(err)
 	reply{TB: t, asked: "the picture", body: string(picture.Data)}.is(0, "Check the card").lacks("PRIVATE")
 }

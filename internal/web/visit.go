@@ -20,7 +20,7 @@ type visit struct {
 	*words.Language
 	w     http.ResponseWriter
 	r     *http.Request
-	token tokens.Token // zero on a route that needs none
+	token ops.Actor // zero on a route that needs none
 	// ops takes the place of the console's own, and shows only what the token may see.
 	ops *ops.Ops
 }

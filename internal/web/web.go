@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"log/slog"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/metrics"
@@ -36,6 +35,7 @@ type console struct {
 }
 
 // A route is one thing that a browser may ask for. With no roles it needs no token.
+// A role that includes one of its roles will do too.
 type route struct {
 	pattern string
 	roles   []ops.Role
@@ -44,9 +44,10 @@ type route struct {
 
 var (
 	anybody   []ops.Role
-	people    = []ops.Role{ops.RoleAdmin, ops.RoleViewer, ops.RoleAssignee}
-	readers   = []ops.Role{ops.RoleAdmin, ops.RoleViewer}
-	answerers = []ops.Role{ops.RoleAdmin, ops.RoleAssignee}
+	staff     = []ops.Role{ops.RoleViewer, ops.RoleAssignee}
+	readers   = []ops.Role{ops.RoleViewer}
+	answerers = []ops.Role{ops.RoleAssignee}
+	operators = []ops.Role{ops.RoleOperator}
 	admins    = []ops.Role{ops.RoleAdmin}
 )
 
@@ -58,7 +59,7 @@ func routes() []route {
 		{"POST /sign-in", anybody, signIn},
 		{"POST /sign-out", anybody, signOut},
 
-		{"GET /{$}", people, overviewPage},
+		{"GET /{$}", staff, overviewPage},
 		{"GET /processes", readers, processesPage},
 		{"GET /process", readers, processPage},
 		{"GET /process/trace.svg", readers, tracePicture},
@@ -68,31 +69,31 @@ func routes() []route {
 		{"GET /locks", readers, locksPage},
 		{"GET /schedules", readers, schedulesPage},
 
-		{"GET /processes/retry", admins, retryAllPage},
-		{"POST /processes/retry", admins, retryAll},
-		{"POST /process/retry", admins, onProcess(retry)},
+		{"GET /processes/retry", operators, retryAllPage},
+		{"POST /processes/retry", operators, retryAll},
+		{"POST /process/retry", operators, onProcess(retry)},
 		{"POST /process/recode", admins, onProcess(retryWithCode)},
 		{"POST /process/redata", admins, onProcess(retryCorrected(repairs.RetryWithData))},
 		{"POST /process/result", admins, onProcess(retryCorrected(repairs.RetryWithResult))},
-		{"POST /process/move", admins, onProcess(move)},
+		{"POST /process/move", operators, onProcess(move)},
 		{"POST /process/set", admins, onProcess(set)},
-		{"GET /process/preview", admins, previewPage},
-		{"POST /process/preview", admins, previewPage},
-		{"POST /process/discard", admins, onProcess(discard)},
-		{"POST /process/cancel", admins, onProcess(cancel)},
-		{"POST /process/continue", admins, onProcess(continueSubprocess)},
-		{"POST /process/send", admins, onProcess(send)},
-		{"POST /process/upgrade", admins, onProcess(upgrade)},
-		{"POST /process/pause", admins, onProcess(setPaused(true, "process paused"))},
-		{"POST /process/resume", admins, onProcess(setPaused(false, "process resumed"))},
-		{"GET /processes/upgrade", admins, upgradePage},
-		{"POST /processes/upgrade", admins, upgradePage},
-		{"GET /processes/bulk", admins, bulkPage},
-		{"POST /processes/bulk", admins, bulkRepair},
+		{"GET /process/preview", operators, previewPage},
+		{"POST /process/preview", operators, previewPage},
+		{"POST /process/discard", operators, onProcess(discard)},
+		{"POST /process/cancel", operators, onProcess(cancel)},
+		{"POST /process/continue", operators, onProcess(continueSubprocess)},
+		{"POST /process/send", operators, onProcess(send)},
+		{"POST /process/upgrade", operators, onProcess(upgrade)},
+		{"POST /process/pause", operators, onProcess(setPaused(true, "process paused"))},
+		{"POST /process/resume", operators, onProcess(setPaused(false, "process resumed"))},
+		{"GET /processes/upgrade", operators, upgradePage},
+		{"POST /processes/upgrade", operators, upgradePage},
+		{"GET /processes/bulk", operators, bulkPage},
+		{"POST /processes/bulk", operators, bulkRepair},
 		{"POST /script/start", admins, start},
-		{"POST /locks/unlock", admins, unlock},
-		{"POST /schedules/pause", admins, onSchedule(schedules.Pause, "paused")},
-		{"POST /schedules/resume", admins, onSchedule(schedules.Resume, "resumed")},
+		{"POST /locks/unlock", operators, unlock},
+		{"POST /schedules/pause", operators, onSchedule(schedules.Pause, "paused")},
+		{"POST /schedules/resume", operators, onSchedule(schedules.Resume, "resumed")},
 
 		{"GET /inbox", answerers, inboxPage},
 		{"GET /task", answerers, taskPage},
@@ -113,7 +114,7 @@ func New(o *ops.Ops, options Options) http.Handler {
 		mux.Handle(r.pattern, c.handler(r))
 	}
 	forPrograms := api.New(o, api.Options{Log: c.log, Metrics: options.Metrics, Pictures: &c.pictures})
-	mux.Handle("/", c.handler(route{roles: people, serve: noSuchPage}))
+	mux.Handle("/", c.handler(route{roles: staff, serve: noSuchPage}))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", contentPolicy)
@@ -152,9 +153,11 @@ func (v *visit) admit(roles []ops.Role) error {
 		if err := v.authenticate(); err != nil {
 			return err
 		}
-		if !slices.Contains(roles, v.token.Role) {
-			return v.refuse(http.StatusForbidden, "The role %s may not do this. Sign in with another token.", v.token.Role)
+		ctx, seen, allowed := v.ops.For(v.r.Context(), v.token, roles...)
+		if !allowed {
+			return v.refuse(http.StatusForbidden, "The role %s may not do this. Sign in with another token.", v.token.Highest())
 		}
+		v.r, v.ops, v.token = v.r.WithContext(ctx), seen, seen.Actor
 	}
 	if v.r.Method == http.MethodPost {
 		return v.readForm()

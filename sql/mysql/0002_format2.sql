@@ -45,3 +45,70 @@ CREATE TABLE bose_call_queue (
   ledger      LONGTEXT,
   PRIMARY KEY (name)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
+-- The patterns of the scripts that a token is limited to, each between two line ends, and when it expires. NULL is no limit.
+ALTER TABLE bose_token ADD COLUMN scripts TEXT;
+ALTER TABLE bose_token ADD COLUMN expires_at DATETIME(6);
+
+-- People. account is a hash of who they are to the OpenID provider, and claimed_roles are those of their last sign-in.
+-- The deputy acts for them from away_from until away_until, either of which may be NULL.
+CREATE TABLE IF NOT EXISTS bose_user (
+  name          VARCHAR(191) NOT NULL,
+  mail          TEXT,
+  language      TEXT,
+  account       VARCHAR(191),
+  claimed_roles TEXT,
+  deputy        VARCHAR(191),
+  away_from     DATETIME(6),
+  away_until    DATETIME(6),
+  created_at    DATETIME(6) NOT NULL,
+  signed_in_at  DATETIME(6),
+  PRIMARY KEY (name),
+  UNIQUE KEY bose_user_account (account),
+  KEY bose_user_deputy (deputy)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
+-- Groups of people, each of whom has the role for the scripts.
+CREATE TABLE IF NOT EXISTS bose_group (
+  name       VARCHAR(191) NOT NULL,
+  role       TEXT NOT NULL,
+  scripts    TEXT,
+  mail       TEXT,
+  language   TEXT,
+  created_at DATETIME(6) NOT NULL,
+  PRIMARY KEY (name)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
+-- Who is in which group. claimed is 1 where the provider said so at the last sign-in; such a group need not be in bose_group.
+CREATE TABLE IF NOT EXISTS bose_member (
+  user_name  VARCHAR(191) NOT NULL,
+  group_name VARCHAR(191) NOT NULL,
+  claimed    INT NOT NULL,
+  PRIMARY KEY (user_name, group_name, claimed)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
+-- Sign-ins through the provider. Only the hash of a browser's secret is stored.
+CREATE TABLE IF NOT EXISTS bose_session (
+  hash       VARCHAR(191) NOT NULL,
+  user_name  VARCHAR(191) NOT NULL,
+  expires_at DATETIME(6) NOT NULL,
+  PRIMARY KEY (hash),
+  KEY bose_session_user (user_name)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
+-- The group whose members may claim or answer a task, those who may not answer it, and those who had it before.
+ALTER TABLE bose_task ADD COLUMN group_name VARCHAR(191) NOT NULL DEFAULT '';
+ALTER TABLE bose_task ADD COLUMN not_by LONGTEXT;
+ALTER TABLE bose_task ADD COLUMN former LONGTEXT;
+
+-- An inbox is in the order of due_at, which is until_at or else the last time there is, and then of priority.
+ALTER TABLE bose_task ADD COLUMN priority INT NOT NULL DEFAULT 0;
+ALTER TABLE bose_task ADD COLUMN due_at DATETIME(6) NOT NULL DEFAULT '9999-12-31 23:59:59.999999';
+UPDATE bose_task SET due_at = until_at WHERE until_at IS NOT NULL;
+CREATE INDEX bose_task_due ON bose_task (state, due_at, priority DESC);
+CREATE INDEX bose_task_inbox_due ON bose_task (state, assignee, group_name, due_at, priority DESC);
+
+-- Whose deputy answered the task.
+ALTER TABLE bose_task ADD COLUMN answered_for VARCHAR(191);
+CREATE INDEX bose_task_answered_by ON bose_task (answered_by, closed_at);
+CREATE INDEX bose_task_answered_for ON bose_task (answered_for, closed_at);

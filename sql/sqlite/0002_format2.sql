@@ -48,3 +48,70 @@ CREATE TABLE bose_call_queue (
   ledger      TEXT,
   PRIMARY KEY (name)
 );
+
+-- The patterns of the scripts that a token is limited to, each between two line ends, and when it expires. NULL is no limit.
+ALTER TABLE bose_token ADD COLUMN scripts TEXT;
+ALTER TABLE bose_token ADD COLUMN expires_at TEXT;
+
+-- People. account is a hash of who they are to the OpenID provider, and claimed_roles are those of their last sign-in.
+-- The deputy acts for them from away_from until away_until, either of which may be NULL.
+CREATE TABLE bose_user (
+  name          TEXT NOT NULL,
+  mail          TEXT,
+  language      TEXT,
+  account       TEXT,
+  claimed_roles TEXT,
+  deputy        TEXT,
+  away_from     TEXT,
+  away_until    TEXT,
+  created_at    TEXT NOT NULL,
+  signed_in_at  TEXT,
+  PRIMARY KEY (name)
+) WITHOUT ROWID;
+CREATE UNIQUE INDEX bose_user_account ON bose_user (account);
+CREATE INDEX bose_user_deputy ON bose_user (deputy);
+
+-- Groups of people, each of whom has the role for the scripts.
+CREATE TABLE bose_group (
+  name       TEXT NOT NULL,
+  role       TEXT NOT NULL,
+  scripts    TEXT,
+  mail       TEXT,
+  language   TEXT,
+  created_at TEXT NOT NULL,
+  PRIMARY KEY (name)
+) WITHOUT ROWID;
+
+-- Who is in which group. claimed is 1 where the provider said so at the last sign-in; such a group need not be in bose_group.
+CREATE TABLE bose_member (
+  user_name  TEXT NOT NULL,
+  group_name TEXT NOT NULL,
+  claimed    INTEGER NOT NULL,
+  PRIMARY KEY (user_name, group_name, claimed)
+) WITHOUT ROWID;
+
+-- Sign-ins through the provider. Only the hash of a browser's secret is stored.
+CREATE TABLE bose_session (
+  hash       TEXT NOT NULL,
+  user_name  TEXT NOT NULL,
+  expires_at TEXT NOT NULL,
+  PRIMARY KEY (hash)
+) WITHOUT ROWID;
+CREATE INDEX bose_session_user ON bose_session (user_name);
+
+-- The group whose members may claim or answer a task, those who may not answer it, and those who had it before.
+ALTER TABLE bose_task ADD COLUMN group_name TEXT NOT NULL DEFAULT '';
+ALTER TABLE bose_task ADD COLUMN not_by TEXT;
+ALTER TABLE bose_task ADD COLUMN former TEXT;
+
+-- An inbox is in the order of due_at, which is until_at or else the last time there is, and then of priority.
+ALTER TABLE bose_task ADD COLUMN priority INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE bose_task ADD COLUMN due_at TEXT NOT NULL DEFAULT '9999-12-31 23:59:59.999999';
+UPDATE bose_task SET due_at = until_at WHERE until_at IS NOT NULL;
+CREATE INDEX bose_task_due ON bose_task (state, due_at, priority DESC);
+CREATE INDEX bose_task_inbox_due ON bose_task (state, assignee, group_name, due_at, priority DESC);
+
+-- Whose deputy answered the task.
+ALTER TABLE bose_task ADD COLUMN answered_for TEXT;
+CREATE INDEX bose_task_answered_by ON bose_task (answered_by, closed_at) WHERE answered_by IS NOT NULL;
+CREATE INDEX bose_task_answered_for ON bose_task (answered_for, closed_at) WHERE answered_for IS NOT NULL;

@@ -1,12 +1,15 @@
 package people
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/cli/screen"
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/tokens"
 )
@@ -24,7 +27,7 @@ func tokenCommand(a *command.App) *cobra.Command {
 }
 
 func tokenAddCommand(a *command.App) *cobra.Command {
-	var role ops.Role
+	var d tokens.Definition
 	cmd := &cobra.Command{
 		Use:   "add NAME",
 		Short: "Make a token, and print it once",
@@ -34,44 +37,50 @@ func tokenAddCommand(a *command.App) *cobra.Command {
   assignee  sees and answers the tasks assigned to NAME or to nobody
   client    starts, continues and sends, with data only; reads status and result
   worker    takes jobs from queues, and completes or fails them
-  admin     does everything, and can run commands on the dispatchers' hosts`,
-		Example: "  bose token add sato --role assignee",
+  operator  is a viewer and an assignee who also reads data and repairs flows
+  admin     does everything, and can run commands on the dispatchers' hosts
+
+With --script, it neither sees nor touches any other script.`,
+		Example: "  bose token add sato --role assignee\n  bose token add shop --role client --script 'order*' --expires 90d",
 		PreRunE: func(*cobra.Command, []string) error {
-			if role == "" {
-				return command.Usagef("the token needs a role: give --role viewer, assignee, client, worker or admin")
+			if d.Role == "" {
+				return command.Usagef("the token needs a role: give --role viewer, assignee, client, worker, operator or admin")
 			}
-			if err := role.Check(); err != nil {
+			if err := d.Role.Check(); err != nil {
 				return command.AsUsage(err)
 			}
 			return nil
 		},
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
-			secret, err := tokens.Add(ctx, o, args[0], role)
+			d.Name = args[0]
+			issued, err := tokens.Add(ctx, o, d)
 			if err != nil {
 				return err
 			}
-			return a.Result(struct {
-				Name  string   `json:"name"`
-				Role  ops.Role `json:"role"`
-				Token string   `json:"token"`
-			}{args[0], role, secret}, secret)
+			return a.Result(issued, issued.Secret)
 		}),
 	}
-	cmd.Flags().StringVar((*string)(&role), "role", "", "its `ROLE`: viewer, assignee, client, worker or admin")
+	cmd.Flags().StringVar((*string)(&d.Role), "role", "", "its `ROLE`: viewer, assignee, client, worker, operator or admin")
+	scriptsFlag(cmd, &d.Scripts)
+	cmd.Flags().StringVar(&d.Expires, "expires", "", "end it at a `TIME`, such as 90d or 2027-04-01 (default: never)")
 	return cmd
 }
 
 func tokenListCommand(a *command.App) *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",
-		Short:   "List the tokens' names and roles",
+		Short:   "List the tokens' names, roles and limits",
 		Example: "  bose token list",
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			tokens, err := tokens.List(ctx, o)
 			return a.Print(tokens, err, func() {
-				t := a.Table("NAME", "ROLE", "ADDED")
+				t := a.Table("NAME", "ROLE", "SCRIPTS", "ADDED", "EXPIRES")
 				for _, token := range tokens {
-					t.Row(token.Name, string(token.Role), screen.Stamp(token.Created))
+					expires := cmp.Or(screen.Stamp(token.Expires), "never")
+					if token.Expired {
+						expires += " (expired)"
+					}
+					t.Row(token.Name, string(token.Role), scriptsCell(token.Scripts), screen.Stamp(token.Created), expires)
 				}
 				t.Flush()
 			})
@@ -94,3 +103,9 @@ func tokenRemoveCommand(a *command.App) *cobra.Command {
 		}),
 	}
 }
+
+func scriptsFlag(cmd *cobra.Command, scope *model.Scope) {
+	cmd.Flags().StringSliceVar((*[]string)(scope), "script", nil, "limit it to the scripts that match `PATTERN`, in which * is any text; may be repeated")
+}
+
+func scriptsCell(scope model.Scope) string { return cmp.Or(strings.Join(scope, ", "), "(all)") }

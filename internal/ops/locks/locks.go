@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/engine"
@@ -46,6 +47,9 @@ func List(ctx context.Context, o *ops.Ops) ([]Lock, error) {
 	if err != nil {
 		return nil, err
 	}
+	if store.ScopeOf(ctx) != nil {
+		return listInScope(ctx, o)
+	}
 	parties, err := views.LockParties(ctx, o.Store)
 	if err != nil {
 		return nil, err
@@ -72,6 +76,25 @@ func List(ctx context.Context, o *ops.Ops) ([]Lock, error) {
 		return inspection.Subprocesses
 	})
 	return locks, ctx.Err()
+}
+
+// listInScope lists all locks and then leaves out what the caller may not see, since a deadlock may pass through that.
+func listInScope(ctx context.Context, o *ops.Ops) ([]Lock, error) {
+	locks, err := List(store.Within(ctx, nil), o)
+	if err != nil {
+		return nil, err
+	}
+	parties, err := views.LockParties(ctx, o.Store)
+	visible := map[[2]string]bool{}
+	for _, p := range parties {
+		visible[[2]string{p.Lock, p.Process}] = true
+	}
+	for i := range locks {
+		l := &locks[i]
+		hidden := func(p Party) bool { return !visible[[2]string{l.ID, p.Process}] }
+		l.Holders, l.Waiters = slices.DeleteFunc(l.Holders, hidden), slices.DeleteFunc(l.Waiters, hidden)
+	}
+	return slices.DeleteFunc(locks, func(l Lock) bool { return len(l.Holders)+len(l.Waiters) == 0 }), err
 }
 
 // Freed names a lock that was freed, and the processes that held it.

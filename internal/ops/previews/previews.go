@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/engine/preview"
 	"github.com/bose-workflow/bose/internal/model"
@@ -66,7 +67,7 @@ type Preview struct {
 
 // Run runs a copy of a process forward on a virtual clock.
 func Run(ctx context.Context, o *ops.Ops, id string, plan Plan) (Preview, error) {
-	if err := ops.CheckID("process id", id); err != nil {
+	if err := cmp.Or(plan.checkRights(o), ops.CheckID("process id", id)); err != nil {
 		return Preview{}, err
 	}
 	v, err := o.Look(ctx)
@@ -88,12 +89,21 @@ func Run(ctx context.Context, o *ops.Ops, id string, plan Plan) (Preview, error)
 	calendars, _ := o.Calendars() // the view has opened them
 	limited, cancel := context.WithTimeout(ctx, cmp.Or(plan.Timeout, DefaultTimeout))
 	defer cancel()
-	report, err := preview.Run(limited, o.Settings, calendars, installation{ctx, v}, subject, checked, now)
+	// The script sees other scripts and their processes, whoever previews it.
+	report, err := preview.Run(limited, o.Settings, calendars, installation{store.Within(ctx, nil), v}, subject, checked, now)
 	if errors.As(err, new(preview.PlanError)) {
 		return Preview{}, ops.Refuse(ops.Conflict, "cannot preview %q: %v", id, err)
 	}
 	report.Warnings = append(warnings, report.Warnings...)
 	return Preview{id, subject.Process.Script, report}, err
+}
+
+// checkRights keeps for an admin a plan that gives the script any text, since a script that evals it can read files.
+func (p Plan) checkRights(o *ops.Ops) error {
+	if len(p.Messages)+len(p.Answers)+len(p.Replies)+len(p.Choices.Values) > 0 || calendar.IsSnippet(p.Until) {
+		return o.AdminOnly("give a preview messages, answers, results, values or a Perl snippet")
+	}
+	return nil
 }
 
 func readSubject(ctx context.Context, o *ops.Ops, id string) (subject preview.Subject, err error) {

@@ -44,6 +44,7 @@ func OpenLog(ctx context.Context, o *ops.Ops, id string, all bool) (*LogReader, 
 	if err != nil {
 		return nil, err
 	}
+	v.Ops = o.About(p.Script)
 	return &LogReader{view: v, process: p, all: all}, nil
 }
 
@@ -167,7 +168,7 @@ func Log(ctx context.Context, o *ops.Ops, id string, all bool, cursor string, li
 				page.Next = fmt.Sprintf("%v-%d", from, i)
 				return page, nil
 			}
-			page.Entries = append(page.Entries, describeEntry(r.view, visibleEntry(o, entries[i])))
+			page.Entries = append(page.Entries, describeEntry(r.view, visibleEntry(r.view.Ops, entries[i])))
 		}
 		from, skip = next, max(0, skip-len(entries))
 	}

@@ -46,7 +46,7 @@ func traceOf(ctx context.Context, o *ops.Ops, id string) (trace.Process, error) 
 			return trace.Process{}, o.Explain(ctx, err)
 		}
 		for _, e := range d.Incidents {
-			traced.Incidents = append(traced.Incidents, trace.Incident{Subprocess: e.Subprocess, Cause: cause(o, e.Cause)})
+			traced.Incidents = append(traced.Incidents, trace.Incident{Subprocess: e.Subprocess, Cause: cause(o.About(p.Script), e.Cause)})
 		}
 	}
 	return traced, nil

@@ -41,7 +41,7 @@ func describe(v *ops.View, p views.Process) Process {
 	waiting := waitingOf(v, p)
 	return Process{
 		ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Paused: p.Paused,
-		Waiting: waits.English.Line(waiting), For: waiting, Cause: cause(v.Ops, p.Cause), WaitsForMemory: p.WaitsForMemory,
+		Waiting: waits.English.Line(waiting), For: waiting, Cause: cause(v.About(p.Script), p.Cause), WaitsForMemory: p.WaitsForMemory,
 		Created: v.Local(p.Created), Updated: v.Local(p.Updated), Serial: p.Key,
 	}
 }
@@ -127,6 +127,9 @@ type Page struct {
 func List(ctx context.Context, o *ops.Ops, f Filter, cursor string, limit int) (Page, error) {
 	if err := f.Check(); err != nil {
 		return Page{}, err
+	}
+	if f.Cause != "" && o.Withholds {
+		return Page{}, ops.Refuse(ops.Forbidden, "a viewer may not search the causes of incidents, which quote data")
 	}
 	limit = ops.PageSize(limit)
 	before, err := ops.ReadCursor(cursor)

@@ -92,6 +92,7 @@ func Show(ctx context.Context, o *ops.Ops, id string) (Detail, error) {
 	if err != nil {
 		return Detail{}, o.Explain(ctx, err)
 	}
+	v.Ops = o.About(stored.Script)
 	d := Detail{
 		Process: describe(v, stored.Process), Result: ops.JSONOrNull(stored.Result), Variables: []Variable{}, Failure: stored.Failure,
 		Locks:     ops.Mapped(stored.Locks, func(g model.Grant) string { return g.Lock }),
@@ -110,7 +111,7 @@ func Show(ctx context.Context, o *ops.Ops, id string) (Detail, error) {
 		call := stored.Retrying[s.WaitSerial]
 		s.Tries, s.LastError, s.NextTry = call.Tries, call.LastError, v.Local(call.Next)
 	}
-	return visibleDetail(o, d), nil
+	return visibleDetail(v.Ops, d), nil
 }
 
 func addSubprocesses(ctx context.Context, v *ops.View, d *Detail) error {

@@ -71,7 +71,7 @@ func retryCorrected(ctx context.Context, o *ops.Ops, id string, c Correction, st
 // pickIncident finds the one failed trigger that a correction is for, and holds c to the incidents as it saw them.
 func pickIncident(ctx context.Context, o *ops.Ops, id string, c *Correction, kinds string, fits func(model.Kind) bool) (none views.Trigger, err error) {
 	const most = 1000
-	if err := ops.CheckID("process id", id); err != nil {
+	if err := cmp.Or(o.AdminOnly("retry with other data, or give a result"), ops.CheckID("process id", id)); err != nil {
 		return none, err
 	}
 	if strings.TrimSpace(c.JSON) == "" {

@@ -84,6 +84,9 @@ func edit(ctx context.Context, o *ops.Ops, id string, e model.Edit, seen model.S
 }
 
 func checkEdit(o *ops.Ops, id string, e model.Edit) error {
+	if err := checkValueRights(o, e.Values); err != nil {
+		return err
+	}
 	size := 0
 	for name, value := range e.Values {
 		size += len(name) + len(value)
@@ -95,6 +98,13 @@ func checkEdit(o *ops.Ops, id string, e model.Edit) error {
 		return err
 	}
 	return ops.CheckID("process id", id)
+}
+
+func checkValueRights(o *ops.Ops, values map[string]json.RawMessage) error {
+	if len(values) == 0 {
+		return nil
+	}
+	return o.AdminOnly("give variables values")
 }
 
 func checkEditable(c *turns.WholeCopy, seen model.Seen, what string) error {

@@ -36,7 +36,7 @@ func Retry(ctx context.Context, o *ops.Ops, id string, seen model.Seen, code *st
 
 // checkNewCode refuses code that nothing would read, and a request's code that does not compile.
 func checkNewCode(ctx context.Context, o *ops.Ops, id string, seen model.Seen, code string) error {
-	if err := ops.CheckID("process id", id); err != nil {
+	if err := cmp.Or(o.AdminOnly("retry with other code"), ops.CheckID("process id", id)); err != nil {
 		return err
 	}
 	d, err := views.Describe(ctx, o.Store, id, 1)

@@ -127,6 +127,7 @@ var errStopped = errors.New("an earlier page has failed")
 
 func newUpgrader(ctx context.Context, o *ops.Ops, plan UpgradePlan) (*upgrader, *batch, error) {
 	data, err := encodeChoices(plan.Choices)
+	err = cmp.Or(checkValueRights(o, plan.Choices.Values), err)
 	if err == nil && plan.Retry {
 		err = plan.checkRetry(ctx, o)
 	}

@@ -207,7 +207,7 @@ func describe(v *ops.View, s schedulestore.Schedule, now time.Time, upcoming int
 		Missed: s.Missed, Overlap: s.Overlap, Paused: s.Paused, Error: s.Error, Created: v.Local(s.Created),
 		Last: v.Local(s.Last), LastProcess: s.LastProcess, LastStatus: s.LastStatus, Skipped: s.Skipped, Revision: s.Revision(),
 	}
-	if v.Withholds {
+	if v.About(s.Script).Withholds {
 		shown.Data = nil
 	}
 	var times []time.Time
@@ -257,6 +257,9 @@ type Changes struct {
 
 // Edit changes a schedule, which keeps its pause and its last process. New times count from now.
 func Edit(ctx context.Context, o *ops.Ops, name, revision string, e Changes) (Schedule, error) {
+	if err := o.AdminOnly("edit a schedule"); err != nil {
+		return Schedule{}, err
+	}
 	if e == (Changes{}) {
 		return Schedule{}, ops.Refuse(ops.Invalid, "there is nothing to change: give when, script, calendar, data, missed or overlap")
 	}

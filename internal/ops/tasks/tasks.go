@@ -48,6 +48,14 @@ type Filter struct {
 	Process    string
 }
 
+// InboxOf picks the tasks of an actor who may see tasks at all.
+func InboxOf(a ops.Actor) Filter {
+	if a.Role == ops.RoleAdmin {
+		return Filter{}
+	}
+	return Filter{Assignee: a.Name, Unassigned: true}
+}
+
 func (f Filter) stored() (taskstore.Filter, error) {
 	stored := taskstore.Filter{Process: f.Process}
 	if f.Assignee != "" {

@@ -1,7 +1,8 @@
-// Package tokens keeps the tokens of the console and the API, and finds the one that a secret belongs to.
+// Package tokens keeps the tokens of the console and the API, and finds who a secret belongs to.
 package tokens
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -11,27 +12,36 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/ops"
-	"github.com/bose-workflow/bose/internal/ops/tasks"
 	tokenstore "github.com/bose-workflow/bose/internal/store/tokens"
 )
 
 // A Token is the right to use the console and the API under a name. It does not hold the secret.
 type Token struct {
-	Name    string    `json:"name"`
-	Role    ops.Role  `json:"role"`
-	Created time.Time `json:"created"`
+	Name string `json:"name"`
+	ops.Right
+	Created time.Time `json:"created,omitzero"`
+	Expires time.Time `json:"expires,omitzero"`
+	Expired bool      `json:"expired,omitempty"`
 }
 
-// Inbox picks the tasks of a token whose role may see tasks at all.
-func (t Token) Inbox() tasks.Filter {
-	if t.Role == ops.RoleAdmin {
-		return tasks.Filter{}
-	}
-	return tasks.Filter{Assignee: t.Name, Unassigned: true}
+func describe(v *ops.View, t tokenstore.View) Token {
+	return Token{Name: t.Name, Right: rightOf(t), Created: v.Local(t.Created), Expires: v.Local(t.Expires), Expired: t.Expired}
 }
 
-// ErrBadToken is the error for a secret that belongs to no token. It never repeats the secret.
+func rightOf(t tokenstore.View) ops.Right {
+	return ops.Right{Role: ops.Role(t.Role), Scripts: t.Scripts}
+}
+
+// ErrBadToken is the error for a secret that belongs to nobody. It never repeats the secret.
 var ErrBadToken = errors.New("the token is unknown, or has been removed")
+
+// ErrExpired is the ErrBadToken of a token whose time has run out.
+var ErrExpired error = expiredError{}
+
+type expiredError struct{}
+
+func (expiredError) Error() string { return "the token has expired" }
+func (expiredError) Unwrap() error { return ErrBadToken }
 
 // secretPrefix lets people and secret scanners tell what a leaked token is.
 const secretPrefix = "bose_"
@@ -42,22 +52,37 @@ func hashOf(secret string) string {
 	return hex.EncodeToString(sum[:])
 }
 
+// A Definition asks for a token.
+type Definition struct {
+	Name string `json:"name"`
+	ops.Right
+	Expires string `json:"expires"` // a length of time such as 90d, or a time as people write it; "" is never
+}
+
+// An Issued is a new token, with its secret.
+type Issued struct {
+	Token
+	Secret string `json:"token"`
+}
+
 // Add makes a token and gives its secret, of which only a hash is stored.
-func Add(ctx context.Context, o *ops.Ops, name string, role ops.Role) (secret string, err error) {
-	if err := ops.CheckID("token name", name); err != nil {
-		return "", err
+func Add(ctx context.Context, o *ops.Ops, d Definition) (Issued, error) {
+	if err := cmp.Or(ops.CheckID("token name", d.Name), d.Role.Check(), ops.CheckScope(d.Role, d.Scripts)); err != nil {
+		return Issued{}, err
 	}
-	if err := role.Check(); err != nil {
-		return "", err
+	expires, err := o.FutureTime(ctx, "the token would expire", d.Expires)
+	if err != nil {
+		return Issued{}, err
 	}
-	secret = secretPrefix + rand.Text()
-	switch added, err := tokenstore.Add(ctx, o.Store, name, string(role), hashOf(secret)); {
+	issued := Issued{Token{Name: d.Name, Right: d.Right, Expires: expires}, secretPrefix + rand.Text()}
+	added, err := tokenstore.Add(ctx, o.Store, tokenstore.View{Name: d.Name, Role: string(d.Role), Scripts: d.Scripts, Expires: expires}, hashOf(issued.Secret))
+	switch {
 	case err != nil:
-		return "", err
+		return Issued{}, err
 	case !added:
-		return "", ops.Refuse(ops.Conflict, "there is a token named %q already", name).Offer("remove it first", "token", "remove", name)
+		return Issued{}, ops.Refuse(ops.Conflict, "there is a token named %q already", d.Name).Offer("remove it first", "token", "remove", d.Name)
 	}
-	return secret, nil
+	return issued, nil
 }
 
 // List lists the tokens by name.
@@ -67,7 +92,7 @@ func List(ctx context.Context, o *ops.Ops) ([]Token, error) {
 		return nil, err
 	}
 	stored, err := tokenstore.List(ctx, o.Store)
-	return ops.Mapped(stored, func(t tokenstore.View) Token { return Token{t.Name, ops.Role(t.Role), v.Local(t.Created)} }), err
+	return ops.DescribeAll(v, stored, describe), err
 }
 
 // Remove ends a token, and with it its sign-ins.
@@ -84,14 +109,16 @@ func Remove(ctx context.Context, o *ops.Ops, name string) error {
 	return e.Offer("list the tokens", "token", "list")
 }
 
-// Authenticate finds the token of a secret, or gives ErrBadToken. Space around it is ignored.
-func Authenticate(ctx context.Context, o *ops.Ops, secret string) (Token, error) {
-	switch t, found, err := tokenstore.ByHash(ctx, o.Store, hashOf(strings.TrimSpace(secret))); {
+// Authenticate finds who a secret belongs to, or gives ErrBadToken. Space around it is ignored.
+func Authenticate(ctx context.Context, o *ops.Ops, secret string) (ops.Actor, error) {
+	t, found, err := tokenstore.ByHash(ctx, o.Store, hashOf(strings.TrimSpace(secret)))
+	switch {
 	case err != nil:
-		return Token{}, err
+		return ops.Actor{}, err
 	case !found:
-		return Token{}, ErrBadToken
-	default:
-		return Token{t.Name, ops.Role(t.Role), t.Created}, nil
+		return ops.Actor{}, ErrBadToken
+	case t.Expired:
+		return ops.Actor{}, ErrExpired
 	}
+	return ops.Actor{Name: t.Name, Rights: []ops.Right{rightOf(t)}}, nil
 }

@@ -22,9 +22,15 @@ import (
 	"github.com/bose-workflow/bose/lang"
 )
 
-// HasCode says whether any part of the trigger is, or becomes, something that is run.
-func HasCode(t model.Submission) bool {
-	return t.Code != "" || len(t.Set) > 0 || calendar.IsSnippet(t.At)
+// checkRights keeps for an admin any part of a trigger that is, or becomes, something that is run. Data is for a client too.
+func checkRights(o *ops.Ops, t model.Submission) error {
+	switch {
+	case t.Code != "" || len(t.Set) > 0 || calendar.IsSnippet(t.At):
+		return o.AdminOnly(`pass "code", "set", or a Perl snippet as "at": put the values in "data", and write the time plainly`)
+	case t.Data != "" && o.Actor.Role == ops.RoleOperator:
+		return o.AdminOnly("give a process data, which its script may eval: leave the data out")
+	}
+	return nil
 }
 
 // Queued says that a trigger is safely in the store.
@@ -79,6 +85,9 @@ func LaunchToken(getenv func(string) string, id, subprocess string) (model.Token
 
 // Submit checks a trigger, and queues it.
 func Submit(ctx context.Context, o *ops.Ops, sub model.Submission) (Queued, error) {
+	if err := checkRights(o, sub); err != nil {
+		return Queued{}, err
+	}
 	warnings, err := fill(ctx, o, &sub)
 	if err != nil && !repeats(ctx, o, sub) {
 		return Queued{}, err

@@ -23,6 +23,7 @@ type Placement struct {
 	model.Submission
 	Receipt    Receipt
 	Refusal    *store.Refusal
+	scope      model.Scope // its sender's, who may share the transaction with others
 	process    *processes.Row
 	twin       *Placement // an earlier one of the same transaction with the same key
 	whyDropped string
@@ -78,7 +79,7 @@ func Check(s *store.Store, sub *model.Submission) *store.Refusal {
 func place(t *store.Tx, placements []*Placement) {
 	ids := make([]string, 0, len(placements))
 	for _, p := range placements {
-		*p = Placement{Submission: p.Submission, Refusal: Check(t.Store, &p.Submission)}
+		*p = Placement{Submission: p.Submission, scope: p.scope, Refusal: Check(t.Store, &p.Submission)}
 		if p.Refusal == nil || model.CheckID("", p.Process) == nil {
 			ids = append(ids, p.Process)
 		}
@@ -136,13 +137,16 @@ func (pl *placer) script(name string) registry.Versions {
 
 func (pl *placer) start(p *Placement) *store.Refusal {
 	other := pl.processes[p.Process]
+	if other != nil && !p.scope.Allows(other.Script) {
+		return store.Refuse(store.IDInUse, p.Process, "the id %q is in use", p.Process)
+	}
 	if other != nil {
 		r := store.Refuse(store.IDInUse, p.Process, "the id %q is in use by %s (%s)", p.Process, other.Script, other.Status)
 		r.Script, r.Status = other.Script, other.Status
 		return r
 	}
 	script := pl.script(p.Script)
-	if script.Newest == 0 {
+	if script.Newest == 0 || !p.scope.Allows(script.Name) {
 		return registry.UnknownScript(p.Script)
 	}
 	version := cmp.Or(p.Version, script.Newest)
@@ -156,7 +160,7 @@ func (pl *placer) start(p *Placement) *store.Refusal {
 
 func (pl *placer) find(p *Placement) *store.Refusal {
 	process := pl.processes[p.Process]
-	if process == nil {
+	if process == nil || !p.scope.Allows(process.Script) {
 		return store.NoProcess(p.Process)
 	}
 	if refusal := pl.checkSeen(p, process); refusal != nil {
@@ -216,12 +220,13 @@ func (pl *placer) keyOf(p *Placement) (triggerKey, bool) {
 	}
 	if p.Kind != model.KindStart {
 		process := pl.processes[p.Process]
-		return triggerKey{process: process, key: p.Key}, process != nil
+		return triggerKey{process: process, key: p.Key}, process != nil && p.scope.Allows(process.Script)
 	}
 	if !utf8.ValidString(p.Script) {
 		return triggerKey{}, false
 	}
-	return triggerKey{script: pl.script(p.Script).Name, key: p.Key}, true
+	script := pl.script(p.Script).Name
+	return triggerKey{script: script, key: p.Key}, p.scope.Allows(script)
 }
 
 // repeats says whether the key was used before, and if so gives p the first use's receipt.
@@ -257,12 +262,15 @@ func rememberKey(t *store.Tx, p *Placement) {
 func KeyTaken(ctx context.Context, s *store.Store, sub model.Submission) (taken bool, err error) {
 	err = s.Read(ctx, func(q *store.Query) {
 		scope, script := model.ProcessKey(0), ""
+		var owner string
 		if sub.Kind == model.KindStart {
 			script = registry.Find(q, sub.Script).Name
+			owner = script
 		} else {
-			scope = processes.ByID(q, []string{sub.Process})[sub.Process].Key
+			process := processes.ByID(q, []string{sub.Process})[sub.Process]
+			scope, owner = process.Key, process.Script
 		}
-		taken = q.Count("bose_key WHERE scope = ? AND script = ? AND trigger_key = ?", scope, script, sub.Key) > 0
+		taken = q.Scope().Allows(owner) && q.Count("bose_key WHERE scope = ? AND script = ? AND trigger_key = ?", scope, script, sub.Key) > 0
 	})
 	return taken, err
 }

@@ -93,7 +93,7 @@ func LockProcess(t *store.Tx, id string) (p processes.Row, found bool) {
 		return p, false
 	}
 	AdmitAll(t)
-	if !t.First("SELECT "+processes.Columns+" FROM bose_process WHERE process_id = ? FOR UPDATE", id).Scan(p.Targets()...) {
+	if !t.First("SELECT "+processes.Columns+" FROM bose_process WHERE process_id = ? /*+ SCOPE script */ FOR UPDATE", id).Scan(p.Targets()...) {
 		return p, false
 	}
 	t.Exec("UPDATE bose_process SET updated_at = ? WHERE process_key = ?", t.Now(), p.Key)

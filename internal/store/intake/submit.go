@@ -35,7 +35,7 @@ func (in *Inbox) Submit(ctx context.Context, submission model.Submission) (Recei
 	if refusal != nil && submission.Key == "" {
 		return Receipt{}, refusal // with a key, a repeat goes before any refusal
 	}
-	call := &submitCall{Placement: Placement{Submission: submission}, done: make(chan error, 1)}
+	call := &submitCall{Placement: Placement{Submission: submission, scope: store.ScopeOf(ctx)}, done: make(chan error, 1)}
 	in.add(call)
 	var err error
 	select {

@@ -154,7 +154,7 @@ func Unlock(ctx context.Context, s *store.Store, lock string, which model.Holdin
 		holders = nil
 		var grants []model.GrantKey
 		var processes []model.ProcessKey
-		for r := range t.Rows("SELECT grant_key, process_key, process_id FROM bose_grant WHERE lock_id = ? ORDER BY grant_key", lock) {
+		for r := range t.Rows("SELECT grant_key, process_key, process_id FROM bose_grant g WHERE lock_id = ? /*+ SCOPE OF g.process_key */ ORDER BY grant_key", lock) {
 			var grant model.GrantKey
 			var process model.ProcessKey
 			var id string

@@ -75,7 +75,7 @@ func Resolve(ctx context.Context, s *store.Store, name string) (script string, n
 	err = s.Read(ctx, func(q *store.Query) {
 		found := Find(q, name)
 		script, newest = found.Name, found.Newest
-		if newest == 0 {
+		if newest == 0 || !q.Scope().Allows(script) {
 			q.Fail(UnknownScript(name))
 		}
 	})
@@ -167,7 +167,7 @@ func (s Versions) Check(version int) *store.Refusal {
 // Names lists the names of the scripts.
 func Names(ctx context.Context, s *store.Store) (names []string, err error) {
 	err = s.Read(ctx, func(q *store.Query) {
-		names = store.Column[string](q, "SELECT DISTINCT script FROM bose_script ORDER BY script")
+		names = store.Column[string](q, "SELECT DISTINCT script FROM bose_script WHERE version > 0 /*+ SCOPE script */ ORDER BY script")
 	})
 	return names, err
 }

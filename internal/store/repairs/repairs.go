@@ -146,7 +146,7 @@ func Discard(ctx context.Context, s *store.Store, processID string, seen model.S
 
 func discardFailedAlone(t *store.Tx, processID string, key model.ProcessKey, by string) int {
 	ids := store.Column[model.TriggerID](t.Query, "SELECT event_id FROM bose_event /*+ INDEX bose_event_due */"+
-		" WHERE ACTIVATE_FG = 'E' AND incident = 0 AND process_id = ?", store.OrNull(processID))
+		" WHERE ACTIVATE_FG = 'E' AND incident = 0 AND process_id = ? /*+ SCOPE OF bose_event.process_key */", store.OrNull(processID))
 	if len(ids) > 0 {
 		queue.Delete(t, ids)
 		history.Note(t, key, "%d failed triggers were discarded%s", len(ids), history.ByWhom(by))

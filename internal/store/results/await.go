@@ -21,6 +21,7 @@ type End struct {
 	Status model.Status // Done, Cancelled or Errored
 	Result string       // JSON, when Done
 	Dump   string       // when Errored
+	script string
 }
 
 // Await waits until a process has ended or has an incident.
@@ -29,7 +30,7 @@ func (a *Awaiter) Await(ctx context.Context, processID string) (End, error) {
 		return End{}, store.NoProcess(processID)
 	}
 	for admitted := false; ; admitted = true {
-		w := &waiter{process: processID}
+		w := &waiter{process: processID, scope: store.ScopeOf(ctx)}
 		if err := a.await(ctx, w); err != nil {
 			return End{}, err
 		}
@@ -48,6 +49,7 @@ func (a *Awaiter) Await(ctx context.Context, processID string) (End, error) {
 // A waiter waits for the end of a process, or until its own look succeeds.
 type waiter struct {
 	process string
+	scope   model.Scope
 	end     End // has no status if there is no such process
 	look    func(*store.Query) bool
 	done    chan error
@@ -153,16 +155,19 @@ func (a *Awaiter) lookFor(group []*waiter) (over []*waiter, err error) {
 			}
 		}
 		for ids := range slices.Chunk(slices.Collect(maps.Keys(ends)), 1000) {
-			for r := range q.Rows("SELECT process_id, status, result, ERROR_DUMP FROM bose_process /*+ INDEX bose_process_id */ WHERE process_id IN (?)", store.Texts(ids)) {
+			for r := range q.Rows("SELECT process_id, script, status, result, ERROR_DUMP FROM bose_process /*+ INDEX bose_process_id */ WHERE process_id IN (?)", store.Texts(ids)) {
 				var id string
 				var end End
-				r.Scan(&id, (*string)(&end.Status), &end.Result, &end.Dump)
+				r.Scan(&id, &end.script, (*string)(&end.Status), &end.Result, &end.Dump)
 				ends[id] = end
 			}
 		}
 		over = nil
 		for _, w := range group {
 			w.end = ends[w.process]
+			if !w.scope.Allows(w.end.script) {
+				w.end = End{}
+			}
 			if w.look != nil && w.look(q) || w.look == nil && w.end.Status != model.Pending && w.end.Status != model.Sleeping {
 				over = append(over, w)
 			}

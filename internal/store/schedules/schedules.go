@@ -70,7 +70,9 @@ func (s *Schedule) start(id string, at time.Time) model.Submission {
 
 // List lists every schedule, by name.
 func List(ctx context.Context, s *store.Store) (schedules []Schedule, err error) {
-	err = s.Read(ctx, func(q *store.Query) { schedules = load(q, "s.data", "", " ORDER BY s.name") })
+	err = s.Read(ctx, func(q *store.Query) {
+		schedules = load(q, "s.data", "", " WHERE 1 = 1 /*+ SCOPE s.script */ ORDER BY s.name")
+	})
 	return schedules, err
 }
 
@@ -82,7 +84,7 @@ func Find(ctx context.Context, s *store.Store, name string) (schedule Schedule, 
 
 func byName(q *store.Query, name string) Schedule {
 	if model.CheckID("schedule name", name) == nil {
-		found := load(q, "s.data", "", " WHERE s.name = ?", name)
+		found := load(q, "s.data", "", " WHERE s.name = ? /*+ SCOPE s.script */", name)
 		if len(found) > 0 {
 			return found[0]
 		}
@@ -95,7 +97,7 @@ func byName(q *store.Query, name string) Schedule {
 func load(q *store.Query, data, index, where string, args ...any) (schedules []Schedule) {
 	for r := range q.Rows("SELECT s.schedule_key, s.revision, s.name, s.script, s.rule, s.calendar, s.missed, s.overlap, s.paused,"+
 		" s.created_at, s.rule_changed_at, s.settled_at, s.next_at, s.skipped, s.error, s.last_at, p.process_id, p.status, "+data+
-		" FROM bose_schedule s"+index+" LEFT JOIN bose_process p ON p.process_key = s.last_process_key"+where, args...) {
+		" FROM bose_schedule s"+index+" LEFT JOIN bose_process p ON p.process_key = s.last_process_key /*+ SCOPE p.script */"+where, args...) {
 		var s Schedule
 		r.Scan(&s.key, &s.revision, &s.Name, &s.Script, &s.Rule, &s.Calendar, (*string)(&s.Missed), (*string)(&s.Overlap), &s.Paused,
 			&s.Created, &s.RuleChanged, &s.Settled, &s.Next, &s.Skipped, &s.Error, &s.Last, &s.LastProcess, (*string)(&s.LastStatus), &s.Data)

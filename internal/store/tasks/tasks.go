@@ -151,7 +151,7 @@ func List(ctx context.Context, s *store.Store, f Filter, after int64, limit int)
 				whereArgs = append(whereArgs, f.Process)
 			}
 			pages = append(pages, "SELECT task_key FROM (SELECT task_key FROM bose_task /*+ INDEX "+index+" */"+
-				" WHERE state = 'open' AND task_key > ? AND (until_at IS NULL OR until_at > ?)"+where+" ORDER BY task_key LIMIT ?) oldest")
+				" WHERE state = 'open' AND task_key > ? AND (until_at IS NULL OR until_at > ?)"+where+" /*+ SCOPE OF bose_task.process_key */ ORDER BY task_key LIMIT ?) oldest")
 			args = append(append(append(args, after, q.Now()), whereArgs...), limit)
 		}
 		if f.Assignees == nil {
@@ -174,7 +174,7 @@ func Find(ctx context.Context, s *store.Store, id string, key int64, f Filter) (
 		if key != 0 {
 			where, args = where+" AND task_key = ?", append(args, key)
 		}
-		views := taskViews(q, "bose_task k /*+ INDEX bose_task_id */ WHERE task_id = ?"+where+
+		views := taskViews(q, "bose_task k /*+ INDEX bose_task_id */ WHERE task_id = ? /*+ SCOPE OF k.process_key */"+where+
 			" ORDER BY state = 'open' DESC, task_key DESC LIMIT 1", append([]any{id}, args...)...)
 		found = len(views) > 0
 		if found {

@@ -11,15 +11,19 @@ import (
 // A View is an access token without its hash.
 type View struct {
 	Name, Role string
+	Scripts    []string // nil is every script
 	Created    time.Time
+	Expires    time.Time // zero is never
+	Expired    bool
 }
 
 // Add stores the hash of a token, unless its name is taken.
-func Add(ctx context.Context, s *store.Store, name, role, hash string) (added bool, err error) {
+func Add(ctx context.Context, s *store.Store, v View, hash string) (added bool, err error) {
 	err = s.Write(ctx, func(t *store.Tx) {
-		added = t.Count("bose_token WHERE name = ?", name) == 0
+		added = t.Count("bose_token WHERE name = ?", v.Name) == 0
 		if added {
-			t.Exec("INSERT INTO bose_token (name, role, hash, created_at) VALUES (?, ?, ?, ?)", name, role, hash, t.Now())
+			t.Exec("INSERT INTO bose_token (name, role, scripts, hash, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?)",
+				v.Name, v.Role, store.JoinNames(v.Scripts), hash, t.Now(), v.Expires)
 		}
 	})
 	return added, err
@@ -33,21 +37,33 @@ func Remove(ctx context.Context, s *store.Store, name string) (removed bool, err
 
 // List lists the tokens by name.
 func List(ctx context.Context, s *store.Store) (tokens []View, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		tokens = nil
-		for r := range q.Rows("SELECT name, role, created_at FROM bose_token ORDER BY name") {
-			var v View
-			r.Scan(&v.Name, &v.Role, &v.Created)
-			tokens = append(tokens, v)
-		}
-	})
+	err = s.Read(ctx, func(q *store.Query) { tokens = load(q, " ORDER BY name") })
 	return tokens, err
 }
 
 // ByHash finds the token that has a hash.
 func ByHash(ctx context.Context, s *store.Store, hash string) (v View, found bool, err error) {
 	err = s.Read(ctx, func(q *store.Query) {
-		found = q.First("SELECT name, role, created_at FROM bose_token WHERE hash = ?", hash).Scan(&v.Name, &v.Role, &v.Created)
+		tokens := load(q, " WHERE hash = ?", hash)
+		found = len(tokens) > 0
+		if found {
+			v = tokens[0]
+		}
 	})
 	return v, found, err
+}
+
+func load(q *store.Query, where string, args ...any) (tokens []View) {
+	for r := range q.Rows("SELECT name, role, scripts, created_at, expires_at FROM bose_token"+where, args...) {
+		var v View
+		var scripts string
+		r.Scan(&v.Name, &v.Role, &scripts, &v.Created, &v.Expires)
+		v.Scripts = store.SplitNames(scripts)
+		tokens = append(tokens, v)
+	}
+	// On a server the time costs a round trip, which a token that never expires is spared.
+	for i, v := range tokens {
+		tokens[i].Expired = !v.Expires.IsZero() && !q.Now().Before(v.Expires)
+	}
+	return tokens
 }

@@ -58,7 +58,7 @@ func Versions(ctx context.Context, s *store.Store) (views []Version, err error) 
 		for r := range q.Rows("SELECT s.script, s.version, s.created_at, s.draft, COALESCE(live.n, 0) FROM bose_script s LEFT JOIN" +
 			" (SELECT script, version, COUNT(*) n FROM bose_process /*+ INDEX bose_process_status */" +
 			" WHERE status IN ('pending', 'sleeping', 'error') GROUP BY script, version) live" +
-			" ON live.script = s.script AND live.version = s.version ORDER BY s.script, s.version") {
+			" ON live.script = s.script AND live.version = s.version WHERE s.version > 0 /*+ SCOPE s.script */ ORDER BY s.script, s.version") {
 			var v Version
 			var draft int
 			r.Scan(&v.Script, &v.Version, &v.Created, &draft, &v.Live)

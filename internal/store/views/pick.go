@@ -52,7 +52,7 @@ func Pick(ctx context.Context, s *store.Store, f ProcessFilter, after model.Proc
 // PickIDs is Pick for the processes that have some ids.
 func PickIDs(ctx context.Context, s *store.Store, ids []string) (page []Picked, err error) {
 	err = s.Read(ctx, func(q *store.Query) {
-		page = pick(q, "bose_process p /*+ INDEX bose_process_id */ WHERE p.process_id IN (?) ORDER BY p.process_id", store.Texts(ids))
+		page = pick(q, "bose_process p /*+ INDEX bose_process_id */ WHERE p.process_id IN (?) /*+ SCOPE p.script */ ORDER BY p.process_id", store.Texts(ids))
 	})
 	return page, err
 }

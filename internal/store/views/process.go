@@ -73,7 +73,7 @@ func processViews(q *store.Query, from string, args ...any) (views []Process) {
 }
 
 func processView(q *store.Query, id string) Process {
-	views := processViews(q, "bose_process p WHERE p.process_id = ?", id)
+	views := processViews(q, "bose_process p WHERE p.process_id = ? /*+ SCOPE p.script */", id)
 	if len(views) == 0 {
 		q.Fail(store.NoProcess(id))
 		return Process{}
@@ -165,7 +165,7 @@ func (f ProcessFilter) having(q *store.Query, status model.Status, after model.P
 	if f.Paused != nil {
 		and("(p.paused = 1) = ?", *f.Paused)
 	}
-	return "bose_process p" + index + " WHERE " + where, args
+	return "bose_process p" + index + " WHERE " + where + " /*+ SCOPE p.script */", args
 }
 
 // IDsAround gives the process ids among which a mistyped one is likeliest to be:
@@ -173,10 +173,10 @@ func (f ProcessFilter) having(q *store.Query, status model.Status, after model.P
 func IDsAround(ctx context.Context, s *store.Store, id string) (ids []string, err error) {
 	err = s.Read(ctx, func(q *store.Query) {
 		const all = "SELECT process_id FROM bose_process"
-		ids = store.Column[string](q, all+" ORDER BY process_key DESC LIMIT 2000")
+		ids = store.Column[string](q, all+" WHERE process_key > 0 /*+ SCOPE script */ ORDER BY process_key DESC LIMIT 2000")
 		for _, spelling := range slices.Compact([]string{strings.ToLower(id), id, strings.ToUpper(id)}) {
-			ids = append(ids, store.Column[string](q, all+" WHERE process_id >= ? ORDER BY process_id LIMIT 200", spelling)...)
-			ids = append(ids, store.Column[string](q, all+" WHERE process_id < ? ORDER BY process_id DESC LIMIT 200", spelling)...)
+			ids = append(ids, store.Column[string](q, all+" WHERE process_id >= ? /*+ SCOPE script */ ORDER BY process_id LIMIT 200", spelling)...)
+			ids = append(ids, store.Column[string](q, all+" WHERE process_id < ? /*+ SCOPE script */ ORDER BY process_id DESC LIMIT 200", spelling)...)
 		}
 	})
 	return ids, err
@@ -256,7 +256,7 @@ func memoryWaits(q *store.Query) map[model.ProcessKey]bool {
 func Snapshot(ctx context.Context, s *store.Store, id string) (p model.Process, err error) {
 	var last *processes.Loaded
 	err = s.Read(ctx, func(q *store.Query) {
-		found := processes.Load(q, " WHERE process_id = ?", id)
+		found := processes.Load(q, " WHERE process_id = ? /*+ SCOPE script */", id)
 		if len(found) == 0 {
 			q.Fail(store.NoProcess(id))
 			return

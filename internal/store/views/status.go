@@ -42,19 +42,20 @@ type Totals struct {
 func Count(ctx context.Context, s *store.Store) (t Totals, err error) {
 	err = s.Read(ctx, func(q *store.Query) {
 		t = Totals{Processes: map[model.Status]int{}}
-		for r := range q.Rows("SELECT status, COUNT(*) FROM bose_process /*+ INDEX bose_process_status */ GROUP BY status") {
+		for r := range q.Rows("SELECT status, COUNT(*) FROM bose_process /*+ INDEX bose_process_status */ WHERE 1 = 1 /*+ SCOPE script */ GROUP BY status") {
 			var status string
 			var n int
 			r.Scan(&status, &n)
 			t.Processes[model.Status(status)] = n
 		}
-		triggers := "bose_event /*+ INDEX bose_event_due */ WHERE "
+		const triggers = "bose_event e /*+ INDEX bose_event_due */ WHERE 1 = 1 /*+ SCOPE OF e.process_key */ AND "
+		const commands = "bose_command c WHERE state = ? /*+ SCOPE OF c.process_key */"
 		t.Due = q.Count(triggers+"ACTIVATE_FG = 'R' AND due_at <= ?", q.Now())
 		t.Later = q.Count(triggers+"ACTIVATE_FG = 'R' AND due_at > ?", q.Now())
 		t.Parked = q.Count(triggers + "ACTIVATE_FG = 'P'")
 		t.Kept = q.Count(triggers + "ACTIVATE_FG IN ('K', 'H')")
 		t.Incidents, t.Failed = q.Count(triggers+queue.WithIncident), q.Count(triggers+queue.LoneFailure)
-		t.Launchable, t.Launched = q.Count("bose_command WHERE state = 'Q'"), q.Count("bose_command WHERE state = 'R'")
+		t.Launchable, t.Launched = q.Count(commands, "Q"), q.Count(commands, "R")
 		t.Lag = lag(q)
 	})
 	return t, err
@@ -66,7 +67,7 @@ func lag(q *store.Query) time.Duration {
 	var oldest time.Time
 	q.First("SELECT MIN(CASE WHEN e.due_at < p.created_at THEN p.updated_at ELSE e.due_at END)"+
 		" FROM (SELECT process_key, due_at FROM bose_event /*+ INDEX bose_event_due */"+
-		" WHERE ACTIVATE_FG = 'R' AND due_at <= ? ORDER BY due_at LIMIT 5000) e"+
+		" WHERE ACTIVATE_FG = 'R' AND due_at <= ? /*+ SCOPE OF bose_event.process_key */ ORDER BY due_at LIMIT 5000) e"+
 		" CROSS JOIN bose_process p ON p.process_key = e.process_key", q.Now()).Scan(&oldest)
 	if oldest.IsZero() {
 		return 0
@@ -79,7 +80,8 @@ func Failures(ctx context.Context, s *store.Store, limit int) (incidents, alone 
 	err = s.Read(ctx, func(q *store.Query) {
 		newest := func(condition string) []Trigger {
 			const order = " ORDER BY failed_at DESC, event_id DESC"
-			ids := store.Column[model.TriggerID](q, "SELECT event_id FROM bose_event /*+ INDEX bose_event_due */ WHERE "+condition+order+" LIMIT ?", limit)
+			ids := store.Column[model.TriggerID](q, "SELECT event_id FROM bose_event /*+ INDEX bose_event_due */ WHERE "+condition+
+				" /*+ SCOPE OF bose_event.process_key */"+order+" LIMIT ?", limit)
 			return triggerViews(q, " /*+ BY KEY */ WHERE event_id IN (?) AND "+condition+order, store.Ints(ids))
 		}
 		incidents, alone = newest(queue.WithIncident), newest(queue.LoneFailure)
@@ -157,10 +159,10 @@ func LockParties(ctx context.Context, s *store.Store) (parties []LockParty, err 
 		parties = nil
 		// One statement, so that a lock which changes hands is seen on one side only.
 		for r := range q.Rows("SELECT g.lock_id lock_id, 0 waits, g.taken_at since, g.grant_key serial, g.slots, g.process_id, g.subprocess_id, p.status" +
-			" FROM bose_grant g LEFT JOIN bose_process p ON p.process_key = g.process_key" +
+			" FROM bose_grant g LEFT JOIN bose_process p ON p.process_key = g.process_key WHERE 1 = 1 /*+ SCOPE p.script */" +
 			" UNION ALL SELECT e.lock_id, 1, e.parked_at, e.event_id, e.slots, e.process_id, e.subprocess_id, p.status" +
 			" FROM bose_event e /*+ INDEX bose_event_due */ LEFT JOIN bose_process p ON p.process_key = e.process_key" +
-			" WHERE e.ACTIVATE_FG = 'P' ORDER BY 1, 2, 3, 4") {
+			" WHERE e.ACTIVATE_FG = 'P' /*+ SCOPE p.script */ ORDER BY 1, 2, 3, 4") {
 			var p LockParty
 			var waits, serial int64
 			r.Scan(&p.Lock, &waits, &p.Since, &serial, &p.Slots, &p.Process, &p.Subprocess, (*string)(&p.Status))

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/metrics"
@@ -51,7 +50,7 @@ type call struct {
 	*server
 	w      http.ResponseWriter
 	r      *http.Request
-	caller tokens.Token
+	caller ops.Actor
 	route  *route
 	// ops takes the place of the server's own, and shows only what the caller may see.
 	ops *ops.Ops
@@ -72,15 +71,16 @@ func (c *call) serve() (err error) {
 	if err := c.authenticate(); err != nil {
 		return err
 	}
-	c.ops = c.ops.For(c.caller.Role)
 	c.route, err = c.findRoute()
 	if err != nil {
 		return err
 	}
-	if c.caller.Role != ops.RoleAdmin && !slices.Contains(c.route.roles, c.caller.Role) {
+	ctx, seen, allowed := c.ops.For(c.r.Context(), c.caller, c.route.roles...)
+	if !allowed {
 		return refuse(http.StatusForbidden, "the role %s may not %s %s: use a token of the role %s",
-			c.caller.Role, c.route.method, c.route.path, c.route.roleNames())
+			c.caller.Highest(), c.route.method, c.route.path, c.route.roleNames())
 	}
+	c.r, c.ops, c.caller = c.r.WithContext(ctx), seen, seen.Actor
 	if err := c.checkQuery(); err != nil {
 		return err
 	}

@@ -62,9 +62,9 @@ func newSite(t testing.TB, db config.DB) *site {
 		inproc.Compile(t, s.ops, name, source)
 	}
 	for _, role := range []ops.Role{viewer, assignee, client, admin} {
-		secret, err := tokens.Add(t.Context(), s.ops, string(role), role)
+		issued, err := tokens.Add(t.Context(), s.ops, tokens.Definition{Name: string(role), Right: ops.Right{Role: role}})
 		s.Check(err)
-		s.secrets[role] = secret
+		s.secrets[role] = issued.Secret
 	}
 	server := httptest.NewServer(New(s.ops, Options{Log: slog.New(slog.NewTextHandler(&s.log, nil)), Metrics: s.metrics}))
 	t.Cleanup(server.Close)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/locks"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/ops/scripts"
@@ -21,6 +22,9 @@ var description []byte
 func describe(c *call) error { return c.write(http.StatusOK, jsonType, description) }
 
 func showMetrics(c *call) error {
+	if scope, _ := c.caller.ScopeAs(ops.RoleViewer); scope != nil {
+		return refuse(http.StatusForbidden, "the metrics count every script: use a token that is not limited to some")
+	}
 	c.Metrics.ServeHTTP(c.w, c.r)
 	return nil
 }

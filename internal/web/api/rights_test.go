@@ -61,9 +61,9 @@ var rights = []struct {
 	{`POST processes/asleep/cancel {"force": true}`, [...]int{401, 403, 403, 403, 202}},
 }
 
-func TestEveryRouteWithEveryRole(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, testkit.SQLite(t))
+// stockForRights makes a store in which every row has something to work on.
+func (s *site) stockForRights() {
+	t := s.T
 	s.InstallPainter()
 	s.start("wait", "asleep", "stock", "")
 	inproc.Compile(t, s.ops, "edited.spl", "function main() { var n = 1; flow_sleep(); }")
@@ -78,7 +78,12 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 	_, err := schedules.Add(t.Context(), s.ops, schedules.Definition{Name: "yearly", Script: "wait", When: "0 0 1 1 *", Data: "{}"})
 	testkit.Check(t, err)
 	s.settle()
+}
 
+func TestEveryRouteWithEveryRole(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testkit.SQLite(t))
+	s.stockForRights()
 	tried := map[*route]bool{}
 	for _, row := range rights {
 		for i, role := range callers {

@@ -13,13 +13,14 @@ const base = "/api/v1"
 
 type route struct {
 	method, path string
-	roles        []ops.Role // beside admin, which may do everything
+	roles        []ops.Role // beside those that include them: operator includes viewer and assignee, and admin all
 	query        []string   // the parameters that it takes
 	handle       func(*call) error
 }
 
 var (
 	adminOnly []ops.Role
+	operators = []ops.Role{ops.RoleOperator}
 	viewers   = []ops.Role{ops.RoleViewer}
 	clients   = []ops.Role{ops.RoleClient}
 	assignees = []ops.Role{ops.RoleAssignee}
@@ -36,36 +37,36 @@ var routes = []route{
 	{"GET", base + "/processes/{id}/log", viewers, paged("all"), showLog},
 	{"GET", base + "/processes/{id}/trace.svg", viewers, []string{"full"}, drawSVG},
 	{"GET", base + "/processes/{id}/trace.png", viewers, []string{"full"}, drawPNG},
-	{"POST", base + "/processes/{id}/continue", clients, nil, continueSubprocess},
-	{"POST", base + "/processes/{id}/messages/{name}", clients, nil, send},
+	{"POST", base + "/processes/{id}/continue", slices.Concat(clients, operators), nil, continueSubprocess},
+	{"POST", base + "/processes/{id}/messages/{name}", slices.Concat(clients, operators), nil, send},
 	{"POST", base + "/processes/{id}/request", adminOnly, nil, request},
-	{"POST", base + "/processes/{id}/retry", adminOnly, nil, retry},
-	{"POST", base + "/processes/{id}/discard", adminOnly, nil, discard},
-	{"POST", base + "/processes/{id}/cancel", adminOnly, nil, cancel},
-	{"POST", base + "/processes/{id}/pause", adminOnly, nil, pause},
-	{"POST", base + "/processes/{id}/resume", adminOnly, nil, resume},
-	{"POST", base + "/processes/{id}/upgrade", adminOnly, nil, upgrade},
-	{"POST", base + "/processes/{id}/move", adminOnly, nil, move},
+	{"POST", base + "/processes/{id}/retry", operators, nil, retry},
+	{"POST", base + "/processes/{id}/discard", operators, nil, discard},
+	{"POST", base + "/processes/{id}/cancel", operators, nil, cancel},
+	{"POST", base + "/processes/{id}/pause", operators, nil, pause},
+	{"POST", base + "/processes/{id}/resume", operators, nil, resume},
+	{"POST", base + "/processes/{id}/upgrade", operators, nil, upgrade},
+	{"POST", base + "/processes/{id}/move", operators, nil, move},
 	{"POST", base + "/processes/{id}/set", adminOnly, nil, set},
-	{"POST", base + "/processes/{id}/preview", adminOnly, nil, preview},
+	{"POST", base + "/processes/{id}/preview", operators, nil, preview},
 
-	{"POST", base + "/bulk/retry", adminOnly, nil, retryAll},
-	{"POST", base + "/bulk/cancel", adminOnly, nil, cancelAll},
-	{"POST", base + "/bulk/pause", adminOnly, nil, pauseAll},
-	{"POST", base + "/bulk/resume", adminOnly, nil, resumeAll},
-	{"POST", base + "/bulk/upgrade", adminOnly, nil, upgradeAll},
+	{"POST", base + "/bulk/retry", operators, nil, retryAll},
+	{"POST", base + "/bulk/cancel", operators, nil, cancelAll},
+	{"POST", base + "/bulk/pause", operators, nil, pauseAll},
+	{"POST", base + "/bulk/resume", operators, nil, resumeAll},
+	{"POST", base + "/bulk/upgrade", operators, nil, upgradeAll},
 
 	{"GET", base + "/tasks", assignees, paged("assignee", "process"), listTasks},
 	{"GET", base + "/tasks/{id}", assignees, nil, showTask},
 	{"POST", base + "/tasks/{id}/answer", assignees, nil, answer},
-	{"POST", base + "/tasks/{id}/reassign", adminOnly, nil, reassign},
+	{"POST", base + "/tasks/{id}/reassign", operators, nil, reassign},
 
 	{"GET", base + "/status", viewers, nil, showStatus},
 	{"GET", base + "/scripts", viewers, paged(), listScripts},
 	{"GET", base + "/schedules", viewers, paged(), listSchedules},
 	{"POST", base + "/schedules/{id}/edit", adminOnly, nil, editSchedule},
 	{"GET", base + "/locks", viewers, paged(), listLocks},
-	{"POST", base + "/locks/{id}/unlock", adminOnly, nil, unlock},
+	{"POST", base + "/locks/{id}/unlock", operators, nil, unlock},
 	{"GET", "/metrics", viewers, nil, showMetrics},
 }
 

@@ -13,7 +13,7 @@ func listTasks(c *call) error {
 	if err != nil {
 		return err
 	}
-	filter := c.caller.Inbox()
+	filter := tasks.InboxOf(c.caller)
 	if assignee := c.parameter("assignee"); assignee != "" {
 		if c.caller.Role != ops.RoleAdmin && assignee != c.caller.Name {
 			return refuse(http.StatusForbidden, "the role %s sees only its own tasks and those of nobody: leave assignee out", c.caller.Role)
@@ -26,7 +26,7 @@ func listTasks(c *call) error {
 }
 
 func showTask(c *call) error {
-	task, err := tasks.Find(c.r.Context(), c.ops, c.id(), 0, c.caller.Inbox())
+	task, err := tasks.Find(c.r.Context(), c.ops, c.id(), 0, tasks.InboxOf(c.caller))
 	return c.reply(http.StatusOK, task, err)
 }
 
@@ -40,7 +40,7 @@ func answer(c *call) error {
 		return err
 	}
 	task, err := tasks.Answer(c.r.Context(), c.ops, c.id(),
-		tasks.Reply{Choice: body.Choice, Values: body.Values, Serial: body.Serial, By: c.caller.Name, Within: c.caller.Inbox()})
+		tasks.Reply{Choice: body.Choice, Values: body.Values, Serial: body.Serial, By: c.caller.Name, Within: tasks.InboxOf(c.caller)})
 	if err != nil && task.Answer != nil {
 		second := c.explain(err)
 		second.AnsweredBy = task.Answer.By

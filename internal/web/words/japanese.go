@@ -9,7 +9,7 @@ var japaneseWords = map[string]string{
 	// Outcomes of upgrades.
 	"possible": "可能", "upgraded": "完了", "queued": "受付済み", "unchanged": "変更なし", "refused": "拒否",
 	// Roles.
-	"admin": "管理者", "viewer": "閲覧者", "assignee": "担当者", "client": "クライアント",
+	"admin": "管理者", "operator": "運用担当者", "viewer": "閲覧者", "assignee": "担当者", "client": "クライアント",
 	// Kinds and states of triggers.
 	"start": "開始", "continue": "続行", "request": "リクエスト", "message": "メッセージ", "answer": "回答", "cancel": "キャンセル",
 	"upgrade": "アップグレード", "timer": "タイマー", "resume": "再開", "lock": "ロック", "result": "結果",
@@ -40,6 +40,8 @@ var JapanesePhrases = map[string]string{
 
 	"No token yet? An administrator makes one with":                         "トークンは、管理者が次のコマンドで発行します。",
 	"You are no longer signed in, so nothing was changed.":                  "サインインが切れていたため、何も変更していません。",
+	"That token has expired. Ask for a new one.":                            "このトークンは有効期限が切れています。新しいトークンを発行してもらってください。",
+	"A process of another script":                                           "別のスクリプトのプロセス",
 	"That token is unknown, or has been removed.":                           "このトークンは登録されていないか、削除されています。",
 	"That token is for programs that use the API. Ask for one of your own.": "これは API を使うプログラム用のトークンです。ご自身のトークンを発行してもらってください。",
 	"The server does not answer, so this page may be out of date.":          "サーバーが応答しません。表示が最新でない可能性があります。",
@@ -155,12 +157,12 @@ var JapanesePhrases = map[string]string{
 	"Log": "ログ", "the last %s of %s entries": "全 %[2]s 件のうち最新の %[1]s 件", "All of it, as text": "全件をテキストで見る",
 	"failed here": "ここで失敗", "%s waits": "%s が待機中",
 
-	"The picture cannot be drawn.":                     "図を描けません。",
-	"Code of the oldest failed trigger":                "最初に失敗したトリガーのコード",
-	"Force: end it at once, and run none of its code":  "強制: コードを実行せず、ただちに終了する",
-	"The subprocesses and variables cannot be shown.":  "サブプロセスと変数を表示できません。",
-	"Only an admin sees variables, data and results.":  "変数、データ、結果は管理者だけが見られます。",
-	"Variables are not kept once a process has ended.": "終了したプロセスの変数は残りません。",
+	"The picture cannot be drawn.":                                   "図を描けません。",
+	"Code of the oldest failed trigger":                              "最初に失敗したトリガーのコード",
+	"Force: end it at once, and run none of its code":                "強制: コードを実行せず、ただちに終了する",
+	"The subprocesses and variables cannot be shown.":                "サブプロセスと変数を表示できません。",
+	"Only an operator or an admin sees variables, data and results.": "変数、データ、結果は運用担当者と管理者だけが見られます。",
+	"Variables are not kept once a process has ended.":               "終了したプロセスの変数は残りません。",
 
 	"A diagram of the steps so far. The log below lists the same steps.":               "これまでのステップの図。同じ内容が下のログにあります。",
 	"What a failed run did outside, through sql(), curl() or system(), is done again.": "失敗した実行が sql()、curl()、system() で外部に行った処理も、もう一度行われます。",

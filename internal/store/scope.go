@@ -1,0 +1,83 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bose-workflow/bose/internal/model"
+)
+
+// A caller may be limited to some scripts. Its context carries that scope into every query, and what is
+// outside it looks as if it did not exist. A statement applies it by a hint that follows a condition:
+//
+//	/*+ SCOPE p.script */            the column holds the name of a script
+//	/*+ SCOPE OF e.process_key */    the column, named with its table, holds the key of a process
+
+type scopeKey struct{}
+
+// Within gives a context whose queries see only the scripts of a scope. The nil scope lifts the limit.
+func Within(ctx context.Context, scope model.Scope) context.Context {
+	return context.WithValue(ctx, scopeKey{}, scope)
+}
+
+// ScopeOf gives the scope that a context carries.
+func ScopeOf(ctx context.Context) model.Scope {
+	scope, _ := ctx.Value(scopeKey{}).(model.Scope)
+	return scope
+}
+
+// Scope gives the scope of the query's caller.
+func (q *Query) Scope() model.Scope { return ScopeOf(q.ctx) }
+
+// applyScope turns each SCOPE hint into a condition, whose arguments it puts in their place.
+func (q *Query) applyScope(statement string, args []any) (string, []any) {
+	for {
+		before, rest, found := strings.Cut(statement, "/*+ SCOPE ")
+		if !found {
+			return statement, args
+		}
+		column, after, _ := strings.Cut(rest, " */")
+		condition, patterns := q.scopeCondition(column)
+		at := strings.Count(before, "?")
+		statement, args = before+condition+after, slices.Concat(args[:at], patterns, args[at:])
+	}
+}
+
+func (q *Query) scopeCondition(column string) (condition string, args []any) {
+	scope := q.Scope()
+	if scope == nil {
+		return "", nil
+	}
+	key, ofProcess := strings.CutPrefix(column, "OF ")
+	if ofProcess {
+		column = "scoped.script"
+	}
+	alternatives := []string{"1 = 0"}
+	for _, pattern := range scope.Spellings() {
+		matches, arg := q.Store.Dialect.Matches(column, pattern)
+		alternatives, args = append(alternatives, matches), append(args, arg)
+	}
+	condition = "AND (" + strings.Join(alternatives, " OR ") + ")"
+	if ofProcess {
+		condition = "AND EXISTS (SELECT 1 FROM bose_process scoped WHERE scoped.process_key = " + key + " " + condition + ")"
+	}
+	return condition, args
+}
+
+// JoinNames stores a list of names or patterns in one column. Each stands between
+// two line ends, which no name holds, so that INSTR can find it. No names are NULL.
+func JoinNames(names []string) any {
+	if len(names) == 0 {
+		return nil
+	}
+	return "\n" + strings.Join(names, "\n") + "\n"
+}
+
+// SplitNames reads what JoinNames stored.
+func SplitNames(column string) []string {
+	if column == "" {
+		return nil
+	}
+	return strings.Split(strings.Trim(column, "\n"), "\n")
+}
