@@ -2,8 +2,10 @@ package testkit
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,12 +18,12 @@ import (
 )
 
 // A Cluster is a real Vitess: etcd, vtctld, vtgates, and for each shard a MySQL
-// server with a vttablet before it. Everything listens on loopback only. Vitess's
-// limits are its defaults, but a transaction that spans shards is refused.
+// server with a vttablet before it. Everything listens on loopback only. Vitess has
+// the settings that the manual asks for, so a transaction that spans shards is refused.
 //
 // Its programs are in the folder that BOSE_TEST_VITESS names, which make vitess fills.
 type Cluster struct {
-	// DB is the cluster's first keyspace, with no tables and an empty VSchema. Its Hosts are the vtgates.
+	// DB is the cluster's first keyspace, with BOSE's VSchema and no tables. Its Hosts are the vtgates.
 	DB config.DB
 
 	installed string   // the folder of the programs
@@ -59,6 +61,7 @@ func PrivateCluster(t testing.TB, shards, gates int) *Cluster {
 	c, err := startCluster(shards, gates)
 	Check(t, err)
 	t.Cleanup(c.close)
+	Check(t, c.applyVSchema(c.DB.Database, vschema()))
 	return c
 }
 
@@ -107,7 +110,7 @@ func (c *Cluster) setUp(shards, gates int) (err error) {
 		}
 		c.gates, c.DB.Hosts = append(c.gates, gate), append(c.DB.Hosts, gate.Addr())
 	}
-	return c.awaitEmpty(c.DB.Database)
+	return nil
 }
 
 func (c *Cluster) close() {
@@ -175,35 +178,36 @@ func (c *Cluster) addKeyspace() (string, error) {
 	return keyspace, c.startTablets(keyspace, c.shards)
 }
 
-// wipe makes a keyspace as it was when it was new.
+// wipe drops all of a keyspace's tables.
 func (c *Cluster) wipe(keyspace string) error {
 	for _, shard := range c.shards {
 		if err := shard.MySQL.nodes[0].exec(fmt.Sprintf("DROP DATABASE vt_%[1]s; CREATE DATABASE vt_%[1]s", keyspace)); err != nil {
 			return err
 		}
 	}
-	if _, err := c.control("ReloadSchemaKeyspace", "--include-primary", keyspace); err != nil {
-		return err
-	}
-	if _, err := c.control("ApplyVSchema", "--vschema", "{}", keyspace); err != nil {
-		return err
-	}
-	return c.awaitEmpty(keyspace)
+	return ErrorOf(c.control("ReloadSchemaKeyspace", "--include-primary", keyspace))
 }
 
-// awaitEmpty waits until each vtgate reaches each shard of a keyspace, and knows of no vindex in it.
-func (c *Cluster) awaitEmpty(keyspace string) (err error) {
+// applyVSchema replaces a keyspace's VSchema, and waits until each vtgate has it, and reaches each shard.
+func (c *Cluster) applyVSchema(keyspace, vschema string) (err error) {
+	var parsed struct{ Tables map[string]json.RawMessage }
+	if err := json.Unmarshal([]byte(vschema), &parsed); err != nil {
+		return err
+	}
+	if _, err := c.control("ApplyVSchema", "--vschema", vschema, keyspace); err != nil {
+		return err
+	}
 	Within(Patience, 50*time.Millisecond, func() bool {
 		err = nil
 		for _, gate := range c.gates {
-			err = errors.Join(err, c.checkEmpty(gate, keyspace))
+			err = errors.Join(err, c.checkGate(gate, keyspace, slices.Sorted(maps.Keys(parsed.Tables))))
 		}
 		return err == nil
 	})
 	return err
 }
 
-func (c *Cluster) checkEmpty(gate *Daemon, keyspace string) error {
+func (c *Cluster) checkGate(gate *Daemon, keyspace string, tables []string) error {
 	db := c.DB
 	db.Hosts, db.Database = []string{gate.Addr()}, keyspace
 	pool, err := connectMySQL(db)
@@ -211,13 +215,12 @@ func (c *Cluster) checkEmpty(gate *Daemon, keyspace string) error {
 		return err
 	}
 	defer pool.Close()
-	pool.SetMaxOpenConns(1)
-	vindexes, err := Rows(pool, "SHOW VSCHEMA VINDEXES")
+	rows, err := Rows(pool, "SHOW VSCHEMA TABLES")
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(vindexes, func(row []string) bool { return row[0] == keyspace }) {
-		return fmt.Errorf("vtgate still has the old VSchema of %s", keyspace)
+	if known := slices.Concat(rows...); !slices.Equal(known, tables) {
+		return fmt.Errorf("vtgate has the tables %q in the VSchema of %s, want %q", known, keyspace, tables)
 	}
 	for _, shard := range c.shards {
 		if _, err := pool.Exec("USE `" + keyspace + ":" + shard.Name + "`; SHOW TABLES"); err != nil {
@@ -226,6 +229,8 @@ func (c *Cluster) checkEmpty(gate *Daemon, keyspace string) error {
 	}
 	return nil
 }
+
+func vschema() string { return "{}" }
 
 // Split doubles the shards of DB with Reshard, as an operator would while it is in use, and stops the old ones.
 // It may run beside the test's goroutine.

@@ -90,7 +90,7 @@ func (c *Cluster) vitessFlags(web int, more ...string) []string {
 	return append([]string{
 		"--topo-implementation=etcd2", "--topo-global-server-address=" + c.etcd.Addr(), "--topo-global-root=/vitess/global",
 		"--bind-address=127.0.0.1", "--grpc-bind-address=127.0.0.1", "--port=" + strconv.Itoa(web),
-		"--config-file-not-found-handling=ignore", "--log-format=text", "--log-level=warn",
+		"--config-file-not-found-handling=ignore", "--log-format=text", "--log-level=warn", "--grpc-max-message-size=134217728",
 	}, more...)
 }
 
@@ -124,6 +124,7 @@ func (c *Cluster) startTablets(keyspace string, shards []*Shard) error {
 				"--tablet-path="+alias, "--tablet-hostname=127.0.0.1", "--init-keyspace="+keyspace, "--init-shard="+shard.Name, "--init-tablet-type=replica",
 				"--unmanaged", "--db-host=127.0.0.1", "--db-port="+strconv.Itoa(shard.MySQL.nodes[0].port), "--db-credentials-file=passwords.json",
 				"--db-allprivs-user=vt_dba", "--db-filtered-user=vt_dba", "--db-repl-user=vt_dba", "--db-appdebug-user=vt_dba",
+				"--queryserver-config-max-result-size=10000000", "--queryserver-config-transaction-cap=100",
 				"--health-check-interval=5s", "--vreplication-retry-delay=1s")
 		})
 		if err != nil {

@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,7 +19,7 @@ import (
 // A Lender lends the keyspaces of one cluster of two shards, to the tests of any number of binaries.
 // A keyspace needs tablets of its own, which take seconds to start, so each is wiped and lent again.
 //
-// A test connects to the lender's socket and reads one line: the URL of a keyspace, or an error.
+// A test connects to the lender's socket, writes a VSchema, and reads one line: the URL of a keyspace, or an error.
 // The keyspace is the test's until the connection closes.
 type Lender struct {
 	cluster  *Cluster
@@ -72,7 +73,14 @@ func (l *Lender) Close() {
 
 func (l *Lender) lend(borrower net.Conn) {
 	defer borrower.Close()
+	var vschema json.RawMessage
+	if json.NewDecoder(borrower).Decode(&vschema) != nil {
+		return
+	}
 	keyspace, err := l.take()
+	if err == nil {
+		err = l.cluster.applyVSchema(keyspace, string(vschema))
+	}
 	if err != nil {
 		fmt.Fprintln(borrower, strings.ReplaceAll(err.Error(), "\n", " "))
 		return
@@ -110,11 +118,7 @@ func (l *Lender) take() (string, error) {
 		return keyspace, nil
 	}
 	l.mu.Unlock()
-	keyspace, err := l.cluster.addKeyspace()
-	if err != nil {
-		return "", err
-	}
-	return keyspace, l.cluster.awaitEmpty(keyspace)
+	return l.cluster.addKeyspace()
 }
 
 var lenderSocket = sync.OnceValues(func() (string, error) {
@@ -136,6 +140,7 @@ func borrowKeyspace(t testing.TB) config.DB {
 	conn, err := net.Dial("unix", socket)
 	Check(t, err)
 	t.Cleanup(func() { conn.Close() })
+	Check(t, ErrorOf(io.WriteString(conn, vschema())))
 	line, err := bufio.NewReader(conn).ReadString('\n')
 	Check(t, err)
 	if !strings.HasPrefix(line, "mysql://") {
