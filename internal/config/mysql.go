@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -11,22 +10,12 @@ import (
 	"net"
 	"os"
 	"os/user"
-	"sync/atomic"
-	"time"
 
 	"github.com/go-sql-driver/mysql"
 )
 
-const (
-	dialTimeout  = 10 * time.Second
-	probeTimeout = 3 * time.Second
-)
-
 // MySQL gives the driver's settings for d, which the caller may tune before
 // passing them to mysql.NewConnector; a DSN would lose the failover and the CA.
-//
-// With several hosts, each new connection goes to the host that served the
-// last one or, if that no longer takes writes, to the next that does.
 func (d DB) MySQL() (*mysql.Config, error) {
 	c := mysql.NewConfig()
 	c.User, c.Passwd, c.DBName = d.User, d.Password, d.Database
@@ -64,45 +53,14 @@ func (d DB) MySQL() (*mysql.Config, error) {
 		return c, nil
 	}
 	f := &failover{hosts: d.Hosts}
-	return c, c.Apply(mysql.BeforeConnect(f.choose))
-}
-
-// failover picks the host for each new connection.
-type failover struct {
-	hosts   []string
-	current atomic.Int64
-}
-
-// choose aims c at a host that takes writes. Failing that it takes one that at
-// least answers, so that reads go on and the server itself refuses the writes.
-func (f *failover) choose(ctx context.Context, c *mysql.Config) error {
-	var answering string
-	var failures []error
-	first := int(f.current.Load())
-	for step := range f.hosts {
-		i := (first + step) % len(f.hosts)
-		aim(c, f.hosts[i])
-		writable, err := probe(ctx, c)
-		switch {
-		case writable:
-			f.current.Store(int64(i))
-			return nil
-		case err == nil:
-			answering = cmp.Or(answering, f.hosts[i])
-		default:
-			failures = append(failures, fmt.Errorf("%s: %w", f.hosts[i], err))
-			if ctx.Err() != nil {
-				// The next host is noted at once, so that a caller whose deadline ends here does not try the silent one again.
-				f.current.CompareAndSwap(int64(first), int64((i+1)%len(f.hosts)))
-				return errors.Join(failures...)
-			}
-		}
-	}
-	if answering == "" {
-		return errors.Join(failures...)
-	}
-	aim(c, answering)
-	return nil
+	return c, c.Apply(mysql.BeforeConnect(func(ctx context.Context, c *mysql.Config) error {
+		chosen, err := f.choose(ctx, func(ctx context.Context, host int) (bool, error) {
+			aim(c, f.hosts[host])
+			return probe(ctx, c)
+		})
+		aim(c, f.hosts[chosen])
+		return err
+	}))
 }
 
 func aim(c *mysql.Config, address string) {
@@ -115,8 +73,6 @@ func aim(c *mysql.Config, address string) {
 // probe signs in and asks, because an open port proves little: a frozen server,
 // a replica and a Galera node cut off from its cluster all accept connections.
 func probe(ctx context.Context, c *mysql.Config) (writable bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
 	plain := c.Clone()
 	plain.DBName, plain.Params = "", nil
 	if err := plain.Apply(mysql.BeforeConnect(nil)); err != nil {

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -62,7 +61,7 @@ func socketFile(socket string, hosts []string) string {
 // Postgres gives a connector for d, whose connections are of the type *stdlib.Conn. tune may change each host's settings.
 //
 // The connections prepare no named statement, and ask only for settings that PgBouncer
-// keeps for each client. With several hosts, they choose as those of MySQL do.
+// keeps for each client.
 func (d DB) Postgres(tune func(*pgx.ConnConfig)) (driver.Connector, error) {
 	addresses := d.Hosts
 	if d.Socket != "" {
@@ -85,7 +84,7 @@ func (d DB) Postgres(tune func(*pgx.ConnConfig)) (driver.Connector, error) {
 	case 1:
 		return hosts[0], nil
 	}
-	return &postgresFailover{Connector: hosts[0], hosts: hosts}, nil
+	return &postgresFailover{Connector: hosts[0], connectors: hosts, failover: failover{hosts: addresses}}, nil
 }
 
 func (d DB) postgresHost(address string) (*pgx.ConnConfig, error) {
@@ -118,45 +117,26 @@ func (d DB) postgresHost(address string) (*pgx.ConnConfig, error) {
 	return settings, nil
 }
 
-// postgresFailover picks the host for each new connection.
+// A postgresFailover is a connector for several hosts.
 type postgresFailover struct {
 	driver.Connector
-	hosts   []driver.Connector
-	current atomic.Int64
+	failover
+	connectors []driver.Connector
 }
 
-// Connect reaches a host that takes writes. Failing that it takes one that at
-// least answers, so that reads go on and the server itself refuses the writes.
-func (f *postgresFailover) Connect(ctx context.Context) (driver.Conn, error) {
-	var answering driver.Connector
-	var failures []error
-	first := int(f.current.Load())
-	for step := range f.hosts {
-		i := (first + step) % len(f.hosts)
-		conn, err := connectIfWritable(ctx, f.hosts[i])
-		switch {
-		case conn != nil:
-			f.current.Store(int64(i))
-			return conn, nil
-		case err == nil:
-			answering = f.hosts[i]
-		case ctx.Err() != nil: // a caller with little patience must still get past a silent host next time
-			f.current.CompareAndSwap(int64(first), int64((i+1)%len(f.hosts)))
-			return nil, err
-		default:
-			failures = append(failures, err)
-		}
+func (f *postgresFailover) Connect(ctx context.Context) (conn driver.Conn, err error) {
+	chosen, err := f.choose(ctx, func(ctx context.Context, host int) (_ bool, err error) {
+		conn, err = connectIfWritable(ctx, f.connectors[host])
+		return conn != nil, err
+	})
+	if conn != nil || err != nil {
+		return conn, err
 	}
-	if answering == nil {
-		return nil, errors.Join(failures...)
-	}
-	return answering.Connect(ctx)
+	return f.connectors[chosen].Connect(ctx)
 }
 
 // connectIfWritable gives neither a connection nor an error for a host that only reads.
 func connectIfWritable(ctx context.Context, host driver.Connector) (driver.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
 	conn, err := host.Connect(ctx)
 	if err != nil {
 		return nil, err
