@@ -190,7 +190,7 @@ func (c *Config) CalendarDir() string { return filepath.Join(c.Home, "env", "cal
 // not name that store.
 func (c *Config) Environ() []string {
 	url := c.DB.URL()
-	if c.DB.Driver == MySQL && sha256.Sum256([]byte(url)) == c.fileStore {
+	if c.DB.Driver != SQLite && sha256.Sum256([]byte(url)) == c.fileStore {
 		url = ""
 	}
 	return []string{HomeVariable + "=" + c.Home, DBVariable + "=" + url}

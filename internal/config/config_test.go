@@ -248,6 +248,14 @@ func TestPrintedSettingsHoldNoPassword(t *testing.T) {
 	}
 }
 
+func TestACommandIsNotHandedThePasswordOfTheSettingsFile(t *testing.T) {
+	for driver := range defaultPorts {
+		c := mustParse(t, "[db]\ndriver = "+driver+"\npassword = hunter2")
+		c.noteFileStore()
+		same(t, driver, []string{"BOSE_HOME=" + c.Home, "BOSE_DB="}, c.Environ())
+	}
+}
+
 func TestTheSampleAndTheManualListEverySetting(t *testing.T) {
 	sample, manual := readFile(t, "../../env/db.ini"), readFile(t, "../../docs/settings.md")
 	same(t, "the sample as it is", mustParse(t, ""), mustParse(t, sample))
