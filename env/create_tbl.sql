@@ -350,4 +350,50 @@ ALTER TABLE bose_task ADD COLUMN answered_for VARCHAR(191);
 CREATE INDEX bose_task_answered_by ON bose_task (answered_by, closed_at);
 CREATE INDEX bose_task_answered_for ON bose_task (answered_for, closed_at);
 
+-- The id of the process whose flow_start_process started this one.
+ALTER TABLE bose_process ADD COLUMN parent_id VARCHAR(191);
+
+-- The processes that each has started. tied is 1 while a cancel of the parent is to cancel the child too.
+CREATE TABLE IF NOT EXISTS bose_child (
+  process_key BIGINT NOT NULL,
+  child_id    VARCHAR(191) NOT NULL,
+  tied        INT NOT NULL,
+  started_at  DATETIME(6) NOT NULL,
+  PRIMARY KEY (process_key, child_id)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
+-- Webhooks. secret is the name of a secret, never its value.
+CREATE TABLE IF NOT EXISTS bose_webhook (
+  name       VARCHAR(191) NOT NULL,
+  scheme     VARCHAR(191) NOT NULL,
+  secret     LONGTEXT NOT NULL,
+  script     VARCHAR(191) NOT NULL,
+  message    VARCHAR(191) NOT NULL,
+  id_path    LONGTEXT NOT NULL,
+  created_at DATETIME(6) NOT NULL,
+  PRIMARY KEY (name)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
+-- The deliveries that webhooks have taken, by which a repeat is known.
+CREATE TABLE IF NOT EXISTS bose_delivery (
+  delivery_id VARCHAR(191) NOT NULL,
+  webhook     VARCHAR(191) NOT NULL,
+  received_at DATETIME(6) NOT NULL,
+  PRIMARY KEY (delivery_id),
+  KEY bose_delivery_age (webhook, received_at)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
+-- The deliveries that no process took. subject is the id of the process that each named, or ''.
+CREATE TABLE IF NOT EXISTS bose_kept_delivery (
+  delivery_id VARCHAR(191) NOT NULL,
+  webhook     VARCHAR(191) NOT NULL,
+  subject     VARCHAR(191) NOT NULL,
+  sender_id   VARCHAR(191) NOT NULL,
+  received_at DATETIME(6) NOT NULL,
+  cause       LONGTEXT NOT NULL,
+  body        LONGBLOB,
+  PRIMARY KEY (delivery_id),
+  KEY bose_kept_delivery_age (received_at, delivery_id)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
 UPDATE bose_meta SET value = '2' WHERE name = 'schema' AND value = '1';

@@ -21,8 +21,10 @@ const AddedColumn = "home"
 
 // homeColumns has the tables that are placed by another column than process_id.
 var homeColumns = map[string]string{
-	"bose_schedule": "name",
-	"bose_receipt":  "writer",
+	"bose_schedule":      "name",
+	"bose_receipt":       "writer",
+	"bose_delivery":      "delivery_id",
+	"bose_kept_delivery": "subject",
 }
 
 var onEach = []string{"bose_dispatcher", "bose_lock"}

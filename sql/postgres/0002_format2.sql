@@ -122,3 +122,57 @@ CREATE INDEX bose_task_inbox_due ON bose_task (state, assignee, group_name, due_
 ALTER TABLE bose_task ADD COLUMN answered_for TEXT COLLATE "C";
 CREATE INDEX bose_task_answered_by ON bose_task (answered_by, closed_at) WHERE answered_by IS NOT NULL;
 CREATE INDEX bose_task_answered_for ON bose_task (answered_for, closed_at) WHERE answered_for IS NOT NULL;
+
+-- The id of the process whose flow_start_process started this one.
+ALTER TABLE bose_process ADD COLUMN parent_id TEXT COLLATE "C";
+
+-- The processes that each has started. tied is 1 while a cancel of the parent is to cancel the child too.
+CREATE TABLE bose_child (
+  process_key BIGINT NOT NULL,
+  child_id    TEXT COLLATE "C" NOT NULL,
+  tied        BIGINT NOT NULL,
+  started_at  TIMESTAMPTZ NOT NULL,
+  PRIMARY KEY (process_key, child_id)
+);
+CREATE TRIGGER bose_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON bose_child
+  WHEN (current_setting('bose.script', true) = 'on') EXECUTE FUNCTION bose_guard();
+
+-- Webhooks. secret is the name of a secret, never its value.
+CREATE TABLE bose_webhook (
+  name       TEXT COLLATE "C" NOT NULL,
+  scheme     TEXT COLLATE "C" NOT NULL,
+  secret     TEXT NOT NULL,
+  script     TEXT COLLATE "C" NOT NULL,
+  message    TEXT COLLATE "C" NOT NULL,
+  id_path    TEXT NOT NULL,
+  created_at TIMESTAMPTZ NOT NULL,
+  PRIMARY KEY (name)
+);
+CREATE TRIGGER bose_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON bose_webhook
+  WHEN (current_setting('bose.script', true) = 'on') EXECUTE FUNCTION bose_guard();
+
+-- The deliveries that webhooks have taken, by which a repeat is known.
+CREATE TABLE bose_delivery (
+  delivery_id TEXT COLLATE "C" NOT NULL,
+  webhook     TEXT COLLATE "C" NOT NULL,
+  received_at TIMESTAMPTZ NOT NULL,
+  PRIMARY KEY (delivery_id)
+);
+CREATE INDEX bose_delivery_age ON bose_delivery (webhook, received_at);
+CREATE TRIGGER bose_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON bose_delivery
+  WHEN (current_setting('bose.script', true) = 'on') EXECUTE FUNCTION bose_guard();
+
+-- The deliveries that no process took. subject is the id of the process that each named, or ''.
+CREATE TABLE bose_kept_delivery (
+  delivery_id TEXT COLLATE "C" NOT NULL,
+  webhook     TEXT COLLATE "C" NOT NULL,
+  subject     TEXT COLLATE "C" NOT NULL,
+  sender_id   TEXT COLLATE "C" NOT NULL,
+  received_at TIMESTAMPTZ NOT NULL,
+  cause       TEXT NOT NULL,
+  body        TEXT,
+  PRIMARY KEY (delivery_id)
+);
+CREATE INDEX bose_kept_delivery_age ON bose_kept_delivery (received_at, delivery_id);
+CREATE TRIGGER bose_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON bose_kept_delivery
+  WHEN (current_setting('bose.script', true) = 'on') EXECUTE FUNCTION bose_guard();

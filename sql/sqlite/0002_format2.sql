@@ -115,3 +115,49 @@ CREATE INDEX bose_task_inbox_due ON bose_task (state, assignee, group_name, due_
 ALTER TABLE bose_task ADD COLUMN answered_for TEXT;
 CREATE INDEX bose_task_answered_by ON bose_task (answered_by, closed_at) WHERE answered_by IS NOT NULL;
 CREATE INDEX bose_task_answered_for ON bose_task (answered_for, closed_at) WHERE answered_for IS NOT NULL;
+
+-- The id of the process whose flow_start_process started this one.
+ALTER TABLE bose_process ADD COLUMN parent_id TEXT;
+
+-- The processes that each has started. tied is 1 while a cancel of the parent is to cancel the child too.
+CREATE TABLE bose_child (
+  process_key INTEGER NOT NULL,
+  child_id    TEXT NOT NULL,
+  tied        INTEGER NOT NULL,
+  started_at  TEXT NOT NULL,
+  PRIMARY KEY (process_key, child_id)
+) WITHOUT ROWID;
+
+-- Webhooks. secret is the name of a secret, never its value.
+CREATE TABLE bose_webhook (
+  name       TEXT NOT NULL,
+  scheme     TEXT NOT NULL,
+  secret     TEXT NOT NULL,
+  script     TEXT NOT NULL,
+  message    TEXT NOT NULL,
+  id_path    TEXT NOT NULL,
+  created_at TEXT NOT NULL,
+  PRIMARY KEY (name)
+) WITHOUT ROWID;
+
+-- The deliveries that webhooks have taken, by which a repeat is known.
+CREATE TABLE bose_delivery (
+  delivery_id TEXT NOT NULL,
+  webhook     TEXT NOT NULL,
+  received_at TEXT NOT NULL,
+  PRIMARY KEY (delivery_id)
+) WITHOUT ROWID;
+CREATE INDEX bose_delivery_age ON bose_delivery (webhook, received_at);
+
+-- The deliveries that no process took. subject is the id of the process that each named, or ''.
+CREATE TABLE bose_kept_delivery (
+  delivery_id TEXT NOT NULL,
+  webhook     TEXT NOT NULL,
+  subject     TEXT NOT NULL,
+  sender_id   TEXT NOT NULL,
+  received_at TEXT NOT NULL,
+  cause       TEXT NOT NULL,
+  body        TEXT,
+  PRIMARY KEY (delivery_id)
+);
+CREATE INDEX bose_kept_delivery_age ON bose_kept_delivery (received_at, delivery_id);
