@@ -139,6 +139,18 @@ func (c *Client) Send(ctx context.Context, id, name string, t Trigger) error {
 	return err
 }
 
+// SendOrStart is Send, but first starts the process with the newest version of script if there is none
+// of that id. Both land in one commit, and of many callers only one starts it, which started tells.
+func (c *Client) SendOrStart(ctx context.Context, script, id, name string, t Trigger) (started bool, err error) {
+	if script == "" {
+		return false, ops.Refuse(ops.Invalid, "the script's name is empty: give one, or call Send")
+	}
+	content := t.content()
+	content.Script = script
+	queued, err := triggers.Send(ctx, c.ops, id, name, content)
+	return queued.Started, err
+}
+
 // A Request is code that has been queued to run inside a process.
 type Request struct {
 	ops    *ops.Ops

@@ -115,7 +115,12 @@ type Submission struct {
 	Trigger
 	Process string // the process's id; never empty
 	// Script is the script to start. Trigger.Version picks a version; 0 is the newest.
+	// A message that has one starts its process, unless that is there.
 	Script string
+	// Parent is the id of the process whose script asks for a start.
+	Parent string
+	// CancelWithParent passes a cancel of Parent on to the new process.
+	CancelWithParent bool
 	// Key makes a repeat harmless. A start's key belongs to its script, any other to its process.
 	Key string
 	// By names who sends it, for the process's log. With "", nothing is noted.

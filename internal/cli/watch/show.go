@@ -37,6 +37,7 @@ func showCommand(a *command.App) *cobra.Command {
 					addVariables(t, d.Variables)
 					t.Flush()
 				}
+				showChildren(a, d.Relatives)
 				showTriggers(a, "Unread messages", d.Messages, d.MessageCount)
 				showTriggers(a, "Queued triggers", d.Triggers, d.TriggerCount)
 			})
@@ -55,6 +56,9 @@ func showSummary(a *command.App, d processes.Detail) {
 	inStatements := len(d.For.Waits) == 1 && d.For.Waits[0].Kind == model.WaitStatements
 	if d.Status == model.Pending && !d.Paused || d.WaitsForMemory || inStatements {
 		t.Row("Waits", strings.TrimPrefix(d.Waiting, "start: "))
+	}
+	if d.Parent != nil {
+		t.Row("Parent", fmt.Sprintf("%s (%s, %s)", d.Parent.ID, d.Parent.Script, d.Parent.Status))
 	}
 	t.Row("Created", screen.Stamp(d.Created))
 	t.Row("Updated", screen.Stamp(d.Updated))
@@ -182,6 +186,22 @@ func addVariables(t *screen.Table, variables []processes.Variable) {
 	for _, v := range variables {
 		t.Row(v.Name + " = " + v.Value)
 	}
+}
+
+func showChildren(a *command.App, r processes.Relatives) {
+	if len(r.Children) == 0 {
+		return
+	}
+	title := "Children"
+	if r.MoreChildren > 0 {
+		title += fmt.Sprintf(" (the newest; it started %d before them)", r.MoreChildren)
+	}
+	t := a.Section(title, "ID", "SCRIPT", "STATUS")
+	for _, child := range r.Children {
+		t.Row(child.ID, child.Script, string(child.Status))
+		t.Paint(2, statusColour(child.Status))
+	}
+	t.Flush()
 }
 
 func showTriggers(a *command.App, title string, triggers []processes.QueueEntry, total int) {

@@ -15,7 +15,7 @@ import (
 
 var processFamily = family{
 	functions: []function{
-		{"flow_start_process(script, id:, data:)", "Starts another process, and gives its id.", flowStartProcess, 0},
+		{"flow_start_process(script, id:, data:, cancel_with_parent:)", "Starts another process, and gives its id.", flowStartProcess, 0},
 		{"flow_wait_process(id, until:, calendar:, label:)", "Waits for the end of a process, and gives its result.", flowWaitProcess, waits},
 	},
 	waits: scheduler.Rules{
@@ -53,7 +53,11 @@ func flowStartProcess(c call) (lang.Value, error) {
 	} else if err := c.checkUnused(id); err != nil {
 		return undef, err
 	}
-	c.p.Peers.Submit(model.Submission{Process: id, Script: script, Trigger: model.Trigger{Kind: model.KindStart, Data: data}})
+	// What a cancel's handler starts is there to undo the work, so it is left to run.
+	tied := c.Option("cancel_with_parent").Truth() && !c.p.State.Cancelling
+	c.p.Peers.Submit(model.Submission{
+		Process: id, Script: script, Parent: c.p.ID, CancelWithParent: tied, Trigger: model.Trigger{Kind: model.KindStart, Data: data},
+	})
 	c.p.Out.Record(model.Entry{Kind: model.StepCall, Subprocess: c.self.ID, Label: script, Text: "started " + id})
 	return lang.Text(id), nil
 }

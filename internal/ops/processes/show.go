@@ -21,6 +21,7 @@ import (
 // Detail is all that is known of one process.
 type Detail struct {
 	Process
+	Relatives
 	Result       json.RawMessage `json:"result"` // null unless it is done
 	Error        *string         `json:"error"`  // the dump of its incident, or null
 	Subprocesses []Subprocess    `json:"subprocesses"`
@@ -102,6 +103,10 @@ func Show(ctx context.Context, o *ops.Ops, id string) (Detail, error) {
 	}
 	if d.Status == model.Errored {
 		d.Error = &stored.Dump
+	}
+	d.Relatives, err = relativesOf(ctx, o, d.Process)
+	if err != nil {
+		return Detail{}, err
 	}
 	if err := addSubprocesses(ctx, v, &d); err != nil {
 		return Detail{}, err

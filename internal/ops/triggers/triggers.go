@@ -37,7 +37,8 @@ func checkRights(o *ops.Ops, t model.Submission) error {
 type Queued struct {
 	ID       string         `json:"id"` // the process's
 	Script   string         `json:"script"`
-	Repeat   bool           `json:"repeat"` // an earlier call had the same key, and this one was dropped
+	Repeat   bool           `json:"repeat"`            // an earlier call had the same key, and this one was dropped
+	Started  bool           `json:"started,omitempty"` // a message has started its process
 	Warnings []string       `json:"warnings,omitempty"`
 	Receipt  intake.Receipt `json:"-"`
 }
@@ -63,7 +64,7 @@ func Request(ctx context.Context, o *ops.Ops, id string, t model.Submission) (Qu
 	return Submit(ctx, o, t)
 }
 
-// Send queues a message, whose content is the trigger's data.
+// Send queues a message, whose content is the trigger's data. If t has a script, a missing process is started with it.
 func Send(ctx context.Context, o *ops.Ops, id, name string, t model.Submission) (Queued, error) {
 	t.Process, t.Kind, t.Name = id, model.KindMessage, name
 	return Submit(ctx, o, t)
@@ -96,7 +97,7 @@ func Submit(ctx context.Context, o *ops.Ops, sub model.Submission) (Queued, erro
 	if err != nil {
 		return Queued{}, explainSubmit(ctx, o, sub, err)
 	}
-	return Queued{ID: receipt.Process, Script: receipt.Script, Repeat: receipt.Repeat, Warnings: warnings, Receipt: receipt}, nil
+	return Queued{ID: receipt.Process, Script: receipt.Script, Repeat: receipt.Repeat, Started: receipt.Started, Warnings: warnings, Receipt: receipt}, nil
 }
 
 // repeats says whether the store will drop sub as a repeat of its key. A repeat succeeds, whatever else is wrong with it.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/children"
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/locks"
 	"github.com/bose-workflow/bose/internal/store/outbox"
@@ -60,6 +61,7 @@ func CancelAtOnce(t *store.Tx, p processes.Row, why string) {
 		" WHERE process_key = ?", string(model.Cancelled), p.Key)
 	history.Note(t, p.Key, "%s: %s", queue.WasCancelled, why)
 	CloseCancelled(t, p.Key)
+	children.Cancel(t, p.Key, p.ID)
 	pauses.End(t, p.Key) // a shell line that was held is still launched
 	TellWatchers(t, p.Key, model.Cancelled, "")
 }

@@ -56,7 +56,7 @@ func Check(s *store.Store, sub *model.Submission) *store.Refusal {
 			}
 		}
 	}
-	if e.Kind == model.KindStart && (sub.Script == "" || !utf8.ValidString(sub.Script)) {
+	if e.Kind == model.KindStart && sub.Script == "" || !utf8.ValidString(sub.Script) {
 		return store.Refuse(store.Invalid, sub.Script, "a start needs the name of a script, not %q", sub.Script)
 	}
 	refusal := cmp.Or(s.CheckSize("code", len(e.Code)), s.CheckSize("data", len(e.Data)))
@@ -91,6 +91,9 @@ func place(t *store.Tx, placements []*Placement) {
 	}
 	for i, p := range placements {
 		pl.placed = placements[:i]
+		if p.Refusal == nil {
+			p.Refusal = pl.startIfMissing(p)
+		}
 		key, keyed := pl.keyOf(p)
 		switch {
 		case keyed && pl.repeats(p, key):
@@ -153,7 +156,7 @@ func (pl *placer) start(p *Placement) *store.Refusal {
 	if refusal := script.Check(version); refusal != nil {
 		return refusal
 	}
-	p.process = &processes.Row{ID: p.Process, Script: script.Name, Version: int64(version), Status: model.Pending}
+	p.process = &processes.Row{ID: p.Process, Script: script.Name, Version: int64(version), Status: model.Pending, Parent: p.Parent}
 	pl.processes[p.Process], pl.created = p.process, append(pl.created, p.process)
 	return nil
 }

@@ -26,6 +26,8 @@ type Receipt struct {
 	Trigger model.TriggerID
 	// Repeat says that nothing was queued: the key was used before, or the token is stale.
 	Repeat bool
+	// Started says that a message has started its process.
+	Started bool
 }
 
 // Submit queues a trigger, and returns once that is committed. The calls that
@@ -136,6 +138,9 @@ func Queue(t *store.Tx, placements []*Placement) {
 	triggers := make([]queue.Row, 0, len(placements))
 	for _, p := range placements {
 		kind := p.Kind
+		if p.Receipt.Started {
+			triggers = append(triggers, p.startRow())
+		}
 		switch {
 		case p.Refusal != nil || p.Receipt.Repeat:
 		case p.Key != "" || kind == model.KindRequest || kind == model.KindUpgrade:
@@ -150,7 +155,7 @@ func Queue(t *store.Tx, placements []*Placement) {
 	for _, p := range placements {
 		if p.twin != nil {
 			p.Receipt = p.twin.Receipt
-			p.Receipt.Repeat = true
+			p.Receipt.Repeat, p.Receipt.Started = true, false
 		}
 		if p.Receipt.Repeat {
 			history.Note(t, p.Receipt.Key, "%s was dropped: %s", queue.Describe(p.Trigger), p.whyDropped)

@@ -19,6 +19,7 @@ type Row struct {
 	Script  string
 	Version int64
 	Status  model.Status
+	Parent  string // the id of the process that starts it; only Create uses it
 }
 
 // Columns are those of a Row.
@@ -42,12 +43,12 @@ func ByID(q *store.Query, ids []string) map[string]Row {
 
 // Create inserts pending processes, and fills in their keys.
 func Create(t *store.Tx, rows []*Row) {
-	args, ids := make([]any, 0, 5*len(rows)), make([]string, len(rows))
+	args, ids := make([]any, 0, 6*len(rows)), make([]string, len(rows))
 	now := t.Time(t.Now())
 	for i, p := range rows {
-		args, ids[i] = append(args, p.ID, p.Script, p.Version, now, now), p.ID
+		args, ids[i] = append(args, p.ID, p.Script, p.Version, now, now, store.OrNull(p.Parent)), p.ID
 	}
-	t.InsertRows("INSERT INTO bose_process (process_id, script, version, created_at, updated_at)", 5, args, "")
+	t.InsertRows("INSERT INTO bose_process (process_id, script, version, created_at, updated_at, parent_id)", 6, args, "")
 	if t.Store.Dialect.LastKey == "" { // concurrent inserts may interleave their keys
 		found := ByID(t.Query, ids)
 		for _, p := range rows {

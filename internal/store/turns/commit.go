@@ -8,6 +8,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/children"
 	"github.com/bose-workflow/bose/internal/store/dialect"
 	"github.com/bose-workflow/bose/internal/store/endings"
 	"github.com/bose-workflow/bose/internal/store/history"
@@ -127,6 +128,7 @@ func writeOutcomes(t *store.Tx, commits []*Commit) {
 	tasks.Insert(t, turns)
 	queue.InsertOwn(t, turns)
 	intake.SubmitForScripts(t, turns)
+	children.Link(t, turns)
 	var unlocks []model.Unlock
 	for _, turn := range turns {
 		endings.Watch(t, turn)

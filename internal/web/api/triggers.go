@@ -89,12 +89,13 @@ func send(c *call) error {
 	var body struct {
 		messageBody
 		serialBody
+		Start string `json:"start"`
 	}
 	if err := c.decode(&body); err != nil {
 		return err
 	}
 	t := c.trigger(triggerBody{messageBody: body.messageBody})
-	t.Seen.Serial = body.Serial
+	t.Seen.Serial, t.Script = body.Serial, body.Start
 	queued, err := triggers.Send(c.r.Context(), c.ops, c.id(), c.r.PathValue("name"), t)
 	return c.reply(http.StatusAccepted, queued, err)
 }

@@ -153,6 +153,7 @@ var JapanesePhrases = map[string]string{
 	"Send a message": "メッセージを送る", "Name": "名前", "Send": "送信", "Upgrade to v%s": "v%s にアップグレード", "Cancel the process": "プロセスをキャンセル",
 	"Retry": "再実行", "Retry with other code": "コードを変えて再実行", "Discard": "破棄", "Code": "コード", "Data": "データ", "Result": "結果",
 	"Holds": "保持中のロック", "Open tasks": "未回答のタスク", "Trace": "トレース", "Open in full": "全体を開く", "This is a part. See all": "一部を表示中。すべて見る",
+	"Parent": "親プロセス", "Children": "子プロセス",
 	"Subprocesses": "サブプロセス", "Global variables": "グローバル変数", "Unread messages": "未読のメッセージ", "Queued triggers": "キューにあるトリガー",
 	"Log": "ログ", "the last %s of %s entries": "全 %[2]s 件のうち最新の %[1]s 件", "All of it, as text": "全件をテキストで見る",
 	"failed here": "ここで失敗", "%s waits": "%s が待機中",
