@@ -1,6 +1,10 @@
 package ops
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/bose-workflow/bose/internal/model"
+)
 
 // MaxPage is the most items that one page of a list holds.
 const MaxPage = 1000
@@ -20,6 +24,15 @@ func ReadCursor(cursor string) (int64, error) {
 		return 0, BadCursor(cursor)
 	}
 	return key, nil
+}
+
+// ReadPosition reads a cursor that is the position of a row. The cursor "" gives the zero Position.
+func ReadPosition(cursor string) (model.Position, error) {
+	position, ok := model.ParsePosition(cursor)
+	if !ok || cursor != "" && position.IsZero() {
+		return model.Position{}, BadCursor(cursor)
+	}
+	return position, nil
 }
 
 // BadCursor refuses a cursor that no page gave.

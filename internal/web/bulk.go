@@ -56,7 +56,7 @@ func (p bulkPlan) More() int { return p.Total - len(p.First) }
 
 // Action holds the repair to the processes that were counted: no newer ones, and no more.
 func (p bulkPlan) Action() string {
-	return p.link("newest", fmt.Sprint(p.Newest), "count", fmt.Sprint(p.Total))
+	return p.link("newest", p.Newest.String(), "count", fmt.Sprint(p.Total))
 }
 
 var bulkTitles = map[string]phrase{"pause": phrase("Pause all"), "resume": phrase("Resume all"), "cancel": phrase("Cancel all")}
@@ -85,10 +85,10 @@ func showBulk(v *visit, status int, f form) error {
 func bulkPage(v *visit) error { return showBulk(v, 0, form{}) }
 
 func bulkRepair(v *visit) error {
-	newest, badNewest := v.number("newest")
+	newest, badNewest := v.position("newest")
 	counted, badCount := v.number("count")
 	s := scopeOf(v)
-	s.UpTo = model.ProcessKey(newest)
+	s.UpTo = newest
 	plan, err := planBulk(v, s)
 	if err := cmp.Or(badNewest, badCount, err); err != nil {
 		return err

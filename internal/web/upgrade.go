@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -94,7 +93,7 @@ func upgradePage(v *visit) error {
 // pin holds the page's form to the processes and the version that its first dry run was about.
 func (u *upgradeView) pin(v *visit) (plan repairs.UpgradePlan, err error) {
 	ctx, script := v.r.Context(), u.Script
-	serial, err := v.number("serial")
+	serial, err := v.position("serial")
 	if err != nil {
 		return plan, err
 	}
@@ -103,7 +102,8 @@ func (u *upgradeView) pin(v *visit) (plan repairs.UpgradePlan, err error) {
 		if err != nil {
 			return plan, err
 		}
-		plan.IDs, plan.Seen.Serial = []string{p.ID}, cmp.Or(model.ProcessKey(serial), p.Serial)
+		plan.IDs, plan.Seen.Serial = []string{p.ID}, cmp.Or(model.ProcessKey(serial.Key), p.Serial)
+		serial = model.Position{Key: int64(plan.Seen.Serial)}
 		script, u.CanRetry = p.Script, p.Status == model.Errored
 	} else {
 		count, err := u.Count(ctx, v.ops, nil, 0)
@@ -111,9 +111,10 @@ func (u *upgradeView) pin(v *visit) (plan repairs.UpgradePlan, err error) {
 			return plan, err
 		}
 		plan.Selection, u.CanRetry = u.Selection, u.Status == model.Errored || u.Cause != ""
-		plan.UpTo = cmp.Or(model.ProcessKey(serial), count.Newest)
+		serial = cmp.Or(serial, count.Newest)
+		plan.UpTo = serial
 	}
-	u.Action = u.link("id", u.ID, "serial", fmt.Sprint(max(plan.Seen.Serial, plan.UpTo)))
+	u.Action = u.link("id", u.ID, "serial", serial.String())
 	if script != "" {
 		source, err := scripts.SourceOf(ctx, v.ops, script, 0)
 		plan.To, u.To = source.Newest, strconv.Itoa(source.Newest)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/web/words"
@@ -40,6 +41,15 @@ func (v *visit) number(name string) (int, error) {
 		return 0, v.refuse(http.StatusBadRequest, "In the address, %s must be a whole number.", name)
 	}
 	return n, nil
+}
+
+// position reads a part of the address that names the position of a process.
+func (v *visit) position(name string) (model.Position, error) {
+	position, ok := model.ParsePosition(v.query(name))
+	if !ok {
+		return model.Position{}, v.refuse(http.StatusBadRequest, "In the address, %s must be a whole number.", name)
+	}
+	return position, nil
 }
 
 // smallForm is room for a form's short fields, and all that a stranger may send.

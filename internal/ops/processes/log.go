@@ -50,7 +50,7 @@ func OpenLog(ctx context.Context, o *ops.Ops, id string, all bool) (*LogReader, 
 
 // Read gives emit the entries that have been committed since the last Read.
 func (r *LogReader) Read(ctx context.Context, emit func(Entry) error) (err error) {
-	r.cursor, err = readLog(ctx, r.view, r.process.Serial, r.cursor, func(e model.Entry) error {
+	r.cursor, err = readLog(ctx, r.view, r.process, r.cursor, func(e model.Entry) error {
 		if !r.all && e.Kind != model.Output {
 			return nil
 		}
@@ -104,7 +104,7 @@ func History(ctx context.Context, o *ops.Ops, id string) (Process, []model.Entry
 		return Process{}, nil, err
 	}
 	var entries []model.Entry
-	_, err = readLog(ctx, r.view, r.process.Serial, r.cursor, func(e model.Entry) error {
+	_, err = readLog(ctx, r.view, r.process, r.cursor, func(e model.Entry) error {
 		entries = append(entries, worded(r.view, e))
 		return nil
 	})
@@ -112,9 +112,9 @@ func History(ctx context.Context, o *ops.Ops, id string) (Process, []model.Entry
 }
 
 // readLog reads from a cursor to the present end of the log, and gives that place.
-func readLog(ctx context.Context, v *ops.View, key model.ProcessKey, from history.Cursor, emit func(model.Entry) error) (history.Cursor, error) {
+func readLog(ctx context.Context, v *ops.View, p Process, from history.Cursor, emit func(model.Entry) error) (history.Cursor, error) {
 	for {
-		entries, next, err := history.Read(ctx, v.Store, key, from)
+		entries, next, err := history.Read(ctx, v.Store.At(p.ID), p.Serial, from)
 		if err != nil || len(entries) == 0 {
 			return from, err
 		}
@@ -156,7 +156,7 @@ func Log(ctx context.Context, o *ops.Ops, id string, all bool, cursor string, li
 	}
 	page := LogPage{Entries: []Entry{}}
 	for {
-		entries, next, err := history.Read(ctx, o.Store, r.process.Serial, from)
+		entries, next, err := history.Read(ctx, o.Store.At(id), r.process.Serial, from)
 		if err != nil || len(entries) == 0 {
 			return page, err
 		}

@@ -4,7 +4,6 @@ package processes
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -132,11 +131,11 @@ func List(ctx context.Context, o *ops.Ops, f Filter, cursor string, limit int) (
 		return Page{}, ops.Refuse(ops.Forbidden, "a viewer may not search the causes of incidents, which quote data")
 	}
 	limit = ops.PageSize(limit)
-	before, err := ops.ReadCursor(cursor)
+	before, err := ops.ReadPosition(cursor)
 	if err != nil {
 		return Page{}, err
 	}
-	query := views.ProcessFilter{Status: f.Status, Ended: f.Ended, Search: f.Search, Cause: f.Cause, Before: model.ProcessKey(before)}
+	query := views.ProcessFilter{Status: f.Status, Ended: f.Ended, Search: f.Search, Cause: f.Cause, Before: before}
 	if f.Paused {
 		query.Paused = &f.Paused
 	}
@@ -153,7 +152,7 @@ func List(ctx context.Context, o *ops.Ops, f Filter, cursor string, limit int) (
 	found, err := views.Processes(ctx, o.Store, query, limit+1)
 	page := Page{Processes: ops.DescribeAll(v, found[:min(limit, len(found))], describe)}
 	if len(found) > limit {
-		page.Next = strconv.FormatInt(int64(found[limit-1].Key), 10)
+		page.Next = found[limit-1].Position.String()
 	}
 	return page, err
 }

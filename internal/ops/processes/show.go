@@ -132,7 +132,7 @@ func addSubprocesses(ctx context.Context, v *ops.View, d *Detail) error {
 		d.Subprocesses, d.Variables = ops.DescribeAll(v, inspection.Subprocesses, describeSubprocess), ops.Mapped(inspection.Globals, variable)
 	} else {
 		var family family
-		if _, err := readLog(ctx, v, d.Serial, history.Cursor{}, family.add); err != nil {
+		if _, err := readLog(ctx, v, d.Process, history.Cursor{}, family.add); err != nil {
 			return err
 		}
 		d.Subprocesses = family.list(d.Status)

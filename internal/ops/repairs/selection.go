@@ -18,9 +18,9 @@ type Selection struct {
 	IDs    []string // these processes, in place of the other parts
 	Script string   // may be a path, or lack ".spl"
 	Status model.Status
-	Cause  string           // a part of the cause of an open incident
-	Search string           // a part of the id
-	UpTo   model.ProcessKey // none with a later serial
+	Cause  string         // a part of the cause of an open incident
+	Search string         // a part of the id
+	UpTo   model.Position // none that is newer
 }
 
 // Check refuses a status that no live process has.
@@ -41,6 +41,7 @@ const (
 type batch struct {
 	ops    *ops.Ops
 	total  int
+	newest model.Position
 	filter views.ProcessFilter
 	named  []views.Picked // those of the IDs
 }
@@ -57,8 +58,8 @@ func (s Selection) open(ctx context.Context, o *ops.Ops, paused *bool) (*batch, 
 		return openNamed(ctx, o, slices.Compact(slices.Sorted(slices.Values(s.IDs))))
 	}
 	b := &batch{ops: o, filter: views.ProcessFilter{Status: s.Status, Cause: s.Cause, Search: s.Search, Paused: paused}}
-	if s.UpTo != 0 {
-		b.filter.Before = s.UpTo + 1
+	if !s.UpTo.IsZero() {
+		b.filter.Before = justAfter(s.UpTo)
 	}
 	if s.Script != "" {
 		script, _, err := registry.Resolve(ctx, o.Store, s.Script)
@@ -68,8 +69,13 @@ func (s Selection) open(ctx context.Context, o *ops.Ops, paused *bool) (*batch, 
 		b.filter.Script = script
 	}
 	total, newest, err := views.CountProcesses(ctx, o.Store, b.filter)
-	b.total, b.filter.Before = total, newest+1
+	b.total, b.newest, b.filter.Before = total, newest, justAfter(newest)
 	return b, err
+}
+
+func justAfter(p model.Position) model.Position {
+	p.Key++
+	return p
 }
 
 func openNamed(ctx context.Context, o *ops.Ops, ids []string) (*batch, error) {
@@ -102,12 +108,12 @@ func (b *batch) eachPage(ctx context.Context, do func([]views.Picked) error) err
 	if b.named != nil {
 		return inPages(b.named, do)
 	}
-	for after := model.ProcessKey(0); ; {
+	for after := (model.Position{}); ; {
 		page, err := views.Pick(ctx, b.ops.Store, b.filter, after, pageLength)
 		if err != nil || len(page) == 0 {
 			return err
 		}
-		after = page[len(page)-1].Seen.Serial
+		after = page[len(page)-1].Position
 		if err := inPages(page, do); err != nil {
 			return err
 		}
@@ -131,7 +137,7 @@ func inPages(rest []views.Picked, do func([]views.Picked) error) error {
 // A Count is what a selection holds, for a person to confirm.
 type Count struct {
 	Total  int
-	Newest model.ProcessKey // for the UpTo of the repair that follows
+	Newest model.Position // for the UpTo of the repair that follows
 	First  []views.Picked
 }
 
@@ -141,6 +147,6 @@ func (s Selection) Count(ctx context.Context, o *ops.Ops, paused *bool, first in
 	if err != nil {
 		return Count{}, err
 	}
-	page, err := views.Pick(ctx, o.Store, b.filter, 0, first)
-	return Count{b.total, b.filter.Before - 1, page}, err
+	page, err := views.Pick(ctx, o.Store, b.filter, model.Position{}, first)
+	return Count{b.total, b.newest, page}, err
 }

@@ -173,9 +173,8 @@ func Names(ctx context.Context, s *store.Store) (names []string, err error) {
 }
 
 // LiveOnOlder counts the live processes of a script that are on versions before this one.
-func LiveOnOlder(ctx context.Context, s *store.Store, name string, version int) (n int, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		n = q.Count("bose_process /*+ INDEX bose_process_status */ WHERE status IN ('pending', 'sleeping', 'error') AND script = ? AND version < ?", name, version)
+func LiveOnOlder(ctx context.Context, s *store.Store, name string, version int) (int, error) {
+	return store.Sum(ctx, s, func(q *store.Query) int {
+		return q.Count("bose_process /*+ INDEX bose_process_status */ WHERE status IN ('pending', 'sleeping', 'error') AND script = ? AND version < ?", name, version)
 	})
-	return n, err
 }

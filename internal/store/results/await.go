@@ -40,7 +40,7 @@ func (a *Awaiter) Await(ctx context.Context, processID string) (End, error) {
 		case admitted:
 			return End{}, store.NoProcess(processID)
 		}
-		if err := intake.Admit(ctx, a.store); err != nil { // an application may have inserted its start
+		if err := intake.Admit(ctx, a.store.At(processID)); err != nil { // an application may have inserted its start
 			return End{}, err
 		}
 	}
@@ -55,7 +55,7 @@ type waiter struct {
 	done    chan error
 }
 
-// An Awaiter serves the waiters of one program by one loop, which looks for all of them in one query: for
+// An Awaiter serves the waiters of one program by one loop, which looks for all of them in one query to a shard: for
 // each when it arrives, and for all when a dispatcher announces a commit, and at every poll.
 type Awaiter struct {
 	store   *store.Store
@@ -107,6 +107,7 @@ func (a *Awaiter) take(all bool) (group []*waiter, serving bool) {
 	return group, a.serving
 }
 
+// finish ends the waits of a group, and counts all that are left.
 func (a *Awaiter) finish(group []*waiter, err error) (left int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -127,7 +128,7 @@ func (a *Awaiter) serve() {
 		if !serving {
 			return
 		}
-		if a.finish(a.lookFor(group)) == 0 {
+		if a.lookFor(group) == 0 {
 			continue
 		}
 		select {
@@ -142,12 +143,25 @@ func (a *Awaiter) serve() {
 	}
 }
 
-// lookFor gives the waiters whose wait is over: all of them, if the store fails.
-func (a *Awaiter) lookFor(group []*waiter) (over []*waiter, err error) {
-	if len(group) == 0 {
-		return nil, nil
+// lookFor ends the waits that are over, and those whose shard fails. It counts all that are left.
+func (a *Awaiter) lookFor(group []*waiter) (left int) {
+	unreached := map[*waiter]bool{}
+	for _, w := range group {
+		unreached[w] = true
 	}
-	err = a.store.Read(a.store.Life, func(q *store.Query) {
+	err := store.Split(a.store.Life, a.store, group, func(w *waiter) string { return w.process }, func(shard *store.Store, some []*waiter) error {
+		for _, w := range some {
+			delete(unreached, w)
+		}
+		a.finish(lookOn(shard, some))
+		return nil
+	})
+	return a.finish(slices.Collect(maps.Keys(unreached)), err)
+}
+
+// lookOn gives the waiters of one shard whose wait is over: all of them, if it fails.
+func lookOn(shard *store.Store, group []*waiter) (over []*waiter, err error) {
+	err = shard.Read(shard.Life, func(q *store.Query) {
 		ends := map[string]End{}
 		for _, w := range group {
 			if w.look == nil {
@@ -197,7 +211,7 @@ func (a *Awaiter) AwaitReply(ctx context.Context, receipt intake.Receipt) (model
 		return model.Reply{}, errors.New("only a request or an upgrade has a reply")
 	}
 	reply := new(model.Reply)
-	err := a.await(ctx, &waiter{look: func(q *store.Query) bool {
+	err := a.await(ctx, &waiter{process: receipt.Process, look: func(q *store.Query) bool {
 		*reply = model.Reply{Trigger: receipt.Trigger}
 		// The status is read first: whatever ends the process has written the reply by then.
 		var status, cause string
@@ -224,7 +238,7 @@ func (a *Awaiter) AwaitReply(ctx context.Context, receipt intake.Receipt) (model
 
 // ForgetFailure removes a request or an upgrade that failed alone, now that its caller has the error.
 func ForgetFailure(ctx context.Context, s *store.Store, receipt intake.Receipt) error {
-	return s.Write(ctx, func(t *store.Tx) {
+	return s.At(receipt.Process).Write(ctx, func(t *store.Tx) {
 		t.Exec("DELETE FROM bose_event WHERE event_id = ? AND process_key = ? AND name = ? AND "+queue.LoneFailure,
 			receipt.Trigger, receipt.Key, model.AwaitedRequest)
 	})

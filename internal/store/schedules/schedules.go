@@ -4,6 +4,8 @@ package schedules
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -70,9 +72,8 @@ func (s *Schedule) start(id string, at time.Time) model.Submission {
 
 // List lists every schedule, by name.
 func List(ctx context.Context, s *store.Store) (schedules []Schedule, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		schedules = load(q, "s.data", "", " WHERE 1 = 1 /*+ SCOPE s.script */ ORDER BY s.name")
-	})
+	schedules, err = store.Gather(ctx, s, func(q *store.Query) []Schedule { return load(q, "s.data", "", " WHERE 1 = 1 /*+ SCOPE s.script */") })
+	slices.SortFunc(schedules, func(a, b Schedule) int { return strings.Compare(a.Name, b.Name) })
 	return schedules, err
 }
 

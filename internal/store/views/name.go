@@ -2,6 +2,7 @@ package views
 
 import (
 	"context"
+	"slices"
 	"time"
 	"unicode"
 
@@ -35,11 +36,14 @@ var nameSources = map[NameKind]struct{ column, table, condition string }{
 // Names gives the first 500 names of a kind that start with prefix, in order.
 func Names(ctx context.Context, s *store.Store, kind NameKind, prefix string) (names []string, err error) {
 	from := nameSources[kind]
-	err = s.Read(ctx, func(q *store.Query) {
-		names = store.Column[string](q, "SELECT DISTINCT "+from.column+" FROM "+from.table+" WHERE "+from.column+" BETWEEN ? AND ?"+from.condition+
-			" ORDER BY 1 LIMIT 500", prefix, prefix+string(unicode.MaxRune))
+	const most = 500
+	names, err = store.Gather(ctx, s, func(q *store.Query) []string {
+		return store.Column[string](q, "SELECT DISTINCT "+from.column+" FROM "+from.table+" WHERE "+from.column+" BETWEEN ? AND ?"+from.condition+
+			" ORDER BY 1 LIMIT ?", prefix, prefix+string(unicode.MaxRune), most)
 	})
-	return names, err
+	slices.Sort(names)
+	names = slices.Compact(names)
+	return names[:min(most, len(names))], err
 }
 
 // A Version is one version of a script.
@@ -53,16 +57,28 @@ type Version struct {
 
 // Versions lists every version of every script, in order.
 func Versions(ctx context.Context, s *store.Store) (views []Version, err error) {
+	counts, err := store.Gather(ctx, s, func(q *store.Query) (counts []Version) {
+		for r := range q.Rows("SELECT script, version, COUNT(*) FROM bose_process /*+ INDEX bose_process_status */" +
+			" WHERE status IN ('pending', 'sleeping', 'error') GROUP BY script, version") {
+			var v Version
+			r.Scan(&v.Script, &v.Version, &v.Live)
+			counts = append(counts, v)
+		}
+		return counts
+	})
+	if err != nil {
+		return nil, err
+	}
+	live := map[Version]int{}
+	for _, v := range counts {
+		live[Version{Script: v.Script, Version: v.Version}] += v.Live
+	}
 	err = s.Read(ctx, func(q *store.Query) {
 		views = nil
-		for r := range q.Rows("SELECT s.script, s.version, s.created_at, s.draft, COALESCE(live.n, 0) FROM bose_script s LEFT JOIN" +
-			" (SELECT script, version, COUNT(*) n FROM bose_process /*+ INDEX bose_process_status */" +
-			" WHERE status IN ('pending', 'sleeping', 'error') GROUP BY script, version) live" +
-			" ON live.script = s.script AND live.version = s.version WHERE s.version > 0 /*+ SCOPE s.script */ ORDER BY s.script, s.version") {
+		for r := range q.Rows("SELECT script, version, created_at, draft FROM bose_script WHERE version > 0 /*+ SCOPE script */ ORDER BY script, version") {
 			var v Version
-			var draft int
-			r.Scan(&v.Script, &v.Version, &v.Created, &draft, &v.Live)
-			v.Draft = draft != 0
+			r.Scan(&v.Script, &v.Version, &v.Created, &v.Draft)
+			v.Live = live[Version{Script: v.Script, Version: v.Version}]
 			views = append(views, v)
 		}
 	})

@@ -15,6 +15,7 @@ import (
 // A Picked is a process that an action on many has found.
 type Picked struct {
 	ID, Script string
+	Position   model.Position
 	Version    int
 	Status     model.Status // as it is stored
 	Size       int          // of its snapshot
@@ -25,43 +26,60 @@ type Picked struct {
 	Failed    time.Time
 }
 
-// CountProcesses counts the processes that a filter picks, and gives the key of the newest.
-func CountProcesses(ctx context.Context, s *store.Store, f ProcessFilter) (total int, newest model.ProcessKey, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		total, newest = 0, 0
-		for _, status := range f.storedStatuses() {
-			var n int
-			var last model.ProcessKey
-			having, args := f.having(q, status, 0)
-			q.First("SELECT COUNT(*), MAX(p.process_key) FROM "+having, args...).Scan(&n, (*int64)(&last))
-			total, newest = total+n, max(newest, last)
+// CountProcesses counts the processes that a filter picks, and gives a position that none of them is newer than.
+func CountProcesses(ctx context.Context, s *store.Store, f ProcessFilter) (total int, newest model.Position, err error) {
+	type part struct {
+		total  int
+		newest model.Position
+	}
+	parts, err := store.Gather(ctx, s, func(q *store.Query) (parts []part) {
+		for _, status := range f.storedStatuses(q) {
+			var p part
+			having, args := f.having(q, status, model.Position{})
+			q.First("SELECT COUNT(*), "+ageOfProcesses(q).Newest()+" FROM "+having, args...).Scan(&p.total, &p.newest.Key, &p.newest.Created)
+			parts = append(parts, p)
 		}
+		return parts
 	})
+	for _, p := range parts {
+		total += p.total
+		if p.newest.Compare(newest) > 0 {
+			newest = p.newest
+		}
+	}
 	return total, newest, err
 }
 
-// Pick gives the oldest processes that a filter picks, of those whose keys are above after.
-func Pick(ctx context.Context, s *store.Store, f ProcessFilter, after model.ProcessKey, limit int) (page []Picked, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
+// Pick gives the oldest processes that a filter picks, of those that are newer than after.
+func Pick(ctx context.Context, s *store.Store, f ProcessFilter, after model.Position, limit int) ([]Picked, error) {
+	oldestFirst := func(a, b Picked) int { return a.Position.Compare(b.Position) }
+	return store.GatherPage(ctx, s, limit, oldestFirst, func(q *store.Query) []Picked {
 		from, args := f.page(q, after, "ASC", limit)
-		page = pick(q, from, args...)
+		return pick(q, from, args...)
 	})
-	return page, err
 }
 
-// PickIDs is Pick for the processes that have some ids.
+// PickIDs is Pick for the processes that have some ids, in the order of those.
 func PickIDs(ctx context.Context, s *store.Store, ids []string) (page []Picked, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		page = pick(q, "bose_process p /*+ INDEX bose_process_id */ WHERE p.process_id IN (?) /*+ SCOPE p.script */ ORDER BY p.process_id", store.Texts(ids))
+	err = store.Split(ctx, s, ids, func(id string) string { return id }, func(shard *store.Store, some []string) error {
+		var found []Picked
+		err := shard.Read(ctx, func(q *store.Query) {
+			found = pick(q, "bose_process p /*+ INDEX bose_process_id */ WHERE p.process_id IN (?) /*+ SCOPE p.script */", store.Texts(some))
+		})
+		page = append(page, found...)
+		return err
 	})
+	slices.SortFunc(page, func(a, b Picked) int { return cmp.Compare(a.ID, b.ID) })
 	return page, err
 }
 
 func pick(q *store.Query, from string, args ...any) (page []Picked) {
 	failed := map[model.ProcessKey]int{} // places in the page
-	for r := range q.Rows("SELECT p.process_key, p.process_id, p.script, p.version, p.status, p.snapshot_size FROM "+from, args...) {
+	for r := range q.Rows("SELECT p.process_key, p.process_id, p.script, p.version, p.status, p.snapshot_size, p.created_at FROM "+from, args...) {
 		var p Picked
-		r.Scan((*int64)(&p.Seen.Serial), &p.ID, &p.Script, &p.Version, (*string)(&p.Status), &p.Size)
+		var created time.Time
+		r.Scan((*int64)(&p.Seen.Serial), &p.ID, &p.Script, &p.Version, (*string)(&p.Status), &p.Size, &created)
+		p.Position = q.Store.PositionOf(int64(p.Seen.Serial), created)
 		if p.Status == model.Errored {
 			failed[p.Seen.Serial] = len(page)
 		}

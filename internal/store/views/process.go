@@ -4,7 +4,6 @@ package views
 import (
 	"context"
 	"encoding/json"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +19,7 @@ import (
 // A Process is a process as people see it.
 type Process struct {
 	Key              model.ProcessKey
+	Position         model.Position
 	ID               string
 	Script           string
 	Version          int
@@ -54,7 +54,7 @@ func processViews(q *store.Query, from string, args ...any) (views []Process) {
 		var waiting string
 		r.Scan((*int64)(&v.Key), &v.ID, &v.Script, &version, (*string)(&v.Status), &v.Paused, &waiting, &v.Created, &v.Updated, &running, &v.Cause,
 			&v.StartDue, &v.StartLock)
-		v.Version, v.Waiting = int(version), waits.Decode(waiting)
+		v.Version, v.Waiting, v.Position = int(version), waits.Decode(waiting), q.Store.PositionOf(int64(v.Key), v.Created)
 		if running != 0 && (v.Status == model.Pending || v.Status == model.Sleeping) {
 			v.Status = model.Running
 		}
@@ -83,7 +83,7 @@ func processView(q *store.Query, id string) Process {
 
 // Find finds one process.
 func Find(ctx context.Context, s *store.Store, id string) (view Process, err error) {
-	err = s.Read(ctx, func(q *store.Query) { view = processView(q, id) })
+	err = s.At(id).Read(ctx, func(q *store.Query) { view = processView(q, id) })
 	return view, err
 }
 
@@ -95,35 +95,38 @@ type ProcessFilter struct {
 	Search string // a part of the id
 	Cause  string // a part of the cause of an open incident
 	Paused *bool
-	Before model.ProcessKey // only older ones than this, unless it is 0
+	Before model.Position // only older ones than this, unless it is zero
 }
 
 // Processes lists a page of processes, newest first.
-func Processes(ctx context.Context, s *store.Store, f ProcessFilter, limit int) (views []Process, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		from, args := f.page(q, 0, "DESC", limit)
-		views = processViews(q, from, args...)
+func Processes(ctx context.Context, s *store.Store, f ProcessFilter, limit int) ([]Process, error) {
+	newestFirst := func(a, b Process) int { return b.Position.Compare(a.Position) }
+	return store.GatherPage(ctx, s, limit, newestFirst, func(q *store.Query) []Process {
+		from, args := f.page(q, model.Position{}, "DESC", limit)
+		return processViews(q, from, args...)
 	})
-	return views, err
 }
 
-// page gives what follows FROM in a statement that reads, in an order, the first processes p whose keys are above after.
+// ageOfProcesses orders the processes p.
+func ageOfProcesses(q *store.Query) store.Age { return q.Store.AgeBy("p.process_key", "p.created_at") }
+
+// page gives what follows FROM in a statement that reads, in an order, the first processes p that are newer than after.
 //
-// Each stored status is read from the index in key order, so that a page costs the same however many processes have
+// Each stored status is read from an index in that order, so that a page costs the same however many processes have
 // other statuses. It is one statement, so that a process is seen once while its status changes.
-func (f ProcessFilter) page(q *store.Query, after model.ProcessKey, order string, limit int) (from string, args []any) {
+func (f ProcessFilter) page(q *store.Query, after model.Position, direction string, limit int) (from string, args []any) {
 	var pages []string
-	for _, status := range f.storedStatuses() {
+	for _, status := range f.storedStatuses(q) {
 		having, itsArgs := f.having(q, status, after)
-		pages = append(pages, "SELECT process_key FROM (SELECT p.process_key FROM "+having+" ORDER BY p.process_key "+order+" LIMIT ?) part")
+		pages = append(pages, "SELECT process_key FROM (SELECT p.process_key FROM "+having+" ORDER BY "+ageOfProcesses(q).Order(direction)+" LIMIT ?) part")
 		args = append(append(args, itsArgs...), limit)
 	}
 	return "(" + strings.Join(pages, " UNION ALL ") + ") found CROSS JOIN bose_process p ON p.process_key = found.process_key" +
-		" ORDER BY found.process_key " + order + " LIMIT ?", append(args, limit)
+		" ORDER BY " + q.Store.AgeBy("found.process_key", "p.created_at").Order(direction) + " LIMIT ?", append(args, limit)
 }
 
 // storedStatuses gives the values of the status column to look at; "" stands for all.
-func (f ProcessFilter) storedStatuses() []model.Status {
+func (f ProcessFilter) storedStatuses(q *store.Query) []model.Status {
 	switch {
 	case f.Status == model.Running:
 		return []model.Status{model.Pending, model.Sleeping}
@@ -131,20 +134,30 @@ func (f ProcessFilter) storedStatuses() []model.Status {
 		return []model.Status{model.Errored}
 	case f.Status == "" && !f.Ended:
 		return []model.Status{model.Pending, model.Sleeping, model.Errored}
+	case f.Status == "" && q.Store.Dialect.KeysByShard: // the index of ages starts with the status
+		return []model.Status{model.Pending, model.Sleeping, model.Errored, model.Done, model.Cancelled}
 	}
 	return []model.Status{f.Status}
 }
 
 // having gives the table and the WHERE that find the filter's processes p of one stored status.
-func (f ProcessFilter) having(q *store.Query, status model.Status, after model.ProcessKey) (string, []any) {
-	index, where, args := " /*+ BY KEY */", "p.process_key < ? AND p.process_key > ?", []any{int64(math.MaxInt64), int64(after)}
-	and := func(condition string, arg any) { where, args = where+" AND "+condition, append(args, arg) }
-	if f.Before != 0 {
-		args[0] = int64(f.Before)
+func (f ProcessFilter) having(q *store.Query, status model.Status, after model.Position) (string, []any) {
+	index, where, args := " /*+ BY KEY */", "1 = 1", []any{}
+	and := func(condition string, more ...any) { where, args = where+" AND "+condition, append(args, more...) }
+	beyond := func(side string, position model.Position) {
+		if !position.IsZero() {
+			condition, more := ageOfProcesses(q).Beyond(side, position)
+			and(condition, more...)
+		}
 	}
+	beyond("<", f.Before)
+	beyond(">", after)
 	if status != "" {
 		index = " /*+ INDEX bose_process_status */"
 		and("p.status = ?", string(status))
+	}
+	if q.Store.Dialect.KeysByShard {
+		index = " /*+ INDEX bose_process_age */"
 	}
 	switch f.Status {
 	case model.Running:
@@ -170,16 +183,16 @@ func (f ProcessFilter) having(q *store.Query, status model.Status, after model.P
 
 // IDsAround gives the process ids among which a mistyped one is likeliest to be:
 // its neighbours in sorted order, and the newest.
-func IDsAround(ctx context.Context, s *store.Store, id string) (ids []string, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
+func IDsAround(ctx context.Context, s *store.Store, id string) ([]string, error) {
+	return store.Gather(ctx, s, func(q *store.Query) (ids []string) {
 		const all = "SELECT process_id FROM bose_process"
 		ids = store.Column[string](q, all+" WHERE process_key > 0 /*+ SCOPE script */ ORDER BY process_key DESC LIMIT 2000")
 		for _, spelling := range slices.Compact([]string{strings.ToLower(id), id, strings.ToUpper(id)}) {
 			ids = append(ids, store.Column[string](q, all+" WHERE process_id >= ? /*+ SCOPE script */ ORDER BY process_id LIMIT 200", spelling)...)
 			ids = append(ids, store.Column[string](q, all+" WHERE process_id < ? /*+ SCOPE script */ ORDER BY process_id DESC LIMIT 200", spelling)...)
 		}
+		return ids
 	})
-	return ids, err
 }
 
 // A Detail is all that the store's tables say of one process.
@@ -198,7 +211,7 @@ type Detail struct {
 
 // Describe describes a process, with at most limit triggers in each list.
 func Describe(ctx context.Context, s *store.Store, id string, limit int) (d Detail, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
+	err = s.At(id).Read(ctx, func(q *store.Query) {
 		d = Detail{Process: processView(q, id)}
 		q.First("SELECT result, ERROR_DUMP FROM bose_process WHERE process_key = ?", d.Key).Scan(&d.Result, &d.Dump)
 		d.Locks = locks.HeldBy(q, []model.ProcessKey{d.Key})[d.Key]
@@ -255,7 +268,7 @@ func memoryWaits(q *store.Query) map[model.ProcessKey]bool {
 // Snapshot gives a process with its snapshot, which is empty before its start and after its end.
 func Snapshot(ctx context.Context, s *store.Store, id string) (p model.Process, err error) {
 	var last *processes.Loaded
-	err = s.Read(ctx, func(q *store.Query) {
+	err = s.At(id).Read(ctx, func(q *store.Query) {
 		found := processes.Load(q, " WHERE process_id = ? /*+ SCOPE script */", id)
 		if len(found) == 0 {
 			q.Fail(store.NoProcess(id))

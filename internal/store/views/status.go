@@ -1,7 +1,9 @@
 package views
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -39,9 +41,9 @@ type Totals struct {
 }
 
 // Count counts processes, triggers and commands.
-func Count(ctx context.Context, s *store.Store) (t Totals, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		t = Totals{Processes: map[model.Status]int{}}
+func Count(ctx context.Context, s *store.Store) (Totals, error) {
+	shards, err := store.Gather(ctx, s, func(q *store.Query) []Totals {
+		t := Totals{Processes: map[model.Status]int{}}
 		for r := range q.Rows("SELECT status, COUNT(*) FROM bose_process /*+ INDEX bose_process_status */ WHERE 1 = 1 /*+ SCOPE script */ GROUP BY status") {
 			var status string
 			var n int
@@ -57,8 +59,28 @@ func Count(ctx context.Context, s *store.Store) (t Totals, err error) {
 		t.Incidents, t.Failed = q.Count(triggers+queue.WithIncident), q.Count(triggers+queue.LoneFailure)
 		t.Launchable, t.Launched = q.Count(commands, "Q"), q.Count(commands, "R")
 		t.Lag = lag(q)
+		return []Totals{t}
 	})
-	return t, err
+	all := Totals{Processes: map[model.Status]int{}}
+	for _, t := range shards {
+		all.add(t)
+	}
+	return all, err
+}
+
+func (t *Totals) add(more Totals) {
+	for status, n := range more.Processes {
+		t.Processes[status] += n
+	}
+	t.Due += more.Due
+	t.Later += more.Later
+	t.Parked += more.Parked
+	t.Kept += more.Kept
+	t.Incidents += more.Incidents
+	t.Failed += more.Failed
+	t.Launchable += more.Launchable
+	t.Launched += more.Launched
+	t.Lag = max(t.Lag, more.Lag)
 }
 
 // lag is how long the oldest due trigger has waited. A due time from before its
@@ -77,15 +99,19 @@ func lag(q *store.Query) time.Duration {
 
 // Failures gives the newest incidents, and the newest triggers that failed alone.
 func Failures(ctx context.Context, s *store.Store, limit int) (incidents, alone []Trigger, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		newest := func(condition string) []Trigger {
-			const order = " ORDER BY failed_at DESC, event_id DESC"
+	newestFirst := func(a, b Trigger) int { return cmp.Or(b.Failed.Compare(a.Failed), cmp.Compare(b.ID, a.ID)) }
+	newest := func(condition string) ([]Trigger, error) {
+		return store.GatherPage(ctx, s, limit, newestFirst, func(q *store.Query) []Trigger {
 			ids := store.Column[model.TriggerID](q, "SELECT event_id FROM bose_event /*+ INDEX bose_event_due */ WHERE "+condition+
-				" /*+ SCOPE OF bose_event.process_key */"+order+" LIMIT ?", limit)
-			return triggerViews(q, " /*+ BY KEY */ WHERE event_id IN (?) AND "+condition+order, store.Ints(ids))
-		}
-		incidents, alone = newest(queue.WithIncident), newest(queue.LoneFailure)
-	})
+				" /*+ SCOPE OF bose_event.process_key */ ORDER BY failed_at DESC, event_id DESC LIMIT ?", limit)
+			return triggerViews(q, " /*+ BY KEY */ WHERE event_id IN (?) AND "+condition, store.Ints(ids))
+		})
+	}
+	incidents, err = newest(queue.WithIncident)
+	if err != nil {
+		return nil, nil, err
+	}
+	alone, err = newest(queue.LoneFailure)
 	return incidents, alone, err
 }
 
@@ -151,30 +177,36 @@ type LockParty struct {
 	Subprocess string
 	Status     model.Status // the process's; "" once it has been purged
 	Since      time.Time
+	side       int   // 0 for a holder, and 1 for a waiter
+	serial     int64 // the key of its grant or its trigger
+}
+
+func compareParties(a, b LockParty) int {
+	return cmp.Or(cmp.Compare(a.Lock, b.Lock), cmp.Compare(a.side, b.side), a.Since.Compare(b.Since), cmp.Compare(a.serial, b.serial))
 }
 
 // LockParties lists, lock by lock, the holders and then the waiters, each oldest first.
-func LockParties(ctx context.Context, s *store.Store) (parties []LockParty, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		parties = nil
+func LockParties(ctx context.Context, s *store.Store) ([]LockParty, error) {
+	parties, err := store.Gather(ctx, s, func(q *store.Query) (parties []LockParty) {
 		// One statement, so that a lock which changes hands is seen on one side only.
 		for r := range q.Rows("SELECT g.lock_id lock_id, 0 waits, g.taken_at since, g.grant_key serial, g.slots, g.process_id, g.subprocess_id, p.status" +
 			" FROM bose_grant g LEFT JOIN bose_process p ON p.process_key = g.process_key WHERE 1 = 1 /*+ SCOPE p.script */" +
 			" UNION ALL SELECT e.lock_id, 1, e.parked_at, e.event_id, e.slots, e.process_id, e.subprocess_id, p.status" +
 			" FROM bose_event e /*+ INDEX bose_event_due */ LEFT JOIN bose_process p ON p.process_key = e.process_key" +
-			" WHERE e.ACTIVATE_FG = 'P' /*+ SCOPE p.script */ ORDER BY 1, 2, 3, 4") {
+			" WHERE e.ACTIVATE_FG = 'P' /*+ SCOPE p.script */") {
 			var p LockParty
-			var waits, serial int64
-			r.Scan(&p.Lock, &waits, &p.Since, &serial, &p.Slots, &p.Process, &p.Subprocess, (*string)(&p.Status))
-			p.Waits, p.Slots = waits != 0, max(1, p.Slots)
+			r.Scan(&p.Lock, &p.side, &p.Since, &p.serial, &p.Slots, &p.Process, &p.Subprocess, (*string)(&p.Status))
+			p.Waits, p.Slots = p.side != 0, max(1, p.Slots)
 			if !p.Waits {
-				p.Grant = model.GrantKey(serial)
+				p.Grant = model.GrantKey(p.serial)
 			}
 			if p.Waits && p.Subprocess == "" {
-				p.Subprocess = model.RequestSubprocess(model.TriggerID(serial))
+				p.Subprocess = model.RequestSubprocess(model.TriggerID(p.serial))
 			}
 			parties = append(parties, p)
 		}
+		return parties
 	})
+	slices.SortFunc(parties, compareParties)
 	return parties, err
 }
