@@ -19,21 +19,28 @@ import (
 
 //go:generate go run ./generate ../env/create_tbl.sql
 
-//go:embed sqlite/*.sql mysql/*.sql postgres/*.sql
+//go:embed sqlite/*.sql mysql/*.sql postgres/*.sql vitess/*.sql
 var files embed.FS
 
 // A Migration is the statements that make one version of the schema, each with its comments.
 type Migration []string
 
-// Migrations gives those of "sqlite", "mysql" or "postgres" in order; the first makes version 1.
+// Migrations gives those of "sqlite", "mysql", "postgres" or "vitess" in order; the first makes version 1.
 func Migrations(dialect string) []Migration {
+	if dialect == "vitess" {
+		return vitessMigrations()
+	}
 	names, _ := fs.Glob(files, dialect+"/*.sql") // the pattern is well formed
 	migrations := make([]Migration, len(names))
 	for i, name := range names {
-		text, _ := files.ReadFile(name) // embedded, and just listed
-		migrations[i] = strings.Split(strings.TrimSuffix(strings.ReplaceAll(string(text), "\r\n", "\n"), ";\n"), ";\n")
+		migrations[i] = readMigration(name)
 	}
 	return migrations
+}
+
+func readMigration(name string) Migration {
+	text, _ := files.ReadFile(name) // it is embedded
+	return strings.Split(strings.TrimSuffix(strings.ReplaceAll(string(text), "\r\n", "\n"), ";\n"), ";\n")
 }
 
 // CreateTables gives env/create_tbl.sql, with which the mysql client makes a store.

@@ -21,13 +21,20 @@ const AddedColumn = "home"
 
 // homeColumns has the tables that are placed by another column than process_id.
 var homeColumns = map[string]string{
-	"bose_schedule":      "name",
-	"bose_receipt":       "writer",
+	"bose_schedule": "name",
+	"bose_receipt":  "writer",
+
+	"bose_letter":        "sender",
+	"bose_arrival":       "target",
+	"bose_lock_ticket":   "lock_id",
+	"bose_watcher":       "target_id",
+	"bose_key_home":      "trigger_key",
+	"bose_task_home":     "task_id",
 	"bose_delivery":      "delivery_id",
 	"bose_kept_delivery": "subject",
 }
 
-var onEach = []string{"bose_dispatcher", "bose_lock"}
+var onEach = []string{"bose_dispatcher", "bose_lock", "bose_shard", "bose_script_copy", "bose_meta_copy"}
 
 // Home says where the table's rows live, and gives the column that Vitess places them by.
 func (t Table) Home() (Home, string) {

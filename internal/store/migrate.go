@@ -18,14 +18,7 @@ func (s *Store) migrate(ctx context.Context, migrations []schema.Migration) erro
 	if s.Dialect.OneWriter {
 		return s.Write(ctx, func(t *Tx) { t.migrateAll(migrations) })
 	}
-	// Its own connection has no time limit. Closing it gives up the lock, and undoes what is unfinished.
-	pool, err := s.pools.Unlimited()
-	if err != nil {
-		return err
-	}
-	defer pool.Close()
-	pool.SetMaxIdleConns(0)
-	return s.use(ctx, pool, func(q *Query) {
+	return s.unlimited(ctx, func(q *Query) {
 		q.Fail(s.Dialect.LockSchema(ctx, q.Conn, s.Config.DB))
 		if !s.Dialect.StepwiseSchema {
 			q.migrateAll(migrations)
@@ -36,6 +29,38 @@ func (s *Store) migrate(ctx context.Context, migrations []schema.Migration) erro
 			q.migrateOneStep(state, migrations[state.version])
 		}
 	})
+}
+
+// unlimited runs work on a connection that has no time limit. Closing it gives up the lock, and undoes what is unfinished.
+func (s *Store) unlimited(ctx context.Context, work func(*Query)) error {
+	if s.routes() {
+		return s.route(ctx, func(shard *Store) error { return shard.unlimited(ctx, work) })
+	}
+	pool, err := s.pools.Unlimited()
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	pool.SetMaxIdleConns(0)
+	return s.use(ctx, pool, work)
+}
+
+// changeSchema makes one change on every shard, unless it is there already. A migration's other
+// statements run on the main shard alone: a store on Vitess begins empty, at version 2.
+func (q *Query) changeSchema(statement string) {
+	change := func(q *Query) {
+		q.Exec(statement)
+		if q.Store.Dialect.Cause(q.Err) == dialect.AlreadyDone {
+			q.Err = nil
+		}
+	}
+	if !q.Store.Sharded() {
+		change(q)
+		return
+	}
+	if q.Err == nil {
+		q.Fail(q.Store.Whole().Each(q.ctx, func(shard *Store) error { return shard.unlimited(q.ctx, change) }))
+	}
 }
 
 // migrateAll runs the migrations inside a transaction that is open.
@@ -57,7 +82,11 @@ func (q *Query) migrateOneStep(state meta, migration schema.Migration) {
 	switch {
 	case next == 1:
 		for _, statement := range migration {
-			q.Exec(statement)
+			if changesSchema(statement) {
+				q.changeSchema(statement)
+			} else {
+				q.Exec(statement)
+			}
 		}
 		q.Exec("INSERT IGNORE INTO bose_meta (name, value) VALUES ('schema', '1')")
 	case state.begun < next: // from here on, older programs refuse the store
@@ -70,10 +99,7 @@ func (q *Query) migrateOneStep(state meta, migration schema.Migration) {
 		}
 		q.Exec("COMMIT")
 	case changesSchema(migration[state.done]):
-		q.Exec(migration[state.done])
-		if q.Store.Dialect.Cause(q.Err) == dialect.AlreadyDone {
-			q.Err = nil
-		}
+		q.changeSchema(migration[state.done])
 		q.Exec(advance, progress(next, state.done+1), "migration", progress(next, state.done))
 	default: // after an error, closing the connection undoes it
 		q.Exec("START TRANSACTION")

@@ -206,7 +206,11 @@ func (q *Query) bind(statement string, args []any) (string, []any, bool) {
 // InsertRows runs "head VALUES (...), (...) tail" over args, which holds rows of
 // width values each, in as few statements as the database takes well.
 func (q *Query) InsertRows(head string, width int, args []any, tail string) {
-	group := "(" + dialect.Placeholders(width) + ")"
+	group := dialect.Placeholders(width)
+	if q.Store.Sharded() {
+		head, group, width, args = placeRows(head, width, args)
+	}
+	group = "(" + group + ")"
 	for len(args) > 0 && q.Err == nil {
 		n := q.Store.Dialect.Batch(width, args, q.Store.MaxValue)
 		q.run(head+" VALUES "+strings.Repeat(group+",", n-1)+group+tail, args[:n*width])

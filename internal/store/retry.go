@@ -15,6 +15,7 @@ import (
 const (
 	contentionPatience = time.Minute
 	doubtPatience      = 20 * time.Second
+	switchPatience     = 10 * time.Second // for Vitess to replace a shard or its primary
 )
 
 // ErrRejected is wrapped by the error of a transaction whose data the database will never take.
@@ -62,13 +63,17 @@ func (s *Store) Retry(ctx context.Context, attempt func() error) error {
 		if s.pools.Reconnect != nil && ctx.Err() == nil && s.Classify(err) == dialect.Unavailable {
 			s.pools.Reconnect()
 		}
+		if s.shard != nil && s.Classify(err) == dialect.Unavailable && s.keyspace.replaced(ctx, s) {
+			s.outage.end(s.options.Outage, true)
+			return ErrMoved
+		}
 		if began.IsZero() {
 			began = time.Now()
 		}
 		if ctx.Err() != nil {
 			return s.stopped(ctx, err)
 		}
-		longest, again := s.nextTry(err, tries, time.Since(began))
+		longest, again := s.nextTry(ctx, err, tries, time.Since(began))
 		if !again {
 			return s.explain(err)
 		}
@@ -82,8 +87,12 @@ func (s *Store) Retry(ctx context.Context, attempt func() error) error {
 }
 
 // nextTry says whether to try again after err, and the longest pause before it.
-func (s *Store) nextTry(err error, tries int, spent time.Duration) (longest time.Duration, again bool) {
+func (s *Store) nextTry(ctx context.Context, err error, tries int, spent time.Duration) (longest time.Duration, again bool) {
 	patient, inDoubt := s.options.Outage != nil, errors.Is(err, ErrInDoubt)
+	waitsForSwitch := s.Sharded()
+	if s.Sharded() && ctx.Value(withoutPatience{}) != nil {
+		patient, waitsForSwitch = false, false
+	}
 	kind := s.Classify(err)
 	switch {
 	case errors.Is(err, errWaitedOut):
@@ -100,7 +109,7 @@ func (s *Store) nextTry(err error, tries int, spent time.Duration) (longest time
 		s.outage.begin(s.options.Outage, s.explain(err))
 		return 500 * time.Millisecond, true
 	}
-	return 500 * time.Millisecond, inDoubt && spent < doubtPatience
+	return 500 * time.Millisecond, inDoubt && spent < doubtPatience || waitsForSwitch && kind == dialect.Unavailable && spent < switchPatience
 }
 
 func (s *Store) stopped(ctx context.Context, last error) error {
@@ -117,6 +126,9 @@ func (s *Store) explain(err error) error {
 		err = fmt.Errorf("%w: %w", ErrRejected, err)
 	case kind == dialect.Contended && s.Dialect.OneWriter:
 		err = fmt.Errorf("%w: end the program that keeps a transaction open on the file, and try again", err)
+	}
+	if s.shard != nil {
+		return fmt.Errorf("the shard %s of the store %s failed: %w", s.shard.name, s.Config.DB, err)
 	}
 	return fmt.Errorf("the store %s failed: %w", s.Config.DB, err)
 }
@@ -139,10 +151,14 @@ func (o *outage) begin(report func(error), cause error) {
 }
 
 // NoteOutage records an outage that no call saw as an error.
-func (s *Store) NoteOutage() {
-	s.outage.mu.Lock()
-	defer s.outage.mu.Unlock()
-	s.outage.lastAt = time.Now()
+func (s *Store) NoteOutage() { s.outage.note(time.Now()) }
+
+func (o *outage) note(at time.Time) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if at.After(o.lastAt) {
+		o.lastAt = at
+	}
 }
 
 // OutageSince says whether a call has found the database unusable since then.

@@ -23,15 +23,16 @@ type meta struct {
 // prepare checks the schema's version, and migrates it if it is behind.
 func (s *Store) prepare(ctx context.Context, migrations []schema.Migration, create bool) (state meta, err error) {
 	err = s.Read(ctx, func(q *Query) {
+		// This comes first, since it also finds out that a MySQL server is Vitess.
+		maxValue, err := s.Dialect.MaxValue(q.ctx, q.Conn)
+		s.MaxValue = maxValue
+		q.Fail(err)
 		if create {
 			q.checkServer()
 		}
 		state = q.readMeta()
 		if !s.options.Copying {
 			q.Fail(state.copy.refusal(s.Config.DB))
-		}
-		if q.Err == nil {
-			s.MaxValue, q.Err = s.Dialect.MaxValue(q.ctx, q.Conn)
 		}
 	})
 	switch {
@@ -56,13 +57,15 @@ func (s *Store) prepare(ctx context.Context, migrations []schema.Migration, crea
 }
 
 // readMeta is the one reader of the schema's version.
-func (q *Query) readMeta() (state meta) {
+func (q *Query) readMeta() meta { return q.readMetaFrom("bose_meta") }
+
+func (q *Query) readMetaFrom(table string) (state meta) {
 	// An earlier statement's missing table must not be taken for this one's.
 	find := q.Store.Dialect.FindTable
-	if q.Err != nil || find != "" && !q.Exists(find, "bose_meta") {
+	if q.Err != nil || find != "" && !q.Exists(find, table) {
 		return state
 	}
-	for r := range q.Rows("SELECT name, value FROM bose_meta") {
+	for r := range q.Rows("SELECT name, value FROM " + table) {
 		var name, value string
 		var err error
 		r.Scan(&name, &value)
@@ -100,7 +103,12 @@ func (q *Query) checkServer() {
 // CheckTables finds a table or a column that is missing, or that the user may not read.
 // It is for start-up: later such a fault would be taken for an outage, and waited for.
 func (s *Store) CheckTables(ctx context.Context) error {
-	return s.Read(ctx, func(q *Query) {
+	if s.Sharded() {
+		if err := s.checkKeyspace(ctx, false); err != nil {
+			return err
+		}
+	}
+	return s.ReadAny(ctx, func(q *Query) {
 		q.checkServer()
 		for _, table := range s.Dialect.Tables {
 			if q.Err != nil {

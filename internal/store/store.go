@@ -33,6 +33,8 @@ type Options struct {
 	Outage func(cause error)
 	// Copying opens a store that a copy has marked, which is refused otherwise.
 	Copying bool
+	// Couriers says that the program runs a courier for each shard, so its calls need not deliver their own letters.
+	Couriers bool
 }
 
 // A Store is an open database. It is safe for concurrent use.
@@ -40,8 +42,6 @@ type Store struct {
 	Config  *config.Config
 	options Options
 	Dialect *dialect.Dialect
-	pools   dialect.Pools
-	gate    *gate  // where the dialect has one writer
 	ID      string // the same for every program that opens this database
 	Bell    *bell.Bell
 	// MaxValue is the size of the largest value that the server takes in one statement.
@@ -51,6 +51,17 @@ type Store struct {
 	Life context.Context
 	end  context.CancelFunc
 
+	*link
+	// On Vitess, statements go to the single shard if there is one, and else to where id lives.
+	keyspace *keyspace
+	shard    *shard
+	id       string
+}
+
+// A link is what a program keeps for one database or shard.
+type link struct {
+	pools   dialect.Pools
+	gate    *gate // where the dialect has one writer
 	writers writers
 	outage  outage
 	close   sync.Once
@@ -79,7 +90,7 @@ func Init(ctx context.Context, cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.CheckTables(ctx), s.Close())
+	return errors.Join(s.CheckTables(ctx), s.Spread(ctx), s.Close())
 }
 
 func open(ctx context.Context, cfg *config.Config, options Options, create, throwaway bool) (*Store, error) {
@@ -89,6 +100,9 @@ func open(ctx context.Context, cfg *config.Config, options Options, create, thro
 		return nil, fmt.Errorf("cannot open the store %s: %w", cfg.DB, err)
 	}
 	meta, err := s.prepare(ctx, schema.Migrations(s.Dialect.Name), create)
+	if dialect.MayBeVitess(err) {
+		meta, err = s.prepareVitess(ctx, create, err)
+	}
 	if err != nil {
 		_ = s.pools.Close()
 		return nil, err
@@ -100,10 +114,14 @@ func open(ctx context.Context, cfg *config.Config, options Options, create, thro
 	}
 	s.Bell = bell.Client(s.ID)
 	s.Life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	if s.Sharded() {
+		s.keyspace.open()
+	}
 	return s, nil
 }
 
 func (s *Store) connect(throwaway bool) (err error) {
+	s.link = new(link)
 	s.pools, err = s.Dialect.Connect(s.Config, throwaway)
 	if err == nil && s.Dialect.OneWriter {
 		s.gate = gateOf(s.pools.Write, s.Config.DB.Path)
@@ -136,7 +154,7 @@ func (s *Store) Now(ctx context.Context) (now time.Time, err error) {
 	if s.ClockReplaced() || s.Dialect.Clock == "" {
 		return s.dueClock(time.Now()), nil
 	}
-	err = s.Read(ctx, func(q *Query) { now = q.Now() })
+	err = s.ReadAny(ctx, func(q *Query) { now = q.Now() })
 	return now, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -18,6 +19,10 @@ type Tx struct {
 	Locks map[string]bool
 	// BeforeCommit, if set, runs after the work. Package locks hands its locks over there.
 	BeforeCommit func(*Tx)
+	// AfterCommit, if set, runs once the commit has landed. Package relay delivers its letters there.
+	AfterCommit func(context.Context)
+	// Senders are those whose letters this transaction has left on its shard.
+	Senders map[string]bool
 	// Wake says that the transaction has made a trigger ready, so dispatchers are woken after its commit.
 	Wake bool
 	// Shared is the SQLite transaction that this is a part of.
@@ -26,6 +31,12 @@ type Tx struct {
 
 // Read runs work on a connection, outside any transaction. Work may run more than once.
 func (s *Store) Read(ctx context.Context, work func(*Query)) error {
+	if s.routes() {
+		return s.route(ctx, func(shard *Store) error { return shard.Read(ctx, work) })
+	}
+	if err := s.ready(ctx); err != nil {
+		return err
+	}
 	return s.use(ctx, s.pools.Read, work)
 }
 
@@ -34,7 +45,7 @@ func (s *Store) WriteEach(ctx context.Context, work func(*Query)) error {
 	if s.Dialect.OneWriter { // there a transaction costs no round trip, and has a place in the line for the file's lock
 		return s.Write(ctx, func(t *Tx) { work(t.Query) })
 	}
-	return s.use(ctx, s.pools.Write, work)
+	return s.Read(ctx, work) // a server's connections all write
 }
 
 func (s *Store) use(ctx context.Context, pool *sql.DB, work func(*Query)) error {
@@ -57,25 +68,48 @@ func (s *Store) Write(ctx context.Context, work func(*Tx)) error {
 }
 
 // WriteAs is Write with a choice of how it gets its connection.
-func (s *Store) WriteAs(ctx context.Context, how Sharing, work func(*Tx)) (err error) {
-	var wake bool
-	if s.Dialect.OneWriter {
-		wake, err = s.writeThroughGate(ctx, how, work)
-	} else {
-		wake, err = s.writeToServer(ctx, how, work)
+func (s *Store) WriteAs(ctx context.Context, how Sharing, work func(*Tx)) error {
+	if s.routes() {
+		return s.route(ctx, func(shard *Store) error { return shard.WriteAs(ctx, how, work) })
 	}
-	if err == nil && wake {
+	if err := s.ready(ctx); err != nil {
+		return err
+	}
+	if s.Dialect.OneWriter {
+		wake, err := s.writeThroughGate(ctx, how, work)
+		if err == nil && wake {
+			s.Bell.Ring()
+		}
+		return err
+	}
+	committed, err := s.writeToServer(ctx, how, work)
+	if err != nil {
+		return err
+	}
+	if committed.Wake {
 		s.Bell.Ring()
 	}
+	if committed.AfterCommit != nil {
+		committed.AfterCommit(ctx)
+	}
+	return nil
+}
+
+// write is Write on a single shard that need not have been adopted.
+func (s *Store) write(ctx context.Context, work func(*Tx)) error {
+	_, err := s.writeToServer(ctx, Sharing{}, work)
 	return err
 }
 
-func (s *Store) writeToServer(ctx context.Context, how Sharing, work func(*Tx)) (wake bool, err error) {
+func (s *Store) writeToServer(ctx context.Context, how Sharing, work func(*Tx)) (committed *Tx, err error) {
 	pool := s.pools.Write
 	if how.Script {
 		pool = s.pools.Script
 	}
-	w := s.writers.take()
+	w, err := s.takeWriter(ctx)
+	if err != nil {
+		return nil, err
+	}
 	defer s.writers.give(w)
 	inDoubt := false
 	err = s.Retry(ctx, func() error {
@@ -101,7 +135,7 @@ func (s *Store) writeToServer(ctx context.Context, how Sharing, work func(*Tx)) 
 		if t.Err != nil {
 			return t.Err
 		}
-		wake = t.Wake
+		committed = t
 		t.Exec("COMMIT")
 		if t.Err != nil {
 			t.rollback()
@@ -110,7 +144,10 @@ func (s *Store) writeToServer(ctx context.Context, how Sharing, work func(*Tx)) 
 		}
 		return doubtful(inDoubt, t.Err)
 	})
-	return wake, err
+	if inDoubt && errors.Is(err, ErrMoved) {
+		err = s.settleMoved(ctx, w)
+	}
+	return committed, err
 }
 
 func (s *Store) connection(ctx context.Context, pool *sql.DB) (*Query, error) {

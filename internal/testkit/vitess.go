@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/config"
+	schema "github.com/bose-workflow/bose/sql"
 )
 
 // A Cluster is a real Vitess: etcd, vtctld, vtgates, and for each shard a MySQL
@@ -61,7 +62,7 @@ func PrivateCluster(t testing.TB, shards, gates int) *Cluster {
 	c, err := startCluster(shards, gates)
 	Check(t, err)
 	t.Cleanup(c.close)
-	Check(t, c.applyVSchema(c.DB.Database, vschema()))
+	Check(t, c.applyVSchema(c.DB.Database, schema.VSchema()))
 	return c
 }
 
@@ -229,8 +230,6 @@ func (c *Cluster) checkGate(gate *Daemon, keyspace string, tables []string) erro
 	}
 	return nil
 }
-
-func vschema() string { return "{}" }
 
 // Split doubles the shards of DB with Reshard, as an operator would while it is in use, and stops the old ones.
 // It may run beside the test's goroutine.

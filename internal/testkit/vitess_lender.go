@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/config"
+	schema "github.com/bose-workflow/bose/sql"
 )
 
 // A Lender lends the keyspaces of one cluster of two shards, to the tests of any number of binaries.
@@ -140,7 +141,7 @@ func borrowKeyspace(t testing.TB) config.DB {
 	conn, err := net.Dial("unix", socket)
 	Check(t, err)
 	t.Cleanup(func() { conn.Close() })
-	Check(t, ErrorOf(io.WriteString(conn, vschema())))
+	Check(t, ErrorOf(io.WriteString(conn, schema.VSchema())))
 	line, err := bufio.NewReader(conn).ReadString('\n')
 	Check(t, err)
 	if !strings.HasPrefix(line, "mysql://") {

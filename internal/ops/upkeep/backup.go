@@ -12,6 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/backup"
+	schema "github.com/bose-workflow/bose/sql"
 )
 
 // A Backup is a finished copy of the store.
@@ -88,3 +89,6 @@ func checkBackupTarget(store, path string, replace bool) error {
 
 // Init makes the store that the settings name, or brings it up to date.
 func Init(ctx context.Context, settings *config.Config) error { return store.Init(ctx, settings) }
+
+// VSchema gives what a keyspace of Vitess must be told before Init.
+func VSchema() string { return schema.VSchema() }

@@ -101,6 +101,14 @@ func (c setupConnector) Connect(ctx context.Context) (driver.Conn, error) {
 }
 
 func mysqlConnector(db config.DB, timeout time.Duration) (driver.Connector, error) {
+	settings, err := mysqlSettings(db, timeout)
+	if err != nil {
+		return nil, err
+	}
+	return mysql.NewConnector(settings)
+}
+
+func mysqlSettings(db config.DB, timeout time.Duration) (*mysql.Config, error) {
 	settings, err := db.MySQL()
 	if err != nil {
 		return nil, err
@@ -111,7 +119,7 @@ func mysqlConnector(db config.DB, timeout time.Duration) (driver.Connector, erro
 	settings.MaxAllowedPacket = 0 // ask the server
 	settings.ReadTimeout, settings.WriteTimeout = timeout, timeout
 	settings.Logger = &mysql.NopLogger{}
-	return mysql.NewConnector(settings)
+	return settings, nil
 }
 
 func createMySQL(ctx context.Context, db config.DB) error {
@@ -140,7 +148,11 @@ func unfitMySQL(ctx context.Context, conn *sql.Conn) (string, error) {
 
 func maxValueOfMySQL(ctx context.Context, conn *sql.Conn) (packet int, err error) {
 	const restOfRow = 128 << 10
-	err = conn.QueryRowContext(ctx, "SELECT @@max_allowed_packet").Scan(&packet)
+	var version string
+	err = conn.QueryRowContext(ctx, "SELECT @@max_allowed_packet, @@version").Scan(&packet, &version)
+	if strings.Contains(version, "Vitess") {
+		err = errIsVitess
+	}
 	return max(packet-restOfRow, packet/2), err
 }
 

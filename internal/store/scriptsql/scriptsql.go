@@ -60,7 +60,7 @@ const (
 	Failed          // a statement failed, and all of them were undone
 	Locked          // another transaction was in the way
 	TimedOut        // the time ran out, and the database still answers
-	Stopped         // the rows passed their limit, so the statement was ended from outside
+	Stopped         // the statement was ended from outside, for too many rows or for reaching another shard
 	Broken          // the transaction or its connection is gone, and nobody knows yet whose fault that is
 	Silent          // the time ran out, and the database does not answer
 )
@@ -121,6 +121,9 @@ func (r *run) try(ctx context.Context, limit time.Duration, statements []model.S
 		try.Ending = Failed
 		if r.locked(try.Err) {
 			try.Ending = Locked
+		}
+		if errors.Is(try.Err, errOtherShard) { // vtgate has undone the whole transaction
+			try.Ending = Stopped
 		}
 	}
 	end := func(statement string) {
