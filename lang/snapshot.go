@@ -18,15 +18,18 @@ func (m *Machine) Snapshot(write func(*Writer)) ([]byte, error) {
 // read must read the records in the order in which they were written. It may
 // keep the values and tasks, but not use them until Restore has succeeded.
 func Restore(data []byte, programs func(key int64) (*Program, error), config Config, read func(*Reader)) (*Machine, error) {
-	find := func(key int64) (*vm.Program, error) {
+	m, err := vm.Restore(data, codeOf(programs), config.forMachine(), func(r *vm.Reader) { read((*Reader)(r)) })
+	return (*Machine)(m), err
+}
+
+func codeOf(programs func(key int64) (*Program, error)) func(key int64) (*vm.Program, error) {
+	return func(key int64) (*vm.Program, error) {
 		p, err := programs(key)
 		if err != nil {
 			return nil, err
 		}
 		return p.code, nil
 	}
-	m, err := vm.Restore(data, find, config.forMachine(), func(r *vm.Reader) { read((*Reader)(r)) })
-	return (*Machine)(m), err
 }
 
 // A Writer adds the host's records to a snapshot. [Machine.Snapshot] reports

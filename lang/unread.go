@@ -14,8 +14,9 @@ func (v Value) MarkUnread() { v.v.Table().Flag(value.Unread) }
 func (v Value) Unread() bool { return v.v.Table().Has(value.Unread) }
 
 // Reaches says for each container whether the script can still get at it. It
-// visits all of the machine's data. No task may be running.
-func (m *Machine) Reaches(containers []Value) []bool {
+// visits all of the machine's data that is in memory. Where the answer depends on parts that
+// have not been read, it is yes, and doubts says so. No task may be running.
+func (m *Machine) Reaches(containers []Value) (reached, doubts []bool) {
 	tables := make([]*value.Table, len(containers))
 	for i, v := range containers {
 		tables[i] = v.v.Table()

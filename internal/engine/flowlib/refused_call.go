@@ -72,7 +72,8 @@ func reviewRefusals(p *scheduler.Process, tr *model.Trigger) error {
 	for i, r := range p.State.Refusals {
 		replies[i] = r.Reply
 	}
-	reached, ended := p.Machine.Reaches(replies), p.Ended()
+	reached, _ := p.Machine.Reaches(replies)
+	ended := p.Ended()
 	var open []state.Refusal
 	for i, r := range p.State.Refusals {
 		switch {

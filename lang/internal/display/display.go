@@ -13,6 +13,9 @@ import (
 // maxShown is about how many bytes of a value are shown.
 const maxShown = 300
 
+// maxSearched is more of a text than a mask looks at, to show that much of it.
+const maxSearched = 16 << 10
+
 // Value writes v as SPL would, clipped when long and with passwords masked.
 func Value(v value.Value) string { return Variable("", v, nil) }
 
@@ -64,7 +67,7 @@ func (p *printer) named(name string, v value.Value) {
 	case secret.IsPasswordName(name):
 		p.WriteString(secret.Stars)
 	case kind == value.KindText:
-		p.text(v.Text())
+		p.text(v.TextStart(maxSearched))
 	case kind == value.KindFunc && v.Func().Code.Name == "function":
 		p.WriteString("function")
 	case kind == value.KindFunc:

@@ -31,6 +31,7 @@ type Reader struct {
 	values  []value.Value // by their numbers
 	units   []*value.Unit
 	nesting int
+	heap    *Heap // nil for a snapshot in one piece
 }
 
 // NewReader starts to read a snapshot.
@@ -44,7 +45,7 @@ func (r *Reader) Finish() error {
 		if cell := r.values[i].Cell(); cell != nil {
 			cell.V = r.Value()
 		} else if t := r.values[i].RawTable(); t != nil {
-			r.fill(t)
+			r.fill(t, 0)
 		}
 	}
 	r.checkAncestry()
@@ -53,7 +54,11 @@ func (r *Reader) Finish() error {
 
 // Value reads a value.
 func (r *Reader) Value() value.Value {
-	switch tag := r.Byte(); tag {
+	tag := r.Byte()
+	if r.heap != nil && refers(tag) {
+		return r.reference(tag)
+	}
+	switch tag {
 	case tagUndef:
 	case tagInt:
 		return value.Int(r.Int())
@@ -144,14 +149,24 @@ func (r *Reader) unit() (unit *value.Unit) {
 	case scriptUnit:
 		unit = r.Script()
 	case textUnit:
-		if code := bytecode.Read(&r.Reader); r.Err() == nil {
-			unit = r.linker.Evaluated(code)
+		if r.heap != nil {
+			unit = r.heap.unit(r.Int())
+		} else {
+			unit = r.evaluated()
 		}
 	default:
 		return r.units[how-seenUnit]
 	}
 	r.units = append(r.units, unit)
 	return unit
+}
+
+func (r *Reader) evaluated() *value.Unit {
+	code := bytecode.Read(&r.Reader)
+	if r.Err() != nil {
+		return nil
+	}
+	return r.linker.Evaluated(code)
 }
 
 // Script reads a script's key, and gives that version, or nil after an error.
@@ -180,17 +195,13 @@ func (r *Reader) native() value.Value {
 	return value.NewNative(n)
 }
 
-func (r *Reader) fill(t *value.Table) {
-	flags, shape, next, count := value.Flags(r.Byte()), r.Below(shapeLimit), r.Int(), r.Count()
-	if shape&hashShape == 0 && count > 0 {
-		t.ReserveKeys(r.Int())
-	}
-	for i := 0; i < count && r.Err() == nil; i++ {
-		if shape&hashShape == 0 {
-			t.Push(r.Value())
-		} else {
-			t.Set(r.scalar(), r.Value())
-		}
+// fill reads a table. In parts, number is that of its record.
+func (r *Reader) fill(t *value.Table, number int64) {
+	flags, shape, next := value.Flags(r.Byte()), r.Below(shapeLimit), r.Int()
+	if shape&pagedShape != 0 {
+		r.pages(t, number, shape&hashShape != 0)
+	} else {
+		r.entries(t, shape)
 	}
 	t.SetFlags(flags)
 	t.ReserveKeys(next)
@@ -200,6 +211,20 @@ func (r *Reader) fill(t *value.Table) {
 		t.SetName(r.Text())
 		for i := r.Count(); i > 0 && r.Err() == nil; i-- {
 			t.MakeStatic(r.scalar())
+		}
+	}
+}
+
+func (r *Reader) entries(t *value.Table, shape int) {
+	count := r.Count()
+	if shape&hashShape == 0 && count > 0 {
+		t.ReserveKeys(r.Int())
+	}
+	for i := 0; i < count && r.Err() == nil; i++ {
+		if shape&hashShape == 0 {
+			t.Push(r.Value())
+		} else {
+			t.Set(r.scalar(), r.Value())
 		}
 	}
 }

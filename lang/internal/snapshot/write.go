@@ -15,6 +15,8 @@
 //	          shape has extras: scalar, parent, name, count, static members
 //
 // Tables, cells, functions and natives are numbered together, from 0.
+//
+// A large snapshot is kept in parts instead, which heap.go describes.
 package snapshot
 
 import (
@@ -46,6 +48,9 @@ const (
 	tagSeen   // the number of one that came before
 	tagNull
 	tagDecimal // the text that it prints
+	// In parts, these two are followed by the number of a record, and so are the tags of tables, cells and natives.
+	tagPlaceholder
+	tagLongText // and its length
 )
 
 const (
@@ -58,6 +63,7 @@ const (
 const (
 	hashShape = 1 << iota
 	extrasShape
+	pagedShape // only in parts
 	shapeLimit
 )
 
@@ -69,6 +75,7 @@ type Writer struct {
 	units   map[*value.Unit]int
 	pending []value.Value
 	err     error
+	heap    *Heap // nil for a snapshot in one piece
 }
 
 // NewWriter starts a snapshot of at most limit bytes.
@@ -90,12 +97,7 @@ func (w *Writer) Finish() ([]byte, error) {
 		}
 	}
 	if w.err == nil && w.Len() > w.limit {
-		size := fmt.Sprint(w.Len())
-		if w.hopeless() {
-			size = "more than " + size
-		}
-		w.err = fmt.Errorf("its state takes %s bytes, over the limit of %d for a snapshot; keep large data in a database or a file, or raise [limits] snapshot",
-			size, w.limit)
+		w.err = TooLarge(w.Len(), w.limit, w.hopeless())
 	}
 	if w.err != nil {
 		return nil, w.err
@@ -103,9 +105,19 @@ func (w *Writer) Finish() ([]byte, error) {
 	return w.Writer.Finish(), nil
 }
 
+// TooLarge is the error for a snapshot over its limit. One that is unfinished would have been larger still.
+func TooLarge(bytes, limit int, unfinished bool) error {
+	size := fmt.Sprint(bytes)
+	if unfinished {
+		size = "more than " + size
+	}
+	return fmt.Errorf("its state takes %s bytes, over the limit of %d for a snapshot; keep large data in a database or a file, or raise [limits] snapshot",
+		size, limit)
+}
+
 // Value writes a value.
 func (w *Writer) Value(v value.Value) {
-	if w.hopeless() {
+	if w.hopeless() || w.heap != nil && w.refer(v) {
 		return
 	}
 	if t := v.RawTable(); t != nil { // a placeholder too
@@ -189,6 +201,14 @@ func (w *Writer) unit(u *value.Unit) {
 		w.Int(u.Key)
 	} else {
 		w.Count(textUnit)
+		w.evaluated(u)
+	}
+}
+
+func (w *Writer) evaluated(u *value.Unit) {
+	if w.heap != nil {
+		w.Int(w.heap.numberUnit(u))
+	} else {
 		u.Code.Write(&w.Writer)
 	}
 }
@@ -207,8 +227,22 @@ func (w *Writer) native(n value.Native) {
 }
 
 func (w *Writer) table(t *value.Table) {
-	first, isList := t.Run()
-	var shape byte
+	shape := w.tableStart(t, 0)
+	if first, isList := t.Run(); isList && t.Len() > 0 {
+		w.Int(first)
+	}
+	for key, v := range t.All() {
+		if shape&hashShape != 0 {
+			w.Value(key)
+		}
+		w.Value(v)
+	}
+	w.tableEnd(t, shape)
+}
+
+// tableStart writes what comes before the entries, and gives the whole shape.
+func (w *Writer) tableStart(t *value.Table, shape byte) byte {
+	_, isList := t.Run()
 	if !isList {
 		shape |= hashShape
 	}
@@ -219,15 +253,10 @@ func (w *Writer) table(t *value.Table) {
 	w.Byte(shape)
 	w.Int(t.NextKey())
 	w.Count(t.Len())
-	if isList && t.Len() > 0 {
-		w.Int(first)
-	}
-	for key, v := range t.All() {
-		if !isList {
-			w.Value(key)
-		}
-		w.Value(v)
-	}
+	return shape
+}
+
+func (w *Writer) tableEnd(t *value.Table, shape byte) {
 	if shape&extrasShape != 0 {
 		w.Value(t.Scalar())
 		w.Value(t.Parent().Value())

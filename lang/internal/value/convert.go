@@ -10,6 +10,9 @@ import (
 func (v Value) Text() string {
 	switch v.Kind() {
 	case KindText:
+		if u := v.UnreadText(); u != nil {
+			return u.start(u.Length)
+		}
 		return v.rawText()
 	case KindInt, KindBool:
 		return strconv.FormatInt(v.RawInt(), 10)
@@ -28,7 +31,7 @@ func (v Value) Text() string {
 // String is [Value.Text], for fmt.
 func (v Value) String() string { return v.Text() }
 
-// rawText is the text in a value of KindText, or in a long decimal.
+// rawText is the text in a value of KindText that is no [UnreadText], or in a long decimal.
 func (v Value) rawText() string {
 	data := (*byte)(v.ptr)
 	if Kind(v.bits>>kindShift) == kindBuffer {
@@ -61,7 +64,7 @@ func (v Value) Truth() bool {
 		if v.isNumeric() {
 			return v.bits != 0
 		}
-		text := v.rawText()
+		text := v.Text()
 		number, whole := scanNumber(text)
 		return text != "" && (!whole || !number.isZero())
 	case KindTable:
@@ -110,6 +113,9 @@ func Append(v Value, tail string) (joined Value, allocated int) {
 // Storage identifies the memory behind a text or a long decimal and gives its size, so that
 // texts which share memory can be counted once.
 func (v Value) Storage() (id *byte, size int) {
+	if u := v.UnreadText(); u != nil {
+		return unsafe.StringData(u.text), len(u.text)
+	}
 	if Kind(v.bits>>kindShift) == kindBuffer {
 		bytes := (*buffer)(v.ptr).bytes
 		return unsafe.SliceData(bytes), cap(bytes)

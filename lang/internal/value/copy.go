@@ -59,8 +59,8 @@ func (c *copier) fill(to, from *Table) {
 			to.Set(key, c.value(v))
 		}
 	}
-	to.flags = from.flags
-	to.ReserveKeys(from.next)
+	to.flags = from.Flags()
+	to.ReserveKeys(from.NextKey())
 	to.SetScalar(c.value(from.Scalar()))
 	if from.Name() != "" {
 		to.SetName(from.Name())

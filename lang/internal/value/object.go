@@ -8,13 +8,25 @@ type extra struct {
 	parent  *Table
 	name    string
 	statics *Table
+	pages   *Pages // of an unread or a paged table
 }
 
 func (t *Table) more() *extra {
+	t.Open()
 	if t.extra == nil {
 		t.extra = &extra{}
 	}
 	return t.extra
+}
+
+// hasExtra opens t, which may be nil, and reports whether it has any of that.
+func (t *Table) hasExtra() bool {
+	return t != nil && t.extra != nil && (t.presence == whole || t.opensExtra())
+}
+
+func (t *Table) opensExtra() bool {
+	t.Open()
+	return t.extra != nil
 }
 
 // NewObject makes a class, or with no name an instance. parent may be nil.
@@ -30,7 +42,7 @@ func NewObject(name string, parent *Table) *Table {
 
 // Scalar gives the number, text or function that t holds beside its entries.
 func (t *Table) Scalar() Value {
-	if t == nil || t.extra == nil {
+	if !t.hasExtra() {
 		return Undef
 	}
 	return t.extra.scalar
@@ -39,14 +51,14 @@ func (t *Table) Scalar() Value {
 // SetScalar gives t the scalar part of v.
 func (t *Table) SetScalar(v Value) {
 	v = v.Scalar()
-	if t.extra != nil || !v.IsZero() || t.Has(Placeholder) && v.IsNull() {
+	if t.hasExtra() || !v.IsZero() || t.Has(Placeholder) && v.IsNull() {
 		t.more().scalar = v
 	}
 }
 
 // Parent gives an instance's class, a class's parent or a scope's outer scope.
 func (t *Table) Parent() *Table {
-	if t == nil || t.extra == nil {
+	if !t.hasExtra() {
 		return nil
 	}
 	return t.extra.parent
@@ -57,7 +69,7 @@ func (t *Table) SetParent(parent *Table) { t.more().parent = parent }
 
 // Name gives the name of a class, and "" for any other table.
 func (t *Table) Name() string {
-	if t == nil || t.extra == nil {
+	if !t.hasExtra() {
 		return ""
 	}
 	return t.extra.name
@@ -88,7 +100,11 @@ func (t *Table) Inherits(class *Table) bool {
 func (t *Table) Lookup(key Value) (v Value, owner *Table) {
 	key = Key(key)
 	for ; t != nil; t = t.Parent() {
-		if i := t.find(key); i >= 0 {
+		if p := t.pages(); p != nil {
+			if v, found := p.get(key); found {
+				return v, t
+			}
+		} else if i := t.find(key); i >= 0 {
 			return t.vals[i], t
 		}
 	}
@@ -108,7 +124,7 @@ func (t *Table) Assign(key, v Value) (added bool) {
 
 // Statics gives a table whose keys are t's static members, or nil.
 func (t *Table) Statics() *Table {
-	if t == nil || t.extra == nil {
+	if !t.hasExtra() {
 		return nil
 	}
 	return t.extra.statics

@@ -15,6 +15,9 @@ import (
 //
 // A table starts as a run, whose keys count up from first and are not stored.
 // Any other key, or a gap, turns it into a hash.
+//
+// A table from a snapshot in parts may not be in memory yet. So each method begins with
+// Open, pages or ReadAll, according to how much of the table it needs.
 type Table struct {
 	vals []Value
 	hash *hashPart // nil in a run
@@ -25,7 +28,8 @@ type Table struct {
 	extra *extra
 	flags Flags
 	// peak is how many bits the most entries took that t has had in its present storage.
-	peak uint8
+	peak     uint8
+	presence presence
 	// Mark is for the VM, which notes in it that it has counted this table.
 	Mark uint32
 }
@@ -67,14 +71,17 @@ func (t *Table) Value() Value {
 }
 
 // Flags gives all of t's flags.
-func (t *Table) Flags() Flags { return t.flags }
+func (t *Table) Flags() Flags {
+	t.Open()
+	return t.flags
+}
 
 // Has reports whether t has the flag.
-func (t *Table) Has(flag Flags) bool { return t != nil && t.flags&flag != 0 }
+func (t *Table) Has(flag Flags) bool { return t != nil && t.Flags()&flag != 0 }
 
 // Flag adds flags to t, and returns t.
 func (t *Table) Flag(flags Flags) *Table {
-	t.flags |= flags
+	t.flags = t.Flags() | flags
 	return t
 }
 
@@ -105,13 +112,15 @@ func (t *Table) Len() int {
 	switch {
 	case t == nil:
 		return 0
+	case t.pages() != nil:
+		return t.extra.pages.Count
 	case t.hash != nil:
 		return t.hash.live
 	}
 	return len(t.vals)
 }
 
-// find gives the position in vals of a converted key, or -1.
+// find gives the position in vals of a converted key, or -1. t must be whole.
 func (t *Table) find(key Value) int {
 	switch {
 	case t == nil:
@@ -134,6 +143,9 @@ func (t *Table) keyAt(i int) Value {
 
 // Get gives t's own entry under key.
 func (t *Table) Get(key Value) (v Value, found bool) {
+	if p := t.pages(); p != nil {
+		return p.get(Key(key))
+	}
 	if i := t.find(Key(key)); i >= 0 {
 		return t.vals[i], true
 	}
@@ -152,6 +164,9 @@ func (t *Table) SetField(name string, v Value) { t.Set(Text(name), v) }
 // Set overwrites the entry under key, or adds it at the end and reports so.
 func (t *Table) Set(key, v Value) (added bool) {
 	key = Key(key)
+	if p := t.pages(); p != nil {
+		return t.setPaged(p, key, v)
+	}
 	if t.flags&List != 0 && t.Len() == 0 {
 		t.flags &^= List
 	}
@@ -195,15 +210,18 @@ func (t *Table) used(key Value) {
 }
 
 // NextKey is the key that [Table.Push] would use.
-func (t *Table) NextKey() int64 { return t.next }
+func (t *Table) NextKey() int64 {
+	t.Open()
+	return t.next
+}
 
 // ReserveKeys makes Push use no key below next.
-func (t *Table) ReserveKeys(next int64) { t.next = max(t.next, next) }
+func (t *Table) ReserveKeys(next int64) { t.next = max(t.NextKey(), next) }
 
 // Push adds v at the end, under the next integer key above those used so far.
 // It reports false, and does nothing, if there is no such integer.
 func (t *Table) Push(v Value) bool {
-	if t.next == math.MaxInt64 {
+	if t.NextKey() == math.MaxInt64 {
 		return false
 	}
 	if t.Len() > 0 {
@@ -219,6 +237,7 @@ func (t *Table) Push(v Value) bool {
 
 // Unshift is like [Table.Push], but adds v at the front.
 func (t *Table) Unshift(v Value) bool {
+	t.ReadAll()
 	if t.Len() == 0 || t.next == math.MaxInt64 {
 		return t.Push(v)
 	}
@@ -237,6 +256,9 @@ func (t *Table) Pop() Value {
 	if t.Len() == 0 {
 		return Undef
 	}
+	if p := t.pages(); p != nil {
+		return t.removePaged(p, p.High-1)
+	}
 	return t.removeAt(len(t.vals) - 1)
 }
 
@@ -245,11 +267,20 @@ func (t *Table) Shift() Value {
 	if t.Len() == 0 {
 		return Undef
 	}
+	if p := t.pages(); p != nil {
+		return t.removePaged(p, p.Low)
+	}
 	return t.removeAt(t.head())
 }
 
 // Delete removes the entry under key, if there is one.
 func (t *Table) Delete(key Value) {
+	if p := t.pages(); p != nil {
+		if position := p.find(Key(key)); position >= 0 {
+			t.removePaged(p, position)
+		}
+		return
+	}
 	if i := t.find(Key(key)); i >= 0 {
 		t.removeAt(i)
 	}
@@ -303,6 +334,9 @@ func (t *Table) Neighbour(key Value, step int) Value {
 	if t.Len() == 0 {
 		return Undef
 	}
+	if p := t.pages(); p != nil {
+		return p.neighbour(key, int64(step))
+	}
 	i := t.head() - 1
 	if key.Defined() {
 		i = t.find(Key(key))
@@ -325,6 +359,10 @@ func (t *Table) Neighbour(key Value, step int) Value {
 func (t *Table) All() iter.Seq2[Value, Value] {
 	return func(yield func(key, v Value) bool) {
 		if t == nil {
+			return
+		}
+		if p := t.pages(); p != nil {
+			t.allPaged(p, yield)
 			return
 		}
 		for i := t.head(); i < len(t.vals); i++ {
@@ -358,11 +396,17 @@ func (t *Table) Run() (first int64, ok bool) {
 	if t == nil {
 		return 0, true
 	}
+	if p := t.pages(); p != nil {
+		return p.Low, !p.Keyed
+	}
 	return t.first, t.hash == nil
 }
 
 // SetFlags replaces t's flags, after it has been rebuilt entry by entry.
-func (t *Table) SetFlags(flags Flags) { t.flags = flags }
+func (t *Table) SetFlags(flags Flags) {
+	t.Open()
+	t.flags = flags
+}
 
 // IsArray reports whether the keys are 0 to Len()-1, in that order.
 func (t *Table) IsArray() bool {
@@ -381,6 +425,7 @@ func (t *Table) IsArray() bool {
 
 // Reindex makes t a list: it renumbers the entries from 0, and keeps their order.
 func (t *Table) Reindex() {
+	t.ReadAll()
 	t.vals = t.Values()
 	t.hash, t.first, t.next = nil, 0, int64(len(t.vals))
 	t.flags |= List
@@ -389,6 +434,7 @@ func (t *Table) Reindex() {
 // Reorder puts the entries under keys first, in that order, and the others
 // after them. Keys that t lacks are skipped. Each entry keeps its key.
 func (t *Table) Reorder(keys []Value) {
+	t.ReadAll()
 	var sorted Table
 	for _, key := range keys {
 		if v, found := t.Get(key); found {
@@ -406,6 +452,7 @@ func (t *Table) Reorder(keys []Value) {
 // Swap exchanges the positions of two entries; each keeps its key and value.
 // It reports whether both exist.
 func (t *Table) Swap(a, b Value) bool {
+	t.ReadAll()
 	i, j := t.find(Key(a)), t.find(Key(b))
 	if i < 0 || j < 0 {
 		return false
@@ -418,6 +465,7 @@ func (t *Table) Swap(a, b Value) bool {
 
 // Clone makes a shallow copy.
 func (t *Table) Clone() *Table {
+	t.ReadAll()
 	clone := &Table{vals: slices.Clone(t.vals), first: t.first, next: t.next, flags: t.flags}
 	if t.hash != nil {
 		hash := *t.hash
@@ -444,6 +492,9 @@ const (
 
 // Size is what t counts against the memory limit, without what it refers to.
 func (t *Table) Size() int {
+	if p := t.pages(); p != nil {
+		return TableSize + 2*len(p.entries)*EntrySize
+	}
 	if t.hash == nil {
 		return TableSize + t.Len()*EntrySize/2
 	}

@@ -27,6 +27,7 @@ const (
 	KindCell    // a variable on the heap; only the VM meets one
 	KindMissing // the content of a cell whose variable is not declared
 	kindBuffer  // text that can grow in place; reported as KindText
+	kindUnread  // an UnreadText; reported as KindText
 )
 
 // Value is any SPL value. The zero Value is undef.
@@ -81,7 +82,7 @@ func Null() Value { return Value{bits: nullBits} }
 
 // IsNull reports whether v came from [Null], or is the placeholder for one.
 func (v Value) IsNull() bool {
-	if t := v.RawTable(); t.Has(Placeholder) {
+	if t := v.RawTable(); t != nil && t.flags&Placeholder != 0 {
 		v = t.Scalar()
 	}
 	return v.ptr == nil && v.bits == nullBits
@@ -127,7 +128,7 @@ func (v Value) Kind() Kind {
 	}
 	kind := Kind(v.bits >> kindShift)
 	switch {
-	case kind == kindBuffer:
+	case kind >= kindBuffer:
 		return KindText
 	case kind == KindTable && (*Table)(v.ptr).flags&Placeholder != 0:
 		return KindUndef

@@ -74,10 +74,17 @@ func (h *heap) count() error {
 		}
 	}
 	h.measure()
+	if err := h.checkLimit(); err != nil {
+		return err
+	}
+	return h.reserveAhead()
+}
+
+func (h *heap) checkLimit() error {
 	if limit := h.config.Limits.Memory; h.used > limit {
 		return fmt.Errorf("the script's data takes more than the memory limit of %d bytes; look for a container that grows without end, or raise [limits] turn_memory", limit)
 	}
-	return h.reserveAhead()
+	return nil
 }
 
 // measure surveys the live data. It lets the account double before the next survey, which
@@ -148,8 +155,11 @@ func (h *heap) accept(v value.Value) error {
 // takes constant time, since a built-in may hand back the same table often.
 func shallowSize(v value.Value) int {
 	table := v.Table()
-	if table == nil {
+	switch {
+	case table == nil:
 		return textSize(v)
+	case table.IsUnread() || table.Pages() != nil: // it is counted as it is read
+		return 0
 	}
 	size, seen := table.Size(), 0
 	for _, member := range table.All() {
@@ -164,7 +174,7 @@ func shallowSize(v value.Value) int {
 
 // textSize is the size of a text or a long decimal, and 0 for all else.
 func textSize(v value.Value) int {
-	if v.Kind() == value.KindText || v.IsLongDecimal() {
+	if v.Kind() == value.KindText && v.UnreadText() == nil || v.IsLongDecimal() {
 		return len(v.Text())
 	}
 	return 0

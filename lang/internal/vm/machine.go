@@ -10,6 +10,7 @@ import (
 
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
+	"github.com/bose-workflow/bose/lang/internal/snapshot"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
@@ -37,6 +38,8 @@ type Machine struct {
 	namespace
 	// older holds the versions, besides its own, of which it has code.
 	older []*Program
+	// parts is nil unless a snapshot in parts holds some of the machine's values.
+	parts *snapshot.Heap
 
 	states value.Table // the modules' tables by name
 	texts  textCache[*value.Unit]

@@ -35,14 +35,23 @@ const (
 var ErrDamaged = errors.New("the snapshot is damaged")
 
 // A Writer adds records to a snapshot.
-type Writer struct{ snapshot.Writer }
+type Writer struct{ *snapshot.Writer }
+
+var errRunning = errors.New("a machine cannot be saved while one of its tasks runs")
 
 // Snapshot saves the machine, and the records that write adds.
 func (m *Machine) Snapshot(write func(*Writer)) ([]byte, error) {
 	if m.running != nil {
-		return nil, errors.New("a machine cannot be saved while one of its tasks runs")
+		return nil, errRunning
 	}
-	w := &Writer{snapshot.NewWriter(m.config.Limits.Snapshot)}
+	w := &Writer{new(snapshot.NewWriter(m.config.Limits.Snapshot))}
+	m.writeGlobals(w)
+	write(w)
+	return w.Finish()
+}
+
+// writeGlobals writes the machine's own records.
+func (m *Machine) writeGlobals(w *Writer) {
 	w.Int(m.Key())
 	count := 0
 	for name, v := range m.globals.All() {
@@ -62,8 +71,6 @@ func (m *Machine) Snapshot(write func(*Writer)) ([]byte, error) {
 		w.Text(name.Text())
 		w.Value(state)
 	}
-	write(w)
-	return w.Finish()
 }
 
 // isHoisted reports whether v is what the name would be made into again.
@@ -120,8 +127,8 @@ func (w *Writer) Task(t *Task) {
 
 // A Reader reads records from a snapshot.
 type Reader struct {
-	snapshot.Reader
-	linker
+	*snapshot.Reader
+	machine *Machine
 }
 
 // A linker gives a snapshot the code and the native values that it names.
@@ -136,33 +143,47 @@ type linker struct {
 // Restore makes a machine from a snapshot, and lets read take the host's records.
 func Restore(data []byte, programs func(key int64) (*Program, error), config Config, read func(*Reader)) (*Machine, error) {
 	m := newMachine(config)
-	r := &Reader{linker: linker{machine: m, programs: programs}}
-	r.Reader = snapshot.NewReader(data, &r.linker)
-	r.Reader.Script()
-	if r.Err() == nil {
-		for i := r.Count(); i > 0 && r.Err() == nil; i-- {
-			m.setGlobal(r.Text(), r.Value())
-		}
-		for i := r.Count(); i > 0 && r.Err() == nil; i-- {
-			m.states.SetField(r.Text(), r.Value())
-		}
-		read(r)
-	}
+	l := &linker{machine: m, programs: programs}
+	r := &Reader{new(snapshot.NewReader(data, l)), m}
+	r.readMachine(read)
 	switch err := r.Finish(); {
-	case r.unavailable != nil:
-		return nil, r.unavailable
+	case l.unavailable != nil:
+		return nil, l.unavailable
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	// An empty table is the most memory that so few bytes can stand for.
 	m.used += len(data) * value.TableSize / 5
-	if m.used > m.nextCount {
-		m.measure()
-		if err := m.reserveAhead(); err != nil {
-			return nil, err
-		}
+	if err := m.reserveRestored(); err != nil {
+		return nil, err
 	}
 	return m, nil
+}
+
+// readMachine reads the machine's own records, and lets read take the host's.
+func (r *Reader) readMachine(read func(*Reader)) {
+	r.Script()
+	if r.Err() != nil {
+		return
+	}
+	for i := r.Count(); i > 0 && r.Err() == nil; i-- {
+		r.machine.setGlobal(r.Text(), r.Value())
+	}
+	for i := r.Count(); i > 0 && r.Err() == nil; i-- {
+		r.machine.states.SetField(r.Text(), r.Value())
+	}
+	read(r)
+}
+
+// reserveRestored reserves memory for what has been read. It lets that pass the limit, which may have been lowered since.
+func (m *Machine) reserveRestored() error {
+	if m.used <= m.nextCount {
+		return nil
+	}
+	if m.used > m.nextSurvey {
+		m.measure()
+	}
+	return m.reserveAhead()
 }
 
 // Script takes the first key that it is given for that of the machine's program.

@@ -24,7 +24,14 @@ type surveyor struct {
 // object, and each function that is held as a value. Registers that no frame owns are cleared,
 // so that what is not counted is also free.
 func (m *Machine) survey(onHeld func(value.Value)) int {
-	s := surveyor{seen: map[any]bool{}, onHeld: onHeld}
+	s := m.surveyRoots(onHeld)
+	s.parts(m)
+	return s.size
+}
+
+// surveyRoots follows the globals and the tasks, as far as they are in memory.
+func (m *Machine) surveyRoots(onHeld func(value.Value)) *surveyor {
+	s := &surveyor{seen: map[any]bool{}, onHeld: onHeld}
 	for s.mark == 0 {
 		s.mark = surveys.Add(1)
 	}
@@ -37,6 +44,19 @@ func (m *Machine) survey(onHeld func(value.Value)) int {
 	if m.config.Held != nil {
 		m.config.Held(s.visit)
 	}
+	s.drain()
+	return s
+}
+
+// parts visits what was read from the parts of a snapshot, since the unread ones may refer to it.
+func (s *surveyor) parts(m *Machine) {
+	if m.parts != nil {
+		m.parts.InMemory(s.visit)
+		s.drain()
+	}
+}
+
+func (s *surveyor) drain() {
 	for len(s.pending) > 0 {
 		v := s.pending[len(s.pending)-1]
 		s.pending = s.pending[:len(s.pending)-1]
@@ -47,7 +67,6 @@ func (m *Machine) survey(onHeld func(value.Value)) int {
 			s.table(v.RawTable())
 		}
 	}
-	return s.size
 }
 
 func (s *surveyor) task(t *Task) {
@@ -121,17 +140,8 @@ func (s *surveyor) visit(v value.Value) {
 }
 
 func (s *surveyor) table(table *value.Table) {
-	s.size += table.Size()
-	for key, v := range table.All() {
-		if !key.IsInt() {
-			s.visit(key)
-		}
-		if !v.IsInt() {
-			s.visit(v)
-		}
-	}
-	s.visit(table.Scalar())
-	s.visit(table.Parent().Value())
+	size := table.InMemory(s.visit)
+	s.size += size
 }
 
 // context visits what a function keeps alive.
@@ -159,15 +169,21 @@ func (s *surveyor) native(n value.Native) {
 	}
 }
 
-// Reaches says for each table whether the script can still get at it.
-func (m *Machine) Reaches(tables []*value.Table) []bool {
+// Reaches says for each table whether the script can still get at it. Where that depends on parts
+// that have not been read, it says yes, and doubts says so.
+func (m *Machine) Reaches(tables []*value.Table) (reached, doubts []bool) {
 	for _, table := range tables {
 		table.Mark = 0 // no survey has that number
 	}
-	m.survey(nil)
-	reached := make([]bool, len(tables))
+	s := m.surveyRoots(nil)
+	reached, doubts = make([]bool, len(tables)), make([]bool, len(tables))
+	for i, table := range tables {
+		doubts[i] = table.Mark == 0
+	}
+	s.parts(m)
 	for i, table := range tables {
 		reached[i] = table.Mark != 0
+		doubts[i] = doubts[i] && reached[i]
 	}
-	return reached
+	return reached, doubts
 }

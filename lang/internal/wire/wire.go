@@ -35,6 +35,20 @@ func NewWriter(kind, format byte) Writer {
 	return Writer{data: append(make([]byte, 0, 256), kind, format), texts: map[string]int{}}
 }
 
+// NewRecordWriter starts a record: a body with no frame, for a caller who checks the bytes in another way.
+func NewRecordWriter() Writer { return Writer{texts: map[string]int{}} }
+
+// TakeRecord gives the record, and starts the next.
+func (w *Writer) TakeRecord() []byte {
+	record := append([]byte(nil), w.data...)
+	w.data, w.long = w.data[:0], nil
+	if len(w.texts) > 64 { // clearing takes as long as the map was ever large
+		w.texts = map[string]int{}
+	}
+	clear(w.texts)
+	return record
+}
+
 // Len counts the bytes of the message, were it to end now.
 func (w *Writer) Len() int { return len(w.data) + crc32.Size }
 
@@ -112,6 +126,9 @@ func NewReader(data []byte, kind, format byte) Reader {
 	}
 	return r
 }
+
+// NewRecordReader starts to read what [Writer.TakeRecord] gave.
+func NewRecordReader(record []byte) Reader { return Reader{rest: record} }
 
 // Fail stops the reader with an error, unless it has one.
 func (r *Reader) Fail(format string, args ...any) {
