@@ -21,8 +21,9 @@ const AddedColumn = "home"
 
 // homeColumns has the tables that are placed by another column than process_id.
 var homeColumns = map[string]string{
-	"bose_schedule": "name",
-	"bose_receipt":  "writer",
+	"bose_call_queue": "name",
+	"bose_schedule":   "name",
+	"bose_receipt":    "writer",
 
 	"bose_letter":        "sender",
 	"bose_arrival":       "target",

@@ -29,7 +29,9 @@ const (
 const (
 	work     = 'w' // to a dispatcher: something is queued
 	follow   = 'f' // to a dispatcher: tell me of your commits
-	progress = 'p' // to a follower: something has ended
+	progress = 'p' // to a follower: something has ended, or jobs have come
+	// followJobs goes to a dispatcher: tell me of the jobs that you commit.
+	followJobs = 'j'
 )
 
 // A Bell is one program's end. A nil Bell is silent.
@@ -40,7 +42,13 @@ type Bell struct {
 	heard  chan struct{}
 
 	mu        sync.Mutex
-	followers map[string]time.Time
+	followers map[follower]time.Time
+}
+
+// A follower is a bell's name, and its wish: follow or followJobs.
+type follower struct {
+	name string
+	wish byte
 }
 
 // Client opens a bell that rings the dispatchers of a store, and can follow them.
@@ -77,7 +85,7 @@ func open(storeID, name string) *Bell {
 		_ = conn.Close()
 		return nil
 	}
-	b := &Bell{conn: conn, raw: raw, places: placesOf(storeID), heard: make(chan struct{}, 1), followers: map[string]time.Time{}}
+	b := &Bell{conn: conn, raw: raw, places: placesOf(storeID), heard: make(chan struct{}, 1), followers: map[follower]time.Time{}}
 	go b.listen()
 	return b
 }
@@ -89,8 +97,8 @@ func (b *Bell) listen() {
 		if err != nil {
 			return
 		}
-		if n == 1 && message[0] == follow && from != nil {
-			b.addFollower(from.Name)
+		if n == 1 && (message[0] == follow || message[0] == followJobs) && from != nil {
+			b.addFollower(follower{from.Name, message[0]})
 			continue
 		}
 		select {
@@ -100,16 +108,16 @@ func (b *Bell) listen() {
 	}
 }
 
-func (b *Bell) addFollower(name string) {
+func (b *Bell) addFollower(f follower) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	_, known := b.followers[name]
+	_, known := b.followers[f]
 	if !known && len(b.followers) >= maxFollowers {
 		return
 	}
-	b.followers[name] = time.Now()
+	b.followers[f] = time.Now()
 	if !known { // it may have missed an announcement while its wish was on the way
-		b.send(name, progress)
+		b.send(f.name, progress)
 	}
 }
 
@@ -140,15 +148,23 @@ func (b *Bell) Ring() { b.sendToDispatchers(work) }
 func (b *Bell) Follow() { b.sendToDispatchers(follow) }
 
 // Announce tells the followers that a process or a request has ended or failed.
-func (b *Bell) Announce() {
+func (b *Bell) Announce() { b.announce(follow) }
+
+// FollowJobs is Follow for AnnounceJobs.
+func (b *Bell) FollowJobs() { b.sendToDispatchers(followJobs) }
+
+// AnnounceJobs tells those who follow jobs that some have been committed.
+func (b *Bell) AnnounceJobs() { b.announce(followJobs) }
+
+func (b *Bell) announce(wish byte) {
 	if b == nil {
 		return
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for name, since := range b.followers {
-		if time.Since(since) > followFor || !b.send(name, progress) {
-			delete(b.followers, name)
+	for f, since := range b.followers {
+		if time.Since(since) > followFor || f.wish == wish && !b.send(f.name, progress) {
+			delete(b.followers, f)
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bose-workflow/bose/internal/classic"
+	"github.com/bose-workflow/bose/internal/cli/calls"
 	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/cli/connect"
 	"github.com/bose-workflow/bose/internal/cli/daemon"
@@ -36,7 +37,7 @@ func Run(ctx context.Context, env Env, argv []string) int {
 	return run(ctx, command.NewApp(env), commands, argv)
 }
 
-var commands = slices.Concat(connect.Commands, develop.Commands, daemon.Commands, watch.Commands, repair.Commands, times.Commands, people.Commands, setup.Commands)
+var commands = slices.Concat(connect.Commands, develop.Commands, daemon.Commands, watch.Commands, repair.Commands, times.Commands, calls.Commands, people.Commands, setup.Commands)
 
 // The test command runs the others, so it cannot be among them until they are all there.
 func init() { commands = append(commands, testCommand, versionCommand) }

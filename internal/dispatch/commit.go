@@ -191,9 +191,7 @@ func (d *dispatcher) report(batch []*turns.Commit, took time.Duration) {
 				output.WriteString(o.Log[i].Text)
 			}
 		}
-		if len(o.Commands)+len(o.Relaunched)+len(o.Stopped) > 0 {
-			d.runner.Poke()
-		}
+		d.runner.Committed(o)
 	}
 	if output.Len() > 0 {
 		d.output.Lock()

@@ -128,7 +128,7 @@ func (ed *editor) move(s *state.Subprocess, values map[string]lang.Value) (err e
 		ed.noteValues()
 		return nil
 	})
-	mayRun := wait.Kind == model.WaitRun || wait.Kind == model.WaitHTTP || wait.Kind == model.WaitCallback
+	mayRun := wait.Kind == model.WaitRun || wait.Kind == model.WaitHTTP || wait.Kind == model.WaitJob || wait.Kind == model.WaitCallback
 	if mayRun && len(report.Closed) == 0 {
 		report.Warnings = append(report.Warnings, wait.Subject+" may have been called, or be running still: nothing waits for its answer now")
 	}

@@ -2,7 +2,7 @@
 //
 // The gauges describe the whole store, and are read from it at each scrape. The
 // counters describe only the dispatcher that reports to Observe. No figure carries
-// an id or any other text of a user's. Whether a scrape needs a token is left to the caller.
+// an id, or any other text of a user's but a call queue's name. Whether a scrape needs a token is left to the caller.
 package metrics
 
 import (
@@ -77,9 +77,16 @@ func (c storeCollector) Collect(to chan<- prometheus.Metric) {
 	defer cancel()
 	const up, upHelp = "bose_store_up", "Whether the store answered this scrape."
 	s, err := upkeep.StatusOf(ctx, c.ops, 0)
+	var ofQueues []prometheus.Metric
+	if err == nil {
+		ofQueues, err = queueMetrics(ctx, c.ops)
+	}
 	if err != nil {
 		gauge(up, upHelp, 0)
 		return
+	}
+	for _, figure := range ofQueues {
+		to <- figure
 	}
 	p, q := s.Processes, s.Queue
 	gauge(up, upHelp, 1)
@@ -91,6 +98,6 @@ func (c storeCollector) Collect(to chan<- prometheus.Metric) {
 		map[string]int{"later": q.Later, "parked": q.Parked, "kept": q.Kept, "failed": q.Failed})
 	gauges("bose_processes", "Processes in the store. One that is in a turn counts as it did before.", "status",
 		map[string]int{"pending": p.Pending, "sleeping": p.Live - p.Pending - p.Errored, "error": p.Errored, "done": p.Done, "cancelled": p.Cancelled})
-	gauges("bose_commands", "External commands and HTTP calls that have not ended.", "state",
+	gauges("bose_commands", "External commands, HTTP calls and jobs that have not ended.", "state",
 		map[string]int{"queued": s.Commands.Queued, "running": s.Commands.Running})
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/callqueues"
 	"github.com/bose-workflow/bose/internal/store/intake"
 	"github.com/bose-workflow/bose/internal/store/results"
 	"github.com/bose-workflow/bose/internal/store/views"
@@ -33,6 +34,7 @@ type Ops struct {
 	Store    *store.Store   // for the packages under ops; a face never uses it
 	Inbox    *intake.Inbox  // takes triggers for the store
 	Awaiter  *results.Awaiter
+	Desk     *callqueues.Desk // hands out jobs
 	// Calendars opens the calendars on first use, since most connector calls need none.
 	Calendars func() (*calendar.Set, error)
 	Actor     Actor // who makes the call; see For
@@ -51,6 +53,7 @@ func Open(ctx context.Context, settings *config.Config, options Options) (*Ops, 
 		Store:    s,
 		Inbox:    intake.NewInbox(s),
 		Awaiter:  results.NewAwaiter(s),
+		Desk:     callqueues.NewDesk(s),
 		Calendars: sync.OnceValues(func() (*calendar.Set, error) {
 			return calendar.Open(calendar.Settings{Zone: settings.Time.Zone, Default: settings.Time.Calendar, Dir: settings.CalendarDir()})
 		}),

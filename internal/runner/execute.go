@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +19,7 @@ const stderrKept = 64 << 10
 
 // execute makes one try of a flow_run. The try is over when the program exits,
 // whatever it has left running in the background.
-func (r *Runner) execute(ctx context.Context, l outbox.Launch, mask secret.Mask) attempt {
+func (r *Runner) execute(ctx context.Context, l outbox.Launch, mask secret.Mask, sent func()) attempt {
 	a := attempt{CallResult: model.CallResult{Status: -1}, subject: "program"}
 	if len(l.Spec.Argv) == 0 {
 		return a.failedForGood(errors.New("no program is named"))
@@ -37,35 +36,53 @@ func (r *Runner) execute(ctx context.Context, l outbox.Launch, mask secret.Mask)
 		cmd.Env = append(cmd.Env, string(item))
 	}
 
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
 	limit := r.cfg.Limits.CommandOutput
-	stdout := &capture.Pipe{Keep: limit, OnOverflow: func() { abort(r.errTooLong("the output")) }}
-	stderr := &capture.Pipe{Keep: min(limit, stderrKept)}
-	g, err := startGuarded(cmd, l.Spec.Input, stdout, stderr)
+	exit, err := RunGuarded(ctx, cmd, l.Spec.Input, limit, sent)
+	a.Status, a.Stderr = exit.Status, hideSecrets(r.cfg.DB, mask, exit.Stderr, exit.stderrClipped)
+	if exit.TooLong {
+		return a.failedForGood(r.errTooLong("the output"))
+	}
+	a.Output = mask.Bytes(exit.Stdout)
+	a.Stderr = lastBytes(a.Stderr, limit-len(a.Output))
 	if err != nil {
-		return a.failed(startFailure(err))
+		return a.failed(err)
+	}
+	return a
+}
+
+// An Exit is how a program ended.
+type Exit struct {
+	Status         int // -1 if it did not start, or was killed
+	Stdout, Stderr []byte
+	TooLong        bool // it was killed for printing more than its limit
+
+	stderrClipped bool
+}
+
+// RunGuarded runs a program to its end, and calls started once it has begun. The program and its descendants are
+// killed when ctx ends, and when this program dies. The error describes any status but 0.
+func RunGuarded(ctx context.Context, cmd *exec.Cmd, input []byte, limit int, started func()) (exit Exit, err error) {
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	stdout := &capture.Pipe{Keep: limit, OnOverflow: abort}
+	stderr := &capture.Pipe{Keep: min(limit, stderrKept)}
+	g, err := startGuarded(cmd, input, stdout, stderr)
+	if err != nil {
+		return Exit{Status: -1}, startFailure(err)
 	}
 	defer g.release()
+	started()
 	stop := context.AfterFunc(ctx, g.kill)
-	a.Status, err = wait(cmd)
-	a.Output, a.Stderr = stdout.Finish(), stderr.Finish()
+	exit.Status, err = wait(cmd)
+	exit.Stdout, exit.Stderr = stdout.Finish(), stderr.Finish()
+	exit.TooLong, exit.stderrClipped = stdout.Overflowed(), stderr.Overflowed()
 	if !stop() {
 		g.kill() // for certain before the guard goes, and its number is free again
 	}
-	a.Output, a.Stderr = mask.Bytes(a.Output), hideSecrets(r.cfg.DB, mask, a.Stderr, stderr.Overflowed())
-	if stdout.Overflowed() {
-		a.Output, a.Status = nil, -1
-		return a.failedForGood(r.errTooLong("the output"))
+	if ctx.Err() != nil && (err != nil || exit.TooLong) {
+		exit.Status, err = -1, context.Cause(ctx)
 	}
-	a.Stderr = lastBytes(a.Stderr, limit-len(a.Output))
-	if err == nil {
-		return a
-	}
-	if ctx.Err() != nil {
-		a.Status = -1
-	}
-	return a.failed(cmp.Or(context.Cause(ctx), err))
+	return exit, err
 }
 
 // A guard leads a try's process group, and kills the group when the dispatcher

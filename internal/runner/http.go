@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/http/httptrace"
 	"slices"
 	"strconv"
 	"time"
@@ -26,8 +27,9 @@ var client = &http.Client{
 }
 
 // request makes one try of a flow_http.
-func (r *Runner) request(ctx context.Context, l outbox.Launch, mask secret.Mask) attempt {
+func (r *Runner) request(ctx context.Context, l outbox.Launch, mask secret.Mask, sent func()) attempt {
 	a := attempt{CallResult: model.CallResult{Status: -1}, subject: "HTTP request"}
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: sent})
 	req, err := httpcall.NewRequest(ctx, cmp.Or(l.Spec.Method, http.MethodGet), l.Spec.URL, bytes.NewReader(l.Spec.Input))
 	if err != nil {
 		return a.failedForGood(fmt.Errorf("the request is malformed: %w", err))

@@ -7,6 +7,9 @@
 // flow_http runs inside the dispatcher and dies with it. Either sends
 // heartbeats, and is launched again by any dispatcher once they stop. What a
 // result means to a script is left to the engine.
+//
+// A call that names a queue is launched when package callqueues lets it go. Jobs are launched
+// by no runner, which only takes them back from workers whose leases have run out.
 package runner
 
 import (
@@ -14,6 +17,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -21,6 +25,7 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/callqueues"
 	"github.com/bose-workflow/bose/internal/store/outbox"
 )
 
@@ -30,8 +35,8 @@ const (
 	handBackTime  = 2 * time.Second
 )
 
-// cancelGrace is how long a try may go on after its subprocess was cancelled.
-const cancelGrace = 5 * time.Second
+// CancelGrace is how long a try may go on after its subprocess was cancelled.
+const CancelGrace = 5 * time.Second
 
 // largestBatch bounds the commands that one transaction takes.
 const largestBatch = 64
@@ -62,6 +67,9 @@ type Runner struct {
 	poked   chan struct{}
 	tools   func() toolbox
 
+	taker       *callqueues.Taker
+	queuesPoked atomic.Bool
+
 	grace, handBack time.Duration
 
 	work  sync.WaitGroup // the tries, and the wrappers that have yet to take over
@@ -79,12 +87,27 @@ func New(st *store.Store, cfg *config.Config, options Options) *Runner {
 		store: st, cfg: cfg, options: options, grace: shutdownGrace, handBack: handBackTime,
 		poked: make(chan struct{}, 1),
 		tools: sync.OnceValue(func() toolbox { return findTools(cfg, options.Program) }),
+		taker: callqueues.NewCallTaker(st, options.Process),
 		tries: map[model.Token]*runningTry{},
 	}
 }
 
-// Poke says that a commit has written commands, so that they need not wait for the poll.
-func (r *Runner) Poke() {
+// Committed tells the runner of a turn's commit, so that its commands need not wait for the poll.
+func (r *Runner) Committed(o *model.Outcome) {
+	for i := range o.Commands {
+		switch command := &o.Commands[i]; {
+		case command.Place.Queue == "":
+			r.poke()
+		case command.Kind != model.Job:
+			r.pokeQueues()
+		}
+	}
+	if len(o.Relaunched)+len(o.Stopped) > 0 {
+		r.poke()
+	}
+}
+
+func (r *Runner) poke() {
 	select {
 	case r.poked <- struct{}{}:
 	default:
@@ -111,6 +134,7 @@ func (r *Runner) Run(ctx context.Context) {
 	}
 
 	r.work.Wait()
+	r.settleQueues(recording)
 	stopRecording()
 	heart.Wait()
 }
@@ -132,6 +156,12 @@ type poller struct {
 	// which the host was suspended counts as a gap.
 	steadySince, answered time.Time
 	lastFailure           string
+
+	queues     []string // those in which calls were last seen to wait
+	queuesSeen time.Time
+	lastQueue  string
+	// queuesFirst alternates, so that neither calls in queues nor the others can use up all launches.
+	queuesFirst bool
 }
 
 // newLaunchLimiter lets a tenth of a second's launches start together.
@@ -147,12 +177,22 @@ func (p *poller) poll(ctx context.Context) (pause time.Duration, poked <-chan st
 		return time.Duration(p.launches.Burst()) * time.Second / time.Duration(p.launches.Limit()), nil
 	}
 
-	due, err := p.due(ctx, limit)
-	var launches []outbox.Launch
-	if len(due) > 0 && err == nil {
-		launches, err = outbox.Take(p.recording, p.store, due)
+	var queued, others int
+	var opensIn time.Duration
+	var more bool
+	var queuesErr, othersErr error
+	p.queuesFirst = !p.queuesFirst
+	if p.queuesFirst {
+		queued, opensIn, queuesErr = p.takeQueued(ctx, limit)
 	}
-	if err != nil {
+	if queued < limit {
+		others, more, othersErr = p.takeDue(ctx, limit-queued)
+	}
+	if !p.queuesFirst && others < limit {
+		queued, opensIn, queuesErr = p.takeQueued(ctx, limit-others)
+	}
+	p.launches.ReserveN(time.Now(), queued+others)
+	if err := cmp.Or(othersErr, queuesErr); err != nil {
 		if ctx.Err() == nil && err.Error() != p.lastFailure {
 			p.options.Log.Error("cannot take commands from the outbox", "error", err)
 		}
@@ -160,18 +200,34 @@ func (p *poller) poll(ctx context.Context) (pause time.Duration, poked <-chan st
 		return p.cfg.Dispatcher.Poll, nil
 	}
 	p.lastFailure = ""
-	p.launches.ReserveN(time.Now(), len(launches))
+	if more || queued+others == limit {
+		return 0, nil
+	}
+	pause = UntilPoll(p.cfg.Dispatcher.Poll)
+	return min(pause, cmp.Or(opensIn, pause)), p.poked
+}
+
+// takeDue launches at most limit of the commands that are due, and says whether there may be more.
+func (p *poller) takeDue(ctx context.Context, limit int) (launched int, more bool, err error) {
+	due, err := p.due(ctx, limit)
+	if len(due) == 0 || err != nil {
+		return 0, false, err
+	}
+	launches, err := outbox.Take(p.recording, p.store, due)
+	if err != nil {
+		return 0, false, err
+	}
 	for _, l := range launches {
 		if l.Kind == model.Call || l.Kind == model.Callback {
 			p.work.Go(func() { p.handOver(p.recording, l) })
 		} else {
-			p.work.Go(func() { p.try(p.trying, p.recording, l) })
+			p.work.Go(func() { p.try(p.trying, p.recording, l, callqueues.Permit{}) })
 		}
 	}
-	if len(due) == limit {
-		return 0, nil
+	if len(launches) < len(due) { // the rest may now wait in their queues
+		p.pokeQueues()
 	}
-	return UntilPoll(p.cfg.Dispatcher.Poll), p.poked
+	return len(launches), len(due) == limit, nil
 }
 
 var born = time.Now()

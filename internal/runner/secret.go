@@ -27,7 +27,8 @@ func (r *Runner) readSecrets(l outbox.Launch) (spec model.CommandSpec, mask secr
 }
 
 // attempt makes one try with the launch's secrets, and gives an outcome that shows none of them.
-func (r *Runner) attempt(ctx context.Context, l outbox.Launch) attempt {
+// It calls sent once the request is on its way, or the program has started.
+func (r *Runner) attempt(ctx context.Context, l outbox.Launch, sent func()) attempt {
 	spec, mask, err := r.readSecrets(l)
 	if err != nil {
 		return attempt{CallResult: model.CallResult{Status: -1}}.failed(err)
@@ -37,7 +38,7 @@ func (r *Runner) attempt(ctx context.Context, l outbox.Launch) attempt {
 	if l.Kind == model.HTTP {
 		try = r.request
 	}
-	a := try(ctx, l, mask).decoded(spec.Encoding, mask)
+	a := try(ctx, l, mask, sent).decoded(spec.Encoding, mask)
 	a.Error, a.subject = mask.Message(a.Error), mask.Message(a.subject)
 	return a
 }

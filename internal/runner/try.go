@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -14,11 +13,9 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/callqueues"
 	"github.com/bose-workflow/bose/internal/store/outbox"
 )
-
-// longestDelay is the longest pause that a server's Retry-After can ask for.
-const longestDelay = 30 * 24 * time.Hour
 
 var (
 	errUnwanted  = errors.New("it was ended, since its result is no longer wanted")
@@ -56,7 +53,7 @@ func (r *Runner) errTooLong(what string) error {
 }
 
 // try makes one try of a flow_run or flow_http, and records it.
-func (r *Runner) try(trying, recording context.Context, l outbox.Launch) {
+func (r *Runner) try(trying, recording context.Context, l outbox.Launch, permit callqueues.Permit) {
 	ctx, cancel := context.WithCancelCause(trying)
 	r.mu.Lock()
 	r.tries[l.Token] = &runningTry{end: cancel}
@@ -73,7 +70,14 @@ func (r *Runner) try(trying, recording context.Context, l outbox.Launch) {
 		defer stop()
 	}
 
-	a := r.attempt(ctx, l)
+	sent, ended := r.countAgainstRate(permit)
+	a := r.attempt(ctx, l, sent)
+	ended()
+	if a.notUntil > 0 && l.Place.Queue != "" { // before the try's end frees its slot
+		if err := callqueues.Hold(recording, r.store, l.Place.Queue, a.notUntil); err != nil {
+			r.options.Log.Error("cannot hold a queue for its Retry-After", "queue", l.Place.Queue, "error", err)
+		}
+	}
 	if a.Error != "" && a.Status < 0 && trying.Err() != nil {
 		r.logFailure(l, outbox.ReturnLaunch(recording, r.store, l.Token, 0, ""))
 		return
@@ -85,7 +89,7 @@ func (r *Runner) try(trying, recording context.Context, l outbox.Launch) {
 		err = outbox.EndLaunch(recording, r.store, l.Token, r.ending(l, a))
 	}
 	r.logFailure(l, err)
-	r.Poke() // the next try may be due at once
+	r.poke() // the next try may be due at once
 }
 
 func (r *Runner) logFailure(l outbox.Launch, err error) {
@@ -105,28 +109,13 @@ func (r *Runner) ending(l outbox.Launch, a attempt) outbox.Ending {
 	}
 	end.Note = note(subject, cmp.Or(a.Error, fmt.Sprint("it ended with status ", a.Status)), a.Stderr)
 	if a.Error != "" && !a.hopeless && l.Tries < l.Spec.Retries {
-		pause := backoff(&l.Spec, l.Tries)
+		pause := outbox.Backoff(&l.Spec, l.Tries)
 		if !r.options.NoJitter {
-			pause = jitter(pause)
+			pause = outbox.Jitter(pause)
 		}
-		end.Again, end.Delay = true, max(pause, min(a.notUntil, longestDelay))
+		end.Again, end.Delay = true, max(pause, min(a.notUntil, outbox.LongestDelay))
 	}
 	return end
-}
-
-// backoff is the pause after a failed try that had the given number before it.
-func backoff(spec *model.CommandSpec, earlier int) time.Duration {
-	pause := cmp.Or(spec.MaxBackoff, max(model.DefaultMaxBackoff, spec.Backoff))
-	if spec.Backoff <= pause>>earlier {
-		pause = max(spec.Backoff, 0) << earlier
-	}
-	return pause
-}
-
-// jitter takes up to a fifth off a pause at random, so that calls which failed
-// together do not all come back together.
-func jitter(pause time.Duration) time.Duration {
-	return pause - rand.N(pause/5+1).Truncate(time.Millisecond)
 }
 
 // beat keeps the tries' leases alive, and ends the tries that are no longer wanted.
@@ -152,7 +141,7 @@ func (r *Runner) beat(ctx context.Context) {
 			case outbox.Unwanted:
 				try.end(errUnwanted)
 			case outbox.Cancelled:
-				try.cancelled.Do(func() { time.AfterFunc(cancelGrace, func() { try.end(errCancelled) }) })
+				try.cancelled.Do(func() { time.AfterFunc(CancelGrace, func() { try.end(errCancelled) }) })
 			}
 		}
 	}

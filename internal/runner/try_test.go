@@ -13,6 +13,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/outbox"
 )
 
 func argv(words ...string) (spec model.CommandSpec) {
@@ -254,7 +255,7 @@ func TestBackoffIsBoundedAndJittered(t *testing.T) {
 	} {
 		seen := map[time.Duration]bool{}
 		for range 100 {
-			pause := jitter(backoff(&c.spec, c.earlier))
+			pause := outbox.Jitter(outbox.Backoff(&c.spec, c.earlier))
 			if seen[pause] = true; pause > c.want || pause < c.want-c.want/5 {
 				t.Fatalf("%+v after %d tries pauses for %v, want up to a fifth below %v", c.spec, c.earlier, pause, c.want)
 			}

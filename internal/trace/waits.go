@@ -28,6 +28,7 @@ var waitLooks = map[model.WaitKind]waitLook{
 	model.WaitSelect:     {shapeEvent, "Wait for the first of several events", "Wait for", ""},
 	model.WaitRun:        {shapeAction, "Run a program", "Run", "result"},
 	model.WaitHTTP:       {shapeAction, "Call a web service", "Call", "result"},
+	model.WaitJob:        {shapeAction, "Job for a worker", "Do", "result"},
 	model.WaitProcess:    {shapeEvent, "Wait for another process", "Wait for", "done"},
 	model.WaitTask:       {shapeEvent, "Task for a person", "", ""},
 	model.WaitCommit:     {shapePassage, "Save to the database", "", "committed"},

@@ -74,6 +74,8 @@ func (say Words) subject(w model.Wait) string {
 		return say("for the answer of %s", w.Subject)
 	case model.WaitRun, model.WaitHTTP:
 		return say("for %s", w.Subject)
+	case model.WaitJob:
+		return say("for a job in %s", w.Subject)
 	case model.WaitLock:
 		return say("for the lock %s", w.Subject)
 	case model.WaitProcess:

@@ -29,7 +29,7 @@ func (p processView) FailedData() *processes.QueueEntry {
 
 // resultForms are what the form for a result holds at first.
 var resultForms = map[model.WaitKind]string{
-	model.WaitHTTP: `{"status": 200, "body": ""}`, model.WaitRun: `{"stdout": ""}`, model.WaitCommit: `[{"changes": 1, "rows": []}]`,
+	model.WaitHTTP: `{"status": 200, "body": ""}`, model.WaitRun: `{"stdout": ""}`, model.WaitJob: `{}`, model.WaitCommit: `[{"changes": 1, "rows": []}]`,
 }
 
 type failedCall struct{ Subprocess, Form string }

@@ -13,6 +13,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/queues"
 )
 
 // shownSubprocesses bounds the live, and the ended, subprocesses that show prints without --all.
@@ -163,6 +164,7 @@ func showSubprocess(a *command.App, s processes.Subprocess) {
 	if !s.Since.IsZero() {
 		t.Row("since", screen.Stamp(s.Since))
 	}
+	showQueue(t, s)
 	if s.Tries > 0 {
 		t.Row("last error", fmt.Sprintf("try %d: %s", s.Tries, s.LastError))
 	}
@@ -180,6 +182,31 @@ func showSubprocess(a *command.App, s processes.Subprocess) {
 	t.Indent = "    "
 	addVariables(t, s.Variables)
 	t.Flush()
+}
+
+// showQueue says why a call in a call queue has not begun, or how its job is going.
+func showQueue(t *screen.Table, s processes.Subprocess) {
+	q := s.Queue
+	if q == nil {
+		return
+	}
+	text := q.Name
+	switch {
+	case q.Waits && q.Status == queues.Paused:
+		text = fmt.Sprintf("it waits for its queue %s, which is paused", q.Name)
+	case q.Waits && q.Status == queues.Held:
+		text = fmt.Sprintf("it waits for its queue %s, which a Retry-After holds until %s", q.Name, screen.Stamp(q.HeldUntil))
+	case q.Waits && s.For.Kind == model.WaitJob:
+		text = fmt.Sprintf("it waits for its queue %s, until a worker takes it", q.Name)
+	case q.Waits:
+		text = "it waits for its queue " + q.Name
+	case q.Running:
+		text += "; a try is running"
+	}
+	t.Row("queue", text)
+	if q.Progress != "" {
+		t.Row("progress", q.Progress)
+	}
 }
 
 func addVariables(t *screen.Table, variables []processes.Variable) {

@@ -26,6 +26,8 @@ func ResultByHand(kind model.WaitKind, result string) (string, error) {
 		data = model.CallResult{Output: bytesOf(v.Get("stdout")), Stderr: bytesOf(v.Get("stderr"))}
 	case model.WaitHTTP:
 		data, err = replyByHand(v)
+	case model.WaitJob:
+		data = model.CallResult{Output: []byte(result)}
 	default:
 		data, err = answerByHand(v)
 	}

@@ -25,15 +25,18 @@ var commandFamily = family{
 	functions: []function{
 		{"flow_call(cmd)", "Starts a shell command, and goes on.", flowCall, 0},
 		{"flow_call_with_return(cmd, args?, label?, label:)", "Starts a shell command, and waits for a continue.", flowCallWithReturn, waits},
-		{"flow_run(argv, stdin:, env:, timeout:, retries:, backoff:, max_backoff:, encoding:, key:, label:)",
+		{"flow_run(argv, stdin:, env:, timeout:, retries:, backoff:, max_backoff:, encoding:, key:, queue:, queue_key:, priority:, label:)",
 			"Runs a program with no shell, and gives [stdout:, stderr:].", flowRun, waits},
-		{"flow_http(url, method:, headers:, auth:, body:, json:, timeout:, retries:, backoff:, max_backoff:, encoding:, key:, label:)",
+		{"flow_http(url, method:, headers:, auth:, body:, json:, timeout:, retries:, backoff:, max_backoff:, encoding:, key:, queue:, queue_key:, priority:, label:)",
 			"Makes an HTTP request, and gives [status:, headers:, body:].", flowHTTP, waits},
+		{"flow_job(queue, input?, timeout:, retries:, backoff:, max_backoff:, key:, queue:, queue_key:, priority:, label:)",
+			"Waits until a worker has done a job, and gives its result.", flowJob, waits},
 	},
 	waits: scheduler.Rules{
 		model.WaitCallback: {Trigger: model.KindExit, OnTrigger: applyExit, LastingRows: model.HasCommand | model.HasTrigger},
 		model.WaitRun:      awaitedCall,
 		model.WaitHTTP:     awaitedCall,
+		model.WaitJob:      awaitedCall,
 	},
 }
 
@@ -92,16 +95,18 @@ func programOf(line secret.Template) string {
 	return "sh"
 }
 
-// launch adds a command, whose texts are templates, to the outbox, and gives the id of its wait.
-func (c call) launch(kind model.CommandKind, key string, spec model.CommandSpec) model.WaitID {
-	if key == "" {
-		key = ulid.Make().String()
+// launch adds a command to the outbox, and gives the id of its wait. Its texts are templates, unless it is a job.
+func (c call) launch(command model.Command) model.WaitID {
+	if command.Key == "" {
+		command.Key = ulid.Make().String()
 	}
-	spec = settleSecrets(spec)
-	id := c.p.State.NewWaitID()
-	c.p.Out.Size += 2*draft.RecordSize + specSize(&spec)
-	c.p.Out.Commands = append(c.p.Out.Commands, model.Command{Kind: kind, Wait: id, Subprocess: c.self.ID, Key: key, Spec: spec})
-	return id
+	if command.Kind != model.Job {
+		command.Spec = settleSecrets(command.Spec)
+	}
+	command.Wait, command.Subprocess = c.p.State.NewWaitID(), c.self.ID
+	c.p.Out.Size += 2*draft.RecordSize + specSize(&command.Spec)
+	c.p.Out.Commands = append(c.p.Out.Commands, command)
+	return command.Wait
 }
 
 func specSize(spec *model.CommandSpec) int {
@@ -129,7 +134,7 @@ func flowCall(c call) (lang.Value, error) {
 		return undef, err
 	}
 	program := programOf(cmd)
-	c.launch(model.Call, "", model.CommandSpec{Label: program, Shell: line})
+	c.launch(model.Command{Kind: model.Call, Spec: model.CommandSpec{Label: program, Shell: line}})
 	c.p.Out.Record(model.Entry{Kind: model.StepCall, Subprocess: c.self.ID, Label: program, Text: "called " + program})
 	return undef, nil
 }
@@ -158,7 +163,7 @@ func flowCallWithReturn(c call) (lang.Value, error) {
 		return undef, err
 	}
 	w := state.Wait{Kind: model.WaitCallback, Subject: programOf(cmd), Label: cmp.Or(c.label(), label(c.Arg(2)))}
-	w.ID = c.launch(model.Callback, "", model.CommandSpec{Label: cmp.Or(w.Label, w.Subject), Shell: line})
+	w.ID = c.launch(model.Command{Kind: model.Callback, Spec: model.CommandSpec{Label: cmp.Or(w.Label, w.Subject), Shell: line}})
 	return c.wait(w)
 }
 
@@ -217,7 +222,7 @@ func programEnvironment(v lang.Value) (list [][]byte, err error) {
 	return list, nil
 }
 
-// await reads the options that flow_run and flow_http share, and waits for the result.
+// await reads the options that flow_run, flow_http and flow_job share, and waits for the result.
 func (c call) await(kind model.CommandKind, spec model.CommandSpec, w state.Wait) (v lang.Value, err error) {
 	if size, limit := specSize(&spec), c.p.Limits.Trigger; size > limit {
 		return undef, fmt.Errorf("the call has %d bytes, past the %d of [limits] trigger: pass large data in a file", size, limit)
@@ -242,8 +247,12 @@ func (c call) await(kind model.CommandKind, spec model.CommandSpec, w state.Wait
 	if err != nil {
 		return undef, err
 	}
+	place, err := c.place(w)
+	if err != nil {
+		return undef, err
+	}
 	spec.Label = cmp.Or(c.label(), w.Subject)
-	w.ID = c.launch(kind, key, spec)
+	w.ID = c.launch(model.Command{Kind: kind, Key: key, Spec: spec, Place: place})
 	return c.wait(w)
 }
 
@@ -302,6 +311,10 @@ func applyCallResult(p *scheduler.Process, tr *model.Trigger, s *state.Subproces
 		return nil
 	}
 	p.Waits.Accept(tr, s)
+	if s.Wait.Kind == model.WaitJob {
+		applyJobResult(p, tr, s, &result)
+		return nil
+	}
 	refused := s.Wait.Kind == model.WaitHTTP && result.Error == "" && !httpcall.Succeeded(result.Status)
 	if refused && !s.Task.MayRead("status") {
 		result.Error = httpcall.Unread(result.Status)
@@ -321,6 +334,11 @@ func applyCallResult(p *scheduler.Process, tr *model.Trigger, s *state.Subproces
 		p.Waits.Wake(s, scheduler.By(tr, "result"), reply)
 		return nil
 	}
+	p.Waits.Throw(s, scheduler.By(tr, "failed"), lang.Throw(class, describeFailure(s, &result), fields...))
+	return nil
+}
+
+func describeFailure(s *state.Subprocess, result *model.CallResult) string {
 	description := s.Wait.Subject + ": " + result.Error
 	if result.Tries > 1 {
 		description += fmt.Sprintf(" (tried %d times)", result.Tries)
@@ -328,6 +346,5 @@ func applyCallResult(p *scheduler.Process, tr *model.Trigger, s *state.Subproces
 	if tail := lastLine(result.Stderr); tail != "" {
 		description += ": " + tail
 	}
-	p.Waits.Throw(s, scheduler.By(tr, "failed"), lang.Throw(class, description, fields...))
-	return nil
+	return description
 }

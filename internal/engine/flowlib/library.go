@@ -68,6 +68,7 @@ func New(builtins []lang.Builtin, classes []lang.Class) *lang.Library {
 	ownClasses := []lang.Class{
 		{Name: scheduler.CancelEx, Unstoppable: true},
 		{Name: scheduler.TimeoutEx}, {Name: scheduler.DiscardEx}, {Name: scheduler.RunEx}, {Name: scheduler.HTTPEx}, {Name: scheduler.ProcessEx},
+		{Name: scheduler.JobEx},
 	}
 	return lang.NewLibrary(append(own, builtins...), append(ownClasses, classes...))
 }
@@ -111,6 +112,9 @@ var withoutOption = map[string]string{
 	"messages":     "to wait for none",
 	"subprocesses": "to wait for none",
 	"slots":        "for a single holder",
+	"queue":        "for a call with no limits",
+	"queue_key":    "to share one turn with the calls that have no key",
+	"priority":     "for the priority 0",
 	"method":       "for the default",
 	"timeout":      "for the default",
 	"retries":      "to try only once",

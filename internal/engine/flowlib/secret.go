@@ -12,7 +12,7 @@ import (
 // secrets are read as any operation reads them. Other arguments may be stored,
 // so they stay references: labels show their names, commands keep them, and the
 // rest refuse them.
-var settingOptions = []string{"timeout", "retries", "backoff", "max_backoff", "encoding", "method", "slots", "until", "from", "calendar"}
+var settingOptions = []string{"timeout", "retries", "backoff", "max_backoff", "priority", "encoding", "method", "slots", "until", "from", "calendar"}
 
 func (f function) keepsSecret(option string) bool {
 	return f.traits&storesNoArgument == 0 && !slices.Contains(settingOptions, option)

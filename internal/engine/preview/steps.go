@@ -61,7 +61,7 @@ type teller struct {
 
 // tell gives the kind and the text of an entry's step, or no kind if it is left out.
 func (t *teller) tell(e model.Entry) (kind, text string) {
-	launches := e.Wait == model.WaitRun || e.Wait == model.WaitHTTP || e.Wait == model.WaitCallback ||
+	launches := e.Wait == model.WaitRun || e.Wait == model.WaitHTTP || e.Wait == model.WaitJob || e.Wait == model.WaitCallback ||
 		e.Kind == model.StepCall && e.Text == "called "+e.Label
 	switch {
 	case e.Kind == model.Output:

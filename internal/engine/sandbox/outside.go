@@ -33,7 +33,7 @@ func StandIns(forReply, withoutReply lang.Func) (builtins []lang.Builtin) {
 
 // AwaitsReply says whether a wait of that kind is for the reply of a call, which [Reply] can give.
 func AwaitsReply(kind model.WaitKind) bool {
-	return kind == model.WaitRun || kind == model.WaitHTTP || kind == model.WaitCallback || kind == model.WaitProcess
+	return kind == model.WaitRun || kind == model.WaitHTTP || kind == model.WaitJob || kind == model.WaitCallback || kind == model.WaitProcess
 }
 
 // Reply gives the trigger that ends a call's wait. reply is JSON, as the script would see it.
@@ -97,6 +97,9 @@ func DescribeCommand(spec model.CommandSpec) (call, input string) {
 	}
 	if spec.URL != "" {
 		return spec.Method + " " + spec.URL, string(spec.Input)
+	}
+	if len(spec.Shell)+len(spec.Argv) == 0 {
+		return "the job " + spec.Label, string(spec.Input)
 	}
 	return string(spec.Shell) + string(bytes.Join(spec.Argv, []byte(" "))), string(spec.Input)
 }

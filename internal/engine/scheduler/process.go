@@ -21,6 +21,7 @@ const (
 	DiscardEx = "DiscardEx"
 	RunEx     = "RunEx"
 	HTTPEx    = "HttpEx"
+	JobEx     = "JobEx"
 	ProcessEx = "ProcessEx"
 	SQLEx     = "SqlEx"
 )

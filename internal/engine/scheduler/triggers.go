@@ -160,7 +160,7 @@ func retryMark(tr *model.Trigger, class string) model.Mark {
 		if json.Unmarshal([]byte(tr.Data), &answer) == nil && len(answer.Again) > 0 {
 			return model.MarkRelaunch
 		}
-	case tr.Kind == model.KindResult && (class == RunEx || class == HTTPEx || class == DiscardEx):
+	case tr.Kind == model.KindResult && (class == RunEx || class == HTTPEx || class == JobEx || class == DiscardEx):
 		var result model.CallResult
 		if json.Unmarshal([]byte(tr.Data), &result) == nil && (result.Error != "" || result.Status >= http.StatusMultipleChoices) {
 			return model.MarkRelaunch

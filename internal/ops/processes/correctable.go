@@ -9,5 +9,5 @@ func TakesData(k model.Kind) bool {
 
 // TakesResult says whether a retry can end this wait with a result that an operator gives.
 func TakesResult(w model.Wait) bool {
-	return w.Kind == model.WaitRun || w.Kind == model.WaitHTTP || w.Kind == model.WaitCommit && w.Subject == ""
+	return w.Kind == model.WaitRun || w.Kind == model.WaitHTTP || w.Kind == model.WaitJob || w.Kind == model.WaitCommit && w.Subject == ""
 }

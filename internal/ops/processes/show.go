@@ -54,6 +54,7 @@ type Subprocess struct {
 	Tries      int          `json:"tries,omitempty"` // how many tries of its call have failed, while there are more to make
 	LastError  string       `json:"last_error,omitempty"`
 	NextTry    time.Time    `json:"next_try,omitzero"` // zero while a try runs
+	Queue      *InQueue     `json:"queue,omitempty"`   // if its call or job has a call queue
 	File       string       `json:"file,omitempty"`
 	Line       int          `json:"line,omitempty"`
 	OldVersion int          `json:"old_version,omitempty"` // that of File and Line, if an upgrade left the call on its old code
@@ -111,10 +112,8 @@ func Show(ctx context.Context, o *ops.Ops, id string) (Detail, error) {
 	if err := addSubprocesses(ctx, v, &d); err != nil {
 		return Detail{}, err
 	}
-	for i := range d.Subprocesses {
-		s := &d.Subprocesses[i]
-		call := stored.Retrying[s.WaitSerial]
-		s.Tries, s.LastError, s.NextTry = call.Tries, call.LastError, v.Local(call.Next)
+	if err := addCalls(ctx, v, d.Subprocesses, stored.Calls); err != nil {
+		return Detail{}, err
 	}
 	return visibleDetail(v.Ops, d), nil
 }

@@ -1,8 +1,8 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,8 +10,6 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
-	"github.com/bose-workflow/bose/internal/store/history"
-	"github.com/bose-workflow/bose/internal/store/queue"
 )
 
 // This file is the runner's side of the outbox. Taking a command gives it a new
@@ -26,22 +24,12 @@ type Launch struct {
 	Tries     int // how many have ended before this one
 	// Clock is what a replaced clock of due times showed, and otherwise zero.
 	Clock time.Time
+
+	wasDue time.Time
 }
 
-// A commandRow is a Launch without its Spec, and the state of its row.
-type commandRow struct {
-	Launch
-	state           string
-	due             time.Time
-	closed, stopped bool
-	paused          bool // its process is
-}
-
-const (
-	ofCommand = " WHERE process_key = ? AND wait_id = ?"
-	// The hint keeps SQLite's planner off the index of all running commands.
-	isRunning = "/*+ NO INDEX */ state = 'R'"
-)
+// isRunning has a hint that keeps SQLite's planner off the index of all running commands.
+const isRunning = "/*+ NO INDEX */ state = 'R'"
 
 // Due lists up to limit commands to launch, oldest first, each under the
 // number of its last launch. Only limits them to one process, unless it is 0.
@@ -69,94 +57,130 @@ func Due(ctx context.Context, s *store.Store, only model.ProcessKey, overdue boo
 	return due, err
 }
 
-// lockCommand reads a command for a decision. It locks the process's row first,
-// in the order that a turn's commit does.
-func lockCommand(t *store.Tx, token model.Token) (c commandRow, found bool) {
-	t.First("SELECT paused FROM bose_process WHERE process_key = ? FOR UPDATE", token.Process).Scan(&c.paused)
-	c.Token, c.Wait = token, token.Wait
-	found = t.First("SELECT state, due_at, kind, launches, tries, closed, stopped, process_id, subprocess_id, idempotency_key"+
-		" FROM bose_command"+ofCommand+" FOR UPDATE", token.Process, token.Wait).
-		Scan(&c.state, &c.due, (*string)(&c.Kind), &c.Token.Launch, &c.Tries, &c.closed, &c.stopped, &c.ProcessID, &c.Subprocess, &c.Key)
-	return c, found
-}
-
-// Take takes those of Due that are still due and still wanted.
-// Each is the caller's for a lease, which Heartbeat extends.
+// Take takes those of Due that are still due and still wanted. Each is the caller's for a lease,
+// which Heartbeat extends. One that has a call queue is not taken, but waits there.
 func Take(ctx context.Context, s *store.Store, due []model.Token) (taken []Launch, err error) {
 	err = s.Write(ctx, func(t *store.Tx) {
 		taken = nil
+		b := lock(t, due, true)
 		for _, token := range due {
-			c, found := lockCommand(t, token)
-			isDue := c.state == "Q" && !c.due.After(t.Now()) || c.state == "R" && !c.due.After(t.RealNow())
-			if found && isDue && c.Token == token && take(t, &c) {
+			c := b.find(token)
+			if c == nil || c.Token != token {
+				continue
+			}
+			isDue := c.state == scheduled && !c.due.After(t.Now()) || c.state == running && !c.due.After(t.RealNow())
+			if isDue && b.take(c) {
 				taken = append(taken, c.Launch)
 			}
 		}
+		b.save()
 	})
 	return taken, err
 }
 
-// take begins a due command's next launch, or else ends or holds the command.
-func take(t *store.Tx, c *commandRow) bool {
+// take begins a due command's next launch, or else ends it, holds it or puts it in its queue.
+func (b *batch) take(c *commandRow) bool {
+	silent := c.state == running
+	if silent && c.timedOut() {
+		if b.readSpec(c) {
+			b.failJob(c, model.CallResult{Error: fmt.Sprint("it timed out after ", c.Spec.Timeout)}, false)
+		}
+		return false
+	}
+	if silent { // its time is on the real clock, and so is replaced
+		c.due = cmp.Or(c.jobTry.Due, b.Now())
+	}
+	if !b.wanted(c) {
+		return false
+	}
+	switch {
+	case silent && c.Kind == model.Job:
+		b.note(c, fmt.Sprintf("the worker of a job of %s has lost its lease: the job goes to another", c.Place.Queue))
+	case silent:
+		b.note(c, fmt.Sprintf("launch %d of a command has gone silent: launching it again", c.Token.Launch))
+	}
+	if c.Place.Queue != "" {
+		b.set(c, waitingState(c.Kind), c.due)
+		return false
+	}
+	return b.launch(c, b.Store.Config.Dispatcher.Lease)
+}
+
+// wanted says whether a command may be launched now. If not, it ends or holds the command.
+func (b *batch) wanted(c *commandRow) bool {
 	// A shell line is launched at least once, even if its wait is already over.
 	owed := c.Kind == model.Call || c.Kind == model.Callback && c.Token.Launch == 0
-	if c.closed && !owed {
-		finishCommand(t, c, model.CallResult{})
-		return false
+	switch {
+	case c.closed && !owed:
+		b.finish(c, model.CallResult{})
+	case c.stopped:
+		b.finish(c, model.CallResult{Error: "it was cancelled", Status: -1})
+	case c.paused:
+		b.set(c, held, c.due)
+	default:
+		return true
 	}
-	if c.stopped {
-		finishCommand(t, c, model.CallResult{Error: "it was cancelled", Status: -1, Tries: c.Tries})
+	return false
+}
+
+func (b *batch) launch(c *commandRow, lease time.Duration) bool {
+	if !b.readSpec(c) {
 		return false
-	}
-	if c.paused {
-		// The time of a launch that has gone silent is on the real clock, and so is replaced.
-		t.Exec("UPDATE bose_command SET due_at = CASE WHEN state = 'Q' THEN due_at ELSE ? END, state = 'H'"+ofCommand, t.Now(), c.Token.Process, c.Wait)
-		return false
-	}
-	var spec []byte
-	t.First("SELECT spec FROM bose_command"+ofCommand, c.Token.Process, c.Wait).Scan(&spec)
-	if err := json.Unmarshal(spec, &c.Spec); err != nil {
-		cause := fmt.Sprint("the stored command is damaged: ", err)
-		noteCommand(t, c, cause)
-		finishCommand(t, c, model.CallResult{Error: cause, Status: -1, Tries: c.Tries})
-		return false
-	}
-	if c.state == "R" {
-		noteCommand(t, c, fmt.Sprintf("launch %d of a command has gone silent: launching it again", c.Token.Launch))
 	}
 	c.Token.Launch++
-	if t.Store.ClockReplaced() {
-		c.Clock = t.Now()
+	c.wasDue = c.due
+	if b.Store.ClockReplaced() {
+		c.Clock = b.Now()
 	}
-	t.Exec("UPDATE bose_command SET state = 'R', launches = ?, due_at = ?"+ofCommand,
-		c.Token.Launch, t.RealNow().Add(t.Store.Config.Dispatcher.Lease), c.Token.Process, c.Wait)
+	c.jobTry = jobTry{Lease: lease, Due: c.due, Report: c.jobTry.Report}
+	if c.Kind == model.Job && c.Spec.Timeout > 0 {
+		c.jobTry.Deadline = b.RealNow().Add(c.Spec.Timeout).Truncate(time.Microsecond)
+	}
+	b.set(c, running, c.jobTry.leaseEnd(b.RealNow()))
 	return true
 }
 
-func noteCommand(t *store.Tx, c *commandRow, text string) {
-	entry := history.NoteEntry(t, "%s", text)
-	entry.Subprocess = c.Subprocess
-	history.Append(t, c.Token.Process, []model.Entry{entry})
+func waitingState(kind model.CommandKind) string {
+	if kind == model.Job {
+		return WaitingJob
+	}
+	return WaitingCall
 }
 
-// finishCommand marks a command done, and tells its waiter what it needs to know.
-func finishCommand(t *store.Tx, c *commandRow, result model.CallResult) {
-	set := "state = 'D'"
-	if c.Kind == model.Call {
-		set += ", spec = ''" // nothing launches it again
+// TakeWaiting takes those of the commands that still wait in their queue. The first gets the first lease, and so on.
+func TakeWaiting(t *store.Tx, tokens []model.Token, leases []time.Duration) (taken []Launch) {
+	b := lock(t, tokens, true)
+	for _, token := range tokens {
+		c := b.find(token)
+		if c != nil && c.state == waitingState(c.Kind) && b.wanted(c) && b.launch(c, leases[len(taken)]) {
+			taken = append(taken, c.Launch)
+		}
 	}
-	t.Exec("UPDATE bose_command SET "+set+", tries = ?"+ofCommand, c.Tries, c.Token.Process, c.Wait)
-	kind := model.KindResult
-	if c.Kind == model.Callback {
-		kind = model.KindExit
-	}
-	if c.closed || c.Kind == model.Call || c.Kind == model.Callback && result.Error == "" {
-		return
-	}
-	data, err := json.Marshal(result)
-	t.Fail(err)
-	trigger := model.Trigger{Kind: kind, Wait: c.Wait, Subprocess: c.Subprocess, Data: string(data)}
-	queue.Insert(t, queue.Row{Trigger: trigger, Process: c.Token.Process, ProcessID: c.ProcessID})
+	b.save()
+	return taken
+}
+
+// PutBack returns launches of TakeWaiting, which nobody has seen, to their places in their queue.
+func PutBack(ctx context.Context, s *store.Store, launches []Launch) error {
+	return store.Split(ctx, s, launches, func(l Launch) string { return l.ProcessID }, func(shard *store.Store, some []Launch) error {
+		tokens := make([]model.Token, len(some))
+		for i, l := range some {
+			tokens[i] = l.Token
+		}
+		return shard.Write(ctx, func(t *store.Tx) {
+			b := lock(t, tokens, false)
+			for _, l := range some {
+				c := b.running(l.Token)
+				if c == nil {
+					continue
+				}
+				c.Token.Launch--
+				b.set(c, waitingState(c.Kind), l.wasDue)
+				b.wanted(c) // it may have been cancelled meanwhile
+			}
+			b.save()
+		})
+	})
 }
 
 // An Ending is how a launch ended.
@@ -172,44 +196,51 @@ type Ending struct {
 // that follows from it. A launch that another has replaced leaves only its note.
 func EndLaunch(ctx context.Context, s *store.Store, token model.Token, end Ending) error {
 	return s.Write(ctx, func(t *store.Tx) {
-		c, found := lockCommand(t, token)
+		b := lock(t, []model.Token{token}, false)
+		c := b.find(token)
 		switch {
-		case found && c.Token != token:
-			noteCommand(t, &c, fmt.Sprintf("from launch %d, which had been given up: %s", token.Launch, end.Note))
-			return
-		case c.state != "R":
-			return
+		case b.running(token) != nil:
+			b.end(c, end)
+		case c != nil && (c.Token != token || c.state == WaitingCall):
+			b.note(c, fmt.Sprintf("from launch %d, which had been given up: %s", token.Launch, end.Note))
 		}
-		c.Tries++
-		noteCommand(t, &c, end.Note)
-		if end.Again && !c.closed && !c.stopped {
-			noteCommand(t, &c, fmt.Sprintf("trying again in %v", end.Delay))
-			t.Exec("UPDATE bose_command SET state = 'Q', tries = ?, due_at = ?, last_error = ?"+ofCommand,
-				c.Tries, t.Now().Add(end.Delay), fmt.Sprintf("%.1000s", strings.ToValidUTF8(end.Result.Error, "\uFFFD")), token.Process, token.Wait)
-			return
-		}
-		result := end.Result
-		result.Tries = c.Tries
-		finishCommand(t, &c, result)
+		b.save()
 	})
+}
+
+func (b *batch) end(c *commandRow, end Ending) {
+	c.Tries++
+	b.note(c, end.Note)
+	if !end.Again || c.closed || c.stopped {
+		b.finish(c, end.Result)
+		return
+	}
+	b.note(c, fmt.Sprintf("trying again in %v", end.Delay))
+	c.lastError = clipped(end.Result.Error)
+	b.set(c, scheduled, b.Now().Add(end.Delay))
+}
+
+func clipped(cause string) string {
+	return fmt.Sprintf("%.1000s", strings.ToValidUTF8(cause, "\uFFFD"))
 }
 
 // ReturnLaunch puts a command back in the outbox, as if it had not been taken.
 // A cause that is not "" goes to the process's log, unless it was the last one too.
 func ReturnLaunch(ctx context.Context, s *store.Store, token model.Token, delay time.Duration, cause string) error {
-	cause = fmt.Sprintf("%.1000s", strings.ToValidUTF8(cause, "\uFFFD"))
+	cause = clipped(cause)
 	return s.Write(ctx, func(t *store.Tx) {
-		c, found := lockCommand(t, token)
-		if !found || c.Token != token || c.state != "R" {
+		b := lock(t, []model.Token{token}, false)
+		c := b.running(token)
+		if c == nil {
 			return
 		}
-		t.Exec("UPDATE bose_command SET state = 'Q', launches = launches - 1, due_at = ?"+ofCommand, t.Now().Add(delay), token.Process, token.Wait)
-		if cause == "" {
-			return
+		c.Token.Launch--
+		if cause != "" && cause != c.lastError {
+			c.lastError = cause
+			b.note(c, "a command stays queued, since it cannot be launched: "+cause)
 		}
-		if t.Exec("UPDATE bose_command SET last_error = ?"+ofCommand+" AND COALESCE(last_error, '') <> ?", cause, token.Process, token.Wait, cause) > 0 {
-			noteCommand(t, &c, "a command stays queued, since it cannot be launched: "+cause)
-		}
+		b.set(c, scheduled, t.Now().Add(delay))
+		b.save()
 	})
 }
 
@@ -225,7 +256,6 @@ const (
 // Heartbeat extends the leases of launches, once a fifth of each has passed. It
 // gives a wish for each that should not just go on.
 func Heartbeat(ctx context.Context, s *store.Store, launches []model.Token) (map[model.Token]Wish, error) {
-	const perStatement = 200
 	wishes := map[model.Token]Wish{}
 	for some := range slices.Chunk(launches, perStatement) {
 		// A heartbeat may be repeated, so it needs neither a transaction nor a receipt.

@@ -10,17 +10,26 @@ import (
 
 // Insert queues the commands of turns, and those that they launch again.
 func Insert(t *store.Tx, turns []store.Turn) {
-	var args []any
+	var args, queued []any
 	for _, turn := range turns {
 		for _, command := range turn.Outcome.Commands {
-			args = append(args, turn.Process.Key, command.Wait, t.Now(), string(command.Kind), turn.Process.ID, command.Subprocess, command.Key, []byte(t.Json(command.Spec)))
+			row := []any{turn.Process.Key, command.Wait, t.Now(), string(command.Kind), turn.Process.ID, command.Subprocess, command.Key, []byte(t.Json(command.Spec))}
+			if place := command.Place; place.Queue != "" {
+				queued = append(append(queued, row...), waitingState(command.Kind), place.Queue, place.Key, place.Priority)
+			} else {
+				args = append(args, row...)
+			}
 		}
 		for _, wait := range turn.Outcome.Relaunched {
 			t.Exec("UPDATE bose_command SET state = 'Q', due_at = ?, tries = 0, stopped = 0, closed = 0 WHERE process_key = ? AND wait_id = ?", t.Now(), turn.Process.Key, wait)
 		}
 	}
-	t.InsertRows("INSERT INTO bose_command (process_key, wait_id, due_at, kind, process_id, subprocess_id, idempotency_key, spec)", 8, args, "")
+	const insert = "INSERT INTO bose_command (process_key, wait_id, due_at, kind, process_id, subprocess_id, idempotency_key, spec"
+	t.InsertRows(insert+")", 8, args, "")
+	t.InsertRows(insert+", state, queue, queue_key, priority)", 12, queued, "")
 }
+
+const betweenTries = "state IN ('Q', 'H', 'W', 'J')"
 
 // Change records the answers to a turn's commands, and those that it has stopped.
 func Change(t *store.Tx, turn store.Turn) {
@@ -28,20 +37,21 @@ func Change(t *store.Tx, turn store.Turn) {
 		t.Exec("UPDATE bose_command SET closed = 1, answered_by = ? WHERE process_key = ? AND wait_id = ?", token.Launch, turn.Process.Key, token.Wait)
 	}
 	for _, wait := range turn.Outcome.Stopped { // one that waits for its next try gives its result now
-		t.Exec("UPDATE bose_command SET stopped = 1, due_at = CASE WHEN state IN ('Q', 'H') THEN ? ELSE due_at END WHERE process_key = ? AND wait_id = ?", t.Now(), turn.Process.Key, wait)
+		t.Exec("UPDATE bose_command SET stopped = 1, due_at = CASE WHEN "+betweenTries+" THEN ? ELSE due_at END,"+
+			" state = CASE WHEN state IN ('W', 'J') THEN 'Q' ELSE state END WHERE process_key = ? AND wait_id = ?", t.Now(), turn.Process.Key, wait)
 	}
 }
 
 // Close ends the waits of a process's commands. A shell line that has not been
-// launched still is; a program or request whose result nobody wants is not.
+// launched still is; a program, request or job whose result nobody wants is not.
 func Close(t *store.Tx, where string, args ...any) {
-	t.Exec("UPDATE bose_command SET closed = 1, state = CASE WHEN state IN ('Q', 'H') AND kind IN ('run', 'http') THEN 'D' ELSE state END"+
+	t.Exec("UPDATE bose_command SET closed = 1, state = CASE WHEN "+betweenTries+" AND kind IN ('run', 'http', 'job') THEN 'D' ELSE state END"+
 		" WHERE process_key = ? AND kind <> 'call'"+where, args...)
 }
 
 // Hold keeps the queued commands of a paused process from being launched.
 func Hold(t *store.Tx, key model.ProcessKey) {
-	t.Exec("UPDATE bose_command SET state = 'H' WHERE process_key = ? AND /*+ NO INDEX */ state = 'Q' AND stopped = 0", key)
+	t.Exec("UPDATE bose_command SET state = 'H' WHERE process_key = ? AND /*+ NO INDEX */ state IN ('Q', 'W', 'J') AND stopped = 0", key)
 }
 
 // Release queues the commands that were held, each for the time that it had.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/callqueues"
 	"github.com/bose-workflow/bose/internal/store/endings"
 	"github.com/bose-workflow/bose/internal/store/queue"
 	"github.com/bose-workflow/bose/internal/store/snapshots"
@@ -72,6 +73,9 @@ func Run(ctx context.Context, s *store.Store, p Filter, progress func(removed in
 	}
 	if p.Script == "" {
 		if _, err := s.MendQueue(ctx); err != nil { // nothing else reads a due time that sorts after all others
+			return removed, err
+		}
+		if err := callqueues.Purge(ctx, s); err != nil {
 			return removed, err
 		}
 		if err := purgeStrays(ctx, s, p.Before); err != nil {

@@ -64,15 +64,19 @@ func (n *Session) Commit(ctx context.Context, commits []*Commit) error {
 // committed gives up the claims of turns that are in the store, and tells those who wait for them.
 func (n *Session) committed(commits []*Commit) {
 	defer n.discardSnapshotFiles(commits)
-	claims, news := make([]*Claim, len(commits)), false
+	claims, news, jobs := make([]*Claim, len(commits)), false, false
 	for i, c := range commits {
 		claims[i] = c.Claim
+		jobs = jobs || slices.ContainsFunc(c.Outcome.Commands, func(c model.Command) bool { return c.Kind == model.Job })
 		news = news || c.Outcome.Status.Ended() || len(c.Outcome.Replies) > 0 ||
 			slices.ContainsFunc(c.Outcome.Settled, func(s model.Settlement) bool { return s.Fate == model.Incident || s.Fate == model.Failed })
 	}
 	n.forget(claims)
 	if news {
 		n.bell.Announce()
+	}
+	if jobs {
+		n.bell.AnnounceJobs()
 	}
 }
 

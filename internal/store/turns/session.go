@@ -14,6 +14,7 @@ import (
 	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/callqueues"
 	"github.com/bose-workflow/bose/internal/store/schedules"
 	"github.com/bose-workflow/bose/internal/store/snapshots"
 )
@@ -171,8 +172,12 @@ func (n *Session) Leave(ctx context.Context) error {
 }
 
 // Idle says that nothing is due or running, in any dispatcher. Triggers that are
-// kept, failed or parked do not count, nor do commands that answer by themselves.
+// kept, failed or parked do not count, nor do commands that answer by themselves, jobs, or the calls of a paused queue.
 func (n *Session) Idle(ctx context.Context) (idle bool, err error) {
+	closed, _, err := callqueues.Closed(ctx, n.store)
+	if err != nil {
+		return false, err
+	}
 	err = n.store.Read(ctx, func(q *store.Query) {
 		// One statement sees one moment, so no work slips by on its way between the tables.
 		triggers, commands := "EXISTS (SELECT 1 FROM bose_event /*+ INDEX bose_event_due */ WHERE", "EXISTS (SELECT 1 FROM bose_command /*+ INDEX bose_command_due */ WHERE"
@@ -183,8 +188,9 @@ func (n *Session) Idle(ctx context.Context) (idle bool, err error) {
 			" OR ? AND "+schedules.ExistsDue+
 			" OR "+triggers+" ACTIVATE_FG = 'R' AND due_at <= ?"+mine+
 			" OR "+commands+" state = 'Q' AND (due_at <= ? OR ?)"+mine+
-			" OR "+commands+" state = 'R' AND (kind IN ('run', 'http') OR closed = 0 AND due_at <= ?)"+mine,
-			all, q.Now(), q.Now(), all, n.only, q.Now(), !n.store.ClockReplaced(), all, n.only, q.RealNow(), all, n.only).Scan(&busy)
+			" OR "+commands+" state = 'R' AND (kind IN ('run', 'http') OR closed = 0 AND due_at <= ?)"+mine+
+			" OR "+callqueues.ExistsCall+mine,
+			all, q.Now(), q.Now(), all, n.only, q.Now(), !n.store.ClockReplaced(), all, n.only, q.RealNow(), all, n.only, store.Texts(closed), all, n.only).Scan(&busy)
 		idle = !busy
 	})
 	return idle, err

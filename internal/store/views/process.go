@@ -201,9 +201,9 @@ type Detail struct {
 	Result string // JSON, once it is done
 	Dump   string
 	// Failure is for model.Seen.
-	Failure  string
-	Locks    []model.Grant
-	Retrying map[model.WaitID]Retrying
+	Failure string
+	Locks   []model.Grant
+	Calls   map[model.WaitID]Call
 	// Each list holds its oldest triggers, and its count is of all of them.
 	Incidents, Failed, Messages, Queued []Trigger
 	MessageCount, QueuedCount           int
@@ -215,7 +215,7 @@ func Describe(ctx context.Context, s *store.Store, id string, limit int) (d Deta
 		d = Detail{Process: processView(q, id)}
 		q.First("SELECT result, ERROR_DUMP FROM bose_process WHERE process_key = ?", d.Key).Scan(&d.Result, &d.Dump)
 		d.Locks = locks.HeldBy(q, []model.ProcessKey{d.Key})[d.Key]
-		d.Retrying = retries(q, d.Key)
+		d.Calls = calls(q, d.Key)
 		oldest := func(condition string) []Trigger {
 			return triggerViews(q, queue.OfProcess+" AND "+condition+" ORDER BY due_at, event_id LIMIT ?", d.Key, limit)
 		}
@@ -227,29 +227,6 @@ func Describe(ctx context.Context, s *store.Store, id string, limit int) (d Deta
 		d.Queued, d.QueuedCount = oldest(queued), q.Count("bose_event"+queue.OfProcess+" AND "+queued, d.Key)
 	})
 	return d, err
-}
-
-// Retrying describes a call that has failed, and has tries left.
-type Retrying struct {
-	Tries     int // how many have failed
-	LastError string
-	Next      time.Time // zero while a try runs
-}
-
-// retries gives a process's calls that are being tried again, by their waits.
-func retries(q *store.Query, key model.ProcessKey) map[model.WaitID]Retrying {
-	calls := map[model.WaitID]Retrying{}
-	for r := range q.Rows("SELECT wait_id, state, tries, last_error, due_at FROM bose_command WHERE process_key = ? AND /*+ NO INDEX */ state <> 'D' AND tries > 0", key) {
-		var wait model.WaitID
-		var state string
-		var call Retrying
-		r.Scan(&wait, &state, &call.Tries, &call.LastError, &call.Next)
-		if state != "Q" {
-			call.Next = time.Time{}
-		}
-		calls[wait] = call
-	}
-	return calls
 }
 
 // memoryWaits gives the processes whose turns wait for memory in a live dispatcher.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/callqueues"
 	"github.com/bose-workflow/bose/internal/store/queue"
 )
 
@@ -57,7 +58,7 @@ func Count(ctx context.Context, s *store.Store) (Totals, error) {
 		t.Parked = q.Count(triggers + "ACTIVATE_FG = 'P'")
 		t.Kept = q.Count(triggers + "ACTIVATE_FG IN ('K', 'H')")
 		t.Incidents, t.Failed = q.Count(triggers+queue.WithIncident), q.Count(triggers+queue.LoneFailure)
-		t.Launchable, t.Launched = q.Count(commands, "Q"), q.Count(commands, "R")
+		t.Launchable, t.Launched = q.Count(commands, "Q")+q.Count(commands, "W")+q.Count(commands, "J"), q.Count(commands, "R")
 		t.Lag = lag(q)
 		return []Totals{t}
 	})
@@ -120,22 +121,29 @@ type Outlook struct {
 	Due     bool // a trigger or a command waits for a dispatcher
 	Running int  // commands that were launched and have not ended
 	// Next is the first later time at which a trigger, another try of a command
-	// or a schedule falls due. It is zero if there is none.
+	// or a schedule falls due, or a call queue lets a call go. It is zero if there is none.
 	Next time.Time
 }
 
 // LookAhead tells the keeper of a virtual clock when it may move on, and how far.
 func LookAhead(ctx context.Context, s *store.Store) (o Outlook, err error) {
+	closed, opens, err := callqueues.Closed(ctx, s)
+	if err != nil {
+		return o, err
+	}
 	err = s.Read(ctx, func(q *store.Query) {
 		const triggers, commands = " FROM bose_event WHERE ACTIVATE_FG = 'R' AND due_at", " FROM bose_command WHERE state = 'Q' AND due_at"
 		now := q.Now()
 		// One statement sees one moment, so no command's answer slips by as it ends.
-		q.First("SELECT "+store.ExistsNew+" OR EXISTS (SELECT 1"+triggers+" <= ?) OR EXISTS (SELECT 1"+commands+" <= ?),"+
+		q.First("SELECT "+store.ExistsNew+" OR EXISTS (SELECT 1"+triggers+" <= ?) OR EXISTS (SELECT 1"+commands+" <= ?) OR "+callqueues.ExistsCall+"),"+
 			" (SELECT COUNT(*) FROM bose_command WHERE state = 'R'),"+
 			" (SELECT MIN(due_at) FROM (SELECT MIN(due_at) AS due_at"+triggers+" > ? UNION ALL SELECT MIN(due_at)"+commands+" > ?"+
 			" UNION ALL SELECT MIN(next_at) FROM bose_schedule WHERE paused = 0 AND next_at > ?) firsts)",
-			now, now, now, now, now).Scan(&o.Due, &o.Running, &o.Next)
+			now, now, store.Texts(closed), now, now, now).Scan(&o.Due, &o.Running, &o.Next)
 	})
+	if !opens.IsZero() && (o.Next.IsZero() || opens.Before(o.Next)) {
+		o.Next = opens
+	}
 	return o, err
 }
 

@@ -23,13 +23,14 @@ var (
 	operators = []ops.Role{ops.RoleOperator}
 	viewers   = []ops.Role{ops.RoleViewer}
 	clients   = []ops.Role{ops.RoleClient}
+	workers   = []ops.Role{ops.RoleWorker}
 	assignees = []ops.Role{ops.RoleAssignee}
 )
 
 func paged(others ...string) []string { return append(others, "cursor", "limit") }
 
 var routes = []route{
-	{"GET", base + "/openapi.json", slices.Concat(viewers, clients, assignees), nil, describe},
+	{"GET", base + "/openapi.json", slices.Concat(viewers, clients, assignees, workers), nil, describe},
 
 	{"POST", base + "/processes", clients, nil, start},
 	{"GET", base + "/processes", viewers, paged("status", "script", "search", "all", "paused"), listProcesses},
@@ -60,6 +61,17 @@ var routes = []route{
 	{"GET", base + "/tasks/{id}", assignees, nil, showTask},
 	{"POST", base + "/tasks/{id}/answer", assignees, nil, answer},
 	{"POST", base + "/tasks/{id}/reassign", operators, nil, reassign},
+
+	{"GET", base + "/queues", viewers, paged(), listQueues},
+	{"POST", base + "/queues/{id}/set", operators, nil, setQueue},
+	{"POST", base + "/queues/{id}/pause", operators, nil, pauseQueue},
+	{"POST", base + "/queues/{id}/resume", operators, nil, resumeQueue},
+	{"POST", base + "/queues/{id}/remove", operators, nil, removeQueue},
+	{"POST", base + "/queues/{id}/take", workers, nil, takeJobs},
+	{"POST", base + "/jobs/complete", workers, nil, completeJobs},
+	{"POST", base + "/jobs/{id}/complete", workers, nil, completeJob},
+	{"POST", base + "/jobs/{id}/fail", workers, nil, failJob},
+	{"POST", base + "/jobs/{id}/heartbeat", workers, nil, heartbeat},
 
 	{"GET", base + "/status", viewers, nil, showStatus},
 	{"GET", base + "/scripts", viewers, paged(), listScripts},

@@ -41,7 +41,7 @@ func TestAnOperatorWhoseScopeHoldsEveryScriptHasTheRightsOfItsRole(t *testing.T)
 			if slices.ContainsFunc(repairCalls, func(end string) bool { return strings.HasSuffix(path, end) }) {
 				want = of(admin)
 			}
-			if path == "/metrics" {
+			if path == "/metrics" || strings.HasPrefix(path, "queues/") { // these bear on every script
 				want = http.StatusForbidden
 			}
 			s.do(operator, strings.ReplaceAll(row.call, "ROLE", string(operator))).is(want)
