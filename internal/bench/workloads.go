@@ -19,9 +19,8 @@ const (
 
 const (
 	branches = 10
-	samples  = 200
 	settle   = 20 * time.Millisecond // lets a process reach its wait
-	patience = 20 * time.Second      // W4 takes no more samples after this
+	patience = time.Minute           // W4 takes no more samples after this
 )
 
 // rate times phases from the first start until the last end has committed.
@@ -68,22 +67,22 @@ func measureFanOuts(r *rig, n int) error {
 		func(i int) error { return r.expect(fanOut, i, branches*(branches-1)/2) })
 }
 
-func measureLocalWakeUps(r *rig, _ int) error {
+func measureLocalWakeUps(r *rig, samples int) error {
 	if err := r.launch(dispatcher.Options{}); err != nil {
 		return err
 	}
-	return r.wakeUps()
+	return r.wakeUps(samples)
 }
 
-func measureRemoteWakeUps(r *rig, _ int) error {
+func measureRemoteWakeUps(r *rig, samples int) error {
 	if _, err := r.launchApart(); err != nil {
 		return err
 	}
-	return r.wakeUps()
+	return r.wakeUps(samples)
 }
 
 // wakeUps times single processes from their signal to their end.
-func (r *rig) wakeUps() error {
+func (r *rig) wakeUps(samples int) error {
 	var ms []float64
 	for i, first := 0, time.Now(); i < samples && time.Since(first) < patience; i++ {
 		if err := r.start(approval, i, 0, ""); err != nil {

@@ -25,6 +25,11 @@ func sample(t *testing.T) figures {
 	add("dbos", "sqlite", "W4-p50", 20, "ms", 900)
 	add("go-workflows", "sqlite", "W4-p50", 200, "ms", 1)
 	add("go-workflows", "sqlite", "W4-p50", 199, "ms", 2, 2.5)
+	add(bose, "postgres", "W7", 1000, rate, 600)
+	add("dbos", "postgres", "W7", 1000, rate, 100)
+	add("temporal", "postgres", "W7", 1000, rate, 40)
+	add(bose, "postgres", "W8-p99", 5000, "ms", 30)
+	add("dbos", "postgres", "W8-p99", 5000, "ms", 90)
 	add(bose, "sqlite", "forks", 1000, "ms", 10)
 	add(bose, "sqlite", "forks", 10_000, "ms", 130)
 	all, err := read(strings.NewReader(lines.String()))
@@ -41,6 +46,9 @@ func TestTableComparesTheBetterMedianWithTheBestPeer(t *testing.T) {
 		"| W1 on PostgreSQL | 9,000 /s | 2,000 /s (dbos, postgres) | 4.5x | 5x or more | **no** |",
 		"| W4, p50 | 3 ms | 2 ms (go-workflows, sqlite) | 0.667x | 1x or more | **no** |",
 		"| 10,000 forks | 130 ms | 10 ms (forks, n = 1,000) | 13x the time | 12x or less | **no** |",
+		"| W7 on PostgreSQL | 600 /s | 100 /s (dbos, postgres) | 6x | 5x or more | yes |",
+		"| W7 on PostgreSQL | 600 /s | 40 /s (temporal, postgres) | 15x | 20x or more | **no** |",
+		"| W8 on PostgreSQL, p99 | 30 ms | 90 ms (dbos, postgres) | 3x | 2x or more | yes |",
 		"| W1 on MySQL | | | | 1x or more | not measured |",
 	} {
 		if !strings.Contains(got, want) {

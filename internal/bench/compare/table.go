@@ -65,7 +65,23 @@ func under(work string, ours bench.Figure, limit float64) row {
 
 var throughputs = []string{"W1", "W2", "W3"}
 
-func rows(all figures) (rows []row) {
+// orderRows are those of W6 to W8, in which the client is a program of its own.
+func orderRows(all figures) (rows []row) {
+	for _, store := range []struct{ name, title string }{{"sqlite", "SQLite"}, {"postgres", "PostgreSQL"}} {
+		of := func(engine, workload string) bench.Figure { return all.best(choice{engine, store.name, workload, 0}) }
+		for _, w := range []string{"W6", "W7"} {
+			work, temporal := w+" on "+store.title, all.best(choice{"temporal", "", w, 0})
+			rows = append(rows, faster(work, of(bose, w), of(anyPeer, w), 5), faster(work, of(bose, w), temporal, 20))
+		}
+		for _, p := range []string{"p50", "p99"} {
+			rows = append(rows, faster("W8 on "+store.title+", "+p, of(bose, "W8-"+p), of(anyPeer, "W8-"+p), 2))
+		}
+	}
+	return rows
+}
+
+func rows(all figures) []row {
+	rows := orderRows(all)
 	ours := func(workload string, n int) bench.Figure { return all.best(choice{bose, "sqlite", workload, n}) }
 	peer := func(store, workload string) bench.Figure { return all.best(choice{anyPeer, store, workload, 0}) }
 	for _, w := range throughputs {
@@ -81,7 +97,9 @@ func rows(all figures) (rows []row) {
 	for _, p := range []string{"p50", "p99"} {
 		rows = append(rows,
 			faster("W4, "+p, ours("W4-"+p, 0), peer("", "W4-"+p), 1),
-			within("W4 from another program, "+p, ours("W4-remote-"+p, 0), ours("W4-"+p, 0), 2))
+			within("W4 from another program, "+p, ours("W4-remote-"+p, 0), ours("W4-"+p, 0), 2),
+			faster("W4 on MySQL, "+p, all.best(choice{bose, "mysql", "W4-" + p, 0}), peer("mysql", "W4-"+p), 1),
+			faster("W4 on PostgreSQL, "+p, all.best(choice{bose, "postgres", "W4-" + p, 0}), peer("postgres", "W4-"+p), 1))
 	}
 	rows = append(rows,
 		faster("W5, after 2,000 signals", ours("W5", 0), peer("", "W5"), 5),

@@ -4,10 +4,11 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
-targets=(bose-sqlite bose-mysql bose-postgres goworkflows-sqlite goworkflows-mysql dbos-postgres dbos-sqlite interp limit)
+targets=(bose-sqlite bose-mysql bose-postgres goworkflows-sqlite goworkflows-mysql dbos-postgres dbos-sqlite temporal-postgres
+	bose-orders-sqlite bose-orders-postgres interp limit)
 target=${1:-all}
 if [[ " ${targets[*]} all " != *" $target "* ]]; then
-	echo "usage: $0 [$(IFS='|' && echo "${targets[*]}")|all] [-only W1,W2] [-n N]" >&2
+	echo "usage: $0 [$(IFS='|' && echo "${targets[*]}")|all] [-only W1,W2] [-n N] [-rate N]" >&2
 	exit 2
 fi
 [[ $target == all ]] || targets=("$target")
@@ -95,6 +96,9 @@ for target in "${targets[@]}"; do
 	goworkflows-mysql) start_mysql; run goworkflows -mysql "$dsn" ;;
 	dbos-postgres) start_postgres; run dbos -postgres "$dsn" ;;
 	dbos-sqlite) run dbos ;;
+	temporal-postgres) start_postgres; run temporal -postgres "$dsn" ;;
+	bose-orders-sqlite) run bose -program ../../../bin/bose ;;
+	bose-orders-postgres) start_postgres; run bose -program ../../../bin/bose -postgres "$dsn" ;;
 	interp) run interp ;;
 	limit) run limit; start_mysql; run limit -mysql "$dsn" ;;
 	esac
