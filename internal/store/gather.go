@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"iter"
 	"slices"
 )
 
@@ -19,4 +20,17 @@ func Sum(ctx context.Context, s *Store, count func(*Query) int) (total int, err 
 		total += n
 	}
 	return total, err
+}
+
+// ManyRows is Rows for a result of any size, which Vitess would otherwise have to hold whole. It is not for a transaction.
+func (q *Query) ManyRows(statement string) iter.Seq[Row] {
+	if !q.Store.Sharded() {
+		return q.Rows(statement)
+	}
+	return func(yield func(Row) bool) {
+		q.Exec("SET workload = 'olap'")
+		q.Rows(statement)(yield)
+		_, err := q.Conn.ExecContext(q.ctx, "SET workload = 'oltp'") // also after an error, as the pool keeps the connection
+		q.Fail(err)
+	}
 }

@@ -62,7 +62,7 @@ func (q *Query) findMends() (mends []mend) {
 	columns := slices.Concat(triggerTimes, triggerIntegers)
 	asText := "CAST(" + strings.Join(columns, " AS CHAR), CAST(") + " AS CHAR)"
 	held := make([]string, len(columns))
-	for r := range q.Rows("SELECT event_id, ACTIVATE_FG, " + asText + " FROM bose_event") {
+	for r := range q.ManyRows("SELECT event_id, ACTIVATE_FG, " + asText + " FROM bose_event") {
 		var trigger model.TriggerID
 		var state string
 		targets := []any{(*int64)(&trigger), &state}

@@ -1,11 +1,14 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"database/sql"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,18 +41,19 @@ func (t *tally) add(row []sql.NullString) {
 // copyTable copies a table, unless an earlier run has, and checks the copy.
 func (t *transfer) copyTable(ctx context.Context, table schema.Table) (Table, error) {
 	before := t.done
-	have, err := readRows(ctx, t.to, table, "", nil)
+	source, target := reading{t.from, table, movedSuffix, t.homeOf(table)}, reading{t.to, table, "", "''"}
+	have, err := target.all(ctx, nil)
 	if err != nil {
 		return Table{}, err
 	}
 	var want tally
 	if have.rows > 0 {
-		want, err = readRows(ctx, t.from, table, movedSuffix, nil)
+		want, err = source.all(ctx, nil)
 	}
 	if err == nil && (have.rows == 0 || have != want) {
-		want, err = t.copyRows(ctx, table)
+		want, err = t.copyRows(ctx, source)
 		if err == nil {
-			have, err = readRows(ctx, t.to, table, "", nil)
+			have, err = target.all(ctx, nil)
 		}
 	}
 	switch {
@@ -63,89 +67,165 @@ func (t *transfer) copyTable(ctx context.Context, table schema.Table) (Table, er
 	return Table{table.Name, want.rows, fmt.Sprintf("%016x", want.sum)}, t.copyCounter(ctx, table)
 }
 
-// readRows reads a whole table, with its times in one spelling. If batch is not nil, it gets
-// the rows a few at a time; first is set for the first few, which may come again after an outage.
-func readRows(ctx context.Context, s *store.Store, table schema.Table, suffix string, batch func(rows [][]sql.NullString, first bool) error) (sum tally, err error) {
-	columns := strings.Split(table.Columns, ", ")
-	var failed error // the error of batch, which is none of this store's
-	err = s.Read(ctx, func(q *store.Query) {
-		sum, failed = tally{}, nil
-		var rows [][]sql.NullString
-		size, first := 0, true
-		for r := range q.Rows("SELECT " + table.Columns + " FROM " + table.Name + suffix) {
-			row := scanRow(q, r, columns)
-			sum.add(row)
+// homeOf gives the SQL for the id that places a row r of the source on a shard of the target.
+func (t *transfer) homeOf(table schema.Table) string {
+	switch home, column := table.Home(); {
+	case t.to.Sharded() && home == schema.ByColumn:
+		return column
+	case t.to.Sharded() && home == schema.ByProcessKey:
+		return "(SELECT p.process_id FROM bose_process" + movedSuffix + " p WHERE p.process_key = r.process_key)"
+	}
+	return "''"
+}
+
+// A reading is one table of one store.
+type reading struct {
+	store  *store.Store
+	table  schema.Table
+	suffix string
+	home   string // see homeOf
+}
+
+// A row has its times in one spelling.
+type row struct {
+	cells []sql.NullString
+	home  string
+}
+
+// errCutOff says that some rows had been given out when the connection was lost.
+var errCutOff = errors.New("the source's connection was lost in the middle of the table")
+
+// all reads the whole table. If batch is not nil, it gets the rows a few at a time.
+func (r reading) all(ctx context.Context, batch func([]row) error) (sum tally, err error) {
+	err = r.store.Each(ctx, func(shard *store.Store) error {
+		part, err := r.onShard(ctx, shard, batch)
+		sum.rows, sum.sum = sum.rows+part.rows, sum.sum+part.sum
+		return err
+	})
+	return sum, err
+}
+
+func (r reading) onShard(ctx context.Context, shard *store.Store, batch func([]row) error) (sum tally, err error) {
+	columns := strings.Split(r.table.Columns, ", ")
+	var failed error // one that is none of this store's
+	var given bool
+	err = shard.Read(ctx, func(q *store.Query) {
+		if given {
+			failed = cmp.Or(failed, errCutOff)
+			return
+		}
+		sum = tally{}
+		var rows []row
+		size := 0
+		for found := range q.ManyRows("SELECT " + r.table.Columns + ", " + r.home + " FROM " + r.table.Name + r.suffix + " r") {
+			next := scanRow(q, found, columns)
+			sum.add(next.cells)
 			if batch == nil || q.Err != nil {
 				continue
 			}
-			for _, cell := range row {
+			for _, cell := range next.cells {
 				size += len(cell.String)
 			}
-			rows = append(rows, row)
+			rows = append(rows, next)
 			if len(rows) == batchRows || size >= batchBytes {
-				failed = batch(rows, first)
+				given, failed = true, batch(rows)
 				if failed != nil {
 					return
 				}
-				rows, size, first = nil, 0, false
+				rows, size = nil, 0
 			}
 		}
-		if batch != nil && q.Err == nil {
-			failed = batch(rows, first)
+		if len(rows) > 0 && q.Err == nil {
+			given, failed = true, batch(rows)
 		}
 	})
-	if err == nil {
-		err = failed
-	}
-	return sum, err
+	return sum, cmp.Or(failed, err)
 }
 
 func isTime(column string) bool { return strings.HasSuffix(column, "_at") || column == "lease_until" }
 
-func scanRow(q *store.Query, r store.Row, columns []string) []sql.NullString {
-	row, times, targets := make([]sql.NullString, len(columns)), make([]time.Time, len(columns)), make([]any, len(columns))
+func scanRow(q *store.Query, r store.Row, columns []string) (found row) {
+	cells, times, targets := make([]sql.NullString, len(columns)), make([]time.Time, len(columns)), make([]any, len(columns))
 	for i, column := range columns {
-		targets[i] = &row[i]
+		targets[i] = &cells[i]
 		if isTime(column) {
 			targets[i] = &times[i]
 		}
 	}
-	r.Scan(targets...)
+	r.Scan(append(targets, &found.home)...)
 	for i, at := range times {
 		if !at.IsZero() {
-			row[i] = sql.NullString{String: fmt.Sprint(q.Time(at)), Valid: true}
+			cells[i] = sql.NullString{String: fmt.Sprint(q.Time(at)), Valid: true}
 		}
 	}
-	return row
+	found.cells = cells
+	return found
 }
 
-func (t *transfer) copyRows(ctx context.Context, table schema.Table) (tally, error) {
-	types, err := columnTypes(ctx, t.to, table)
+// copyRows replaces the target's rows. It starts over a few times if the source's connection is lost.
+func (t *transfer) copyRows(ctx context.Context, source reading) (sum tally, err error) {
+	types, err := columnTypes(ctx, t.to, source.table)
 	if err != nil {
-		return tally{}, err
+		return sum, err
 	}
 	before := t.done
-	return readRows(ctx, t.from, table, movedSuffix, func(rows [][]sql.NullString, first bool) error {
-		err := t.to.Write(ctx, func(tx *store.Tx) {
-			changeMark(tx, t.arriving, t.arriving)
-			if first {
-				tx.Exec("DELETE FROM " + table.Name)
-			}
-			var args []any
-			for _, row := range rows {
-				for i, cell := range row {
-					args = append(args, argument(cell, types[i]))
-				}
-			}
-			tx.InsertRows("INSERT INTO "+table.Name+" ("+table.Columns+")", len(types), args, "")
-		})
-		if first {
-			t.done = before
+	for range 3 {
+		t.done = before
+		err = t.to.Each(ctx, func(shard *store.Store) error { return t.clear(ctx, shard, source.table) })
+		if err != nil {
+			return sum, err
 		}
-		t.done += len(rows)
-		t.progress(t.done, t.total)
-		return err
+		sum, err = source.all(ctx, func(rows []row) error {
+			t.done += len(rows)
+			defer t.progress(t.done, t.total)
+			return store.Split(ctx, t.to, rows, func(r row) string { return r.home }, func(shard *store.Store, some []row) error {
+				return t.write(ctx, shard, func(tx *store.Tx) { insert(tx, source.table, types, some) })
+			})
+		})
+		if !errors.Is(err, errCutOff) {
+			break
+		}
+	}
+	return sum, err
+}
+
+// write commits work on a shard of the target, unless a later run has taken that over.
+func (t *transfer) write(ctx context.Context, shard *store.Store, work func(*store.Tx)) error {
+	return shard.Write(ctx, func(tx *store.Tx) {
+		updateMark(tx, tx.Copy("bose_meta"), t.arriving, t.arriving)
+		work(tx)
 	})
+}
+
+// clear removes what an earlier run has copied of a table.
+func (t *transfer) clear(ctx context.Context, shard *store.Store, table schema.Table) (err error) {
+	statement := "DELETE FROM " + table.Name
+	if shard.Sharded() { // Vitess limits the time of a transaction
+		statement += " LIMIT " + strconv.Itoa(batchRows)
+	}
+	for removed := 1; removed > 0 && err == nil; {
+		err = t.write(ctx, shard, func(tx *store.Tx) { removed = tx.Exec(statement) })
+	}
+	return err
+}
+
+func insert(tx *store.Tx, table schema.Table, types []string, rows []row) {
+	columns, width := table.Columns, len(types)
+	home, column := table.Home()
+	addsHome := tx.Store.Sharded() && home == schema.ByProcessKey
+	if addsHome {
+		columns, width = columns+", "+column, width+1
+	}
+	var args []any
+	for _, r := range rows {
+		for i, cell := range r.cells {
+			args = append(args, argument(cell, types[i]))
+		}
+		if addsHome {
+			args = append(args, r.home)
+		}
+	}
+	tx.InsertRows("INSERT INTO "+table.Name+" ("+columns+")", width, args, "")
 }
 
 // columnTypes gives the names that a store's database has for the types of a table's columns.
@@ -187,14 +267,18 @@ func argument(cell sql.NullString, columnType string) any {
 // Snapshots and commands remember the keys of rows that are gone, so none may be used again.
 func (t *transfer) copyCounter(ctx context.Context, table schema.Table) error {
 	key, _, _ := strings.Cut(table.Columns, ", ")
-	var last int64
-	err := t.from.Read(ctx, func(q *store.Query) {
-		var err error
-		last, err = t.from.Dialect.Counter.Read(ctx, q.Conn, table.Name+movedSuffix, key)
+	counters, err := store.Gather(ctx, t.from, func(q *store.Query) []int64 {
+		last, err := t.from.Dialect.Counter.Read(ctx, q.Conn, table.Name+movedSuffix, key)
 		q.Fail(err)
+		return []int64{last}
 	})
-	if err != nil || last == 0 {
+	if err != nil {
 		return err
+	}
+	last := slices.Max(counters)
+	t.lastKey = max(t.lastKey, last)
+	if last == 0 || t.to.Sharded() { // shards get new eras in the end
+		return nil
 	}
 	return t.to.WriteEach(ctx, func(q *store.Query) { q.Fail(t.to.Dialect.Counter.Set(ctx, q.Conn, table.Name, key, last)) })
 }

@@ -9,11 +9,13 @@ package transfer
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/relay"
 	"github.com/bose-workflow/bose/internal/store/snapshots"
 	schema "github.com/bose-workflow/bose/sql"
 )
@@ -35,9 +37,14 @@ type Table struct {
 // movedSuffix ends the names of the source's tables.
 const movedSuffix = "_moved"
 
-// tables are those whose rows are copied. The others describe the database itself, or only guard its transactions.
+// tables are those that are renamed. The others describe the database itself, only guard its transactions, or on Vitess follow from these.
 func tables() []schema.Table {
 	return slices.DeleteFunc(slices.Clone(schema.Tables), func(t schema.Table) bool { return t.Name == "bose_meta" })
+}
+
+// copiedTables leaves out the dispatchers too, as all of them have stopped.
+func copiedTables() []schema.Table {
+	return slices.DeleteFunc(tables(), func(t schema.Table) bool { return t.Name == "bose_dispatcher" })
 }
 
 // A transfer is one run of a copy.
@@ -48,6 +55,7 @@ type transfer struct {
 	progress func(done, total int)
 	done     int
 	total    int
+	lastKey  int64 // the largest that the source has given out
 }
 
 // Move copies the store from into the empty store to. Both must have been opened with [store.Options.Copying].
@@ -72,7 +80,10 @@ func Move(ctx context.Context, from, to *store.Store, progress func(done, total 
 	}
 	arrived := t.arriving
 	arrived.State = store.Arrived
-	return result, to.Write(ctx, func(tx *store.Tx) { changeMark(tx, t.arriving, arrived) })
+	if err := to.Write(ctx, func(tx *store.Tx) { changeMark(tx, t.arriving, arrived) }); err != nil {
+		return Result{}, err
+	}
+	return result, to.Spread(ctx)
 }
 
 func refuse(format string, args ...any) error {
@@ -91,34 +102,62 @@ func (t *transfer) begin(ctx context.Context) (mark store.CopyMark, err error) {
 		if mark.Peer != t.to.ID {
 			return mark, refuse("%s has already moved to %s: copy from there", t.from.Config.DB, mark.Where)
 		}
-		return mark, t.to.Write(ctx, t.claimTarget)
+		return mark, t.claimTarget(ctx)
 	case "", store.Arrived:
 		if err := t.prepareSource(ctx); err != nil {
 			return mark, err
 		}
 	}
-	if err := t.to.Write(ctx, t.claimTarget); err != nil {
+	if err := t.claimTarget(ctx); err != nil {
 		return mark, err
 	}
 	leaving := store.CopyMark{State: store.Leaving, Peer: t.to.ID, Run: t.arriving.Run, Where: t.to.Config.DB.String()}
 	if err := t.from.Write(ctx, func(tx *store.Tx) { changeMark(tx, mark, leaving) }); err != nil {
 		return mark, err
 	}
-	return leaving, rename(ctx, t.from, "", movedSuffix)
+	return leaving, t.closeSource(ctx)
 }
 
-// prepareSource checks that nothing runs, and takes the snapshot files into their rows.
+// closeSource renames the source's tables, at a moment when no letter is on its way between its shards.
+func (t *transfer) closeSource(ctx context.Context) error {
+	for {
+		err := rename(ctx, t.from, "", movedSuffix)
+		if err != nil || !t.from.Sharded() {
+			return err
+		}
+		letters, err := store.Sum(ctx, t.from, func(q *store.Query) int { return q.Count("bose_letter") })
+		if err != nil || letters == 0 {
+			return err
+		}
+		if err := rename(ctx, t.from, movedSuffix, ""); err != nil {
+			return err
+		}
+		if err := drain(ctx, t.from); err != nil {
+			return err
+		}
+	}
+}
+
+// drain delivers a store's letters. A Reshard may have made shards that nothing has used yet.
+func drain(ctx context.Context, s *store.Store) error {
+	if !s.Sharded() {
+		return nil
+	}
+	if err := s.Each(ctx, func(shard *store.Store) error { return shard.Maintain(ctx) }); err != nil {
+		return err
+	}
+	return relay.Drain(ctx, s)
+}
+
+// prepareSource checks that nothing runs, frees what dead dispatchers had claimed, and takes the snapshot files into their rows.
 func (t *transfer) prepareSource(ctx context.Context) error {
-	err := t.from.Read(ctx, func(q *store.Query) {
-		if n := q.Count("bose_dispatcher WHERE lease_until > ?", q.RealNow()); n > 0 {
-			q.Fail(refuse("%s still has a dispatcher: stop every one, and after a kill wait for its lease to run out", t.from.Config.DB))
+	if err := t.from.Each(ctx, func(shard *store.Store) error { return shard.WriteEach(ctx, t.freeClaims) }); err != nil {
+		if refusal, refused := errors.AsType[*store.Refusal](err); refused { // each shard may give the same
+			return refusal
 		}
-		if n := q.Count("bose_command WHERE state = 'R' AND due_at > ?", q.RealNow()); n > 0 {
-			q.Fail(refuse("%s still has a running command, which could not answer to the new store and would be launched again: "+
-				"wait for it, or end it and wait for its lease to run out", t.from.Config.DB))
-		}
-	})
-	if err != nil {
+		return err
+	}
+	if err := drain(ctx, t.from); err != nil {
 		return err
 	}
 	unread, err := snapshots.Absorb(ctx, t.from)
@@ -128,53 +167,88 @@ func (t *transfer) prepareSource(ctx context.Context) error {
 	return err
 }
 
-// claimTarget makes this run the only one that may write to the target.
-func (t *transfer) claimTarget(tx *store.Tx) {
-	mark := tx.CopyMark()
-	switch own := mark.Peer == t.from.ID; {
-	case mark.State == store.Arriving && own:
-	case mark.State == store.Arrived && own:
-		tx.Fail(refuse("%s has already been copied to %s, which may have been used since: there is nothing to do", t.from.Config.DB, t.to.Config.DB))
-	case mark.State != "":
-		tx.Fail(refuse("%s has a part in another copy, with %s: name an empty database", t.to.Config.DB, mark.Where))
-	default:
-		for _, table := range tables() {
-			if tx.Exists("SELECT 1 FROM " + table.Name + " LIMIT 1") {
-				tx.Fail(refuse("%s is not empty, as its table %s has rows: name an empty database", t.to.Config.DB, table.Name))
-			}
-		}
+func (t *transfer) freeClaims(q *store.Query) {
+	if n := q.Count("bose_dispatcher WHERE lease_until > ?", q.RealNow()); n > 0 {
+		q.Fail(refuse("%s still has a dispatcher: stop every one, and after a kill wait for its lease to run out", t.from.Config.DB))
 	}
-	changeMark(tx, mark, t.arriving)
+	if n := q.Count("bose_command WHERE state = 'R' AND due_at > ?", q.RealNow()); n > 0 {
+		q.Fail(refuse("%s still has a running command, which could not answer to the new store and would be launched again: "+
+			"wait for it, or end it and wait for its lease to run out", t.from.Config.DB))
+	}
+	q.Exec("UPDATE bose_process SET owner = 0 WHERE owner <> 0 AND owner NOT IN (SELECT dispatcher_key FROM bose_dispatcher WHERE lease_until > ?)", q.RealNow())
+}
+
+// claimTarget makes this run the only one that may write to the target.
+func (t *transfer) claimTarget(ctx context.Context) error {
+	err := t.to.Write(ctx, func(tx *store.Tx) {
+		mark := tx.CopyMark()
+		switch own := mark.Peer == t.from.ID; {
+		case mark.State == store.Arriving && own:
+		case mark.State == store.Arrived && own:
+			tx.Fail(refuse("%s has already been copied to %s, which may have been used since: there is nothing to do", t.from.Config.DB, t.to.Config.DB))
+		case mark.State != "":
+			tx.Fail(refuse("%s has a part in another copy, with %s: name an empty database", t.to.Config.DB, mark.Where))
+		default:
+			tx.Elsewhere(t.checkEmpty)
+		}
+		changeMark(tx, mark, t.arriving)
+	})
+	if err != nil {
+		return err
+	}
+	return t.to.Spread(ctx)
+}
+
+func (t *transfer) checkEmpty(ctx context.Context) error {
+	filled, err := store.Gather(ctx, t.to, func(q *store.Query) []schema.Table {
+		return slices.DeleteFunc(tables(), func(table schema.Table) bool { return !q.Exists("SELECT 1 FROM " + table.Name + " LIMIT 1") })
+	})
+	if len(filled) > 0 {
+		return refuse("%s is not empty, as its table %s has rows: name an empty database", t.to.Config.DB, filled[0].Name)
+	}
+	return err
 }
 
 // changeMark sets a store's mark, unless another run has changed it since it was read.
 func changeMark(tx *store.Tx, old, new store.CopyMark) {
-	switch {
-	case old.State == "":
+	if old.State == "" {
 		tx.Exec("INSERT INTO bose_meta (name, value) VALUES ('copy', ?)", new.String())
-	case tx.Exec("UPDATE bose_meta SET value = ? WHERE name = 'copy' AND value = ?", new.String(), old.String()) == 0:
+		return
+	}
+	updateMark(tx, "bose_meta", old, new)
+}
+
+func updateMark(tx *store.Tx, table string, old, new store.CopyMark) {
+	if tx.Exec("UPDATE "+table+" SET value = ? WHERE name = 'copy' AND value = ?", new.String(), old.String()) == 0 {
 		tx.Fail(refuse("another bose copy has taken %s over: let that one finish", tx.Store.Config.DB))
 	}
 }
 
 // rename gives the tables that end with one suffix the other.
 func rename(ctx context.Context, s *store.Store, old, new string) error {
-	return s.WriteEach(ctx, func(q *store.Query) {
-		present := store.Column[string](q, s.Dialect.ListTables)
-		for _, table := range tables() {
-			if slices.Contains(present, table.Name+old) {
-				q.Exec("ALTER TABLE " + table.Name + old + " RENAME TO " + table.Name + new)
+	return s.Each(ctx, func(shard *store.Store) error {
+		return shard.WriteEach(ctx, func(q *store.Query) {
+			present := store.Column[string](q, s.Dialect.ListTables)
+			for _, table := range tables() {
+				if slices.Contains(present, table.Name+old) {
+					q.Exec("ALTER TABLE " + table.Name + old + " RENAME TO " + table.Name + new)
+				}
 			}
-		}
+		})
 	})
 }
 
 func (t *transfer) copyAll(ctx context.Context) (result Result, err error) {
-	err = t.from.Read(ctx, func(q *store.Query) {
-		t.total = 0
-		for _, table := range tables() {
-			t.total += q.Count(table.Name + movedSuffix)
+	t.total, err = store.Sum(ctx, t.from, func(q *store.Query) (rows int) {
+		for _, table := range copiedTables() {
+			rows += q.Count(table.Name + movedSuffix)
 		}
+		return rows
+	})
+	if err != nil {
+		return result, err
+	}
+	err = t.from.Read(ctx, func(q *store.Query) {
 		result.LeftBehind = slices.DeleteFunc(store.Column[string](q, t.from.Dialect.ListTables), func(name string) bool {
 			return slices.ContainsFunc(t.from.Dialect.Tables, func(own schema.Table) bool { return own.Name == strings.TrimSuffix(name, movedSuffix) })
 		})
@@ -182,14 +256,22 @@ func (t *transfer) copyAll(ctx context.Context) (result Result, err error) {
 	if err != nil {
 		return result, err
 	}
-	for _, table := range tables() {
+	for _, table := range copiedTables() {
 		copied, err := t.copyTable(ctx, table)
 		if err != nil {
 			return result, fmt.Errorf("cannot copy %s: %w", table.Name, err)
 		}
 		result.Tables = append(result.Tables, copied)
 	}
-	return result, nil
+	return result, t.settleShards(ctx)
+}
+
+// settleShards gives a target on Vitess what only it has.
+func (t *transfer) settleShards(ctx context.Context) error {
+	if err := t.to.RenewEras(ctx, t.lastKey); err != nil {
+		return err
+	}
+	return t.to.Spread(ctx)
 }
 
 // Cancel gives up an unfinished copy, so that its source can be used again. The target stays marked as unfinished.
@@ -214,7 +296,11 @@ func Cancel(ctx context.Context, from *store.Store) error {
 	if err := rename(ctx, from, movedSuffix, ""); err != nil {
 		return err
 	}
-	return from.Write(ctx, func(tx *store.Tx) {
+	err = from.Write(ctx, func(tx *store.Tx) {
 		tx.Exec("DELETE FROM bose_meta WHERE name = 'copy' AND value = ?", returning.String())
 	})
+	if err != nil {
+		return err
+	}
+	return from.Spread(ctx)
 }
