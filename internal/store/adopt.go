@@ -26,7 +26,7 @@ const (
 
 // ready makes sure that a single shard has been adopted.
 func (s *Store) ready(ctx context.Context) error {
-	if s.shard == nil || s.shard.adopted.Load() || !s.keyspace.hasTables.Load() {
+	if s.shard == nil || s.shard.adopted.Load() || !s.keyspace.hasTables.Load() || s.options.Copying { // a copy renames the tables
 		return nil
 	}
 	return s.adopt(ctx, 0)

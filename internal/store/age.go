@@ -14,7 +14,7 @@ type Age struct {
 
 // AgeBy gives the Age of rows that have these columns for their key and their time of creation.
 func (s *Store) AgeBy(key, created string) Age {
-	if !s.Dialect.KeysByShard {
+	if !s.Sharded() {
 		created = ""
 	}
 	return Age{key, created}
@@ -47,7 +47,7 @@ func (a Age) Newest() string {
 
 // PositionOf gives the position of a row.
 func (s *Store) PositionOf(key int64, created time.Time) model.Position {
-	if !s.Dialect.KeysByShard {
+	if !s.Sharded() {
 		return model.Position{Key: key}
 	}
 	return model.Position{Created: created, Key: key}

@@ -19,7 +19,7 @@ var sharedServer = sync.OnceValues(func() (*Server, error) { return startServer(
 //
 // BOSE_TEST_SERVER picks the kind of server: mariadb (the default), mysql
 // (the mysqld that BOSE_TEST_MYSQLD names), galera (three MariaDB nodes) or
-// vitess (a keyspace of two shards, from a Lender).
+// vitess (a keyspace of two shards from a Lender, which already has its tables: see DropTables).
 // Without the server's programs a test is skipped, or fails if CI is true.
 func MySQL(t testing.TB) config.DB {
 	t.Helper()

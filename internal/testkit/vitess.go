@@ -179,16 +179,6 @@ func (c *Cluster) addKeyspace() (string, error) {
 	return keyspace, c.startTablets(keyspace, c.shards)
 }
 
-// wipe drops all of a keyspace's tables.
-func (c *Cluster) wipe(keyspace string) error {
-	for _, shard := range c.shards {
-		if err := shard.MySQL.nodes[0].exec(fmt.Sprintf("DROP DATABASE vt_%[1]s; CREATE DATABASE vt_%[1]s", keyspace)); err != nil {
-			return err
-		}
-	}
-	return ErrorOf(c.control("ReloadSchemaKeyspace", "--include-primary", keyspace))
-}
-
 // applyVSchema replaces a keyspace's VSchema, and waits until each vtgate has it, and reaches each shard.
 func (c *Cluster) applyVSchema(keyspace, vschema string) (err error) {
 	var parsed struct{ Tables map[string]json.RawMessage }
@@ -231,9 +221,18 @@ func (c *Cluster) checkGate(gate *Daemon, keyspace string, tables []string) erro
 	return nil
 }
 
-// Split doubles the shards of DB with Reshard, as an operator would while it is in use, and stops the old ones.
-// It may run beside the test's goroutine.
+// Split doubles the shards of DB with Reshard, as an operator would while it is in use.
 func (c *Cluster) Split() error {
+	finish, err := c.BeginSplit()
+	if err != nil {
+		return err
+	}
+	return finish()
+}
+
+// BeginSplit is the first half of Split: the new shards copy the rows, and follow their
+// changes. finish switches the traffic to them, and stops the old ones.
+func (c *Cluster) BeginSplit() (finish func() error, err error) {
 	old := c.Shards()
 	c.mu.Lock()
 	halves, err := c.startServers(2 * len(old))
@@ -242,33 +241,38 @@ func (c *Cluster) Split() error {
 	}
 	c.mu.Unlock()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	reshard := func(args ...string) error {
-		return ErrorOf(c.control(append([]string{"Reshard", "--workflow", "split", "--target-keyspace", c.DB.Database}, args...)...))
+	finish = func() error {
+		if err := c.switchTraffic(); err != nil {
+			return err
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.shards = halves
+		for _, shard := range old {
+			shard.Tablet.Kill()
+			shard.MySQL.Kill()
+		}
+		return nil
 	}
-	if err := reshard("create", "--source-shards", shardNames(old), "--target-shards", shardNames(halves)); err != nil {
-		return err
-	}
+	return finish, c.reshard("create", "--source-shards", shardNames(old), "--target-shards", shardNames(halves))
+}
+
+func (c *Cluster) switchTraffic() (err error) {
 	// Vitess refuses to switch until the new shards have caught up.
 	Within(3*Patience, 2*time.Second, func() bool {
-		err = reshard("switchtraffic")
+		err = c.reshard("switchtraffic")
 		return err == nil
 	})
 	if err != nil {
 		return err
 	}
-	if err := reshard("complete"); err != nil {
-		return err
-	}
-	c.mu.Lock()
-	c.shards = halves
-	c.mu.Unlock()
-	for _, shard := range old {
-		shard.Tablet.Kill()
-		shard.MySQL.Kill()
-	}
-	return nil
+	return c.reshard("complete")
+}
+
+func (c *Cluster) reshard(args ...string) error {
+	return ErrorOf(c.control(append([]string{"Reshard", "--workflow", "split", "--target-keyspace", c.DB.Database}, args...)...))
 }
 
 func shardNames(shards []*Shard) string {
@@ -278,6 +282,3 @@ func shardNames(shards []*Shard) string {
 	}
 	return strings.Join(names, ",")
 }
-
-// Sharded says whether a database is a keyspace of a Cluster.
-func Sharded(db config.DB) bool { return db.Driver == config.MySQL && db.User == vitessUser }

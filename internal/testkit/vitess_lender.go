@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"bufio"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -18,9 +20,9 @@ import (
 )
 
 // A Lender lends the keyspaces of one cluster of two shards, to the tests of any number of binaries.
-// A keyspace needs tablets of its own, which take seconds to start, so each is wiped and lent again.
+// A keyspace needs tablets of its own, which take seconds to start, so each is emptied and lent again.
 //
-// A test connects to the lender's socket, writes a VSchema, and reads one line: the URL of a keyspace, or an error.
+// A test connects to the lender's socket, writes a design as JSON, and reads one line: the URL of a keyspace, or an error.
 // The keyspace is the test's until the connection closes.
 type Lender struct {
 	cluster  *Cluster
@@ -29,8 +31,8 @@ type Lender struct {
 
 	mu       sync.Mutex
 	returned *sync.Cond
-	free     []string
-	wiping   int
+	free     []*keyspace
+	emptying int
 }
 
 // StartLender starts a cluster, and lends its keyspaces until Close.
@@ -39,7 +41,7 @@ func StartLender() (*Lender, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lender{cluster: cluster, free: []string{cluster.DB.Database}}
+	l := &Lender{cluster: cluster, free: []*keyspace{{cluster: cluster, name: cluster.DB.Database}}}
 	l.returned = sync.NewCond(&l.mu)
 	l.folder, err = newScratch()
 	if err == nil {
@@ -74,52 +76,53 @@ func (l *Lender) Close() {
 
 func (l *Lender) lend(borrower net.Conn) {
 	defer borrower.Close()
-	var vschema json.RawMessage
-	if json.NewDecoder(borrower).Decode(&vschema) != nil {
+	var wanted design
+	if json.NewDecoder(borrower).Decode(&wanted) != nil {
 		return
 	}
-	keyspace, err := l.take()
+	k, err := l.take(wanted)
 	if err == nil {
-		err = l.cluster.applyVSchema(keyspace, string(vschema))
+		err = k.fit(wanted)
 	}
 	if err != nil {
 		fmt.Fprintln(borrower, strings.ReplaceAll(err.Error(), "\n", " "))
 		return
 	}
 	db := l.cluster.DB
-	db.Database = keyspace
+	db.Database = k.name
 	fmt.Fprintln(borrower, db.URL())
 	_, _ = io.Copy(io.Discard, borrower) // however it ends, the test has
 
 	l.mu.Lock()
-	l.wiping++
+	l.emptying++
 	l.mu.Unlock()
-	err = l.cluster.wipe(keyspace)
+	if k.empty() != nil {
+		k.design = design{}
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.wiping--
+	l.emptying--
+	l.free = append(l.free, k)
 	l.returned.Broadcast()
-	if err != nil {
-		fmt.Fprintf(os.Stderr, "the keyspace %s cannot be lent again: %v\n", keyspace, err)
-		return
-	}
-	l.free = append(l.free, keyspace)
 }
 
-// take adds a keyspace only if none is free, and none is about to be.
-func (l *Lender) take() (string, error) {
+// take prefers a keyspace that has the design. It adds one only if none is free, and none is about to be.
+func (l *Lender) take(wanted design) (*keyspace, error) {
+	fits := func(k *keyspace) bool { return k.design == wanted }
 	l.mu.Lock()
-	for len(l.free) == 0 && l.wiping > 0 {
+	for !slices.ContainsFunc(l.free, fits) && l.emptying > 0 {
 		l.returned.Wait()
 	}
 	if len(l.free) > 0 {
 		defer l.mu.Unlock()
-		keyspace := l.free[0]
-		l.free = l.free[1:]
-		return keyspace, nil
+		i := max(0, slices.IndexFunc(l.free, fits))
+		k := l.free[i]
+		l.free = slices.Delete(l.free, i, i+1)
+		return k, nil
 	}
 	l.mu.Unlock()
-	return l.cluster.addKeyspace()
+	name, err := l.cluster.addKeyspace()
+	return &keyspace{cluster: l.cluster, name: name}, err
 }
 
 var lenderSocket = sync.OnceValues(func() (string, error) {
@@ -133,7 +136,7 @@ var lenderSocket = sync.OnceValues(func() (string, error) {
 	return lender.Socket(), nil
 })
 
-// borrowKeyspace gives an empty keyspace until the test ends.
+// borrowKeyspace gives a keyspace as bose init leaves it, until the test ends. Then it checks that each row is on its own shard.
 func borrowKeyspace(t testing.TB) config.DB {
 	t.Helper()
 	socket, err := lenderSocket()
@@ -141,7 +144,8 @@ func borrowKeyspace(t testing.TB) config.DB {
 	conn, err := net.Dial("unix", socket)
 	Check(t, err)
 	t.Cleanup(func() { conn.Close() })
-	Check(t, ErrorOf(io.WriteString(conn, schema.VSchema())))
+	migrations := schema.Migrations("vitess")
+	Check(t, json.NewEncoder(conn).Encode(design{schema.VSchema(), strings.Join(slices.Concat(migrations...), ";\n")}))
 	line, err := bufio.NewReader(conn).ReadString('\n')
 	Check(t, err)
 	if !strings.HasPrefix(line, "mysql://") {
@@ -149,5 +153,8 @@ func borrowKeyspace(t testing.TB) config.DB {
 	}
 	db, err := config.ParseURL(strings.TrimSpace(line))
 	Check(t, err)
+	Check(t, ErrorOf(connectGate(t, db).Exec(fmt.Sprintf("INSERT INTO bose_meta (%s, name, value) VALUES ('', 'schema', '%d'), ('', 'snapshots', ''), ('', 'store_id', '%s')",
+		schema.AddedColumn, len(migrations), rand.Text()))))
+	t.Cleanup(func() { CheckHomes(t, db) })
 	return db
 }
