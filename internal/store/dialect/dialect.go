@@ -63,8 +63,6 @@ type Dialect struct {
 	LastKey string
 	// Counter reaches the numbers from which new rows get their keys.
 	Counter Counter
-	// KeysByShard says that each shard counts its own keys, so that they do not tell which of two rows is older.
-	KeysByShard bool
 	// Returning says that an INSERT tells its key by a RETURNING clause, and not through the driver.
 	Returning bool
 	// onConflict and newValue are the two halves of OrUpdate.

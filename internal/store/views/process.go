@@ -134,7 +134,7 @@ func (f ProcessFilter) storedStatuses(q *store.Query) []model.Status {
 		return []model.Status{model.Errored}
 	case f.Status == "" && !f.Ended:
 		return []model.Status{model.Pending, model.Sleeping, model.Errored}
-	case f.Status == "" && q.Store.Dialect.KeysByShard: // the index of ages starts with the status
+	case f.Status == "" && q.Store.Sharded(): // the index of ages starts with the status
 		return []model.Status{model.Pending, model.Sleeping, model.Errored, model.Done, model.Cancelled}
 	}
 	return []model.Status{f.Status}
@@ -156,7 +156,7 @@ func (f ProcessFilter) having(q *store.Query, status model.Status, after model.P
 		index = " /*+ INDEX bose_process_status */"
 		and("p.status = ?", string(status))
 	}
-	if q.Store.Dialect.KeysByShard {
+	if q.Store.Sharded() {
 		index = " /*+ INDEX bose_process_age */"
 	}
 	switch f.Status {
