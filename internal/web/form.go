@@ -87,6 +87,8 @@ var notices = map[notice]phrase{
 	"set":                 phrase("The variables were set."),
 	"repeated":            phrase("This form was taken when it was first sent. The second sending was dropped."),
 	"started":             phrase("The start is queued."),
+	"delivered":           phrase("The delivery is queued."),
+	"delivery discarded":  phrase("The delivery was discarded."),
 	"unlocked":            phrase("The lock was freed."),
 	"paused":              phrase("The schedule is paused."),
 	"resumed":             phrase("The schedule goes on from now."),

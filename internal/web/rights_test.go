@@ -12,7 +12,9 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/ops/tasks"
+	"github.com/bose-workflow/bose/internal/ops/webhooks"
 	"github.com/bose-workflow/bose/internal/testkit"
+	"github.com/bose-workflow/bose/internal/testkit/inproc"
 )
 
 // A right is a row of the table of who may ask for what. The roles are written
@@ -38,6 +40,7 @@ var rights = []right{
 	{"GET /process/log.txt", "id=waits", nil, "AV", 200},
 	{"GET /scripts", "", nil, "AV", 200},
 	{"GET /script", "name=order.spl", nil, "AV", 200},
+	{"GET /webhooks", "", nil, "AV", 200},
 	{"GET /locks", "", nil, "AV", 200},
 	{"GET /schedules", "", nil, "AV", 200},
 
@@ -61,6 +64,8 @@ var rights = []right{
 	{"GET /processes/upgrade", "id=waits", nil, "AO", 200},
 	{"POST /processes/upgrade", "id=failed2", values("really", "1"), "AO", 200},
 	{"POST /process/upgrade", "id=waits&to=2", nil, "AO", 303},
+	{"POST /webhooks/retry", "id=" + inproc.EarlyDelivery, nil, "AO", 303},
+	{"POST /webhooks/discard", "id=" + inproc.StrayDelivery, nil, "AO", 303},
 	{"POST /locks/unlock", "id=stock", values("serial", "1"), "AO", 303},
 	{"POST /process/cancel", "id=waits", nil, "AO", 303},
 	{"POST /script/start", "name=order.spl", values("id", "new"), "A", 303},
@@ -87,6 +92,7 @@ func (s *site) request(r right) (method, address string) {
 
 // stockForRights makes a store in which every row's action would change something.
 func (s *site) stockForRights() {
+	inproc.KeepDeliveries(s.home.T, s.Ops, "waits")
 	s.order("waits", "stock")
 	for _, id := range []string{"failed1", "failed2", "failed3", "failed4", "failed5"} {
 		s.failedOrder(id, "")
@@ -105,6 +111,7 @@ func (s *site) contents() string {
 		Processes []processes.Detail
 		Tasks     tasks.Page
 		Schedules []schedules.Schedule
+		Webhooks  []webhooks.Webhook
 	}
 	list, err := processes.List(ctx, s.Ops, processes.Filter{Ended: true}, "", 100)
 	s.check(err)
@@ -116,6 +123,8 @@ func (s *site) contents() string {
 	all.Tasks, err = tasks.List(ctx, s.Ops, tasks.Filter{}, "", 100)
 	s.check(err)
 	all.Schedules, err = schedules.List(ctx, s.Ops, 1)
+	s.check(err)
+	all.Webhooks, err = webhooks.List(ctx, s.Ops)
 	s.check(err)
 	text, err := json.Marshal(all)
 	s.check(err)

@@ -2,6 +2,7 @@ package web
 
 import (
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/ops"
@@ -26,7 +27,9 @@ func TestAnOperatorMayDoWhatItsRowsSay(t *testing.T) {
 	for _, row := range rights {
 		method, address := s.request(row)
 		got := s.ask(ops.RoleOperator, method, address, row.form)
-		if row.who != "A" {
+		if strings.HasPrefix(row.pattern, "POST /webhooks/") { // a webhook may write to any script
+			got.is(404)
+		} else if row.who != "A" {
 			got.is(row.status)
 			changed()
 		} else if got.is(403); changed() {

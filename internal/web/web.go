@@ -17,7 +17,9 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/repairs"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
+	"github.com/bose-workflow/bose/internal/ops/webhooks"
 	"github.com/bose-workflow/bose/internal/web/api"
+	"github.com/bose-workflow/bose/internal/web/hooks"
 	"github.com/bose-workflow/bose/internal/web/words"
 )
 
@@ -67,6 +69,7 @@ func routes() []route {
 		{"GET /scripts", readers, scriptsPage},
 		{"GET /script", readers, scriptPage},
 		{"GET /locks", readers, locksPage},
+		{"GET /webhooks", readers, webhooksPage},
 		{"GET /schedules", readers, schedulesPage},
 
 		{"GET /processes/retry", operators, retryAllPage},
@@ -92,6 +95,8 @@ func routes() []route {
 		{"POST /processes/bulk", operators, bulkRepair},
 		{"POST /script/start", admins, start},
 		{"POST /locks/unlock", operators, unlock},
+		{"POST /webhooks/retry", operators, retryDelivery},
+		{"POST /webhooks/discard", operators, discardDelivery},
 		{"POST /schedules/pause", operators, onSchedule(schedules.Pause, "paused")},
 		{"POST /schedules/resume", operators, onSchedule(schedules.Resume, "resumed")},
 
@@ -114,6 +119,7 @@ func New(o *ops.Ops, options Options) http.Handler {
 		mux.Handle(r.pattern, c.handler(r))
 	}
 	forPrograms := api.New(o, api.Options{Log: c.log, Metrics: options.Metrics, Pictures: &c.pictures})
+	mux.Handle(webhooks.Route, hooks.New(o, c.log))
 	mux.Handle("/", c.handler(route{roles: staff, serve: noSuchPage}))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()

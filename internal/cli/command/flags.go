@@ -44,6 +44,19 @@ func DurationFlag(cmd *cobra.Command, target *time.Duration, name, usage string)
 	cmd.Flags().Var((*DurationValue)(target), name, usage)
 }
 
+// AgeFlag is DurationFlag for a duration that needs its unit: whoever writes 30 for days must not get seconds.
+func AgeFlag(cmd *cobra.Command, target *time.Duration, name, usage string) {
+	cmd.Flags().Var(ageValue{(*DurationValue)(target)}, name, usage)
+}
+
+type ageValue struct{ *DurationValue }
+
+func (v ageValue) Set(text string) error {
+	parsed, err := config.ParseDurationWithUnit(text)
+	*v.DurationValue = DurationValue(parsed)
+	return err
+}
+
 func (d *DurationValue) Type() string { return "duration" }
 
 func (d *DurationValue) Set(text string) error {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/cli/screen"
-	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/upkeep"
 )
@@ -45,17 +44,8 @@ it left stays held. The ids of those that are removed may be used again.`,
 			return a.Result(purged, verb+" "+processes)
 		}),
 	}
-	cmd.Flags().Var(ageValue{(*command.DurationValue)(&plan.OlderThan)}, "older-than", "remove those that ended more than this long ago")
+	command.AgeFlag(cmd, &plan.OlderThan, "older-than", "remove those that ended more than this long ago")
 	cmd.Flags().StringVar(&plan.Script, "script", "", "remove only processes of the script `NAME`")
 	cmd.Flags().BoolVar(&plan.DryRun, "dry-run", false, "count them, and remove nothing")
 	return cmd
-}
-
-// An ageValue is a duration that needs its unit: whoever writes 30 for days must not get seconds.
-type ageValue struct{ *command.DurationValue }
-
-func (v ageValue) Set(text string) error {
-	parsed, err := config.ParseDurationWithUnit(text)
-	*v.DurationValue = command.DurationValue(parsed)
-	return err
 }

@@ -66,6 +66,10 @@ func showTotals(a *command.App, s upkeep.Status) {
 	if q.Incidents > 0 {
 		t.Paint(1, screen.Red)
 	}
+	if s.KeptDeliveries > 0 {
+		t.Row("Webhooks", screen.Counted(s.KeptDeliveries, "delivery", "deliveries")+" that no process took; list them with: bose webhook kept")
+		t.Paint(1, screen.Yellow)
+	}
 	t.Flush()
 }
 

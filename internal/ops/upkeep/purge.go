@@ -7,6 +7,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/store/purge"
 	"github.com/bose-workflow/bose/internal/store/registry"
+	"github.com/bose-workflow/bose/internal/store/webhooks"
 )
 
 // A PurgePlan picks the ended processes to remove.
@@ -23,7 +24,7 @@ type Purged struct {
 	DryRun  bool      `json:"dry_run"`
 }
 
-// Purge removes ended processes with their rows and files, beside live work.
+// Purge removes ended processes with their rows and files, beside live work, and the ids of old deliveries.
 // After an error, the result counts those that are gone.
 func Purge(ctx context.Context, o *ops.Ops, plan PurgePlan, progress ops.Progress) (Purged, error) {
 	v, err := o.Look(ctx)
@@ -48,5 +49,8 @@ func Purge(ctx context.Context, o *ops.Ops, plan PurgePlan, progress ops.Progres
 		return result, err
 	}
 	result.Removed, err = purge.Run(ctx, o.Store, filter, func(removed int) { progress.Report(removed, total) })
+	if err == nil && plan.Script == "" {
+		err = webhooks.Forget(ctx, o.Store, filter.Before)
+	}
 	return result, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/webhooks"
 	"github.com/bose-workflow/bose/internal/store/views"
 )
 
@@ -20,6 +21,8 @@ type Status struct {
 	Commands    CommandCounts          `json:"commands"`
 	Incidents   []processes.QueueEntry `json:"incidents"` // the newest
 	Failed      []processes.QueueEntry `json:"failed"`    // the newest triggers that failed without an incident
+	// KeptDeliveries counts the deliveries of webhooks that no process took.
+	KeptDeliveries int `json:"kept_deliveries"`
 }
 
 // A Dispatcher is one whose lease has not run out.
@@ -73,6 +76,10 @@ func StatusOf(ctx context.Context, o *ops.Ops, limit int) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
+	kept, err := webhooks.CountKept(ctx, o)
+	if err != nil {
+		return Status{}, err
+	}
 	n := t.Processes
 	return Status{
 		Store: o.Settings.DB.String(),
@@ -87,5 +94,7 @@ func StatusOf(ctx context.Context, o *ops.Ops, limit int) (Status, error) {
 		Commands:  CommandCounts{Queued: t.Launchable, Running: t.Launched},
 		Incidents: ops.DescribeAll(v, incidents, processes.DescribeTrigger),
 		Failed:    ops.DescribeAll(v, alone, processes.DescribeTrigger),
+
+		KeptDeliveries: kept,
 	}, nil
 }

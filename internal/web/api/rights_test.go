@@ -51,6 +51,11 @@ var rights = []struct {
 	{"GET scripts", [...]int{401, 200, 403, 403, 200}},
 	{"GET schedules", [...]int{401, 200, 403, 403, 200}},
 	{`POST schedules/yearly/edit {"when": "0 0 2 1 *", "data": null}`, [...]int{401, 403, 403, 403, 200}},
+	{"GET webhooks", [...]int{401, 200, 403, 403, 200}},
+	{"GET deliveries?webhook=pay", [...]int{401, 200, 403, 403, 200}},
+	{"GET deliveries/" + inproc.EarlyDelivery, [...]int{401, 200, 403, 403, 200}},
+	{"POST deliveries/" + inproc.EarlyDelivery + "/retry", [...]int{401, 403, 403, 403, 202}},
+	{"POST deliveries/" + inproc.StrayDelivery + "/discard", [...]int{401, 403, 403, 403, 200}},
 	{"GET locks", [...]int{401, 200, 403, 403, 200}},
 	{"GET /metrics", [...]int{401, 200, 403, 403, 200}},
 	// An admin's success shows that none of the refused calls before it did the work.
@@ -75,6 +80,7 @@ var rights = []struct {
 func (s *site) stockForRights() {
 	t := s.T
 	s.InstallPainter()
+	inproc.KeepDeliveries(t, s.ops, "asleep")
 	s.start("wait", "asleep", "stock", "")
 	inproc.Compile(t, s.ops, "edited.spl", "function main() { var n = 1; flow_sleep(); }")
 	s.start("edited", "edited", "", "")

@@ -73,6 +73,12 @@ var routes = []route{
 	{"POST", base + "/jobs/{id}/fail", workers, nil, failJob},
 	{"POST", base + "/jobs/{id}/heartbeat", workers, nil, heartbeat},
 
+	{"GET", base + "/webhooks", viewers, nil, listWebhooks},
+	{"GET", base + "/deliveries", viewers, paged("webhook"), listDeliveries},
+	{"GET", base + "/deliveries/{id}", viewers, nil, showDelivery},
+	{"POST", base + "/deliveries/{id}/retry", operators, nil, retryDelivery},
+	{"POST", base + "/deliveries/{id}/discard", operators, nil, discardDelivery},
+
 	{"GET", base + "/status", viewers, nil, showStatus},
 	{"GET", base + "/scripts", viewers, paged(), listScripts},
 	{"GET", base + "/schedules", viewers, paged(), listSchedules},

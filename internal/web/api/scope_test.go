@@ -44,6 +44,9 @@ func TestAnOperatorWhoseScopeHoldsEveryScriptHasTheRightsOfItsRole(t *testing.T)
 			if path == "/metrics" || strings.HasPrefix(path, "queues/") { // these bear on every script
 				want = http.StatusForbidden
 			}
+			if strings.HasPrefix(path, "deliveries") { // a webhook may write to any script
+				want = http.StatusNotFound
+			}
 			s.do(operator, strings.ReplaceAll(row.call, "ROLE", string(operator))).is(want)
 		}
 	})

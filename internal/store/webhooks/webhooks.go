@@ -1,0 +1,69 @@
+// Package webhooks keeps the webhooks, the ids of the deliveries that they have taken, and
+// the deliveries that no process took: bose_webhook, bose_delivery and bose_kept_delivery.
+package webhooks
+
+import (
+	"context"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/webhook"
+)
+
+// A Webhook says how its deliveries are checked, and where they go.
+type Webhook struct {
+	Name    string
+	Scheme  webhook.Scheme
+	Secret  string // its name
+	Script  string // to start, or ""
+	Message string // to send, or ""
+	IDPath  webhook.Path
+	Created time.Time
+}
+
+// Put stores a webhook. If its name is taken, it does so only with replace, and says whether it has.
+func Put(ctx context.Context, s *store.Store, w Webhook, replace bool) (stored bool, err error) {
+	err = s.Write(ctx, func(t *store.Tx) {
+		if replace {
+			t.Exec("DELETE FROM bose_webhook WHERE name = ?", w.Name)
+		}
+		stored = t.Count("bose_webhook WHERE name = ?", w.Name) == 0
+		if stored {
+			t.Exec("INSERT INTO bose_webhook (name, scheme, secret, script, message, id_path, created_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
+				w.Name, string(w.Scheme), w.Secret, w.Script, w.Message, string(w.IDPath), t.Now())
+		}
+	})
+	return stored, err
+}
+
+// Remove deletes a webhook, if there is one of that name. Its deliveries stay.
+func Remove(ctx context.Context, s *store.Store, name string) (removed bool, err error) {
+	err = s.Write(ctx, func(t *store.Tx) { removed = t.Exec("DELETE FROM bose_webhook WHERE name = ?", name) > 0 })
+	return removed, err
+}
+
+// List lists the webhooks by name.
+func List(ctx context.Context, s *store.Store) ([]Webhook, error) {
+	return read(ctx, s, " ORDER BY name")
+}
+
+// Find finds one webhook.
+func Find(ctx context.Context, s *store.Store, name string) (w Webhook, found bool, err error) {
+	list, err := read(ctx, s, " WHERE name = ?", name)
+	if len(list) == 0 {
+		return w, false, err
+	}
+	return list[0], true, err
+}
+
+func read(ctx context.Context, s *store.Store, rest string, args ...any) (list []Webhook, err error) {
+	err = s.Read(ctx, func(q *store.Query) {
+		list = nil
+		for r := range q.Rows("SELECT name, scheme, secret, script, message, id_path, created_at FROM bose_webhook"+rest, args...) {
+			var w Webhook
+			r.Scan(&w.Name, (*string)(&w.Scheme), &w.Secret, &w.Script, &w.Message, (*string)(&w.IDPath), &w.Created)
+			list = append(list, w)
+		}
+	})
+	return list, err
+}

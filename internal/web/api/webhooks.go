@@ -1,0 +1,43 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/bose-workflow/bose/internal/ops/webhooks"
+)
+
+func listWebhooks(c *call) error {
+	list, err := webhooks.List(c.r.Context(), c.ops)
+	return c.reply(http.StatusOK, struct {
+		Webhooks []webhooks.Webhook `json:"webhooks"`
+	}{list}, err)
+}
+
+func listDeliveries(c *call) error {
+	limit, err := c.limit()
+	if err != nil {
+		return err
+	}
+	page, err := webhooks.Kept(c.r.Context(), c.ops, c.parameter("webhook"), c.parameter("cursor"), limit)
+	return c.reply(http.StatusOK, page, err)
+}
+
+func showDelivery(c *call) error {
+	d, err := webhooks.Show(c.r.Context(), c.ops, c.id())
+	return c.reply(http.StatusOK, d, err)
+}
+
+func retryDelivery(c *call) error {
+	if err := c.decode(&struct{}{}); err != nil {
+		return err
+	}
+	taken, err := webhooks.Retry(c.r.Context(), c.ops, c.id())
+	return c.reply(http.StatusAccepted, taken, err)
+}
+
+func discardDelivery(c *call) error {
+	if err := c.decode(&struct{}{}); err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, webhooks.Tally{Done: 1}, webhooks.Discard(c.r.Context(), c.ops, c.id()))
+}
