@@ -10,6 +10,12 @@ import (
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+// Decode gives the [File.Text] of a source file.
+func Decode(name, src string, opts Options) (text string, fault *Error) {
+	defer CatchError(&fault)
+	return (&expander{opts: opts}).decode(name, src).Text, nil
+}
+
 // decode turns the bytes of a source file into its text. A byte order mark
 // outranks an #encoding line, which outranks the options.
 func (e *expander) decode(name, src string) *File {

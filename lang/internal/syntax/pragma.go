@@ -209,12 +209,24 @@ func (p *parser) load() {
 	p.macros = macros
 }
 
+// ModuleFiles gives the names of the files that load tries for a module, in order.
+func ModuleFiles(module string) []string {
+	if isStandard(module) {
+		return nil
+	}
+	return moduleFiles(strings.TrimSuffix(module, ".spl"))
+}
+
+func moduleFiles(name string) []string {
+	dir, base := filepath.Split(name)
+	return []string{name + ".spl", dir + "mod_" + base + ".spl"}
+}
+
 // findModule returns the file of a module, or nil if it needs none.
 func (e *expander) findModule(name string, pos Pos) *File {
 	notBuilt, isLeftOut := NotBuilt(name)
-	dir, base := filepath.Split(name)
 	if e.opts.ReadFile != nil || !isLeftOut && !isAdded(name) {
-		for _, candidate := range []string{name + ".spl", dir + "mod_" + base + ".spl"} {
+		for _, candidate := range moduleFiles(name) {
 			if file := e.readFile(fileKey{name: candidate}, pos); file != nil {
 				return file
 			}
@@ -225,7 +237,7 @@ func (e *expander) findModule(name string, pos Pos) *File {
 	}
 	if !isAdded(name) {
 		failAt(pos, "there is no module %s: it is not built in, and there is no file %s or %s beside the script or in scripts/lib",
-			quote(name), quote(name+".spl"), quote("mod_"+base+".spl"))
+			quote(name), quote(name+".spl"), quote("mod_"+filepath.Base(name)+".spl"))
 	}
 	return nil
 }

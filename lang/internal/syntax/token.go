@@ -1,6 +1,10 @@
 package syntax
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
 
 // A kind is a class of tokens. That of one-character punctuation is the
 // character itself.
@@ -54,17 +58,14 @@ func (t token) String() string {
 // quote shows a piece of source in a message.
 func quote(s string) string { return strconv.Quote(clip(s, keptAfter)) }
 
+// Keywords are the reserved words, sorted, besides the operators and, or and not.
+var Keywords = slices.Sorted(strings.FieldsSeq(`DEFINE_SUBPROCESS asm break case catch continue debug declared default defined delete do
+	elementsof else eval exit for foreach function goto if import lengthof load method new next object panic pop prev push
+	return shift static switch this throw try undef unshift var warning while`))
+
 func isKeyword(word string) bool {
-	switch word {
-	case "var", "static", "function", "method", "object", "import", "new", "this",
-		"if", "else", "while", "do", "for", "foreach", "switch", "case", "default",
-		"break", "continue", "goto", "return", "exit", "try", "catch", "throw",
-		"load", "debug", "warning", "panic", "delete", "declared", "defined", "undef",
-		"push", "pop", "shift", "unshift", "next", "prev", "elementsof", "lengthof",
-		"eval", "asm", "DEFINE_SUBPROCESS":
-		return true
-	}
-	return false
+	_, found := slices.BinarySearch(Keywords, word)
+	return found
 }
 
 // operators holds every token made of punctuation, by its spelling.
