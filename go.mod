@@ -32,9 +32,11 @@ require (
 	github.com/rivo/uniseg v0.4.7
 	github.com/robfig/cron/v3 v3.0.1
 	github.com/rogpeppe/go-internal v1.16.0
+	github.com/sourcegraph/jsonrpc2 v0.2.5
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.9
 	github.com/teambition/rrule-go v1.8.2
+	github.com/tliron/glsp v0.2.2
 	github.com/wneessen/go-mail v0.8.1
 	golang.org/x/image v0.21.0
 	golang.org/x/net v0.61.0

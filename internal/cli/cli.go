@@ -40,7 +40,7 @@ func Run(ctx context.Context, env Env, argv []string) int {
 var commands = slices.Concat(connect.Commands, develop.Commands, daemon.Commands, watch.Commands, repair.Commands, times.Commands, calls.Commands, people.Commands, setup.Commands)
 
 // The test command runs the others, so it cannot be among them until they are all there.
-func init() { commands = append(commands, testCommand, versionCommand) }
+func init() { commands = append(commands, testCommand, lspCommand, versionCommand) }
 
 func run(ctx context.Context, a *command.App, builders []command.Builder, argv []string) int {
 	root := rootCommand(a, builders)

@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"e2e", "packaging", "internal/layers", "internal/testkit"},
 	{"cmd"},
 	{"internal/cli"},
-	{"internal/web", "internal/flowtest", "internal/bench"},
+	{"internal/web", "internal/flowtest", "internal/lsp", "internal/bench"},
 	{"internal/metrics"},
 	{"dispatcher", "connectors", "worker", "internal/ops"},
 	{"internal/dispatch"},
