@@ -21,7 +21,7 @@ TESTFLAGS ?=
 LDFLAGS_GO := -X github.com/bose-workflow/bose/internal/cli.release=$(VERSION)
 CLASSIC := $(shell sed -n 's/^[[:space:]]*{"\([^"]*\)", .*/\1/p' internal/classic/classic.go)
 
-.PHONY: build test test-scripts test-mysql test-galera test-pgbouncer test-vitess vitess test-install chaos chaos-mutants lint tools bench demo install dist clean
+.PHONY: build test test-scripts test-mysql test-galera test-pgbouncer test-vitess vitess test-install test-grammar chaos chaos-mutants lint tools bench demo install dist vsix extension-files clean
 
 build:
 	go build -ldflags '$(LDFLAGS_GO)' -o '$(BIN)/' ./cmd/...
@@ -125,6 +125,22 @@ install: build
 dist: LDFLAGS_GO += -s -w
 dist: build
 	packaging/dist.sh '$(BIN)' '$(DIST)' '$(VERSION)' '$(PREFIX)'
+
+# The extension is put together outside the tree, with the packages that npm fetches for it.
+EXTENSION := $(CACHE)/vscode
+VSCE_VERSION := 3.9.2
+extension-files:
+	mkdir -p '$(EXTENSION)'
+	cp editors/vscode/* editors/spl.tmLanguage.json LICENSE '$(EXTENSION)'
+	cd '$(EXTENSION)' && npm install --no-audit --no-fund --no-package-lock --ignore-scripts
+
+test-grammar: extension-files
+	cd '$(EXTENSION)' && BOSE_SOURCE='$(CURDIR)' node --test grammar.test.js
+
+vsix: extension-files
+	mkdir -p '$(DIST)'
+	cd '$(EXTENSION)' && npx --yes --ignore-scripts @vscode/vsce@$(VSCE_VERSION) package '$(VERSION)' --no-update-package-json --no-git-tag-version \
+		--allow-missing-repository --out '$(abspath $(DIST))/bose-$(VERSION).vsix'
 
 clean:
 	rm -rf bin dist
