@@ -16,7 +16,8 @@ import (
 // A Daemon is one program of a Cluster. It keeps its address when it is started again.
 type Daemon struct {
 	*service
-	argv []string
+	argv       []string
+	secondPort int
 }
 
 // Addr is the host:port of the daemon's main service.
@@ -75,12 +76,12 @@ func (c *Cluster) startDaemon(program string, files map[string]string, flags fun
 			return nil, err
 		}
 	}
-	return d, d.firstStart(func() error {
-		second, err := freePort()
+	return d, d.firstStart(func() (err error) {
+		d.secondPort, err = freePort()
 		if err != nil {
 			return err
 		}
-		d.argv = append([]string{filepath.Join(c.copies.path, program)}, flags(d.port, second)...)
+		d.argv = append([]string{filepath.Join(c.copies.path, program)}, flags(d.port, d.secondPort)...)
 		return d.start()
 	})
 }
