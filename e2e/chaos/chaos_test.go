@@ -33,7 +33,7 @@ const (
 
 func TestChaos(t *testing.T) {
 	program := testkit.Program(t, "bose")
-	for _, store := range []string{onSQLite, onSQLiteFile, onServer, onPostgres} {
+	for _, store := range []string{onSQLite, onSQLiteFile, onServer, onPostgres, onVitess} {
 		t.Run(store, func(t *testing.T) {
 			t.Parallel()
 			violations := run(t, program, store)
@@ -65,6 +65,7 @@ func run(t *testing.T, program, store string) []check.Violation {
 		if i%2 == 0 {
 			releases.release()
 		}
+		storm.reshard(i)
 		storm.strike()
 		sawFiles = sawFiles || s.ask("SELECT COUNT(snapshot_file) FROM bose_process WHERE status = 'sleeping'") > 0
 		moving = s.progresses(func() bool {
@@ -116,6 +117,9 @@ func (s *site) alive() int {
 }
 
 func (s *site) atRest() bool {
+	if s.cluster != nil && s.ask("SELECT COUNT(*) FROM bose_letter") != 0 {
+		return false
+	}
 	return s.alive() == 0 && s.ask("SELECT (SELECT COUNT(*) FROM bose_event WHERE ACTIVATE_FG <> 'E')"+
 		" + (SELECT COUNT(*) FROM bose_command WHERE state IN ('Q', 'R'))") == 0
 }

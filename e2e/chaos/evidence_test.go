@@ -25,10 +25,14 @@ func (s *site) history(calls []check.Call) *check.History {
 	s.each("SELECT lock_id FROM bose_grant", func() { h.Held = append(h.Held, name) }, &name)
 	var e check.Entry
 	s.each("SELECT process, step, account, amount FROM chaos_entry", func() { h.Entries = append(h.Entries, e) }, &e.Process, &e.Step, &e.Account, &e.Amount)
-	var balance int
-	s.each("SELECT account, balance FROM chaos_account", func() { h.Balances[name] = balance }, &name, &balance)
-	var v check.Visit
-	s.each("SELECT process, room, inside FROM chaos_visit", func() { h.Visits = append(h.Visits, v) }, &v.Process, &v.Room, &v.Inside)
+	if s.cluster == nil {
+		var balance int
+		s.each("SELECT account, balance FROM chaos_account", func() { h.Balances[name] = balance }, &name, &balance)
+		var v check.Visit
+		s.each("SELECT process, room, inside FROM chaos_visit", func() { h.Visits = append(h.Visits, v) }, &v.Process, &v.Room, &v.Inside)
+	} else {
+		s.readShards(h)
+	}
 	for _, room := range rooms {
 		h.Slots[room.name] = room.slots
 	}
@@ -40,7 +44,7 @@ func (s *site) history(calls []check.Call) *check.History {
 }
 
 func (s *site) readProcesses(h *check.History) {
-	keys := map[model.ProcessKey]*check.Process{}
+	keys := map[string]model.ProcessKey{}
 	var key model.ProcessKey
 	var id, status string
 	var version int
@@ -51,14 +55,14 @@ func (s *site) readProcesses(h *check.History) {
 		if result.Valid {
 			s.Check(json.Unmarshal([]byte(result.String), &p.Result))
 		}
-		keys[key], h.Processes[id] = p, p
+		keys[id], h.Processes[id] = key, p
 	}, &key, &id, &status, &version, &result)
 
 	logs, err := store.Open(s.T.Context(), config.New(s.Home, s.DB), store.Options{})
 	s.Check(err)
 	defer logs.Close()
-	for key, p := range keys {
-		entries, _, err := history.Read(s.T.Context(), logs, key, history.Cursor{})
+	for id, p := range h.Processes {
+		entries, _, err := history.Read(s.T.Context(), logs.At(id), keys[id], history.Cursor{})
 		s.Check(err)
 		var output strings.Builder
 		for _, e := range entries {

@@ -40,6 +40,8 @@ type storm struct {
 	lasting sync.WaitGroup // faults that go on beside the next ones
 	struck  map[string]int
 	hits    map[string]int
+
+	finishSplit func() error
 }
 
 func newStorm(s *site, seed uint64) *storm {
@@ -56,6 +58,9 @@ func (st *storm) strike() {
 		st.deck = append(st.deck, dispatcherFaults...)
 		if len(st.nodes) > 0 {
 			st.deck = append(st.deck, serverFaults...)
+		}
+		if st.cluster != nil {
+			st.deck = append(st.deck, clusterFaults...)
 		}
 		st.random.Shuffle(len(st.deck), func(i, j int) { st.deck[i], st.deck[j] = st.deck[j], st.deck[i] })
 	}
@@ -137,7 +142,10 @@ func (st *storm) freeze(random *rand.Rand) bool {
 
 // killDatabase kills the server, or one node of the cluster, and brings it back.
 func (st *storm) killDatabase(random *rand.Rand) bool {
-	node := st.nodes[random.IntN(len(st.nodes))]
+	return st.crash(pick(random, st.nodes...), random)
+}
+
+func (st *storm) crash(node node, random *rand.Rand) bool {
 	hit := testkit.Within(time.Second, 10*time.Millisecond, st.busy)
 	node.Kill()
 	time.Sleep(upTo(random, lease))

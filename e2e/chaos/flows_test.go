@@ -34,6 +34,7 @@ type job struct {
 	Slots   int    `json:"slots,omitempty"`
 	Child   string `json:"child,omitempty"`
 	Letters int    `json:"letters,omitempty"`
+	Sharded bool   `json:"sharded"`
 }
 
 func (j job) String() string {
@@ -93,7 +94,7 @@ func (c *caller) call(kind check.Kind, name string) (call check.Call, data strin
 }
 
 func (c *caller) start(j job, lock string) bool {
-	j.Flow, j.Token = c.flow, c.id
+	j.Flow, j.Token, j.Sharded = c.flow, c.id, c.cluster != nil
 	return c.insist(check.Call{Process: c.id, Kind: check.Start, Token: c.id}, func() error {
 		_, err := c.client.Start(c.ctx, "flow.spl", c.id, connectors.Trigger{Lock: lock, Data: j.String(), Key: c.id})
 		return err
@@ -210,6 +211,9 @@ func (c *caller) approve() {
 // parent records the triggers that the script sends to its child, as if it had sent them itself.
 func (c *caller) parent() {
 	j := job{Child: "child-of-" + c.id, Letters: 1 + c.random.IntN(3)}
+	if c.cluster != nil { // there each is a letter between shards
+		j.Letters *= 8
+	}
 	if !c.start(j, "") {
 		return
 	}

@@ -41,6 +41,9 @@ var mutants = []struct {
 	{"no_receipt", onServer, []edit{
 		{"receipt.go", "serial == w.serial", "false"},
 	}, []check.Rule{check.Twice, check.Unasked}}, // a start that is sent again is refused, though it has landed
+	{"no_arrivals", onVitess, []edit{
+		{"relay/courier.go", "fresh := recordArrivals(t, letters)", "fresh := keysOf(letters)"},
+	}, []check.Rule{check.Twice}},
 }
 
 func TestTheCheckerCatchesAMissingSafeguard(t *testing.T) {
@@ -49,6 +52,9 @@ func TestTheCheckerCatchesAMissingSafeguard(t *testing.T) {
 			overlay := writeOverlay(t, m.edits) // even when skipped, so that the edits keep up with the code
 			if !*runMutants {
 				t.Skip("it takes minutes: make chaos-mutants")
+			}
+			if (m.store == onVitess) != (testkit.ServerKind() == testkit.Vitess) {
+				t.Skip("it is for another BOSE_TEST_SERVER")
 			}
 			violations := run(t, testkit.Build(t, "-overlay", overlay, "../../cmd/bose"), m.store)
 			at := slices.IndexFunc(violations, func(v check.Violation) bool { return slices.Contains(m.rules, v.Rule) })

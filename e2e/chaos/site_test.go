@@ -19,7 +19,8 @@ const lease = 2 * time.Second
 type site struct {
 	*testkit.Site // its DB is without the proxies
 	program       string
-	nodes         []node // those of its server
+	nodes         []node           // those of its server
+	cluster       *testkit.Cluster // on Vitess, whose nodes are the shards' MySQL servers
 	proxies       []*testkit.Proxy
 	sql           *sql.DB // the harness's own connections, which no proxy cuts
 }
@@ -36,6 +37,7 @@ const (
 	onSQLiteFile = "sqlite_file"
 	onServer     = "server" // of the kind that BOSE_TEST_SERVER picks
 	onPostgres   = "postgres"
+	onVitess     = "vitess"
 )
 
 func newSite(t *testing.T, program, store string) *site {
@@ -49,6 +51,9 @@ func newSite(t *testing.T, program, store string) *site {
 		for _, n := range server.Nodes() {
 			s.nodes = append(s.nodes, n)
 		}
+	case onVitess:
+		key += " AUTO_INCREMENT"
+		s.useCluster(t)
 	case onPostgres:
 		key += " GENERATED ALWAYS AS IDENTITY"
 		server := testkit.PrivatePostgres(t)
@@ -81,6 +86,12 @@ func (s *site) createTables(key string) {
 		s.Check(err)
 	}
 	exec("CREATE TABLE chaos_entry (" + key + ", process VARCHAR(191), step VARCHAR(20), account VARCHAR(20), amount INT)")
+	if s.cluster != nil {
+		exec("CREATE TABLE chaos_door (" + key + ", process VARCHAR(191), room VARCHAR(20), step INT, passed_at DATETIME(6))")
+		testkit.PlaceTable(s.T, s.DB, "chaos_entry", "process")
+		testkit.PlaceTable(s.T, s.DB, "chaos_door", "process")
+		return
+	}
 	exec("CREATE TABLE chaos_visit (" + key + ", process VARCHAR(191), room VARCHAR(20), inside INT)")
 	exec("CREATE TABLE chaos_account (account VARCHAR(20) PRIMARY KEY, balance INT)")
 	exec("CREATE TABLE chaos_room (room VARCHAR(20) PRIMARY KEY, inside INT)")

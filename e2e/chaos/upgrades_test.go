@@ -62,7 +62,7 @@ func (r *releaser) release() {
 // resumeRefused lets the processes go on that were paused because their queued upgrade was
 // refused, as it is for one that was moved to another line meanwhile. A later call makes up for one that fails.
 func (r *releaser) resumeRefused() {
-	rows, _ := testkit.Rows(r.sql, "SELECT DISTINCT p.process_id FROM bose_event e JOIN bose_process p ON p.process_key = e.process_key"+
+	rows, _ := testkit.Rows(r.sql, "SELECT DISTINCT p.process_id FROM bose_event e JOIN bose_process p ON p.process_id = e.process_id AND p.process_key = e.process_key"+
 		" WHERE e.ACTIVATE_FG = 'E' AND e.cause LIKE '%paused until bose resume' AND p.paused = 1")
 	for _, row := range rows {
 		_ = r.bose(0, "resume", row[0])

@@ -54,8 +54,9 @@ func (j *judge) locks() {
 	}
 	visits := groupBy(j.Visits, func(v Visit) string { return v.Process })
 	for id, p := range j.Processes {
-		if rows, told := len(visits[id]), len(p.said("entered")); rows > 1 {
-			j.report(Twice, id, "it entered %d times", rows)
+		rows, told := len(visits[id]), len(p.said("entered"))
+		if rooms := groupBy(visits[id], func(v Visit) string { return v.Room }); rows > len(rooms) {
+			j.report(Twice, id, "it entered %d rooms %d times", len(rooms), rows)
 		} else if rows != told && len(p.said("end")) > 0 {
 			j.report(Torn, id, "it told of %d visits, and made %d", told, rows)
 		}
