@@ -21,7 +21,7 @@ TESTFLAGS ?=
 LDFLAGS_GO := -X github.com/bose-workflow/bose/internal/cli.release=$(VERSION)
 CLASSIC := $(shell sed -n 's/^[[:space:]]*{"\([^"]*\)", .*/\1/p' internal/classic/classic.go)
 
-.PHONY: build test test-scripts test-mysql test-galera test-pgbouncer test-vitess vitess test-install test-grammar chaos chaos-mutants lint tools bench demo install dist vsix extension-files clean
+.PHONY: build test test-scripts test-mysql test-galera test-pgbouncer test-vitess vitess test-install test-grammar chaos chaos-mutants lint tools bench bench-shards demo install dist vsix extension-files clean
 
 build:
 	go build -ldflags '$(LDFLAGS_GO)' -o '$(BIN)/' ./cmd/...
@@ -60,20 +60,23 @@ test-install:
 	CI=true go test ./packaging -v -count 1 -timeout 30m -run TestFromAClone -clone
 
 # One store at a time. SEED repeats a run; STORES picks some.
-STORES ?= sqlite sqlite_file postgres mariadb galera
+STORES ?= sqlite sqlite_file postgres mariadb galera vitess
 PROCESSES ?= 10000
 FAULTS ?= 120
 SEED ?= 0
-chaos:
+chaos: $(filter vitess,$(STORES))
 	@for store in $(STORES); do \
-		case $$store in sqlite*|postgres) server=mariadb test=$$store ;; *) server=$$store test=server ;; esac; \
+		case $$store in sqlite*|postgres) server=mariadb test=$$store ;; vitess) server=vitess test=vitess ;; *) server=$$store test=server ;; esac; \
 		echo "chaos on $$store"; \
-		CI=true BOSE_TEST_SERVER=$$server BOSE_TEST_MYSQLD='$(MYSQLD)' go test ./e2e/chaos -v -count 1 -timeout 2h -run "^TestChaos$$/^$$test$$" \
+		CI=true BOSE_TEST_SERVER=$$server BOSE_TEST_MYSQLD='$(MYSQLD)' BOSE_TEST_VITESS='$(VITESS)' go test ./e2e/chaos -v -count 1 -timeout 2h -run "^TestChaos$$/^$$test$$" \
 			-processes $(PROCESSES) -faults $(FAULTS) -seed $(SEED) || exit; \
 	done
 
-chaos-mutants:
-	CI=true go test ./e2e/chaos -v -count 1 -timeout 1h -run MissingSafeguard -mutants -processes 1000 -faults 30 -seed $(SEED) $(TESTFLAGS)
+chaos-mutants: vitess
+	@for server in mariadb vitess; do \
+		CI=true BOSE_TEST_SERVER=$$server BOSE_TEST_VITESS='$(VITESS)' go test ./e2e/chaos -v -count 1 -timeout 1h -run MissingSafeguard \
+			-mutants -processes 1000 -faults 30 -seed $(SEED) $(TESTFLAGS) || exit; \
+	done
 
 # Stored fixtures must not change, and the files of language tests are not whole scripts.
 OWN_SCRIPTS := scripts internal/bench/scripts internal/web/testdata internal/engine/testdata/monkey.spl e2e/chaos/testdata e2e/testdata/flowtests
@@ -115,6 +118,11 @@ bench: build
 	mkdir -p '$(DIST)'
 	internal/bench/peers/rounds.sh >'$(DIST)/bench.jsonl'
 	go run ./internal/bench/compare -chart '$(DIST)/bench.svg' <'$(DIST)/bench.jsonl'
+
+# What a workflow costs on one, two and four shards.
+PER_SHARD ?= 4096
+bench-shards: vitess
+	CI=true BOSE_TEST_SERVER=vitess BOSE_TEST_VITESS='$(VITESS)' go test ./internal/bench -v -count 1 -timeout 1h -run AnyNumberOfShards -per-shard $(PER_SHARD)
 
 demo: build
 	scripts/demo.sh
