@@ -6,7 +6,11 @@ import (
 	"slices"
 
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
+	"github.com/bose-workflow/bose/lang/internal/stdlib"
 )
+
+// An AssertionError is in the [Error] of an assert that failed.
+type AssertionError = stdlib.AssertionError
 
 // A Coverage notes which statements of a program have run, in all the machines that have
 // it as their [Config.Coverage]. It serves one goroutine at a time. The zero Coverage is ready to use.

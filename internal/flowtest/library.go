@@ -18,12 +18,14 @@ var library = sync.OnceValue(func() *lang.Library {
 	assertEqual := builtin("assert_equal(got, wanted, message?)", "Fails the test unless the two are the same text, or the same JSON.", (*trial).assertEqual)
 	assertEqual.KeepsSecret = func(string) bool { return true }
 	return engine.NewLibrary([]lang.Builtin{
-		builtin("assert(condition, message?)", "Fails the test unless the condition is true.", (*trial).assert),
 		assertEqual,
 		builtin("bose_cmd(args...)", "Runs a bose command, then all that is due, and gives its output.", (*trial).command),
 		builtin("bose_clock(time?, calendar:)", "Moves the test's clock on, and gives the time that it shows.", (*trial).clock),
 		builtin("bose_stub(name, function?)", "Stands in for a built-in, in the test and in its processes.", (*trial).stub),
-	}, []lang.Class{{Name: cmdClass}})
+		builtin("bose_explore(script, data:, messages:, replies:, answers:, cancel:, full_sleeps:, invariant:, max_states:)",
+			"Tries every way that a flow can go, and throws ExploreEx if one goes wrong.", (*trial).explore),
+		builtin("bose_replay(script, steps, finding:, messages:, replies:, answers:, full_sleeps:)", "Follows a path that bose explore has saved, and fails the test if it goes wrong.", (*trial).replay),
+	}, []lang.Class{{Name: cmdClass}, {Name: exploreClass}})
 })
 
 func builtin(usage, help string, run func(*trial, *lang.Call) (lang.Value, error)) lang.Builtin {
@@ -31,14 +33,6 @@ func builtin(usage, help string, run func(*trial, *lang.Call) (lang.Value, error
 }
 
 var undef lang.Value
-
-// assert fails with a runtime error, so that no catch can hide it.
-func (*trial) assert(c *lang.Call) (lang.Value, error) {
-	if c.Arg(0).Truth() {
-		return undef, nil
-	}
-	return undef, errors.New(cmp.Or(c.Arg(1).Text(), "the condition is false"))
-}
 
 // assertEqual compares text, and containers by their JSON. The same references
 // to secrets are equal without being read, so a test needs no real key.
@@ -58,7 +52,7 @@ func (*trial) assertEqual(c *lang.Call) (lang.Value, error) {
 	if sameKind && unread == nil && gotValue.Text() == wantedValue.Text() {
 		return undef, nil
 	}
-	differ := fmt.Errorf("%s\n   got: %s\nwanted: %s", cmp.Or(c.Arg(2).Text(), "the values differ"), spelling(c.Arg(0), got), spelling(c.Arg(1), wanted))
+	differ := lang.AssertionError(fmt.Sprintf("%s\n   got: %s\nwanted: %s", cmp.Or(c.Arg(2).Text(), "the values differ"), spelling(c.Arg(0), got), spelling(c.Arg(1), wanted)))
 	return undef, errors.Join(differ, unread)
 }
 

@@ -4,4 +4,4 @@ package develop
 import "github.com/bose-workflow/bose/internal/cli/command"
 
 // Commands lists them.
-var Commands = []command.Builder{compileCommand, fmtCommand, runCommand, execCommand, scriptsCommand}
+var Commands = []command.Builder{compileCommand, fmtCommand, exploreCommand, runCommand, execCommand, scriptsCommand}

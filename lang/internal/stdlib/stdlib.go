@@ -21,7 +21,7 @@ const maxDepth = 1000
 // Modules gives every module.
 func Modules() []builtin.Module {
 	return append(outside.Modules(),
-		mathModule(), textModule(), arrayModule(), timeModule(), secretModule(),
+		mathModule(), textModule(), arrayModule(), timeModule(), secretModule(), assertModule(),
 		encodeModule(), digestModule(), jsonModule(), csvModule(), iniModule(), xmlModule(), formatXMLModule())
 }
 
