@@ -24,11 +24,11 @@ var Tables = []Table{
 	{"bose_command", "process_key, wait_id, state, due_at, kind, launches, tries, answered_by, closed, stopped, process_id, subprocess_id," +
 		" idempotency_key, spec, last_error, queue, queue_key, priority, job_try"},
 	{"bose_call_queue", "name, revision, is_set, paused, concurrency, per_key, rate, rate_per, opens_at, ledger"},
-	{"bose_watch", "process_key, wait_id, target_key"},
+	{"bose_watch", "process_key, wait_id, target_id"},
 	{"bose_task", "task_key, task_id, state, process_key, wait_id, process_id, subprocess_id, assignee, created_at, until_at, closed_at," +
 		" answered_by, title, form, answer, group_name, not_by, former, priority, due_at, answered_for"},
 	{"bose_schedule", "schedule_key, revision, name, script, rule, calendar, missed, overlap, paused, created_at, settled_at, next_at, last_at," +
-		" last_process_key, skipped, error, data, rule_changed_at"},
+		" last_process_id, skipped, error, data, rule_changed_at"},
 	{"bose_token", "name, role, hash, created_at, scripts, expires_at"},
 	{"bose_user", "name, mail, language, account, claimed_roles, deputy, away_from, away_until, created_at, signed_in_at"},
 	{"bose_group", "name, role, scripts, mail, language, created_at"},

@@ -40,6 +40,7 @@ func (d *dispatcher) claimLoop(ctx context.Context) error {
 		case ctx.Err() != nil:
 		case err != nil:
 			return err
+		case d.leaveToOthers(ctx):
 		case !more:
 			offer = d.idle(ctx)
 		}
@@ -58,7 +59,7 @@ func (d *dispatcher) idle(ctx context.Context) (offer *store.SharedTx) {
 	case offer = <-offers:
 	case <-ctx.Done():
 	case <-d.claimsFreed:
-	case <-d.session.NewWork():
+	case <-d.newWork:
 	case <-time.After(runner.UntilPoll(d.cfg.Dispatcher.Poll)):
 	}
 	return offer
@@ -81,10 +82,10 @@ func (d *dispatcher) claim(ctx context.Context, offer *store.SharedTx) (turns.Ba
 	if offer != nil {
 		return d.session.ClaimIn(d.storeCtx, offer, want)
 	}
-	if d.commits.full() {
+	if d.commits.full() || d.alone.Load() > 0 {
 		return turns.Batch{}, nil
 	}
-	for _, c := range []<-chan struct{}{d.claimsFreed, d.session.NewWork()} { // this claim finds whatever they announced
+	for _, c := range []<-chan struct{}{d.claimsFreed, d.newWork} { // this claim finds whatever they announced
 		select {
 		case <-c:
 		default:
@@ -99,6 +100,8 @@ func (d *dispatcher) claim(ctx context.Context, offer *store.SharedTx) (turns.Ba
 // tryAlone runs a trigger under which dispatchers have died with no other turn
 // beside it, so that another death is its own.
 func (d *dispatcher) tryAlone(ctx context.Context) error {
+	d.alone.Add(1)
+	defer d.alone.Add(-1)
 	d.awaitCommits(ctx)
 	if ctx.Err() != nil {
 		return nil

@@ -158,7 +158,7 @@ func (d *dispatcher) commit(ctx context.Context, batch []*turns.Commit) {
 }
 
 func (d *dispatcher) commitRejection(commit *turns.Commit, rejection error) error {
-	now, err := d.store.Now(d.storeCtx)
+	now, err := d.store.Whole().Now(d.storeCtx)
 	if err != nil {
 		return err
 	}
@@ -191,7 +191,7 @@ func (d *dispatcher) report(batch []*turns.Commit, took time.Duration) {
 				output.WriteString(o.Log[i].Text)
 			}
 		}
-		d.runner.Committed(o)
+		d.runner.Committed(d.store, o)
 	}
 	if output.Len() > 0 {
 		d.output.Lock()

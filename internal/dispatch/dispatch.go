@@ -8,11 +8,13 @@ package dispatch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar"
@@ -58,8 +60,8 @@ type Committed struct {
 	Took                       time.Duration
 }
 
-// A dispatcher is the state of one Run.
-type dispatcher struct {
+// A run is the state of one Run.
+type run struct {
 	Options
 	cfg       *config.Config
 	store     *store.Store
@@ -68,42 +70,59 @@ type dispatcher struct {
 	engine    *engine.Engine
 	runner    *runner.Runner
 	programs  programCache
-	timetable timetable
 
 	// After the run's own context has ended, turnsCtx lasts for turnGrace and storeCtx for commitGrace.
 	turnsCtx, storeCtx context.Context
+	stop               func() // ends the run's own context
 
 	workers    *slots // for turns that have just begun
 	processors *slots // for turns that compute at length
 	pace       pace
-	turns      turnSet
+	alone      atomic.Int64 // the suspect triggers that are being tried alone
+	others     sync.Map     // says of each shard whether it is another dispatcher's share
+	output     sync.Mutex
+}
+
+// A dispatcher serves one database for a run, or one shard.
+type dispatcher struct {
+	*run
+	store     *store.Store
+	session   *turns.Session
+	timetable timetable
+	turns     turnSet
 	// A script's own statements may wait for its application's locks, so they are committed apart.
 	commits, transactions *committer
-	slowTransactions      sync.WaitGroup // those that are committed one by one
-	claimsFreed           chan struct{}  // tells the claim loop that processes may be claimed again
-	output                sync.Mutex
+	slowTransactions      sync.WaitGroup  // those that are committed one by one
+	claimsFreed           chan struct{}   // tells the claim loop that processes may be claimed again
+	newWork               <-chan struct{} // tells it that a program on this host has queued something
+}
+
+func (r *run) dispatcherOf(shard *store.Store) *dispatcher {
+	d := &dispatcher{run: r, store: shard, session: r.session.On(shard), claimsFreed: make(chan struct{}, 1), newWork: r.session.NewWork()}
+	d.commits, d.transactions = newCommitter(d, d.commitTurns), newCommitter(d, d.commitTransactions)
+	return d
 }
 
 // Run serves the store that cfg names until ctx ends, or until Options say that the
 // work is done. It then finishes its turns, gives up its claims, and returns nil.
 func Run(ctx context.Context, cfg *config.Config, options Options) error {
-	d := &dispatcher{Options: options, claimsFreed: make(chan struct{}, 1)}
-	d.Log = cmp.Or(d.Log, slog.New(slog.DiscardHandler))
+	r := &run{Options: options}
+	r.Log = cmp.Or(r.Log, slog.New(slog.DiscardHandler))
 	var err error
-	d.calendars, err = calendar.Open(calendar.Settings{Zone: cfg.Time.Zone, Default: cfg.Time.Calendar, Dir: cfg.CalendarDir()})
+	r.calendars, err = calendar.Open(calendar.Settings{Zone: cfg.Time.Zone, Default: cfg.Time.Calendar, Dir: cfg.CalendarDir()})
 	if err != nil {
 		return err
 	}
-	d.store, err = store.Open(ctx, cfg, store.Options{Now: d.Now, Outage: d.reportOutage})
+	r.store, err = store.Open(ctx, cfg, store.Options{Now: r.Now, Outage: r.reportOutage, Couriers: true})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = d.store.Close() }() // all that matters is committed
-	only, err := d.onlyProcess(ctx)
+	defer func() { _ = r.store.Close() }() // all that matters is committed
+	only, err := r.onlyProcess(ctx)
 	if err != nil {
 		return err
 	}
-	d.session, err = turns.Join(ctx, d.store, only)
+	r.session, err = turns.Join(ctx, r.store, only)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil
@@ -112,56 +131,75 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	}
 
 	settings := *cfg
-	settings.Limits.Snapshot = d.store.MaxSnapshot()
-	d.cfg = &settings
-	d.Engine.Env = append(runner.Environment(cfg, d.Program), d.Engine.Env...)
-	if d.OwnsProgram {
+	settings.Limits.Snapshot = r.store.MaxSnapshot()
+	r.cfg = &settings
+	r.Engine.Env = append(runner.Environment(cfg, r.Program), r.Engine.Env...)
+	if r.OwnsProgram {
 		limitHeap(engine.MemoryBudget(cfg))
 	}
-	d.engine = engine.New(d.cfg, d.calendars, d.Engine)
-	d.runner = runner.New(d.store, cfg, runner.Options{
-		Log: d.Log, Process: only, Program: d.Program, Dir: d.Engine.Dir, Env: options.Engine.Env, MayTakeOver: d.session.MayTakeOver,
-		NoJitter: d.Now != nil,
+	r.engine = engine.New(r.cfg, r.calendars, r.Engine)
+	r.runner = runner.New(r.store, cfg, runner.Options{
+		Log: r.Log, Process: only, Program: r.Program, Dir: r.Engine.Dir, Env: options.Engine.Env, MayTakeOver: r.session.MayTakeOver,
+		OthersServe: r.othersServe, NoJitter: r.Now != nil,
 	})
-	d.workers, d.processors = newSlots(cfg.Dispatcher.Workers), newSlots(runtime.GOMAXPROCS(0))
-	d.commits, d.transactions = newCommitter(d, d.commitTurns), newCommitter(d, d.commitTransactions)
-	return d.serve(ctx)
+	r.workers, r.processors = newSlots(cfg.Dispatcher.Workers), newSlots(runtime.GOMAXPROCS(0))
+	return r.serve(ctx)
 }
 
-func (d *dispatcher) onlyProcess(ctx context.Context) (model.ProcessKey, error) {
-	if d.Process == "" {
+func (r *run) onlyProcess(ctx context.Context) (model.ProcessKey, error) {
+	if r.Process == "" {
 		return 0, nil
 	}
-	p, err := views.Snapshot(ctx, d.store, d.Process)
+	p, err := views.Snapshot(ctx, r.store, r.Process)
 	return p.Key, err
 }
 
-func (d *dispatcher) serve(ctx context.Context) error {
-	if !d.UntilIdle && d.Process == "" {
+func (r *run) serve(ctx context.Context) (err error) {
+	if !r.UntilIdle && r.Process == "" {
 		defer raiseHeapFloor()()
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var stopTurns, stopStore context.CancelFunc
-	d.turnsCtx, stopTurns = runner.Outlast(ctx, turnGrace)
+	r.turnsCtx, stopTurns = runner.Outlast(ctx, turnGrace)
 	defer stopTurns()
-	d.storeCtx, stopStore = runner.Outlast(ctx, commitGrace)
+	r.storeCtx, stopStore = runner.Outlast(ctx, commitGrace)
 	defer stopStore()
+	r.stop = stop
 
-	var committers, others sync.WaitGroup
+	var commands sync.WaitGroup
+	commands.Go(func() { r.runner.Run(ctx) })
+	if r.Ready != nil {
+		r.Ready()
+	}
+	if r.store.Sharded() {
+		err = r.serveShards(ctx)
+	} else {
+		err = r.dispatcherOf(r.store).serve(ctx)
+	}
+	if err := r.session.Leave(r.storeCtx); err != nil {
+		r.Log.Warn("could not give up the claims; other dispatchers take them when the lease runs out", "error", err)
+	}
+	commands.Wait()
+	if err != nil {
+		return fmt.Errorf("the dispatcher cannot go on: %w", err)
+	}
+	return nil
+}
+
+// serve claims until it ends the run, or its shard is replaced. It then commits the turns that are under way.
+func (d *dispatcher) serve(ctx context.Context) error {
+	var committers, lease sync.WaitGroup
 	committers.Go(d.commits.run)
 	committers.Go(d.transactions.run)
 	leaseCtx, stopLease := context.WithCancel(d.storeCtx)
 	defer stopLease()
-	var lease sync.WaitGroup
 	lease.Go(func() { d.keepLease(leaseCtx) })
-	others.Go(func() { d.runner.Run(ctx) })
-	if d.Ready != nil {
-		d.Ready()
-	}
 
 	err := d.claimLoop(ctx)
-	stop()
+	if !errors.Is(err, store.ErrMoved) {
+		d.stop()
+	}
 	d.turns.wait(d.storeCtx)
 	d.commits.close()
 	d.transactions.close()
@@ -169,21 +207,14 @@ func (d *dispatcher) serve(ctx context.Context) error {
 	d.slowTransactions.Wait()
 	stopLease()
 	lease.Wait()
-	if err := d.session.Leave(d.storeCtx); err != nil {
-		d.Log.Warn("could not give up the claims; other dispatchers take them when the lease runs out", "error", err)
-	}
-	others.Wait()
-	if err != nil {
-		return fmt.Errorf("the dispatcher cannot go on: %w", err)
-	}
-	return nil
+	return err
 }
 
-func (d *dispatcher) reportOutage(cause error) {
+func (r *run) reportOutage(cause error) {
 	if cause != nil {
-		d.Log.Error("waiting for the database", "error", cause)
+		r.Log.Error("waiting for the database", "error", cause)
 	} else {
-		d.Log.Info("the database is back")
+		r.Log.Info("the database is back")
 	}
 }
 
@@ -202,7 +233,7 @@ func (d *dispatcher) keepLease(ctx context.Context) {
 		}
 		if time.Since(renewed) > renewEvery*3/4 {
 			renewed = time.Now()
-			if err := d.session.Renew(ctx); err != nil && ctx.Err() == nil {
+			if err := d.session.Renew(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrMoved) {
 				d.Log.Error("cannot renew the lease", "error", err)
 			}
 		}

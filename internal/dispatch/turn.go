@@ -107,7 +107,7 @@ func (t *turn) WaitsForMemory(waiting bool) {
 }
 
 func (t *turn) Program(script string, version int) (*lang.Program, error) {
-	ctx, s := t.turnsCtx, t.store // the program outlives this turn, and must not keep it alive
+	ctx, s := t.turnsCtx, t.home() // the program outlives this turn, and must not keep it alive
 	return t.programs.get(script, version, func() (*lang.Program, int, error) {
 		bytecode, err := registry.Bytecode(ctx, s, script, version)
 		if err != nil {
@@ -129,12 +129,20 @@ func blameStore(err error) error {
 	return &engine.StoreError{Err: err}
 }
 
-func (t *turn) Peer(id string) (model.Peer, error) { return intake.Peer(t.ctx, t.store, id) }
+func (t *turn) Peer(id string) (model.Peer, error) {
+	if err := intake.Admit(t.ctx, t.store.At(id)); err != nil {
+		return model.Peer{}, err
+	}
+	return intake.PeerOf(t.ctx, t.store, t.claim.Process.ID, id)
+}
 
-func (t *turn) TaskOpen(id string) (bool, error) { return tasks.IsOpen(t.ctx, t.store, id) }
+// home is the shard of the turn's process, even if the one that it was claimed on has been replaced.
+func (t *turn) home() *store.Store { return t.store.At(t.claim.Process.ID) }
+
+func (t *turn) TaskOpen(id string) (bool, error) { return tasks.IsOpen(t.ctx, t.home(), id) }
 
 func (t *turn) HasScript(name string) (string, bool, error) {
-	script, _, err := registry.Resolve(t.ctx, t.store, name)
+	script, _, err := registry.Resolve(t.ctx, t.home(), name)
 	if errors.As(err, new(*store.Refusal)) {
 		return "", false, nil
 	}

@@ -29,10 +29,10 @@ func (r *Runner) handOver(ctx context.Context, l outbox.Launch) {
 	// The fault lies with this host, not with the command. For a callback it becomes an incident. Nobody waits for a
 	// flow_call, so it would be lost if it ended here, and is launched again.
 	if l.Kind == model.Call || shortage(err) || errors.Is(err, errWrapperKilled) {
-		r.logFailure(l, outbox.ReturnLaunch(ctx, r.store, l.Token, r.cfg.Dispatcher.Lease, err.Error()))
+		r.logFailure(l, outbox.ReturnLaunch(ctx, r.store.At(l.ProcessID), l.Token, r.cfg.Dispatcher.Lease, err.Error()))
 		return
 	}
-	r.logFailure(l, outbox.EndLaunch(ctx, r.store, l.Token, wrappedEnding(l.Spec.Label, -1, startFailure(err), nil)))
+	r.logFailure(l, outbox.EndLaunch(ctx, r.store.At(l.ProcessID), l.Token, wrappedEnding(l.Spec.Label, -1, startFailure(err), nil)))
 }
 
 // startWrapper starts a wrapper, and returns once that has accepted its job and no longer needs the dispatcher.
@@ -46,7 +46,7 @@ func (r *Runner) startWrapper(ctx context.Context, l outbox.Launch) error {
 		return err
 	}
 	input, err := json.Marshal(job{
-		Token: l.Token, Shell: spec.Shell, Mask: mask, Label: l.Spec.Label, Clock: l.Clock,
+		Token: l.Token, Process: l.ProcessID, Shell: spec.Shell, Mask: mask, Label: l.Spec.Label, Clock: l.Clock,
 		Home: r.cfg.Home, DB: r.cfg.DB.URL(), Lease: r.cfg.Dispatcher.Lease, Keep: min(r.cfg.Limits.CommandOutput, noteTail),
 	})
 	if err != nil {

@@ -54,7 +54,9 @@ type Options struct {
 	Env []string
 	// MayTakeOver says whether commands have lately been able to send heartbeats.
 	// By default they have, unless the store has failed.
-	MayTakeOver func() bool
+	MayTakeOver func(shard *store.Store) bool
+	// OthersServe says that another dispatcher has a shard as its share. By default none has.
+	OthersServe func(shard *store.Store) bool
 	// NoJitter makes the pauses between tries exact, so that a test on a virtual clock repeats.
 	NoJitter bool
 }
@@ -65,6 +67,7 @@ type Runner struct {
 	cfg     *config.Config
 	options Options
 	poked   chan struct{}
+	pokes   sync.Map // the channel that pokes each shard's poller
 	tools   func() toolbox
 
 	taker       *callqueues.Taker
@@ -81,7 +84,7 @@ type Runner struct {
 func New(st *store.Store, cfg *config.Config, options Options) *Runner {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	if options.MayTakeOver == nil {
-		options.MayTakeOver = func() bool { return !st.Recovering() }
+		options.MayTakeOver = func(shard *store.Store) bool { return !shard.Recovering() }
 	}
 	return &Runner{
 		store: st, cfg: cfg, options: options, grace: shutdownGrace, handBack: handBackTime,
@@ -93,17 +96,17 @@ func New(st *store.Store, cfg *config.Config, options Options) *Runner {
 }
 
 // Committed tells the runner of a turn's commit, so that its commands need not wait for the poll.
-func (r *Runner) Committed(o *model.Outcome) {
+func (r *Runner) Committed(shard *store.Store, o *model.Outcome) {
 	for i := range o.Commands {
 		switch command := &o.Commands[i]; {
 		case command.Place.Queue == "":
-			r.poke()
+			r.pokeShard(shard)
 		case command.Kind != model.Job:
 			r.pokeQueues()
 		}
 	}
 	if len(o.Relaunched)+len(o.Stopped) > 0 {
-		r.poke()
+		r.pokeShard(shard)
 	}
 }
 
@@ -123,15 +126,12 @@ func (r *Runner) Run(ctx context.Context) {
 	var heart sync.WaitGroup
 	heart.Go(func() { r.beat(recording) })
 
-	p := poller{Runner: r, trying: trying, recording: recording, launches: newLaunchLimiter(r.cfg.Dispatcher.LaunchesPerSecond)}
-	for ctx.Err() == nil {
-		pause, poked := p.poll(ctx)
-		select {
-		case <-ctx.Done():
-		case <-poked:
-		case <-time.After(pause):
-		}
+	p := poller{Runner: r, shard: r.store, poked: r.poked, trying: trying, recording: recording, launches: newLaunchLimiter(r.cfg.Dispatcher.LaunchesPerSecond)}
+	if r.store.Sharded() {
+		first := p
+		r.work.Go(func() { r.pollShards(ctx, first) })
 	}
+	p.run(ctx)
 
 	r.work.Wait()
 	r.settleQueues(recording)
@@ -149,6 +149,9 @@ func Outlast(ctx context.Context, by time.Duration) (context.Context, context.Ca
 // A poller is the state of Run's loop.
 type poller struct {
 	*Runner
+	shard             *store.Store // whose commands it takes
+	moved             bool         // Vitess has replaced that shard
+	poked             chan struct{}
 	trying, recording context.Context
 
 	launches *rate.Limiter
@@ -164,6 +167,17 @@ type poller struct {
 	queuesFirst bool
 }
 
+func (p *poller) run(ctx context.Context) {
+	for ctx.Err() == nil && !p.moved {
+		pause, poked := p.poll(ctx)
+		select {
+		case <-ctx.Done():
+		case <-poked:
+		case <-time.After(pause):
+		}
+	}
+}
+
 // newLaunchLimiter lets a tenth of a second's launches start together.
 func newLaunchLimiter(perSecond int) *rate.Limiter {
 	return rate.NewLimiter(rate.Limit(perSecond), min(max(1, perSecond/10), largestBatch))
@@ -177,6 +191,10 @@ func (p *poller) poll(ctx context.Context) (pause time.Duration, poked <-chan st
 		return time.Duration(p.launches.Burst()) * time.Second / time.Duration(p.launches.Limit()), nil
 	}
 
+	if p.shard != p.store {
+		return p.pollShard(ctx, limit)
+	}
+
 	var queued, others int
 	var opensIn time.Duration
 	var more bool
@@ -185,26 +203,34 @@ func (p *poller) poll(ctx context.Context) (pause time.Duration, poked <-chan st
 	if p.queuesFirst {
 		queued, opensIn, queuesErr = p.takeQueued(ctx, limit)
 	}
-	if queued < limit {
+	if queued < limit && !p.store.Sharded() {
 		others, more, othersErr = p.takeDue(ctx, limit-queued)
 	}
 	if !p.queuesFirst && others < limit {
 		queued, opensIn, queuesErr = p.takeQueued(ctx, limit-others)
 	}
 	p.launches.ReserveN(time.Now(), queued+others)
-	if err := cmp.Or(othersErr, queuesErr); err != nil {
-		if ctx.Err() == nil && err.Error() != p.lastFailure {
-			p.options.Log.Error("cannot take commands from the outbox", "error", err)
-		}
-		p.lastFailure = err.Error()
+	if p.failed(ctx, cmp.Or(othersErr, queuesErr)) {
 		return p.cfg.Dispatcher.Poll, nil
 	}
-	p.lastFailure = ""
 	if more || queued+others == limit {
 		return 0, nil
 	}
 	pause = UntilPoll(p.cfg.Dispatcher.Poll)
 	return min(pause, cmp.Or(opensIn, pause)), p.poked
+}
+
+// failed says whether there is an error, and logs it unless it was the last one too.
+func (p *poller) failed(ctx context.Context, err error) bool {
+	if err == nil {
+		p.lastFailure = ""
+		return false
+	}
+	if ctx.Err() == nil && err.Error() != p.lastFailure {
+		p.options.Log.Error("cannot take commands from the outbox", "error", err)
+	}
+	p.lastFailure = err.Error()
+	return true
 }
 
 // takeDue launches at most limit of the commands that are due, and says whether there may be more.
@@ -213,7 +239,7 @@ func (p *poller) takeDue(ctx context.Context, limit int) (launched int, more boo
 	if len(due) == 0 || err != nil {
 		return 0, false, err
 	}
-	launches, err := outbox.Take(p.recording, p.store, due)
+	launches, err := outbox.Take(p.recording, p.shard, due)
 	if err != nil {
 		return 0, false, err
 	}
@@ -241,15 +267,19 @@ func UntilPoll(every time.Duration) time.Duration { return every - time.Since(bo
 // an outage that it knows nothing of, and live wrappers need time to get through.
 func (p *poller) due(ctx context.Context, limit int) ([]model.Token, error) {
 	settle := min(p.cfg.Dispatcher.Lease, 4*retryPause)
+	longestPause := p.cfg.Dispatcher.Poll
+	if p.store.Sharded() {
+		longestPause = max(longestPause, othersPoll)
+	}
 	steady := func() bool {
 		now := time.Now().Round(0)
-		if gap := now.Sub(p.answered); gap < 0 || gap > settle+p.cfg.Dispatcher.Poll { // less than 0: the clock was set back
+		if gap := now.Sub(p.answered); gap < 0 || gap > settle+longestPause { // less than 0: the clock was set back
 			p.steadySince = now
 		}
-		return now.Sub(p.steadySince) >= settle && p.options.MayTakeOver()
+		return now.Sub(p.steadySince) >= settle && p.options.MayTakeOver(p.shard)
 	}
 	overdue := steady()
-	due, err := outbox.Due(ctx, p.store, p.options.Process, overdue, limit)
+	due, err := outbox.Due(ctx, p.shard, p.options.Process, overdue, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,9 @@ var (
 
 // A runningTry is a try in progress.
 type runningTry struct {
-	end context.CancelCauseFunc
+	token   model.Token
+	process string
+	end     context.CancelCauseFunc
 	// cancelled makes sure that a cancel starts the try's period of grace only once.
 	cancelled sync.Once
 }
@@ -56,7 +58,7 @@ func (r *Runner) errTooLong(what string) error {
 func (r *Runner) try(trying, recording context.Context, l outbox.Launch, permit callqueues.Permit) {
 	ctx, cancel := context.WithCancelCause(trying)
 	r.mu.Lock()
-	r.tries[l.Token] = &runningTry{end: cancel}
+	r.tries[l.Token] = &runningTry{token: l.Token, process: l.ProcessID, end: cancel}
 	r.mu.Unlock()
 	defer func() {
 		r.mu.Lock()
@@ -79,14 +81,14 @@ func (r *Runner) try(trying, recording context.Context, l outbox.Launch, permit 
 		}
 	}
 	if a.Error != "" && a.Status < 0 && trying.Err() != nil {
-		r.logFailure(l, outbox.ReturnLaunch(recording, r.store, l.Token, 0, ""))
+		r.logFailure(l, outbox.ReturnLaunch(recording, r.store.At(l.ProcessID), l.Token, 0, ""))
 		return
 	}
-	err := outbox.EndLaunch(recording, r.store, l.Token, r.ending(l, a))
+	err := outbox.EndLaunch(recording, r.store.At(l.ProcessID), l.Token, r.ending(l, a))
 	if errors.Is(err, store.ErrRejected) {
 		a.Output, a.Stderr, a.Headers = nil, nil, nil
 		a = a.failedForGood(errors.New("the output is more than the database takes: raise max_allowed_packet"))
-		err = outbox.EndLaunch(recording, r.store, l.Token, r.ending(l, a))
+		err = outbox.EndLaunch(recording, r.store.At(l.ProcessID), l.Token, r.ending(l, a))
 	}
 	r.logFailure(l, err)
 	r.poke() // the next try may be due at once
@@ -129,20 +131,39 @@ func (r *Runner) beat(ctx context.Context) {
 		case <-ticker.C:
 		}
 		r.mu.Lock()
-		tries := maps.Clone(r.tries)
+		tries := slices.Collect(maps.Values(r.tries))
 		r.mu.Unlock()
-		wishes, err := outbox.Heartbeat(ctx, r.store, slices.Collect(maps.Keys(tries)))
-		if err != nil && ctx.Err() == nil {
-			r.options.Log.Error("cannot send the heartbeats of running tries", "error", err)
-		}
-		for token, wish := range wishes {
-			try := tries[token]
-			switch wish {
-			case outbox.Unwanted:
-				try.end(errUnwanted)
-			case outbox.Cancelled:
-				try.cancelled.Do(func() { time.AfterFunc(CancelGrace, func() { try.end(errCancelled) }) })
-			}
+		var beats sync.WaitGroup
+		_ = store.Split(ctx, r.store, tries, func(try *runningTry) string { return try.process }, func(shard *store.Store, some []*runningTry) error {
+			beats.Go(func() { r.beatOn(ctx, shard, some) })
+			return nil
+		}) // it fails only when ctx has ended
+		beats.Wait()
+	}
+}
+
+// beatOn sends the heartbeats of one shard. On Vitess it gives up in time for the other shards' next ones.
+func (r *Runner) beatOn(ctx context.Context, shard *store.Store, tries []*runningTry) {
+	limited := ctx
+	if shard.Sharded() {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, r.cfg.Dispatcher.Lease/3)
+		defer cancel()
+	}
+	tokens := make([]model.Token, len(tries))
+	for i, try := range tries {
+		tokens[i] = try.token
+	}
+	wishes, err := outbox.Heartbeat(limited, shard, tokens)
+	if err != nil && limited.Err() == nil && !errors.Is(err, store.ErrMoved) {
+		r.options.Log.Error("cannot send the heartbeats of running tries", "error", err)
+	}
+	for _, try := range tries {
+		switch wishes[try.token] {
+		case outbox.Unwanted:
+			try.end(errUnwanted)
+		case outbox.Cancelled:
+			try.cancelled.Do(func() { time.AfterFunc(CancelGrace, func() { try.end(errCancelled) }) })
 		}
 	}
 }

@@ -40,15 +40,16 @@ const (
 // other user sees the password. A dispatcher that is running during an upgrade
 // hands it to the new program, so members may only be added.
 type job struct {
-	Token model.Token
-	Shell []byte
-	Label string
-	Home  string
-	DB    string
-	Lease time.Duration
-	Keep  int
-	Clock time.Time   `json:",omitzero"`
-	Mask  secret.Mask `json:",omitempty"`
+	Token   model.Token
+	Process string
+	Shell   []byte
+	Label   string
+	Home    string
+	DB      string
+	Lease   time.Duration
+	Keep    int
+	Clock   time.Time   `json:",omitzero"`
+	Mask    secret.Mask `json:",omitempty"`
 }
 
 // Wrap reads a job, runs its shell line, sends heartbeats meanwhile, and records
@@ -179,7 +180,7 @@ func (w *wrapper) visit(ctx context.Context, call func(context.Context, *store.S
 		}
 		st, err := store.Open(ctx, w.cfg, options)
 		if err == nil {
-			err = call(ctx, st)
+			err = call(ctx, st.At(w.Process))
 			_ = st.Close() // what was committed stands
 		}
 		if err == nil {

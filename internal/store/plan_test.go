@@ -33,7 +33,7 @@ func (r *rig) bloat(n int) {
 		t.Exec("INSERT INTO bose_log (process_key, turn, part, entries) SELECT process_key, 1, 0, ? FROM bose_process", []byte{1})
 		t.Exec("INSERT INTO bose_key (scope, script, trigger_key, process_key, event_id) SELECT 0, script, process_id, process_key, 0 FROM bose_process")
 		t.Exec("INSERT INTO bose_reply (process_key, event_id) SELECT process_key, 0 FROM bose_process")
-		t.Exec("INSERT INTO bose_watch (process_key, wait_id, target_key) SELECT process_key, 3, process_key FROM bose_process")
+		t.Exec("INSERT INTO bose_watch (process_key, wait_id, target_id) SELECT process_key, 3, process_id FROM bose_process")
 		t.Exec("INSERT INTO bose_child (process_key, child_id, tied, started_at) SELECT process_key, process_id, 0, created_at FROM bose_process")
 		t.Exec("INSERT INTO bose_grant (lock_id, slots, process_key, process_id, subprocess_id, taken_at) SELECT process_id, 1, process_key, process_id, 'main', created_at FROM bose_process")
 		t.Exec("INSERT INTO bose_command (process_key, wait_id, state, due_at, kind, process_id, subprocess_id, idempotency_key, spec)" +

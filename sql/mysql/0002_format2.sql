@@ -158,3 +158,13 @@ CREATE TABLE IF NOT EXISTS bose_kept_delivery (
   PRIMARY KEY (delivery_id),
   KEY bose_kept_delivery_age (received_at, delivery_id)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
+-- A row names another process by its id, since only that tells on which shard the process lives.
+ALTER TABLE bose_watch ADD COLUMN target_id VARCHAR(191);
+UPDATE bose_watch SET target_id = (SELECT process_id FROM bose_process p WHERE p.process_key = bose_watch.target_key);
+CREATE INDEX bose_watch_target_id ON bose_watch (target_id);
+DROP INDEX bose_watch_target ON bose_watch;
+ALTER TABLE bose_watch DROP COLUMN target_key;
+ALTER TABLE bose_schedule ADD COLUMN last_process_id VARCHAR(191);
+UPDATE bose_schedule SET last_process_id = (SELECT process_id FROM bose_process p WHERE p.process_key = bose_schedule.last_process_key);
+ALTER TABLE bose_schedule DROP COLUMN last_process_key;

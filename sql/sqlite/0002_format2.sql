@@ -161,3 +161,13 @@ CREATE TABLE bose_kept_delivery (
   PRIMARY KEY (delivery_id)
 );
 CREATE INDEX bose_kept_delivery_age ON bose_kept_delivery (received_at, delivery_id);
+
+-- A row names another process by its id, since only that tells on which shard the process lives.
+ALTER TABLE bose_watch ADD COLUMN target_id TEXT;
+UPDATE bose_watch SET target_id = (SELECT process_id FROM bose_process p WHERE p.process_key = bose_watch.target_key);
+CREATE INDEX bose_watch_target_id ON bose_watch (target_id);
+DROP INDEX bose_watch_target;
+ALTER TABLE bose_watch DROP COLUMN target_key;
+ALTER TABLE bose_schedule ADD COLUMN last_process_id TEXT;
+UPDATE bose_schedule SET last_process_id = (SELECT process_id FROM bose_process p WHERE p.process_key = bose_schedule.last_process_key);
+ALTER TABLE bose_schedule DROP COLUMN last_process_key;

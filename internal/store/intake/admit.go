@@ -24,7 +24,12 @@ import (
 const admitAtOnce = 128
 
 // Admit checks the rows that applications have inserted, so that their processes can be found.
+// For the whole of a store on Vitess, it passes over the shards that are down: the call that needs one says so.
 func Admit(ctx context.Context, s *store.Store) error {
+	if s.Sharded() && s == s.Whole() {
+		_ = s.Each(ctx, func(shard *store.Store) error { return Admit(store.WithoutPatience(ctx), shard) })
+		return ctx.Err()
+	}
 	var more bool
 	err := s.Read(ctx, func(q *store.Query) { more = q.AnyNew() })
 	for more && err == nil {
@@ -120,6 +125,14 @@ func newRows(t *store.Tx) (rows []*newRow) {
 		n.malformed = cmp.Or(n.readDue(due, inserted, now), n.readKind(kind), t.Store.CheckSize("code", int(codeSize)), t.Store.CheckSize("data", int(dataSize)))
 		rows = append(rows, n)
 	}
+	for _, r := range rows {
+		if r.Kind == model.KindStart && r.Process == "" { // on Vitess, its id must live where the row is
+			t.Elsewhere(func(ctx context.Context) (err error) {
+				r.Process, err = t.Store.NewID(ctx, func() string { return ulid.Make().String() })
+				return err
+			})
+		}
+	}
 	slices.SortStableFunc(rows, func(a, b *newRow) int { return cmp.Compare(a.rank(), b.rank()) })
 	return rows
 }
@@ -134,13 +147,9 @@ func (r *newRow) rank() int {
 func (r *newRow) readKind(text string) *store.Refusal {
 	r.Kind = model.Kind(strings.ToLower(strings.TrimSpace(text)))
 	switch r.Kind {
-	case model.KindStart:
-		if r.Process == "" {
-			r.Process = ulid.Make().String()
-		}
 	case model.KindRequest:
 		r.Subprocess = ""
-	case model.KindContinue:
+	case model.KindStart, model.KindContinue:
 	default:
 		return store.Refuse(store.Invalid, text, "the kind is %q: give 'start', 'continue' or 'request'", text)
 	}

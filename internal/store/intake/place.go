@@ -194,21 +194,6 @@ func (pl *placer) find(p *Placement) *store.Refusal {
 	return nil
 }
 
-// Peer tells a script about a process that it is about to start, or write to.
-func Peer(ctx context.Context, s *store.Store, id string) (peer model.Peer, err error) {
-	if err := Admit(ctx, s); err != nil {
-		return peer, err
-	}
-	err = s.Read(ctx, func(q *store.Query) {
-		peer = model.Peer{}
-		p, found := processes.ByID(q, []string{id})[id]
-		if found {
-			peer = model.Peer{Status: p.Status, Unread: queue.UnreadMessages(q, p.Key)}
-		}
-	})
-	return peer, err
-}
-
 // A triggerKey is a key with what it belongs to: a script for a start, else a process.
 type triggerKey struct {
 	process *processes.Row
@@ -257,13 +242,20 @@ func rememberKey(t *store.Tx, p *Placement) {
 	if p.Kind == model.KindStart {
 		scope, script = 0, p.Receipt.Script
 	}
-	t.Exec("INSERT INTO bose_key (scope, script, trigger_key, process_key, event_id) VALUES (?, ?, ?, ?, ?)",
-		scope, script, p.Key, p.Receipt.Key, p.Receipt.Trigger)
+	t.InsertRows("INSERT INTO bose_key (scope, script, trigger_key, process_key, event_id)", 5, []any{scope, script, p.Key, p.Receipt.Key, p.Receipt.Trigger}, "")
 }
 
 // KeyTaken says whether a submission's key was used before, which makes it a repeat.
 func KeyTaken(ctx context.Context, s *store.Store, sub model.Submission) (taken bool, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
+	owner := sub.Process
+	if needsKeyHome(s, &sub) {
+		home, err := readKeyHome(ctx, s, &sub)
+		if err != nil || home.revision == "" {
+			return false, err
+		}
+		owner = home.owner
+	}
+	err = s.At(owner).Read(ctx, func(q *store.Query) {
 		scope, script := model.ProcessKey(0), ""
 		var owner string
 		if sub.Kind == model.KindStart {

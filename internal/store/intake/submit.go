@@ -38,15 +38,11 @@ func (in *Inbox) Submit(ctx context.Context, submission model.Submission) (Recei
 		return Receipt{}, refusal // with a key, a repeat goes before any refusal
 	}
 	call := &submitCall{Placement: Placement{Submission: submission, scope: store.ScopeOf(ctx)}, done: make(chan error, 1)}
-	in.add(call)
 	var err error
-	select {
-	case err = <-call.done:
-	case <-ctx.Done():
-		if in.withdraw(call) {
-			return Receipt{}, ctx.Err()
-		}
-		err = <-call.done // it is being committed, and the caller must learn how that ends
+	if needsKeyHome(in.store, &submission) {
+		err = startWithKey(ctx, in.store, &call.Placement)
+	} else {
+		err = in.await(ctx, call)
 	}
 	switch {
 	case err != nil:
@@ -55,6 +51,20 @@ func (in *Inbox) Submit(ctx context.Context, submission model.Submission) (Recei
 		return Receipt{}, call.Refusal
 	}
 	return call.Receipt, nil
+}
+
+// await has a call committed with others.
+func (in *Inbox) await(ctx context.Context, call *submitCall) error {
+	in.add(call)
+	select {
+	case err := <-call.done:
+		return err
+	case <-ctx.Done():
+		if in.withdraw(call) {
+			return ctx.Err()
+		}
+		return <-call.done // it is being committed, and the caller must learn how that ends
+	}
 }
 
 type submitCall struct {
@@ -68,18 +78,21 @@ type Inbox struct {
 	mu       sync.Mutex
 	waiting  []*submitCall
 	flushing bool
+	// On Vitess, the inbox of the whole store passes each call on to that of its shard, so that a shard that is down holds up no other.
+	shards map[*store.Store]*Inbox
+	whole  *Inbox
 }
 
 // NewInbox makes an inbox for a store.
-func NewInbox(s *store.Store) *Inbox { return &Inbox{store: s} }
+func NewInbox(s *store.Store) *Inbox { return &Inbox{store: s, shards: map[*store.Store]*Inbox{}} }
 
 // maxGroup is the most submissions in one commit.
 const maxGroup = 512
 
-func (in *Inbox) add(call *submitCall) {
+func (in *Inbox) add(calls ...*submitCall) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.waiting = append(in.waiting, call)
+	in.waiting = append(in.waiting, calls...)
 	if !in.flushing {
 		in.flushing = true
 		go func() {
@@ -107,22 +120,48 @@ func (in *Inbox) withdraw(call *submitCall) bool {
 	i := slices.Index(in.waiting, call)
 	if i >= 0 {
 		in.waiting = slices.Delete(in.waiting, i, i+1)
+		return true
 	}
-	return i >= 0
+	for _, shard := range in.shards {
+		if shard.withdraw(call) {
+			return true
+		}
+	}
+	return false
+}
+
+// passOn gives each call to the inbox of its shard.
+func (in *Inbox) passOn(group []*submitCall) {
+	err := store.Split(in.store.Life, in.store, group, func(call *submitCall) string { return call.Process }, func(shard *store.Store, some []*submitCall) error {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		if in.shards[shard] == nil {
+			in.shards[shard] = &Inbox{store: shard, whole: in}
+		}
+		in.shards[shard].add(some...)
+		return nil
+	})
+	if err != nil { // the ids could not be placed, so none was passed on
+		for _, call := range group {
+			call.done <- err
+		}
+	}
 }
 
 func (in *Inbox) commitGroup(group []*submitCall) {
+	if in.store.Sharded() && in.whole == nil {
+		in.passOn(group)
+		return
+	}
 	placements := make([]*Placement, len(group))
 	for i, call := range group {
 		placements[i] = &call.Placement
 	}
-	err := in.store.Write(in.store.Life, func(t *store.Tx) {
-		AdmitAll(t)
-		for _, p := range placements {
-			keepPlace(t, p)
-		}
-		Queue(t, placements)
-	})
+	err := in.store.Write(in.store.Life, func(t *store.Tx) { submit(t, placements) })
+	if errors.Is(err, store.ErrMoved) {
+		in.whole.add(group...)
+		return
+	}
 	for i, call := range group {
 		if len(group) > 1 && errors.Is(err, store.ErrRejected) { // only the one that does not fit may fail
 			in.commitGroup(group[i : i+1])
@@ -132,26 +171,35 @@ func (in *Inbox) commitGroup(group []*submitCall) {
 	}
 }
 
+// submit queues submissions from outside, behind all that came before them.
+func submit(t *store.Tx, placements []*Placement) {
+	AdmitAll(t)
+	for _, p := range placements {
+		keepPlace(t, p)
+	}
+	Queue(t, placements)
+}
+
 // Queue places submissions, and queues those that are taken.
 func Queue(t *store.Tx, placements []*Placement) {
 	place(t, placements)
-	triggers := make([]queue.Row, 0, len(placements))
+	rows := make([]queue.Row, 0, len(placements))
 	for _, p := range placements {
 		kind := p.Kind
 		if p.Receipt.Started {
-			triggers = append(triggers, p.startRow())
+			rows = append(rows, p.startRow())
 		}
 		switch {
 		case p.Refusal != nil || p.Receipt.Repeat:
 		case p.Key != "" || kind == model.KindRequest || kind == model.KindUpgrade:
-			queue.Insert(t, triggers...)
-			triggers, p.Receipt.Trigger = triggers[:0], queue.InsertOne(t, p.row())
+			queue.Insert(t, rows...)
+			rows, p.Receipt.Trigger = rows[:0], queue.InsertOne(t, p.row())
 			rememberKey(t, p)
 		default:
-			triggers = append(triggers, p.row())
+			rows = append(rows, p.row())
 		}
 	}
-	queue.Insert(t, triggers...)
+	queue.Insert(t, rows...)
 	for _, p := range placements {
 		if p.twin != nil {
 			p.Receipt = p.twin.Receipt
@@ -198,28 +246,4 @@ func keepPlace(t *store.Tx, p *Placement) {
 func putUpgradeFirst(t *store.Tx, p *Placement) {
 	p.Due = model.First
 	t.Exec("UPDATE bose_event /*+ INDEX bose_event_process */ SET due_at = ? WHERE process_key = ? AND ACTIVATE_FG = 'R' AND kind = 'upgrade'", model.First, p.Seen.Serial)
-}
-
-// SubmitForScripts starts the processes and sends the messages that scripts asked for.
-// The engine has checked each, so one is refused only if the store changed since.
-func SubmitForScripts(t *store.Tx, turns []store.Turn) {
-	var placements []*Placement
-	var senders []model.ProcessKey
-	for _, turn := range turns {
-		for _, submission := range turn.Outcome.Submitted {
-			placements, senders = append(placements, &Placement{Submission: submission}), append(senders, turn.Process.Key)
-		}
-	}
-	if len(placements) == 0 {
-		return
-	}
-	Queue(t, placements)
-	for i, p := range placements {
-		if p.Refusal != nil {
-			e := p.row()
-			e.Script, e.Due = p.Script, time.Time{}
-			queue.FailAlone(t, []model.TriggerID{queue.InsertOne(t, e)}, p.Refusal.Error())
-			history.Note(t, senders[i], "%s to %q failed: %v", queue.Describe(p.Trigger), p.Process, p.Refusal)
-		}
-	}
 }

@@ -3,13 +3,12 @@ package locks
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
-	"github.com/bose-workflow/bose/internal/store/history"
+	"github.com/bose-workflow/bose/internal/store/relay"
 )
 
 // A lock's holders are its rows of bose_grant, and its waiters are the parked
@@ -35,12 +34,17 @@ func Touch(t *store.Tx, names ...string) {
 	}
 }
 
-// HandOver serves the waiters of every lock that was touched.
+// HandOver serves the waiters of every lock that was touched. On Vitess it asks the locks' homes to.
 func HandOver(t *store.Tx) {
 	for _, name := range slices.Sorted(maps.Keys(t.Locks)) {
 		if t.Locks[name] {
 			t.Locks[name] = false
-			holders := serve(t, name)
+			holders := 0
+			if t.Store.Sharded() {
+				ask(t, name)
+			} else {
+				holders = serve(t, name)
+			}
 			if holders == 0 && !t.Store.Dialect.OneWriter {
 				t.Exec("DELETE FROM bose_lock WHERE lock_id = ?", name)
 				delete(t.Locks, name)
@@ -102,10 +106,17 @@ func TakeIfFree(t *store.Tx, name string, to Taker) model.GrantKey {
 // DeleteGrants removes holders. The caller has touched their locks.
 func DeleteGrants(t *store.Tx, keys []model.GrantKey) {
 	t.Exec("DELETE FROM bose_grant WHERE grant_key IN (?)", store.Ints(keys))
+	giveUp(t, " /*+ INDEX bose_lock_request_grant */ WHERE grant_key IN (?)", store.Ints(keys))
+}
+
+// An Unlocker is a process with a lock that it frees.
+type Unlocker struct {
+	model.Unlock
+	ProcessID string
 }
 
 // Release frees locks: one grant of each, or without a grant whoever holds it alone.
-func Release(t *store.Tx, unlocks []model.Unlock) {
+func Release(t *store.Tx, unlocks []Unlocker) {
 	names := make([]string, len(unlocks))
 	for i, u := range unlocks {
 		names[i] = u.Lock
@@ -113,9 +124,12 @@ func Release(t *store.Tx, unlocks []model.Unlock) {
 	Touch(t, names...)
 	var grants []model.GrantKey
 	for _, u := range unlocks {
-		if u.Grant != 0 {
+		switch {
+		case u.Grant != 0:
 			grants = append(grants, u.Grant)
-		} else {
+		case t.Store.Sharded():
+			releases.Send(t, relay.Letter[release]{From: u.ProcessID, To: u.Lock})
+		default:
 			t.Exec("DELETE FROM bose_grant WHERE lock_id = ? AND slots = 1", u.Lock)
 		}
 	}
@@ -137,44 +151,9 @@ func HeldBy(q *store.Query, keys []model.ProcessKey) map[model.ProcessKey][]mode
 
 // ReleaseAll frees every lock that a process holds.
 func ReleaseAll(t *store.Tx, key model.ProcessKey) {
-	var unlocks []model.Unlock
+	var unlocks []Unlocker
 	for _, g := range HeldBy(t.Query, []model.ProcessKey{key})[key] {
-		unlocks = append(unlocks, model.Unlock{Lock: g.Lock, Grant: g.Key})
+		unlocks = append(unlocks, Unlocker{Unlock: model.Unlock{Lock: g.Lock, Grant: g.Key}})
 	}
 	Release(t, unlocks)
-}
-
-// Unlock frees a lock for an operator, from the holders that which picks, and gives their process ids.
-func Unlock(ctx context.Context, s *store.Store, lock string, which model.Holding, by string) (holders []string, err error) {
-	if err := model.CheckID("lock id", lock); err != nil {
-		return nil, store.Refuse(store.Invalid, lock, "%v", err)
-	}
-	err = s.Write(ctx, func(t *store.Tx) {
-		Touch(t, lock)
-		holders = nil
-		var grants []model.GrantKey
-		var processes []model.ProcessKey
-		for r := range t.Rows("SELECT grant_key, process_key, process_id FROM bose_grant g WHERE lock_id = ? /*+ SCOPE OF g.process_key */ ORDER BY grant_key", lock) {
-			var grant model.GrantKey
-			var process model.ProcessKey
-			var id string
-			r.Scan((*int64)(&grant), (*int64)(&process), &id)
-			if cmp.Or(which.Serial, grant) == grant && cmp.Or(which.Process, id) == id {
-				grants, processes, holders = append(grants, grant), append(processes, process), append(holders, id)
-			}
-		}
-		switch {
-		case len(grants) == 0 && (which.Serial != 0 || which.Process != ""):
-			t.Fail(store.RefuseChanged(model.HolderChanged, lock, "the holder of the lock %q has changed: the one that you named does not hold it", lock))
-		case len(grants) == 0:
-			t.Fail(store.Refuse(store.NotApplicable, lock, "nobody holds the lock %q", lock))
-		case len(grants) > 1 && !which.All:
-			t.Fail(store.Refuse(store.SeveralHolders, lock, "the lock %q has %d holders: pick one by its serial, or ask for all", lock, len(grants)))
-		}
-		for _, key := range processes {
-			history.Note(t, key, "the lock %q was freed%s", lock, history.ByWhom(by))
-		}
-		DeleteGrants(t, grants)
-	})
-	return holders, err
 }

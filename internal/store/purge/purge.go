@@ -9,8 +9,10 @@ import (
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/callqueues"
 	"github.com/bose-workflow/bose/internal/store/endings"
+	"github.com/bose-workflow/bose/internal/store/intake"
 	"github.com/bose-workflow/bose/internal/store/queue"
 	"github.com/bose-workflow/bose/internal/store/snapshots"
+	"github.com/bose-workflow/bose/internal/store/tasks"
 )
 
 // One commit of a purge removes at most this many processes, and the logs of this many turns.
@@ -112,6 +114,8 @@ func remove(t *store.Tx, p Filter, status model.Status, candidates []model.Proce
 	failed := store.Column[model.TriggerID](t.Query, "SELECT event_id FROM bose_event"+queue.OfProcesses+" AND ACTIVATE_FG = 'E'", store.Ints(keys))
 	queue.Delete(t, failed)
 	endings.CloseRest(t, keys, model.Done) // a trigger that was queued just as its process ended must still be seen to fail
+	intake.ForgetKeys(t, keys)
+	tasks.Forget(t, keys)
 	for _, table := range Tables {
 		t.Exec("DELETE FROM "+table+" WHERE process_key IN (?)", store.Ints(keys))
 	}

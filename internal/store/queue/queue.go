@@ -35,6 +35,10 @@ func insertArgs(t *store.Tx, args []any, e *Row) []any {
 	if due.IsZero() {
 		due = t.Now()
 	}
+	// Asking now, and not at the claim, keeps the order of waiters that are on different shards.
+	if e.Lock != "" && e.Grant == 0 && t.Store.Sharded() && !due.After(t.Now()) {
+		locks.Touch(t, e.Lock)
+	}
 	if e.Token != (model.Token{}) {
 		token = e.Token.String()
 	}
@@ -163,6 +167,7 @@ func FreeLocks(t *store.Tx, triggers []Row) {
 		return
 	}
 	locks.Touch(t, names...)
+	locks.Withdraw(t, ids)
 	// A grant may have come since the caller looked; none can now.
 	locks.DeleteGrants(t, store.Column[model.GrantKey](t.Query, "SELECT grant_key FROM bose_event /*+ BY KEY */ WHERE event_id IN (?) AND grant_key <> 0", store.Ints(ids)))
 	t.Exec("UPDATE bose_event /*+ BY KEY */ SET grant_key = 0, parked_at = NULL WHERE event_id IN (?)", store.Ints(ids))

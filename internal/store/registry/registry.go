@@ -7,7 +7,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path"
+	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
@@ -38,7 +40,7 @@ func register(ctx context.Context, s *store.Store, name, hash string, draft bool
 		return 0, false, store.Refuse(store.TooLarge, name, "%s compiles to %d bytes, and the server takes %d: raise its max_allowed_packet", name, size, s.MaxValue)
 	}
 	err = s.Write(ctx, func(t *store.Tx) {
-		known := versionsOf(t.Query, name)
+		known := versionsOf(t.Query, originals, name)
 		hasHash := func(version int) bool {
 			return t.Exists("SELECT 1 FROM bose_script WHERE script = ? AND version = ? AND hash = ?", name, version, hash)
 		}
@@ -56,23 +58,55 @@ func register(ctx context.Context, s *store.Store, name, hash string, draft bool
 				name, version, hash, t.Now(), bytecode, packed, draft)
 		}
 	})
-	return version, isNew, err
+	if err != nil {
+		return 0, false, err
+	}
+	if err := s.Spread(ctx); err != nil {
+		return 0, false, fmt.Errorf("version %d of %s is registered, but a shard that is down starts the one before until it is back: %w", version, name, err)
+	}
+	return version, isNew, nil
+}
+
+// originals is the table that Register writes. On Vitess it is on the main shard, and each shard reads its own copy.
+const originals = "bose_script"
+
+// orOriginals reads a shard's copy, and the originals if that does not have what is wanted yet. It says whether either had it.
+func orOriginals(q *store.Query, read func(q *store.Query, table string) bool) (found bool) {
+	found = read(q, q.Copy(originals))
+	if !found && q.Store.Sharded() {
+		// A wrong name must not make this shard wait for the main one.
+		q.Elsewhere(func(ctx context.Context) error {
+			ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+			defer cancel()
+			_ = q.Store.Whole().Read(ctx, func(main *store.Query) { found = read(main, originals) })
+			return nil
+		})
+	}
+	return found
+}
+
+// readColumn reads one column of a version.
+func readColumn(ctx context.Context, s *store.Store, column, name string, version int) (value []byte, err error) {
+	err = s.ReadAny(ctx, func(q *store.Query) {
+		found := orOriginals(q, func(q *store.Query, table string) bool {
+			return q.First("SELECT "+column+" FROM "+table+" WHERE script = ? AND version = ?", name, version).Scan(&value)
+		})
+		if !found {
+			q.Fail(store.Refuse(store.UnknownVersion, name, "script %q has no version %d", name, version))
+		}
+	})
+	return value, err
 }
 
 // Bytecode gives one version of a script, by its exact name.
 func Bytecode(ctx context.Context, s *store.Store, name string, version int) (bytecode []byte, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		if !q.First("SELECT bytecode FROM bose_script WHERE script = ? AND version = ?", name, version).Scan(&bytecode) {
-			q.Fail(store.Refuse(store.UnknownVersion, name, "script %q has no version %d", name, version))
-		}
-	})
-	return bytecode, err
+	return readColumn(ctx, s, "bytecode", name, version)
 }
 
 // Resolve gives the name and newest version of the script that a user
 // means by name, which may be a path or lack ".spl".
 func Resolve(ctx context.Context, s *store.Store, name string) (script string, newest int, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
+	err = s.ReadAny(ctx, func(q *store.Query) {
 		found := Find(q, name)
 		script, newest = found.Name, found.Newest
 		if newest == 0 || !q.Scope().Allows(script) {
@@ -84,8 +118,8 @@ func Resolve(ctx context.Context, s *store.Store, name string) (script string, n
 
 // CheckVersion refuses a version that a script, given by its exact name, does not have.
 func CheckVersion(ctx context.Context, s *store.Store, name string, version int) error {
-	return s.Read(ctx, func(q *store.Query) {
-		if refusal := versionsOf(q, name).Check(version); refusal != nil {
+	return s.ReadAny(ctx, func(q *store.Query) {
+		if refusal := versionsOf(q, q.Copy(originals), name).Check(version); refusal != nil {
 			q.Fail(refusal)
 		}
 	})
@@ -99,14 +133,14 @@ type Versions struct {
 	last   int
 }
 
-func versionsOf(q *store.Query, name string) Versions {
+func versionsOf(q *store.Query, table, name string) Versions {
 	found := Versions{Name: name}
-	const last = "SELECT version, draft FROM bose_script WHERE script = ? ORDER BY version DESC LIMIT 1"
+	last := "SELECT version, draft FROM " + table + " WHERE script = ? ORDER BY version DESC LIMIT 1"
 	var draft int
 	q.First(last, name).Scan(&found.last, &draft)
 	found.Newest = found.last
 	if draft != 0 {
-		q.First("SELECT version FROM bose_script WHERE script = ? AND draft = 0 ORDER BY version DESC LIMIT 1", name).Scan(&found.Newest)
+		q.First("SELECT version FROM "+table+" WHERE script = ? AND draft = 0 ORDER BY version DESC LIMIT 1", name).Scan(&found.Newest)
 	}
 	return found
 }
@@ -114,13 +148,18 @@ func versionsOf(q *store.Query, name string) Versions {
 // Find is Resolve inside a query. A name that is unknown has no versions.
 func Find(q *store.Query, name string) Versions {
 	base := path.Base(name)
-	for _, candidate := range [...]string{base, base + ".spl"} {
-		found := versionsOf(q, candidate)
-		if found.last > 0 {
-			return found
+	found := Versions{Name: base}
+	orOriginals(q, func(q *store.Query, table string) bool {
+		for _, candidate := range [...]string{base, base + ".spl"} {
+			versions := versionsOf(q, table, candidate)
+			if versions.last > 0 {
+				found = versions
+				return true
+			}
 		}
-	}
-	return Versions{Name: base}
+		return false
+	})
+	return found
 }
 
 // UnknownScript refuses a name that no script has.
@@ -137,12 +176,7 @@ func packSources(files []model.SourceFile) ([]byte, error) {
 
 // Sources gives the files of one version of a script, the script's own first.
 func Sources(ctx context.Context, s *store.Store, name string, version int) (files []model.SourceFile, err error) {
-	var packed []byte
-	err = s.Read(ctx, func(q *store.Query) {
-		if !q.First("SELECT sources FROM bose_script WHERE script = ? AND version = ?", name, version).Scan(&packed) {
-			q.Fail(store.Refuse(store.UnknownVersion, name, "script %q has no version %d", name, version))
-		}
-	})
+	packed, err := readColumn(ctx, s, "sources", name, version)
 	if err != nil || len(packed) == 0 {
 		return nil, err
 	}

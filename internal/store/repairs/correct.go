@@ -24,7 +24,7 @@ func RetryCorrected(ctx context.Context, s *store.Store, processID string, seen 
 	if refusal := intake.Check(s, &model.Submission{Process: processID, Trigger: model.Trigger{Data: c.Data}}); refusal != nil {
 		return refusal
 	}
-	return s.Write(ctx, func(t *store.Tx) {
+	return s.At(processID).Write(ctx, func(t *store.Tx) {
 		p, _ := intake.LockSeenProcess(t, processID, seen)
 		incidents := slices.DeleteFunc(queue.Incidents(t.Query, p.Key), func(e queue.Row) bool { return e.ID != c.Trigger })
 		if len(incidents) == 0 {

@@ -13,17 +13,18 @@ import (
 // A PauseChange tells what came of a pause or a resume.
 type PauseChange struct {
 	Changed bool // it was not that way already
+	id      string
 	Key     model.ProcessKey
 	Turn    int64 // how many turns the process had had
 }
 
 // SetPaused pauses or resumes a process. A turn that is under way goes on to its commit.
 func SetPaused(ctx context.Context, s *store.Store, processID string, seen model.Seen, paused bool, by string) (c PauseChange, err error) {
-	err = s.Write(ctx, func(t *store.Tx) {
+	err = s.At(processID).Write(ctx, func(t *store.Tx) {
 		p, found := intake.LockSeenProcess(t, processID, seen)
 		var was bool
 		t.First("SELECT paused, turn FROM bose_process WHERE process_key = ?", p.Key).Scan(&was, &c.Turn)
-		c.Key, c.Changed = p.Key, was != paused
+		c.id, c.Key, c.Changed = processID, p.Key, was != paused
 		switch {
 		case !found:
 			t.Fail(store.NoProcess(processID))
@@ -44,7 +45,7 @@ func SetPaused(ctx context.Context, s *store.Store, processID string, seen model
 // has a lease. One without may be dead, or only frozen: its turn can commit until another takes the claim.
 func TurnGoesOn(ctx context.Context, s *store.Store, c PauseChange) (running, leased bool, err error) {
 	const claimed = " WHERE p.process_key = ? AND p.turn = ? AND p.owner <> 0"
-	err = s.Read(ctx, func(q *store.Query) {
+	err = s.At(c.id).Read(ctx, func(q *store.Query) {
 		leased = q.Exists("SELECT 1 FROM bose_process p CROSS JOIN bose_dispatcher d ON d.dispatcher_key = p.owner"+claimed+" AND d.lease_until > ?", c.Key, c.Turn, q.RealNow())
 		running = leased || q.Exists("SELECT 1 FROM bose_process p"+claimed, c.Key, c.Turn)
 	})

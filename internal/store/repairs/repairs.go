@@ -19,7 +19,7 @@ import (
 // ForceCancel ends a process at once, and runs none of its code. A turn of it that
 // is under way will commit nothing.
 func ForceCancel(ctx context.Context, s *store.Store, processID string, seen model.Seen, by string) error {
-	return s.Write(ctx, func(t *store.Tx) {
+	return s.At(processID).Write(ctx, func(t *store.Tx) {
 		p, found := intake.LockSeenProcess(t, processID, seen)
 		switch {
 		case !found:
@@ -58,7 +58,7 @@ func Retry(ctx context.Context, s *store.Store, processID string, seen model.See
 			return 0, refusal
 		}
 	}
-	err = s.Write(ctx, func(t *store.Tx) {
+	err = s.At(processID).Write(ctx, func(t *store.Tx) {
 		p, found := intake.LockSeenProcess(t, processID, seen)
 		incidents := queue.Incidents(t.Query, p.Key)
 		n = len(incidents)
@@ -113,7 +113,7 @@ type Discarded struct {
 // Discarding a start cancels the process. With no incident open, it removes the
 // triggers for that id that failed alone.
 func Discard(ctx context.Context, s *store.Store, processID string, seen model.Seen, by string) (d Discarded, err error) {
-	err = s.Write(ctx, func(t *store.Tx) {
+	err = s.At(processID).Write(ctx, func(t *store.Tx) {
 		p, found := intake.LockSeenProcess(t, processID, seen)
 		incidents := queue.Incidents(t.Query, p.Key)
 		d = Discarded{Count: len(incidents)}

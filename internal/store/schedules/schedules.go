@@ -38,6 +38,7 @@ type Schedule struct {
 	LastStatus  model.Status
 
 	key, revision int64
+	lastID        string // LastProcess, whether or not it is still there
 }
 
 // Base is the moment from which the intervals of its rule count.
@@ -52,7 +53,7 @@ func Add(ctx context.Context, s *store.Store, schedule Schedule) error {
 	if refusal := intake.Check(s, &start); refusal != nil {
 		return refusal
 	}
-	return s.Write(ctx, func(t *store.Tx) {
+	return s.At(schedule.Name).Write(ctx, func(t *store.Tx) {
 		script := registry.Find(t.Query, schedule.Script)
 		if script.Newest == 0 {
 			t.Fail(registry.UnknownScript(schedule.Script))
@@ -74,13 +75,37 @@ func (s *Schedule) start(id string, at time.Time) model.Submission {
 func List(ctx context.Context, s *store.Store) (schedules []Schedule, err error) {
 	schedules, err = store.Gather(ctx, s, func(q *store.Query) []Schedule { return load(q, "s.data", "", " WHERE 1 = 1 /*+ SCOPE s.script */") })
 	slices.SortFunc(schedules, func(a, b Schedule) int { return strings.Compare(a.Name, b.Name) })
-	return schedules, err
+	if err != nil {
+		return nil, err
+	}
+	return schedules, findLast(ctx, s, schedules)
+}
+
+// findLast fills in the last processes that load has not found, since on Vitess they may live on other shards.
+func findLast(ctx context.Context, s *store.Store, schedules []Schedule) error {
+	var unknown []*Schedule
+	for i, schedule := range schedules {
+		if s.Sharded() && schedule.lastID != schedule.LastProcess {
+			unknown = append(unknown, &schedules[i])
+		}
+	}
+	return store.Split(ctx, s, unknown, func(s *Schedule) string { return s.lastID }, func(shard *store.Store, some []*Schedule) error {
+		return shard.Read(ctx, func(q *store.Query) {
+			for _, s := range some {
+				q.First("SELECT process_id, status FROM bose_process WHERE process_id = ? /*+ SCOPE script */", s.lastID).Scan(&s.LastProcess, (*string)(&s.LastStatus))
+			}
+		})
+	})
 }
 
 // Find gives one schedule.
-func Find(ctx context.Context, s *store.Store, name string) (schedule Schedule, err error) {
-	err = s.Read(ctx, func(q *store.Query) { schedule = byName(q, name) })
-	return schedule, err
+func Find(ctx context.Context, s *store.Store, name string) (Schedule, error) {
+	found := make([]Schedule, 1)
+	err := s.At(name).Read(ctx, func(q *store.Query) { found[0] = byName(q, name) })
+	if err == nil {
+		err = findLast(ctx, s, found)
+	}
+	return found[0], err
 }
 
 func byName(q *store.Query, name string) Schedule {
@@ -97,11 +122,11 @@ func byName(q *store.Query, name string) Schedule {
 // load reads rows. data is the expression for Data, and index may force one.
 func load(q *store.Query, data, index, where string, args ...any) (schedules []Schedule) {
 	for r := range q.Rows("SELECT s.schedule_key, s.revision, s.name, s.script, s.rule, s.calendar, s.missed, s.overlap, s.paused,"+
-		" s.created_at, s.rule_changed_at, s.settled_at, s.next_at, s.skipped, s.error, s.last_at, p.process_id, p.status, "+data+
-		" FROM bose_schedule s"+index+" LEFT JOIN bose_process p ON p.process_key = s.last_process_key /*+ SCOPE p.script */"+where, args...) {
+		" s.created_at, s.rule_changed_at, s.settled_at, s.next_at, s.skipped, s.error, s.last_at, s.last_process_id, p.process_id, p.status, "+data+
+		" FROM bose_schedule s"+index+" LEFT JOIN bose_process p ON p.process_id = s.last_process_id /*+ SCOPE p.script */"+where, args...) {
 		var s Schedule
 		r.Scan(&s.key, &s.revision, &s.Name, &s.Script, &s.Rule, &s.Calendar, (*string)(&s.Missed), (*string)(&s.Overlap), &s.Paused,
-			&s.Created, &s.RuleChanged, &s.Settled, &s.Next, &s.Skipped, &s.Error, &s.Last, &s.LastProcess, (*string)(&s.LastStatus), &s.Data)
+			&s.Created, &s.RuleChanged, &s.Settled, &s.Next, &s.Skipped, &s.Error, &s.Last, &s.lastID, &s.LastProcess, (*string)(&s.LastStatus), &s.Data)
 		schedules = append(schedules, s)
 	}
 	return schedules
@@ -117,7 +142,7 @@ func lockSchedule(t *store.Tx, name string) Schedule {
 
 // Pause stops a schedule from starting processes. It may be paused already.
 func Pause(ctx context.Context, s *store.Store, name, revision string) error {
-	return s.Write(ctx, func(t *store.Tx) {
+	return s.At(name).Write(ctx, func(t *store.Tx) {
 		t.Exec("UPDATE bose_schedule SET paused = 1 WHERE schedule_key = ?", lockSeenSchedule(t, name, revision).key)
 	})
 }
@@ -125,7 +150,7 @@ func Pause(ctx context.Context, s *store.Store, name, revision string) error {
 // Resume lets a paused schedule go on, and drops the times that have passed.
 // next gives the first time after the schedule's Settled; it may be called more than once.
 func Resume(ctx context.Context, s *store.Store, name, revision string, next func(Schedule) (time.Time, error)) error {
-	return s.Write(ctx, func(t *store.Tx) {
+	return s.At(name).Write(ctx, func(t *store.Tx) {
 		schedule := lockSeenSchedule(t, name, revision)
 		if !schedule.Paused {
 			return
@@ -143,7 +168,7 @@ func Resume(ctx context.Context, s *store.Store, name, revision string, next fun
 
 // Remove deletes a schedule, and gives it as it was. Its processes live on.
 func Remove(ctx context.Context, s *store.Store, name, revision string) (removed Schedule, err error) {
-	err = s.Write(ctx, func(t *store.Tx) {
+	err = s.At(name).Write(ctx, func(t *store.Tx) {
 		removed = lockSeenSchedule(t, name, revision)
 		t.Exec("DELETE FROM bose_schedule WHERE schedule_key = ?", removed.key)
 	})
@@ -174,7 +199,7 @@ type Edit struct {
 // Change changes a schedule in place, so that it still knows its last process.
 // plan gets the schedule and the clock of due times; it may be called more than once.
 func Change(ctx context.Context, s *store.Store, name, revision string, plan func(Schedule, time.Time) (Edit, error)) error {
-	return s.Write(ctx, func(t *store.Tx) {
+	return s.At(name).Write(ctx, func(t *store.Tx) {
 		intake.AdmitAll(t)
 		from := lockSeenSchedule(t, name, revision)
 		if t.Err != nil {

@@ -11,15 +11,16 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
-	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/intake"
+	"github.com/bose-workflow/bose/internal/store/processes"
+	"github.com/bose-workflow/bose/internal/store/registry"
 )
 
 // A schedule fires exactly once because a step moves it on and queues its start in
 // one transaction, and only if its row still has the revision that was read.
 
 // Due gives the schedules whose time has come, or with all every one that
-// is not paused, and the clock of due times.
+// is not paused, and the clock of due times. It reads a single shard.
 func Due(ctx context.Context, s *store.Store, all bool) (due []Schedule, now time.Time, err error) {
 	err = s.Read(ctx, func(q *store.Query) {
 		now = q.Now()
@@ -85,19 +86,21 @@ func takeStep(t *store.Tx, step *Step) StepOutcome {
 	if step.Error == "" {
 		const settle = update + "settled_at = ?, next_at = ?, error = NULL, "
 		current := byName(t.Query, from.Name)
+		err := current.lookAtLast(t)
 		outcome, skips := current.skips(step)
 		if skips {
 			t.Exec(settle+"skipped = skipped + 1"+where, step.Now, step.Next, from.key)
 			step.Process = current.LastProcess
 			return outcome
 		}
-		p := startScheduled(t, current, step)
-		if p.Refusal == nil {
-			t.Exec(settle+"skipped = 0, last_at = ?, last_process_key = ?"+where, step.Now, step.Next, step.At, p.Receipt.Key, from.key)
-			step.Process = p.Receipt.Process
+		if err == nil {
+			step.Process, err = startScheduled(t, current, step)
+		}
+		if err == nil {
+			t.Exec(settle+"skipped = 0, last_at = ?, last_process_id = ?"+where, step.Now, step.Next, step.At, step.Process, from.key)
 			return StepStarted
 		}
-		step.Error = p.Refusal.Error()
+		step.Error = err.Error()
 	}
 	t.Exec(update+"error = ?"+where, store.OrNull(step.Error), from.key)
 	return StepFailed
@@ -110,24 +113,59 @@ func (s *Schedule) skips(step *Step) (StepOutcome, bool) {
 	return StepOverlapped, s.Overlap == model.OverlapSkip && s.LastProcess != "" && !s.LastStatus.Ended()
 }
 
-// startScheduled queues a start. Its id tells the schedule and the time, unless that id is in use.
-func startScheduled(t *store.Tx, s Schedule, step *Step) *intake.Placement {
+// peer looks at a process on any shard, as the schedule that starts it sees it.
+// The transaction goes on if that shard is down, so that other schedules do.
+func (s *Schedule) peer(t *store.Tx, id string) (peer model.Peer, err error) {
+	t.Elsewhere(func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		peer, err = intake.PeerOf(ctx, t.Store, s.Name, id)
+		return nil
+	})
+	return peer, err
+}
+
+// lookAtLast finds the last process on Vitess, where that decides whether a time is skipped.
+func (s *Schedule) lookAtLast(t *store.Tx) error {
+	if !t.Store.Sharded() || s.Overlap != model.OverlapSkip || s.lastID == s.LastProcess {
+		return nil
+	}
+	last, err := s.peer(t, s.lastID)
+	if last.Status != "" {
+		s.LastProcess, s.LastStatus = s.lastID, last.Status
+	}
+	return err
+}
+
+// startScheduled queues a start, and gives its id. That tells the schedule and the time, unless such an id is in use.
+func startScheduled(t *store.Tx, s Schedule, step *Step) (string, error) {
 	const longestEnding = 1 + ulid.EncodedSize
 	prefix := fmt.Sprintf("%.*s-", model.MaxIDLength-longestEnding, s.Name)
-	p := &intake.Placement{Submission: s.start(prefix+step.At.UTC().Format("20060102T150405Z"), step.At)}
-	intake.Queue(t, []*intake.Placement{p})
-	if p.Refusal != nil && p.Refusal.Reason == store.IDInUse {
-		p.Process = prefix + ulid.Make().String()
-		intake.Queue(t, []*intake.Placement{p})
+	start := s.start(prefix+step.At.UTC().Format("20060102T150405Z"), step.At)
+	if refusal := intake.Check(t.Store, &start); refusal != nil {
+		return "", refusal
 	}
-	if p.Refusal == nil {
-		late := ""
-		if step.Missed {
-			late = ", which was missed, and for any later time that was"
-		}
-		history.Note(t, p.Receipt.Key, "the schedule %q started it for %s%s", s.Name, step.At.Format(time.RFC3339), late)
+	if registry.Find(t.Query, s.Script).Newest == 0 {
+		return "", registry.UnknownScript(s.Script)
 	}
-	return p
+	if s.inUse(t, start.Process) {
+		start.Process = prefix + ulid.Make().String()
+	}
+	why := fmt.Sprintf("the schedule %q started it for %s", s.Name, step.At.Format(time.RFC3339))
+	if step.Missed {
+		why += ", which was missed, and for any later time that was"
+	}
+	intake.SendStart(t, s.Name, start, why)
+	return start.Process, nil
+}
+
+// inUse says whether a process has the id. If its shard is down, a start that finds it so later fails alone.
+func (s *Schedule) inUse(t *store.Tx, id string) bool {
+	if !t.Store.Sharded() {
+		return len(processes.ByID(t.Query, []string{id})) > 0
+	}
+	other, _ := s.peer(t, id)
+	return other.Status != ""
 }
 
 // ExistsDue is a condition whose argument is the clock of due times.

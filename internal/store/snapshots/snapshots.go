@@ -104,6 +104,12 @@ const anyInFile = "SELECT 1 FROM bose_process WHERE snapshot_file IS NOT NULL LI
 // a dispatcher that could not read every snapshot. It gives the folder for new files, if any.
 func AdoptMode(ctx context.Context, s *store.Store) (folder string, err error) {
 	wantFiles := s.Config.Dispatcher.SnapshotMode == config.SnapshotsInFiles
+	if s.Sharded() {
+		if wantFiles {
+			err = store.Refuse(store.NotApplicable, "", "a store on Vitess keeps its snapshots in its shards: set snapshot_mode = db in %s", s.Config.File())
+		}
+		return "", err
+	}
 	var state State
 	err = s.Read(ctx, func(q *store.Query) { state = readState(q, "") })
 	if err != nil || !wantFiles && state.Folder == "" {

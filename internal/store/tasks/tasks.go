@@ -26,20 +26,13 @@ func Insert(t *store.Tx, turns []store.Turn) {
 		}
 	}
 	t.InsertRows("INSERT INTO bose_task (task_id, process_key, wait_id, process_id, subprocess_id, assignee, created_at, until_at, title, form)", 10, args, "")
+	houseNew(t, turns)
 }
 
 // Withdraw closes a process's tasks that nobody has answered.
 func Withdraw(t *store.Tx, where string, args ...any) {
 	t.Exec("UPDATE bose_task /*+ INDEX bose_task_process */ SET state = 'withdrawn', closed_at = ? WHERE process_key = ? AND state = 'open'"+where,
 		append([]any{t.Now()}, args...)...)
-}
-
-// IsOpen says whether a task with that id awaits its answer.
-func IsOpen(ctx context.Context, s *store.Store, id string) (open bool, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		open = q.Exists("SELECT 1 FROM bose_task /*+ INDEX bose_task_id */ WHERE task_id = ? AND state = 'open'", id)
-	})
-	return open, err
 }
 
 // ErrChanged says that a task was closed or reassigned after it had been read.
@@ -54,7 +47,7 @@ func Answer(ctx context.Context, s *store.Store, task View, answer model.TaskAns
 	if refusal := s.CheckSize("answer", len(data)); refusal != nil {
 		return refusal
 	}
-	return s.Write(ctx, func(t *store.Tx) {
+	return s.At(task.Process).Write(ctx, func(t *store.Tx) {
 		p := changeTask(t, task, "state = 'answered', closed_at = ?, answered_by = ?, answer = ?", t.Now(), answer.By, string(data))
 		queue.Insert(t, queue.Row{Process: p.Key, ProcessID: p.ID,
 			Trigger: model.Trigger{Kind: model.KindAnswer, Subprocess: task.Subprocess, Wait: task.Wait, Data: string(data)}})
@@ -63,7 +56,7 @@ func Answer(ctx context.Context, s *store.Store, task View, answer model.TaskAns
 
 // Reassign gives a task to another person, or with "" to anybody, if it still is as it was read.
 func Reassign(ctx context.Context, s *store.Store, task View, assignee, by string) error {
-	return s.Write(ctx, func(t *store.Tx) {
+	return s.At(task.Process).Write(ctx, func(t *store.Tx) {
 		p := changeTask(t, task, "assignee = ?", assignee)
 		if assignee == "" {
 			history.Note(t, p.Key, "the task %q was opened to anybody%s", task.ID, history.ByWhom(by))

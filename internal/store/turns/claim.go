@@ -23,6 +23,7 @@ type Claim struct {
 	// Unreadable says why the snapshot could not be read. The turn must then fail unrun.
 	Unreadable error
 
+	shard  *store.Store    // where it was read
 	file   snapfile.Name   // where the snapshot is, if not in the row
 	endsIn *store.SharedTx // the open transaction in which its turn was written
 }
@@ -61,7 +62,26 @@ type Batch struct {
 
 // Claim takes processes that have due triggers, oldest first. On the way it admits
 // applications' rows, and has each trigger that names a lock take it or be parked.
-func (n *Session) Claim(ctx context.Context, want Want) (Batch, error) {
+// A session of the whole store takes that much from each shard.
+func (n *Session) Claim(ctx context.Context, want Want) (all Batch, err error) {
+	err = n.store.Each(ctx, func(shard *store.Store) error {
+		b, err := n.On(shard).claimHere(ctx, want)
+		if len(all.Claims) > 0 {
+			b.Claims = append(all.Claims, b.Claims...)
+			slices.SortStableFunc(b.Claims, func(a, b *Claim) int { return a.Triggers[0].Due.Compare(b.Triggers[0].Due) })
+		}
+		all = Batch{Claims: b.Claims, Now: b.Now, Suspect: all.Suspect || b.Suspect, More: all.More || b.More}
+		return err
+	})
+	return all, err
+}
+
+func (n *Session) claimHere(ctx context.Context, want Want) (Batch, error) {
+	if !n.hasLease(n.store) {
+		if err := n.Renew(ctx); err != nil {
+			return Batch{}, err
+		}
+	}
 	var p poll
 	if err := n.store.Read(ctx, func(q *store.Query) { p = n.poll(q, want, nil) }); err != nil {
 		return Batch{}, err
@@ -121,14 +141,14 @@ func (p *poll) foundWork(want Want) bool {
 const pollStatement = "SELECT e.process_key, e.due_at, e.deaths, COALESCE(p.owner, -1), p.snapshot_size" +
 	" FROM bose_event e /*+ INDEX bose_event_due */ LEFT JOIN bose_process p ON p.process_key = e.process_key" +
 	" WHERE e.ACTIVATE_FG = 'R' AND e.due_at <= ? AND (? OR e.process_key = ?) AND (COALESCE(p.owner, 0) = 0 OR (? AND p.owner <> ?" +
-	" AND NOT EXISTS (SELECT 1 FROM bose_dispatcher d WHERE d.dispatcher_key = p.owner AND d.lease_until > ?)))" +
-	" ORDER BY e.due_at, e.event_id LIMIT ?"
+	" AND NOT EXISTS (SELECT 1 FROM bose_dispatcher d WHERE d.dispatcher_key = p.owner AND d.lease_until > ?)))"
 
 // poll looks at the head of the queue. Claims whose turns were written in the shared transaction count as given up.
 func (n *Session) poll(q *store.Query, want Want, shared *store.SharedTx) poll {
 	p := poll{now: q.Now(), until: q.Now(), hasNew: q.AnyNew(), owners: map[model.ProcessKey]int64{}}
 	seen, size, last := 0, int64(0), ""
-	for r := range q.Rows(pollStatement, p.now, n.only == 0, n.only, n.MayTakeOver(), n.key, q.RealNow(), want.Triggers) {
+	for r := range q.Rows(pollStatement+locks.Answered(q, "e.process_key")+" ORDER BY e.due_at, e.event_id LIMIT ?",
+		p.now, n.only == 0, n.only, n.MayTakeOver(n.store), n.key, q.RealNow(), want.Triggers) {
 		var key model.ProcessKey
 		var due string
 		var deaths, owner, snapshotSize int64
@@ -181,7 +201,7 @@ func (n *Session) claim(t *store.Tx, p *poll, want Want) []*Claim {
 	taken := make([]*Claim, 0, len(keys))
 	var ended []model.ProcessKey
 	for _, loaded := range processes.Load(t.Query, " /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(keys), n.key) {
-		c := &Claim{Turn: model.Turn{Process: loaded.Process}, Unreadable: loaded.Unreadable, file: loaded.File}
+		c := &Claim{Turn: model.Turn{Process: loaded.Process}, Unreadable: loaded.Unreadable, shard: t.Store, file: loaded.File}
 		taken = append(taken, c)
 		if c.Process.Status.Ended() { // a trigger was queued just as it ended
 			ended = append(ended, c.Process.Key)
@@ -226,7 +246,7 @@ func loadTriggers(t *store.Tx, byKey map[model.ProcessKey]*Claim, until time.Tim
 		var paused []model.ProcessKey
 		size := 0
 		for r := range t.Rows("SELECT "+queue.WithPayload+" FROM bose_event"+queue.OfProcesses+" AND ACTIVATE_FG = 'R' AND due_at <= ?"+
-			" ORDER BY due_at, event_id LIMIT ?", keys, until, limit) {
+			locks.Answered(t.Query, "bose_event.process_key")+" ORDER BY due_at, event_id LIMIT ?", keys, until, limit) {
 			e := queue.Scan(r)
 			triggers = append(triggers, e)
 			if byKey[e.Process].Process.Paused && !e.Repairs() {

@@ -43,8 +43,12 @@ func (c *Commit) key() model.ProcessKey { return c.Claim.Process.Key }
 
 // Commit makes turns durable, all in one transaction, and gives up their claims.
 // After an error that wraps ErrRejected, nothing has happened and the claims stand.
-// A turn that has statements must come alone.
+// A turn that has statements must come alone. On Vitess, all this holds for the turns of each shard.
 func (n *Session) Commit(ctx context.Context, commits []*Commit) error {
+	return byShard(ctx, n, commits, claimOf, func(n *Session, commits []*Commit) error { return n.commitHere(ctx, commits) })
+}
+
+func (n *Session) commitHere(ctx context.Context, commits []*Commit) error {
 	if err := n.writeSnapshotFiles(ctx, commits); err != nil {
 		return err
 	}
@@ -133,12 +137,14 @@ func writeOutcomes(t *store.Tx, commits []*Commit) {
 	queue.InsertOwn(t, turns)
 	intake.SubmitForScripts(t, turns)
 	children.Link(t, turns)
-	var unlocks []model.Unlock
+	endings.Watch(t, turns)
+	var unlocks []locks.Unlocker
 	for _, turn := range turns {
-		endings.Watch(t, turn)
 		outbox.Change(t, turn)
 		withdraw(t, turn.Process.Key, turn.Outcome.Withdrawn)
-		unlocks = append(unlocks, turn.Outcome.Unlocks...)
+		for _, unlock := range turn.Outcome.Unlocks {
+			unlocks = append(unlocks, locks.Unlocker{Unlock: unlock, ProcessID: turn.Process.ID})
+		}
 	}
 	locks.Release(t, unlocks)
 	results.InsertReplies(t, turns)
@@ -228,7 +234,7 @@ func endProcesses(t *store.Tx, commits []*Commit) {
 			continue
 		}
 		if c.watched {
-			endings.TellWatchers(t, c.key(), c.Outcome.Status, c.Outcome.Result)
+			endings.TellWatchers(t, c.Claim.Process.ID, c.Outcome.Status, c.Outcome.Result)
 		}
 	}
 	endings.CloseRest(t, done, model.Done)
@@ -275,10 +281,17 @@ func answerAsks(t *store.Tx, commits []*Commit) {
 			resume.Lock = ""
 		}
 		var answer model.Answer
-		if ask.Lock != "" {
-			answer.Grant = locks.TakeIfFree(t, ask.Lock, locks.Taker{Process: resume.Process, ProcessID: resume.ProcessID, Subprocess: resume.Subprocess})
-		} else {
+		taker := locks.Taker{Process: resume.Process, ProcessID: resume.ProcessID, Subprocess: resume.Subprocess}
+		switch {
+		case ask.Lock == "":
 			answer = c.answer
+		case t.Store.Sharded(): // the resume says no, unless the lock's home says yes before the next turn
+			resume.Data = t.Json(answer)
+			taker.Trigger = queue.InsertOne(t, resume)
+			locks.AskIfFree(t, ask.Lock, taker)
+			continue
+		default:
+			answer.Grant = locks.TakeIfFree(t, ask.Lock, taker)
 		}
 		if answer.Error != "" {
 			again, err := json.Marshal(ask.Statements)

@@ -21,7 +21,7 @@ type WholeCopy struct {
 
 // ReadWhole reads a process, all as of one turn.
 func ReadWhole(ctx context.Context, s *store.Store, id string, withQueue bool) (c *WholeCopy, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
+	err = s.At(id).Read(ctx, func(q *store.Query) {
 		// This is read first: an upgrade that leaves the queue meanwhile shows in the snapshot.
 		upgrading := q.Exists("SELECT 1 FROM bose_event /*+ INDEX bose_event_process */ WHERE process_key ="+
 			" (SELECT process_key FROM bose_process WHERE process_id = ?) AND ACTIVATE_FG = 'R' AND kind = 'upgrade'", id)
@@ -31,7 +31,7 @@ func ReadWhole(ctx context.Context, s *store.Store, id string, withQueue bool) (
 			return
 		}
 		p := found[0]
-		c = &WholeCopy{Copy: Copy{Claim{Turn: model.Turn{Process: p.Process}, Unreadable: p.Unreadable, file: p.File}, upgrading}}
+		c = &WholeCopy{Copy: Copy{Claim{Turn: model.Turn{Process: p.Process}, Unreadable: p.Unreadable, shard: q.Store, file: p.File}, upgrading}}
 		loadSurroundings(q, []*Claim{&c.Claim})
 		if withQueue {
 			c.readQueue(q)
@@ -68,7 +68,7 @@ func (c *WholeCopy) readQueue(q *store.Query) {
 // land if the process has had a turn since it was read, or is having one in a live dispatcher.
 func CommitEdit(ctx context.Context, s *store.Store, c *WholeCopy, out *model.Outcome, seen model.Seen) (landed bool, err error) {
 	commits := []*Commit{{Claim: &c.Claim, Outcome: out}}
-	err = writeCopies(ctx, s, commits, func(t *store.Tx) {
+	err = writeCopies(ctx, s, commits, func(t *store.Tx, commits []*Commit) {
 		intake.LockSeenProcess(t, c.Process.ID, seen)
 		writeOutcomes(t, fenceCopies(t, commits))
 	})

@@ -25,41 +25,50 @@ type Copy struct {
 }
 
 // Copies reads processes with their snapshots. One that was purged is left out.
-func Copies(ctx context.Context, s *store.Store, keys []model.ProcessKey) (copies map[model.ProcessKey]*Copy, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
+func Copies(ctx context.Context, s *store.Store, keys []model.ProcessKey) (map[model.ProcessKey]*Copy, error) {
+	found, err := store.Gather(ctx, s, func(q *store.Query) (found []*Copy) {
 		// These are read first: an upgrade that leaves the queue meanwhile shows in the snapshot.
 		queued := store.Column[model.ProcessKey](q, "SELECT process_key FROM bose_event"+queue.OfProcesses+" AND ACTIVATE_FG = 'R' AND kind = 'upgrade'", store.Ints(keys))
-		copies = make(map[model.ProcessKey]*Copy, len(keys))
 		for _, p := range processes.Load(q, " /*+ BY KEY */ WHERE process_key IN (?)", store.Ints(keys)) {
-			claim := Claim{Turn: model.Turn{Process: p.Process}, Unreadable: p.Unreadable, file: p.File}
-			copies[p.Process.Key] = &Copy{Claim: claim, UpgradeQueued: slices.Contains(queued, p.Process.Key)}
+			claim := Claim{Turn: model.Turn{Process: p.Process}, Unreadable: p.Unreadable, shard: q.Store, file: p.File}
+			found = append(found, &Copy{Claim: claim, UpgradeQueued: slices.Contains(queued, p.Process.Key)})
 		}
+		return found
 	})
+	copies := make(map[model.ProcessKey]*Copy, len(found))
+	for _, c := range found {
+		copies[c.Process.Key] = c
+	}
+	if len(copies) == len(keys) { // a shard that is down has none of them
+		return copies, nil
+	}
 	return copies, err
 }
 
-// Rewrite stores the Version, Snapshot, Waiting and Log of outcomes that were made from copies, in one transaction.
+// Rewrite stores the Version, Snapshot, Waiting and Log of outcomes that were made from copies, in one transaction for each shard.
 // A commit does not land if its process has had a turn since, or is having one in a live dispatcher.
 func Rewrite(ctx context.Context, s *store.Store, commits []*Commit) error {
 	if len(commits) == 0 {
 		return nil
 	}
-	return writeCopies(ctx, s, commits, func(t *store.Tx) { rewriteProcesses(t, fenceCopies(t, commits)) })
+	return writeCopies(ctx, s, commits, func(t *store.Tx, some []*Commit) { rewriteProcesses(t, fenceCopies(t, some)) })
 }
 
 // writeCopies stores the snapshots of commits that were made from copies, and has write do the rest.
-func writeCopies(ctx context.Context, s *store.Store, commits []*Commit, write func(*store.Tx)) error {
+func writeCopies(ctx context.Context, s *store.Store, commits []*Commit, write func(*store.Tx, []*Commit)) error {
 	// This session never joins. It only writes the snapshots where their dispatchers keep them.
-	n := &Session{store: s}
+	n := &Session{s, new(member)}
 	for _, c := range commits {
 		n.folder = cmp.Or(n.folder, c.Claim.file.Folder())
 	}
 	if err := n.writeSnapshotFiles(ctx, commits); err != nil {
 		return err
 	}
-	err := s.Write(ctx, func(t *store.Tx) {
-		n.chooseSnapshotFiles(t, commits)
-		write(t)
+	err := byShard(ctx, n, commits, claimOf, func(n *Session, some []*Commit) error {
+		return n.store.Write(ctx, func(t *store.Tx) {
+			n.chooseSnapshotFiles(t, some)
+			write(t, some)
+		})
 	})
 	if err == nil {
 		n.discardSnapshotFiles(commits)

@@ -5,8 +5,8 @@ package turns
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -14,8 +14,6 @@ import (
 	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
-	"github.com/bose-workflow/bose/internal/store/callqueues"
-	"github.com/bose-workflow/bose/internal/store/schedules"
 	"github.com/bose-workflow/bose/internal/store/snapshots"
 )
 
@@ -25,21 +23,24 @@ import (
 // owner can commit. The lease, by the database's clock, decides only when another
 // may take it. The local clock decides nothing but when to renew.
 type Session struct {
+	// store is the whole store, or the single shard that On has named.
 	store *store.Store
-	key   int64
-	only  model.ProcessKey
-	bell  *bell.Bell
+	*member
+}
+
+// A member is what a session keeps for all shards.
+type member struct {
+	key  int64
+	only model.ProcessKey
+	bell *bell.Bell
 	// folder takes the snapshot files; it is "" in snapshot_mode = db.
-	folder  string
-	scripts scripts
+	folder string
 
 	mu        sync.Mutex
 	held      map[model.ProcessKey]*Claim // claimed, and neither committed nor given up
-	renewedAt time.Time
+	renewedAt map[*store.Store]time.Time  // by shard
+	scripts   map[*store.Store]scripts
 }
-
-// forgetAfter is how long the rows of dead dispatchers and idle writers stay.
-const forgetAfter = 24 * time.Hour
 
 // Join starts a session that serves every process, or only the one that is given.
 func Join(ctx context.Context, s *store.Store, only model.ProcessKey) (*Session, error) {
@@ -50,55 +51,46 @@ func Join(ctx context.Context, s *store.Store, only model.ProcessKey) (*Session,
 	if err != nil {
 		return nil, err
 	}
-	n := &Session{store: s, only: only, folder: folder, scripts: scriptsOf(s), held: map[model.ProcessKey]*Claim{}, renewedAt: time.Now()}
-	err = s.Write(ctx, func(t *store.Tx) {
-		n.key = t.Insert("dispatcher_key", "INSERT INTO bose_dispatcher (host, pid, started_at, lease_until) VALUES (?, ?, ?, ?)", n.row(t)...)
-		t.Exec("DELETE FROM bose_dispatcher WHERE lease_until < ?", t.RealNow().Add(-forgetAfter))
-		t.ForgetWriters(t.RealNow().Add(-forgetAfter))
-	})
-	if err != nil {
+	n := &Session{s, &member{only: only, folder: folder, held: map[model.ProcessKey]*Claim{}, renewedAt: map[*store.Store]time.Time{}, scripts: map[*store.Store]scripts{}}}
+	if err := n.takeLease(ctx); err != nil {
 		return nil, err
 	}
 	n.bell = bell.Dispatcher(s.ID)
 	return n, nil
 }
 
-func (n *Session) row(t *store.Tx) []any {
-	return []any{snapshots.HostName(), os.Getpid(), t.RealNow(), t.RealNow().Add(n.store.Config.Dispatcher.Lease)}
+// On gives the same session, for its work on a single shard.
+func (n *Session) On(shard *store.Store) *Session { return &Session{shard, n.member} }
+
+// scriptsHere gives how the session runs scripts' statements on its single shard.
+func (n *Session) scriptsHere() scripts {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.scripts[n.store].lanes == nil {
+		n.scripts[n.store] = scriptsOf(n.store)
+	}
+	return n.scripts[n.store]
 }
 
-// Renew extends the lease. A session whose lease ran out carries on with the
-// claims that nobody has taken meanwhile.
-func (n *Session) Renew(ctx context.Context) error {
-	err := n.store.Write(ctx, func(t *store.Tx) {
-		t.Exec("INSERT INTO bose_dispatcher (host, pid, started_at, lease_until, dispatcher_key) VALUES (?, ?, ?, ?, ?)"+
-			t.OrUpdate("dispatcher_key", "lease_until"), append(n.row(t), n.key)...)
-	})
-	if err == nil {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		if !n.inTouch() { // whatever kept us from the database may have kept the others too
-			n.store.NoteOutage()
-		}
-		n.renewedAt = time.Now()
+// byShard calls work for each shard of some items' claims. Those whose shard was replaced go to the new ones.
+func byShard[T any](ctx context.Context, n *Session, items []T, claim func(T) *Claim, work func(*Session, []T) error) (err error) {
+	if !n.store.Sharded() {
+		return work(n, items)
+	}
+	groups := map[*store.Store][]T{}
+	for _, item := range items {
+		shard := claim(item).shard
+		groups[shard] = append(groups[shard], item)
+	}
+	for shard, group := range groups {
+		err = errors.Join(err, store.Split(ctx, shard, group, func(item T) string { return claim(item).Process.ID },
+			func(shard *store.Store, some []T) error { return work(n.On(shard), some) }))
 	}
 	return err
 }
 
-// inTouch says that the session has been able to write lately. A database that is
-// locked gives no error and still answers reads, so only the renewals show it.
-// They come at least every three eighths of a lease, and whoever is alive always
-// has more than half of theirs left. So this turns false before a lock can make
-// anybody look dead. The caller holds mu.
-func (n *Session) inTouch() bool { return time.Since(n.renewedAt) < n.store.Config.Dispatcher.Lease/2 }
-
-// MayTakeOver says whether a lease that has run out, a dispatcher's or a command's,
-// can be taken for a death. It cannot until the store has taken writes for a whole lease.
-func (n *Session) MayTakeOver() bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.inTouch() && !n.store.Recovering()
-}
+func itself(c *Claim) *Claim   { return c }
+func claimOf(c *Commit) *Claim { return c.Claim }
 
 // NewWork is ready when a program on this host has queued something.
 func (n *Session) NewWork() <-chan struct{} { return n.bell.Heard() }
@@ -112,23 +104,27 @@ func (n *Session) Held() int {
 
 // Lost gives those of the claims that no longer stand.
 func (n *Session) Lost(ctx context.Context, claims []*Claim) (lost []*Claim, err error) {
-	var standing []model.ProcessKey
-	err = n.store.Read(ctx, func(q *store.Query) {
-		standing = store.Column[model.ProcessKey](q, "SELECT process_key FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(keysOf(claims)), n.key)
+	err = byShard(ctx, n, claims, itself, func(n *Session, claims []*Claim) error {
+		standing, err := store.Gather(ctx, n.store, func(q *store.Query) []model.ProcessKey {
+			return store.Column[model.ProcessKey](q, "SELECT process_key FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(keysOf(claims)), n.key)
+		})
+		if err == nil {
+			lost = append(lost, slices.DeleteFunc(slices.Clone(claims), func(c *Claim) bool { return slices.Contains(standing, c.Process.Key) })...)
+		}
+		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(slices.Clone(claims), func(c *Claim) bool { return slices.Contains(standing, c.Process.Key) }), nil
+	return lost, err
 }
 
 // Release gives up claims without a commit. Their triggers stay due.
 func (n *Session) Release(ctx context.Context, claims ...*Claim) error {
-	if err := n.store.Write(ctx, func(t *store.Tx) { n.giveBack(t, claims) }); err != nil {
-		return err
-	}
-	n.forget(claims)
-	return nil
+	return byShard(ctx, n, claims, itself, func(n *Session, claims []*Claim) error {
+		if err := n.store.Write(ctx, func(t *store.Tx) { n.giveBack(t, claims) }); err != nil {
+			return err
+		}
+		n.forget(claims)
+		return nil
+	})
 }
 
 // giveBack releases claims whose turns will not commit. If another dispatcher has
@@ -164,36 +160,13 @@ func (n *Session) Leave(ctx context.Context) error {
 	n.mu.Lock()
 	keys := slices.Collect(maps.Keys(n.held))
 	n.mu.Unlock()
-	return n.store.Write(ctx, func(t *store.Tx) {
-		n.release(t, keys)
-		t.Exec("DELETE FROM bose_dispatcher WHERE dispatcher_key = ?", n.key)
-		t.Wake = len(keys) > 0
+	return n.store.Each(ctx, func(shard *store.Store) error {
+		return shard.Write(store.WithoutPatience(ctx), func(t *store.Tx) {
+			n.release(t, keys)
+			t.Exec("DELETE FROM bose_dispatcher WHERE dispatcher_key = ?", n.key)
+			t.Wake = len(keys) > 0
+		})
 	})
-}
-
-// Idle says that nothing is due or running, in any dispatcher. Triggers that are
-// kept, failed or parked do not count, nor do commands that answer by themselves, jobs, or the calls of a paused queue.
-func (n *Session) Idle(ctx context.Context) (idle bool, err error) {
-	closed, _, err := callqueues.Closed(ctx, n.store)
-	if err != nil {
-		return false, err
-	}
-	err = n.store.Read(ctx, func(q *store.Query) {
-		// One statement sees one moment, so no work slips by on its way between the tables.
-		triggers, commands := "EXISTS (SELECT 1 FROM bose_event /*+ INDEX bose_event_due */ WHERE", "EXISTS (SELECT 1 FROM bose_command /*+ INDEX bose_command_due */ WHERE"
-		const mine = " AND (? OR process_key = ?))"
-		all := n.only == 0
-		var busy bool
-		q.First("SELECT "+store.ExistsNew+
-			" OR ? AND "+schedules.ExistsDue+
-			" OR "+triggers+" ACTIVATE_FG = 'R' AND due_at <= ?"+mine+
-			" OR "+commands+" state = 'Q' AND (due_at <= ? OR ?)"+mine+
-			" OR "+commands+" state = 'R' AND (kind IN ('run', 'http') OR closed = 0 AND due_at <= ?)"+mine+
-			" OR "+callqueues.ExistsCall+mine,
-			all, q.Now(), q.Now(), all, n.only, q.Now(), !n.store.ClockReplaced(), all, n.only, q.RealNow(), all, n.only, store.Texts(closed), all, n.only).Scan(&busy)
-		idle = !busy
-	})
-	return idle, err
 }
 
 // SetMemoryWaits tells those who look at the store which of the session's turns wait for

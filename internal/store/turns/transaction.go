@@ -43,13 +43,19 @@ func (c *Commit) HasStatements() bool {
 // counts them. It commits none if any statement is slow, meets a lock or breaks the
 // transaction. Then each turn is for Commit, which finds out whose fault that was.
 func (n *Session) CommitQuick(ctx context.Context, commits []*Commit) (count int, err error) {
-	s := n.store
+	if n.store.Sharded() {
+		n = n.On(commits[0].Claim.shard)
+		if other := slices.IndexFunc(commits, func(c *Commit) bool { return c.Claim.shard != n.store }); other > 0 {
+			commits = commits[:other]
+		}
+	}
+	s, scripts := n.store, n.scriptsHere()
 	if err := n.writeSnapshotFiles(ctx, commits); err != nil {
 		return 0, err
 	}
 	var held time.Duration
 	if s.Dialect.OneWriter {
-		lane, err := n.scripts.lanes.enter(ctx)
+		lane, err := scripts.lanes.enter(ctx)
 		if err != nil {
 			return 0, err
 		}
@@ -62,14 +68,14 @@ func (n *Session) CommitQuick(ctx context.Context, commits []*Commit) (count int
 			return
 		}
 		before = t
-		tries := n.runAndWrite(ctx, t, commits, scriptLimits(s, min(quickTime, n.scripts.limit), time.Second))
+		tries := n.runAndWrite(ctx, t, commits, scriptLimits(s, min(quickTime, scripts.limit), time.Second))
 		count = len(tries)
 		for _, try := range tries {
 			held += try.Took
 		}
 	})
 	switch {
-	case errors.Is(err, store.ErrPutOff) || errors.Is(err, store.ErrRejected):
+	case errors.Is(err, store.ErrPutOff) || errors.Is(err, store.ErrRejected) || errors.Is(err, store.ErrMoved):
 		count = 0
 	case err != nil:
 		return 0, err
@@ -138,6 +144,7 @@ func failedByMoreThanAConflict(t *store.Tx) bool {
 type transaction struct {
 	session *Session
 	store   *store.Store
+	scripts scripts
 	commit  *Commit
 
 	last    scriptsql.Try
@@ -149,7 +156,7 @@ type transaction struct {
 
 // commitTransaction commits a turn with its statements, or with the reason why they failed.
 func (n *Session) commitTransaction(ctx context.Context, c *Commit) error {
-	x := &transaction{session: n, store: n.store, commit: c}
+	x := &transaction{session: n, store: n.store, scripts: n.scriptsHere(), commit: c}
 	if !n.store.Dialect.OneWriter { // on SQLite, the statements keep the notice from being written
 		defer time.AfterFunc(noticeAfter, func() { x.notice(ctx) }).Stop()
 	}
@@ -176,13 +183,13 @@ func (n *Session) commitTransaction(ctx context.Context, c *Commit) error {
 // try runs the statements and commits the turn, unless it is put off.
 func (x *transaction) try(ctx context.Context) error {
 	s := x.store
-	lane, err := x.session.scripts.lanes.enter(ctx)
+	lane, err := x.scripts.lanes.enter(ctx)
 	if err != nil {
 		return err
 	}
 	var held time.Duration
 	defer func() { lane.leave(held) }()
-	limits := scriptLimits(s, x.session.scripts.limit-x.spent, 0)
+	limits := scriptLimits(s, x.scripts.limit-x.spent, 0)
 	if lane.patient {
 		limits.LockWait = min(dialect.LockWait, max(limits.Time, time.Second))
 	}
@@ -222,7 +229,7 @@ func (x *transaction) judge(ctx context.Context, began time.Time) error {
 	case scriptsql.Locked:
 		x.locked++
 		longest := min(longestLockPause, time.Millisecond<<min(x.locked, 20))
-		pause := max(0, min(longest/2+rand.N(longest/2), x.session.scripts.limit-x.spent))
+		pause := max(0, min(longest/2+rand.N(longest/2), x.scripts.limit-x.spent))
 		x.spent += pause
 		select {
 		case <-time.After(pause):
@@ -237,20 +244,20 @@ func (x *transaction) judge(ctx context.Context, began time.Time) error {
 		if x.last.Ending == scriptsql.Silent || x.store.OutageSince(began) {
 			x.breaks, x.spent = 0, 0
 		}
-		if x.breaks >= maxBreaks || x.spent >= x.session.scripts.limit {
+		if x.breaks >= maxBreaks || x.spent >= x.scripts.limit {
 			x.failure = x.describe(x.last.Err)
 		}
 		return nil
 	default:
 	}
-	if x.spent >= x.session.scripts.limit {
+	if x.spent >= x.scripts.limit {
 		x.failure = x.describe(x.outOfTime())
 	}
 	return nil
 }
 
 func (x *transaction) outOfTime() error {
-	limit := x.session.scripts.limit
+	limit := x.scripts.limit
 	switch {
 	case x.locked > 0:
 		return fmt.Errorf("it waited %v for a row or a table that another transaction has locked: end that one, or raise [limits] transaction", limit)

@@ -1,0 +1,66 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// On Vitess each shard has a poller of its own, so that one that is down holds up no other. Run's own serves only the call queues.
+
+// othersPoll is the pause between two polls of a shard that another dispatcher serves.
+const othersPoll = time.Second
+
+// pollShards keeps a poller like first on each shard, until ctx ends.
+func (r *Runner) pollShards(ctx context.Context, first poller) {
+	var pollers sync.WaitGroup
+	defer pollers.Wait()
+	for ctx.Err() == nil {
+		shards, _ := r.store.Shards(ctx) // it waits for vtgate, and the loop ends with ctx
+		for _, shard := range shards {
+			p := first
+			p.shard, p.poked = shard, make(chan struct{}, 1)
+			if _, known := r.pokes.LoadOrStore(shard, p.poked); !known {
+				pollers.Go(func() { p.run(ctx) })
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(othersPoll / 4):
+		}
+	}
+}
+
+// pokeShard is poke for the poller of a single shard.
+func (r *Runner) pokeShard(shard *store.Store) {
+	poked, found := r.pokes.Load(shard)
+	if !found {
+		r.poke()
+		return
+	}
+	select {
+	case poked.(chan struct{}) <- struct{}{}:
+	default:
+	}
+}
+
+// pollShard is poll on a single shard.
+func (p *poller) pollShard(ctx context.Context, limit int) (pause time.Duration, poked <-chan struct{}) {
+	launched, more, err := p.takeDue(ctx, limit)
+	p.launches.ReserveN(time.Now(), launched)
+	p.moved = errors.Is(err, store.ErrMoved)
+	switch {
+	case p.moved:
+		return 0, nil
+	case p.failed(ctx, err):
+		return p.cfg.Dispatcher.Poll, nil
+	case p.options.OthersServe != nil && p.options.OthersServe(p.shard):
+		return othersPoll, p.poked
+	case more:
+		return 0, nil
+	}
+	return UntilPoll(p.cfg.Dispatcher.Poll), p.poked
+}

@@ -1,0 +1,85 @@
+package tasks
+
+import (
+	"context"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/relay"
+)
+
+// On Vitess a task lives with its process. Its id has a home, which names the processes
+// that have used it, so that a flow can ask about an id without asking every shard.
+
+var (
+	idsUsed = relay.NewKind("task_id_used", func(t *store.Tx, letters []relay.Letter[model.ProcessKey]) {
+		var args []any
+		for _, l := range letters {
+			args = append(args, l.To, l.Body, l.From)
+		}
+		t.InsertRows("INSERT IGNORE INTO bose_task_home (task_id, owner_key, owner_id)", 3, args, "")
+	}).Urgent()
+	idsPurged = relay.NewKind("task_id_purged", func(t *store.Tx, letters []relay.Letter[model.ProcessKey]) {
+		for _, l := range letters {
+			t.Exec("DELETE FROM bose_task_home WHERE task_id = ? AND owner_key = ?", l.To, l.Body)
+		}
+	})
+)
+
+// houseNew tells the homes of the ids of the turns' new tasks.
+func houseNew(t *store.Tx, turns []store.Turn) {
+	if !t.Store.Sharded() {
+		return
+	}
+	var letters []relay.Letter[model.ProcessKey]
+	for _, turn := range turns {
+		for _, task := range turn.Outcome.Tasks {
+			letters = append(letters, relay.Letter[model.ProcessKey]{From: turn.Process.ID, To: task.ID, Body: turn.Process.Key})
+		}
+	}
+	idsUsed.Send(t, letters...)
+}
+
+// House gives homes to the task ids of processes that were copied to this shard. It may be repeated.
+func House(t *store.Tx, processes []model.ProcessKey) { idsUsed.Send(t, idsOf(t.Query, processes)...) }
+
+// Forget removes processes that are about to be purged from the homes of their tasks' ids.
+func Forget(t *store.Tx, processes []model.ProcessKey) {
+	idsPurged.Send(t, idsOf(t.Query, processes)...)
+}
+
+func idsOf(q *store.Query, processes []model.ProcessKey) (letters []relay.Letter[model.ProcessKey]) {
+	if !q.Store.Sharded() {
+		return nil
+	}
+	for r := range q.Rows("SELECT DISTINCT process_id, task_id, process_key FROM bose_task /*+ INDEX bose_task_process */ WHERE process_key IN (?)", store.Ints(processes)) {
+		var l relay.Letter[model.ProcessKey]
+		r.Scan(&l.From, &l.To, &l.Body)
+		letters = append(letters, l)
+	}
+	return letters
+}
+
+// IsOpen says whether a task with that id awaits its answer. On Vitess it also looks
+// where s stands, since the home may not have heard yet of the asker's own task.
+func IsOpen(ctx context.Context, s *store.Store, id string) (open bool, err error) {
+	look := func(shard *store.Store, _ []string) error {
+		var here bool
+		err := shard.Read(ctx, func(q *store.Query) {
+			here = q.Exists("SELECT 1 FROM bose_task /*+ INDEX bose_task_id */ WHERE task_id = ? AND state = 'open'", id)
+		})
+		open = open || here
+		return err
+	}
+	err = look(s, nil)
+	if err != nil || open || !s.Sharded() {
+		return open, err
+	}
+	owners, err := store.Gather(ctx, s.At(id), func(q *store.Query) []string {
+		return store.Column[string](q, "SELECT owner_id FROM bose_task_home WHERE task_id = ?", id)
+	})
+	if err == nil {
+		err = store.Split(ctx, s.Whole(), owners, func(owner string) string { return owner }, look)
+	}
+	return open, err
+}
