@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/rebuild"
 	"github.com/bose-workflow/bose/internal/store/relay"
 	"github.com/bose-workflow/bose/internal/store/snapshots"
 	schema "github.com/bose-workflow/bose/sql"
@@ -271,7 +272,7 @@ func (t *transfer) settleShards(ctx context.Context) error {
 	if err := t.to.RenewEras(ctx, t.lastKey); err != nil {
 		return err
 	}
-	return t.to.Spread(ctx)
+	return rebuild.Run(ctx, t.to)
 }
 
 // Cancel gives up an unfinished copy, so that its source can be used again. The target stays marked as unfinished.
