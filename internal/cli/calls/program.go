@@ -71,15 +71,15 @@ func (p *program) handle(ctx context.Context, job *worker.Job) (any, error) {
 }
 
 // jsonLine finds a line that begins an object, or an array of objects or texts, or that is an array of numbers.
-var jsonLine = regexp.MustCompile(`(?m)^\s*(\{|\[\s*["{\[]|\[[-\d.,\s]*\]?\s*$)`)
+var jsonLine = regexp.MustCompile(`(?m)^\s*(\{|\[\s*["'{\[]|\[[-\d.,\s]*\]?\s*$)`)
 
 // resultOf reads what a program printed: nothing is null, JSON is its value, and anything else is text.
 // JSON that is broken, or mixed with other lines, is refused, since the flow would quietly find nothing in such a text.
 func resultOf(output []byte) (json.RawMessage, error) {
 	output = bytes.TrimPrefix(output, []byte("\ufeff"))
 	switch {
-	case !utf8.Valid(output):
-		return nil, errors.New("the job was done, but the program printed something that is not UTF-8: convert it, or encode it as base64")
+	case !utf8.Valid(output) || bytes.IndexByte(output, 0) >= 0:
+		return nil, errors.New("the job was done, but the program printed something that is not UTF-8 text: convert it, or encode it as base64")
 	case len(bytes.TrimSpace(output)) == 0:
 		return json.RawMessage("null"), nil
 	case json.Valid(output):
