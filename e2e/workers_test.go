@@ -99,7 +99,7 @@ func TestEachKindOfWorkerDoesTheExamplesJobs(t *testing.T) {
 				}
 			}
 			s.OK("bose", "start", "quote.spl", "empty", "--data", `{"customer": "sato", "items": []}`)
-			s.Until("a person is asked", func() bool { return strings.Contains(s.OK("bose", "task", "list"), "the order has no items") })
+			s.Until("a person is asked", func() bool { return strings.Contains(s.OK("bose", "task", "list", "--json"), "the order has no items") })
 			if log := s.OK("bose", "log", "empty", "--all"); strings.Contains(log, "trying again") {
 				t.Errorf("a final failure was tried again:\n%s", log)
 			}
@@ -144,11 +144,6 @@ await run("slow", (job) => job.input === "nan" ? NaN : new Promise((_, fail) => 
 			s.untilShown("q", "its result cannot be sent")
 		})
 	}
-}
-
-func (s *site) untilShown(id, text string) {
-	s.T.Helper()
-	s.Until(id+" shows "+text, func() bool { return strings.Contains(s.OK("bose", "show", id), text) })
 }
 
 func TestAKilledWorkersProgramDiesAndItsJobGoesToAnother(t *testing.T) {

@@ -10,26 +10,29 @@ import (
 	"github.com/bose-workflow/bose/internal/testkit"
 )
 
-// A daemon is one of the dispatchers, through all its lives. A fault locks it for as long as it lasts.
+// A daemon is a dispatcher, a server or a worker, through all its lives. A fault locks it for as long as it lasts.
 type daemon struct {
 	sync.Mutex
 	site   *site
 	number int
+	args   []string
 	life   *testkit.Job
 	past   string // the log of its earlier lives
 }
 
-func (s *site) newDaemon(number int) *daemon {
-	d := &daemon{site: s, number: number}
+func (s *site) newDaemon(number int, args ...string) *daemon {
+	d := &daemon{site: s, number: number, args: args}
 	s.T.Cleanup(func() {
 		if s.T.Failed() {
 			lines := strings.Split(d.log(), "\n")
-			s.T.Logf("the end of dispatcher %d's log:\n%s", number, strings.Join(lines[max(0, len(lines)-25):], "\n"))
+			s.T.Logf("the end of the log of %s:\n%s", d, strings.Join(lines[max(0, len(lines)-25):], "\n"))
 		}
 	})
 	d.start()
 	return d
 }
+
+func (d *daemon) String() string { return fmt.Sprint(d.args[0], " ", d.number) }
 
 func (d *daemon) log() string {
 	if d.life == nil {
@@ -41,25 +44,25 @@ func (d *daemon) log() string {
 // start starts a new life, and waits until it serves.
 func (d *daemon) start() {
 	d.past = d.log()
-	d.life = testkit.StartJob(d.site.T, d.site.command(d.number, "dispatcher"))
+	d.life = testkit.StartJob(d.site.T, d.site.command(d.number, d.args...))
 	ready := fmt.Sprintf("pid=%d\n", d.life.Cmd.Process.Pid)
 	readyOrEnded := func() bool { return !d.life.Running() || strings.Contains(d.life.Stderr.String(), ready) }
 	if !testkit.Within(patience, 10*time.Millisecond, readyOrEnded) || !d.life.Running() {
-		d.site.T.Fatalf("dispatcher %d did not start", d.number)
+		d.site.T.Fatalf("%s did not start", d)
 	}
 }
 
 func (d *daemon) signal(signal syscall.Signal) { _ = d.life.Cmd.Process.Signal(signal) } // stop notices one that has ended
 
-// stop ends this life. A dispatcher must not end by itself, and must take SIGTERM well.
+// stop ends this life. A daemon must not end by itself, and must take SIGTERM well.
 func (d *daemon) stop(signal syscall.Signal) {
 	if !d.life.Running() {
-		d.site.T.Errorf("dispatcher %d ended by itself: %v", d.number, d.life.Cmd.ProcessState)
+		d.site.T.Errorf("%s ended by itself: %v", d, d.life.Cmd.ProcessState)
 		return
 	}
 	code := d.life.Stop(signal)
 	if signal == syscall.SIGTERM && code != 0 {
-		d.site.T.Errorf("dispatcher %d took SIGTERM badly: %v", d.number, d.life.Cmd.ProcessState)
+		d.site.T.Errorf("%s took SIGTERM badly: %v", d, d.life.Cmd.ProcessState)
 	}
 }
 

@@ -19,10 +19,11 @@ const (
 	Torn       Rule = "torn"        // the parts of a turn disagree
 	Unfinished Rule = "unfinished"  // work is left over
 	Books      Rule = "books"       // the ledger does not balance
-	Crowded    Rule = "two holders" // a lock had more holders than slots
+	Crowded    Rule = "two holders" // a lock had more holders than slots, or a queue more tries than it allows
 	Command    Rule = "command"     // a command ran without its commit, or a commit without its command
 	Early      Rule = "early"       // a timer fired before its time
 	Mixed      Rule = "mixed"       // a process ran the code or the constants of two versions
+	Stale      Rule = "stale"       // the result of a try that had lost its lease was applied
 	Restless   Rule = "restless"    // a process went on while it was paused
 )
 
@@ -53,6 +54,7 @@ func Run(h *History) []Violation {
 	j.ledger()
 	j.locks()
 	j.commands()
+	j.jobs()
 	j.versions()
 	j.upgrades()
 	j.pauses()

@@ -30,7 +30,7 @@ func sound() *History {
 		Moves:       []Move{{"m", 1, Accepted}, {"m", 1, Failed}, {"m", 4, InDoubt}},
 		EndlessWait: 2,
 		Processes: map[string]*Process{
-			"p": ended("got one", "got two", "posted pay", "entered cell", "launched m", "answered m", "late 0"),
+			"p": ended("got one", "got two", "posted pay", "entered cell", "launched m", "answered m", "try 2", "late 0"),
 			"c": {Status: "cancelled", Output: []string{"outcome cancel", "end"}, Notes: []Note{{Text: `the message "paid" was dropped: the process was cancelled`}}},
 			"s": ended(), "t": ended(),
 			"u": ended("version 1 1 1", "version 2 2 2"),
@@ -43,6 +43,8 @@ func sound() *History {
 		Slots:    map[string]int{"cell": 1},
 		Visits:   []Visit{{"p", "cell", 1}},
 		Launches: []Launch{{"p", "m", "key"}, {"p", "m", "key"}},
+		Tries:    []Try{{"p", 2, 1}, {"p", 1, 0}},
+		Queues:   []Queue{{"jobs", 2, 2}},
 		Period:   time.Second,
 	}
 	h.Processes["s"].Scheduled, h.Processes["t"].Scheduled = noon, noon.Add(time.Second)
@@ -100,6 +102,10 @@ func TestEachBreachIsFoundUnderItsRule(t *testing.T) {
 		"a command never runs":        {func(h *History) { h.Launches = nil }, Command},
 		"a stale turn launches":       {func(h *History) { h.Launches[1].Mark = "stale" }, Command},
 		"a relaunch has another key":  {func(h *History) { h.Launches[1].Key = "other" }, Command},
+		"a stale result applies":      {func(h *History) { h.Tries[1].Number = 3 }, Stale},
+		"a try is handed out twice":   {func(h *History) { h.Tries[1].Number = 2 }, Twice},
+		"a job has two results":       {also("try 1"), Twice},
+		"a queue is overrun":          {func(h *History) { h.Queues[0].Peak = 3 }, Crowded},
 		"a timer is early":            {also("late -1"), Early},
 		"a race has two outcomes":     {func(h *History) { h.Processes["c"].Output = []string{"outcome cancel", "outcome timeout", "end"} }, Twice},
 		"a time is scheduled twice":   {func(h *History) { h.Processes["t"].Scheduled = noon }, Twice},

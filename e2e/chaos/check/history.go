@@ -22,6 +22,8 @@ type History struct {
 	Slots    map[string]int // how many may be in each room
 	Visits   []Visit
 	Launches []Launch
+	Tries    []Try
+	Queues   []Queue
 	// Period is the time between a schedule's starts.
 	Period time.Duration
 	// EndlessWait is the line of the wait that only a move can end.

@@ -1,0 +1,11 @@
+#!/bin/sh
+# The program of the workload's workers: job.sh WORKER
+mark=$(tr -d '"')
+echo "$BOSE_PROCESS_ID $mark $BOSE_IDEMPOTENCY_KEY" >>launches
+echo "$BOSE_PROCESS_ID $BOSE_TRY $1" >>tries
+case $BOSE_TRY/$mark in
+1/*[01]) exit 1 ;; # some first tries fail
+1/*) sleep 0.3 ;;  # long enough to be struck
+*) sleep 1 ;;      # long enough for a frozen worker to wake and send the result of an earlier try
+esac
+echo "{\"mark\": \"$mark\", \"number\": $BOSE_TRY}"
