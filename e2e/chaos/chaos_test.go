@@ -53,6 +53,7 @@ func run(t *testing.T, program, store string) []check.Violation {
 	t.Logf("seed %d: make chaos SEED=%[1]d PROCESSES=%d FAULTS=%d", seed, *processes, *faults)
 	s := newSite(t, program, store)
 	storm := newStorm(s, seed)
+	crew := newCrew(storm)
 	load, abandon := newLoad(s, seed)
 	releases := newReleaser(s, seed)
 
@@ -62,6 +63,7 @@ func run(t *testing.T, program, store string) []check.Violation {
 	for i := 1; i <= *faults && moving; i++ {
 		load.begin(*processes * i / *faults)
 		time.Sleep(upTo(storm.random, 500*time.Millisecond))
+		crew.strike()
 		if i%2 == 0 {
 			releases.release()
 		}
@@ -96,12 +98,14 @@ func run(t *testing.T, program, store string) []check.Violation {
 		})
 	}
 	abandon()
+	queues := crew.stop()
 	for _, d := range storm.daemons {
 		d.stop(syscall.SIGTERM)
 	}
 
 	h := s.history(load.calls)
 	h.Upgrades, h.Pauses, h.Moves = releases.told, load.pauses, load.moves
+	h.Tries, h.Queues = s.tries(), queues
 	h.EndlessWait = lineOf(load.source, `flow_receive("never")`)
 	summarize(t, storm, h)
 	violations := check.Run(h)
@@ -121,7 +125,7 @@ func (s *site) atRest() bool {
 		return false
 	}
 	return s.alive() == 0 && s.ask("SELECT (SELECT COUNT(*) FROM bose_event WHERE ACTIVATE_FG <> 'E')"+
-		" + (SELECT COUNT(*) FROM bose_command WHERE state IN ('Q', 'R'))") == 0
+		" + (SELECT COUNT(*) FROM bose_command WHERE state IN ('Q', 'R', 'W', 'J'))") == 0
 }
 
 // progresses waits for a condition for as long as processes keep starting or ending.

@@ -47,7 +47,7 @@ type storm struct {
 func newStorm(s *site, seed uint64) *storm {
 	st := &storm{site: s, random: rand.New(rand.NewPCG(seed, 0)), struck: map[string]int{}, hits: map[string]int{}}
 	for i := range 3 {
-		st.daemons = append(st.daemons, s.newDaemon(i))
+		st.daemons = append(st.daemons, s.newDaemon(i, "dispatcher"))
 	}
 	s.T.Cleanup(st.lasting.Wait)
 	return st

@@ -42,7 +42,7 @@ func (j job) String() string {
 	return string(text)
 }
 
-// flows gives each flow's share of 27 processes, and the caller's side of it.
+// flows gives each flow's share of the processes, and the caller's side of it.
 var flows = []struct {
 	name  string
 	share int
@@ -52,6 +52,7 @@ var flows = []struct {
 	{"transfer", 5, (*caller).transfer},
 	{"visit", 4, (*caller).visit},
 	{"launch", 2, (*caller).launch},
+	{"work", 4, func(c *caller) { c.start(job{By: pick(c.random, "sato", "suzuki", "tanaka")}, "") }},
 	{"race", 3, (*caller).race},
 	{"slow", 1, (*caller).slow},
 	{"timer", 2, func(c *caller) { c.start(job{}, "") }},
@@ -71,7 +72,11 @@ type caller struct {
 }
 
 func (c *caller) run() {
-	place := c.number % 27
+	shares := 0
+	for _, f := range flows {
+		shares += f.share
+	}
+	place := c.number % shares
 	for _, f := range flows {
 		if place -= f.share; place < 0 {
 			c.flow, c.id, c.client = f.name, fmt.Sprint(f.name, c.number), pick(c.random, c.clients...)
@@ -154,7 +159,7 @@ func (c *caller) visit() {
 }
 
 func (c *caller) launch() {
-	c.start(job{By: pick(c.random, "flow_run", "flow_run", "flow_call_with_return", "flow_call")}, "")
+	c.start(job{By: pick(c.random, "flow_run", "flow_run", "queue", "queue", "flow_call_with_return", "flow_call")}, "")
 }
 
 func (c *caller) slow() {

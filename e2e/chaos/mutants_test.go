@@ -31,6 +31,9 @@ var mutants = []struct {
 		// The log's key holds the turn's number, and so is a second fence.
 		{"history/history.go", `t.InsertRows(insertLog, 4, args, "")`, `t.InsertRows(insertLog, 4, args, t.OrUpdate("process_key, turn, part", "entries"))`},
 	}, []check.Rule{check.Twice, check.Lost, check.Torn, check.Command, check.Books}},
+	{"no_lease_fence", onSQLite, []edit{
+		{"outbox/batch.go", "c == nil || c.Token != token || c.state != running", "c == nil || c.state != running"},
+	}, []check.Rule{check.Stale}},
 	{"no_hand_over", onSQLite, []edit{
 		{"locks/locks.go", "func Release(t *store.Tx, unlocks []model.Unlock) {",
 			"func Release(t *store.Tx, unlocks []model.Unlock) {\ndefer func() { for _, u := range unlocks { t.Locks[u.Lock] = false } }()"},

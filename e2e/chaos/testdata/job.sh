@@ -1,6 +1,7 @@
 #!/bin/sh
 # The program of the workload's workers: job.sh WORKER
 mark=$(tr -d '"')
+[ -n "$mark" ] || exit 1 # its worker was killed before it gave the input
 echo "$BOSE_PROCESS_ID $mark $BOSE_IDEMPOTENCY_KEY" >>launches
 echo "$BOSE_PROCESS_ID $BOSE_TRY $1" >>tries
 case $BOSE_TRY/$mark in
