@@ -22,7 +22,7 @@ import (
 // Vitess is the dialect of one shard. A MySQL URL turns out to need it when the store is opened.
 var Vitess = func() *Dialect {
 	d := mysqlDialect
-	d.Name, d.Tables, d.Classify = "vitess", schema.VitessTables, classifyVitess
+	d.Name, d.Tables, d.Classify, d.Rewrite = "vitess", schema.VitessTables, classifyVitess, rewriteForVitess
 	d.MaxValue = func(context.Context, *sql.Conn) (int, error) { return vitessMaxValue, nil }
 	d.Unfit = func(context.Context, *sql.Conn) (string, error) { return "", nil } // Vitess sets MySQL up itself
 	// The migration's conditional writes decide, as between Galera's nodes.
@@ -33,7 +33,7 @@ var Vitess = func() *Dialect {
 // Unsharded is the dialect of a store that format 1 made in a keyspace without a VSchema, as if that were MySQL.
 var Unsharded = func() *Dialect {
 	d := mysqlDialect
-	d.MaxValue = Vitess.MaxValue
+	d.MaxValue, d.Rewrite = Vitess.MaxValue, rewriteForVitess
 	return &d
 }()
 
@@ -51,6 +51,18 @@ var errIsVitess = errors.New("the server is Vitess")
 // MayBeVitess says whether a store that could not be opened as MySQL should be tried as Vitess.
 func MayBeVitess(err error) bool {
 	return errors.Is(err, errIsVitess) || errorNumber(err) == errOfVitess
+}
+
+// rewriteForVitess gives a DELETE its index by an optimizer hint, since vtgate turns MySQL's other form into one that takes none.
+func rewriteForVitess(statement string) string {
+	rest, deletes := strings.CutPrefix(statement, "DELETE FROM ")
+	table, after, _ := strings.Cut(rest, " ")
+	if !deletes || !strings.HasPrefix(after, "/*+") {
+		return rewriteForMySQL(statement)
+	}
+	hint, where, _ := strings.Cut(after, " */")
+	index := hints{byKey: "PRIMARY"}.rewrite(hint + " */")
+	return "DELETE /*+ INDEX(" + table + " " + index + ") */ FROM " + table + rewriteForMySQL(where)
 }
 
 func classifyVitess(err error) Fault {
