@@ -25,7 +25,7 @@ import (
 // one that names shopAddress gets that service. A "```sql" block that creates a table is run.
 var pages = []string{
 	"../README.md", "api.md", "commands.md", "comparison.md", "console.md", "exploring.md", "guide.md", "incidents.md", "operations.md",
-	"schedules.md", "secrets.md", "testing.md", "tutorial.md", "upgrading.md",
+	"schedules.md", "secrets.md", "testing.md", "tutorial.md", "upgrading.md", "webhooks.md",
 }
 
 const (
@@ -49,6 +49,7 @@ func TestDocs(t *testing.T) {
 				if bytes.Contains(text, []byte(shopAddress)) {
 					text = bytes.ReplaceAll(text, []byte(shopAddress), []byte(s.cardService()))
 				}
+				s.Env = append(s.Env, "STRIPE_SECRET=whsec_0123456789")
 				if bytes.Contains(text, []byte(usualAddress)) {
 					text = bytes.ReplaceAll(text, []byte(usualAddress), []byte(s.server()))
 				} else {

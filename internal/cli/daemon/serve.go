@@ -25,7 +25,7 @@ func serveCommand(a *command.App) *cobra.Command {
 		Use:   "serve",
 		Short: "Serve the web console, the task inbox, the HTTP API and metrics",
 		Long: `Serve the web console, the task inbox, the HTTP API and metrics.
-Everything but /healthz and the sign-in page needs a token, which bose token add makes.
+Everything but /healthz, webhooks and the sign-in page needs a token, which bose token add makes.
 The server's log goes to standard error. On SIGTERM or SIGINT it exits 0.`,
 		GroupID: command.GroupWatch,
 		Example: `  bose serve --dispatch
