@@ -32,7 +32,7 @@ func TestNeovim(t *testing.T) {
 		"init.lua":         read(t, "../../editors/neovim.lua"),
 		"session.lua":      read(t, "testdata/session.lua"),
 		"注文 1/order.spl":   read(t, "testdata/order.txt"),
-		"注文 1/lib/tax.spl": "#encoding shift_jis\n// \x90\xc5\x8d\x9e\n/* \x90\xc5 */ function with_tax(net, rate) { return net * (1 + rate); }\n",
+		"注文 1/lib/tax.spl": "// 税込\n\n/* 税😀 */ function with_tax(net, rate) { return net * (1 + rate); }\n",
 	} {
 		testkit.Check(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o700))
 		testkit.Check(t, os.WriteFile(filepath.Join(home, name), []byte(text), 0o600))

@@ -56,7 +56,6 @@ end
 
 local function session()
   vim.o.completeopt = "menuone,noinsert,noselect"
-  vim.o.fileencodings = "utf-8,sjis"
   vim.cmd("edit 注文\\ 1/order.spl")
   local order = api.nvim_get_current_buf()
   assert(vim.bo.filetype == "spl" and vim.bo.syntax == "c", vim.bo.filetype .. " " .. vim.bo.syntax)

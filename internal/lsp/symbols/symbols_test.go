@@ -3,6 +3,7 @@ package symbols
 import (
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -247,6 +248,18 @@ func TestEachStageOfTypingCanBeRead(t *testing.T) {
 		for _, rest := range []string{"", "\n" + below, everyForm[at+1:]} {
 			askEverything(t, Read("", everyForm[:at]+rest), at)
 		}
+	}
+}
+
+func TestAnyOrderOfPiecesCanBeRead(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	for range 5000 {
+		var text string
+		for range 1 + random.IntN(8) {
+			start := random.IntN(len(everyForm))
+			text += everyForm[start:min(len(everyForm), start+1+random.IntN(20))]
+		}
+		askEverything(t, Read("", text), random.IntN(len(text)+1))
 	}
 }
 
