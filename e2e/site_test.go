@@ -24,7 +24,7 @@ func siteAt(t testing.TB, home string, db config.DB) *site {
 	if _, err := os.Stat(s.Path("env/db.ini")); err != nil {
 		s.Write("env/db.ini", "[time]\nzone = Asia/Tokyo\n")
 	}
-	if db.Driver != config.SQLite { // whose first use creates it
+	if db.Driver != config.SQLite && !testkit.Sharded(db) { // the first use creates the one, and the other is lent with its tables
 		s.OK("bose", "init")
 	}
 	return s

@@ -15,7 +15,7 @@ const Vindex = "bose_id"
 // that they hold can be worked out from the other tables.
 var ShardTables = []Table{
 	{"bose_shard", "shard, era, adopted_at"},
-	{"bose_script_copy", "script, version, draft"},
+	{"bose_script_copy", "script, version, hash, created_at, bytecode, sources, draft"},
 	{"bose_meta_copy", "name, value"},
 	{"bose_letter", "letter_key, sender, target, kind, sent_at, body"},
 	{"bose_arrival", "letter_key, sender, target"},

@@ -215,19 +215,19 @@ func TestOnlyTheLaunchThatAnsweredIsRefusedAfterTheEnd(t *testing.T) {
 
 func TestAScriptsStatementsApplyAllOrNone(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
-		_, err := r.Pools().Write.ExecContext(t.Context(), "CREATE TABLE ledger (id INT PRIMARY KEY, memo VARCHAR(20))")
-		r.ok(err)
+		r.ok(testkit.ErrorOf(testkit.Connect(t, r.Config.DB).Exec("CREATE TABLE ledger (id INT PRIMARY KEY, memo VARCHAR(20), process VARCHAR(20))")))
+		testkit.PlaceTable(t, r.Config.DB, "ledger", "process")
 		r.asleep("p", "")
 		insert := func(id int64) model.Statement {
-			return model.Statement{SQL: "/* note */ insert into ledger values (?, ?);", Args: []model.Cell{{Int: &id}, {Text: new([]byte("it's; ?"))}}}
+			return model.Statement{SQL: "/* note */ insert into ledger (id, memo, process) values (?, ?, 'p');", Args: []model.Cell{{Int: &id}, {Text: new([]byte("it's; ?"))}}}
 		}
-		got := r.answer("p", model.Ask{Statements: []model.Statement{insert(1), {SQL: "SELECT id, memo, NULL, ';' FROM ledger"}}})
+		got := r.answer("p", model.Ask{Statements: []model.Statement{insert(1), {SQL: "SELECT id, memo, NULL, ';' FROM ledger WHERE process = 'p'"}}})
 		row := got.Results[1].Rows[0]
 		equal(t, "the results", fmt.Sprint(got.Results[0].Changes, got.Results[1].Changes, *row[0].Int, string(*row[1].Text), row[2] == model.Cell{}), "1 0 1it's; ?true")
 
 		for _, bad := range []model.Statement{
 			insert(1), {SQL: "COMMIT"}, {SQL: "DROP TABLE ledger"}, {SQL: "/*! COMMIT */ SELECT 1"}, {SQL: "SELECT 1; COMMIT"}, {SQL: ""},
-			{SQL: "SELECT * FROM nowhere"}, {SQL: "SELECT ?"}, {SQL: "INSERT OR ROLLBACK INTO ledger VALUES (1, '')"}, {SQL: "SELECT abs(-9223372036854775807 - 1)"},
+			{SQL: "SELECT * FROM nowhere"}, {SQL: "SELECT ?"}, {SQL: "INSERT OR ROLLBACK INTO ledger VALUES (1, '', 'p')"}, {SQL: "SELECT abs(-9223372036854775807 - 1)"},
 		} {
 			got := r.answer("p", model.Ask{Statements: []model.Statement{insert(2), bad}})
 			if !strings.HasPrefix(got.Error, "statement 2 failed: ") {

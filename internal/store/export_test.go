@@ -19,6 +19,10 @@ func Upgrade(ctx context.Context, cfg *config.Config, next schema.Migration) err
 		return err
 	}
 	_, err := s.prepare(ctx, append(schema.Migrations(s.Dialect.Name), next), false)
+	if dialect.MayBeVitess(err) {
+		_, _ = s.prepareVitess(ctx, false, err) // it finds the shards, but does not know the migration
+		_, err = s.prepare(ctx, append(schema.Migrations(s.Dialect.Name), next), false)
+	}
 	return errors.Join(err, s.pools.Close())
 }
 
@@ -40,3 +44,6 @@ func (r Row) Texts() (names, values []string) {
 	r.Scan(targets...)
 	return names, values
 }
+
+// ForgetOutage lets a shard that has only just been adopted give up the claims of the dead at once.
+func (s *Store) ForgetOutage() { s.outage = outage{} }

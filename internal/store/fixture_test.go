@@ -3,11 +3,13 @@ package store_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
@@ -27,7 +29,7 @@ type rig struct {
 	*results.Awaiter
 	t       *testing.T
 	session *turns.Session
-	leases  map[*turns.Session]int64 // the key of each one's row
+	leases  map[*turns.Session]string // the key of each one's row
 	clock   *testkit.Clock
 }
 
@@ -40,8 +42,10 @@ func eachStore(t *testing.T, test func(*testing.T, *rig)) {
 
 func newRig(t *testing.T, cfg *config.Config) *rig {
 	t.Helper()
-	r := &rig{t: t, leases: map[*turns.Session]int64{}, clock: testkit.NewClock(time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC))}
-	r.ok(store.Init(t.Context(), cfg))
+	r := &rig{t: t, leases: map[*turns.Session]string{}, clock: testkit.NewClock(time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC))}
+	if !testkit.Sharded(cfg.DB) { // a keyspace is lent with its tables
+		r.ok(store.Init(t.Context(), cfg))
+	}
 	var err error
 	r.Store, err = store.Open(t.Context(), cfg, store.Options{Now: r.tick})
 	r.ok(err)
@@ -50,6 +54,7 @@ func newRig(t *testing.T, cfg *config.Config) *rig {
 	_, _, err = registry.Register(t.Context(), r.Store, "order.spl", "one", []byte("code"))
 	r.ok(err)
 	r.session = r.join()
+	r.ok(r.Each(t.Context(), func(shard *store.Store) error { shard.ForgetOutage(); return nil }))
 	return r
 }
 
@@ -67,7 +72,7 @@ func (r *rig) ok(err error) {
 
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(results.End{})); diff != "" {
 		t.Fatalf("%s (-want +got):\n%s", what, diff)
 	}
 }
@@ -81,18 +86,22 @@ func refused(t *testing.T, err error, reason store.Reason) {
 
 func (r *rig) join() *turns.Session {
 	r.t.Helper()
+	const keys = "SELECT dispatcher_key FROM bose_dispatcher"
+	before := r.byEachShard(keys)[0]
 	session, err := turns.Join(r.t.Context(), r.Store, 0)
 	r.ok(err)
 	r.t.Cleanup(func() { _ = session.Leave(context.Background()) }) // it frees the bell, also if the server is gone
-	r.ok(r.Read(r.t.Context(), func(q *store.Query) {
-		r.leases[session] = store.Column[int64](q, "SELECT MAX(dispatcher_key) FROM bose_dispatcher")[0]
-	}))
+	for _, key := range r.byEachShard(keys)[0] {
+		if !slices.Contains(before, key) {
+			r.leases[session] = key
+		}
+	}
 	return session
 }
 
 // expire ends a session's lease.
 func (r *rig) expire(n *turns.Session) {
-	r.sql("UPDATE bose_dispatcher SET lease_until = '2001-01-01 00:00:00' WHERE dispatcher_key = ?", r.leases[n])
+	r.sql("UPDATE bose_dispatcher SET lease_until = '2001-01-01 00:00:00' WHERE dispatcher_key = " + r.leases[n])
 }
 
 func starting(id, lock string) model.Submission {
@@ -122,9 +131,13 @@ func (r *rig) claimWith(n *turns.Session) []*turns.Claim {
 	r.t.Helper()
 	var claims []*turns.Claim
 	for more := true; more; {
+		r.deliver()
 		batch, err := n.Claim(r.t.Context(), turns.Want{Processes: 100, Triggers: 1000})
 		r.ok(err)
-		claims, more = append(claims, batch.Claims...), batch.More && !batch.Suspect
+		claims, more = append(claims, batch.Claims...), batch.More && !batch.Suspect || r.deliver()
+	}
+	if r.Sharded() { // one that had to ask a lock's home was claimed later
+		slices.SortStableFunc(claims, func(a, b *turns.Claim) int { return a.Triggers[0].Due.Compare(b.Triggers[0].Due) })
 	}
 	return claims
 }
@@ -146,6 +159,7 @@ func (r *rig) finish(c *turns.Claim, o model.Outcome) *turns.Commit {
 	r.t.Helper()
 	commit := commitOf(c, o)
 	r.ok(r.session.Commit(r.t.Context(), []*turns.Commit{commit}))
+	r.deliver()
 	return commit
 }
 
@@ -183,23 +197,23 @@ func (r *rig) poke(id string, o model.Outcome) *turns.Claim {
 	return r.turn(id, o)
 }
 
+// sql runs a statement on every shard. An INSERT goes where Vitess sends it.
 func (r *rig) sql(statement string, args ...any) {
 	r.t.Helper()
-	r.ok(r.Write(r.t.Context(), func(t *store.Tx) { t.Exec(statement, args...) }))
+	if r.Sharded() && strings.HasPrefix(statement, "INSERT") {
+		r.ok(testkit.ErrorOf(testkit.Connect(r.t, r.Config.DB).Exec(statement, args...)))
+		return
+	}
+	r.ok(r.Each(r.t.Context(), func(shard *store.Store) error {
+		return shard.Write(r.t.Context(), func(t *store.Tx) { t.Exec(statement, args...) })
+	}))
 }
 
 // shows checks a query's rows, each written with "|" between its columns.
 func (r *rig) shows(statement string, want ...string) {
 	r.t.Helper()
-	var got []string
-	r.ok(r.Read(r.t.Context(), func(q *store.Query) {
-		got = nil
-		for row := range q.Rows(statement) {
-			_, values := row.Texts()
-			got = append(got, strings.Join(values, "|"))
-		}
-	}))
-	equal(r.t, statement, got, want)
+	r.deliver()
+	equal(r.t, statement, r.rowsOf(statement, want), want)
 }
 
 func (r *rig) holders(want ...string) {
@@ -209,8 +223,11 @@ func (r *rig) holders(want ...string) {
 
 func (r *rig) logOf(key model.ProcessKey) (entries []model.Entry) {
 	r.t.Helper()
+	r.deliver()
+	shard, err := r.AtKey(r.t.Context(), key)
+	r.ok(err)
 	for cursor := (history.Cursor{}); ; {
-		page, next, err := history.Read(r.t.Context(), r.Store, key, cursor)
+		page, next, err := history.Read(r.t.Context(), shard, key, cursor)
 		r.ok(err)
 		if len(page) == 0 {
 			return entries

@@ -15,7 +15,7 @@ func TestLongOutputComesBackExactlyAndInOrderWithNotes(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		p := r.send(starting("p", ""))
 		note := func(text string) {
-			r.ok(r.Write(t.Context(), func(tx *store.Tx) {
+			r.ok(r.At("p").Write(t.Context(), func(tx *store.Tx) {
 				p, _ := intake.LockProcess(tx, "p")
 				history.Note(tx, p.Key, "%s", text)
 			}))

@@ -92,6 +92,7 @@ func fromEachHost(t *testing.T, cfg *config.Config, work func(*config.Config) er
 func TestSeveralHostsMayMigrateAtOnce(t *testing.T) {
 	t.Parallel()
 	testkit.EachDB(t, func(t *testing.T, db config.DB) {
+		testkit.DropTables(t, db)
 		cfg := config.New(t.TempDir(), db)
 		fromEachHost(t, cfg, func(own *config.Config) error { return store.Init(t.Context(), own) })
 		r := newRig(t, cfg)
@@ -131,7 +132,7 @@ func (r *rig) shape() []string {
 		return r.texts("SELECT concat_ws(' ', table_name, column_name, data_type, is_nullable, column_default, collation_name)" +
 			" FROM information_schema.columns WHERE table_schema = current_schema()" +
 			" UNION ALL SELECT concat_ws(' ', tablename, 'index', indexdef) FROM pg_indexes WHERE schemaname = current_schema() ORDER BY 1")
-	case config.MySQL:
+	case config.MySQL, dialect.Vitess.Name:
 		return r.texts("SELECT CONCAT_WS(' ', table_name, column_name, column_type, is_nullable, column_default, collation_name)" +
 			" FROM information_schema.columns WHERE table_schema = DATABASE()" +
 			" UNION ALL SELECT CONCAT_WS(' ', table_name, 'index', index_name, seq_in_index, column_name, non_unique)" +
@@ -154,6 +155,12 @@ func TestTheListOfTablesIsWhatTheMigrationsMake(t *testing.T) {
 			for column := range strings.SplitSeq(strings.ToLower(table.Columns), ", ") {
 				listed = append(listed, table.Name+" "+column)
 			}
+			if _, column := table.Home(); r.Sharded() && column == schema.AddedColumn {
+				listed = append(listed, table.Name+" "+column)
+			}
+		}
+		if r.Sharded() {
+			listed = append(listed, "bose_dispatcher shares")
 		}
 		equal(t, "the columns in sql/tables.go", slices.Sorted(slices.Values(listed)), slices.Sorted(slices.Values(made)))
 	})
@@ -181,7 +188,7 @@ func TestStoredStoresOpenAndGoOn(t *testing.T) {
 }
 
 func (r *rig) needsFormat1() {
-	if r.Dialect.Name == config.Postgres {
+	if r.Dialect.Name == config.Postgres || r.Sharded() {
 		r.t.Skip("no release has left a store of format 1 there")
 	}
 }

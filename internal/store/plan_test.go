@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -22,39 +23,73 @@ import (
 
 // bloat adds n processes that have ended, and n that sleep for a year.
 func (r *rig) bloat(n int) {
-	now := r.tick()
-	r.ok(r.Write(r.t.Context(), func(t *store.Tx) {
-		var rows []any
-		for i := range 2 * n {
-			rows = append(rows, fmt.Sprint("old", i), "old.spl", 1, []string{"done", "sleeping"}[i%2], 1, now, now)
-		}
-		t.InsertRows("INSERT INTO bose_process (process_id, script, version, status, turn, created_at, updated_at)", 7, rows, "")
-		t.Exec("INSERT INTO bose_event (ACTIVATE_FG, due_at, process_key, kind, wait_id) SELECT 'R', ?, process_key, 'timer', 1 FROM bose_process WHERE status = 'sleeping'", r.tick().AddDate(1, 0, 0))
-		t.Exec("INSERT INTO bose_log (process_key, turn, part, entries) SELECT process_key, 1, 0, ? FROM bose_process", []byte{1})
-		t.Exec("INSERT INTO bose_key (scope, script, trigger_key, process_key, event_id) SELECT 0, script, process_id, process_key, 0 FROM bose_process")
-		t.Exec("INSERT INTO bose_reply (process_key, event_id) SELECT process_key, 0 FROM bose_process")
-		t.Exec("INSERT INTO bose_watch (process_key, wait_id, target_id) SELECT process_key, 3, process_id FROM bose_process")
-		t.Exec("INSERT INTO bose_child (process_key, child_id, tied, started_at) SELECT process_key, process_id, 0, created_at FROM bose_process")
-		t.Exec("INSERT INTO bose_grant (lock_id, slots, process_key, process_id, subprocess_id, taken_at) SELECT process_id, 1, process_key, process_id, 'main', created_at FROM bose_process")
-		t.Exec("INSERT INTO bose_command (process_key, wait_id, state, due_at, kind, process_id, subprocess_id, idempotency_key, spec)" +
-			" SELECT process_key, 2, 'D', created_at, 'call', process_id, 'main', '', '{}' FROM bose_process")
-		t.Exec("INSERT INTO bose_task (task_id, state, process_key, wait_id, process_id, subprocess_id, assignee, created_at, title, form)" +
-			" SELECT process_id, 'answered', process_key, 4, process_id, 'main', '', created_at, '', '{}' FROM bose_process")
+	ids := make([]int, 2*n)
+	for i := range ids {
+		ids[i] = i
+	}
+	r.ok(store.Split(r.t.Context(), r.Store, ids, oldID, func(shard *store.Store, some []int) error {
+		return shard.Write(r.t.Context(), func(t *store.Tx) { r.bloatShard(t, some) })
 	}))
 }
 
-// A recorder is a database driver that notes each statement, with its last arguments.
+func oldID(i int) string { return fmt.Sprint("old", i) }
+
+func (r *rig) bloatShard(t *store.Tx, numbers []int) {
+	now := r.tick()
+	var rows []any
+	for _, i := range numbers {
+		rows = append(rows, oldID(i), "old.spl", 1, []string{"done", "sleeping"}[i%2], 1, now, now)
+	}
+	t.InsertRows("INSERT INTO bose_process (process_id, script, version, status, turn, created_at, updated_at)", 7, rows, "")
+	forEach := func(table, columns, values string, args ...any) {
+		if r.Sharded() {
+			columns, values = columns+", home", values+", process_id"
+		}
+		t.Exec("INSERT INTO "+table+" ("+columns+") SELECT "+values+" FROM bose_process", args...)
+	}
+	t.Exec("INSERT INTO bose_event (ACTIVATE_FG, due_at, process_key, process_id, kind, wait_id) SELECT 'R', ?, process_key, process_id, 'timer', 1 FROM bose_process WHERE status = 'sleeping'", r.tick().AddDate(1, 0, 0))
+	forEach("bose_log", "process_key, turn, part, entries", "process_key, 1, 0, ?", []byte{1})
+	forEach("bose_key", "scope, script, trigger_key, process_key, event_id", "0, script, process_id, process_key, 0")
+	forEach("bose_reply", "process_key, event_id", "process_key, 0")
+	forEach("bose_watch", "process_key, wait_id, target_id", "process_key, 3, process_id")
+	forEach("bose_child", "process_key, child_id, tied, started_at", "process_key, process_id, 0, created_at")
+	t.Exec("INSERT INTO bose_grant (lock_id, slots, process_key, process_id, subprocess_id, taken_at) SELECT process_id, 1, process_key, process_id, 'main', created_at FROM bose_process")
+	t.Exec("INSERT INTO bose_command (process_key, wait_id, state, due_at, kind, process_id, subprocess_id, idempotency_key, spec)" +
+		" SELECT process_key, 2, 'D', created_at, 'call', process_id, 'main', '', '{}' FROM bose_process")
+	t.Exec("INSERT INTO bose_task (task_id, state, process_key, wait_id, process_id, subprocess_id, assignee, created_at, title, form)" +
+		" SELECT process_id, 'answered', process_key, 4, process_id, 'main', '', created_at, '', '{}' FROM bose_process")
+}
+
+// A recording has each statement that was run, with its last arguments.
+type recording struct {
+	sync.Mutex
+	seen map[string][]any
+}
+
+// A recorder is a database driver that lends out the connections of the store's own pool, which have the store's settings.
 type recorder struct {
 	driver.Conn
-	seen map[string][]any
+	*recording
+	pool *sql.DB
+	lent *sql.Conn
 }
 
 func (c recorder) Driver() driver.Driver { return nil }
 
-func (c recorder) Connect(context.Context) (driver.Conn, error) { return c, nil }
+func (c recorder) Connect(ctx context.Context) (_ driver.Conn, err error) {
+	c.lent, err = c.pool.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = c.lent.Raw(func(raw any) error {
+		c.Conn = raw.(driver.Conn)
+		return nil
+	})
+	return c, err
+}
 
 // Close leaves the connection to the pool that lent it.
-func (c recorder) Close() error { return nil }
+func (c recorder) Close() error { return c.lent.Close() }
 
 func (c recorder) CheckNamedValue(arg *driver.NamedValue) error {
 	checker, checks := c.Conn.(driver.NamedValueChecker)
@@ -65,6 +100,8 @@ func (c recorder) CheckNamedValue(arg *driver.NamedValue) error {
 }
 
 func (c recorder) note(statement string, args []driver.NamedValue) {
+	c.Lock()
+	defer c.Unlock()
 	c.seen[statement] = nil
 	for _, arg := range args {
 		c.seen[statement] = append(c.seen[statement], arg.Value)
@@ -83,23 +120,19 @@ func (c recorder) QueryContext(ctx context.Context, statement string, args []dri
 
 // record gives the statements that work runs.
 func (r *rig) record(work func()) map[string][]any {
-	c := recorder{seen: map[string][]any{}}
-	// It lends out the connection of the store's own pool, which has the store's settings.
-	usual := *r.Pools()
-	conn, err := usual.Write.Conn(r.t.Context())
+	all := &recording{seen: map[string][]any{}}
+	shards, err := r.Shards(r.t.Context())
 	r.ok(err)
-	defer conn.Close()
-	r.ok(conn.Raw(func(raw any) error {
-		c.Conn = raw.(driver.Conn)
-		// Only the methods of a connector: the pool would call Close too.
-		pool := sql.OpenDB(struct{ driver.Connector }{c})
-		pool.SetMaxOpenConns(1)
-		r.Pools().Read, r.Pools().Write = pool, pool
-		defer func() { *r.Pools() = usual; pool.Close() }()
-		work()
-		return nil
-	}))
-	return c.seen
+	for _, shard := range shards {
+		for _, pool := range []**sql.DB{&shard.Pools().Read, &shard.Pools().Write} {
+			usual := *pool
+			// Only the methods of a connector: the pool would call Close too.
+			*pool = sql.OpenDB(struct{ driver.Connector }{recorder{recording: all, pool: usual}})
+			defer func() { (*pool).Close(); *pool = usual }()
+		}
+	}
+	work()
+	return all.seen
 }
 
 var (
@@ -136,7 +169,9 @@ func (r *rig) scans(statement string, args []any) (found []string) {
 			}
 		}
 		// For a forced index MySQL may give the average key's rows, and not this key's. A query can be asked itself.
-		if len(found) > 0 && !r.Dialect.OneWriter && testkit.ServerKind() == testkit.OracleMySQL && strings.HasPrefix(statement, "SELECT") {
+		if len(found) > 0 && !r.Dialect.OneWriter && (testkit.ServerKind() == testkit.OracleMySQL || r.Sharded()) && strings.HasPrefix(statement, "SELECT") {
+			q.Exec("START TRANSACTION") // which keeps Vitess on one session
+			defer q.Exec("ROLLBACK")
 			before := rowsRead(q)
 			q.Exec(statement, args...)
 			if rowsRead(q)-before < 100 {
@@ -176,8 +211,11 @@ func TestNoStatementOfAProcessLifeScansABloatedStore(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		r.bloat(1000)
 		if r.onServer() {
+			analyze := map[string]string{config.MySQL: "ANALYZE TABLE ", config.Postgres: "ANALYZE "}[r.Config.DB.Driver]
 			r.ok(r.Read(t.Context(), func(q *store.Query) {
-				q.Exec(map[string]string{config.MySQL: "ANALYZE TABLE", config.Postgres: "ANALYZE"}[r.Dialect.Name] + " bose_process, bose_event, bose_grant, " + strings.Join(purge.Tables, ", "))
+				for _, table := range append([]string{"bose_process", "bose_event", "bose_grant"}, purge.Tables...) {
+					q.Exec(analyze + table)
+				}
 			}))
 		}
 		if len(r.scans("SELECT 1 FROM bose_process WHERE owner = 7", nil)) == 0 {
@@ -215,13 +253,14 @@ func (r *rig) wholeLife() {
 		Tasks:    []model.Task{{ID: "t", Wait: 3, Subprocess: "main", Title: "Approve"}},
 		Watches:  []model.Watch{{Wait: 4, Process: "next"}},
 	})
-	due, err := outbox.Due(ctx, r.Store, 0, true, 10)
+	home := r.At("p")
+	due, err := outbox.Due(ctx, home, 0, true, 10)
 	r.ok(err)
-	launches, err := outbox.Take(ctx, r.Store, due)
+	launches, err := outbox.Take(ctx, home, due)
 	r.ok(err)
-	_, err = outbox.Heartbeat(ctx, r.Store, []model.Token{launches[0].Token})
+	_, err = outbox.Heartbeat(ctx, home, []model.Token{launches[0].Token})
 	r.ok(err)
-	r.ok(outbox.EndLaunch(ctx, r.Store, launches[0].Token, outbox.Ending{Note: "exit 0"}))
+	r.ok(outbox.EndLaunch(ctx, home, launches[0].Token, outbox.Ending{Note: "exit 0"}))
 	r.poke("p", model.Outcome{Status: model.Done, Unlocks: []model.Unlock{{Lock: "door"}}, Withdrawn: []model.Withdraw{
 		{Wait: 1, Has: model.HasTrigger}, {Wait: 2, Has: model.HasCommand}, {Wait: 3, Has: model.HasTask}, {Wait: 4, Has: model.HasWatch},
 	}})

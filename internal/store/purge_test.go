@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/outbox"
 	"github.com/bose-workflow/bose/internal/store/purge"
 )
@@ -35,6 +36,9 @@ func TestPurgeKnowsEveryTableOfAProcess(t *testing.T) {
 			}
 		}
 		known := append([]string{"bose_process", "bose_event", "bose_grant"}, purge.Tables...)
+		if r.Sharded() {
+			known = append(known, "bose_lock_request") // each goes with its grant or its trigger
+		}
 		equal(t, "the tables with a process_key", slices.Sorted(slices.Values(tables)), slices.Sorted(slices.Values(known)))
 	})
 }
@@ -53,12 +57,12 @@ func TestPurgeWaitsForCommandsAndLeavesOnlyTheLock(t *testing.T) {
 			Replies:  []model.Reply{{Trigger: receipt.Trigger}},
 		})
 		r.purgeAll(0)
-		due, err := outbox.Due(t.Context(), r.Store, 0, false, 10)
+		due, err := outbox.Due(t.Context(), r.At("p"), 0, false, 10)
 		r.ok(err)
-		launches, err := outbox.Take(t.Context(), r.Store, due)
+		launches, err := outbox.Take(t.Context(), r.At("p"), due)
 		r.ok(err)
 		r.purgeAll(0)
-		r.ok(outbox.EndLaunch(t.Context(), r.Store, launches[0].Token, outbox.Ending{}))
+		r.ok(outbox.EndLaunch(t.Context(), r.At("p"), launches[0].Token, outbox.Ending{}))
 		r.purgeAll(1)
 		for _, table := range append([]string{"bose_process", "bose_event"}, purge.Tables...) {
 			r.shows(fmt.Sprint("SELECT COUNT(*) FROM ", table, " WHERE process_key = ", receipt.Key), "0")
@@ -85,9 +89,11 @@ func TestPurgeCutsALongLogDownInSeveralCommits(t *testing.T) {
 		key := r.asleep("p", "").Key
 		r.poke("p", model.Outcome{Status: model.Done})
 		r.sql("UPDATE bose_process SET turn = ?", 3*purgeTurns)
-		for i := range 3 {
-			r.sql("INSERT INTO bose_log (process_key, turn, part, entries) VALUES (?, ?, 0, ?)", key, i*purgeTurns+10, []byte{1})
-		}
+		r.ok(r.At("p").Write(t.Context(), func(tx *store.Tx) {
+			for i := range 3 {
+				tx.InsertRows("INSERT INTO bose_log (process_key, turn, part, entries)", 4, []any{key, i*purgeTurns + 10, 0, []byte{1}}, "")
+			}
+		}))
 		cut := r.record(func() { r.purgeAll(1) })[r.Dialect.Rewrite("DELETE FROM bose_log WHERE process_key = ? AND turn < ?")]
 		equal(t, "the last cut before the process goes", cut, []any{int64(key), int64(2 * purgeTurns)})
 		r.shows("SELECT turn FROM bose_log")
@@ -96,14 +102,14 @@ func TestPurgeCutsALongLogDownInSeveralCommits(t *testing.T) {
 
 func TestAnInterruptedPurgeGoesOn(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
-		r.bloat(2 * purgeProcesses)
+		r.bloat(3 * purgeProcesses)
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
 		removed, err := purge.Run(ctx, r.Store, purge.Filter{Before: r.tick()}, func(int) { stop() })
 		if removed != purgeProcesses || err == nil {
 			t.Fatalf("it removed %d, with %v", removed, err)
 		}
-		r.purgeAll(purgeProcesses)
+		r.purgeAll(2 * purgeProcesses)
 		r.shows("SELECT DISTINCT status FROM bose_process", "sleeping")
 	})
 }

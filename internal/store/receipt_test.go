@@ -52,7 +52,8 @@ func eachCut(t *testing.T, test func(*testing.T, *rig, *testkit.Proxy, testkit.M
 
 func TestEachStepOfAProcessHappensOnceThoughItsCommitIsCut(t *testing.T) {
 	eachCut(t, func(t *testing.T, r *rig, proxy *testkit.Proxy, moment testkit.Moment) {
-		r.sql("CREATE TABLE ledger (entry SERIAL PRIMARY KEY, amount INT)")
+		r.sql("CREATE TABLE ledger (entry SERIAL PRIMARY KEY, process VARCHAR(20), amount INT)")
+		testkit.PlaceTable(t, r.Config.DB, "ledger", "process")
 
 		cutCommit(t, proxy, moment)
 		if receipt := r.send(starting("p", "door")); receipt.Repeat || receipt.Process != "p" {
@@ -64,7 +65,7 @@ func TestEachStepOfAProcessHappensOnceThoughItsCommitIsCut(t *testing.T) {
 
 		cutCommit(t, proxy, moment)
 		ask := &model.Ask{
-			Statements: []model.Statement{{SQL: "INSERT INTO ledger (amount) VALUES (42)"}},
+			Statements: []model.Statement{{SQL: "INSERT INTO ledger (process, amount) VALUES ('p', 42)"}},
 			Resume:     model.Trigger{Kind: model.KindResume, Subprocess: "main"},
 		}
 		if !r.finish(claim, model.Outcome{Ask: ask}).Landed {

@@ -22,17 +22,29 @@ func (r *rig) scheduled(name string, next time.Time) {
 // planned gives the steps that a dispatcher would now take.
 func (r *rig) planned() (steps []schedules.Step) {
 	r.t.Helper()
-	due, now, err := schedules.Due(r.t.Context(), r.Store, false)
-	r.ok(err)
-	for _, s := range due {
-		steps = append(steps, schedules.Step{From: s, At: s.Next, Now: now, Next: now.Add(time.Hour)})
-	}
+	r.ok(r.Each(r.t.Context(), func(shard *store.Store) error {
+		due, now, err := schedules.Due(r.t.Context(), shard, false)
+		for _, s := range due {
+			steps = append(steps, schedules.Step{From: s, At: s.Next, Now: now, Next: now.Add(time.Hour)})
+		}
+		return err
+	}))
 	return steps
+}
+
+// take takes each step on the shard of its schedule.
+func (r *rig) take(planned []schedules.Step) (taken []schedules.Step, err error) {
+	err = store.Split(r.t.Context(), r.Store, planned, func(s schedules.Step) string { return s.From.Name }, func(shard *store.Store, some []schedules.Step) error {
+		more, err := schedules.TakeSteps(r.t.Context(), shard, some)
+		taken = append(taken, more...)
+		return err
+	})
+	return taken, err
 }
 
 func (r *rig) steps(planned []schedules.Step, want ...schedules.StepOutcome) {
 	r.t.Helper()
-	taken, err := schedules.TakeSteps(r.t.Context(), r.Store, planned)
+	taken, err := r.take(planned)
 	r.ok(err)
 	var got []schedules.StepOutcome
 	for _, step := range taken {
@@ -50,7 +62,7 @@ func TestRacingStepsStartOneProcess(t *testing.T) {
 		for range racers {
 			slices.Reverse(planned)
 			go func(steps []schedules.Step) {
-				_, err := schedules.TakeSteps(t.Context(), r.Store, steps)
+				_, err := r.take(steps)
 				ended <- err
 			}(slices.Clone(planned))
 		}
@@ -111,7 +123,7 @@ func TestSchedulesFollowTheServersClock(t *testing.T) {
 				}
 				defer s.Close()
 				skewed := &rig{Store: s, t: t}
-				_, err = schedules.TakeSteps(t.Context(), s, skewed.planned())
+				_, err = skewed.take(skewed.planned())
 				skewed.ok(err)
 			})
 			r.shows("SELECT SUBSTR(process_id, 1, 5) FROM bose_process", "come-")

@@ -26,7 +26,10 @@ func fileRig(t *testing.T, db config.DB) *rig {
 
 func eachFileStore(t *testing.T, test func(*testing.T, *rig)) {
 	t.Parallel()
-	testkit.EachDB(t, func(t *testing.T, db config.DB) { test(t, fileRig(t, db)) })
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
+		testkit.SkipOnShards(t, db, "snapshot_mode = file is refused")
+		test(t, fileRig(t, db))
+	})
 }
 
 // onDisk checks the contents of all snapshot files, by process and turn.

@@ -153,9 +153,11 @@ func TestApplicationsInsertTheirOwnRows(t *testing.T) {
 		const insert = "INSERT INTO bose_event (kind, process_id, script, subprocess_id, lock_id, code, data) VALUES "
 		r.sql(insert + "('continue', 'odr_1', NULL, 'main', '', 'quantity=3', NULL)")
 		r.sql("INSERT INTO bose_event (kind, process_id, script, code) VALUES ('start', 'odr_1', 'order.spl', 'item_id=123')")
-		r.sql(insert + "('start', 'odr_1', 'order.spl', '', '', '', ''), ('timer', 'odr_1', '', '', '', '', ''), (NULL, NULL, NULL, NULL, NULL, NULL, NULL)," +
-			" ('continue', 'nobody', '', 'main', '', '', ''), ('continue', 'odr_1', '', '', '', '', ''), ('request', 'odr_1', '', '', '', '', '{')," +
-			" ('start', '" + strings.Repeat("x", 300) + "', 'order', '', '', '', '')")
+		r.sql(insert + "('start', 'odr_1', 'order.spl', '', '', '', ''), ('timer', 'odr_1', '', '', '', '', '')")
+		r.sql(insert + "(NULL, NULL, NULL, NULL, NULL, NULL, NULL)")
+		r.sql(insert + "('continue', 'nobody', '', 'main', '', '', '')")
+		r.sql(insert + "('continue', 'odr_1', '', '', '', '', ''), ('request', 'odr_1', '', '', '', '', '{')")
+		r.sql(insert + "('start', '" + strings.Repeat("x", 300) + "', 'order', '', '', '', '')")
 
 		_, err := r.Submit(t.Context(), starting("odr_1", "")) // no dispatcher has run, yet the row counts
 		refused(t, err, store.IDInUse)

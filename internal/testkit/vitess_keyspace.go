@@ -180,17 +180,18 @@ func CheckHomes(t testing.TB, db config.DB) {
 func tablesByID(t testing.TB, shard *sql.DB) map[any]string {
 	present, err := Rows(shard, "SHOW TABLES")
 	Check(t, err)
-	tables := map[any]string{}
+	selects := []string{"SELECT '', '' FROM dual WHERE FALSE"}
 	for _, table := range schema.VitessTables {
 		_, column := table.Home()
-		if column == "" || !slices.Contains(slices.Concat(present...), table.Name) {
-			continue
+		if column != "" && slices.Contains(slices.Concat(present...), table.Name) {
+			selects = append(selects, fmt.Sprintf("SELECT DISTINCT %s, '%[2]s' FROM %[2]s", column, table.Name))
 		}
-		ids, err := Rows(shard, "SELECT DISTINCT "+column+" FROM "+table.Name)
-		Check(t, err)
-		for _, id := range ids {
-			tables[id[0]] = table.Name
-		}
+	}
+	rows, err := Rows(shard, strings.Join(selects, " UNION ALL "))
+	Check(t, err)
+	tables := map[any]string{}
+	for _, row := range rows {
+		tables[row[0]] = row[1]
 	}
 	return tables
 }
@@ -201,4 +202,12 @@ func connectGate(t testing.TB, db config.DB) *sql.DB {
 	Check(t, err)
 	t.Cleanup(func() { pool.Close() })
 	return pool
+}
+
+// SkipOnShards skips a test of something that a store on Vitess does without.
+func SkipOnShards(t testing.TB, db config.DB, why string) {
+	t.Helper()
+	if Sharded(db) {
+		t.Skip("on Vitess, " + why)
+	}
 }

@@ -42,49 +42,59 @@ func (p Filter) from(index string, status model.Status) (string, []any) {
 var endedStatuses = []model.Status{model.Done, model.Cancelled}
 
 // Count counts the processes that Run would remove.
-func Count(ctx context.Context, s *store.Store, p Filter) (n int, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		n = 0
+func Count(ctx context.Context, s *store.Store, p Filter) (int, error) {
+	return store.Sum(ctx, s, func(q *store.Query) (n int) {
 		for _, status := range endedStatuses {
 			from, args := p.from(" /*+ INDEX bose_process_status */", status)
 			n += q.Count(from, args...)
 		}
+		return n
 	})
-	return n, err
 }
 
 // Run removes ended processes with their rows and files, in small commits, and
 // tells progress the count after each. What an interrupted purge leaves, the next removes.
 func Run(ctx context.Context, s *store.Store, p Filter, progress func(removed int)) (removed int, err error) {
+	err = s.Each(ctx, func(shard *store.Store) error {
+		return purgeShard(ctx, shard, p, func(more int) {
+			removed += more
+			progress(removed)
+		})
+	})
+	if err == nil && p.Script == "" {
+		err = callqueues.Purge(ctx, s)
+	}
+	if err != nil {
+		return removed, err
+	}
+	return removed, snapshots.Sweep(ctx, s)
+}
+
+func purgeShard(ctx context.Context, s *store.Store, p Filter, tell func(removed int)) error {
 	for _, status := range endedStatuses {
 		for after := model.ProcessKey(0); ; {
 			keys, err := nextToPurge(ctx, s, p, status, after)
 			if err != nil {
-				return removed, err
+				return err
 			}
 			if len(keys) == 0 {
 				break
 			}
 			var n int
 			if err := s.WriteAside(ctx, func(t *store.Tx) { n = remove(t, p, status, keys) }); err != nil {
-				return removed, err
+				return err
 			}
-			removed, after = removed+n, keys[len(keys)-1]
-			progress(removed)
+			after = keys[len(keys)-1]
+			tell(n)
 		}
 	}
-	if p.Script == "" {
-		if _, err := s.MendQueue(ctx); err != nil { // nothing else reads a due time that sorts after all others
-			return removed, err
-		}
-		if err := callqueues.Purge(ctx, s); err != nil {
-			return removed, err
-		}
-		if err := purgeStrays(ctx, s, p.Before); err != nil {
-			return removed, err
-		}
+	if p.Script != "" {
+		return nil
 	}
-	return removed, snapshots.Sweep(ctx, s)
+	if _, err := s.MendQueue(ctx); err != nil { // nothing else reads a due time that sorts after all others
+		return err
+	}
+	return purgeStrays(ctx, s, p.Before)
 }
 
 // nextToPurge gives the processes for one commit. A log too long for that is cut down first.
