@@ -92,6 +92,8 @@ var notices = map[notice]phrase{
 	"unlocked":            phrase("The lock was freed."),
 	"paused":              phrase("The schedule is paused."),
 	"resumed":             phrase("The schedule goes on from now."),
+	"queue paused":        phrase("The queue is paused. Tries that have begun go on."),
+	"queue resumed":       phrase("The queue goes on."),
 	"answered":            phrase("Your answer was recorded."),
 	"reassigned":          phrase("The task was reassigned."),
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/queues"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/ops/tasks"
 	"github.com/bose-workflow/bose/internal/ops/webhooks"
@@ -42,6 +43,7 @@ var rights = []right{
 	{"GET /script", "name=order.spl", nil, "AV", 200},
 	{"GET /webhooks", "", nil, "AV", 200},
 	{"GET /locks", "", nil, "AV", 200},
+	{"GET /queues", "", nil, "AV", 200},
 	{"GET /schedules", "", nil, "AV", 200},
 
 	{"POST /process/retry", "id=failed1", nil, "AO", 303},
@@ -69,6 +71,8 @@ var rights = []right{
 	{"POST /locks/unlock", "id=stock", values("serial", "1"), "AO", 303},
 	{"POST /process/cancel", "id=waits", nil, "AO", 303},
 	{"POST /script/start", "name=order.spl", values("id", "new"), "A", 303},
+	{"POST /queues/pause", "name=mail", nil, "AO", 303},
+	{"POST /queues/resume", "name=mail", nil, "AO", 303},
 	{"POST /schedules/pause", "name=yearly", nil, "AO", 303},
 	{"POST /schedules/resume", "name=yearly", nil, "AO", 303},
 
@@ -111,6 +115,7 @@ func (s *site) contents() string {
 		Processes []processes.Detail
 		Tasks     tasks.Page
 		Schedules []schedules.Schedule
+		Queues    []queues.Queue
 		Webhooks  []webhooks.Webhook
 	}
 	list, err := processes.List(ctx, s.Ops, processes.Filter{Ended: true}, "", 100)
@@ -125,6 +130,8 @@ func (s *site) contents() string {
 	all.Schedules, err = schedules.List(ctx, s.Ops, 1)
 	s.check(err)
 	all.Webhooks, err = webhooks.List(ctx, s.Ops)
+	s.check(err)
+	all.Queues, err = queues.List(ctx, s.Ops)
 	s.check(err)
 	text, err := json.Marshal(all)
 	s.check(err)

@@ -29,6 +29,8 @@ func TestAnOperatorMayDoWhatItsRowsSay(t *testing.T) {
 		got := s.ask(ops.RoleOperator, method, address, row.form)
 		if strings.HasPrefix(row.pattern, "POST /webhooks/") { // a webhook may write to any script
 			got.is(404)
+		} else if strings.HasPrefix(row.pattern, "POST /queues/") { // any script may use a queue
+			got.is(403)
 		} else if row.who != "A" {
 			got.is(row.status)
 			changed()

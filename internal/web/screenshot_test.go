@@ -70,6 +70,8 @@ var shopPages = []struct {
 	{"scripts", "/scripts", 200, ""},
 	{"script", "/script?name=order.spl", 200, ""},
 	{"locks", "/locks", 200, ""},
+	{"queues", "/queues", 200, ""},
+	{"process-job", "/process?id=job_6", 200, ""},
 	{"schedules", "/schedules", 200, ""},
 	{"inbox", "/inbox", 200, ""},
 	{"task", "/task?id=exp_312", 200, ""},
@@ -85,6 +87,7 @@ func TestEveryPageFitsItsScreen(t *testing.T) {
 	s := newSite(t)
 	b := s.browser()
 	s.stockShop()
+	s.stockQueues()
 	s.dispatch()
 	b.open(401, "/")
 	b.signIn(ops.RoleAdmin)

@@ -71,6 +71,7 @@ func routes() []route {
 		{"GET /locks", readers, locksPage},
 		{"GET /webhooks", readers, webhooksPage},
 		{"GET /schedules", readers, schedulesPage},
+		{"GET /queues", readers, queuesPage},
 
 		{"GET /processes/retry", operators, retryAllPage},
 		{"POST /processes/retry", operators, retryAll},
@@ -97,6 +98,8 @@ func routes() []route {
 		{"POST /locks/unlock", operators, unlock},
 		{"POST /webhooks/retry", operators, retryDelivery},
 		{"POST /webhooks/discard", operators, discardDelivery},
+		{"POST /queues/pause", operators, pauseQueue},
+		{"POST /queues/resume", operators, resumeQueue},
 		{"POST /schedules/pause", operators, onSchedule(schedules.Pause, "paused")},
 		{"POST /schedules/resume", operators, onSchedule(schedules.Resume, "resumed")},
 

@@ -5,7 +5,7 @@ var japaneseWords = map[string]string{
 	// Statuses of processes, subprocesses and schedules, and the list's tabs.
 	"all": "すべて", "live": "進行中", "pending": "開始待ち", "running": "実行中", "sleeping": "待機中", "error": "エラー", "done": "完了",
 	"cancelled": "キャンセル済み", "frozen": "凍結中", "exit": "終了", "joined": "合流済み", "killed": "強制終了",
-	"active": "有効", "paused": "一時停止", "finished": "終了",
+	"active": "有効", "open": "稼働中", "paused": "一時停止", "finished": "終了",
 	// Outcomes of upgrades.
 	"possible": "可能", "upgraded": "完了", "queued": "受付済み", "unchanged": "変更なし", "refused": "拒否",
 	// Roles.
@@ -34,6 +34,13 @@ var JapanesePhrases = map[string]string{
 	"for the message %s or the end of %s":                                             "メッセージ %s または %s の終了待ち",
 	"for the statements of flow_transaction, which are slow or wait for a locked row": "flow_transaction の SQL 待ち: 時間がかかっているか、ロックされた行を待っています",
 	"for memory: other turns hold all of [dispatcher] memory_budget":                  "メモリ待ち: ほかのターンが [dispatcher] memory_budget を使い切っています",
+
+	// Call queues.
+	"Queues": "キュー", "Call queue": "呼び出しキュー", "Limits": "制限", "Running": "実行中", "Waiting": "待ち", "Busiest keys": "待ちの多いキー",
+	"%d at once": "同時 %d 件", "%d per key": "キーごと %d 件", "oldest %s": "最長 %s", "%d more later": "後で実行 %d 件", "Retry-After until %s": "Retry-After により %s まで",
+	"No worker is taking its jobs.": "ジョブを取得するワーカーがいません。", "No call queue is set or in use.": "設定済みまたは使用中の呼び出しキューはありません。",
+	"It waits for its queue.": "キューの順番を待っています。", "A try is running.": "実行中です。", "The queue goes on.": "キューを再開しました。",
+	"The queue is paused. Tries that have begun go on.": "キューを一時停止しました。実行中のものはそのまま続きます。",
 
 	// The frame, and signing in.
 	"Skip to the content": "本文へ移動", "Menu": "メニュー", "Sign in": "サインイン", "Sign out": "サインアウト", "Token": "トークン",
