@@ -17,6 +17,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/tasks"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/testkit"
+	"github.com/bose-workflow/bose/internal/testkit/inproc"
 )
 
 var screenshots = flag.String("screenshots", "", "the folder for a picture of every page, wide and narrow, in both languages")
@@ -47,6 +48,9 @@ func (s *site) stockShop() {
 	s.check(testkit.ErrorOf(schedules.Add(ctx, s.Ops, schedules.Definition{Name: "standing-order", Script: "order", When: "0 9 29 2 *", Calendar: "jp"})))
 	s.check(testkit.ErrorOf(schedules.Add(ctx, s.Ops, schedules.Definition{Name: "monthly-claims", Script: "expense", When: "0 18 25 * *"})))
 	s.check(testkit.ErrorOf(schedules.Pause(ctx, s.Ops, "monthly-claims", "")))
+	inproc.KeepDeliveries(s.home.T, s.Ops, "odr_20500")
+	s.compile("batch.spl", `function main() { flow_start_process("order", id: "odr_20424"); flow_sleep(); }`)
+	s.start("batch", "batch_7", "", "")
 	s.settle()
 }
 
@@ -73,6 +77,8 @@ var shopPages = []struct {
 	{"queues", "/queues", 200, ""},
 	{"process-job", "/process?id=job_6", 200, ""},
 	{"schedules", "/schedules", 200, ""},
+	{"webhooks", "/webhooks?delivery=" + inproc.StrayDelivery, 200, ""},
+	{"parent", "/process?id=batch_7", 200, ""},
 	{"inbox", "/inbox", 200, ""},
 	{"task", "/task?id=exp_312", 200, ""},
 	{"task-fault", "/task?id=exp_312", 200, "button[value=Approve]"},
