@@ -52,6 +52,7 @@ func run(t *testing.T, program, store string) []check.Violation {
 	seed := cmp.Or(*seedFlag, 1+rand.Uint64N(1e9))
 	t.Logf("seed %d: make chaos SEED=%[1]d PROCESSES=%d FAULTS=%d", seed, *processes, *faults)
 	s := newSite(t, program, store)
+	s.addWebhooks()
 	storm := newStorm(s, seed)
 	crew := newCrew(storm)
 	load, abandon := newLoad(s, seed)
@@ -107,6 +108,7 @@ func run(t *testing.T, program, store string) []check.Violation {
 	h.Upgrades, h.Pauses, h.Moves = releases.told, load.pauses, load.moves
 	h.Tries, h.Queues = s.tries(), queues
 	h.EndlessWait = lineOf(load.source, `flow_receive("never")`)
+	load.addDeliveries(h)
 	summarize(t, storm, h)
 	violations := check.Run(h)
 	if !moving {

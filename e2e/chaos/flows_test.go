@@ -59,6 +59,7 @@ var flows = []struct {
 	{"approve", 1, (*caller).approve},
 	{"parent", 1, (*caller).parent},
 	{"laps", 2, (*caller).laps},
+	{"hooked", 2, (*caller).hooked},
 }
 
 // A caller is the application behind one process.

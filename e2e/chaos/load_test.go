@@ -21,6 +21,7 @@ type load struct {
 	clients []*connectors.Client
 	callers sync.WaitGroup
 	begun   int
+	front   front
 
 	mu     sync.Mutex
 	calls  []check.Call

@@ -43,6 +43,9 @@ const (
 	Cancel   Kind = "cancel"
 )
 
+// Delivery is an event that a provider sends to a webhook, once or more, and in no order.
+const Delivery Kind = "delivery"
+
 // A Reply is what a caller was told.
 type Reply string
 

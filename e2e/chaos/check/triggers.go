@@ -67,7 +67,7 @@ func (j *judge) call(c Call, p *Process, left []Trigger) {
 func (j *judge) order(id string, calls []Call) {
 	got, last := j.Processes[id].said("got"), map[Kind]int{}
 	for _, c := range calls {
-		if at := slices.Index(got, c.Token); at >= 0 && c.Reply == Accepted {
+		if at := slices.Index(got, c.Token); at >= 0 && c.Reply == Accepted && c.Kind != Delivery {
 			if at < last[c.Kind] {
 				j.report(Order, id, "the %s %s overtook %s", c.Kind, c.Token, got[last[c.Kind]])
 			}
