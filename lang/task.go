@@ -53,6 +53,9 @@ func (t *Task) Resume(result Value) { t.vm().Resume(result.v) }
 // an earlier one, and a later Resume does not.
 func (t *Task) Throw(err error) { t.vm().Throw(err) }
 
+// Catches says whether an exception from [Throw] would meet a catch where the task stands.
+func (t *Task) Catches(class string) bool { return t.vm().Catches(class) }
+
 // Kill ends the task without running any more of it. The host must kill a task
 // that it drops, or its data goes on counting against the memory limit.
 func (t *Task) Kill() { t.vm().Kill() }

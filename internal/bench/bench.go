@@ -59,6 +59,7 @@ var workloads = []workload{
 	{"forks", 10_000, measureForks},
 	{"waiters", 10_000, measureWaiters},
 	{"shell", 100, measureShell},
+	{"explore", 1000, measureExplorer},
 }
 
 // standard is how many of the workloads run when none is named.

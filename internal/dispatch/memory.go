@@ -3,10 +3,10 @@ package dispatch
 import (
 	"context"
 	"math"
-	"runtime"
 	"runtime/debug"
 	"slices"
 
+	"github.com/bose-workflow/bose/internal/memory"
 	"github.com/bose-workflow/bose/internal/model"
 )
 
@@ -15,11 +15,7 @@ import (
 // fifth of their time. A higher GOGC would also multiply the heap of large turns.
 const heapFloor = 16 << 20
 
-// raiseHeapFloor holds memory that is never touched, and so never resident.
-func raiseHeapFloor() (release func()) {
-	ballast := make([]byte, heapFloor)
-	return func() { runtime.KeepAlive(ballast) }
-}
+func raiseHeapFloor() (release func()) { return memory.RaiseFloor(heapFloor) }
 
 // limitHeap has the collector keep the program within the budget, where by itself it would
 // let garbage double the heap. A limit from GOMEMLIMIT stays as it is.

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -13,21 +14,36 @@ const Stars = "***"
 
 // The patterns are compiled when first needed, to keep a command's start quick.
 var (
-	passwordName = lazyPattern(`(?i)passw|passphrase|pwd|(^|[_-]|db)(pass|pw)$|secret|token|credential|(api|private)[_-]?key|authorization|パスワード`)
+	passwordName = guess(`(?i)passw|passphrase|pwd|(^|[_-]|db)(pass|pw)$|secret|token|credential|(api|private)[_-]?key|authorization|パスワード`,
+		"pass", "pw", "secret", "token", "credential", "key", "authorization")
 	// Each of these keeps its first and its second group.
-	passwordsInText = [...]func() *regexp.Regexp{
-		lazyPattern(`(://[^/:@\s]*:)\S*(@)`),
-		lazyPattern(`(\b\w+:)[^\s/]+(@(?:tcp|unix)\()`),
-		lazyPattern(`(?i)(\bBearer\s+|\bAuthorization\\?"?:\s*\\?"?\w+\s+|\bIDENTIFIED BY\s+)` + passwordWord),
-		lazyPattern(`(?i)((?:passw(?:or)?d|pwd|secret|token|api[_-]?key)\w*\\?"?\s*(?:=|":)\s*|\b(?:password|x-[\w-]*(?:key|token)): *)` + passwordWord),
-		lazyPattern(`(\b(?:mysql|mariadb)[\w-]* (?:[^\n]* )?-p|\bcurl (?:[^\n]* )?(?:-u|--user) *[^\s:]+:)` + passwordWord),
+	passwordsInText = [...]pattern{
+		guess(`(://[^/:@\s]*:)\S*(@)`, "@"),
+		guess(`(\b\w+:)[^\s/]+(@(?:tcp|unix)\()`, "@"),
+		guess(`(?i)(\bBearer\s+|\bAuthorization\\?"?:\s*\\?"?\w+\s+|\bIDENTIFIED BY\s+)`+passwordWord, "bearer", "authorization", "identified"),
+		guess(`(?i)((?:passw(?:or)?d|pwd|secret|token|api[_-]?key)\w*\\?"?\s*(?:=|":)\s*|\b(?:password|x-[\w-]*(?:key|token)): *)`+passwordWord, "passw", "pwd", "secret", "token", "key"),
+		guess(`(\b(?:mysql|mariadb)[\w-]* (?:[^\n]* )?-p|\bcurl (?:[^\n]* )?(?:-u|--user) *[^\s:]+:)`+passwordWord, "mysql", "mariadb", "curl"),
 	}
 )
 
 const passwordWord = `(?:\\?"[^"]*"|'[^']*'|[^\s&;,"']+)()`
 
+// A pattern is a regular expression, with words of which each ASCII match has one. Looking for those is far quicker.
+type pattern struct {
+	compiled func() *regexp.Regexp
+	words    []string // in lower case
+}
+
+func guess(source string, words ...string) pattern { return pattern{lazyPattern(source), words} }
+
 func lazyPattern(source string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+}
+
+func (p pattern) mayMatch(text string) bool {
+	lower := strings.ToLower(text)
+	return slices.ContainsFunc(p.words, func(word string) bool { return strings.Contains(lower, word) }) ||
+		strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
 // Bounds on the guesses. A shorter one would be found in ordinary words.
@@ -40,7 +56,7 @@ const (
 // IsPasswordName reports whether a variable or a key of that name is likely to hold a password.
 func IsPasswordName(name string) bool {
 	const longestName = 300
-	return len(name) < longestName && passwordName().MatchString(name)
+	return len(name) < longestName && passwordName.mayMatch(name) && passwordName.compiled().MatchString(name)
 }
 
 // AddGuess takes in a text that was found under a password's name, and not through secret().
@@ -65,7 +81,9 @@ func (m Mask) Clip(text string, limit int) string {
 	text = string(m.Piece([]byte(text[:read]), read < len(text)))
 	text = text[:min(len(text), window)]
 	for _, pattern := range passwordsInText {
-		text = pattern().ReplaceAllStringFunc(text, func(match string) string { return maskBetween(pattern(), match) })
+		if pattern.mayMatch(text) {
+			text = pattern.compiled().ReplaceAllStringFunc(text, func(match string) string { return maskBetween(pattern.compiled(), match) })
+		}
 	}
 	if len(text) <= limit {
 		return text

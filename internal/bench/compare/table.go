@@ -63,6 +63,10 @@ func under(work string, ours bench.Figure, limit float64) row {
 	return row{work: work, ours: ours, target: "under " + number(limit), holds: ours.Value < limit, unknown: math.IsNaN(ours.Value)}
 }
 
+func atLeast(work string, ours bench.Figure, least float64) row {
+	return row{work: work, ours: ours, target: number(least) + " or more", holds: ours.Value >= least, unknown: math.IsNaN(ours.Value)}
+}
+
 var throughputs = []string{"W1", "W2", "W3"}
 
 // orderRows are those of W6 to W8, in which the client is a program of its own.
@@ -108,6 +112,7 @@ func rows(all figures) []row {
 		rows = append(rows, faster("`"+w+"`", all.best(choice{bose, "", w, 0}), peer("", w), 2))
 	}
 	return append(rows,
+		atLeast("`bose explore` on the order saga", all.best(choice{bose, "", "explore", 0}), 20_000),
 		faster("W2 beside 1,000,000 sleepers", ours("sleepers-W2", 0), ours("sleepers-W2-empty", 0), 0.8),
 		under("their idle dispatcher's CPU", ours("sleepers-cpu", 0), 1),
 		under("their idle dispatcher's memory", ours("sleepers-memory", 0), 100),

@@ -56,7 +56,7 @@ wakeups() {
 # These have no workflow engine as their peer.
 alone() {
 	run interp
-	run bose-sqlite -only fib,loop,map,sleepers,timers,upgrade,forks,waiters,shell
+	run bose-sqlite -only fib,loop,map,sleepers,timers,upgrade,forks,waiters,shell,explore
 	run bose-sqlite -only forks,waiters -n 1000
 }
 

@@ -47,7 +47,8 @@ type fork struct {
 	taken   Result
 }
 
-// decide gives the result of a call: the one that the step names, or else the usual one.
+// decide gives the result of a call: the one that the step names, or else the usual one. A failure
+// that nothing catches would only end the path, so it is not tried.
 func (t *turn) decide(c *lang.Call, subject string, replies []string, mayFail bool) Result {
 	t.forksPassed++
 	result := Result{Number: t.forksPassed, Function: c.Name(), subject: subject, line: c.Place().Line}
@@ -56,7 +57,7 @@ func (t *turn) decide(c *lang.Call, subject string, replies []string, mayFail bo
 		f.results = append(f.results, result)
 		f.results[len(f.results)-1].Reply = reply
 	}
-	if mayFail {
+	if mayFail && c.Task().Catches(failureClasses[c.Name()]) {
 		f.results = append(f.results, result)
 		f.results[len(f.results)-1].Fails = true
 	}

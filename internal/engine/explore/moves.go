@@ -82,7 +82,7 @@ func (w *world) commitMoves(n *node) []Step {
 	switch {
 	case n.ask.Lock == "":
 		fits := func(reply string) bool { return fitsStatements(reply, len(n.ask.Statements)) }
-		return append(w.replyMoves(nil, Success, s, fits), stepFor(Failure, s))
+		return withFailure(w.replyMoves(nil, Success, s, fits), s)
 	case n.process.Queue.HasSlot(n.ask.Lock, 1):
 		return []Step{stepFor(Granted, s), stepFor(LockTaken, s)}
 	}
@@ -103,10 +103,14 @@ func (w *world) waitMoves(steps []Step, s *waiter) []Step {
 		return append(steps, stepFor(Success, s))
 	}
 	steps = w.replyMoves(steps, Success, s, func(reply string) bool { return w.replies.resultOf(s.kind, reply).fits })
-	if s.kind == model.WaitCallback { // no script can catch its failure
-		return steps
+	return withFailure(steps, s)
+}
+
+func withFailure(steps []Step, s *waiter) []Step {
+	if s.catches {
+		return append(steps, stepFor(Failure, s))
 	}
-	return append(steps, stepFor(Failure, s))
+	return steps
 }
 
 func (w *world) replyMoves(steps []Step, event Event, s *waiter, fits func(reply string) bool) []Step {

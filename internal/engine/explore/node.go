@@ -50,6 +50,8 @@ type waiter struct {
 	timed          bool
 	// cancelled says that it gets CancelEx in place of the reply.
 	cancelled, standIn bool
+	// catches says that the failure of its call would meet a handler. Else that would only end the path.
+	catches bool
 
 	// The store holds the rest, and the snapshot does not.
 	call  string

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/engine/draft"
+	"github.com/bose-workflow/bose/internal/memory"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/lang"
 )
@@ -43,6 +44,9 @@ type cut string
 
 func (c cut) Error() string { return string(c) }
 
+// heapFloor spares a search most collections: each step leaves some kilobytes of garbage, and keeps little.
+const heapFloor = 32 << 20
+
 var errMatters = errors.New("more matters than the search had assumed")
 
 func (w *world) explore(ctx context.Context) (Report, error) {
@@ -52,6 +56,7 @@ func (w *world) explore(ctx context.Context) (Report, error) {
 		defer stop()
 	}
 	defer w.begin(ctx)()
+	defer memory.RaiseFloor(heapFloor)()
 	for {
 		w.matters = w.seen
 		s := &search{world: w, visited: map[key]*knot{}, noted: map[string]bool{}}

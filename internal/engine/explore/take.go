@@ -158,11 +158,13 @@ func (w *world) afterTurn(p *scheduler.Process, failure error) {
 		return
 	}
 	next.waiters = make([]waiter, 0, p.State.Live())
+	tasks := make([]*lang.Task, 0, p.State.Live())
 	for _, s := range p.State.All() {
 		if !s.Alive() || s.Runnable() {
 			continue
 		}
 		wait := &s.Wait
+		tasks = append(tasks, s.Task)
 		next.waiters = append(next.waiters, waiter{
 			id: s.ID, kind: wait.Kind, row: wait.Row, label: wait.Label, subject: wait.Subject, names: wait.Names,
 			targets: wait.LiveTargets(wait.Pending), place: s.Task.Place(), timed: wait.Timed(), cancelled: s.CancelPending, standIn: s.StandIn,
@@ -183,6 +185,10 @@ func (w *world) afterTurn(p *scheduler.Process, failure error) {
 		essence = p.Out.Snapshot
 	}
 	next.essence = essence
+	for i, task := range tasks { // last, since it makes the classes that it compares
+		class := failureClasses[callers[next.waiters[i].kind].function]
+		next.waiters[i].catches = class != "" && task.Catches(class)
+	}
 }
 
 // commit adds to the next state what the store would keep of an outcome, beside the process and its queue.

@@ -23,6 +23,8 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
+	"sync"
 
 	"github.com/bose-workflow/bose/lang/internal/value"
 	"github.com/bose-workflow/bose/lang/internal/wire"
@@ -78,17 +80,37 @@ type Writer struct {
 	heap    *Heap // nil for a snapshot in one piece
 }
 
-// NewWriter starts a snapshot of at most limit bytes.
-func NewWriter(limit int) Writer {
-	return Writer{Writer: wire.NewWriter(kind, format), limit: limit, numbers: map[any]int{}, units: map[*value.Unit]int{}}
+// writers holds those that have written small snapshots, since making their maps takes as long as the writing.
+var writers = sync.Pool{New: func() any {
+	return &Writer{Writer: wire.NewWriter(kind, format), numbers: map[any]int{}, units: map[*value.Unit]int{}}
+}}
+
+// Write gives a snapshot of at most limit bytes, with the records that write adds and all that they refer to.
+func Write(limit int, write func(*Writer)) ([]byte, error) {
+	const small = 4 << 10
+	w := writers.Get().(*Writer)
+	w.limit = limit
+	write(w)
+	data, err := w.finish()
+	if err != nil || len(data) > small {
+		return data, err
+	}
+	data = slices.Clone(data)
+	w.Restart()
+	clear(w.numbers)
+	clear(w.units)
+	clear(w.pending)
+	w.pending = w.pending[:0]
+	writers.Put(w)
+	return data, nil
 }
 
 // hopeless reports whether writing on would be in vain. A snapshot that is only
 // somewhat too large is finished, so that its error can give the size.
 func (w *Writer) hopeless() bool { return w.err != nil || w.Len()/4 > w.limit }
 
-// Finish writes all that the values so far refer to, and gives the snapshot.
-func (w *Writer) Finish() ([]byte, error) {
+// finish writes all that the values so far refer to, and gives the snapshot.
+func (w *Writer) finish() ([]byte, error) {
 	for i := 0; i < len(w.pending) && !w.hopeless(); i++ {
 		if cell := w.pending[i].Cell(); cell != nil {
 			w.Value(cell.V)

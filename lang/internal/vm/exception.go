@@ -107,6 +107,27 @@ func (t *Task) raise(e *builtin.Exception) error {
 	return uncaught{exception}
 }
 
+// Catches reports whether an exception of a built-in class would meet a handler where the task stands.
+// That includes one whose own class is unknown, and so is an error.
+func (t *Task) Catches(class string) bool {
+	var exception value.Value
+	for i := range t.frames {
+		f := &t.frames[i]
+		for _, c := range f.fn.Code.Catches {
+			if !c.Covers(t.position(i)) {
+				continue
+			}
+			if exception.IsZero() {
+				exception = t.machine.exception(&builtin.Exception{Class: class})
+			}
+			if caught, err := t.catches(f, c, exception); caught || err != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func (s *callStack) catches(f *frame, c bytecode.Catch, exception value.Value) (bool, error) {
 	name := f.name(c.Class.C)
 	root := s.find(f, c.Class)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/secret"
@@ -70,7 +71,7 @@ func (s *callStack) Place() Place {
 
 // Stack gives the calls in progress, innermost first; of many, the two ends.
 func (s *callStack) Stack() []Place {
-	var stack []Place
+	stack := make([]Place, 0, min(len(s.frames), 2*stackEnd)+1)
 	for i := len(s.frames) - 1; i >= 0; i-- {
 		place := s.place(i)
 		if len(stack) == stackEnd-1 && i > stackEnd {
@@ -88,7 +89,7 @@ func (s *callStack) Stack() []Place {
 func Backtrace(stack []Place) string {
 	var text strings.Builder
 	for _, place := range stack {
-		fmt.Fprintf(&text, "  at %s:%d", place.File, place.Line)
+		text.WriteString("  at " + place.File + ":" + strconv.Itoa(place.Line))
 		if place.Function != "" {
 			text.WriteString(" in " + place.Function)
 		}

@@ -44,10 +44,11 @@ func (m *Machine) Snapshot(write func(*Writer)) ([]byte, error) {
 	if m.running != nil {
 		return nil, errRunning
 	}
-	w := &Writer{new(snapshot.NewWriter(m.config.Limits.Snapshot))}
-	m.writeGlobals(w)
-	write(w)
-	return w.Finish()
+	return snapshot.Write(m.config.Limits.Snapshot, func(to *snapshot.Writer) {
+		w := &Writer{to}
+		m.writeGlobals(w)
+		write(w)
+	})
 }
 
 // writeGlobals writes the machine's own records.

@@ -35,6 +35,12 @@ func NewWriter(kind, format byte) Writer {
 	return Writer{data: append(make([]byte, 0, 256), kind, format), texts: map[string]int{}}
 }
 
+// Restart starts another message, in the memory of the last. What [Writer.Finish] gave is then no longer valid.
+func (w *Writer) Restart() {
+	w.data, w.long = w.data[:2], nil
+	clear(w.texts)
+}
+
 // NewRecordWriter starts a record: a body with no frame, for a caller who checks the bytes in another way.
 func NewRecordWriter() Writer { return Writer{texts: map[string]int{}} }
 
@@ -122,7 +128,7 @@ func NewReader(data []byte, kind, format byte) Reader {
 	case data[1] < 1 || data[1] > format:
 		r.Fail("it has format %d, and this program reads formats up to %d; run a newer release", data[1], format)
 	default:
-		r.rest, r.texts = data[2:end], make([]string, 0, 16)
+		r.rest, r.texts = data[2:end], make([]string, 0, 32)
 	}
 	return r
 }
