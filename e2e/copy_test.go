@@ -97,12 +97,11 @@ func TestAKilledCopyCanBeCancelledOrFinished(t *testing.T) {
 		const rows = 3000
 		to, from := testkit.NewDB(t, nextDriver(s.DB)), s.DB.URL()
 		s.Compile("idle.spl", `DEFINE_SUBPROCESS main() {}`)
-		var values []string
+		var ids []string
 		for i := range rows {
-			values = append(values, fmt.Sprintf("('start', 'p%d', 'idle.spl', '2199-01-01 00:00:00')", min(i, rows-2)))
+			ids = append(ids, fmt.Sprint("p", min(i, rows-2)))
 		}
-		_, err := s.SQL().Exec("INSERT INTO bose_event (kind, process_id, script, due_at) VALUES " + strings.Join(values, ", "))
-		s.Check(err)
+		s.insertTriggers(ids, "kind, script, due_at", "'start', 'idle.spl', '2199-01-01 00:00:00'")
 		s.OK("bose", "init", "--db", to.URL())
 		target := testkit.Connect(t, to)
 		count := func() (n int) {
@@ -110,7 +109,11 @@ func TestAKilledCopyCanBeCancelledOrFinished(t *testing.T) {
 			return n
 		}
 		// The last two rows have one id, so this index stops the copy in the middle of their table.
-		_, err = target.Exec("CREATE UNIQUE INDEX obstacle ON bose_event (process_id)")
+		key := "process_id"
+		if to.Driver == config.MySQL { // which cannot index the whole of a TEXT
+			key += "(20)"
+		}
+		_, err := target.Exec("CREATE UNIQUE INDEX obstacle ON bose_event (" + key + ")")
 		s.Check(err)
 		j := s.Start("bose", "copy", from, to.URL())
 		s.Until("the copy has begun", func() bool { return count() > 0 })

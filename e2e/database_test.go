@@ -58,17 +58,17 @@ func eachServerSite(t *testing.T, test func(t *testing.T, s *site)) {
 func TestDeadlocksShowNowhere(t *testing.T) {
 	const collectors, senders, each, locks = 12, 8, 40, 3
 	eachServerSite(t, func(t *testing.T, s *site) {
-		pause := map[string]string{config.MySQL: "SELECT SLEEP(0.005)", config.Postgres: "SELECT pg_sleep(0.005)"}[s.DB.Driver]
+		pause := map[string]string{config.MySQL: "SELECT SLEEP(0.005) FROM tally WHERE home = '$home' AND id = 0", config.Postgres: "SELECT pg_sleep(0.005)"}[s.DB.Driver]
 		// Each commit takes the two rows in an order of its own, so some are sure to deadlock.
-		s.Compile("collect.spl", fmt.Sprintf(collector, `var add = "UPDATE tally SET n = n + 1 WHERE id = ?", first = rand(2);
+		s.Compile("collect.spl", "var home;\n"+fmt.Sprintf(collector, `var add = "UPDATE tally SET n = n + 1 WHERE home = '$home' AND id = ?", first = rand(2);
 		flow_transaction([[add, first], ["`+pause+`"], [add, 1 - first]]);`))
 		db, ctx := s.SQL(), s.Context()
-		_, err := db.Exec("CREATE TABLE tally (id INT PRIMARY KEY, n INT); INSERT INTO tally VALUES (0, 0), (1, 0)")
-		s.Check(err)
+		s.createCounters("tally", 0, 1)
 		daemons := []*testkit.Job{s.Dispatcher("--poll", "10ms"), s.Dispatcher("--poll", "10ms"), s.Dispatcher("--poll", "10ms")}
 		client := s.client()
 		for i := range collectors {
-			_, err := client.Start(ctx, "collect", fmt.Sprint("p", i), connectors.Trigger{})
+			id := fmt.Sprint("p", i)
+			_, err := client.Start(ctx, "collect", id, connectors.Trigger{Code: fmt.Sprintf("home = %q;", s.homesOf(id)[0])})
 			s.Check(err)
 		}
 		var group errgroup.Group

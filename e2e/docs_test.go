@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 // pages are the docs whose examples are run, from top to bottom, beside a dispatcher.
@@ -55,7 +57,7 @@ func TestDocs(t *testing.T) {
 				} else {
 					s.Dispatcher()
 				}
-				ran := 0
+				ran, sharesRows := 0, false
 				for _, block := range fencedBlock.FindAllStringSubmatch(string(text), -1) {
 					language, file, body := block[1], block[2], block[3]
 					switch {
@@ -63,6 +65,9 @@ func TestDocs(t *testing.T) {
 						s.Write(file, body)
 					case language == "sql" && strings.HasPrefix(body, "CREATE TABLE"):
 						s.execSQL(body)
+						sharesRows = true
+					case language == "console" && sharesRows && testkit.Sharded(s.DB): // there no table is shared by all processes
+						sharesRows = false
 					case language == "console":
 						ran += s.play(body)
 					}

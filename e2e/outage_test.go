@@ -307,7 +307,10 @@ func TestAWrongStoreIsNamedAtStartUp(t *testing.T) {
 			refused(closed.Addr().String(), func(db *config.DB) { db.Hosts = []string{closed.Addr().String()} })
 			refused(wrongPassword[good.Driver], func(db *config.DB) { db.Password = "not-the-one" })
 			refused("bose init", func(db *config.DB) { db.Database = "bose_missing" })
-			refused("has no BOSE tables", func(db *config.DB) { *db = testkit.NewDB(t, good.Driver) })
+			refused("has no BOSE tables", func(db *config.DB) {
+				*db = testkit.NewDB(t, good.Driver)
+				testkit.DropTables(t, *db)
+			})
 		} else {
 			s.Write("notes.txt", strings.Repeat("not a store\n", 100))
 			refused("not a database", func(db *config.DB) { db.Path = s.Path("notes.txt") })

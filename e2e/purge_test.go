@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bose-workflow/bose/connectors"
+	"github.com/bose-workflow/bose/internal/testkit"
 )
 
 var oldProcesses = flag.Int("old", 1000, "how many old processes the tests of purge and bloat make")
@@ -19,14 +20,12 @@ var oldProcesses = flag.Int("old", 1000, "how many old processes the tests of pu
 // flood starts n processes of a script as an application would, and runs them until they wait.
 func (s *site) flood(script string, n int) {
 	s.T.Helper()
-	pool := s.SQL()
 	for from := 0; from < n; from += 1000 {
-		statement := "INSERT INTO bose_event (kind, process_id, script) VALUES "
+		var ids []string
 		for i := from; i < min(n, from+1000); i++ {
-			statement += fmt.Sprintf("('start', '%s-%d', '%[1]s.spl'),", script, i)
+			ids = append(ids, fmt.Sprint(script, "-", i))
 		}
-		_, err := pool.Exec(statement[:len(statement)-1])
-		s.Check(err)
+		s.insertTriggers(ids, "kind, script", "'start', '"+script+".spl'")
 		if from%10_000 == 9000 { // so that no step runs out of patience
 			s.Settle()
 		}
@@ -68,14 +67,14 @@ func TestAPurgeThatIsKilledBesideLiveWorkLeavesNothing(t *testing.T) {
 		s.flood("asleep", *oldProcesses)
 		timed(fmt.Sprint("beside ", *oldProcesses, " ended and as many asleep"))
 
-		s.Write("env/db.ini", "[dispatcher]\nsnapshot_mode = file\nsnapshot_dir = states\n")
+		inFiles := s.useSnapshotFiles()
 		s.Write("old.spl", `DEFINE_SUBPROCESS main() { write("old\n"); flow_sleep(); }`)
 		s.OK("compile_script", "old.spl")
 		s.OK("process_start", "old", "forced")
 		s.Settle()
 		s.OK("bose", "cancel", "forced", "--force") // which leaves its file to the purge
 		files := func() int { found, _ := filepath.Glob(s.Path("states/*/*/*")); return len(found) }
-		if files() != 1 {
+		if inFiles && files() != 1 {
 			t.Fatalf("there are %d snapshot files", files())
 		}
 
@@ -112,8 +111,12 @@ func TestAPurgeThatIsKilledBesideLiveWorkLeavesNothing(t *testing.T) {
 		if code != 0 || count(old) != 0 || files() != 0 || count("bose_process WHERE status = 'sleeping'") != *oldProcesses {
 			t.Errorf("%d processes and %d files are left\n%s%s", count(old), files(), &purge.Stdout, &purge.Stderr)
 		}
+		var sameShard map[string]string
+		if testkit.Sharded(s.DB) {
+			sameShard = map[string]string{"bose_log": " AND p.process_id = t.home", "bose_event": " AND p.process_id = t.process_id"}
+		}
 		for _, table := range []string{"bose_log", "bose_event"} {
-			if n := count(table + " t WHERE NOT EXISTS (SELECT 1 FROM bose_process p WHERE p.process_key = t.process_key)"); n > 0 {
+			if n := count(table + " t LEFT JOIN bose_process p ON p.process_key = t.process_key" + sameShard[table] + " WHERE p.process_key IS NULL"); n > 0 {
 				t.Errorf("%d rows of purged processes are left in %s", n, table)
 			}
 		}

@@ -22,7 +22,7 @@ import (
 )
 
 // TestScripts runs testdata/*.txtar on each store, each in a site whose home is
-// $WORK. Beside testscript's commands and the conditions [sqlite], [mysql] and [postgres]:
+// $WORK. Beside testscript's commands and the conditions [sqlite], [mysql], [postgres] and [vitess], which is also [mysql]:
 //
 //	exits N PROGRAM ARG...       run it, and expect that exit code
 //	settle [RFC3339]             run a dispatcher until idle, with its clock stopped at that time if given
@@ -30,6 +30,7 @@ import (
 //	json PATH=JSON...            check members of the last output; a.0.b walks down, and a.# counts
 //	keep NAME                    put the last output, without its newline, in $NAME
 //	sql STATEMENT                run it on the store, and print its rows with | between columns
+//	place TABLE COLUMN           on Vitess, put the table's rows with the processes whose ids the column holds
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	files, err := filepath.Glob("testdata/*.txtar")
@@ -53,6 +54,9 @@ func runScript(t *testing.T, file string, db config.DB) {
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
+			if name == testkit.Vitess {
+				return testkit.Sharded(db), nil
+			}
 			if !slices.Contains(testkit.Drivers(), name) {
 				return false, fmt.Errorf("unknown condition %q", name)
 			}
@@ -64,6 +68,7 @@ func runScript(t *testing.T, file string, db config.DB) {
 			"json":   command(1, checkJSON),
 			"keep":   command(1, keep),
 			"settle": command(0, func(ts *testscript.TestScript, args []string) { settle(ts, s, args) }),
+			"place":  command(2, func(_ *testscript.TestScript, args []string) { testkit.PlaceTable(t, db, args[0], args[1]) }),
 			"sql":    command(1, func(ts *testscript.TestScript, args []string) { query(ts, s.SQL(), args[0]) }),
 		},
 	})

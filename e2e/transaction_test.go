@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"database/sql"
 	"fmt"
 	"strings"
 	"syscall"
@@ -14,11 +15,15 @@ import (
 // statement runs its code as SQL, and leaves an SqlEx uncaught.
 const statement = `DEFINE_SUBPROCESS main() { flow_transaction([[flow_get_resume_code()]]); return "applied"; }`
 
-// runStatement starts processes of statement.spl with the ids name0, name1 and so on.
+// runStatement starts processes of statement.spl with the ids name0, name1 and so on. HOME stands for each one's home.
 func (s *site) runStatement(client *connectors.Client, name string, count int, query string) {
 	s.T.Helper()
-	for i := range count {
-		_, err := client.Start(s.Context(), "statement", fmt.Sprint(name, i), connectors.Trigger{Code: query})
+	ids := make([]string, count)
+	for i := range ids {
+		ids[i] = fmt.Sprint(name, i)
+	}
+	for i, home := range s.homesOf(ids...) {
+		_, err := client.Start(s.Context(), "statement", ids[i], connectors.Trigger{Code: strings.ReplaceAll(query, "HOME", "'"+home+"'")})
 		s.Check(err)
 	}
 }
@@ -44,12 +49,14 @@ func expectNoOutage(j *testkit.Job) {
 func TestAnErrorThatLooksLikeAnOutageIsTheScriptsAlone(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		s.Compile("statement.spl", statement)
-		s.execSQL("CREATE TABLE app (n INT)")
+		s.createCounters("app", 1)
 		failures := map[string]string{"database or disk is full": "INSERT INTO spent (n) VALUES (1)"}
-		switch s.DB.Driver {
-		case config.SQLite:
+		switch {
+		case testkit.Sharded(s.DB): // which gives nearly all its own errors the number of an outage
+			failures = map[string]string{"not found": "SELECT * FROM nowhere", "syntax error": "SELECT FROM", "reaches past": "SELECT * FROM app"}
+		case s.DB.Driver == config.SQLite:
 			s.execSQL("CREATE TABLE spent (id INTEGER PRIMARY KEY AUTOINCREMENT, n INT); INSERT INTO spent VALUES (9223372036854775807, 0)")
-		case config.Postgres:
+		case s.DB.Driver == config.Postgres:
 			s.execSQL("CREATE FUNCTION raising(code TEXT) RETURNS INT LANGUAGE plpgsql AS $$ BEGIN RAISE 'no' USING ERRCODE = code; END $$")
 			failures = map[string]string{"denied": "SELECT * FROM pg_authid", "statement 1 failed": "SELECT pg_terminate_backend(pg_backend_pid())"}
 			for _, code := range []string{"08006", "25006", "3D000", "53100", "57P01"} {
@@ -64,11 +71,14 @@ func TestAnErrorThatLooksLikeAnOutageIsTheScriptsAlone(t *testing.T) {
 			}
 		}
 		failures["select fewer"] = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 900) SELECT a.i FROM n a, n b"
+		if testkit.Sharded(s.DB) {
+			failures["select fewer"] = "SELECT REPEAT('x', 2000000) FROM app WHERE home = HOME"
+		}
 		s.Write("env/db.ini", "[limits]\ntransaction = 2m\nsnapshot = 1MiB\n")
 		daemon, client := s.Dispatcher(), s.client()
 		for cause, query := range failures {
 			s.runStatement(client, cause, 1, query)
-			s.runStatement(client, "after "+cause, 1, "INSERT INTO app (n) VALUES (1)")
+			s.runStatement(client, "after "+cause, 1, "UPDATE app SET n = n + 1 WHERE home = HOME")
 			s.Check(expectResult(s.Context(), client, "after "+cause+"0", `"applied"`))
 			s.untilShown(cause+"0", "SqlEx")
 			var shown struct{ Error string }
@@ -84,20 +94,24 @@ func TestALockedRowHoldsUpOnlyTheFlowsThatNeedIt(t *testing.T) {
 	const blocked = 40 // more than a dispatcher has connections for them
 	eachServerSite(t, func(t *testing.T, s *site) {
 		s.Compile("statement.spl", statement)
-		s.execSQL("CREATE TABLE stock (id INT PRIMARY KEY, n INT); INSERT INTO stock VALUES (1, 0), (2, 0)")
+		s.createCounters("stock", 1, 2)
 		db := s.SQL()
-		application, err := db.Begin()
-		s.Check(err)
-		defer func() { _ = application.Rollback() }()
-		_, err = application.Exec("UPDATE stock SET n = 100 WHERE id = 1")
-		s.Check(err)
+		var applications []*sql.Tx
+		for _, home := range s.homes() {
+			application, err := db.Begin()
+			s.Check(err)
+			defer application.Rollback()
+			_, err = application.Exec("UPDATE stock SET n = 100 WHERE home = ? AND id = 1", home)
+			s.Check(err)
+			applications = append(applications, application)
+		}
 
 		// While the limit is out of reach, all else must go on beside them.
 		s.Write("env/db.ini", "[limits]\ntransaction = 10m\n")
 		daemon, client := s.Dispatcher(), s.client()
-		s.runStatement(client, "blocked", blocked, "UPDATE stock SET n = n + 1 WHERE id = 1")
+		s.runStatement(client, "blocked", blocked, "UPDATE stock SET n = n + 1 WHERE home = HOME AND id = 1")
 		s.untilShown("blocked0", "wait for a locked row")
-		s.runStatement(client, "other", 1, "UPDATE stock SET n = n + 1 WHERE id = 2")
+		s.runStatement(client, "other", 1, "UPDATE stock SET n = n + 1 WHERE home = HOME AND id = 2")
 		s.Check(expectResult(s.Context(), client, "other0", `"applied"`))
 		s.OK("bose", "cancel", "blocked1", "--force")
 
@@ -111,10 +125,12 @@ func TestALockedRowHoldsUpOnlyTheFlowsThatNeedIt(t *testing.T) {
 			return s.count(db, "SELECT COUNT(*) FROM bose_process WHERE status = 'error'") == blocked-1
 		})
 		s.untilShown("blocked0", "it waited 10s for a row or a table that another transaction has locked")
-		s.Check(application.Commit())
+		for _, application := range applications {
+			s.Check(application.Commit())
+		}
 		s.OK("bose", "retry", "blocked0")
 		s.Check(expectResult(s.Context(), client, "blocked0", `"applied"`))
-		if n := s.count(db, "SELECT n FROM stock WHERE id = 1"); n != 101 {
+		if n := s.count(db, "SELECT MAX(n) FROM stock WHERE id = 1"); n != 101 {
 			t.Errorf("the row holds %d, want 101", n)
 		}
 		expectNoOutage(daemon)
@@ -125,11 +141,11 @@ func TestManyFlowsTakeTurnsAtOneRow(t *testing.T) {
 	const flows = 200
 	eachSite(t, func(t *testing.T, s *site) {
 		s.Compile("statement.spl", statement)
-		s.execSQL("CREATE TABLE tally (n INT); INSERT INTO tally VALUES (0)")
-		s.runStatement(s.client(), "p", flows, "UPDATE tally SET n = n + 1")
+		s.createCounters("tally", 1)
+		s.runStatement(s.client(), "p", flows, "UPDATE tally SET n = n + 1 WHERE home = HOME")
 		s.Settle()
 		s.expectCalm()
-		if n := s.count(s.SQL(), "SELECT n FROM tally"); n != flows {
+		if n := s.count(s.SQL(), "SELECT SUM(n) FROM tally"); n != flows {
 			t.Errorf("the tally is %d, want %d", n, flows)
 		}
 	})
@@ -162,14 +178,14 @@ func TestASlowStatementIsEndedInTheServerToo(t *testing.T) {
 	eachServerSite(t, func(t *testing.T, s *site) {
 		s.Write("env/db.ini", "[limits]\ntransaction = 1s\n")
 		s.Compile("statement.spl", statement)
-		s.execSQL("CREATE TABLE stock (n INT); INSERT INTO stock VALUES (0)")
+		s.createCounters("stock", 1)
 		s.runStatement(s.client(), "slow", 1, map[string]string{
-			config.MySQL:    "UPDATE stock SET n = 1 + BENCHMARK(100000000000, SHA2(n, 512))",
+			config.MySQL:    "UPDATE stock SET n = 1 + BENCHMARK(100000000000, SHA2(n, 512)) WHERE home = HOME",
 			config.Postgres: "UPDATE stock SET n = 1 RETURNING pg_sleep(1000)",
 		}[s.DB.Driver])
 		s.Settle()
 		s.untilShown("slow0", "for more than 1s")
-		if n := s.count(s.SQL(), "SELECT n FROM stock FOR UPDATE"); n != 0 {
+		if n := s.count(s.SQL(), "SELECT n FROM stock WHERE home = '"+s.homesOf("slow0")[0]+"' FOR UPDATE"); n != 0 {
 			t.Errorf("the row holds %d", n)
 		}
 	})

@@ -33,8 +33,7 @@ func TestAKilledUpgradeLeavesEachProcessWhollyOnOneVersion(t *testing.T) {
 		}
 		// One half is woken as the kill left it, and the other after the command has been run again.
 		wake := func(which string) {
-			s.Check(testkit.ErrorOf(s.SQL().Exec("INSERT INTO bose_event (kind, process_id, subprocess_id)" +
-				" SELECT 'continue', process_id, 'main' FROM bose_process WHERE status = 'sleeping' AND " + which)))
+			s.insertTriggers(s.cells("SELECT process_id FROM bose_process WHERE status = 'sleeping' AND "+which), "kind, subprocess_id", "'continue', 'main'")
 			s.Settle()
 		}
 		wake("process_key % 2 = 0")
@@ -51,7 +50,7 @@ func TestAKilledUpgradeLeavesEachProcessWhollyOnOneVersion(t *testing.T) {
 
 func TestABusyProcessIsPausedAndUpgradedBetweenItsTurns(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
-		s.Write("env/db.ini", "[dispatcher]\nsnapshot_mode = file\nsnapshot_dir = states\n")
+		inFiles := s.useSnapshotFiles()
 		// Most of its time is spent inside a turn, and it also stops in the middle of its trigger, for a commit.
 		const script = `function main() {
 for (var i = 0; ; i++) {
@@ -82,7 +81,7 @@ flow_unlock("L");
 		if upgradeTo("c") != paused || strings.Count(paused, "a") != oldLines {
 			t.Fatalf("it went on after its pause, or ran old code after its upgrade: %q, then %q", paused, log())
 		}
-		if n := s.count(s.SQL(), "SELECT COUNT(*) FROM bose_process WHERE process_id = 'p' AND version = 3 AND snapshot_file IS NOT NULL"); n != 1 {
+		if n := s.count(s.SQL(), "SELECT COUNT(*) FROM bose_process WHERE process_id = 'p' AND version = 3 AND snapshot_file IS NOT NULL"); inFiles && n != 1 {
 			t.Error("the upgrade did not keep the snapshot in a file")
 		}
 		s.OK("bose", "resume", "p")
