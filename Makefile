@@ -21,7 +21,7 @@ TESTFLAGS ?=
 LDFLAGS_GO := -X github.com/bose-workflow/bose/internal/cli.release=$(VERSION)
 CLASSIC := $(shell sed -n 's/^[[:space:]]*{"\([^"]*\)", .*/\1/p' internal/classic/classic.go)
 
-.PHONY: build test test-scripts test-mysql test-galera test-pgbouncer test-vitess vitess test-install test-grammar chaos chaos-mutants lint tools bench bench-shards demo install dist vsix extension-files clean
+.PHONY: build test test-queues test-scripts test-mysql test-galera test-pgbouncer test-vitess vitess test-install test-grammar chaos chaos-mutants lint tools bench bench-shards demo install dist vsix extension-files clean
 
 build:
 	go build -ldflags '$(LDFLAGS_GO)' -o '$(BIN)/' ./cmd/...
@@ -54,6 +54,10 @@ test-pgbouncer:
 ON_VITESS ?= ./internal/store/... ./internal/dispatch ./internal/runner ./internal/ops/... ./connectors ./dispatcher ./e2e
 test-vitess: vitess
 	CI=true BOSE_TEST_VITESS='$(VITESS)' go run ./internal/testkit/withvitess go test -p 1 -timeout 2h -skip '/^(sqlite|postgres)$$' $(TESTFLAGS) $(ON_VITESS)
+
+# It times calls, so it needs a quiet machine.
+test-queues:
+	CI=true go test ./e2e -v -count 1 -timeout 30m -run TestAQueueIsKeptAndUsed -queues $(TESTFLAGS)
 
 # Clones the last commit, installs it in each way, deletes the clone, and follows the manual.
 test-install:
