@@ -41,7 +41,7 @@ func TestTheQueuesPageShowsAndPausesQueues(t *testing.T) {
 	s := newSite(t)
 	s.get("/queues").is(200, "No call queue is set or in use.")
 	s.stockQueues()
-	s.get("/queues").is(200, "50/s", "5 at once", "1 per key", "Acme &lt;Ltd&gt;", "Retry-After until", "1 more later", "/queues/resume?name=mail", "thumbnails")
+	s.get("/queues").is(200, "50/s", "5 at once", "1 per key", "Acme <Ltd>", "Retry-After until", "1 more later", "/queues/resume?name=mail", "thumbnails")
 	s.ask(ops.RoleViewer, http.MethodGet, "/queues", nil).is(200, "payments").lacks("Acme", "/queues/pause")
 	s.get("/process?id=job_6").is(200, "It waits for its queue.", "status paused")
 	s.get("/process?id=job_4").is(200, "2 of 3 cards")
