@@ -149,6 +149,7 @@ func (r *rig) scans(statement string, args []any) (found []string) {
 	if r.Dialect.Name == config.Postgres {
 		return r.postgresScans(statement, args)
 	}
+	statement = strings.Replace(statement, "/*+ ", "/*+\n", 1) // MySQL's own hint, which must not be rewritten as one of the store's
 	explain := "EXPLAIN QUERY PLAN "
 	if r.onServer() {
 		explain = "EXPLAIN FORMAT=TRADITIONAL "
