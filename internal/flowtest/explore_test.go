@@ -17,14 +17,18 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/scripts"
 )
 
-const (
-	examples = "../../scripts"
-	// endless takes any number of witnesses, so it has no last state.
-	endless = "patterns/15_instances_open_ended.spl"
-)
+const examples = "../../scripts"
+
+// endless are the examples that take any number of messages and remember each, and so have no last state.
+var endless = []string{"basket.spl", "patterns/15_instances_open_ended.spl"}
 
 // inputs are what some examples need beside the --data of their first comment.
 var inputs = map[string]struct{ data, messages, replies []string }{
+	"basket.spl":        {messages: []string{`add={"price": 19.90}`}},
+	"notify.spl":        {data: []string{`{"customer": "sato", "notices": 3}`}},
+	"paid_order.spl":    {messages: []string{`stripe={"type": "other"}`, `stripe={"type": "payment_intent.succeeded", "data": {"object": {"amount_received": 4200}}}`}},
+	"payouts.spl":       {replies: []string{`file_read="Payee,Amount,Due\nSato,100,2027-04-25\nSuzuki,200,2027-04-26\n"`}},
+	"quote.spl":         {replies: []string{`{"total": 1200}`, "null"}},
 	"http_callback.spl": {replies: []string{`flow_sleep={"score": 720}`, "flow_sleep={}"}},
 	"month_end.spl":     {replies: []string{`{"stdout": "100"}`, `{"stdout": "oops"}`}},
 	"order.spl":         {replies: []string{`flow_call_with_return={"receipt": "R-1"}`, "flow_call_with_return={}"}},
@@ -71,7 +75,7 @@ func exploreExample(t *testing.T, name, text string) (explore.Subject, explore.P
 		Data: given.data, Messages: ops.Mapped(given.messages, explore.ParseMessage), Replies: ops.Mapped(given.replies, explore.ParseReply),
 		Cancel: true, MaxStates: 1000,
 	}
-	if name == endless {
+	if slices.Contains(endless, name) {
 		plan.MaxStates = 100
 	}
 	if data := dataInComment.FindStringSubmatch(text); data != nil && plan.Data == nil {
@@ -103,7 +107,7 @@ func TestTheExplorerFindsNothingInTheExamples(t *testing.T) {
 			if len(report.Findings) > 0 {
 				t.Error(report.Findings)
 			}
-			if len(report.Unreached) > 0 || report.Complete == (name == endless) {
+			if len(report.Unreached) > 0 || report.Complete == slices.Contains(endless, name) {
 				t.Errorf("no path reached %v, and the cut is %q: give the example its inputs", report.Unreached, report.Cut)
 			}
 		})

@@ -3,6 +3,7 @@ package explore
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -87,6 +88,9 @@ func markFailed(calls []Call, subprocess string) {
 
 func runningID(c *lang.Call) string { return c.Data().(*scheduler.Process).Subprocesses.RunningID() }
 
+// errNewSecret stops a turn, which is taken again once the secret has a value.
+var errNewSecret = errors.New("the secret has no value yet")
+
 // mostDraws is the greatest n for which each result of rand(n) is tried.
 const mostDraws = 10
 
@@ -118,6 +122,10 @@ func (w *world) beforeCall(c *lang.Call) {
 		if c.Option("subprocesses").Defined() {
 			w.seen.orderOfEnds = true
 			w.seen.earlyMail = w.seen.earlyMail || c.Option("messages").Defined()
+		}
+	case "secret":
+		if wanted := c.Arg(0).Text(); !slices.Contains(w.secrets, wanted) {
+			w.secrets, t.standIn = append(w.secrets, wanted), func(*lang.Call) (lang.Value, error) { return lang.Value{}, errNewSecret }
 		}
 	case "srand":
 		w.seeded = true

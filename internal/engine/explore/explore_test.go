@@ -178,6 +178,13 @@ var rules = []struct {
 		flow_start_process("a.spl", id: "child");
 		flow_sleep();
 		flow_start_process("a.spl", id: "child"); // exception`, Plan{}, "is in use"},
+	{"a secret is made up", `
+		var key = secret("HOME"), signature = hmac_sha256(secret("NO_SUCH_KEY"), "body");
+		assert(substr(reveal(key), 0, 1) ~!= "/");
+		flow_http("http://x.test/?key=" ~ key);
+		panic 1; // error`, Plan{}, "?key=[secret HOME]"},
+	{"a file may be given", `
+		assert(file_read("/no/such/file") ~== "text");`, replying(`file_read="text"`), ""},
 	{"each small random number is tried", `
 		assert(rand(3) != 2); // assertion
 		assert(rand() != rand());`, Plan{}, "rand gives 2"},
@@ -234,6 +241,7 @@ func TestACutSearchIsNeverComplete(t *testing.T) {
 		{counter, Plan{MaxStates: 50}, "limit of 50 states"},
 		{counter, Plan{MaxStates: 1 << 30, Timeout: time.Millisecond}, "time of 1ms"},
 		{`function main() { while (1); }`, Plan{Timeout: time.Millisecond}, "time of 1ms"},
+		{`function main() { file_read("/no/such/file"); }`, Plan{}, "cannot be read here"},
 		{three, Plan{MaxStates: 2}, "limit of 2 states"},
 		{three, Plan{MaxStates: 3}, ""},
 	} {

@@ -116,7 +116,10 @@ func (s *search) try(ctx context.Context, n *node, step Step) error {
 	o, err := s.take(ctx, n, step)
 	switch {
 	case errors.Is(err, errEndless):
-		s.giveUp(n, &o)
+		s.giveUp(n, fmt.Sprintf("a step still computed after %d million instructions", mostPauses), "look for an endless loop after this path: "+o.trail.String())
+		return nil
+	case o.unread != nil:
+		s.giveUp(n, "the flow reads a file that cannot be read here", o.unread.Error()+`; give its content as the reply file_read="..."`)
 		return nil
 	case err != nil:
 		return err
@@ -140,12 +143,13 @@ func (s *search) try(ctx context.Context, n *node, step Step) error {
 	return nil
 }
 
-func (s *search) giveUp(from *node, o *outcome) {
+// giveUp leaves out a step that cannot be followed, and goes on with the others.
+func (s *search) giveUp(from *node, why, advice string) {
 	if from.knot != nil {
 		from.knot.loosens = true
 	}
-	s.report.Cut = fmt.Sprintf("a step still computed after %d million instructions", mostPauses)
-	s.note("endless", "look for an endless loop after this path: "+strings.Join(o.trail.finding("", "", lang.Place{}).Path, "; "))
+	s.report.Cut = why
+	s.note(why, advice)
 }
 
 // arrive takes in where a step has led.
@@ -234,8 +238,7 @@ func (s *search) noteLocks(n *node) {
 	}
 	for _, g := range n.process.Queue.Grants {
 		if subject := "lock " + g.Lock; !s.noted[subject] {
-			path := n.trail.finding("", "", lang.Place{}).Path
-			s.note(subject, fmt.Sprintf("the lock %q outlives the process after this path: %s", g.Lock, strings.Join(path, "; ")))
+			s.note(subject, fmt.Sprintf("the lock %q outlives the process after this path: %s", g.Lock, n.trail))
 		}
 	}
 }

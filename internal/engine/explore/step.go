@@ -78,6 +78,9 @@ func (t *trail) finding(kind Kind, message string, place lang.Place) Finding {
 	return f
 }
 
+// String gives the path on one line.
+func (t *trail) String() string { return strings.Join(t.finding("", "", lang.Place{}).Path, "; ") }
+
 // maxWords is the most bytes that a path shows of one value or call.
 const maxWords = 200
 

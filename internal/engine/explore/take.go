@@ -21,6 +21,8 @@ type outcome struct {
 	// others are the same step, with another result for one of the calls that it left open.
 	others    []Step
 	readClock bool
+	// unread is why the step has failed, if it could not read a real file.
+	unread *lang.Error
 }
 
 type fault struct {
@@ -47,6 +49,10 @@ func (w *world) take(ctx context.Context, n *node, step Step) (o outcome, err er
 	if n.ask == nil || tr.Due.Equal(model.First) {
 		out, err = next.process.Apply(w.turns, w.engine, w, []model.Trigger{tr})
 	}
+	if errors.Is(t.failure, errNewSecret) {
+		w.makeEngine()
+		return w.take(ctx, n, step)
+	}
 	o.others, step.Calls = t.otherSteps()
 	step.passed = next.now.Sub(n.now)
 	o.trail, o.readClock = &trail{n.trail, step}, t.readClock
@@ -60,7 +66,7 @@ func (w *world) take(ctx context.Context, n *node, step Step) (o outcome, err er
 	}
 	if out != nil {
 		if incident := find(out.Settled, func(s *model.Settlement) bool { return s.Fate == model.Incident }); incident != nil {
-			o.fault = w.faultOf(incident)
+			o.fault, o.unread = w.faultOf(incident), t.unreadFile()
 			return o, nil
 		}
 		w.commit(out)
@@ -247,6 +253,15 @@ func (w *world) tidyQueue(n *node) {
 		}
 	}
 	w.seen.date = w.seen.date || deadlines > 1
+}
+
+// unreadFile gives the turn's failure if that is of a file which could not be read. Only such a FileEx is not made up.
+func (t *turn) unreadFile() *lang.Error {
+	e, inScript := errors.AsType[*lang.Error](t.failure)
+	if inScript && e.Class == failureClasses["file_write"] && e.Exception.Get("type").Text() == "read" {
+		return e
+	}
+	return nil
 }
 
 // faultOf gives what is wrong with a step that became an incident. It gives nil if a call failed, which a retry repairs.

@@ -2,6 +2,7 @@ package explore
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -26,6 +27,7 @@ type world struct {
 	keys     keyWriter
 	// matters holds for the search in progress, and seen is what its steps have shown.
 	matters, seen matters
+	secrets       []string // the names that the script has asked for
 	// seeded says that the script has called srand, so that rand is the real one.
 	seeded bool
 	// unmerged visits each state as often as it is reached, for the test of merging.
@@ -56,16 +58,26 @@ func newWorld(subject Subject, plan Plan) (*world, error) {
 	w := &world{subject: subject, plan: plan, script: filepath.Base(subject.Source.Path)}
 	library := engine.NewLibrary(sandbox.StandIns(w.callAtOnce, w.callAtOnce), nil)
 	w.replies = replies{given: plan.Replies, used: make([]bool, len(plan.Replies)), library: library, results: map[resultKey]result{}}
-	w.engine = engine.New(subject.Settings, subject.Calendars, engine.Options{
-		Env: subject.Engine.Env, Dir: subject.Engine.Dir, Library: library, NoEffects: true, Coverage: &w.coverage,
-		BeforeCall: w.beforeCall, Stub: func(string) lang.Func { return w.turn.standIn }, AfterTurn: w.afterTurn,
-	})
+	w.makeEngine()
 	var err error
 	w.program, _, err = w.coverage.Compile(w.script, subject.Source.Text, w.engine.CompileOptions(subject.Source))
 	if err == nil && !w.program.Defines(model.MainSubprocess) {
 		err = fmt.Errorf("%s %w, so it is no workflow", w.script, engine.ErrNoMain)
 	}
 	return w, err
+}
+
+// makeEngine gives each secret that is known so far a made-up value, so that a search needs no real one and reads none.
+func (w *world) makeEngine() {
+	s := &w.subject
+	env := slices.Clone(s.Engine.Env)
+	for _, name := range w.secrets {
+		env = append(env, name+"="+base64.StdEncoding.EncodeToString([]byte("a made-up "+name)))
+	}
+	w.engine = engine.New(s.Settings, s.Calendars, engine.Options{
+		Env: env, Dir: s.Engine.Dir, Library: w.replies.library, NoEffects: true, Coverage: &w.coverage,
+		BeforeCall: w.beforeCall, Stub: func(string) lang.Func { return w.turn.standIn }, AfterTurn: w.afterTurn,
+	})
 }
 
 func (w *world) root() *node {
