@@ -406,4 +406,17 @@ ALTER TABLE bose_schedule ADD COLUMN last_process_id VARCHAR(191);
 UPDATE bose_schedule SET last_process_id = (SELECT process_id FROM bose_process p WHERE p.process_key = bose_schedule.last_process_key);
 ALTER TABLE bose_schedule DROP COLUMN last_process_key;
 
+-- The parts of a large snapshot. The process's row then has only a checksum of part 0 in snapshot.
+CREATE TABLE bose_part (
+  process_key BIGINT NOT NULL,
+  part        BIGINT NOT NULL,
+  records     LONGBLOB NOT NULL,
+  PRIMARY KEY (process_key, part)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
+-- These find a few among the many triggers of one process: by their wait, by their name, and those that have failed by their subprocess.
+CREATE INDEX bose_event_wait ON bose_event (process_key, wait_id);
+CREATE INDEX bose_event_name ON bose_event (process_key, name);
+CREATE INDEX bose_event_failed ON bose_event (process_key, subprocess_id(191));
+
 UPDATE bose_meta SET value = '2' WHERE name = 'schema' AND value = '1';

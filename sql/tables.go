@@ -17,6 +17,7 @@ var Tables = []Table{
 		" snapshot_file, result, ERROR_DUMP, snapshot, paused, parent_id"},
 	{"bose_event", "event_id, ACTIVATE_FG, due_at, process_key, grant_key, deaths, kind, process_id, script, version, subprocess_id, lock_id," +
 		" slots, parked_at, name, wait_id, token, mark, incident, failed_at, cause, dump, code, data, inserted_at, failed_version"},
+	{"bose_part", "process_key, part, records"},
 	{"bose_log", "process_key, turn, part, entries"},
 	{"bose_key", "scope, script, trigger_key, process_key, event_id"},
 	{"bose_reply", "process_key, event_id, error, result"},

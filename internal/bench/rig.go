@@ -32,6 +32,7 @@ const clients = 64
 // A rig is a client and a dispatcher on one store, for one workload.
 type rig struct {
 	Options
+	given    Options // before the rig chose a store
 	ctx      context.Context
 	workload string
 	home     string // an empty installation, so that the settings are the defaults
@@ -42,7 +43,7 @@ type rig struct {
 }
 
 func newRig(ctx context.Context, o Options, workload string) (_ *rig, err error) {
-	r := &rig{Options: o, ctx: ctx, workload: workload, driver: config.SQLite}
+	r := &rig{Options: o, given: o, ctx: ctx, workload: workload, driver: config.SQLite}
 	r.home, err = os.MkdirTemp("", "bose-bench")
 	if err != nil {
 		return nil, err

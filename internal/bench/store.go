@@ -64,3 +64,18 @@ func clearStore(ctx context.Context, settings *config.Config) error {
 	}
 	return nil
 }
+
+// countIncidents counts those of the rig's store.
+func (r *rig) countIncidents() (int, error) {
+	settings, err := config.Load(config.Overrides{Home: r.home, DB: r.DB})
+	if err != nil {
+		return 0, err
+	}
+	o, err := ops.Open(r.ctx, settings, ops.Options{})
+	if err != nil {
+		return 0, err
+	}
+	defer o.Close()
+	status, err := upkeep.StatusOf(r.ctx, o, 1)
+	return status.Queue.Incidents, err
+}

@@ -71,12 +71,22 @@ type Limits struct {
 	Trigger       int // size of a trigger's code, and of its data
 	String        int // size of one string
 	TurnMemory    int // size of what one turn allocates
-	Snapshot      int // size of a snapshot
+	Snapshot      int // size of a snapshot, with all its parts
 	CommandOutput int // size of the output kept from a command
 	Mailbox       int // unread messages of one process
 	TurnOutput    int // size of what write() prints in one turn
 	// Transaction is the time for the statements of one flow_transaction. 0 leaves it to the kind of store.
 	Transaction time.Duration
+	// StoreValue is the size of the largest value that the database takes, or 0 if that is not known. No file sets it.
+	StoreValue int
+}
+
+// OneValue bounds what is stored in one piece, such as a result.
+func (l *Limits) OneValue() int {
+	if l.StoreValue > 0 {
+		return min(l.Snapshot, l.StoreValue)
+	}
+	return l.Snapshot
 }
 
 // Secrets is the [secrets] section.
@@ -159,7 +169,7 @@ func defaults(home string) *Config {
 			Trigger:       1 << 20,
 			String:        64 << 20,
 			TurnMemory:    256 << 20,
-			Snapshot:      8 << 20,
+			Snapshot:      64 << 20,
 			CommandOutput: 1 << 20,
 			Mailbox:       10000,
 			TurnOutput:    8 << 20,

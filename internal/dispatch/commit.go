@@ -41,6 +41,11 @@ func newCommitter(d *dispatcher, write func([]*turns.Commit)) *committer {
 
 func sizeOf(c *turns.Commit) int {
 	size := len(c.Outcome.Snapshot) + len(c.Outcome.Result)
+	if parts := c.Outcome.Parts; parts != nil {
+		for _, part := range parts.Written {
+			size += len(part)
+		}
+	}
 	for i := range c.Outcome.Log {
 		size += 32 + len(c.Outcome.Log[i].Text)
 	}

@@ -131,7 +131,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	}
 
 	settings := *cfg
-	settings.Limits.Snapshot = r.store.MaxSnapshot()
+	settings.Limits.StoreValue = r.store.MaxValue
 	r.cfg = &settings
 	r.Engine.Env = append(runner.Environment(cfg, r.Program), r.Engine.Env...)
 	if r.OwnsProgram {

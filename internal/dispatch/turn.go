@@ -63,6 +63,7 @@ func (t *turn) run() (*model.Outcome, error) {
 	if err := t.claim.Unreadable; err != nil {
 		return engine.Abort(&t.claim.Turn, t.now(), err.Error()), nil
 	}
+	t.claim.ReadFrom(t.ctx, t.home())
 	return t.engine.Turn(t.ctx, &t.claim.Turn, t)
 }
 

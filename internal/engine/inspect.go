@@ -30,7 +30,7 @@ type Subprocess struct {
 	Since, Until time.Time
 	// Lock is the lock that it waits for, or will once its time has come.
 	Lock string
-	// Awaits are the live subprocesses of a join or select.
+	// Awaits are the live subprocesses of a join, a select or a flow_map.
 	Awaits    []string
 	Stack     []lang.Place // innermost first
 	Variables []lang.Variable
@@ -50,15 +50,15 @@ func (e *Engine) Inspect(p model.Process, programs Programs) (*Inspection, error
 	inspection.Globals = process.Machine.Globals()
 	for _, s := range process.State.All() {
 		if !s.Forgotten {
-			inspection.Subprocesses = append(inspection.Subprocesses, inspect(s))
+			inspection.Subprocesses = append(inspection.Subprocesses, inspect(&process.State, s))
 		}
 	}
 	return inspection, nil
 }
 
-func inspect(s *state.Subprocess) Subprocess {
+func inspect(st *state.State, s *state.Subprocess) Subprocess {
 	info := Subprocess{ID: s.ID, Status: s.StatusText()}
-	if s.Parent != nil && !s.Adopted {
+	if s.Parent != nil && !s.Parent.Forgotten && !s.Adopted {
 		info.Parent = s.Parent.ID
 	}
 	if !s.Alive() {
@@ -67,6 +67,13 @@ func inspect(s *state.Subprocess) Subprocess {
 	w := &s.Wait
 	info.Label, info.Wait, info.For, info.Since, info.Until = s.Label, w.Kind, w.Describe(), w.Since, w.Until
 	info.WaitID, info.Awaits = w.ID, w.LiveTargets(w.Pending)
+	if w.Kind == model.WaitMap {
+		for _, child := range st.Children(s) {
+			if child.Alive() && child.Item != nil && child.Item.Of == w.ID {
+				info.Awaits = append(info.Awaits, child.ID)
+			}
+		}
+	}
 	info.For.Label, info.For.Cancelled = draft.OneLine(w.Label, draft.MaxLabel), s.CancelPending
 	if w.Kind == model.WaitLock || w.Kind == model.WaitTimer {
 		info.Lock = w.Subject

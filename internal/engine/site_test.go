@@ -24,6 +24,7 @@ type site struct {
 	*testkit.Site // its Env is added to the environment of scripts
 	cfg           *config.Config
 	clock         *testkit.Clock
+	partsFrom     int // as in engine.Options
 }
 
 func eachSite(t *testing.T, test func(t *testing.T, s *site)) {
@@ -79,7 +80,7 @@ func (s *site) ok(args ...string) string {
 }
 
 func (s *site) options() dispatch.Options {
-	return dispatch.Options{Now: s.clock.Now, Program: testkit.Program(s.T, "bose"), Engine: engine.Options{Dir: s.Home, Env: s.Env}}
+	return dispatch.Options{Now: s.clock.Now, Program: testkit.Program(s.T, "bose"), Engine: engine.Options{Dir: s.Home, Env: s.Env, PartsFrom: s.partsFrom}}
 }
 
 // settle runs a new dispatcher until nothing is due, and gives what scripts wrote.

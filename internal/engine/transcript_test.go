@@ -17,8 +17,8 @@ import (
 	"github.com/bose-workflow/bose/internal/testkit"
 )
 
-// TestRules plays testdata/*.txtar from top to bottom, on both stores. A section
-// whose name has a blank states a rule, and holds a transcript; any other is a file.
+// TestRules plays testdata/*.txtar from top to bottom, on each store, and with every snapshot in parts.
+// A section whose name has a blank states a rule, and holds a transcript; any other is a file.
 func TestRules(t *testing.T) {
 	t.Parallel()
 	files, err := filepath.Glob("testdata/*.txtar")
@@ -28,7 +28,7 @@ func TestRules(t *testing.T) {
 	server := newServer(t)
 	for _, file := range files {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
-			eachSite(t, func(t *testing.T, s *site) {
+			playAll := func(_ *testing.T, s *site) {
 				s.Env = []string{"SERVER=" + server}
 				archive, err := txtar.ParseFile(file)
 				s.Check(err)
@@ -39,7 +39,14 @@ func TestRules(t *testing.T) {
 						s.write(section.Name, string(section.Data))
 					}
 				}
+			}
+			t.Run("parts", func(t *testing.T) {
+				t.Parallel()
+				s := newSite(t, testkit.SQLite(t))
+				s.partsFrom = 1
+				playAll(t, s)
 			})
+			eachSite(t, playAll)
 		})
 	}
 }

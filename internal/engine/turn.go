@@ -12,6 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/engine/flowlib"
 	"github.com/bose-workflow/bose/internal/engine/scheduler"
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/parts"
 	"github.com/bose-workflow/bose/lang"
 )
 
@@ -36,6 +37,7 @@ type turn struct {
 
 	base  base
 	began time.Time // when the turn last left its base
+	first time.Time // when it first did
 	// stepped says that a step was taken since the base.
 	stepped  bool
 	failures []*failure
@@ -66,7 +68,7 @@ func (e *Engine) Turn(ctx context.Context, in *model.Turn, host Host) (out *mode
 	if in.Process.Status.Ended() {
 		return scheduler.TurnAway(in), nil
 	}
-	t := &turn{ctx: ctx, host: host, programs: host.Program}
+	t := &turn{ctx: ctx, host: host, programs: host.Program, first: time.Now()}
 	t.memory = turnMemory{ctx: ctx, host: host, clock: &t.sched.Clock}
 	t.memory.share = e.budget.NewShare(t.memory.onWait)
 	defer t.memory.share.Close()
@@ -74,7 +76,10 @@ func (e *Engine) Turn(ctx context.Context, in *model.Turn, host Host) (out *mode
 	defer t.sched.Close()
 	defer func() {
 		if r := recover(); r != nil {
-			out, err = Abort(t.sched.In, host.Now(), scheduler.Panicked(r).Error()), nil
+			out, err = nil, t.storeError()
+			if err == nil {
+				out = Abort(t.sched.In, host.Now(), scheduler.Panicked(r).Error())
+			}
 		}
 	}()
 	out, err = t.run()
@@ -101,9 +106,14 @@ func (e *Engine) prepare(t *turn, in *model.Turn, now func() time.Time, machine 
 
 func (e *Engine) begin(t *turn, in *model.Turn, now func() time.Time, machine *lang.Config) {
 	t.base.snapshot, t.machine = in.Process.Snapshot, machine
+	// A repair of a copy is for the store too. A turn on one, as in a preview, is not.
+	partsFrom, isRepair := 0, t.memory.share == nil
+	if in.Stored != nil || isRepair && parts.IsBundle(in.Process.Snapshot) {
+		partsFrom = e.partsFrom
+	}
 	t.sched.Init(scheduler.Setup{
 		Context: t.ctx, In: in, Turn: t, Store: t.host, Now: now,
-		Rules: flowlib.Rules(), Limits: &e.config.Limits, Calendars: e.calendars,
+		Rules: flowlib.Rules(), Limits: &e.config.Limits, Calendars: e.calendars, PartsFrom: partsFrom,
 	})
 }
 
@@ -193,8 +203,19 @@ func (t *turn) play() *failure {
 	t.began = time.Now()
 	for !t.longEnough() {
 		next, ok := t.sched.Next()
-		if !ok || t.hasFailed(next) {
+		if !ok {
 			break
+		}
+		if t.hasFailed(next) {
+			if !t.goesOnPastFailure() {
+				break
+			}
+			t.sched.Fail(&t.failures[0].Failure)
+			if err := t.moveBase(); err != nil {
+				return t.failure(err)
+			}
+			t.failures = nil
+			continue
 		}
 		if t.stepped && t.sched.Process.Machine != nil && (t.saveEveryStep || t.acted()) {
 			if err := t.moveBase(); err != nil {
@@ -218,6 +239,14 @@ func (t *turn) longEnough() bool {
 
 func (t *turn) hasFailed(next scheduler.Step) bool {
 	return slices.ContainsFunc(t.failures, func(f *failure) bool { return f.Trigger == next.Trigger && f.Member == next.Member })
+}
+
+// goesOnPastFailure says whether the turn takes further triggers after the step that has failed. One
+// with many subprocesses does, so that their failures need not take a claim and a commit each.
+func (t *turn) goesOnPastFailure() bool {
+	const many = 64
+	return t.sched.In.Stored != nil && t.sched.Process.State.Live() > many &&
+		len(t.failures) == 1 && t.failures[0].OpensIncident() && time.Since(t.first) < longTurn
 }
 
 // acted says whether the outside world was acted on since the base.
@@ -265,15 +294,15 @@ func (t *turn) conclude() error {
 	if out.Status != model.Sleeping {
 		return nil
 	}
-	snapshot, err := t.save()
+	snapshot, changed, err := t.save()
 	if err == nil && !bytes.Equal(snapshot, t.sched.In.Process.Snapshot) {
-		out.Snapshot, out.Waiting = snapshot, t.sched.Summary()
+		out.Snapshot, out.Parts, out.Waiting = snapshot, changed, t.sched.Summary()
 	}
 	return err
 }
 
 func (t *turn) moveBase() error {
-	snapshot, err := t.save()
+	snapshot, _, err := t.save()
 	if err == nil {
 		t.base, t.stepped = base{snapshot, t.sched.Mark(), t.sched.Process.Machine.Effects()}, false
 	}
@@ -282,11 +311,11 @@ func (t *turn) moveBase() error {
 
 // save takes a snapshot. If it cannot, the latest step is blamed at first. The next
 // play saves after every step, which shows whether an earlier one was to blame.
-func (t *turn) save() ([]byte, error) {
-	snapshot, err := t.sched.Snapshot()
+func (t *turn) save() ([]byte, *model.Parts, error) {
+	snapshot, changed, err := t.sched.Snapshot()
 	if err != nil {
 		t.saveEveryStep = true
-		return nil, fmt.Errorf("cannot save the process: %w", err)
+		return nil, nil, fmt.Errorf("cannot save the process: %w", err)
 	}
-	return snapshot, nil
+	return snapshot, changed, nil
 }

@@ -65,10 +65,10 @@ const maxPlaces = 20
 
 func (t *turn) upgrade(version int, choices model.UpgradeChoices) (model.UpgradeReport, error) {
 	report := model.EmptyUpgradeReport()
-	if t.isOn(version) {
-		return report, nil
-	}
 	p := &t.sched.Process
+	if err := p.ReadAll(); err != nil || t.isOn(version) {
+		return report, err
+	}
 	program, err := t.Program(int64(version))
 	if err != nil || p.Machine == nil {
 		return report, err
@@ -112,7 +112,7 @@ var ErrUnchanged = errors.New("it is on that version")
 
 // Upgrade upgrades a copy of a process, outside any dispatcher. Its error is why that cannot work, or [ErrUnchanged].
 //
-// The outcome has a Version, a Snapshot, its Waiting and a Log. It is nil if the initialiser of a new variable called a
+// The outcome has a Version, a Snapshot with its Parts and Waiting, and a Log. It is nil if the initialiser of a new variable called a
 // built-in or read the environment. Those may give other values where the process runs, so only a turn may do that upgrade.
 func (e *Engine) Upgrade(ctx context.Context, p model.Process, version int, choices model.UpgradeChoices, programs Programs, now time.Time) (*model.Outcome, model.UpgradeReport, error) {
 	t, machine, usedHost := &turn{ctx: ctx, host: noHost{}, programs: programs}, e.machine, false
@@ -137,7 +137,7 @@ func (e *Engine) Upgrade(ctx context.Context, p model.Process, version int, choi
 	}
 	out := &t.sched.Process.Out
 	if err == nil && t.sched.Process.Machine != nil {
-		out.Snapshot, err = t.sched.Snapshot()
+		out.Snapshot, out.Parts, err = t.sched.Snapshot()
 		out.Waiting = t.sched.Summary()
 	}
 	switch {
@@ -147,7 +147,7 @@ func (e *Engine) Upgrade(ctx context.Context, p model.Process, version int, choi
 		return nil, report, nil
 	}
 	t.noteUpgrade(p.Version, version, report)
-	return &model.Outcome{Version: version, Snapshot: out.Snapshot, Waiting: out.Waiting, Log: out.Log}, report, nil
+	return &model.Outcome{Version: version, Snapshot: out.Snapshot, Parts: out.Parts, Waiting: out.Waiting, Log: out.Log}, report, nil
 }
 
 // noHost stops an initialiser that asks the store about other processes, in an upgrade of a copy.

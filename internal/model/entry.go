@@ -67,10 +67,11 @@ const (
 	WaitStatements WaitKind = 16 // its turn has run, and its flow_transaction takes long
 
 	WaitJob WaitKind = 17
+	WaitMap WaitKind = 18
 )
 
 var waitNames = [...]string{"", "sleep", "timer", "join", "command", "checkpoint", "lock", "message", "select", "run", "http", "process", "task", "commit",
-	"dispatcher", "memory", "statements", "job"}
+	"dispatcher", "memory", "statements", "job", "map"}
 
 // String gives the word that users see.
 func (k WaitKind) String() string { return nameOf(waitNames[:], int(k)) }

@@ -15,6 +15,7 @@ type Outcome struct {
 	// the triggers that are left; for Cancelled it closes them and frees every lock.
 	Status   Status
 	Snapshot []byte  // nil leaves the stored one; the end of the process removes it
+	Parts    *Parts  // set if Snapshot is only the mark of a snapshot in parts
 	Version  int     // the script version after an upgrade, else 0
 	Result   string  // main's return value as JSON, when Done
 	Waiting  Waiting // used only with a Snapshot
@@ -48,6 +49,24 @@ type Outcome struct {
 	Ask        *Ask
 	// Pause pauses the process, because an upgrade was refused after its caller had been told that it was queued.
 	Pause bool
+}
+
+// Parts says how the parts of a large snapshot change.
+type Parts struct {
+	// Fresh says that none of the stored parts stays.
+	Fresh bool
+	// Written holds the new parts by their numbers, and nil for each that is removed.
+	Written map[int64][]byte
+	// Size counts the bytes of all parts, changed or not.
+	Size int
+}
+
+// SnapshotSize counts the bytes of the snapshot with all its parts.
+func (o *Outcome) SnapshotSize() int {
+	if o.Parts != nil {
+		return o.Parts.Size
+	}
+	return len(o.Snapshot)
 }
 
 // Fate is what becomes of a trigger.

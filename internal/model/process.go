@@ -47,13 +47,28 @@ type Turn struct {
 	// without their code and data, but for the answer to a flow_create_lock. Each
 	// freezes its Subprocess.
 	Incidents []Trigger
+	// ManyIncidents says that Incidents is empty because there are too many, and that Stored finds them.
+	ManyIncidents bool
 	// Grants are the process's locks, oldest first. They include those held for
 	// triggers that have not been applied.
 	Grants []Grant
+	// Stored is nil for a turn that has no store. Such a turn takes and gives a snapshot that is whole.
+	Stored Stored
+}
+
+// Stored reads what is too much to hand to every turn of a large process.
+type Stored interface {
+	// Parts gives parts of the snapshot by their numbers. It leaves out one that does not exist.
+	Parts(numbers []int64) (map[int64][]byte, error)
+	// IncidentsOf gives the incidents that freeze a subprocess, as [Turn] has them.
+	IncidentsOf(subprocess string) ([]Trigger, error)
+	// FailedMessages counts the incidents that are messages of a name.
+	FailedMessages(name string) (int, error)
 }
 
 // Peer is what a script may learn of another process before it writes to it.
 type Peer struct {
 	Status Status // "" when there is no such process
 	Unread int    // messages in its mailbox
+	Result string // main's, as JSON, once it is done
 }

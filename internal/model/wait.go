@@ -9,9 +9,12 @@ type Wait struct {
 	Subject    string   `json:"subject,omitempty"` // the lock, program, host, process or task
 	Messages   Names    `json:"messages,omitzero"`
 	Ends       Names    `json:"ends,omitzero"` // the live subprocesses of a join or a select
-	Label      string   `json:"label,omitempty"`
-	File       string   `json:"file,omitempty"`
-	Line       int      `json:"line,omitempty"`
+	// Left is how many of the Items of a flow_map have yet to end.
+	Items int    `json:"items,omitempty"`
+	Left  int    `json:"left,omitempty"`
+	Label string `json:"label,omitempty"`
+	File  string `json:"file,omitempty"`
+	Line  int    `json:"line,omitempty"`
 	// Cancelled says that the subprocess gets CancelEx as soon as this wait is over.
 	Cancelled bool `json:"cancelled,omitempty"`
 

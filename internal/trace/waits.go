@@ -31,6 +31,7 @@ var waitLooks = map[model.WaitKind]waitLook{
 	model.WaitJob:        {shapeAction, "Job for a worker", "Do", "result"},
 	model.WaitProcess:    {shapeEvent, "Wait for another process", "Wait for", "done"},
 	model.WaitTask:       {shapeEvent, "Task for a person", "", ""},
+	model.WaitMap:        {shapeEvent, "Wait for all items", "", "done"},
 	model.WaitCommit:     {shapePassage, "Save to the database", "", "committed"},
 }
 

@@ -84,6 +84,8 @@ func (say Words) subject(w model.Wait) string {
 		return say("for the task %s", w.Subject)
 	case model.WaitMessage, model.WaitSelect:
 		return say.events(say.Names(w.Messages), say.Names(w.Ends))
+	case model.WaitMap:
+		return say("for %s of %s items", strconv.Itoa(w.Left), strconv.Itoa(w.Items))
 	case model.WaitDispatcher:
 		return say("for a dispatcher")
 	case model.WaitMemory:

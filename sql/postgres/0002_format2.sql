@@ -186,3 +186,18 @@ ALTER TABLE bose_watch DROP COLUMN target_key;
 ALTER TABLE bose_schedule ADD COLUMN last_process_id TEXT COLLATE "C";
 UPDATE bose_schedule SET last_process_id = (SELECT process_id FROM bose_process p WHERE p.process_key = bose_schedule.last_process_key);
 ALTER TABLE bose_schedule DROP COLUMN last_process_key;
+
+-- The parts of a large snapshot. The process's row then has only a checksum of part 0 in snapshot.
+CREATE TABLE bose_part (
+  process_key BIGINT NOT NULL,
+  part        BIGINT NOT NULL,
+  records     BYTEA NOT NULL,
+  PRIMARY KEY (process_key, part)
+);
+CREATE TRIGGER bose_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON bose_part
+  WHEN (current_setting('bose.script', true) = 'on') EXECUTE FUNCTION bose_guard();
+
+-- These find a few among the many triggers of one process: by their wait, by their name, and those that have failed by their subprocess.
+CREATE INDEX bose_event_wait ON bose_event (process_key, wait_id) WHERE wait_id <> 0;
+CREATE INDEX bose_event_name ON bose_event (process_key, name) WHERE name IS NOT NULL;
+CREATE INDEX bose_event_failed ON bose_event (process_key, subprocess_id) WHERE failed_version IS NOT NULL;

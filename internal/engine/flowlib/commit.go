@@ -71,7 +71,7 @@ func flowTransaction(c call) (lang.Value, error) {
 		return undef, errors.New(`give an array of statements, as in [["UPDATE stock SET n = n - ? WHERE id = ?", 1, id]]`)
 	}
 	var statements []model.Statement
-	size, limit := 0, c.p.Limits.Snapshot
+	size, limit := 0, c.p.Limits.OneValue()
 	for i, item := range items(c.Arg(0)) {
 		statement, bytes, err := readStatement(item)
 		if err != nil {

@@ -27,10 +27,11 @@ func flowGetDelay(c call) (lang.Value, error)      { return lang.Int(c.self.Caus
 
 func flowGetResumeData(c call) (lang.Value, error) {
 	// A value takes several times the memory of its JSON.
-	if err := c.Alloc(8 * len(c.self.Cause.Data)); err != nil {
+	data := c.self.Cause.Data.Text()
+	if err := c.Alloc(8 * len(data)); err != nil {
 		return undef, err
 	}
-	return scheduler.ParseData(c.self.Cause.Data)
+	return scheduler.ParseData(data)
 }
 
 func flowGetRequestDelay(c call) (lang.Value, error) {

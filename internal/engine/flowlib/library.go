@@ -111,6 +111,7 @@ var withoutOption = map[string]string{
 	"calendar":     "to use the default one",
 	"messages":     "to wait for none",
 	"subprocesses": "to wait for none",
+	"limit":        "for the default",
 	"slots":        "for a single holder",
 	"queue":        "for a call with no limits",
 	"queue_key":    "to share one turn with the calls that have no key",

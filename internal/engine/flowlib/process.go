@@ -3,7 +3,6 @@ package flowlib
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/oklog/ulid/v2"
 
@@ -83,19 +82,36 @@ func flowWaitProcess(c call) (v lang.Value, err error) {
 	if err != nil {
 		return undef, err
 	}
-	if w.Timed() {
-		// A result that is already there beats a time that has passed.
-		peer, err := c.p.Peers.Find(w.Subject)
-		if err != nil {
-			return undef, err
-		}
-		if peer.Status.Ended() {
-			w.Until = time.Time{}
-		}
+	peer, err := c.p.Peers.Find(w.Subject)
+	if err != nil {
+		return undef, err
+	}
+	if peer.Status == model.Cancelled || peer.Status == model.Done && peer.Result != "" {
+		return c.takeEnd(w.Subject, peer)
 	}
 	w.ID = c.p.State.NewWaitID()
 	c.p.Out.Watches = append(c.p.Out.Watches, model.Watch{Wait: w.ID, Process: w.Subject})
 	return c.wait(w)
+}
+
+// takeEnd gives the result of a process that has already ended, with no commit between. That also beats a time
+// that has passed. The log shows a wait all the same, so that a trace does not depend on which was quicker.
+func (c call) takeEnd(id string, peer model.Peer) (lang.Value, error) {
+	c.p.Waits.Begin(c.self, state.Wait{Kind: model.WaitProcess, Subject: id, Label: c.label()})
+	c.p.Waits.End(c.self, model.KindResult)
+	c.p.Out.Record(model.Entry{Kind: model.StepWake, Subprocess: c.self.ID, Text: string(peer.Status)})
+	if peer.Status != model.Done {
+		return undef, endedError(id, peer.Status)
+	}
+	// A value takes several times the memory of its JSON.
+	if err := c.Alloc(8 * len(peer.Result)); err != nil {
+		return undef, err
+	}
+	return scheduler.ParseData(peer.Result)
+}
+
+func endedError(id string, status model.Status) error {
+	return processError(id, status, "the process %q was %s", id, status)
 }
 
 func applyProcessResult(p *scheduler.Process, tr *model.Trigger, s *state.Subprocess) error {
@@ -116,7 +132,7 @@ func applyProcessResult(p *scheduler.Process, tr *model.Trigger, s *state.Subpro
 		by.Text = "no such process"
 		p.Waits.Throw(s, by, processError(id, "", "there is no process %q to wait for", id))
 	default:
-		p.Waits.Throw(s, by, processError(id, end.Status, "the process %q was %s", id, end.Status))
+		p.Waits.Throw(s, by, endedError(id, end.Status))
 	}
 	return nil
 }

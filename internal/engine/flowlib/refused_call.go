@@ -62,17 +62,16 @@ func blameRefusal(p *scheduler.Process, tr *model.Trigger, err error) error {
 // reviewRefusals acts on the refusals that can no longer be read.
 func reviewRefusals(p *scheduler.Process, tr *model.Trigger) error {
 	p.State.Refusals = slices.DeleteFunc(p.State.Refusals, func(r state.Refusal) bool {
-		caller := p.State.Find(r.Subprocess)
-		return !r.Reply.Unread() || p.State.Cancelling || caller != nil && caller.Status == state.Killed
+		caller := p.State.FindInMemory(r.Subprocess)
+		return !r.Reply.InParts() && !r.Reply.Unread() || p.State.Cancelling || caller != nil && caller.Status == state.Killed
 	})
 	if len(p.State.Refusals) == 0 {
 		return nil
 	}
-	replies := make([]lang.Value, len(p.State.Refusals))
-	for i, r := range p.State.Refusals {
-		replies[i] = r.Reply
+	reached, err := reachedReplies(p, tr)
+	if err != nil {
+		return err
 	}
-	reached, _ := p.Machine.Reaches(replies)
 	ended := p.Ended()
 	var open []state.Refusal
 	for i, r := range p.State.Refusals {
@@ -89,6 +88,26 @@ func reviewRefusals(p *scheduler.Process, tr *model.Trigger) error {
 	}
 	p.State.Refusals = open
 	return nil
+}
+
+// reachedReplies says for each refusal whether the script can still get at its reply. In a large process that may
+// depend on parts which this turn has not read. They are read if the caller has just run, and else once in many turns.
+func reachedReplies(p *scheduler.Process, tr *model.Trigger) ([]bool, error) {
+	const turnsBetweenLooks = 1024
+	replies := make([]lang.Value, len(p.State.Refusals))
+	for i, r := range p.State.Refusals {
+		replies[i] = r.Reply
+	}
+	reached, doubts := p.Machine.Reaches(replies)
+	for i, r := range p.State.Refusals {
+		caller := p.State.FindInMemory(r.Subprocess)
+		if doubts[i] && (broughtBy(r, tr) || caller != nil && caller.Ran || p.Turns()%turnsBetweenLooks == 0) {
+			err := p.ReadAll()
+			reached, _ = p.Machine.Reaches(replies)
+			return reached, err
+		}
+	}
+	return reached, nil
 }
 
 // standIn makes a subprocess with no code wait for the refused call, and hands it the refusal again.

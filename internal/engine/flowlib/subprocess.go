@@ -17,6 +17,7 @@ var subprocessFamily = family{
 		{"flow_fork_subprocess(code, id?, label?)", "Starts a subprocess, and gives its id.", flowFork, forks},
 		{"flow_join_subprocess(ids, label:)", "Waits until all these subprocesses have ended.", flowJoin, waits},
 		{"flow_join_subprocess_all(label:)", "Waits until the caller's children have ended.", flowJoinAll, waits},
+		{"flow_map(items, function, limit:, label:)", "Runs a function for each item, some at a time, and gives the results in order.", flowMap, waits},
 		{"flow_kill_subprocess(id)", "Ends a subprocess at once.", flowKill, 0},
 		{"flow_cancel_subprocess(id)", "Throws CancelEx in a subprocess and its descendants.", flowCancel, 0},
 		{"flow_get_subprocess_id()", "Gives the caller's id.", flowGetID, 0},
@@ -28,6 +29,7 @@ var subprocessFamily = family{
 	},
 	waits: scheduler.Rules{
 		model.WaitJoin: {OnTargets: endJoin},
+		model.WaitMap:  {Trigger: model.KindResume, OnTrigger: endMap, Rows: model.HasTrigger},
 	},
 }
 
@@ -104,9 +106,7 @@ func flowJoin(c call) (lang.Value, error) {
 }
 
 func flowJoinAll(c call) (lang.Value, error) {
-	// The list stays until the join is over, since a cancel may cut that short.
-	c.self.Unjoined = slices.DeleteFunc(c.self.Unjoined, func(s *state.Subprocess) bool { return s.Joined || s.Forgotten })
-	return c.join(slices.Clone(c.self.Unjoined))
+	return c.join(c.p.State.Unjoined(c.self))
 }
 
 func (c call) join(targets []*state.Subprocess) (lang.Value, error) {
@@ -120,7 +120,7 @@ func (c call) join(targets []*state.Subprocess) (lang.Value, error) {
 }
 
 func endJoin(p *scheduler.Process, s, _ *state.Subprocess) {
-	targets := s.Wait.Targets
+	targets := s.Wait.AllTargets()
 	p.Waits.End(s, "")
 	completeJoin(p, s, targets, "")
 	p.Subprocesses.Ready(s)
@@ -160,10 +160,8 @@ func (c call) kill(target *state.Subprocess) (lang.Value, error) {
 func flowGetID(c call) (lang.Value, error) { return lang.Text(c.self.ID), nil }
 
 func flowGetIDList(c call) (lang.Value, error) {
-	// A forgotten child stays only as the way to its descendants.
-	c.self.Children = slices.DeleteFunc(c.self.Children, func(s *state.Subprocess) bool { return s.Forgotten && len(s.Children) == 0 })
 	var ids []lang.Value
-	for _, child := range c.self.Children {
+	for _, child := range c.p.State.Children(c.self) {
 		if !child.Forgotten && !child.Adopted {
 			ids = append(ids, lang.Text(child.ID))
 		}
@@ -228,7 +226,7 @@ func flowCancel(c call) (lang.Value, error) {
 	var own error
 	for family := []*state.Subprocess{target}; len(family) > 0; family = family[1:] {
 		s := family[0]
-		family = append(family, s.Children...)
+		family = append(family, c.p.State.Children(s)...)
 		if s == c.self {
 			own = scheduler.TakeCancel(s)
 		} else if s.Alive() {

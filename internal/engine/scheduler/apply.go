@@ -89,6 +89,8 @@ func (a *applier) continueSubprocess(tr *model.Trigger) {
 			describeTrigger(tr)))
 	case a.incidents.holdsContinues(tr.Subprocess):
 		a.triggers.settle(tr.ID, model.Held)
+	case s == nil && isItemID(&p.State, tr.Subprocess):
+		a.triggers.reject(tr.ID, "the item %q has ended, or has not begun", tr.Subprocess)
 	case s == nil && !isRequestID(tr.Subprocess):
 		a.incidents.refuse(p.State.NotFound(draft.Label(tr.Subprocess)))
 	case s == nil || !s.Alive():
@@ -144,7 +146,10 @@ func (a *applier) message(tr *model.Trigger) error {
 		}
 		st.Mail.Add(tr, arrived)
 	}
-	for _, s := range st.Receivers(tr.Name) {
+	for s := range st.Receivers(tr.Name) {
+		if st.Mail.Unread(tr.Name)[0].Trigger != tr.ID { // an older one goes first
+			break
+		}
 		if a.kept.takenBy(s) == tr.ID {
 			if wasKept {
 				a.triggers.keptApplied++

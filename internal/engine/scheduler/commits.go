@@ -16,6 +16,8 @@ const (
 	// A commit counts against the time limit for at most this long, so that an
 	// endless loop of commits times out, and an outage of the store does not.
 	longestCommit = 100 * time.Millisecond
+	// At most this many checkpoints share a trigger, since a failure among them moves all the rest.
+	mostSharing = 100
 )
 
 // Commits lets subprocesses wait for the commit of their turn: for a checkpoint,
@@ -40,8 +42,12 @@ type Commits struct {
 func (c *Commits) Checkpoint(s *state.Subprocess, label string) {
 	p := c.process
 	w := state.Wait{Kind: model.WaitCheckpoint, ID: p.State.NewWaitID(), Label: label}
-	if n := len(p.Out.Queued); n > 0 && len(checkpointsOf(&p.State, &p.Out.Queued[n-1])) > 0 {
-		w.Row = p.Out.Queued[n-1].Wait
+	var sharing []*state.Subprocess
+	if n := len(p.Out.Queued); n > 0 {
+		sharing = checkpointsOf(&p.State, &p.Out.Queued[n-1])
+	}
+	if len(sharing) > 0 && len(sharing) < mostSharing {
+		w.Row = sharing[0].Wait.Row
 	} else {
 		p.Out.Queue(model.Trigger{Kind: model.KindResume, Subprocess: s.ID, Wait: w.ID})
 	}

@@ -17,7 +17,7 @@ func (sc *Scheduler) Conclude() {
 	case p.Ended() && p.State.Cancelling:
 		out.Status = model.Cancelled
 	case p.Ended():
-		out.Status, out.Result = model.Done, cmp.Or(p.State.Result, "null")
+		out.Status, out.Result = model.Done, cmp.Or(p.State.Result.Text(), "null")
 	case p.Machine == nil:
 		out.Status = model.Pending
 	default:
@@ -74,21 +74,11 @@ func dropNeedlessWork(out *model.Outcome, st *state.State) {
 // Summary says what the process waits for. A join is left out unless nothing else
 // waits, since the waits of its targets say more.
 func (sc *Scheduler) Summary() (waiting model.Waiting) {
-	var firstJoin *state.Subprocess
-	for _, s := range sc.Process.State.All() {
-		switch {
-		case !s.Alive() || s.Runnable():
-		case s.Wait.Kind == model.WaitJoin:
-			firstJoin = cmp.Or(firstJoin, s)
-		case len(waiting.Waits) < state.Listed:
-			waiting.Waits = append(waiting.Waits, placedWait(s))
-		default:
-			waiting.More++
-		}
+	first, more := sc.Process.State.Waiting(state.Listed)
+	for _, s := range first {
+		waiting.Waits = append(waiting.Waits, placedWait(s))
 	}
-	if len(waiting.Waits) == 0 && firstJoin != nil {
-		waiting.Waits = append(waiting.Waits, placedWait(firstJoin))
-	}
+	waiting.More = more
 	return waiting
 }
 

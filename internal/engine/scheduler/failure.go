@@ -10,6 +10,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/engine/draft"
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/parts"
 	"github.com/bose-workflow/bose/lang"
 )
 
@@ -38,6 +39,11 @@ func (sc *Scheduler) Fail(f *Failure) {
 		p.Commits.shared = nil
 	}
 	sc.incidents.open(f)
+}
+
+// OpensIncident says that no sender is told of the failure in place of an incident.
+func (f *Failure) OpensIncident() bool {
+	return f.Trigger.Kind != model.KindUpgrade && !f.Trigger.Awaited()
 }
 
 // tellSender hands the failure to a sender who waits for it, in place of making
@@ -97,7 +103,12 @@ type panicError struct {
 }
 
 // Panicked makes an error of what recover gave.
-func Panicked(value any) error { return &panicError{value, debug.Stack()} }
+func Panicked(value any) error {
+	if fault, inParts := value.(*parts.Fault); inParts {
+		return fmt.Errorf("cannot restore the process: %w", fault)
+	}
+	return &panicError{value, debug.Stack()}
+}
 
 func (e *panicError) Error() string {
 	return fmt.Sprintf("internal error, which is a fault of BOSE and worth reporting: %v", e.value)

@@ -60,7 +60,10 @@ func (k *keptTriggers) oldest(w *state.Wait) (winner want) {
 			winner, when = want{trigger: unread[0].Trigger, name: name}, unread[0].Arrived
 		}
 	}
-	for _, target := range w.Targets {
+	if !w.AnyTargetEnded() {
+		return winner
+	}
+	for _, target := range w.AllTargets() {
 		if !target.Alive() && target.Ended < when {
 			winner, when = want{now: true, ended: target}, target.Ended
 		}
@@ -76,10 +79,35 @@ func (k *keptTriggers) nextContinue(s *state.Subprocess) int {
 
 // takenBy gives the kept trigger that s can take, or 0.
 func (k *keptTriggers) takenBy(s *state.Subprocess) model.TriggerID {
-	if !s.Alive() || len(s.Kept) == 0 && len(s.Wait.Names) == 0 || k.incidents.reserved(s) {
+	if !s.Alive() || len(s.Kept) == 0 && len(s.Wait.Names) == 0 {
 		return 0
 	}
-	return k.wanted(s).trigger
+	if id := k.wanted(s).trigger; id != 0 && !k.incidents.reserved(s) {
+		return id
+	}
+	return 0
+}
+
+// possibleTakers gives, in fork order, at least the subprocesses whose waits could end with no new
+// trigger. Of those that are unread, it reads a receiver for each unread message, up to mostReceivers.
+func (k *keptTriggers) possibleTakers() []*state.Subprocess {
+	const mostReceivers = 4 * maxRevived
+	if !k.state.HasUnread() {
+		return k.state.All()
+	}
+	k.state.ReadRestless()
+	for _, name := range k.state.Mail.Names() {
+		left := min(len(k.state.Mail.Unread(name)), mostReceivers)
+		for s := range k.state.Receivers(name) {
+			if left == 0 || k.incidents.holdsMessages(name) {
+				break
+			}
+			if !k.incidents.reserved(s) {
+				left--
+			}
+		}
+	}
+	return k.state.InMemory()
 }
 
 func (k *keptTriggers) noteTaker(s *state.Subprocess) {
@@ -111,11 +139,14 @@ func (k *keptTriggers) nextTaken() (kept *model.Trigger, inStore bool) {
 func (k *keptTriggers) reviveWanted() {
 	ahead := min(1+3*k.triggers.keptApplied, maxRevived)
 	var revived map[string]int
-	for _, s := range k.state.All() {
-		if !s.Alive() || s.Runnable() || k.incidents.reserved(s) {
+	for _, s := range k.possibleTakers() {
+		if !s.Alive() || s.Runnable() {
 			continue
 		}
 		next := k.wanted(s)
+		if next == (want{}) && len(s.Kept) == 0 || k.incidents.reserved(s) {
+			continue
+		}
 		if s.Wait.Kind == model.WaitSleep {
 			next.now = k.reviveContinues(s, ahead)
 		}

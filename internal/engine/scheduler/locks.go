@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/bose-workflow/bose/internal/engine/draft"
@@ -10,9 +11,10 @@ import (
 
 // Locks notes the locks that the process gets, and frees them.
 type Locks struct {
-	state    *state.State
-	out      *draft.Outcome
-	triggers *triggers
+	state     *state.State
+	out       *draft.Outcome
+	triggers  *triggers
+	incidents *incidents
 	// freed holds the locks that this turn frees, which the store learns only at the commit.
 	freed map[string]bool
 }
@@ -73,7 +75,7 @@ func (l *Locks) freeAllOf(s *state.Subprocess) {
 
 // freeUnseen frees the lock that a flow_create_lock took, when its caller will never learn so.
 func (l *Locks) freeUnseen(w *state.Wait) {
-	for _, tr := range slices.Concat(l.triggers.in.Incidents, l.triggers.in.Triggers) {
+	for _, tr := range slices.Concat(l.triggers.in.Incidents, slices.Concat(slices.Collect(maps.Values(l.incidents.stored))...), l.triggers.in.Triggers) {
 		if tr.Kind != model.KindResume || tr.Wait != w.Row {
 			continue
 		}

@@ -25,7 +25,7 @@ func (sc *Scheduler) Move(s *state.Subprocess, label string, relocate func() err
 	if err := relocate(); err != nil {
 		return nil, err
 	}
-	for _, tr := range sc.incidents.bySubprocess[s.ID] {
+	for _, tr := range sc.incidents.of(s.ID) {
 		closed = append(closed, describeTrigger(tr))
 	}
 	if !s.Runnable() {

@@ -96,15 +96,17 @@ func (r *runner) run(s *state.Subprocess) error {
 	if limit.Err() != nil {
 		task.Throw(limit.cause())
 	}
-	q.running, s.AnswerUnseen = s, false
+	q.running, s.AnswerUnseen, s.Ran = s, false, true
+	p.Subprocesses.takeBack(s)
 	stop, err := task.Run(limit, timeSlice)
 	p.Out.FlushOutput()
-	if err != nil && !isCancel(err) {
+	how := killedBy(s, err)
+	if err != nil && how == "" {
 		return err
 	}
 	if stop == lang.Done && s.Alive() && s.IsMain() {
 		// A secret cannot be stored, so the process would end with no result.
-		result, _ := task.Result().JSONText(p.Limits.Snapshot) // deliverResult reports any other fault
+		result, _ := task.Result().JSONText(p.Limits.OneValue()) // deliverResult reports any other fault
 		if result.IsSecret() {
 			return draft.SecretError("result of main", result)
 		}
@@ -114,7 +116,7 @@ func (r *runner) run(s *state.Subprocess) error {
 	case !s.Alive():
 		task.Kill()
 	case stop == lang.Failed:
-		p.Subprocesses.end(s, state.Killed, "", "cancelled")
+		p.Subprocesses.end(s, state.Killed, "", how)
 	case stop == lang.Done:
 		s.Result = task.Result()
 		p.Subprocesses.end(s, state.Exited, "", "")
@@ -129,9 +131,16 @@ func (r *runner) run(s *state.Subprocess) error {
 	return nil
 }
 
-func isCancel(err error) bool {
-	e, inScript := errors.AsType[*lang.Error](err)
-	return inScript && e.Class == CancelEx
+// killedBy says in a word how an uncaught exception has killed s, or gives "" if it is a failure. An item
+// of a flow_map cannot catch a discard before its first statement, and an operator must be able to skip it.
+func killedBy(s *state.Subprocess, err error) string {
+	switch e, inScript := errors.AsType[*lang.Error](err); {
+	case inScript && e.Class == CancelEx:
+		return "cancelled"
+	case inScript && e.Class == DiscardEx && s.Alive() && s.Item != nil:
+		return "discarded"
+	}
+	return ""
 }
 
 func (r *runner) preempt(s *state.Subprocess) {

@@ -13,6 +13,7 @@ import (
 	"github.com/bose-workflow/bose/internal/engine/draft"
 	"github.com/bose-workflow/bose/internal/engine/state"
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/parts"
 	"github.com/bose-workflow/bose/lang"
 )
 
@@ -38,6 +39,8 @@ type Setup struct {
 	Rules     Rules
 	Limits    *config.Limits
 	Calendars *calendar.Set
+	// PartsFrom is the size from which a snapshot is saved in parts, or 0 if none may be.
+	PartsFrom int
 }
 
 // Scheduler holds a process for the length of a turn. Its parts point to each
@@ -55,27 +58,30 @@ type Scheduler struct {
 	queue     runQueue
 	runner    runner
 	applier   applier
+	saver     saver
 }
 
 // Init connects the parts. [Scheduler.Restore] comes next.
 func (sc *Scheduler) Init(setup Setup) {
 	p := &sc.Process
-	st, out, triggers, incidents, queue := &p.State, &p.Out, &sc.triggers, &sc.incidents, &sc.queue
+	st, out, triggers, queue := &p.State, &p.Out, &sc.triggers, &sc.queue
 	p.ID, p.Script, p.Limits, p.Calendars = setup.In.Process.ID, setup.In.Process.Script, setup.Limits, setup.Calendars
 	out.Now = setup.Now
 
 	sc.triggers.init(setup.In, out)
 	sc.In, sc.turn = triggers.in, setup.Turn
 	sc.Clock = Stopwatch{parent: setup.Context, state: st}
-	sc.incidents.init(st, out, triggers)
+	sc.incidents = incidents{state: st, out: out, triggers: triggers, peers: &p.Peers, subprocesses: &p.Subprocesses}
+	incidents := &sc.incidents
 	sc.kept = keptTriggers{state: st, out: out, triggers: triggers, incidents: incidents}
 	p.Peers = Peers{store: setup.Store, out: out}
-	p.Locks = Locks{state: st, out: out, triggers: triggers}
+	p.Locks = Locks{state: st, out: out, triggers: triggers, incidents: incidents}
 	p.Waits = Waits{process: p, rules: setup.Rules, triggers: triggers, incidents: incidents, kept: &sc.kept, queue: queue}
 	p.Commits = Commits{process: p, triggers: triggers, incidents: incidents, queue: queue, clock: &sc.Clock}
 	p.Subprocesses = Subprocesses{process: p, triggers: triggers, incidents: incidents, queue: queue}
 	sc.runner = runner{process: p, turn: setup.Turn, queue: queue, clock: &sc.Clock}
 	sc.applier = applier{process: p, triggers: triggers, incidents: incidents, kept: &sc.kept}
+	sc.saver = saver{process: p, stored: setup.In.Stored, partsFrom: setup.PartsFrom}
 }
 
 func (sc *Scheduler) machineConfig() lang.Config {
@@ -97,7 +103,8 @@ func (sc *Scheduler) Close() {
 
 // Restore puts the process in the state of a snapshot, which is empty before its
 // start, and the turn at a mark, or for nil at its beginning.
-func (sc *Scheduler) Restore(snapshot []byte, mark *Mark) error {
+func (sc *Scheduler) Restore(snapshot []byte, mark *Mark) (err error) {
+	defer parts.Catch(&err)
 	sc.Close()
 	sc.rewind(mark)
 	sc.Clock.start()
@@ -105,23 +112,22 @@ func (sc *Scheduler) Restore(snapshot []byte, mark *Mark) error {
 		return nil
 	}
 	p := &sc.Process
-	machine, err := lang.Restore(snapshot, sc.turn.Program, sc.machineConfig(), p.State.Read)
-	if err != nil {
+	if err := sc.saver.restore(snapshot, sc.turn.Program, sc.machineConfig()); err != nil {
 		return fmt.Errorf("cannot restore the process: %w", err)
 	}
-	p.Machine = machine
 	if len(sc.In.Triggers) > 0 { // a copy that is upgraded or edited may come without its locks, and must not lose them
 		p.State.Grants.KeepOnly(sc.In.Grants)
 	}
-	for _, s := range p.State.All() {
+	for _, s := range sc.kept.possibleTakers() {
 		sc.kept.noteTaker(s)
 	}
 	return nil
 }
 
-// Snapshot saves the process.
-func (sc *Scheduler) Snapshot() ([]byte, error) {
-	return sc.Process.Machine.Snapshot(sc.Process.State.Write)
+// Snapshot saves the process. If it gives parts, they are all that has changed in this turn, and the snapshot is their mark.
+func (sc *Scheduler) Snapshot() ([]byte, *model.Parts, error) {
+	snapshot, err := sc.saver.save()
+	return snapshot, sc.saver.parts, err
 }
 
 // Version is the version of the script that the process is on.
@@ -234,6 +240,7 @@ type Mark struct {
 	changes   peerChanges
 	freed     map[string]bool
 	shared    *model.Trigger
+	parts     *model.Parts
 }
 
 func (m Mark) clone() Mark {
@@ -247,7 +254,7 @@ func (m Mark) clone() Mark {
 // Mark notes where the turn stands between two steps.
 func (sc *Scheduler) Mark() *Mark {
 	p := &sc.Process
-	return new(Mark{p.Out, sc.triggers.progress, sc.incidents.openIncidents, p.Peers.peerChanges, p.Locks.freed, p.Commits.shared}.clone())
+	return new(Mark{p.Out, sc.triggers.progress, sc.incidents.openIncidents, p.Peers.peerChanges, p.Locks.freed, p.Commits.shared, sc.saver.parts}.clone())
 }
 
 func (sc *Scheduler) rewind(to *Mark) {
@@ -263,5 +270,5 @@ func (sc *Scheduler) rewind(to *Mark) {
 	}
 	p.Out, sc.triggers.progress, sc.incidents.openIncidents = m.out, m.progress, m.incidents
 	p.Peers.peerChanges, p.Locks.freed, p.Commits.shared = m.changes, m.freed, m.shared
-	sc.triggers.step, p.Peers.rooms = Step{}, nil
+	sc.triggers.step, p.Peers.rooms, sc.saver.parts = Step{}, nil, m.parts
 }

@@ -107,9 +107,11 @@ func (ss *Subprocesses) end(s *state.Subprocess, as state.Status, by, how string
 	if s != ss.queue.running {
 		s.Task.Kill()
 	}
+	item := s.Item
 	for _, joiner := range p.State.End(s, as) {
 		p.Waits.Review(joiner)
 	}
+	ss.endItem(item, s.Result)
 }
 
 // deliverResult hands what main or a request returned to whoever waits outside.
@@ -122,7 +124,7 @@ func (ss *Subprocesses) deliverResult(s *state.Subprocess, as state.Status, how 
 	if as == state.Killed {
 		err = errors.New("the request was " + how)
 	} else if s.Result.Defined() {
-		result, err = s.Result.JSON(p.Limits.Snapshot)
+		result, err = s.Result.JSON(p.Limits.OneValue())
 		if err != nil {
 			err = fmt.Errorf("the result cannot be written as JSON: %w", err)
 			p.Out.Note(s.ID, err.Error())
@@ -130,7 +132,7 @@ func (ss *Subprocesses) deliverResult(s *state.Subprocess, as state.Status, how 
 	}
 	switch {
 	case isMain && err == nil:
-		p.State.Result = result
+		p.State.Result = lang.Text(result)
 	case isMain:
 	case err != nil:
 		p.Out.ReplyError(s.Request, err.Error())

@@ -110,7 +110,7 @@ func (t *triggers) causeOf(tr *model.Trigger) state.Cause {
 	if now.Nanosecond() < tr.Due.Nanosecond() {
 		delay--
 	}
-	return state.Cause{Code: tr.Code, Data: tr.Data, Delay: max(delay, 0)}
+	return state.Cause{Code: tr.Code, Data: lang.Text(tr.Data), Delay: max(delay, 0)}
 }
 
 // awaitsReply says whether the sender of tr may be waiting for an answer.

@@ -102,6 +102,9 @@ func (ws *Waits) End(s *state.Subprocess, by model.Kind) {
 	if w.Kind == 0 {
 		return
 	}
+	if w.Kind == model.WaitCommit {
+		ws.incidents.of(s.ID) // OnEnd looks for a failed answer among the incidents that were read
+	}
 	p.State.ClearWait(s)
 	rules := ws.rules[w.Kind]
 	rows := rules.LastingRows

@@ -35,6 +35,13 @@ func (st *State) KeepEssence(orderOfEnds bool) {
 	for rank, moment := range moments {
 		*moment = int64(rank)
 	}
+	for _, s := range waiting {
+		if s.Item == nil {
+			continue
+		}
+		// Its parent is its caller, so it only matters whether that still waits for it.
+		s.Item.Of = model.WaitID(len(st.waiters[s.Item.Of]))
+	}
 	rankWaits(waiting)
 	for i := range st.Grants {
 		st.Grants[i].Key = 0

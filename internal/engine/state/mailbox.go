@@ -1,6 +1,7 @@
 package state
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -17,6 +18,9 @@ type Message struct {
 
 // Unread gives the messages of a name, oldest first.
 func (m *Mailbox) Unread(name string) []Message { return m.byName[name] }
+
+// Names gives the names of the unread messages, sorted.
+func (m *Mailbox) Names() []string { return slices.Sorted(maps.Keys(m.byName)) }
 
 // Add puts a message behind the others of its name.
 func (m *Mailbox) Add(tr *model.Trigger, arrived int64) {

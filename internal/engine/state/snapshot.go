@@ -17,9 +17,11 @@ import (
 //	subprocesses: count, each: id flags parent, and once it has ended: age result
 //	each live one, in the same order:
 //	    task label flags code data delay request requestLock requestDelay used
+//	    for an item of a flow_map: wait position
 //	    kept: count, each: trigger flags
 //	    kind of wait, and unless that is 0:
 //	    id row label subject since timed [until] commits, names, targets
+//	    for a flow_map: function items keys results count started left running limit
 //	refusals: count, each: reply status wait subject subprocess place
 //
 // parent is how many records back the parent stands, or 0, and a target is a
@@ -28,24 +30,44 @@ import (
 // the difference from the one before it in its list. Times are microseconds
 // since 1970, and durations nanoseconds. Flags are bits, the first lowest.
 //
+// parts.go has the records of a snapshot in parts.
+//
 // Only the newest format is written. snapshot_read.go knows how the older ones differ.
 const snapshotFormat = 2
 
 type writer struct {
 	*lang.Writer
-	st *State
+	st      *State
+	inParts bool
 }
 
 // Write adds the state to a snapshot.
 func (st *State) Write(to *lang.Writer) {
-	w := writer{to, st}
+	w := writer{Writer: to, st: st}
+	w.start()
+	saved := st.numberSubprocesses()
+	w.Count(len(saved))
+	for _, s := range saved {
+		w.subprocess(s)
+	}
+	for _, s := range saved {
+		if s.Alive() {
+			w.life(s.Life)
+		}
+	}
+	w.refusals()
+}
+
+// start writes all that comes before the subprocesses.
+func (w writer) start() {
+	st := w.st
 	w.Int(snapshotFormat)
 	w.Int(int64(st.lastWait))
 	w.Int(st.lastID)
 	w.Int(st.clock)
 	w.Int(int64(st.TimeLimit))
 	w.Bool(st.Cancelling)
-	w.Text(st.Result)
+	w.longText(st.Result)
 	w.Int(st.RequestDelay)
 	w.Value(st.Vars)
 	w.Count(len(st.Grants))
@@ -57,19 +79,20 @@ func (st *State) Write(to *lang.Writer) {
 		w.Bool(g.Shared)
 	}
 	w.mail(st.Mail.byName)
+}
 
-	saved := st.numberSubprocesses()
-	w.Count(len(saved))
-	for _, s := range saved {
-		w.subprocess(s)
+// longText writes a text that may be long. In parts it is a value, which can stay unread.
+func (w writer) longText(text lang.Value) {
+	if w.inParts {
+		w.Value(text)
+	} else {
+		w.Text(text.Text())
 	}
-	for _, s := range saved {
-		if s.Alive() {
-			w.life(s.Life)
-		}
-	}
-	w.Count(len(st.Refusals))
-	for _, r := range st.Refusals {
+}
+
+func (w writer) refusals() {
+	w.Count(len(w.st.Refusals))
+	for _, r := range w.st.Refusals {
 		w.Value(r.Reply)
 		w.Int(int64(r.Status))
 		w.Int(int64(r.Wait))
@@ -82,7 +105,7 @@ func (st *State) Write(to *lang.Writer) {
 // numberSubprocesses gives those to save, and sets the index of each, or -1.
 // A forgotten one is saved only while it may still win a select.
 func (st *State) numberSubprocesses() []*Subprocess {
-	for _, s := range st.all {
+	for _, s := range st.All() {
 		s.index = 0
 		if s.Forgotten {
 			s.index = -1
@@ -99,7 +122,7 @@ func (st *State) numberSubprocesses() []*Subprocess {
 	for _, s := range st.all {
 		// Parents come first, so a forgotten parent already points past its own forgotten parent.
 		if s.Parent != nil && s.Parent.Forgotten {
-			s.Parent, s.Adopted = s.Parent.Parent, true
+			s.Parent, s.parent, s.Adopted = s.Parent.Parent, s.Parent.parent, true
 		}
 		if s.index == 0 {
 			s.index = len(saved)
@@ -129,11 +152,11 @@ func (w writer) mail(byName lists[string, Message]) {
 func (w writer) subprocess(s *Subprocess) {
 	w.Text(s.ID)
 	w.flags(s.Status == Exited, s.Status == Killed, s.Adopted, s.Joined, s.Forgotten)
-	back := 0
-	if s.Parent != nil {
-		back = s.index - s.Parent.index
+	if w.inParts || s.Parent == nil {
+		w.Int(s.parent)
+	} else {
+		w.Int(int64(s.index - s.Parent.index))
 	}
-	w.Int(int64(back))
 	if !s.Alive() {
 		w.Int(w.st.clock - s.Ended)
 		w.Value(s.Result)
@@ -143,14 +166,18 @@ func (w writer) subprocess(s *Subprocess) {
 func (w writer) life(l *Life) {
 	w.Task(l.Task)
 	w.Text(l.Label)
-	w.flags(l.InRequest, l.Exclusive, l.Paused, l.AnswerUnseen, l.CancelPending, l.StandIn)
+	w.flags(l.InRequest, l.Exclusive, l.Paused, l.AnswerUnseen, l.CancelPending, l.StandIn, l.Item != nil, l.Item != nil && l.Item.Aside)
 	w.Text(l.Cause.Code)
-	w.Text(l.Cause.Data)
+	w.longText(l.Cause.Data)
 	w.Int(l.Cause.Delay)
 	w.Int(int64(l.Request))
 	w.Text(l.RequestLock)
 	w.Int(l.RequestDelay)
 	w.Int(int64(l.Used))
+	if l.Item != nil {
+		w.Int(int64(w.st.lastWait - l.Item.Of))
+		w.Int(int64(l.Item.Position))
+	}
 	w.Count(len(l.Kept))
 	var previous model.TriggerID
 	for _, k := range l.Kept {
@@ -179,6 +206,18 @@ func (w writer) wait(wait *Wait) {
 	w.Count(len(wait.Names))
 	for _, name := range wait.Names {
 		w.Text(name)
+	}
+	w.targets(wait)
+	if wait.Kind == model.WaitMap {
+		w.flowMap(wait.Map)
+	}
+}
+
+func (w writer) targets(wait *Wait) {
+	if w.inParts {
+		w.Int(int64(wait.countTargets()))
+		w.Int(int64(wait.Pending))
+		return
 	}
 	wait.Targets = slices.DeleteFunc(wait.Targets, func(s *Subprocess) bool { return s.index < 0 })
 	w.Count(len(wait.Targets))

@@ -15,23 +15,37 @@ import (
 // Format 1 has no refusals, and the subject of an HTTP wait holds the URL's path.
 type reader struct {
 	*lang.Reader
-	st     *State
-	format int64
+	st      *State
+	format  int64
+	inParts bool
 }
 
 // Read fills an empty state from a snapshot.
 func (st *State) Read(from *lang.Reader) {
-	r := reader{from, st, from.Int()}
+	r := reader{Reader: from, st: st}
+	if !r.start() {
+		return
+	}
+	r.subprocesses()
+	if r.format > 1 {
+		r.refusals()
+	}
+}
+
+// start reads all that comes before the subprocesses, and reports whether it knows the format.
+func (r *reader) start() bool {
+	st := r.st
+	r.format = r.Int()
 	if r.format < 1 || r.format > snapshotFormat {
 		r.Fail(fmt.Sprintf("its subprocesses are in format %d, which a newer BOSE must have written", r.format))
-		return
+		return false
 	}
 	st.lastWait = model.WaitID(r.Int())
 	st.lastID = r.Int()
 	st.clock = r.Int()
 	st.TimeLimit = time.Duration(r.Int())
 	st.Cancelling = r.Bool()
-	st.Result = r.Text()
+	st.Result = r.longText()
 	st.RequestDelay = r.Int()
 	st.Vars = r.Value()
 	for range r.Count() {
@@ -39,11 +53,19 @@ func (st *State) Read(from *lang.Reader) {
 		st.Grants = append(st.Grants, Grant{held, r.Text(), GrantSource(r.Int()), r.Bool()})
 	}
 	r.mail()
-	r.subprocesses()
-	if r.format > 1 {
-		for range r.Count() {
-			st.Refusals = append(st.Refusals, Refusal{r.Value(), int(r.Int()), model.WaitID(r.Int()), r.Text(), r.Text(), r.Text()})
-		}
+	return true
+}
+
+func (r reader) longText() lang.Value {
+	if r.inParts {
+		return r.Value()
+	}
+	return lang.Text(r.Text())
+}
+
+func (r reader) refusals() {
+	for range r.Count() {
+		r.st.Refusals = append(r.st.Refusals, Refusal{r.Value(), int(r.Int()), model.WaitID(r.Int()), r.Text(), r.Text(), r.Text()})
 	}
 }
 
@@ -88,8 +110,10 @@ func (r reader) subprocess(s *Subprocess) {
 	s.ID = r.Text()
 	var exited, killed bool
 	r.flags(&exited, &killed, &s.Adopted, &s.Joined, &s.Forgotten)
-	if back := r.Int(); back != 0 {
-		s.Parent = r.subprocessAt(int64(len(r.st.all)) - back)
+	if parent := r.Int(); r.inParts {
+		s.parent = parent
+	} else if parent != 0 {
+		s.Parent = r.subprocessAt(int64(len(r.st.all)) - parent)
 	}
 	switch {
 	case killed:
@@ -117,11 +141,15 @@ func (r reader) life(l *Life) {
 		r.Fail("a live subprocess has no task")
 	}
 	l.Label = r.Text()
-	r.flags(&l.InRequest, &l.Exclusive, &l.Paused, &l.AnswerUnseen, &l.CancelPending, &l.StandIn)
-	l.Cause = Cause{r.Text(), r.Text(), r.Int()}
+	var isItem, aside bool
+	r.flags(&l.InRequest, &l.Exclusive, &l.Paused, &l.AnswerUnseen, &l.CancelPending, &l.StandIn, &isItem, &aside)
+	l.Cause = Cause{r.Text(), r.longText(), r.Int()}
 	l.Request = model.TriggerID(r.Int())
 	l.RequestLock, l.RequestDelay = r.Text(), r.Int()
 	l.Used = time.Duration(r.Int())
+	if isItem {
+		l.Item = &Item{r.st.lastWait - model.WaitID(r.Int()), int(r.Int()), aside}
+	}
 	l.Kept = make([]KeptContinue, r.Count())
 	var id model.TriggerID
 	for i := range l.Kept {
@@ -153,6 +181,20 @@ func (r reader) wait(w *Wait) {
 	w.Commits = int(r.Int())
 	for range r.Count() {
 		w.Names = append(w.Names, r.Text())
+	}
+	r.targets(w)
+	if w.Kind == model.WaitMap {
+		w.Map = r.flowMap()
+	}
+}
+
+func (r reader) targets(w *Wait) {
+	if r.inParts {
+		if count := int(r.Int()); count > 0 {
+			w.unread = &unreadTargets{count: count}
+		}
+		w.Pending = int(r.Int())
+		return
 	}
 	for range r.Count() {
 		if target := r.subprocessAt(r.Int()); target != nil {

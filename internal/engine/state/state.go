@@ -4,7 +4,9 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -22,7 +24,7 @@ const DefaultTimeLimit = 600 * time.Second
 type State struct {
 	TimeLimit    time.Duration
 	Cancelling   bool
-	Result       string     // main's, as JSON
+	Result       lang.Value // main's, as the text of its JSON
 	RequestDelay int64      // of the latest request, in seconds
 	Vars         lang.Value // subprocess id -> name -> value
 	Grants       Grants
@@ -34,7 +36,12 @@ type State struct {
 	lastID int64
 	// clock orders the arrivals of messages and the ends of subprocesses.
 	clock int64
-	all   []*Subprocess
+	// lastNumber counts the subprocesses that were made.
+	lastNumber int64
+	// all holds the subprocesses that are in memory, and unread leads to any others.
+	all      []*Subprocess
+	unsorted bool
+	unread   *unread
 
 	// The rest are indexes, which a snapshot does not hold.
 	live      int
@@ -64,7 +71,7 @@ func (st *State) NewSubprocessID() string {
 	for {
 		st.lastID++
 		id := "sub-" + strconv.FormatInt(st.lastID, 10)
-		if st.byID[id] == nil {
+		if st.Find(id) == nil {
 			return id
 		}
 	}
@@ -72,7 +79,7 @@ func (st *State) NewSubprocessID() string {
 
 // UnusedID gives id, with as many plus signs after it as make it new.
 func (st *State) UnusedID(id string) string {
-	for st.byID[id] != nil {
+	for st.Find(id) != nil {
 		id += "+"
 	}
 	return id
@@ -84,53 +91,134 @@ func (st *State) Tick() int64 {
 	return st.clock
 }
 
-// All gives the subprocesses in fork order, forgotten ones included.
-func (st *State) All() []*Subprocess { return st.all }
+// All gives the subprocesses in fork order, forgotten ones included. It reads all that are unread.
+func (st *State) All() []*Subprocess {
+	if st.unread != nil {
+		st.readAll()
+	}
+	return st.all
+}
+
+// InMemory is [State.All] without those that are unread, and so have not changed in this turn.
+func (st *State) InMemory() []*Subprocess {
+	if st.unsorted {
+		st.all, st.unsorted = slices.SortedFunc(slices.Values(st.all), byNumber), false
+	}
+	return st.all
+}
 
 // Live counts the subprocesses that have not ended.
 func (st *State) Live() int { return st.live }
 
 // Find gives the subprocess of that id, alive or ended, or nil.
-func (st *State) Find(id string) *Subprocess { return st.byID[id] }
+func (st *State) Find(id string) *Subprocess {
+	if st.unread != nil && st.byID[id] == nil {
+		st.readID(id)
+	}
+	return st.byID[id]
+}
+
+// FindInMemory is [State.Find], but gives nil for one that is unread.
+func (st *State) FindInMemory(id string) *Subprocess { return st.byID[id] }
 
 // NotFound is the error for an id that Find does not know.
 func (st *State) NotFound(id string) error {
-	return fmt.Errorf("there is no subprocess %q%s: bose show lists them", id, spell.Hint(id, slices.Sorted(maps.Keys(st.byID))))
+	ids := slices.Collect(maps.Keys(st.byID))
+	if st.unread != nil {
+		ids = append(ids, slices.DeleteFunc(st.unreadIDs(), func(other string) bool { return other == id })...)
+	}
+	slices.Sort(ids)
+	return fmt.Errorf("there is no subprocess %q%s: bose show lists them", id, spell.Hint(id, ids))
 }
 
 // Waiters gives the subprocesses whose wait a trigger names. Only checkpoints share one.
-func (st *State) Waiters(row model.WaitID) []*Subprocess { return st.waiters[row] }
+func (st *State) Waiters(row model.WaitID) []*Subprocess {
+	if st.unread != nil && row > 0 && row <= st.unread.lastWait {
+		st.readUnder(waiterIndex.of(int64(row)))
+	}
+	return st.waiters[row]
+}
 
-// Receivers gives the subprocesses that wait for a message, the longest waiting first.
-func (st *State) Receivers(name string) []*Subprocess { return st.receivers[name] }
-
-// Add makes s known by its id, and to its parent.
-func (st *State) Add(s *Subprocess) {
-	st.all = append(st.all, s)
-	if s.Forgotten {
-		return
-	}
-	if old := st.byID[s.ID]; old != nil {
-		old.Forgotten = true
-	}
-	if st.byID == nil {
-		st.byID = map[string]*Subprocess{}
-	}
-	st.byID[s.ID] = s
-	if s.Alive() {
-		st.live++
-	}
-	if parent := s.Parent; parent != nil {
-		parent.Children = append(parent.Children, s)
-		if parent.Alive() && !s.Adopted && !s.Joined {
-			parent.Unjoined = append(parent.Unjoined, s)
+// Receivers visits the subprocesses that wait for a message, the longest waiting first. The visit must stop when one leaves its wait.
+func (st *State) Receivers(name string) iter.Seq[*Subprocess] {
+	return func(yield func(*Subprocess) bool) {
+		for i := 0; ; i++ {
+			if st.unread != nil {
+				st.readReceiver(name, i)
+			}
+			if i >= len(st.receivers[name]) || !yield(st.receivers[name][i]) {
+				return
+			}
 		}
 	}
 }
 
-// End marks s as ended, and gives those whose join or select names it. A request is forgotten at once.
+// Waiting gives the first n subprocesses that are in a wait other than a join, and counts the rest.
+// If there is none, it gives the first that is in a join.
+func (st *State) Waiting(n int) (first []*Subprocess, more int) {
+	in, belongs, count := waitingIndex, (*Subprocess).waits, st.countWaiting()
+	if count == 0 {
+		in, belongs, n = joiningIndex, (*Subprocess).joins, 1
+	}
+	if st.unread != nil {
+		st.readFirst(in, n, belongs)
+	}
+	for _, s := range st.InMemory() {
+		if len(first) < n && belongs(s) {
+			first = append(first, s)
+		}
+	}
+	return first, max(count-n, 0)
+}
+
+func (st *State) countWaiting() (n int) {
+	if st.unread != nil {
+		n = st.unread.waiting
+	}
+	for _, s := range st.all {
+		if s.waits() {
+			n++
+		}
+	}
+	return n
+}
+
+// Add makes s known by its id, and to its parent.
+func (st *State) Add(s *Subprocess) {
+	st.lastNumber++
+	s.number, s.parent = st.lastNumber, s.Parent.numberOrZero()
+	st.all = append(st.all, s)
+	if s.Forgotten {
+		return
+	}
+	if old := st.Find(s.ID); old != nil {
+		old.Forgotten = true
+	}
+	st.name(s)
+	if s.Alive() {
+		st.live++
+	}
+	if s.Parent != nil {
+		link(s, s.Parent)
+	}
+}
+
+// name lets the id of s find it, unless it is forgotten.
+func (st *State) name(s *Subprocess) {
+	if st.byID == nil {
+		st.byID = map[string]*Subprocess{}
+	}
+	if !s.Forgotten {
+		st.byID[s.ID] = s
+	}
+}
+
+// End marks s as ended, and gives those whose join or select names it. A request, or an item of a flow_map, is forgotten at once.
 func (st *State) End(s *Subprocess, as Status) (joiners []*Subprocess) {
-	if s.Request != 0 {
+	if st.unread != nil && s.number <= st.unread.lastNumber {
+		st.readJoiners(s)
+	}
+	if s.Request != 0 || s.Item != nil {
 		delete(st.byID, s.ID)
 		s.Forgotten = true
 	}
@@ -146,10 +234,7 @@ func (st *State) End(s *Subprocess, as Status) (joiners []*Subprocess) {
 // SetWait puts s in a wait, and lets whatever may end that wait find s.
 func (st *State) SetWait(s *Subprocess, w Wait) {
 	s.Wait = w
-	st.waiters.add(w.Row, s)
-	for _, name := range w.Names {
-		st.receivers.add(name, s)
-	}
+	st.listWait(s)
 	if w.Kind == model.WaitCommit {
 		return
 	}
@@ -161,13 +246,27 @@ func (st *State) SetWait(s *Subprocess, w Wait) {
 	}
 }
 
+// listWait lets the triggers and messages for the wait of s find it.
+func (st *State) listWait(s *Subprocess) {
+	st.waiters.set(s.Wait.Row, insertWaiter(st.waiters[s.Wait.Row], s))
+	for _, name := range s.Wait.Names {
+		st.receivers.set(name, insertWaiter(st.receivers[name], s))
+	}
+}
+
+// insertWaiter adds s to a list in which those that have waited longest come first.
+func insertWaiter(list []*Subprocess, s *Subprocess) []*Subprocess {
+	i, _ := slices.BinarySearchFunc(list, s.Wait.ID, func(other *Subprocess, id model.WaitID) int { return cmp.Compare(other.Wait.ID, id) })
+	return slices.Insert(list, i, s)
+}
+
 // ClearWait undoes SetWait.
 func (st *State) ClearWait(s *Subprocess) {
 	st.waiters.remove(s.Wait.Row, s)
 	for _, name := range s.Wait.Names {
 		st.receivers.remove(name, s)
 	}
-	for _, target := range s.Wait.Targets {
+	for _, target := range s.Wait.AllTargets() {
 		if target.Alive() {
 			target.joiners = removeAt(target.joiners, slices.Index(target.joiners, s))
 		}
@@ -177,7 +276,7 @@ func (st *State) ClearWait(s *Subprocess) {
 
 // MoveWaiters ties the waiters of one trigger, all but the subprocess except, to another.
 func (st *State) MoveWaiters(from, to model.WaitID, except string) {
-	waiters := st.waiters[from]
+	waiters := st.Waiters(from)
 	delete(st.waiters, from)
 	for _, s := range waiters {
 		if s.ID != except {
@@ -193,7 +292,7 @@ func (st *State) ForgetKept(tr *model.Trigger) {
 		st.Mail.remove(tr)
 		return
 	}
-	s := st.byID[tr.Subprocess]
+	s := st.Find(tr.Subprocess)
 	if i := s.KeptAt(tr.ID); i >= 0 {
 		s.DropKept(i)
 	}
@@ -205,6 +304,11 @@ func (st *State) Held(visit func(lang.Value)) {
 	for _, s := range st.all {
 		if !s.Forgotten && s.Result.Defined() {
 			visit(s.Result)
+		}
+		if s.Alive() && s.Wait.Map != nil {
+			for _, v := range s.Wait.Map.values() {
+				visit(v)
+			}
 		}
 	}
 }

@@ -21,7 +21,7 @@ const (
 // Subprocess is a thread of a process.
 type Subprocess struct {
 	ID     string
-	Parent *Subprocess
+	Parent *Subprocess // in parts, it is sure to be set only after [State.All]
 	Status Status
 	// Adopted says that Parent is a more distant ancestor, because those between were forgotten.
 	Adopted bool
@@ -30,11 +30,18 @@ type Subprocess struct {
 	Forgotten bool
 	Ended     int64 // by [State.Tick]
 	Result    lang.Value
-	Children  []*Subprocess
+	// Ran says that it has run since the restore.
+	Ran bool
 
 	*Life // nil once it has ended
 
-	index int // its place in the snapshot being written
+	// number is its place in fork order, from 1, and parent is that of Parent, or 0.
+	number, parent int64
+	children       []*Subprocess
+	index          int // its place in the whole snapshot being written
+	// record and entries are what the parts hold of it.
+	record  []byte
+	entries []indexEntry
 }
 
 // Life is the part of a subprocess that ends with it.
@@ -61,17 +68,20 @@ type Life struct {
 	CancelPending bool
 	// StandIn says that it has no code, and only waits for a refused HTTP call.
 	StandIn bool
+	// Item is set if it runs the function of a flow_map.
+	Item *Item
 
 	// A snapshot does not hold the rest.
 	Queued   bool          // it is in the run queue
-	Unjoined []*Subprocess // the children that the next flow_join_subprocess_all covers
+	unjoined []*Subprocess // the children that the next flow_join_subprocess_all covers
 	joiners  []*Subprocess // those in a join or select that names it
 }
 
 // Cause is the start, continue, wake-up or timer that last woke a subprocess.
 type Cause struct {
-	Code, Data string
-	Delay      int64 // seconds
+	Code  string
+	Data  lang.Value // the text of its JSON, which stays in its part until the script asks for it
+	Delay int64      // seconds
 }
 
 // KeptContinue is a continue or a wake-up that came during some other wait.
@@ -89,8 +99,20 @@ func (s *Subprocess) Runnable() bool { return s.Alive() && s.Wait.Kind == 0 }
 
 // IsMain tells main from a fork that took its id.
 func (s *Subprocess) IsMain() bool {
-	return s.ID == model.MainSubprocess && s.Parent == nil && !s.Adopted
+	return s.ID == model.MainSubprocess && s.parent == 0 && !s.Adopted
 }
+
+func (s *Subprocess) numberOrZero() int64 {
+	if s == nil {
+		return 0
+	}
+	return s.number
+}
+
+func (s *Subprocess) joins() bool { return s.Alive() && s.Wait.Kind == model.WaitJoin }
+
+// waits says that s is in a wait other than a join.
+func (s *Subprocess) waits() bool { return s.Alive() && !s.Runnable() && !s.joins() }
 
 // StatusText gives the status as scripts see it.
 func (s *Subprocess) StatusText() string {
@@ -129,11 +151,25 @@ type Wait struct {
 	Since, Until time.Time
 	Names        []string // of messages
 	// Targets are the subprocesses of a join or select. For a commit, they are
-	// those that could run when the turn ended, in their order.
+	// those that could run when the turn ended, in their order. Those of a join
+	// or select from an earlier turn are read by [Wait.AllTargets].
 	Targets []*Subprocess
 	Pending int // the live targets of a join or select
 	Commits int // how many came in a row, this one included
+	Map     *Map
+
+	unread *unreadTargets
 }
+
+func (w *Wait) countTargets() int {
+	if w.unread != nil {
+		return w.unread.count
+	}
+	return len(w.Targets)
+}
+
+// AnyTargetEnded says that of a join or select that has begun, and reads none of them.
+func (w *Wait) AnyTargetEnded() bool { return w.Pending < w.countTargets() }
 
 // Timed says that the wait has a time.
 func (w *Wait) Timed() bool { return !w.Until.IsZero() }
@@ -148,12 +184,19 @@ func (w *Wait) Describe() model.Wait {
 		described.Messages = model.Names{First: w.Names[:min(len(w.Names), Listed)], More: max(0, len(w.Names)-Listed)}
 	}
 	described.Ends = model.Names{First: w.LiveTargets(Listed), More: max(0, w.Pending-Listed)}
+	if w.Map != nil {
+		described.Items, described.Left = w.Map.Count, w.Map.Left
+	}
 	return described
 }
 
 // LiveTargets gives the ids of up to n subprocesses whose end a join or select waits for.
 func (w *Wait) LiveTargets(n int) (ids []string) {
-	for _, target := range w.Targets {
+	targets := slices.Values(w.Targets)
+	if w.unread != nil {
+		targets = w.unread.each
+	}
+	for target := range targets {
 		if len(ids) == min(w.Pending, n) {
 			break
 		}

@@ -92,7 +92,7 @@ func (g waitGraph) addProcess(process string, subprocesses []engine.Subprocess, 
 		v := g.at(name)
 		g.at(vertexName{process: process}).need(v)
 		switch s.Wait {
-		case model.WaitJoin:
+		case model.WaitJoin, model.WaitMap:
 			for _, child := range s.Awaits {
 				v.need(g.at(vertexName{process: process, subprocess: child}))
 			}

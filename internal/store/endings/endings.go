@@ -57,6 +57,7 @@ func CloseCancelled(t *store.Tx, key model.ProcessKey) {
 func CancelAtOnce(t *store.Tx, p processes.Row, why string) {
 	t.Exec("UPDATE bose_process SET status = ?, turn = turn + 1, owner = 0, snapshot = NULL, snapshot_file = NULL, snapshot_size = 0, waiting = NULL, ERROR_DUMP = NULL"+
 		" WHERE process_key = ?", string(model.Cancelled), p.Key)
+	processes.DeleteParts(t, p.Key)
 	history.Note(t, p.Key, "%s: %s", queue.WasCancelled, why)
 	CloseCancelled(t, p.Key)
 	children.Cancel(t, p.Key, p.ID)

@@ -109,6 +109,9 @@ func PeerOf(ctx context.Context, s *store.Store, sender, id string) (peer model.
 		peer = model.Peer{Unread: unread}
 		if p, found := processes.ByID(q, []string{id})[id]; found {
 			peer = model.Peer{Status: p.Status, Unread: unread + queue.UnreadMessages(q, p.Key)}
+			if p.Status == model.Done {
+				q.First("SELECT result FROM bose_process WHERE process_key = ?", p.Key).Scan(&peer.Result)
+			}
 		} else if starting > 0 {
 			peer.Status = model.Pending
 		}

@@ -15,6 +15,24 @@ func Incidents(q *store.Query, key model.ProcessKey) []Row {
 	return Select(q, OfProcess+isIncident+" ORDER BY due_at, event_id", key)
 }
 
+// HasIncidents says whether a process has more than so many open incidents. It reads no more than those.
+func HasIncidents(q *store.Query, key model.ProcessKey, moreThan int) bool {
+	return q.Exists("SELECT 1 FROM bose_event"+OfProcess+isIncident+" LIMIT 1 OFFSET ?", key, moreThan)
+}
+
+// unrepaired picks the incidents, and the triggers that are due again because an operator has closed theirs.
+const unrepaired = " AND failed_version IS NOT NULL AND (ACTIVATE_FG = 'R' OR " + WithIncident + ") ORDER BY due_at, event_id"
+
+// FailedFor gives the failed triggers that freeze a subprocess, or whose repair no turn has applied yet.
+func FailedFor(q *store.Query, key model.ProcessKey, subprocess string) []Row {
+	return Select(q, " /*+ INDEX bose_event_failed */ WHERE process_key = ? AND subprocess_id = ?"+unrepaired, key, subprocess)
+}
+
+// FailedMessages is [FailedFor] for the messages of a name.
+func FailedMessages(q *store.Query, key model.ProcessKey, name string) []Row {
+	return Select(q, messagesOf+" AND name = ?"+unrepaired, key, name)
+}
+
 // OpenIncident fails a trigger. The caller then calls ReviewIncidents.
 func OpenIncident(t *store.Tx, s model.Settlement) {
 	t.Exec("UPDATE bose_event SET ACTIVATE_FG = 'E', incident = 1, deaths = 0, failed_at = ?, cause = ?, dump = ?, mark = ?,"+
@@ -27,12 +45,16 @@ func OpenIncident(t *store.Tx, s model.Settlement) {
 // If one that a turn took for open has closed, whether by that turn or by an operator
 // meanwhile, the triggers that were held get another look.
 func ReviewIncidents(t *store.Tx, key model.ProcessKey, assumed []model.TriggerID, otherwise model.Status) {
-	open := IDs(Incidents(t.Query, key))
-	if slices.ContainsFunc(assumed, func(id model.TriggerID) bool { return !slices.Contains(open, id) }) {
+	assumed = slices.Compact(slices.Sorted(slices.Values(assumed)))
+	if t.Count("bose_event /*+ BY KEY */ WHERE event_id IN (?)"+isIncident, store.Ints(assumed)) < len(assumed) {
 		ReleaseHeld(t, key)
 	}
 	status, dump := otherwise, ""
-	if t.First("SELECT dump FROM bose_event"+OfProcess+isIncident+" ORDER BY failed_at DESC, event_id DESC LIMIT 1", key).Scan(&dump) {
+	// The dump is that of the latest failure. Of very many, only those that were due last are looked at.
+	var latest int64
+	if t.First("SELECT event_id FROM (SELECT event_id, failed_at FROM bose_event"+OfProcess+isIncident+" ORDER BY due_at DESC LIMIT 32) recent"+
+		" ORDER BY failed_at DESC, event_id DESC LIMIT 1", key).Scan(&latest) {
+		t.First("SELECT dump FROM bose_event WHERE event_id = ?", latest).Scan(&dump)
 		status = model.Errored
 	}
 	t.Exec("UPDATE bose_process SET status = ?, ERROR_DUMP = ? WHERE process_key = ?", string(status), store.OrNull(dump), key)

@@ -95,6 +95,12 @@ const OfProcess = " /*+ INDEX bose_event_process */ WHERE process_key = ?"
 // OfProcesses starts the WHERE of a statement on the triggers of a list of processes.
 const OfProcesses = " /*+ INDEX bose_event_process */ WHERE process_key IN (?)"
 
+// OfWaits is the WHERE of a statement on the triggers of a process that name one of a list of waits.
+const OfWaits = " /*+ INDEX bose_event_wait */ WHERE process_key = ? AND wait_id <> 0 AND wait_id IN (?)"
+
+// messagesOf starts the WHERE of a statement on the messages for one process.
+const messagesOf = " /*+ INDEX bose_event_name */ WHERE process_key = ? AND name IS NOT NULL AND kind = 'message'"
+
 // IDs gives the ids of triggers.
 func IDs(triggers []Row) []model.TriggerID {
 	ids := make([]model.TriggerID, len(triggers))
@@ -129,7 +135,7 @@ func FailAlone(t *store.Tx, ids []model.TriggerID, cause string) {
 
 // UnreadMessages counts the messages in a process's mailbox.
 func UnreadMessages(q *store.Query, key model.ProcessKey) int {
-	return q.Count("bose_event"+OfProcess+" AND kind = 'message' AND ACTIVATE_FG <> 'E'", key)
+	return q.Count("bose_event"+messagesOf+" AND ACTIVATE_FG <> 'E'", key)
 }
 
 // Describe names a trigger in a note.

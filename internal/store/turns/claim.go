@@ -26,6 +26,8 @@ type Claim struct {
 	shard  *store.Store    // where it was read
 	file   snapfile.Name   // where the snapshot is, if not in the row
 	endsIn *store.SharedTx // the open transaction in which its turn was written
+	// incidentsRead are those that the turn has asked for, if it has many.
+	incidentsRead []model.TriggerID
 }
 
 func keysOf(claims []*Claim) []model.ProcessKey {
@@ -297,12 +299,7 @@ func loadSurroundings(q *store.Query, claims []*Claim) {
 	for _, c := range claims {
 		c.Grants = grants[c.Process.Key]
 		if c.Process.Status == model.Errored {
-			for _, e := range queue.Incidents(q, c.Process.Key) {
-				if e.Kind == model.KindResume { // its answer may name a lock, which a kill has to free
-					q.First("SELECT data FROM bose_event WHERE event_id = ? AND OCTET_LENGTH(data) < 100", e.ID).Scan(&e.Data)
-				}
-				c.Incidents = append(c.Incidents, e.Trigger)
-			}
+			loadIncidents(q, c)
 		}
 	}
 }

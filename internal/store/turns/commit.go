@@ -130,6 +130,7 @@ func writeOutcomes(t *store.Tx, commits []*Commit) {
 		turns[i] = store.Turn{Process: &c.Claim.Process, Outcome: c.Outcome}
 	}
 	writeProcesses(t, commits)
+	writeParts(t, commits)
 	history.Write(t, turns)
 	queue.Settle(t, turns)
 	outbox.Insert(t, turns)
@@ -166,7 +167,7 @@ func writeProcesses(t *store.Tx, commits []*Commit) {
 			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(0), nil, store.OrNull(o.Result), nil, nil, nil)
 		case o.Snapshot != nil:
 			file, snapshot := c.snapshotColumns()
-			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(len(o.Snapshot)), store.OrNull(waits.Encode(o.Waiting)), nil, nil, file, snapshot)
+			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(o.SnapshotSize()), store.OrNull(waits.Encode(o.Waiting)), nil, nil, file, snapshot)
 		default:
 			t.Exec("UPDATE bose_process SET version = ?, status = ?, turn = turn + 1, owner = 0, updated_at = ? WHERE process_key = ?", version, string(o.Status), now, p.Key)
 		}
@@ -195,7 +196,7 @@ func withdraw(t *store.Tx, key model.ProcessKey, withdrawn []model.Withdraw) {
 	tasks.Withdraw(t, " AND wait_id IN (?)", key, having(model.HasTask))
 	endings.Unwatch(t, " AND wait_id IN (?)", key, having(model.HasWatch))
 	// An answer to a task stays, for the engine to fail where people can see it.
-	triggers := queue.Select(t.Query, queue.OfProcess+" AND wait_id IN (?)", key, having(model.HasTrigger|model.HasCommand|model.HasWatch))
+	triggers := queue.Select(t.Query, queue.OfWaits, key, having(model.HasTrigger|model.HasCommand|model.HasWatch))
 	queue.Drop(t, slices.DeleteFunc(triggers, func(e queue.Row) bool { return !e.Kind.Own() }))
 }
 
@@ -248,7 +249,7 @@ func reviewAll(t *store.Tx, commits []*Commit) {
 		if o.Status.Ended() {
 			continue
 		}
-		assumed, held := make([]model.TriggerID, 0, len(c.Claim.Incidents)), false
+		assumed, held := slices.Clone(c.Claim.incidentsRead), false
 		for _, incident := range c.Claim.Incidents {
 			assumed = append(assumed, incident.ID)
 		}
@@ -258,7 +259,7 @@ func reviewAll(t *store.Tx, commits []*Commit) {
 			}
 			held = held || s.Fate == model.Held
 		}
-		if len(assumed) > 0 {
+		if len(assumed) > 0 || c.Claim.ManyIncidents {
 			queue.ReviewIncidents(t, p.Key, assumed, o.Status)
 		}
 		if len(p.Snapshot) == 0 && o.Snapshot != nil && (p.Turn > 0 || held) {

@@ -25,7 +25,7 @@ func ReadWhole(ctx context.Context, s *store.Store, id string, withQueue bool) (
 		// This is read first: an upgrade that leaves the queue meanwhile shows in the snapshot.
 		upgrading := q.Exists("SELECT 1 FROM bose_event /*+ INDEX bose_event_process */ WHERE process_key ="+
 			" (SELECT process_key FROM bose_process WHERE process_id = ?) AND ACTIVATE_FG = 'R' AND kind = 'upgrade'", id)
-		found := processes.Load(q, " WHERE process_id = ? /*+ SCOPE script */", id)
+		found := processes.LoadWhole(q, " WHERE process_id = ? /*+ SCOPE script */", id)
 		if len(found) == 0 {
 			q.Fail(store.NoProcess(id))
 			return

@@ -29,7 +29,7 @@ func Copies(ctx context.Context, s *store.Store, keys []model.ProcessKey) (map[m
 	found, err := store.Gather(ctx, s, func(q *store.Query) (found []*Copy) {
 		// These are read first: an upgrade that leaves the queue meanwhile shows in the snapshot.
 		queued := store.Column[model.ProcessKey](q, "SELECT process_key FROM bose_event"+queue.OfProcesses+" AND ACTIVATE_FG = 'R' AND kind = 'upgrade'", store.Ints(keys))
-		for _, p := range processes.Load(q, " /*+ BY KEY */ WHERE process_key IN (?)", store.Ints(keys)) {
+		for _, p := range processes.LoadWhole(q, " /*+ BY KEY */ WHERE process_key IN (?)", store.Ints(keys)) {
 			claim := Claim{Turn: model.Turn{Process: p.Process}, Unreadable: p.Unreadable, shard: q.Store, file: p.File}
 			found = append(found, &Copy{Claim: claim, UpgradeQueued: slices.Contains(queued, p.Process.Key)})
 		}
@@ -116,9 +116,10 @@ func rewriteProcesses(t *store.Tx, commits []*Commit) {
 			continue
 		}
 		file, snapshot := c.snapshotColumns()
-		args = append(args, int64(p.Key), p.ID, p.Script, version, p.Turn+1, now, int64(len(o.Snapshot)), store.OrNull(waits.Encode(o.Waiting)), file, snapshot)
+		args = append(args, int64(p.Key), p.ID, p.Script, version, p.Turn+1, now, int64(o.SnapshotSize()), store.OrNull(waits.Encode(o.Waiting)), file, snapshot)
 	}
 	t.InsertRows("INSERT INTO bose_process (process_key, process_id, script, version, turn, updated_at, snapshot_size, waiting, snapshot_file, snapshot)",
 		width, args, t.OrUpdate("process_key", "version", "turn", "updated_at", "snapshot_size", "waiting", "snapshot_file", "snapshot"))
+	writeParts(t, commits)
 	history.Write(t, turns)
 }

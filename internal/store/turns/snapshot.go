@@ -12,7 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/store/snapshots"
 )
 
-// writeSnapshotFiles makes the files that the commits will name, in snapshot_mode = file.
+// writeSnapshotFiles makes the files that the commits will name, in snapshot_mode = file. Parts always go in the database.
 func (n *Session) writeSnapshotFiles(ctx context.Context, commits []*Commit) error {
 	if n.folder == "" {
 		return nil
@@ -20,7 +20,7 @@ func (n *Session) writeSnapshotFiles(ctx context.Context, commits []*Commit) err
 	files := map[snapfile.Name][]byte{}
 	for _, c := range commits {
 		c.file = ""
-		if c.Outcome.Snapshot != nil && !c.Outcome.Status.Ended() {
+		if c.Outcome.Snapshot != nil && c.Outcome.Parts == nil && !c.Outcome.Status.Ended() {
 			c.file = snapfile.NewName(n.folder, int64(c.key()), c.Claim.Process.Turn+1)
 			files[c.file] = c.Outcome.Snapshot
 		}

@@ -246,7 +246,7 @@ func memoryWaits(q *store.Query) map[model.ProcessKey]bool {
 func Snapshot(ctx context.Context, s *store.Store, id string) (p model.Process, err error) {
 	var last *processes.Loaded
 	err = s.At(id).Read(ctx, func(q *store.Query) {
-		found := processes.Load(q, " WHERE process_id = ? /*+ SCOPE script */", id)
+		found := processes.LoadWhole(q, " WHERE process_id = ? /*+ SCOPE script */", id)
 		if len(found) == 0 {
 			q.Fail(store.NoProcess(id))
 			return

@@ -26,7 +26,8 @@ var JapanesePhrases = map[string]string{
 
 	"for a continue": "続行待ち", "for the commit": "コミット待ち", "for its time": "時刻待ち", "for a dispatcher": "ディスパッチャー待ち",
 	"for the answer of %s": "%s の応答待ち", "for a job in %s": "キュー %s のジョブ待ち",
-	"for the lock %s": "ロック %s 待ち", "for the process %s": "プロセス %s の終了待ち",
+	"for %s of %s items": "残り %s 件（全 %s 件）の終了待ち",
+	"for the lock %s":    "ロック %s 待ち", "for the process %s": "プロセス %s の終了待ち",
 	"for the task %s": "タスク %s の回答待ち", "for the message %s": "メッセージ %s 待ち", "for the end of %s": "%s の終了待ち", "for %s": "%s の終了待ち",
 	"until %s": "%s まで待機", "%s until %s": "%s（%s まで）", "%s and %s more": "%s ほか %s 件", "subprocesses that have ended": "サブプロセス",
 

@@ -1,0 +1,123 @@
+package scheduler
+
+import (
+	"errors"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/parts"
+	"github.com/bose-workflow/bose/lang"
+)
+
+// saver restores and saves a process, and decides whether its snapshot is whole or in parts.
+type saver struct {
+	process   *Process
+	stored    model.Stored
+	partsFrom int
+	// parts is how the latest save differs from the store. It is nil before one, and after one that is whole.
+	parts *model.Parts
+	// read holds the parts that the store has given, for a turn that goes back after a failure.
+	read map[int64][]byte
+}
+
+func (sv *saver) restore(snapshot []byte, programs func(int64) (*lang.Program, error), config lang.Config) (err error) {
+	p := sv.process
+	if !parts.IsMark(snapshot) && !parts.IsBundle(snapshot) {
+		p.Machine, err = lang.Restore(snapshot, programs, config, p.State.Read)
+		return err
+	}
+	var written map[int64][]byte
+	if sv.parts != nil {
+		written = sv.parts.Written
+	}
+	tree, top, err := parts.Open(snapshot, written, sv.readParts)
+	if err != nil {
+		return err
+	}
+	machine, err := lang.RestoreParts(tree, top, programs, config, p.State.ReadHead)
+	if err != nil {
+		return err
+	}
+	p.Machine = machine
+	p.State.UseParts(machine.Parts())
+	if parts.IsBundle(snapshot) { // so that nothing which looks at a copy has to expect a fault
+		return p.ReadAll()
+	}
+	return nil
+}
+
+func (sv *saver) readParts(numbers []int64) (map[int64][]byte, error) {
+	if sv.stored == nil {
+		return nil, errors.New("its snapshot is in parts, which were not read with it")
+	}
+	var unread []int64
+	for _, number := range numbers {
+		if sv.read[number] == nil {
+			unread = append(unread, number)
+		}
+	}
+	if len(unread) == 0 {
+		return sv.read, nil
+	}
+	found, err := sv.stored.Parts(unread)
+	for number, part := range found {
+		put(&sv.read, number, part)
+	}
+	return sv.read, sv.process.Peers.noteError(err)
+}
+
+// ReadAll brings all of a process that is in parts into memory. Its next save then writes all of it.
+func (p *Process) ReadAll() (err error) {
+	defer parts.Catch(&err)
+	if p.Machine == nil {
+		return nil
+	}
+	p.State.All()
+	return p.Machine.Parts().Leave()
+}
+
+// Turns counts the turns that the process has had before this one.
+func (p *Process) Turns() int64 { return p.Subprocesses.triggers.in.Process.Turn }
+
+// save writes only what has changed if it can. Otherwise it writes all that the process can
+// still reach, which is how parts lose their garbage, and how a process that has shrunk becomes whole again.
+func (sv *saver) save() ([]byte, error) {
+	p := sv.process
+	machine := p.Machine.Parts()
+	if machine.Tree() != nil {
+		saved, err := p.State.SaveParts(machine)
+		if err == nil && !saved.Worn {
+			return sv.keep(saved, sv.parts != nil && sv.parts.Fresh), nil
+		}
+		// An error may have been one of garbage. If not, it comes again below.
+		if err := p.ReadAll(); err != nil {
+			return nil, err
+		}
+	}
+	sv.parts = nil
+	whole, err := p.Machine.Snapshot(p.State.Write)
+	if err != nil || sv.partsFrom == 0 || len(whole) < sv.partsFrom {
+		return whole, err
+	}
+	saved, err := sv.saveFresh()
+	switch {
+	case err == nil:
+		return sv.keep(saved, true), nil
+	case len(whole) <= p.Limits.OneValue(): // parts take more room, and must not put a process over its limit
+		return whole, machine.Leave()
+	}
+	return nil, err
+}
+
+func (sv *saver) saveFresh() (parts.Saved, error) {
+	p := sv.process
+	if err := p.Machine.Parts().Enter(); err != nil {
+		return parts.Saved{}, err
+	}
+	p.State.EnterParts()
+	return p.State.SaveParts(p.Machine.Parts())
+}
+
+func (sv *saver) keep(saved parts.Saved, fresh bool) (mark []byte) {
+	sv.parts = &model.Parts{Fresh: fresh, Written: saved.Written, Size: saved.Size}
+	return saved.Mark
+}
