@@ -91,6 +91,9 @@ func (r *Runner) try(trying, recording context.Context, l outbox.Launch, permit 
 		err = outbox.EndLaunch(recording, r.store.At(l.ProcessID), l.Token, r.ending(l, a))
 	}
 	r.logFailure(l, err)
+	if l.Place.Queue != "" { // its slot is free
+		r.queuesPoked.Store(true)
+	}
 	r.poke() // the next try may be due at once
 }
 

@@ -225,15 +225,17 @@ func TestRacingTakersKeepTheConcurrency(t *testing.T) {
 // BenchmarkTakeAndComplete shows that a job's cost does not grow with the backlog behind it.
 func BenchmarkTakeAndComplete(b *testing.B) {
 	const batch = 50
-	for _, backlog := range []int{1000, 100_000} {
-		b.Run(fmt.Sprint("backlog=", backlog), func(b *testing.B) {
-			r := newRig(b, testkit.SQLite(b), store.Options{})
-			r.add(0, slices.Concat(times(backlog/2, "a"), times(backlog/2, "b"))...)
-			for k := NewJobTaker(r.store); b.Loop(); {
-				r.add(0, slices.Concat(times(batch/2, "a"), times(batch/2, "b"))...)
-				r.end(r.take(k, batch).Launches...)
-			}
-			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*batch), "µs/job")
-		})
+	for _, driver := range testkit.Drivers() {
+		for _, backlog := range []int{1000, 50_000} {
+			b.Run(fmt.Sprint(driver, "/backlog=", backlog), func(b *testing.B) {
+				r := newRig(b, testkit.NewDB(b, driver), store.Options{})
+				r.add(0, slices.Concat(times(backlog/2, "a"), times(backlog/2, "b"))...)
+				for k := NewJobTaker(r.store); b.Loop(); {
+					r.add(0, slices.Concat(times(batch/2, "a"), times(batch/2, "b"))...)
+					r.end(r.take(k, batch).Launches...)
+				}
+				b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*batch), "µs/job")
+			})
+		}
 	}
 }
