@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"syscall"
@@ -16,7 +17,7 @@ import (
 const saga = "scripts/order_saga.spl"
 
 // measureExplorer explores the order saga with n different orders, its message and a cancel. It counts
-// states against the processor time of the whole program, so the garbage collector's is included.
+// states against the clock, and against the processor time of the whole program, which other work disturbs less.
 func measureExplorer(r *rig, n int) error {
 	calendars, err := calendar.Open(calendar.Settings{})
 	if err != nil {
@@ -29,9 +30,9 @@ func measureExplorer(r *rig, n int) error {
 		plan.Data = append(plan.Data, fmt.Sprintf(`{"shop": "http://shop.test", "item": "tea", "amount": %d}`, i))
 	}
 	runtime.GC()
-	began := processorTime()
+	began, usedBefore := time.Now(), processorTime()
 	report, err := explore.Run(r.ctx, subject, plan)
-	spent := processorTime() - began
+	took, used := time.Since(began), processorTime()-usedBefore
 	if err != nil {
 		return err
 	}
@@ -39,7 +40,8 @@ func measureExplorer(r *rig, n int) error {
 		return fmt.Errorf("the search found %v, and its cut is %q", report.Findings, report.Cut)
 	}
 	r.driver = "none"
-	return r.report("", n, float64(report.States)/spent.Seconds(), "states/s")
+	states := float64(report.States)
+	return cmp.Or(r.report("", n, states/took.Seconds(), "states/s"), r.report("-cpu", n, states/used.Seconds(), "states/s"))
 }
 
 func processorTime() time.Duration {
