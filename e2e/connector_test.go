@@ -42,6 +42,21 @@ func TestAContinueThatOutrunsCurlStillWakesTheSleep(t *testing.T) {
 	})
 }
 
+func TestTheGoClientStartsAProcessWithItsFirstMessage(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testkit.SQLite(t))
+	s.Compile("sum.spl", `function main() { return flow_receive("n") + flow_receive("n"); }`)
+	client := s.client()
+	for i, data := range []string{"1", "2"} {
+		started, err := client.SendOrStart(s.Context(), "sum.spl", "p", "n", connectors.Trigger{Data: data})
+		if err != nil || started != (i == 0) {
+			t.Errorf("message %s gave %v, %v", data, started, err)
+		}
+	}
+	s.Settle()
+	s.Check(expectResult(s.Context(), client, "p", "3"))
+}
+
 func TestConnectorsThatAllMakeTheStoreAtOnceSucceed(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, testkit.SQLite(t))
