@@ -59,6 +59,8 @@ type Options struct {
 	Stub func(name string) lang.Func
 	// NoEffects fails every built-in that would act on the outside world.
 	NoEffects bool
+	// Unhurried lets no turn end early because it has taken long, so that its outcome does not depend on the host's speed.
+	Unhurried bool
 	// PartsFrom is the size from which a snapshot is kept in parts. 0 means 32 KiB, which is about where that begins to pay.
 	PartsFrom int
 	// BeforeCall and Coverage are those of [lang.Config].
@@ -85,6 +87,7 @@ type Engine struct {
 	machine   lang.Config // what all machines have in common
 	budget    *memory.Budget
 	partsFrom int
+	unhurried bool
 	afterTurn func(*scheduler.Process, error)
 }
 
@@ -115,7 +118,7 @@ func New(cfg *config.Config, calendars *calendar.Set, opts Options) *Engine {
 	}
 	return &Engine{
 		config: cfg, calendars: calendars, library: cmp.Or(opts.Library, flowLibrary()), machine: machine, budget: newBudget(cfg), afterTurn: opts.AfterTurn,
-		partsFrom: cmp.Or(opts.PartsFrom, 32<<10),
+		unhurried: opts.Unhurried, partsFrom: cmp.Or(opts.PartsFrom, 32<<10),
 	}
 }
 

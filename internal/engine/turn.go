@@ -43,6 +43,7 @@ type turn struct {
 	failures []*failure
 	// saveEveryStep moves the base after every step, to find the one that outgrew the snapshot.
 	saveEveryStep bool
+	unhurried     bool
 }
 
 // base is the point to which a failure returns.
@@ -68,7 +69,7 @@ func (e *Engine) Turn(ctx context.Context, in *model.Turn, host Host) (out *mode
 	if in.Process.Status.Ended() {
 		return scheduler.TurnAway(in), nil
 	}
-	t := &turn{ctx: ctx, host: host, programs: host.Program, first: time.Now()}
+	t := &turn{ctx: ctx, host: host, programs: host.Program, unhurried: e.unhurried, first: time.Now()}
 	t.memory = turnMemory{ctx: ctx, host: host, clock: &t.sched.Clock}
 	t.memory.share = e.budget.NewShare(t.memory.onWait)
 	defer t.memory.share.Close()
@@ -234,7 +235,7 @@ func (t *turn) play() *failure {
 // way back to a failure is never cut short, or that step's effects would be repeated.
 func (t *turn) longEnough() bool {
 	out := &t.sched.Process.Out
-	return len(out.Settled) > 0 && len(t.failures) == 0 && (out.Size > draft.Large || time.Since(t.began) > longTurn)
+	return len(out.Settled) > 0 && len(t.failures) == 0 && (out.Size > draft.Large || !t.unhurried && time.Since(t.began) > longTurn)
 }
 
 func (t *turn) hasFailed(next scheduler.Step) bool {

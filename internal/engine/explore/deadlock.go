@@ -30,24 +30,51 @@ func knotOf(n *node) *knot {
 	if len(stuck) == 0 {
 		return nil
 	}
-	k := &knot{fault: fault{kind: Deadlock, place: stuck[len(stuck)-1].place}, trail: n.trail}
+	k := &knot{fault: fault{kind: Deadlock, place: culprit(n, stuck).place}, trail: n.trail}
 	var waits []string
 	for _, s := range stuck {
 		if len(s.targets) > 0 {
 			waits = append(waits, fmt.Sprintf("%s waits for the end of %s", s.id, strings.Join(s.targets, " and ")))
 			continue
 		}
-		var holders []string
-		for _, g := range n.grants {
-			if g.Lock == s.subject {
-				holders = addOnce(holders, g.Owner)
-			}
-		}
-		waits = append(waits, fmt.Sprintf("%s waits for the lock %q, held by %s", s.id, s.subject, strings.Join(holders, " and ")))
-		k.place = s.place
+		waits = append(waits, fmt.Sprintf("%s waits for the lock %q, held by %s", s.id, s.subject, strings.Join(awaited(n, s), " and ")))
 	}
 	k.message = deadlockPrefix + strings.Join(waits, "; ")
 	return k
+}
+
+// awaited gives the subprocesses whose ends or locks s waits for.
+func awaited(n *node, s *waiter) (ids []string) {
+	if len(s.targets) > 0 {
+		return s.targets
+	}
+	for _, g := range n.grants {
+		if g.Lock == s.subject {
+			ids = addOnce(ids, g.Owner)
+		}
+	}
+	return ids
+}
+
+// culprit picks the wait at which a deadlock is reported. It leaves out those that only
+// queue up behind it, so that one deadlock is one finding however many they become.
+func culprit(n *node, stuck []*waiter) *waiter {
+	for core := slices.Clone(stuck); ; stuck = slices.Clone(core) {
+		needed := map[string]bool{}
+		for _, s := range core {
+			for _, id := range awaited(n, s) {
+				needed[id] = true
+			}
+		}
+		core = slices.DeleteFunc(core, func(s *waiter) bool { return !needed[s.id] })
+		if len(core) == 0 || len(core) == len(stuck) {
+			break
+		}
+	}
+	if i := slices.IndexFunc(stuck, func(s *waiter) bool { return len(s.targets) == 0 }); i >= 0 {
+		return stuck[i]
+	}
+	return stuck[len(stuck)-1]
 }
 
 // stuckWaiters gives those that are left when all who need nobody else are taken away, and then all who need only those.

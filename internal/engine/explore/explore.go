@@ -6,6 +6,7 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -119,10 +120,8 @@ func Replay(ctx context.Context, subject Subject, plan Plan, steps []Step, messa
 		return found, err
 	}
 	report, err := w.explore(ctx)
-	if i := slices.IndexFunc(report.Findings, func(f Finding) bool { return gist(f.Message) == gist(message) }); i >= 0 {
-		return &report.Findings[i], nil
-	}
-	return nil, err
+	same := find(report.Findings, func(f *Finding) bool { return f.Message == message })
+	return cmp.Or(same, find(report.Findings, func(f *Finding) bool { return gist(f.Message) == gist(message) })), err
 }
 
 // gist leaves out of a message what depends on the path: times and other numbers, and who is caught in a deadlock.

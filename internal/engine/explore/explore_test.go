@@ -174,6 +174,21 @@ var rules = []struct {
 		flow_fork_subprocess('flow_lock("k"); flow_lock("k");', "a");
 		flow_sleep_until("+1 day");
 		flow_kill_subprocess("a");`, Plan{}, ""},
+	{"the items of a map go in every order, within its limit", `
+		var order = "";
+		flow_map(["a", "b", "c"], function(item) { flow_job("q", item); order ~= item; }, limit: 2);
+		assert(order ~!= "bca"); // assertion
+		assert(substr(order, 0, 1) ~!= "c");`, Plan{Cancel: true}, "main.1: the job q succeeds"},
+	{"an item that fails, and one that waits for its caller's lock", `
+		flow_map([1, 0], function(n) { if (rand(2)) return 1 / n; }); // error
+		flow_lock("k");
+		flow_map([1], function() {
+			flow_lock("k"); // deadlock
+		});`, Plan{}, `main waits for the end of main.0; main.0 waits for the lock "k", held by main`},
+	{"one deadlock is one finding, whoever queues up behind it", `
+		flow_fork_subprocess(function() { flow_sleep(); flow_lock("k"); });
+		flow_lock("k");
+		flow_lock("k"); // deadlock`, Plan{}, ""},
 	{"an id is in use", `
 		flow_start_process("a.spl", id: "child");
 		flow_sleep();

@@ -30,6 +30,7 @@ var statements = []string{
 	`mix(flow_create_lock("L"));`,
 	`flow_unlock("L");`,
 	`flow_checkpoint();`,
+	`flow_map([1, 2], function(n) { flow_lock("L"); mix(n); }, limit: N);`,
 	`flow_send(flow_get_process_id(), "M");`,
 	`flow_join_subprocess("S");`,
 	`flow_kill_subprocess("S");`,

@@ -45,7 +45,7 @@ type waiter struct {
 	row            model.WaitID // by which its triggers name it
 	label, subject string
 	names          []string // of messages
-	targets        []string // the live ones of a join or select
+	targets        []string // the live ones of a join or a select, or the items of a flow_map
 	place          lang.Place
 	timed          bool
 	// cancelled says that it gets CancelEx in place of the reply.

@@ -153,16 +153,14 @@ func (s *search) giveUp(from *node, why, advice string) {
 }
 
 // arrive takes in where a step has led.
-func (s *search) arrive(from *node, o *outcome) (err error) {
-	var reached *knot
-	switch {
-	case o.fault != nil:
+func (s *search) arrive(from *node, o *outcome) error {
+	if o.fault != nil {
 		s.found(o.fault, o.trail)
-	case o.next == nil:
-		return nil
-	default:
-		reached, err = s.visit(o.next)
 	}
+	if o.next == nil { // an incident loosens no knot
+		return nil
+	}
+	reached, err := s.visit(o.next)
 	switch {
 	case from.knot == nil || o.trail.step.Event == Cancel: // a flow that only a cancel can end is still stuck
 	case reached == nil:

@@ -75,7 +75,7 @@ func (w *world) makeEngine() {
 		env = append(env, name+"="+base64.StdEncoding.EncodeToString([]byte("a made-up "+name)))
 	}
 	w.engine = engine.New(s.Settings, s.Calendars, engine.Options{
-		Env: env, Dir: s.Engine.Dir, Library: w.replies.library, NoEffects: true, Coverage: &w.coverage,
+		Env: env, Dir: s.Engine.Dir, Library: w.replies.library, NoEffects: true, Unhurried: true, Coverage: &w.coverage,
 		BeforeCall: w.beforeCall, Stub: func(string) lang.Func { return w.turn.standIn }, AfterTurn: w.afterTurn,
 	})
 }
