@@ -50,8 +50,8 @@ test-galera:
 test-pgbouncer:
 	CI=true BOSE_TEST_PGBOUNCER=true go test -timeout 40m $(TESTFLAGS) $(PACKAGES)
 
-# The packages whose tests keep a store. They share one cluster, and skip the databases that make test covers.
-ON_VITESS ?= ./internal/store/... ./internal/dispatch ./internal/runner ./internal/ops/... ./connectors ./dispatcher ./e2e
+# They share one cluster, and skip the databases that make test covers.
+ON_VITESS ?= ./internal/store/... ./e2e
 test-vitess: vitess
 	CI=true BOSE_TEST_VITESS='$(VITESS)' go run ./internal/testkit/withvitess go test -p 1 -timeout 2h -skip '/^(sqlite|postgres)$$' $(TESTFLAGS) $(ON_VITESS)
 

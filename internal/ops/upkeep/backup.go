@@ -31,7 +31,8 @@ func BackUp(ctx context.Context, settings *config.Config, path string, replace b
 	case config.Postgres:
 		return Backup{}, fmt.Errorf("%s is a PostgreSQL store, which PostgreSQL's own tools back up\n  for example:  pg_dump --format=custom --file=bose.dump %s", db, db.Database)
 	case config.MySQL:
-		return Backup{}, fmt.Errorf("%s is a MySQL store, which MySQL's own tools back up\n  for example:  mysqldump --single-transaction --hex-blob %s", db, db.Database)
+		return Backup{}, fmt.Errorf("%s is a MySQL store, which MySQL's own tools back up\n  for example:  mysqldump --single-transaction --hex-blob %s"+
+			"\n  on Vitess:    vtctldclient BackupShard, for each shard while nothing writes to the store", db, db.Database)
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {

@@ -60,6 +60,7 @@ func Count(ctx context.Context, s *store.Store) (Totals, error) {
 		t.Incidents, t.Failed = q.Count(triggers+queue.WithIncident), q.Count(triggers+queue.LoneFailure)
 		t.Launchable, t.Launched = q.Count(commands, "Q")+q.Count(commands, "W")+q.Count(commands, "J"), q.Count(commands, "R")
 		t.Lag = lag(q)
+		t.addLetters(q)
 		return []Totals{t}
 	})
 	all := Totals{Processes: map[model.Status]int{}}
@@ -67,6 +68,19 @@ func Count(ctx context.Context, s *store.Store) (Totals, error) {
 		all.add(t)
 	}
 	return all, err
+}
+
+// addLetters counts the work on its way to other shards as due, so that the lag shows when it is held up. A letter belongs to no script.
+func (t *Totals) addLetters(q *store.Query) {
+	if !q.Store.Sharded() || q.Scope() != nil {
+		return
+	}
+	var letters int
+	var oldest time.Time
+	q.First("SELECT COUNT(*), MIN(sent_at) FROM bose_letter").Scan(&letters, &oldest)
+	if letters > 0 {
+		t.Due, t.Lag = t.Due+letters, max(t.Lag, q.RealNow().Sub(oldest))
+	}
 }
 
 func (t *Totals) add(more Totals) {
