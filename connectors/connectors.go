@@ -99,8 +99,9 @@ type Trigger struct {
 	At   time.Time         // not before this time
 	Key  string            // a later call with this key is dropped, and succeeds
 
-	Version int  // for Start: this version of the script, not the newest
-	NoToken bool // for Continue: do not answer the wait that launched this program
+	Version int               // for Start: this version of the script, not the newest
+	Tags    map[string]string // for Start: names and values by which people find the process
+	NoToken bool              // for Continue: do not answer the wait that launched this program
 }
 
 func (t *Trigger) content() model.Submission {
@@ -109,6 +110,9 @@ func (t *Trigger) content() model.Submission {
 		for _, name := range slices.Sorted(maps.Keys(t.Set)) {
 			content.Set = append(content.Set, model.Assignment{Name: name, Text: t.Set[name]})
 		}
+	}
+	for name, value := range t.Tags {
+		content.Tags = append(content.Tags, model.Tag{Name: name, Value: value})
 	}
 	return content
 }

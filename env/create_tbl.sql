@@ -419,4 +419,25 @@ CREATE INDEX bose_event_wait ON bose_event (process_key, wait_id);
 CREATE INDEX bose_event_name ON bose_event (process_key, name);
 CREATE INDEX bose_event_failed ON bose_event (process_key, subprocess_id(191));
 
+-- What a process is found by. kind: T a tag, D its start's data, M a further term of that data, S the schedule that started it.
+CREATE TABLE IF NOT EXISTS bose_fact (
+  process_key BIGINT NOT NULL,
+  kind        VARCHAR(1) NOT NULL,
+  name        VARCHAR(191) NOT NULL,
+  term        VARCHAR(191),
+  value       LONGTEXT,
+  PRIMARY KEY (process_key, kind, name),
+  KEY bose_fact_term (term, process_key)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
+-- Each line at which a subprocess waits, as FILE:LINE@VERSION, between two line ends.
+ALTER TABLE bose_process ADD COLUMN waits_at LONGTEXT;
+
+-- Incidents with one cause at one line have the same group.
+ALTER TABLE bose_event ADD COLUMN cause_group VARCHAR(16);
+
+-- These serve the lists of the processes that are paused, and of those of a short period.
+CREATE INDEX bose_process_paused ON bose_process (paused);
+CREATE INDEX bose_process_created ON bose_process (created_at);
+
 UPDATE bose_meta SET value = '2' WHERE name = 'schema' AND value = '1';

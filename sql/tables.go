@@ -14,9 +14,9 @@ var ServerTables = []Table{
 var Tables = []Table{
 	{"bose_script", "script, version, hash, created_at, bytecode, sources, draft"},
 	{"bose_process", "process_key, process_id, script, version, status, turn, owner, watched, snapshot_size, created_at, updated_at, waiting," +
-		" snapshot_file, result, ERROR_DUMP, snapshot, paused, parent_id"},
+		" snapshot_file, result, ERROR_DUMP, snapshot, paused, parent_id, waits_at"},
 	{"bose_event", "event_id, ACTIVATE_FG, due_at, process_key, grant_key, deaths, kind, process_id, script, version, subprocess_id, lock_id," +
-		" slots, parked_at, name, wait_id, token, mark, incident, failed_at, cause, dump, code, data, inserted_at, failed_version"},
+		" slots, parked_at, name, wait_id, token, mark, incident, failed_at, cause, dump, code, data, inserted_at, failed_version, cause_group"},
 	{"bose_part", "process_key, part, records"},
 	{"bose_log", "process_key, turn, part, entries"},
 	{"bose_key", "scope, script, trigger_key, process_key, event_id"},
@@ -35,6 +35,7 @@ var Tables = []Table{
 	{"bose_group", "name, role, scripts, mail, language, created_at"},
 	{"bose_member", "user_name, group_name, claimed"},
 	{"bose_session", "hash, user_name, expires_at"},
+	{"bose_fact", "process_key, kind, name, term, value"},
 	{"bose_child", "process_key, child_id, tied, started_at"},
 	{"bose_webhook", "name, scheme, secret, script, message, id_path, created_at"},
 	{"bose_delivery", "delivery_id, webhook, received_at"},

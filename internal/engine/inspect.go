@@ -32,6 +32,7 @@ type Subprocess struct {
 	Lock string
 	// Awaits are the live subprocesses of a join, a select or a flow_map.
 	Awaits    []string
+	Messages  []string     // all the names that it waits for
 	Stack     []lang.Place // innermost first
 	Variables []lang.Variable
 }
@@ -66,7 +67,7 @@ func inspect(st *state.State, s *state.Subprocess) Subprocess {
 	}
 	w := &s.Wait
 	info.Label, info.Wait, info.For, info.Since, info.Until = s.Label, w.Kind, w.Describe(), w.Since, w.Until
-	info.WaitID, info.Awaits = w.ID, w.LiveTargets(w.Pending)
+	info.WaitID, info.Awaits, info.Messages = w.ID, w.LiveTargets(w.Pending), w.Names
 	if w.Kind == model.WaitMap {
 		for _, child := range st.Children(s) {
 			if child.Alive() && child.Item != nil && child.Item.Of == w.ID {

@@ -20,6 +20,7 @@ type Outcome struct {
 	Result   string  // main's return value as JSON, when Done
 	Waiting  Waiting // used only with a Snapshot
 	Log      []Entry
+	Tags     []Tag // the changes, in order
 
 	// Settled says what became of the turn's triggers and incidents, and of triggers
 	// kept in earlier turns. Each appears once. Those that are absent stay as they were.

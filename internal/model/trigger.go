@@ -121,6 +121,9 @@ type Submission struct {
 	Parent string
 	// CancelWithParent passes a cancel of Parent on to the new process.
 	CancelWithParent bool
+	// Tags are those that a start gives its process, and Schedule is the schedule that asks for the start.
+	Tags     []Tag
+	Schedule string
 	// Key makes a repeat harmless. A start's key belongs to its script, any other to its process.
 	Key string
 	// By names who sends it, for the process's log. With "", nothing is noted.

@@ -33,4 +33,8 @@ type Names struct {
 type Waiting struct {
 	Waits []Wait
 	More  int
+	// Cancelling says that the process has taken a cancel, and waits for a call or in a handler.
+	Cancelling bool
+	// Lines has each line at which any subprocess waits. They have a column of their own, which lists do not read.
+	Lines []Line
 }

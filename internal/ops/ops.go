@@ -40,6 +40,8 @@ type Ops struct {
 	Actor     Actor // who makes the call; see For
 	// Withholds says that none of a process's data may be shown; see For.
 	Withholds bool
+	// ReaderZone, if it is set, is the zone of the times that are shown, in place of the configured one.
+	ReaderZone *time.Location
 }
 
 // Open connects to the store that the settings name.
@@ -100,7 +102,7 @@ func (o *Ops) Look(ctx context.Context) (*View, error) {
 	if err := intake.Admit(ctx, o.Store); err != nil {
 		return nil, err
 	}
-	return &View{Ops: o, Zone: calendars.Zone()}, nil
+	return &View{Ops: o, Zone: cmp.Or(o.ReaderZone, calendars.Zone())}, nil
 }
 
 // Local moves a time to the zone, unless its year there is more than JSON can carry.

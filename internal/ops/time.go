@@ -6,6 +6,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/calendar/civil"
+	"github.com/bose-workflow/bose/internal/config"
 )
 
 // ReadTime reads a time as people write it, and gives it in the configured zone. The text "" gives
@@ -39,4 +40,15 @@ func (o *Ops) FutureTime(ctx context.Context, what, text string) (time.Time, err
 		err = Refuse(Invalid, "%s at %s, which has passed: give a later time, as 2027-04-01 or 90d", what, civil.Stamp(at))
 	}
 	return at, err
+}
+
+// PastTime is ReadTime for a filter, in which a bare duration such as 2h means that long ago.
+func (o *Ops) PastTime(ctx context.Context, text string) (time.Time, error) {
+	age, notDuration := config.ParseDurationWithUnit(text)
+	if text == "" || notDuration != nil {
+		at, _, err := o.ReadTime(ctx, text)
+		return at, err
+	}
+	now, err := o.Store.Now(ctx)
+	return now.Add(-age.Abs()), err
 }

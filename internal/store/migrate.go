@@ -130,6 +130,8 @@ func changesSchema(statement string) bool {
 func (q *Query) rewriteRows(version int) {
 	if version == 2 {
 		q.rewriteCronLines()
+		q.groupIncidents()
+		q.tieRunsToSchedules()
 	}
 }
 

@@ -38,14 +38,14 @@ func (q *Query) applyScope(statement string, args []any) (string, []any) {
 			return statement, args
 		}
 		column, after, _ := strings.Cut(rest, " */")
-		condition, patterns := q.scopeCondition(column)
+		condition, patterns := q.InScope(column, q.Scope())
 		at := strings.Count(before, "?")
 		statement, args = before+condition+after, slices.Concat(args[:at], patterns, args[at:])
 	}
 }
 
-func (q *Query) scopeCondition(column string) (condition string, args []any) {
-	scope := q.Scope()
+// InScope gives what a SCOPE hint for a column turns into, for any scope.
+func (q *Query) InScope(column string, scope model.Scope) (condition string, args []any) {
 	if scope == nil {
 		return "", nil
 	}

@@ -16,8 +16,9 @@ type storedWait struct {
 }
 
 type storedWaiting struct {
-	Waits []storedWait `json:"waits"`
-	More  int          `json:"more,omitempty"`
+	Waits      []storedWait `json:"waits"`
+	More       int          `json:"more,omitempty"`
+	Cancelling bool         `json:"cancelling,omitempty"`
 }
 
 func toStored(w model.Wait) storedWait {
@@ -56,7 +57,7 @@ func Encode(waiting model.Waiting) string {
 	if len(waiting.Waits) == 0 {
 		return ""
 	}
-	stored := storedWaiting{More: waiting.More}
+	stored := storedWaiting{More: waiting.More, Cancelling: waiting.Cancelling}
 	for _, w := range waiting.Waits {
 		stored.Waits = append(stored.Waits, toStored(w))
 	}
@@ -69,7 +70,7 @@ func Decode(text string) model.Waiting {
 	if json.Unmarshal([]byte(text), &stored) != nil || len(stored.Waits) == 0 {
 		return waitingOfFormat1(text)
 	}
-	waiting := model.Waiting{More: stored.More}
+	waiting := model.Waiting{More: stored.More, Cancelling: stored.Cancelling}
 	for _, s := range stored.Waits {
 		waiting.Waits = append(waiting.Waits, s.wait())
 	}

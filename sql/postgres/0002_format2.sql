@@ -201,3 +201,26 @@ CREATE TRIGGER bose_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON bose_
 CREATE INDEX bose_event_wait ON bose_event (process_key, wait_id) WHERE wait_id <> 0;
 CREATE INDEX bose_event_name ON bose_event (process_key, name) WHERE name IS NOT NULL;
 CREATE INDEX bose_event_failed ON bose_event (process_key, subprocess_id) WHERE failed_version IS NOT NULL;
+
+-- What a process is found by. kind: T a tag, D its start's data, M a further term of that data, S the schedule that started it.
+CREATE TABLE bose_fact (
+  process_key BIGINT NOT NULL,
+  kind        TEXT COLLATE "C" NOT NULL,
+  name        TEXT COLLATE "C" NOT NULL,
+  term        TEXT COLLATE "C",
+  value       TEXT,
+  PRIMARY KEY (process_key, kind, name)
+);
+CREATE INDEX bose_fact_term ON bose_fact (term, process_key) WHERE term IS NOT NULL;
+CREATE TRIGGER bose_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON bose_fact
+  WHEN (current_setting('bose.script', true) = 'on') EXECUTE FUNCTION bose_guard();
+
+-- Each line at which a subprocess waits, as FILE:LINE@VERSION, between two line ends.
+ALTER TABLE bose_process ADD COLUMN waits_at TEXT;
+
+-- Incidents with one cause at one line have the same group.
+ALTER TABLE bose_event ADD COLUMN cause_group TEXT COLLATE "C";
+
+-- These serve the lists of the processes that are paused, and of those of a short period.
+CREATE INDEX bose_process_paused ON bose_process (paused) WHERE paused = 1;
+CREATE INDEX bose_process_created ON bose_process (created_at);

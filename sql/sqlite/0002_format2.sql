@@ -184,3 +184,24 @@ CREATE TABLE bose_part (
 CREATE INDEX bose_event_wait ON bose_event (process_key, wait_id) WHERE wait_id <> 0;
 CREATE INDEX bose_event_name ON bose_event (process_key, name) WHERE name IS NOT NULL;
 CREATE INDEX bose_event_failed ON bose_event (process_key, subprocess_id) WHERE failed_version IS NOT NULL;
+
+-- What a process is found by. kind: T a tag, D its start's data, M a further term of that data, S the schedule that started it.
+CREATE TABLE bose_fact (
+  process_key INTEGER NOT NULL,
+  kind        TEXT NOT NULL,
+  name        TEXT NOT NULL,
+  term        TEXT,
+  value       TEXT,
+  PRIMARY KEY (process_key, kind, name)
+) WITHOUT ROWID;
+CREATE INDEX bose_fact_term ON bose_fact (term, process_key) WHERE term IS NOT NULL;
+
+-- Each line at which a subprocess waits, as FILE:LINE@VERSION, between two line ends.
+ALTER TABLE bose_process ADD COLUMN waits_at TEXT;
+
+-- Incidents with one cause at one line have the same group.
+ALTER TABLE bose_event ADD COLUMN cause_group TEXT;
+
+-- These serve the lists of the processes that are paused, and of those of a short period.
+CREATE INDEX bose_process_paused ON bose_process (paused) WHERE paused = 1;
+CREATE INDEX bose_process_created ON bose_process (created_at);

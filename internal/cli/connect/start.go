@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bose-workflow/bose/internal/cli/command"
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
 )
@@ -13,6 +14,7 @@ import (
 func startCommand(a *command.App) *cobra.Command {
 	var flags command.TriggerFlags
 	var version int
+	var tags []string
 	cmd := &cobra.Command{
 		Use:   "start SCRIPT [PROCESS_ID [LOCK_ID [CODE]]]",
 		Short: "Start a process, and print its id",
@@ -30,6 +32,13 @@ flow_get_resume_code(), and decides whether to eval it.`,
 			if err != nil {
 				return err
 			}
+			for _, text := range tags {
+				tag, err := model.ParseTag(text)
+				if err != nil {
+					return command.Usagef("%v", err)
+				}
+				trigger.Tags = append(trigger.Tags, tag)
+			}
 			q, err := triggers.Start(ctx, o, args[0], version, command.Optional(args, 1), trigger)
 			if err != nil {
 				return err
@@ -39,6 +48,7 @@ flow_get_resume_code(), and decides whether to eval it.`,
 	}
 	flags.AddContent(cmd)
 	flags.AddDelivery(cmd)
+	cmd.Flags().StringArrayVar(&tags, "tag", nil, "give the process the tag `NAME=VALUE`, by which people find it; may be repeated")
 	command.CountFlag(cmd, &version, "version", "start version `N` of the script, not the newest")
 	return cmd
 }

@@ -9,13 +9,15 @@ import (
 	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/cli/screen"
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/repairs"
 )
 
 // bulkFlags pick many processes in place of an ID.
 type bulkFlags struct {
 	repairs.Bulk
-	all bool
+	typed    processes.TypedNarrowing
+	all, yes bool
 }
 
 func (f *bulkFlags) add(cmd *cobra.Command) {
@@ -23,12 +25,17 @@ func (f *bulkFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.Script, "script", "", "in place of an ID, the processes of the script `NAME`")
 	flags.StringVar((*string)(&f.Status), "status", "", "in place of an ID, the processes with this `STATUS`")
 	flags.StringVar(&f.Cause, "cause", "", "in place of an ID, the processes with an incident whose cause holds `TEXT`")
+	command.NarrowingFlags(cmd, &f.Search, &f.typed, "in place of an ID, the processes")
 	flags.BoolVar(&f.all, "all", false, "in place of an ID, every process that the command applies to")
 	flags.BoolVar(&f.DryRun, "dry-run", false, "say what would happen, and change nothing")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "at a terminal, do not ask before repairing many")
+	command.CountFlag(cmd, &f.Most, "count", "refuse if more than `N` processes match, as a dry run counted them")
 }
 
 // picks says whether the flags pick the processes.
-func (f *bulkFlags) picks() bool { return f.all || f.Script != "" || f.Status != "" || f.Cause != "" }
+func (f *bulkFlags) picks() bool {
+	return f.all || f.Script != "" || f.Status != "" || f.Cause != "" || f.Search != "" || !f.typed.IsZero()
+}
 
 // single says whether the command is to repair one process by its ID.
 func (f *bulkFlags) single() bool { return !f.picks() && !f.DryRun }
@@ -37,7 +44,7 @@ func (f *bulkFlags) single() bool { return !f.picks() && !f.DryRun }
 func (f *bulkFlags) check(cmd *cobra.Command, ids []string, seen model.Seen) error {
 	switch {
 	case f.picks() == (len(ids) > 0):
-		return command.Usagef("%s needs either an ID, or any of --script, --status, --cause and --all", cmd.Name())
+		return command.Usagef("%s needs either an ID, or any of --script, --status, --cause, --group, --tag, --search and --all", cmd.Name())
 	case f.picks() && (seen.Serial != 0 || seen.Failure != ""):
 		return command.Usagef("--serial and --failure are those of one process: give its ID")
 	}

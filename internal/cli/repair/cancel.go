@@ -25,7 +25,7 @@ their work. Once they have ended, the process is cancelled and its locks are fre
   bose cancel odr_1 --force
   bose cancel --script order.spl --cause "no such item" --dry-run`,
 		PreRunE: func(cmd *cobra.Command, ids []string) error { return bulk.check(cmd, ids, seen) },
-		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
+		RunE: bulk.withOps(a, func(ctx context.Context, o *ops.Ops, args []string) error {
 			if !bulk.single() {
 				v := verb{"cancel", "cancelling", "queued the cancel of"}
 				if force {

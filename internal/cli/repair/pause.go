@@ -38,7 +38,7 @@ func pauseOrResume(a *command.App, paused bool, v verb, cmd *cobra.Command) *cob
 	var seen model.Seen
 	cmd.GroupID = command.GroupOperate
 	cmd.PreRunE = func(cmd *cobra.Command, ids []string) error { return bulk.check(cmd, ids, seen) }
-	cmd.RunE = a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
+	cmd.RunE = bulk.withOps(a, func(ctx context.Context, o *ops.Ops, args []string) error {
 		warn := func(p repairs.Pause) {
 			if p.Running {
 				a.Warnf("a turn of %q that began before the pause has not ended; no other will follow it", p.ID)

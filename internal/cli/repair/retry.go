@@ -54,7 +54,7 @@ of bose upgrade. A process whose upgrade is refused is not retried.
 			}
 			return bulk.check(cmd, ids, seen)
 		},
-		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
+		RunE: bulk.withOps(a, func(ctx context.Context, o *ops.Ops, args []string) error {
 			switch {
 			case upgrading:
 				return upgrade.run(ctx, a, o, args, repairs.UpgradePlan{Bulk: bulk.Bulk, Seen: seen, Retry: true, Code: newCode})

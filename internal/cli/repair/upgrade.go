@@ -32,7 +32,7 @@ After exit code 0, the next instruction that each process runs is the new versio
   bose upgrade odr_1 odr_2 --to 3
   bose upgrade odr_1 --map 14=17 --value fee=120`,
 		PreRunE: func(cmd *cobra.Command, ids []string) error { return bulk.check(cmd, ids, seen) },
-		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, ids []string) error {
+		RunE: bulk.withOps(a, func(ctx context.Context, o *ops.Ops, ids []string) error {
 			return upgrade.run(ctx, a, o, ids, repairs.UpgradePlan{Bulk: bulk.Bulk, Seen: seen})
 		}),
 	}

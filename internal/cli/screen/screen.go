@@ -24,12 +24,17 @@ type Screen struct {
 }
 
 func Of(w io.Writer, getenv func(string) string) Screen {
-	file, ok := w.(*os.File)
-	if !ok || !term.IsTerminal(int(file.Fd())) {
+	if !IsTerminal(w) {
 		return Screen{}
 	}
 	capable := getenv("TERM") != "dumb"
 	return Screen{Terminal: true, Redraws: capable, colours: capable && getenv("NO_COLOR") == ""}
+}
+
+// IsTerminal says whether a person is at the other end of a reader or a writer.
+func IsTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // A Colour is an ANSI graphic rendition.

@@ -4,4 +4,4 @@ package watch
 import "github.com/bose-workflow/bose/internal/cli/command"
 
 // Commands lists them.
-var Commands = []command.Builder{psCommand, showCommand, logCommand, traceCommand, statusCommand, locksCommand}
+var Commands = []command.Builder{psCommand, showCommand, getCommand, logCommand, traceCommand, statusCommand, incidentsCommand, linesCommand, locksCommand}

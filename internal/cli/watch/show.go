@@ -61,6 +61,15 @@ func showSummary(a *command.App, d processes.Detail) {
 	if d.Parent != nil {
 		t.Row("Parent", fmt.Sprintf("%s (%s, %s)", d.Parent.ID, d.Parent.Script, d.Parent.Status))
 	}
+	if d.Schedule != "" {
+		t.Row("Schedule", d.Schedule)
+	}
+	if len(d.Tags) > 0 {
+		t.Row("Tags", tagsText(d.Process))
+	}
+	if len(d.StartData) > 0 {
+		t.Row("Start data", screen.Clip(strings.Join(strings.Fields(string(d.StartData)), " "), 1000))
+	}
 	t.Row("Created", screen.Stamp(d.Created))
 	t.Row("Updated", screen.Stamp(d.Updated))
 	if len(d.Locks) > 0 {

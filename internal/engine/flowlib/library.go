@@ -23,7 +23,7 @@ type family struct {
 
 var families = []family{
 	subprocessFamily, sleepFamily, contextFamily, traceFamily, lockFamily, commitFamily,
-	commandFamily, messageFamily, processFamily, taskFamily, splTaskFamily(),
+	commandFamily, messageFamily, processFamily, taskFamily, tagFamily, splTaskFamily(),
 }
 
 // A function is one of the engine's built-ins.

@@ -78,7 +78,7 @@ func (sc *Scheduler) Summary() (waiting model.Waiting) {
 	for _, s := range first {
 		waiting.Waits = append(waiting.Waits, placedWait(s))
 	}
-	waiting.More = more
+	waiting.More, waiting.Cancelling, waiting.Lines = more, sc.Process.State.Cancelling, sc.Process.State.WaitLines()
 	return waiting
 }
 

@@ -13,7 +13,7 @@ import (
 // whole snapshot, but names its parent by number, counts nothing back, and in place of its targets has how
 // many there are and how many of them live. The head has all else, and after that:
 //
-//	lastNumber live waiting
+//	lastNumber live waiting (count file line version)... 0
 //
 // Indexes let a turn find a subprocess without reading the others. Each entry gives the number of one.
 // They follow from the records alone: see indexEntries.
@@ -138,6 +138,7 @@ func (st *State) SaveParts(p *lang.Parts) (parts.Saved, error) {
 		w.Int(st.lastNumber)
 		w.Int(int64(st.live))
 		w.Int(int64(st.countWaiting()))
+		st.countLines().write(to)
 	})
 }
 

@@ -18,7 +18,8 @@ type unread struct {
 	// lastWait and lastNumber are as they were at the restore. All that is newer is in memory.
 	lastWait   model.WaitID
 	lastNumber int64
-	waiting    int // how many unread ones are in the waitingIndex
+	waiting    int        // how many unread ones are in the waitingIndex
+	lines      lineCounts // of the unread ones
 }
 
 type cursor struct {
@@ -36,6 +37,7 @@ func (st *State) ReadHead(from *lang.Reader) {
 	st.lastNumber, st.live = r.Int(), int(r.Int())
 	st.unread = &unread{
 		byNumber: map[int64]*Subprocess{}, cursors: map[string]*cursor{}, lastWait: st.lastWait, lastNumber: st.lastNumber, waiting: int(r.Int()),
+		lines: readLineCounts(from),
 	}
 }
 
@@ -65,6 +67,7 @@ func (st *State) read(number int64) *Subprocess {
 	u.byNumber[number], s.entries = s, s.indexEntries()
 	st.all, st.unsorted = append(st.all, s), true
 	st.name(s)
+	u.lines.add(s, -1)
 	if s.waits() {
 		u.waiting--
 	}

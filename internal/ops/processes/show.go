@@ -22,8 +22,10 @@ import (
 type Detail struct {
 	Process
 	Relatives
-	Result       json.RawMessage `json:"result"` // null unless it is done
-	Error        *string         `json:"error"`  // the dump of its incident, or null
+	StartData    json.RawMessage `json:"start_data,omitempty"` // with its passwords masked, and large parts left out
+	Schedule     string          `json:"schedule,omitempty"`   // which started it
+	Result       json.RawMessage `json:"result"`               // null unless it is done
+	Error        *string         `json:"error"`                // the dump of its incident, or null
 	Subprocesses []Subprocess    `json:"subprocesses"`
 	Variables    []Variable      `json:"variables"` // the globals
 	Locks        []string        `json:"locks"`
@@ -48,6 +50,7 @@ type Subprocess struct {
 	Wait       string       `json:"wait,omitempty"`        // the kind of its wait
 	Waiting    string       `json:"waiting,omitempty"`     // what it waits for, in words
 	For        model.Wait   `json:"-"`                     // the same as data, for another language
+	Messages   []string     `json:"messages,omitempty"`    // the names of those that it waits for
 	WaitSerial model.WaitID `json:"wait_serial,omitempty"` // greater for each later wait of the process
 	Since      time.Time    `json:"since,omitzero"`
 	Until      time.Time    `json:"until,omitzero"`
@@ -102,6 +105,8 @@ func Show(ctx context.Context, o *ops.Ops, id string) (Detail, error) {
 		Messages: ops.DescribeAll(v, stored.Messages, DescribeTrigger), MessageCount: stored.MessageCount,
 		Triggers: ops.DescribeAll(v, stored.Queued, DescribeTrigger), TriggerCount: stored.QueuedCount,
 	}
+	d.StartData, d.Schedule = json.RawMessage(stored.StartData), stored.Schedule
+	d.Cancelling = d.Cancelling || slices.ContainsFunc(stored.Queued, func(t views.Trigger) bool { return t.Kind == model.KindCancel })
 	if d.Status == model.Errored {
 		d.Error = &stored.Dump
 	}
@@ -153,7 +158,7 @@ func describeSubprocess(v *ops.View, s engine.Subprocess) Subprocess {
 	wait := localWait(v, s.For)
 	shown := Subprocess{
 		ID: s.ID, Status: s.Status, Parent: s.Parent, Label: s.Label, Wait: s.Wait.String(), WaitSerial: s.WaitID,
-		For: wait, Waiting: waits.English.Wait(wait),
+		For: wait, Waiting: waits.English.Wait(wait), Messages: s.Messages,
 		Since: v.Local(s.Since), Until: v.Local(s.Until), Variables: ops.Mapped(s.Variables, variable),
 		Stack: ops.Mapped(s.Stack, place),
 	}

@@ -8,16 +8,12 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 )
 
-// quotedValue matches the ways in which a cause quotes a script's data: as a
-// text, as a container that was thrown, and as the last words of a command.
-var quotedValue = regexp.MustCompile(`(?s)(")(?:[^"\\]|\\.)*"?|(uncaught \w+: )\[.*|(; it said: ).*`)
-
 // cause gives the cause of a failure, for a viewer without the values that it quotes.
 func cause(o *ops.Ops, text string) string {
 	if !o.Withholds {
 		return text
 	}
-	return quotedValue.ReplaceAllString(text, "$1$2$3...$1")
+	return model.WithoutValues(text)
 }
 
 // stackLine matches a call in the stack of a dump.
@@ -35,7 +31,7 @@ func visibleDetail(o *ops.Ops, d Detail) Detail {
 	if !o.Withholds {
 		return d
 	}
-	d.Withheld, d.Result, d.Variables = true, ops.JSONOrNull(""), []Variable{}
+	d.Withheld, d.Result, d.Variables, d.StartData = true, ops.JSONOrNull(""), []Variable{}, nil
 	if d.Error != nil {
 		d.Error = &d.Cause
 	}

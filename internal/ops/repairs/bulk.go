@@ -98,7 +98,7 @@ func (s *Selection) onlyFailed(ctx context.Context, o *ops.Ops) error {
 
 // seen holds a repair to the process that was picked, and to its incidents if it was picked for those.
 func (s Selection) seen(p views.Picked) model.Seen {
-	if s.Cause == "" && s.Status != model.Errored {
+	if s.Cause == "" && !s.OfIncidents() && s.Status != model.Errored {
 		p.Seen.Failure = ""
 	}
 	return p.Seen

@@ -8,6 +8,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
 	repairstore "github.com/bose-workflow/bose/internal/store/repairs"
 	"github.com/bose-workflow/bose/internal/store/views"
@@ -34,7 +35,7 @@ func Retry(ctx context.Context, o *ops.Ops, id string, seen model.Seen, code *st
 	return Repair{ID: id, Triggers: n}, o.Explain(ctx, err)
 }
 
-// checkNewCode refuses code that nothing would read, and a request's code that does not compile.
+// checkNewCode refuses code that nothing would read, and code that would be run but does not compile.
 func checkNewCode(ctx context.Context, o *ops.Ops, id string, seen model.Seen, code string) error {
 	if err := cmp.Or(o.AdminOnly("retry with other code"), ops.CheckID("process id", id)); err != nil {
 		return err
@@ -50,7 +51,22 @@ func checkNewCode(ctx context.Context, o *ops.Ops, id string, seen model.Seen, c
 		return ops.Refuse(ops.Conflict, "the failed trigger of %q is of the kind %q, which carries no code", id, kind).
 			Offer("run it again as it is", "retry", id).Offer("drop it", "discard", id)
 	}
-	return nil
+	if d.Version == 0 || code == "" {
+		return nil
+	}
+	source, err := scripts.SourceOf(ctx, o, d.Script, d.Version)
+	if err != nil || source.CodeUse() != scripts.EvalsCode {
+		return err
+	}
+	return triggers.CheckCode(o, code)
+}
+
+// Clear removes those of the triggers that have failed alone, and counts them.
+func Clear(ctx context.Context, o *ops.Ops, triggers []model.TriggerID, by string) (int, error) {
+	if len(triggers) > ops.MaxPage {
+		return 0, ops.Refuse(ops.TooLarge, "there are %d triggers: clear at most %d at a time", len(triggers), ops.MaxPage)
+	}
+	return repairstore.Clear(ctx, o.Store, triggers, by)
 }
 
 // Discard drops a process's failed triggers, and frees their locks.

@@ -3,13 +3,13 @@ package repairs
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/intake"
-	"github.com/bose-workflow/bose/internal/store/registry"
 	"github.com/bose-workflow/bose/internal/store/views"
 )
 
@@ -18,9 +18,11 @@ type Selection struct {
 	IDs    []string // these processes, in place of the other parts
 	Script string   // may be a path, or lack ".spl"
 	Status model.Status
-	Cause  string         // a part of the cause of an open incident
-	Search string         // a part of the id
-	UpTo   model.Position // none that is newer
+	Cause  string // a part of the cause of an open incident
+	Search string // as in processes.Filter
+	processes.Narrowing
+	UpTo model.Position // none that is newer
+	Most int            // unless it is 0, the repair is refused if it picks more
 }
 
 // Check refuses a status that no live process has.
@@ -28,7 +30,14 @@ func (s Selection) Check() error {
 	if s.Status.Ended() {
 		return ops.Refuse(ops.Invalid, "a process that is %s cannot be repaired: give the status pending, running, sleeping or error", s.Status)
 	}
-	return processes.Filter{Status: s.Status}.Check()
+	if s.Search != "" && strings.TrimSpace(s.Search) == "" {
+		return ops.Refuse(ops.Invalid, "the search is only spaces: give it a text, or leave it out")
+	}
+	return s.filter().Check()
+}
+
+func (s Selection) filter() processes.Filter {
+	return processes.Filter{Status: s.Status, Script: s.Script, Cause: s.Cause, Search: s.Search, Narrowing: s.Narrowing}
 }
 
 // A page holds at most this many processes, and this many bytes of snapshots unless it has only one.
@@ -57,18 +66,19 @@ func (s Selection) open(ctx context.Context, o *ops.Ops, paused *bool) (*batch, 
 	if len(s.IDs) > 0 {
 		return openNamed(ctx, o, slices.Compact(slices.Sorted(slices.Values(s.IDs))))
 	}
-	b := &batch{ops: o, filter: views.ProcessFilter{Status: s.Status, Cause: s.Cause, Search: s.Search, Paused: paused}}
+	filter, err := s.filter().ForStore(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	filter.Paused = paused
+	b := &batch{ops: o, filter: filter}
 	if !s.UpTo.IsZero() {
 		b.filter.Before = justAfter(s.UpTo)
 	}
-	if s.Script != "" {
-		script, _, err := registry.Resolve(ctx, o.Store, s.Script)
-		if err != nil {
-			return nil, o.Explain(ctx, err)
-		}
-		b.filter.Script = script
-	}
 	total, newest, err := views.CountProcesses(ctx, o.Store, b.filter)
+	if s.Most > 0 && total > s.Most {
+		return nil, ops.Refuse(ops.Conflict, "%d processes match, and only %d were counted: count them again", total, s.Most)
+	}
 	b.total, b.newest, b.filter.Before = total, newest, justAfter(newest)
 	return b, err
 }

@@ -36,6 +36,7 @@ const (
 	Paused   Status = "paused"
 	Finished Status = "finished" // its rule has no more times
 	Errored  Status = "error"
+	Held     Status = "held" // it skips its times until its last process has ended
 )
 
 // A Schedule is a recurring start.
@@ -227,6 +228,8 @@ func describe(v *ops.View, s schedulestore.Schedule, now time.Time, upcoming int
 		shown.Status = Errored
 	case len(times) == 0:
 		shown.Status = Finished
+	case s.Overlap == model.OverlapSkip && s.LastProcess != "" && !s.LastStatus.Ended() && (s.LastStatus == model.Errored || s.Skipped > 0):
+		shown.Status = Held
 	default:
 		shown.Status = Active
 	}

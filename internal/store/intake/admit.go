@@ -12,6 +12,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/facts"
 	"github.com/bose-workflow/bose/internal/store/processes"
 	"github.com/bose-workflow/bose/internal/store/queue"
 )
@@ -95,6 +96,7 @@ func startWithoutScript(t *store.Tx, r *newRow) bool {
 	r.process = &processes.Row{ID: r.Process, Script: name}
 	processes.Create(t, []*processes.Row{r.process})
 	r.Receipt = Receipt{Key: r.process.Key, Script: name}
+	facts.ReplaceData(t, r.process.Key, r.Data)
 	return true
 }
 

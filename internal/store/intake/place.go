@@ -11,10 +11,12 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/facts"
 	"github.com/bose-workflow/bose/internal/store/outbox"
 	"github.com/bose-workflow/bose/internal/store/processes"
 	"github.com/bose-workflow/bose/internal/store/queue"
 	"github.com/bose-workflow/bose/internal/store/registry"
+	"github.com/bose-workflow/bose/internal/terms"
 )
 
 // A Placement is a submission while the store finds, or makes, its process.
@@ -58,6 +60,9 @@ func Check(s *store.Store, sub *model.Submission) *store.Refusal {
 	}
 	if e.Kind == model.KindStart && sub.Script == "" || !utf8.ValidString(sub.Script) {
 		return store.Refuse(store.Invalid, sub.Script, "a start needs the name of a script, not %q", sub.Script)
+	}
+	if err := terms.CheckStartTags(sub.Tags); err != nil {
+		return store.Refuse(store.Invalid, "tags", "%v", err)
 	}
 	refusal := cmp.Or(s.CheckSize("code", len(e.Code)), s.CheckSize("data", len(e.Data)))
 	if refusal != nil {
@@ -111,11 +116,17 @@ func place(t *store.Tx, placements []*Placement) {
 		}
 	}
 	processes.Create(t, pl.created)
+	var found facts.Rows
 	for _, p := range placements {
-		if p.process != nil {
-			p.Receipt.Process, p.Receipt.Key, p.Receipt.Script = p.process.ID, p.process.Key, p.process.Script
+		if p.process == nil {
+			continue
+		}
+		p.Receipt.Process, p.Receipt.Key, p.Receipt.Script = p.process.ID, p.process.Key, p.process.Script
+		if p.Kind == model.KindStart {
+			found.AddStart(p.process.Key, &p.Submission)
 		}
 	}
+	found.Insert(t)
 }
 
 // A placer remembers what one call of place has read and decided.

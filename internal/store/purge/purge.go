@@ -23,7 +23,7 @@ const (
 
 // Tables hold rows that go with their process. Its locks are not among them:
 // they outlive it, so that one flow can gate another.
-var Tables = []string{"bose_part", "bose_log", "bose_key", "bose_reply", "bose_command", "bose_watch", "bose_child", "bose_task"}
+var Tables = []string{"bose_part", "bose_log", "bose_key", "bose_reply", "bose_command", "bose_watch", "bose_child", "bose_fact", "bose_task"}
 
 // A Filter picks the ended processes to remove.
 type Filter struct {

@@ -35,10 +35,10 @@ func FailedMessages(q *store.Query, key model.ProcessKey, name string) []Row {
 
 // OpenIncident fails a trigger. The caller then calls ReviewIncidents.
 func OpenIncident(t *store.Tx, s model.Settlement) {
-	t.Exec("UPDATE bose_event SET ACTIVATE_FG = 'E', incident = 1, deaths = 0, failed_at = ?, cause = ?, dump = ?, mark = ?,"+
+	t.Exec("UPDATE bose_event SET ACTIVATE_FG = 'E', incident = 1, deaths = 0, failed_at = ?, cause = ?, cause_group = ?, dump = ?, mark = ?,"+
 		" failed_version = (SELECT version FROM bose_process p WHERE p.process_key = bose_event.process_key),"+
 		" subprocess_id = COALESCE(?, subprocess_id) WHERE event_id = ?",
-		t.Now(), store.OrNull(s.Cause), store.OrNull(s.Dump), store.OrNull(string(s.Mark)), store.OrNull(s.Subprocess), s.Trigger)
+		t.Now(), store.OrNull(s.Cause), model.GroupOfCause(s.Cause), store.OrNull(s.Dump), store.OrNull(string(s.Mark)), store.OrNull(s.Subprocess), s.Trigger)
 }
 
 // ReviewIncidents sets a process's status and ERROR_DUMP from its open incidents.

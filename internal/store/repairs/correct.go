@@ -6,6 +6,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/facts"
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/intake"
 	"github.com/bose-workflow/bose/internal/store/queue"
@@ -35,6 +36,9 @@ func RetryCorrected(ctx context.Context, s *store.Store, processID string, seen 
 			pinScript(t, p)
 		}
 		t.Exec("UPDATE bose_event SET data = ?, mark = ? WHERE event_id = ?", t.RawText(c.Data), string(model.MarkRetried), c.Trigger)
+		if incidents[0].Kind == model.KindStart {
+			facts.ReplaceData(t, p.Key, c.Data)
+		}
 		queueForFreedLock(t, incidents[0])
 		history.Note(t, p.Key, "%s was retried%s, %s", queue.Describe(incidents[0].Trigger), history.ByWhom(by), c.How)
 		reopen(t, p, incidents)

@@ -68,7 +68,7 @@ func Add(ctx context.Context, s *store.Store, schedule Schedule) error {
 }
 
 func (s *Schedule) start(id string, at time.Time) model.Submission {
-	return model.Submission{Process: id, Script: s.Script, Trigger: model.Trigger{Kind: model.KindStart, Data: s.Data, Due: at}}
+	return model.Submission{Process: id, Script: s.Script, Schedule: s.Name, Trigger: model.Trigger{Kind: model.KindStart, Data: s.Data, Due: at}}
 }
 
 // List lists every schedule, by name.

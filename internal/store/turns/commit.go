@@ -5,12 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/children"
 	"github.com/bose-workflow/bose/internal/store/dialect"
 	"github.com/bose-workflow/bose/internal/store/endings"
+	"github.com/bose-workflow/bose/internal/store/facts"
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/intake"
 	"github.com/bose-workflow/bose/internal/store/locks"
@@ -132,6 +134,7 @@ func writeOutcomes(t *store.Tx, commits []*Commit) {
 	writeProcesses(t, commits)
 	writeParts(t, commits)
 	history.Write(t, turns)
+	facts.SetTags(t, turns)
 	queue.Settle(t, turns)
 	outbox.Insert(t, turns)
 	tasks.Insert(t, turns)
@@ -156,25 +159,35 @@ func writeOutcomes(t *store.Tx, commits []*Commit) {
 }
 
 func writeProcesses(t *store.Tx, commits []*Commit) {
-	columns := []string{"version", "status", "turn", "owner", "updated_at", "snapshot_size", "waiting", "result", "ERROR_DUMP", "snapshot_file", "snapshot"}
-	const width = 14
+	columns := []string{"version", "status", "turn", "owner", "updated_at", "snapshot_size", "waiting", "waits_at", "result", "ERROR_DUMP", "snapshot_file", "snapshot"}
+	const width = 15
 	args, now := make([]any, 0, width*len(commits)), t.Time(t.Now())
 	for _, c := range commits {
 		p, o := &c.Claim.Process, c.Outcome
 		version := int64(cmp.Or(o.Version, p.Version))
 		switch {
 		case o.Status.Ended():
-			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(0), nil, store.OrNull(o.Result), nil, nil, nil)
+			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(0), nil, nil, store.OrNull(o.Result), nil, nil, nil)
 		case o.Snapshot != nil:
 			file, snapshot := c.snapshotColumns()
-			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(o.SnapshotSize()), store.OrNull(waits.Encode(o.Waiting)), nil, nil, file, snapshot)
+			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(o.SnapshotSize()), store.OrNull(waits.Encode(o.Waiting)), waitsAt(o.Waiting, version), nil, nil, file, snapshot)
 		default:
 			t.Exec("UPDATE bose_process SET version = ?, status = ?, turn = turn + 1, owner = 0, updated_at = ? WHERE process_key = ?", version, string(o.Status), now, p.Key)
 		}
 	}
 	// Every row exists: this is the form of a many-row UPDATE that every database has.
-	t.InsertRows("INSERT INTO bose_process (process_key, process_id, script, version, status, turn, owner, updated_at, snapshot_size, waiting, result, ERROR_DUMP, snapshot_file, snapshot)",
+	t.InsertRows("INSERT INTO bose_process (process_key, process_id, script, version, status, turn, owner, updated_at, snapshot_size, waiting, waits_at, result, ERROR_DUMP, snapshot_file, snapshot)",
 		width, args, t.OrUpdate("process_key", columns...))
+}
+
+// waitsAt gives the value of that column, in which each line has its version.
+func waitsAt(waiting model.Waiting, version int64) any {
+	lines := make([]string, len(waiting.Lines))
+	for i, line := range waiting.Lines {
+		line.Version = cmp.Or(line.Version, int(version))
+		lines[i] = strings.ToValidUTF8(line.String(), "\uFFFD")
+	}
+	return store.JoinNames(lines)
 }
 
 // withdraw removes what waits that are over have left in the store.

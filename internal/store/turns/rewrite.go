@@ -8,6 +8,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/facts"
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/processes"
 	"github.com/bose-workflow/bose/internal/store/queue"
@@ -105,7 +106,7 @@ func fenceCopies(t *store.Tx, commits []*Commit) []*Commit {
 
 // rewriteProcesses leaves each status as it is, since a rewrite opens and closes no incident.
 func rewriteProcesses(t *store.Tx, commits []*Commit) {
-	const width = 10
+	const width = 11
 	args, turns, now := make([]any, 0, width*len(commits)), make([]store.Turn, len(commits)), t.Time(t.Now())
 	for i, c := range commits {
 		p, o := &c.Claim.Process, c.Outcome
@@ -116,10 +117,11 @@ func rewriteProcesses(t *store.Tx, commits []*Commit) {
 			continue
 		}
 		file, snapshot := c.snapshotColumns()
-		args = append(args, int64(p.Key), p.ID, p.Script, version, p.Turn+1, now, int64(o.SnapshotSize()), store.OrNull(waits.Encode(o.Waiting)), file, snapshot)
+		args = append(args, int64(p.Key), p.ID, p.Script, version, p.Turn+1, now, int64(o.SnapshotSize()), store.OrNull(waits.Encode(o.Waiting)), waitsAt(o.Waiting, version), file, snapshot)
 	}
-	t.InsertRows("INSERT INTO bose_process (process_key, process_id, script, version, turn, updated_at, snapshot_size, waiting, snapshot_file, snapshot)",
-		width, args, t.OrUpdate("process_key", "version", "turn", "updated_at", "snapshot_size", "waiting", "snapshot_file", "snapshot"))
+	t.InsertRows("INSERT INTO bose_process (process_key, process_id, script, version, turn, updated_at, snapshot_size, waiting, waits_at, snapshot_file, snapshot)",
+		width, args, t.OrUpdate("process_key", "version", "turn", "updated_at", "snapshot_size", "waiting", "waits_at", "snapshot_file", "snapshot"))
 	writeParts(t, commits)
 	history.Write(t, turns)
+	facts.SetTags(t, turns)
 }

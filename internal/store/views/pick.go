@@ -33,10 +33,10 @@ func CountProcesses(ctx context.Context, s *store.Store, f ProcessFilter) (total
 		newest model.Position
 	}
 	parts, err := store.Gather(ctx, s, func(q *store.Query) (parts []part) {
-		for _, status := range f.storedStatuses(q) {
+		for _, source := range f.sources(q) {
 			var p part
-			having, args := f.having(q, status, model.Position{})
-			q.First("SELECT COUNT(*), "+ageOfProcesses(q).Newest()+" FROM "+having, args...).Scan(&p.total, &p.newest.Key, &p.newest.Created)
+			keys, args, _ := source.keys(q, model.Position{}, f.Before)
+			q.First("SELECT COUNT(*), "+q.Store.AgeBy("found.process_key", "found.created_at").Newest()+" FROM ("+keys+") found", args...).Scan(&p.total, &p.newest.Key, &p.newest.Created)
 			parts = append(parts, p)
 		}
 		return parts

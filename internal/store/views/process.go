@@ -10,6 +10,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/facts"
 	"github.com/bose-workflow/bose/internal/store/locks"
 	"github.com/bose-workflow/bose/internal/store/processes"
 	"github.com/bose-workflow/bose/internal/store/queue"
@@ -28,6 +29,7 @@ type Process struct {
 	Waiting          model.Waiting
 	Cause            string // of its oldest incident
 	Created, Updated time.Time
+	Tags             map[string]string
 	WaitsForMemory   bool // its turn does
 	// Of a pending process: when its start is due, and the lock that it is parked for.
 	StartDue  time.Time
@@ -63,6 +65,7 @@ func processViews(q *store.Query, from string, args ...any) (views []Process) {
 		}
 		views = append(views, v)
 	}
+	addTags(q, views)
 	if len(claimedViews) > 0 {
 		waiting := memoryWaits(q)
 		for _, i := range claimedViews {
@@ -70,6 +73,17 @@ func processViews(q *store.Query, from string, args ...any) (views []Process) {
 		}
 	}
 	return views
+}
+
+func addTags(q *store.Query, views []Process) {
+	keys := make([]model.ProcessKey, len(views))
+	for i, v := range views {
+		keys[i] = v.Key
+	}
+	tags := facts.Tags(q, keys)
+	for i := range views {
+		views[i].Tags = tags[views[i].Key]
+	}
 }
 
 func processView(q *store.Query, id string) Process {
@@ -87,17 +101,6 @@ func Find(ctx context.Context, s *store.Store, id string) (view Process, err err
 	return view, err
 }
 
-// A ProcessFilter picks processes.
-type ProcessFilter struct {
-	Status model.Status // "" is any live one
-	Ended  bool         // with no Status, ended ones too
-	Script string
-	Search string // a part of the id
-	Cause  string // a part of the cause of an open incident
-	Paused *bool
-	Before model.Position // only older ones than this, unless it is zero
-}
-
 // Processes lists a page of processes, newest first.
 func Processes(ctx context.Context, s *store.Store, f ProcessFilter, limit int) ([]Process, error) {
 	newestFirst := func(a, b Process) int { return b.Position.Compare(a.Position) }
@@ -105,80 +108,6 @@ func Processes(ctx context.Context, s *store.Store, f ProcessFilter, limit int) 
 		from, args := f.page(q, model.Position{}, "DESC", limit)
 		return processViews(q, from, args...)
 	})
-}
-
-// ageOfProcesses orders the processes p.
-func ageOfProcesses(q *store.Query) store.Age { return q.Store.AgeBy("p.process_key", "p.created_at") }
-
-// page gives what follows FROM in a statement that reads, in an order, the first processes p that are newer than after.
-//
-// Each stored status is read from an index in that order, so that a page costs the same however many processes have
-// other statuses. It is one statement, so that a process is seen once while its status changes.
-func (f ProcessFilter) page(q *store.Query, after model.Position, direction string, limit int) (from string, args []any) {
-	var pages []string
-	for _, status := range f.storedStatuses(q) {
-		having, itsArgs := f.having(q, status, after)
-		pages = append(pages, "SELECT process_key FROM (SELECT p.process_key FROM "+having+" ORDER BY "+ageOfProcesses(q).Order(direction)+" LIMIT ?) part")
-		args = append(append(args, itsArgs...), limit)
-	}
-	return "(" + strings.Join(pages, " UNION ALL ") + ") found CROSS JOIN bose_process p ON p.process_key = found.process_key" +
-		" ORDER BY " + q.Store.AgeBy("found.process_key", "p.created_at").Order(direction) + " LIMIT ?", append(args, limit)
-}
-
-// storedStatuses gives the values of the status column to look at; "" stands for all.
-func (f ProcessFilter) storedStatuses(q *store.Query) []model.Status {
-	switch {
-	case f.Status == model.Running:
-		return []model.Status{model.Pending, model.Sleeping}
-	case f.Status == "" && f.Cause != "":
-		return []model.Status{model.Errored}
-	case f.Status == "" && !f.Ended:
-		return []model.Status{model.Pending, model.Sleeping, model.Errored}
-	case f.Status == "" && q.Store.Sharded(): // the index of ages starts with the status
-		return []model.Status{model.Pending, model.Sleeping, model.Errored, model.Done, model.Cancelled}
-	}
-	return []model.Status{f.Status}
-}
-
-// having gives the table and the WHERE that find the filter's processes p of one stored status.
-func (f ProcessFilter) having(q *store.Query, status model.Status, after model.Position) (string, []any) {
-	index, where, args := " /*+ BY KEY */", "1 = 1", []any{}
-	and := func(condition string, more ...any) { where, args = where+" AND "+condition, append(args, more...) }
-	beyond := func(side string, position model.Position) {
-		if !position.IsZero() {
-			condition, more := ageOfProcesses(q).Beyond(side, position)
-			and(condition, more...)
-		}
-	}
-	beyond("<", f.Before)
-	beyond(">", after)
-	if status != "" {
-		index = " /*+ INDEX bose_process_status */"
-		and("p.status = ?", string(status))
-	}
-	if q.Store.Sharded() {
-		index = " /*+ INDEX bose_process_age */"
-	}
-	switch f.Status {
-	case model.Running:
-		and(claimed, q.RealNow())
-	case model.Pending, model.Sleeping:
-		and("NOT "+claimed, q.RealNow())
-	default:
-	}
-	if f.Script != "" {
-		and("p.script = ?", f.Script)
-	}
-	if f.Search != "" {
-		and("INSTR(p.process_id, ?) > 0", f.Search)
-	}
-	if f.Cause != "" {
-		and("EXISTS (SELECT 1 FROM bose_event e /*+ INDEX bose_event_process */ WHERE e.process_key = p.process_key AND "+queue.WithIncident+" AND INSTR(e.cause, ?) > 0)", f.Cause)
-	}
-	if f.Paused != nil {
-		and("(p.paused = 1) = ?", *f.Paused)
-	}
-	return "bose_process p" + index + " WHERE " + where + " /*+ SCOPE p.script */", args
 }
 
 // IDsAround gives the process ids among which a mistyped one is likeliest to be:
@@ -200,6 +129,8 @@ type Detail struct {
 	Process
 	Result string // JSON, once it is done
 	Dump   string
+	// StartData is what package terms keeps of that, and Schedule is the one that started it.
+	StartData, Schedule string
 	// Failure is for model.Seen.
 	Failure string
 	Locks   []model.Grant
@@ -216,6 +147,7 @@ func Describe(ctx context.Context, s *store.Store, id string, limit int) (d Deta
 		q.First("SELECT result, ERROR_DUMP FROM bose_process WHERE process_key = ?", d.Key).Scan(&d.Result, &d.Dump)
 		d.Locks = locks.HeldBy(q, []model.ProcessKey{d.Key})[d.Key]
 		d.Calls = calls(q, d.Key)
+		d.StartData, d.Schedule = facts.OfStart(q, d.Key)
 		oldest := func(condition string) []Trigger {
 			return triggerViews(q, queue.OfProcess+" AND "+condition+" ORDER BY due_at, event_id LIMIT ?", d.Key, limit)
 		}

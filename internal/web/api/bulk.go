@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/repairs"
 )
 
@@ -13,8 +14,12 @@ type bulkBody struct {
 	Script string       `json:"script"`
 	Status model.Status `json:"status"`
 	Cause  string       `json:"cause"`
-	All    bool         `json:"all"`
-	DryRun bool         `json:"dry_run"`
+	Search string       `json:"search"`
+	IDs    []string     `json:"ids"`
+	processes.TypedNarrowing
+	Count  *int `json:"count"` // the most that may match
+	All    bool `json:"all"`
+	DryRun bool `json:"dry_run"`
 }
 
 // longestBulk is how long the server's time limits let a repair of many run.
@@ -25,11 +30,22 @@ func readBulk(c *call, body any, picks *bulkBody) (repairs.Bulk, error) {
 	if err := c.decode(body); err != nil {
 		return repairs.Bulk{}, err
 	}
-	if (*picks == bulkBody{DryRun: picks.DryRun}) {
-		return repairs.Bulk{}, invalid(`no process is picked: give "script", "status" or "cause", or "all": true`)
+	switch {
+	case picks.IDs != nil && len(picks.IDs) == 0, picks.Tags != nil && len(picks.Tags) == 0, picks.Count != nil && *picks.Count < 1:
+		return repairs.Bulk{}, invalid(`"ids", "tag" or "count" is empty or 0: give it a value, or leave it out`)
+	case !picks.All && picks.Script+string(picks.Status)+picks.Cause+picks.Search == "" && picks.IDs == nil && picks.IsZero():
+		return repairs.Bulk{}, invalid(`no process is picked: give "script", "status" or "cause", another filter, or "all": true`)
+	}
+	narrowing, err := picks.Read(c.r.Context(), c.ops)
+	if err != nil {
+		return repairs.Bulk{}, err
 	}
 	c.allow(longestBulk)
-	selection := repairs.Selection{Script: picks.Script, Status: picks.Status, Cause: picks.Cause}
+	narrowing.Among = picks.IDs
+	selection := repairs.Selection{Script: picks.Script, Status: picks.Status, Cause: picks.Cause, Search: picks.Search, Narrowing: narrowing}
+	if picks.Count != nil {
+		selection.Most = *picks.Count
+	}
 	return repairs.Bulk{Selection: selection, DryRun: picks.DryRun, By: c.caller.Name}, nil
 }
 

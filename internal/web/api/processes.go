@@ -15,18 +15,6 @@ import (
 	"github.com/bose-workflow/bose/internal/trace"
 )
 
-func listProcesses(c *call) error {
-	all, badFlag := c.flag("all")
-	paused, badPaused := c.flag("paused")
-	limit, badLimit := c.limit()
-	if err := cmp.Or(badFlag, badPaused, badLimit); err != nil {
-		return err
-	}
-	filter := processes.Filter{Status: model.Status(c.parameter("status")), Ended: all, Paused: paused, Script: c.parameter("script"), Search: c.parameter("search")}
-	page, err := processes.List(c.r.Context(), c.ops, filter, c.parameter("cursor"), limit)
-	return c.reply(http.StatusOK, page, err)
-}
-
 // An outcome is all that a client may read of a process.
 type outcome struct {
 	ID      string           `json:"id"`

@@ -33,8 +33,9 @@ var routes = []route{
 	{"GET", base + "/openapi.json", slices.Concat(viewers, clients, assignees, workers), nil, describe},
 
 	{"POST", base + "/processes", clients, nil, start},
-	{"GET", base + "/processes", viewers, paged("status", "script", "search", "all", "paused"), listProcesses},
+	{"GET", base + "/processes", viewers, paged(processFilters...), listProcesses},
 	{"GET", base + "/processes/{id}", slices.Concat(viewers, clients), []string{"wait"}, showProcess},
+	{"GET", base + "/processes/{id}/state", operators, []string{"name", "subprocess"}, showState},
 	{"GET", base + "/processes/{id}/log", viewers, paged("all"), showLog},
 	{"GET", base + "/processes/{id}/trace.svg", viewers, []string{"full"}, drawSVG},
 	{"GET", base + "/processes/{id}/trace.png", viewers, []string{"full"}, drawPNG},
@@ -81,6 +82,8 @@ var routes = []route{
 
 	{"GET", base + "/status", viewers, nil, showStatus},
 	{"GET", base + "/scripts", viewers, paged(), listScripts},
+	{"GET", base + "/scripts/{id}/lines", viewers, nil, countByLine},
+	{"GET", base + "/incidents", viewers, paged("script"), listIncidents},
 	{"GET", base + "/schedules", viewers, paged(), listSchedules},
 	{"POST", base + "/schedules/{id}/edit", adminOnly, nil, editSchedule},
 	{"GET", base + "/locks", viewers, paged(), listLocks},

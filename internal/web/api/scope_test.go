@@ -24,7 +24,7 @@ func (s *site) limit(role ops.Role, scripts ...string) {
 
 // repairCalls are the ends of the paths that an operator may call, beside those of a viewer and an assignee.
 var repairCalls = []string{
-	"/retry", "/discard", "/cancel", "/pause", "/resume", "/upgrade", "/move", "/preview", "/continue", "/messages/paid", "/reassign", "/unlock",
+	"/retry", "/discard", "/cancel", "/pause", "/resume", "/upgrade", "/move", "/preview", "/continue", "/messages/paid", "/reassign", "/state", "/unlock",
 }
 
 func TestAnOperatorWhoseScopeHoldsEveryScriptHasTheRightsOfItsRole(t *testing.T) {

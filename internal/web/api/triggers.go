@@ -46,15 +46,19 @@ func (c *call) trigger(body triggerBody) model.Submission {
 
 func start(c *call) error {
 	var body struct {
-		Script  string `json:"script"`
-		Version int    `json:"version"`
-		ID      string `json:"id"`
+		Script  string            `json:"script"`
+		Version int               `json:"version"`
+		ID      string            `json:"id"`
+		Tags    map[string]string `json:"tags"`
 		triggerBody
 	}
 	if err := c.decode(&body); err != nil {
 		return err
 	}
 	t := c.trigger(body.triggerBody)
+	for _, name := range slices.Sorted(maps.Keys(body.Tags)) {
+		t.Tags = append(t.Tags, model.Tag{Name: name, Value: body.Tags[name]})
+	}
 	queued, err := triggers.Start(c.r.Context(), c.ops, body.Script, body.Version, body.ID, t)
 	if err == nil {
 		c.w.Header().Set("Location", base+"/processes/"+pathSegment(queued.ID))

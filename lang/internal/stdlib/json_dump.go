@@ -36,12 +36,34 @@ func DumpJSONText(v value.Value, maxLen int) (value.Value, error) {
 	return w.result()
 }
 
+// ShowJSON is like [DumpJSON] for a reader, and fails only by its length. It names the secrets,
+// and for a part that JSON cannot hold it writes the text that describe gives.
+func ShowJSON(v value.Value, maxLen int, describe func(value.Value) string) (text string, fits bool) {
+	w := jsonWriter{boundedText: boundedText{limit: maxLen}, describe: describe}
+	w.value(v)
+	return w.text.String(), w.err == nil
+}
+
 type jsonWriter struct {
 	boundedText
-	open []*value.Table // the containers being written, outermost first
+	open     []*value.Table           // the containers being written, outermost first
+	describe func(value.Value) string // set only by ShowJSON
+}
+
+// refuse takes a value that JSON cannot hold.
+func (w *jsonWriter) refuse(v value.Value, format string, args ...any) {
+	if w.describe != nil {
+		w.addEncoded(quote.JSON, w.describe(v))
+	} else {
+		w.fail(format, args...)
+	}
 }
 
 func (w *jsonWriter) value(v value.Value) {
+	if v.IsSecret() && w.describe != nil {
+		w.addEncoded(quote.JSON, v.Text())
+		return
+	}
 	if v.IsSecret() {
 		w.addSecret(secret.JSON, v)
 		return
@@ -59,7 +81,8 @@ func (w *jsonWriter) value(v value.Value) {
 		w.add(v.Text())
 	case value.KindFloat:
 		if f := v.Float(); math.IsNaN(f) || math.IsInf(f, 0) {
-			w.fail("JSON has no number %s", v.Text())
+			w.refuse(v, "JSON has no number %s", v.Text())
+			return
 		}
 		w.add(v.Text())
 	case value.KindText, value.KindNative:
@@ -67,7 +90,7 @@ func (w *jsonWriter) value(v value.Value) {
 	case value.KindTable:
 		w.table(v.Table())
 	default:
-		w.fail("%s cannot be written as JSON", v.Describe())
+		w.refuse(v, "%s cannot be written as JSON", v.Describe())
 	}
 }
 
@@ -79,9 +102,9 @@ func (w *jsonWriter) table(t *value.Table) {
 	case t.Len() == 0 && scalar.Defined():
 		w.value(scalar)
 	case slices.Contains(w.open, t):
-		w.fail("a container holds itself, and JSON cannot express a cycle")
+		w.refuse(t.Value(), "a container holds itself, and JSON cannot express a cycle")
 	case len(w.open) == maxDepth:
-		w.fail("the value nests more than %d deep", maxDepth)
+		w.refuse(t.Value(), "the value nests more than %d deep", maxDepth)
 	default:
 		w.open = append(w.open, t)
 		if t.Has(value.Object) {

@@ -124,7 +124,7 @@ type listing struct {
 	variables []Variable
 	seen      map[*value.Cell]bool
 	secrets   secret.Mask
-	searching bool // it only looks for secrets
+	visit     func(name string, v value.Value) // if it is set, it takes each variable, and none is collected
 }
 
 // listVariables gives the variables that collect adds, with these secrets masked.
@@ -136,7 +136,8 @@ func listVariables(secrets secret.Mask, collect func(*listing)) []Variable {
 
 // passwordsIn gives a mask for the passwords that some tasks can see, wherever else they turn up.
 func (m *Machine) passwordsIn(tasks ...*Task) secret.Mask {
-	l := listing{seen: map[*value.Cell]bool{}, searching: true}
+	l := listing{seen: map[*value.Cell]bool{}}
+	l.visit = func(name string, v value.Value) { display.FindPasswords(&l.secrets, name, v) }
 	for _, t := range tasks {
 		t.listLocals(&l)
 	}
@@ -154,8 +155,8 @@ func (l *listing) add(name string, v value.Value) {
 	if v.IsMissing() { // an upgrade has added it, and nothing reads it
 		return
 	}
-	if l.searching {
-		display.FindPasswords(&l.secrets, name, v)
+	if l.visit != nil {
+		l.visit(name, v)
 	} else if name != bytecode.CapturesName && len(l.variables) < maxVariables {
 		l.variables = append(l.variables, Variable{name, display.Variable(name, v, l.secrets)})
 	}

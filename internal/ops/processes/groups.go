@@ -1,0 +1,84 @@
+package processes
+
+import (
+	"context"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/store/registry"
+	"github.com/bose-workflow/bose/internal/store/views"
+)
+
+// A Group is the open incidents that have one cause at one line.
+type Group struct {
+	Group     string     `json:"group"` // picks its processes in a filter
+	Cause     string     `json:"cause"` // without its line, and with "..." for the values in which its incidents differ
+	At        model.Line `json:"at,omitzero"`
+	Scripts   []string   `json:"scripts"`
+	Processes int        `json:"processes"`
+	Incidents int        `json:"incidents"`
+	Example   string     `json:"example"` // one of the processes
+	First     time.Time  `json:"first"`
+	Last      time.Time  `json:"last"`
+}
+
+// Groups lists the groups of incidents, of one script or with "" of all. Those with the most processes come first.
+func Groups(ctx context.Context, o *ops.Ops, script string) ([]Group, error) {
+	v, err := o.Look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	query, err := Filter{Script: script}.ForStore(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := views.Groups(ctx, o.Store, query.Script)
+	return ops.DescribeAll(v, groups, describeGroup), err
+}
+
+func describeGroup(v *ops.View, g views.Group) Group {
+	text := model.CommonCause(g.Cause)
+	if g.Alike {
+		text = cause(v.About(g.Scripts[0]), g.Cause)
+	}
+	line, message := model.SplitCause(text)
+	line.Version = 0 // its incidents may be of several
+	return Group{
+		Group: g.ID, Cause: message, At: line, Scripts: g.Scripts, Processes: g.Processes, Incidents: g.Incidents,
+		Example: g.Process, First: v.Local(g.First), Last: v.Local(g.Last),
+	}
+}
+
+// Lines says where the live processes of a script stand.
+type Lines struct {
+	Script string      `json:"script"`
+	Lines  []LineCount `json:"lines"` // by version, file and line
+	// Unplaced counts the waiting processes whose lines are not known, as they have had no turn since format 1.
+	Unplaced int `json:"unplaced"`
+}
+
+// A LineCount says how many processes wait at a line, and how many have an open incident there.
+type LineCount struct {
+	model.Line
+	Waiting int `json:"waiting"`
+	Failed  int `json:"failed"`
+}
+
+// CountByLine counts the live processes of a script at each line. One with several subprocesses may count at several.
+func CountByLine(ctx context.Context, o *ops.Ops, script string) (Lines, error) {
+	name, _, err := registry.Resolve(ctx, o.Store, script)
+	if err != nil {
+		return Lines{}, o.Explain(ctx, err)
+	}
+	counts, err := views.LineCounts(ctx, o.Store, name)
+	lines := Lines{Script: name, Lines: []LineCount{}}
+	for _, count := range counts {
+		if count.IsZero() {
+			lines.Unplaced = count.Waiting
+		} else {
+			lines.Lines = append(lines.Lines, LineCount(count))
+		}
+	}
+	return lines, err
+}

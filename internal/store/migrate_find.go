@@ -1,0 +1,40 @@
+package store
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/bose-workflow/bose/internal/model"
+)
+
+// groupIncidents gives the incidents of format 1 their groups.
+func (q *Query) groupIncidents() {
+	groups := map[string][]int64{}
+	for r := range q.Rows("SELECT event_id, cause FROM bose_event WHERE ACTIVATE_FG = 'E' AND incident = 1") {
+		var id int64
+		var cause string
+		r.Scan(&id, &cause)
+		group := model.GroupOfCause(cause)
+		groups[group] = append(groups[group], id)
+	}
+	for group, ids := range groups {
+		q.Exec("UPDATE bose_event SET cause_group = ? WHERE event_id IN (?)", group, Ints(ids))
+	}
+}
+
+// tieRunsToSchedules finds the processes that the schedules of format 1 have started, which only their ids tell.
+func (q *Query) tieRunsToSchedules() {
+	ending := regexp.MustCompile(`^(\d{8}T\d{6}Z|[0-9A-Z]{26})$`)
+	var rows []any
+	for _, name := range Column[string](q, "SELECT name FROM bose_schedule") {
+		for r := range q.Rows("SELECT process_key, process_id FROM bose_process WHERE process_id > ? AND process_id < ?", name+"-", name+".") {
+			var key int64
+			var id string
+			r.Scan(&key, &id)
+			if ending.MatchString(strings.TrimPrefix(id, name+"-")) {
+				rows = append(rows, key, "S", "", name)
+			}
+		}
+	}
+	q.InsertRows("INSERT INTO bose_fact (process_key, kind, name, term)", 4, rows, "")
+}
