@@ -107,10 +107,14 @@ func Run(ctx context.Context, subject Subject, plan Plan) (Report, error) {
 	return w.explore(ctx)
 }
 
+// replayStates keeps a saved test quick, even on a flow that has no last state.
+const replayStates = 10_000
+
 // Replay follows a path that was found under plan, and gives the finding that it leads to, or nil. If the flow has
 // changed so that the path no longer fits, it looks on all other paths for a finding with such a message.
 func Replay(ctx context.Context, subject Subject, plan Plan, steps []Step, message string) (*Finding, error) {
 	plan.allow(steps)
+	plan.MaxStates = replayStates
 	w, err := newWorld(subject, plan)
 	if err != nil {
 		return nil, err

@@ -187,6 +187,9 @@ func (s *search) visit(n *node) (*knot, error) {
 		s.noteLocks(n)
 		return nil, err
 	}
+	if step := &n.trail.step; step.waiter != nil { // a copy, so that the path does not keep all the waiters of a past state
+		step.waiter = new(*step.waiter)
+	}
 	unsent := s.noteUnsent(n)
 	n.knot = knotOf(n)
 	if n.knot != nil {
