@@ -56,6 +56,7 @@ func run(t *testing.T, program, store string) []check.Violation {
 	storm := newStorm(s, seed)
 	crew := newCrew(storm)
 	load, abandon := newLoad(s, seed)
+	crew.load = load
 	releases := newReleaser(s, seed)
 
 	s.ok("schedule", "add", "tick", "flow.spl", fmt.Sprint("@every ", period), "--overlap", "allow", "--data", job{Flow: "tick", Token: "tick", Amount: 1}.String())

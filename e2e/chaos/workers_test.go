@@ -18,6 +18,7 @@ import (
 // A crew is the workers, the server that they ask, and the call queues of the workload.
 type crew struct {
 	*storm
+	load    *load // set before the first strike
 	url     string
 	server  *daemon
 	workers []*daemon
@@ -91,13 +92,19 @@ func (s *site) tries() (tries []check.Try) {
 	return tries
 }
 
-// busyWorker locks the worker that next begins a try, and gives that try. If none does soon, any worker will do.
+// busyWorker starts a job for the fault to strike, so that no fault depends on the workload's luck. It locks
+// the worker that begins that job, and gives its try. If none does soon, any worker will do.
 func (c *crew) busyWorker() (d *daemon, try check.Try, busy bool) {
-	known := len(c.tries())
-	busy = testkit.Within(time.Second, 20*time.Millisecond, func() bool { return len(c.tries()) > known })
-	if busy {
-		try = c.tries()[known]
-	}
+	target := &caller{load: c.load, flow: "work", id: fmt.Sprint("struck", c.strikes), client: c.load.clients[0]}
+	c.load.callers.Go(func() { target.start(job{By: target.id}, "") })
+	busy = testkit.Within(3*lease, 20*time.Millisecond, func() bool {
+		tries := c.tries()
+		i := slices.IndexFunc(tries, func(t check.Try) bool { return t.Process == target.id })
+		if i >= 0 {
+			try = tries[i]
+		}
+		return i >= 0
+	})
 	c.workers[try.Worker].Lock()
 	return c.workers[try.Worker], try, busy
 }
@@ -116,7 +123,7 @@ func (c *crew) freezeWorker() bool {
 	d.signal(syscall.SIGSTOP)
 	c.lasting.Go(func() {
 		defer d.Unlock()
-		testkit.Within(4*lease, 50*time.Millisecond, func() bool {
+		testkit.Within(6*lease, 50*time.Millisecond, func() bool {
 			return !busy || slices.ContainsFunc(c.tries(), func(t check.Try) bool { return t.Process == try.Process && t.Number > try.Number })
 		})
 		d.signal(syscall.SIGCONT)
