@@ -29,6 +29,21 @@ func TestWorkloadsRunAndCheckTheirResults(t *testing.T) {
 	}
 }
 
+func TestGrowthIsMeasuredAtTwoSizes(t *testing.T) {
+	for _, name := range []string{"batch", "forks-woken", "forks-locked", "forks-failing"} {
+		var written []int
+		o := Options{Only: []string{name}, N: 20, Progress: func(int, int) {}, Report: func(f Figure) error {
+			if f.Workload == name+"-written" && f.Value > 0 {
+				written = append(written, f.N)
+			}
+			return nil
+		}}
+		if err := Run(t.Context(), o); err != nil || !slices.Equal(written, []int{2, 20}) {
+			t.Errorf("%s gave the bytes of %v, and %v", name, written, err)
+		}
+	}
+}
+
 func TestAWrongResultEndsTheRun(t *testing.T) {
 	r, err := newRig(t.Context(), Options{}, "W1")
 	if err != nil {

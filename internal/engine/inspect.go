@@ -67,14 +67,7 @@ func inspect(st *state.State, s *state.Subprocess) Subprocess {
 	}
 	w := &s.Wait
 	info.Label, info.Wait, info.For, info.Since, info.Until = s.Label, w.Kind, w.Describe(), w.Since, w.Until
-	info.WaitID, info.Awaits, info.Messages = w.ID, w.LiveTargets(w.Pending), w.Names
-	if w.Kind == model.WaitMap {
-		for _, child := range st.Children(s) {
-			if child.Alive() && child.Item != nil && child.Item.Of == w.ID {
-				info.Awaits = append(info.Awaits, child.ID)
-			}
-		}
-	}
+	info.WaitID, info.Awaits, info.Messages = w.ID, st.Awaited(s), w.Names
 	info.For.Label, info.For.Cancelled = draft.OneLine(w.Label, draft.MaxLabel), s.CancelPending
 	if w.Kind == model.WaitLock || w.Kind == model.WaitTimer {
 		info.Lock = w.Subject

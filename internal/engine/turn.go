@@ -70,6 +70,8 @@ func (e *Engine) Turn(ctx context.Context, in *model.Turn, host Host) (out *mode
 		return scheduler.TurnAway(in), nil
 	}
 	t := &turn{ctx: ctx, host: host, programs: host.Program, unhurried: e.unhurried, first: time.Now()}
+	// A test's stub may count its calls, so a failure must not make it play an earlier step again.
+	t.saveEveryStep = in.Stored != nil && e.machine.Override != nil
 	t.memory = turnMemory{ctx: ctx, host: host, clock: &t.sched.Clock}
 	t.memory.share = e.budget.NewShare(t.memory.onWait)
 	defer t.memory.share.Close()
@@ -245,9 +247,9 @@ func (t *turn) hasFailed(next scheduler.Step) bool {
 // goesOnPastFailure says whether the turn takes further triggers after the step that has failed. One
 // with many subprocesses does, so that their failures need not take a claim and a commit each.
 func (t *turn) goesOnPastFailure() bool {
-	const many = 64
+	const many, longest = 64, 10 * longTurn
 	return t.sched.In.Stored != nil && t.sched.Process.State.Live() > many &&
-		len(t.failures) == 1 && t.failures[0].OpensIncident() && time.Since(t.first) < longTurn
+		len(t.failures) == 1 && t.failures[0].OpensIncident() && time.Since(t.first) < longest
 }
 
 // acted says whether the outside world was acted on since the base.

@@ -103,7 +103,6 @@ func (t *Tree) merge(number int64, n *node, changes []entry) []entry {
 	t.bytes -= n.size
 	if number != 0 && len(merged) == 0 {
 		t.written[number] = nil
-		delete(t.nodes, number)
 	}
 	return t.write(number, n.level, merged)
 }
@@ -136,10 +135,11 @@ func (t *Tree) write(number int64, level int, entries []entry) (links []entry) {
 			number = t.last
 		}
 		data := appendEntries(append(make([]byte, 0, size+16), byte(level)), entries[:count])
-		t.nodes[number] = &node{level, entries[:count:count], len(data)}
+		l := linkTo(number, data)
+		t.nodes[l] = &node{level, entries[:count:count], len(data)}
 		t.written[number] = data
 		t.bytes += len(data)
-		links = append(links, entry{entries[0].key, linkTo(number, data).format()})
+		links = append(links, entry{entries[0].key, l.format()})
 		entries, number = entries[count:], 0
 	}
 	return links

@@ -72,7 +72,7 @@ func (n *node) childFor(key string) int {
 // A Tree is the map of one process, for the length of a turn.
 type Tree struct {
 	source Source
-	nodes  map[int64]*node // those that were read or written
+	nodes  map[link]*node // those that were read or written
 	// written holds the parts that differ from the source's. Nil stands for one that is removed.
 	written map[int64][]byte
 	counts
@@ -84,7 +84,10 @@ type Tree struct {
 }
 
 // New makes an empty tree.
-func New() *Tree { return &Tree{nodes: map[int64]*node{}, changes: map[string][]byte{}} }
+func New() *Tree { return &Tree{nodes: map[link]*node{}, changes: map[string][]byte{}} }
+
+// Reuse spares t the reading of the parts that an earlier tree of the same process has read.
+func (t *Tree) Reuse(earlier *Tree) { t.nodes = earlier.nodes }
 
 // Get gives the record under a key, or nil. The caller must not change it.
 func (t *Tree) Get(key string) []byte {
@@ -180,10 +183,10 @@ func (t *Tree) top() *node {
 	if t.root.number == 0 {
 		return &emptyLeaf
 	}
-	if t.nodes[t.root.number] == nil {
+	if t.nodes[t.root] == nil {
 		t.read([]link{t.root})
 	}
-	return t.nodes[t.root.number]
+	return t.nodes[t.root]
 }
 
 // mostAhead bounds how many parts are read before they are needed.
@@ -193,16 +196,16 @@ const mostAhead = 64
 // as were read just before it, so that a long walk takes few questions to the store.
 func (t *Tree) child(n *node, i int) *node {
 	wanted := parseLink(n.entries[i].record)
-	if t.nodes[wanted.number] == nil {
+	if t.nodes[wanted] == nil {
 		links := []link{wanted}
-		for step := 1; step <= min(i, len(n.entries)-1-i, mostAhead) && t.nodes[parseLink(n.entries[i-step].record).number] != nil; step++ {
-			if ahead := parseLink(n.entries[i+step].record); t.nodes[ahead.number] == nil {
+		for step := 1; step <= min(i, len(n.entries)-1-i, mostAhead) && t.nodes[parseLink(n.entries[i-step].record)] != nil; step++ {
+			if ahead := parseLink(n.entries[i+step].record); t.nodes[ahead] == nil {
 				links = append(links, ahead)
 			}
 		}
 		t.read(links)
 	}
-	child := t.nodes[wanted.number]
+	child := t.nodes[wanted]
 	if child.level != n.level-1 {
 		Damaged("part %d is in the wrong place", wanted.number)
 	}
@@ -216,7 +219,7 @@ func (t *Tree) read(links []link) {
 	}
 	found := t.fetch(numbers)
 	for _, l := range links {
-		t.nodes[l.number] = parseNode(l.check(found[l.number]))
+		t.nodes[l] = parseNode(l.check(found[l.number]))
 	}
 }
 

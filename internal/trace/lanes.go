@@ -150,6 +150,9 @@ func (r *reader) readLink(sub *subprocess, e model.Entry) {
 			}
 			bar.forks = append(bar.forks, child.lane)
 		}
+		if sub.wait != nil && sub.waitKind == model.WaitMap {
+			sub.awaited = append(sub.awaited, e.Others...)
+		}
 	case model.StepWait:
 		sub.endWait(e.At)
 		if e.Wait == model.WaitJoin {
@@ -162,6 +165,9 @@ func (r *reader) readLink(sub *subprocess, e model.Entry) {
 		sub.waitKind, sub.awaited = e.Wait, e.Others
 	case model.StepWake:
 		if wait := sub.wait; wait != nil {
+			if sub.waitKind == model.WaitMap {
+				r.joinItems(sub)
+			}
 			wait.cause = r.lastFinished(e.Others)
 			wait.notes = append(wait.notes, outcome(sub.waitKind, e.Text)...)
 			sub.endWait(e.At)
@@ -176,6 +182,14 @@ func (r *reader) readLink(sub *subprocess, e model.Entry) {
 		bar.name = cmp.Or(bar.name, e.Label)
 		bar.from, sub.wait, r.latest = e.At, nil, bar
 	}
+}
+
+// joinItems makes the wait of a flow_map the bar that joins its items, which were forked after it began.
+func (r *reader) joinItems(sub *subprocess) {
+	at := slices.Index(sub.steps, sub.wait)
+	sub.steps = append(slices.Delete(sub.steps, at, at+1), sub.wait)
+	sub.wait.shape = shapeJoin
+	r.join(sub.wait, sub.awaited)
 }
 
 // join leads branches into a bar. Joining all children names those of earlier joins again,

@@ -46,10 +46,13 @@ func faster(work string, ours, theirs bench.Figure, times float64) row {
 	return r
 }
 
-// linear wants ten times the work to take at most twelve times as long.
+// linear wants ten times the work to take at most twelve times as long, or as many bytes.
 func linear(work string, large, small bench.Figure) row {
 	r, ratio := against(work, large, small), large.Value/small.Value
 	r.gave, r.target, r.holds = number(ratio)+"x the time", "12x or less", ratio <= 12
+	if large.Unit == "MB" {
+		r.gave = number(ratio) + "x the bytes"
+	}
 	return r
 }
 
@@ -110,6 +113,15 @@ func rows(all figures) []row {
 		faster("W5, after 20,000 signals", ours("W5-long", 0), peer("", "W5"), 5))
 	for _, w := range []string{"fib", "loop", "map"} {
 		rows = append(rows, faster("`"+w+"`", all.best(choice{bose, "", w, 0}), peer("", w), 2))
+	}
+	for _, w := range []struct {
+		work, name string
+		n          int
+	}{
+		{"`flow_map` over 100,000 rows", "batch", 100_000}, {"10,000 forks, woken one at a time", "forks-woken", 10_000},
+		{"10,000 forks that share a lock", "forks-locked", 10_000}, {"10,000 forks that all fail", "forks-failing", 10_000},
+	} {
+		rows = append(rows, linear(w.work, ours(w.name, w.n), ours(w.name, w.n/10)), linear("their writes", ours(w.name+"-written", w.n), ours(w.name+"-written", w.n/10)))
 	}
 	return append(rows,
 		atLeast("`bose explore` on the order saga", all.best(choice{bose, "", "explore", 0}), 20_000),

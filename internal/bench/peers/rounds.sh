@@ -58,6 +58,7 @@ alone() {
 	run interp
 	run bose-sqlite -only fib,loop,map,sleepers,timers,upgrade,forks,waiters,shell,explore
 	run bose-sqlite -only forks,waiters -n 1000
+	run bose-sqlite -only batch,forks-woken,forks-locked,forks-failing
 }
 
 for ((round = 1; round <= rounds; round++)); do

@@ -173,7 +173,7 @@ func (w *world) afterTurn(p *scheduler.Process, failure error) {
 		tasks = append(tasks, s.Task)
 		next.waiters = append(next.waiters, waiter{
 			id: s.ID, kind: wait.Kind, row: wait.Row, label: wait.Label, subject: wait.Subject, names: wait.Names,
-			targets: wait.LiveTargets(wait.Pending), place: s.Task.Place(), timed: wait.Timed(), cancelled: s.CancelPending, standIn: s.StandIn,
+			targets: p.State.Awaited(s), place: s.Task.Place(), timed: wait.Timed(), cancelled: s.CancelPending, standIn: s.StandIn,
 		})
 		if p.Out.Ask == nil || !p.Out.Ask.Resume.Due.Equal(model.First) {
 			wait.Commits = 0 // it has lost its precedence, so a higher count changes nothing

@@ -15,8 +15,8 @@ type saver struct {
 	partsFrom int
 	// parts is how the latest save differs from the store. It is nil before one, and after one that is whole.
 	parts *model.Parts
-	// read holds the parts that the store has given, for a turn that goes back after a failure.
-	read map[int64][]byte
+	// tree is that of the latest restore. A turn that goes back after a failure reuses what it has read.
+	tree *parts.Tree
 }
 
 func (sv *saver) restore(snapshot []byte, programs func(int64) (*lang.Program, error), config lang.Config) (err error) {
@@ -33,6 +33,10 @@ func (sv *saver) restore(snapshot []byte, programs func(int64) (*lang.Program, e
 	if err != nil {
 		return err
 	}
+	if sv.tree != nil {
+		tree.Reuse(sv.tree)
+	}
+	sv.tree = tree
 	machine, err := lang.RestoreParts(tree, top, programs, config, p.State.ReadHead)
 	if err != nil {
 		return err
@@ -49,20 +53,8 @@ func (sv *saver) readParts(numbers []int64) (map[int64][]byte, error) {
 	if sv.stored == nil {
 		return nil, errors.New("its snapshot is in parts, which were not read with it")
 	}
-	var unread []int64
-	for _, number := range numbers {
-		if sv.read[number] == nil {
-			unread = append(unread, number)
-		}
-	}
-	if len(unread) == 0 {
-		return sv.read, nil
-	}
-	found, err := sv.stored.Parts(unread)
-	for number, part := range found {
-		put(&sv.read, number, part)
-	}
-	return sv.read, sv.process.Peers.noteError(err)
+	found, err := sv.stored.Parts(numbers)
+	return found, sv.process.Peers.noteError(err)
 }
 
 // ReadAll brings all of a process that is in parts into memory. Its next save then writes all of it.

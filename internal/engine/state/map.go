@@ -24,6 +24,20 @@ type Item struct {
 	Aside bool
 }
 
+// Awaited gives the ids of the live subprocesses whose ends s waits for, in a join, a select or a flow_map.
+func (st *State) Awaited(s *Subprocess) []string {
+	ids := s.Wait.LiveTargets(s.Wait.Pending)
+	if s.Wait.Map == nil {
+		return ids
+	}
+	for _, child := range st.Children(s) {
+		if child.Alive() && child.Item != nil && child.Item.Of == s.Wait.ID {
+			ids = append(ids, child.ID)
+		}
+	}
+	return ids
+}
+
 func (w writer) flowMap(m *Map) {
 	for _, v := range m.values() {
 		w.Value(v)

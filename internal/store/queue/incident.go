@@ -23,9 +23,9 @@ func HasIncidents(q *store.Query, key model.ProcessKey, moreThan int) bool {
 // unrepaired picks the incidents, and the triggers that are due again because an operator has closed theirs.
 const unrepaired = " AND failed_version IS NOT NULL AND (ACTIVATE_FG = 'R' OR " + WithIncident + ") ORDER BY due_at, event_id"
 
-// FailedFor gives the failed triggers that freeze a subprocess, or whose repair no turn has applied yet.
-func FailedFor(q *store.Query, key model.ProcessKey, subprocess string) []Row {
-	return Select(q, " /*+ INDEX bose_event_failed */ WHERE process_key = ? AND subprocess_id = ?"+unrepaired, key, subprocess)
+// FailedFor gives the failed triggers that freeze some subprocesses, or whose repair no turn has applied yet.
+func FailedFor(q *store.Query, key model.ProcessKey, subprocesses []string) []Row {
+	return Select(q, " /*+ INDEX bose_event_failed */ WHERE process_key = ? AND subprocess_id IN (?)"+unrepaired, key, store.Texts(subprocesses))
 }
 
 // FailedMessages is [FailedFor] for the messages of a name.

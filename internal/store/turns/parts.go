@@ -38,7 +38,9 @@ func writeParts(t *store.Tx, commits []*Commit) {
 }
 
 // ReadFrom lets the turn of a claim read what it did not come with. s is the store of its process.
-func (c *Claim) ReadFrom(ctx context.Context, s *store.Store) { c.Stored = &claimReader{ctx, s, c} }
+func (c *Claim) ReadFrom(ctx context.Context, s *store.Store) {
+	c.Stored = &claimReader{ctx: ctx, store: s, claim: c}
+}
 
 // A claimReader is the [model.Stored] of a claim. If the claim is lost meanwhile, it
 // may read parts of a later turn. The engine notices that, and the fence drops the outcome.
@@ -46,6 +48,8 @@ type claimReader struct {
 	ctx   context.Context
 	store *store.Store
 	claim *Claim
+	// bySubprocess holds the incidents of the subprocesses that were asked about.
+	bySubprocess map[string][]model.Trigger
 }
 
 func (r *claimReader) Parts(numbers []int64) (found map[int64][]byte, err error) {
@@ -53,8 +57,29 @@ func (r *claimReader) Parts(numbers []int64) (found map[int64][]byte, err error)
 	return found, err
 }
 
+// IncidentsOf asks at first for all the subprocesses that the turn's triggers name, since the turn will want those too.
 func (r *claimReader) IncidentsOf(subprocess string) ([]model.Trigger, error) {
-	return r.incidents(func(q *store.Query) []queue.Row { return queue.FailedFor(q, r.claim.Process.Key, subprocess) })
+	if found, asked := r.bySubprocess[subprocess]; asked {
+		return found, nil
+	}
+	ids := []string{subprocess}
+	if r.bySubprocess == nil {
+		r.bySubprocess = map[string][]model.Trigger{}
+		for _, tr := range r.claim.Triggers {
+			ids = append(ids, tr.Subprocess)
+		}
+	}
+	found, err := r.incidents(func(q *store.Query) []queue.Row { return queue.FailedFor(q, r.claim.Process.Key, ids) })
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		r.bySubprocess[id] = nil
+	}
+	for _, tr := range found {
+		r.bySubprocess[tr.Subprocess] = append(r.bySubprocess[tr.Subprocess], tr)
+	}
+	return r.bySubprocess[subprocess], nil
 }
 
 func (r *claimReader) FailedMessages(name string) (int, error) {
@@ -66,11 +91,10 @@ func (r *claimReader) FailedMessages(name string) (int, error) {
 // since the claim is among them, so that nothing overtakes it, just as if the claim had read it.
 func (r *claimReader) incidents(read func(*store.Query) []queue.Row) (found []model.Trigger, err error) {
 	c := r.claim
-	err = r.store.Read(r.ctx, func(q *store.Query) {
-		found = asIncidents(q, slices.DeleteFunc(read(q), func(e queue.Row) bool {
-			return slices.ContainsFunc(c.Triggers, func(tr model.Trigger) bool { return tr.ID == e.ID })
-		}))
-	})
+	isOwn := func(e queue.Row) bool {
+		return slices.ContainsFunc(c.Triggers, func(tr model.Trigger) bool { return tr.ID == e.ID })
+	}
+	err = r.store.Read(r.ctx, func(q *store.Query) { found = asIncidents(q, slices.DeleteFunc(read(q), isOwn)) })
 	for _, tr := range found {
 		c.incidentsRead = append(c.incidentsRead, tr.ID)
 	}
