@@ -106,7 +106,7 @@ func (d *dispatcher) tendShard(ctx context.Context) {
 	ctx = store.WithoutPatience(ctx)
 	tick := time.NewTicker(shardTick)
 	defer tick.Stop()
-	var maintained time.Time
+	maintained := time.Now()
 	for ctx.Err() == nil {
 		if !d.UntilIdle && d.Process == "" { // a run that ends by itself serves every shard, and takes none from others
 			mine, err := d.session.Share(ctx)
@@ -114,7 +114,7 @@ func (d *dispatcher) tendShard(ctx context.Context) {
 		}
 		if !d.othersServe(d.store) {
 			_ = relay.Sweep(ctx, d.store)
-			if (time.Since(maintained) > maintainEvery || d.store.Recovering()) && d.store.Maintain(ctx) == nil {
+			if (time.Since(maintained) > maintainEvery || d.store.OutageSince(maintained)) && d.store.Maintain(ctx) == nil {
 				maintained = time.Now()
 			}
 		}

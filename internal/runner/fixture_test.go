@@ -46,8 +46,10 @@ func runTests(m *testing.M) error {
 		return err
 	}
 	// These tests mostly wait for leases and other programs.
-	if err := flag.Set("test.parallel", "8"); err != nil {
-		return err
+	if testkit.ServerKind() != testkit.Vitess { // where each takes a keyspace
+		if err := flag.Set("test.parallel", "8"); err != nil {
+			return err
+		}
 	}
 	m.Run()
 	return nil
@@ -73,13 +75,25 @@ func each(t *testing.T, test func(f *fixture)) {
 
 func newFixture(t *testing.T, db config.DB) *fixture {
 	site := testkit.NewSite(t, db)
-	f := &fixture{T: t, site: site, cfg: config.New(site.Home, db), db: site.SQL()}
+	f := &fixture{T: t, site: site, cfg: config.New(site.Home, db)}
 	f.cfg.Dispatcher.Poll = 10 * time.Millisecond
 	f.must(store.Init(t.Context(), f.cfg))
 	f.open(store.Options{Outage: func(error) {}})
+	f.db = f.connect()
 	f.exec("INSERT INTO bose_process (process_key, process_id, script, version, created_at, updated_at) VALUES (?, '注文 1', 's.spl', 1, ?, ?)",
 		processKey, longAgo, longAgo)
 	return f
+}
+
+// connect reaches the process's rows. On Vitess that is its shard alone, where a statement need not name the process.
+func (f *fixture) connect() *sql.DB {
+	db := f.cfg.DB
+	if f.store.Sharded() {
+		shards, err := f.store.At("注文 1").Shards(f.Context())
+		f.must(err)
+		db.Database += ":" + shards[0].ShardName()
+	}
+	return testkit.Connect(f, db)
 }
 
 const longAgo = "1999-01-01 00:00:00.000000"

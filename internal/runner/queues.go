@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/callqueues"
 )
 
@@ -23,8 +24,8 @@ func (p *poller) takeQueued(ctx context.Context, limit int) (launched int, opens
 		return 0, 0, nil
 	}
 	p.queuesSeen = time.Now()
-	p.queues, err = callqueues.WithCalls(ctx, p.store)
-	if err != nil {
+	p.queues, err = callqueues.WithCalls(store.WithoutPatience(ctx), p.store)
+	if err != nil && len(p.queues) == 0 { // or else the shards that are up have calls
 		return 0, 0, err
 	}
 	p.queues = slices.Compact(slices.Sorted(slices.Values(append(p.queues, p.taker.Unsettled()...))))
@@ -37,7 +38,7 @@ func (p *poller) takeQueued(ctx context.Context, limit int) (launched int, opens
 		if launched == limit {
 			break
 		}
-		taken, failure := p.taker.Take(p.recording, name, slices.Repeat([]time.Duration{p.cfg.Dispatcher.Lease}, limit-launched))
+		taken, failure := p.taker.Take(store.WithoutPatience(p.recording), name, slices.Repeat([]time.Duration{p.cfg.Dispatcher.Lease}, limit-launched))
 		err = errors.Join(err, failure)
 		for _, l := range taken.Launches {
 			p.work.Go(func() { p.try(p.trying, p.recording, l, taken.Permit) })

@@ -21,6 +21,8 @@ type line struct {
 	state string
 	only  model.ProcessKey // 0 is every process
 	err   error
+	// missed is why a shard could not be read. What waits on the others may still go.
+	missed error
 }
 
 // A waiter is a command in a line.
@@ -34,16 +36,21 @@ type waiter struct {
 const byQueue = " FROM bose_command c /*+ INDEX bose_command_queue */"
 
 // gather runs a SELECT on every shard, unless the line has failed.
-func gather[T any](l *line, scan func(store.Row) T, statement string, args ...any) (found []T) {
+func gather[T any](l *line, scan func(store.Row) T, statement string, args ...any) []T {
 	if l.err != nil {
 		return nil
 	}
-	found, l.err = store.Gather(l.ctx, l.store, func(q *store.Query) (rows []T) {
+	found, err := store.Gather(store.WithoutPatience(l.ctx), l.store, func(q *store.Query) (rows []T) {
 		for r := range q.Rows(statement, slices.Clone(args)...) {
 			rows = append(rows, scan(r))
 		}
 		return rows
 	})
+	if l.store.Sharded() {
+		l.missed = cmp.Or(l.missed, err)
+	} else {
+		l.err = err
+	}
 	return found
 }
 
@@ -89,6 +96,7 @@ func (l *line) running() map[string]int {
 	for _, c := range gather(l, scan, "SELECT queue_key, COUNT(*)"+byQueue+" WHERE state = 'R' AND queue = ? GROUP BY queue_key", l.queue) {
 		byKey[c.key] += c.tries
 	}
+	l.err = cmp.Or(l.err, l.missed) // the tries of a shard that is down may still be running
 	return byKey
 }
 

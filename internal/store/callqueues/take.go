@@ -1,6 +1,7 @@
 package callqueues
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -95,7 +96,7 @@ func (k *Taker) tryTake(ctx context.Context, name string, leases []time.Duration
 	l := &line{ctx: ctx, store: k.store, queue: name, state: k.state, only: k.only}
 	priority, waiting := l.highest(model.MaxPriority + 1)
 	if l.err != nil || !waiting && len(begun) == 0 {
-		return taken, false, l.err
+		return taken, false, cmp.Or(l.err, l.missed)
 	}
 	asked := time.Now()
 	c, now, err := read(ctx, k.store, name)
