@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -114,9 +115,11 @@ var (
 		t.InsertRows("INSERT IGNORE INTO bose_key_home (trigger_key, script, owner_id, owner_key, revision)", 5, args, "")
 	})
 	keysPurged = relay.NewKind("key_purged", func(t *store.Tx, letters []relay.Letter[keyUse]) {
+		var args []any
 		for _, l := range letters {
-			t.Exec("DELETE FROM bose_key_home WHERE trigger_key = ? AND script = ? AND owner_key = ?", l.To, l.Body.Script, l.Body.Process)
+			args = append(args, l.To, l.Body.Script, l.Body.Process)
 		}
+		t.Exec("DELETE FROM bose_key_home /*+ BY KEY */ WHERE FALSE"+strings.Repeat(" OR trigger_key = ? AND script = ? AND owner_key = ?", len(letters)), args...)
 	})
 )
 

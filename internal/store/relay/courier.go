@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,10 @@ const (
 	// A page of letters has at most this many, and about this many bytes.
 	pageLetters = 1024
 	pageBytes   = 8 << 20
-	// deliveryTime is how long one shard may take over a page before the courier goes on without it.
+	// A transaction takes firstBatch letters, and later ones as many as take about batchTime.
+	firstBatch = 64
+	batchTime  = time.Second
+	// deliveryTime is how long one transaction may take before the courier goes on without its shard.
 	deliveryTime = 15 * time.Second
 	// leastRest is how long a shard that has failed is left alone, or longer if it was slow to fail.
 	leastRest = 250 * time.Millisecond
@@ -46,12 +50,19 @@ const (
 type Courier struct {
 	source  *store.Store
 	senders []string // nil is all
-	resting map[*store.Store]time.Time
+	routes  map[*store.Store]*route
+}
+
+// A route is what a courier has learnt of one target's shard.
+type route struct {
+	target    *store.Store
+	batch     int
+	restUntil time.Time
 }
 
 // NewCourier makes a courier for a single shard.
 func NewCourier(source *store.Store) *Courier {
-	return &Courier{source: source, resting: map[*store.Store]time.Time{}}
+	return &Courier{source: source, routes: map[*store.Store]*route{}}
 }
 
 // afterSending gets a commit's letters under way. A dispatcher has a courier for that. Any other
@@ -139,20 +150,21 @@ func (c *Courier) deliverPage(ctx context.Context, page []stored) (done []int64,
 
 // deliverAll delivers to all the targets' shards at once. It adds to done, and gives the pairs that have letters left.
 func (c *Courier) deliverAll(ctx context.Context, letters []stored, done *[]int64) (left map[pair]bool, err error) {
-	byShard := map[*store.Store][]stored{}
+	byShard := map[*route][]stored{}
 	err = store.Split(ctx, c.source.Whole(), letters, func(l stored) string { return l.to }, func(target *store.Store, some []stored) error {
-		if time.Now().After(c.resting[target]) {
-			byShard[target] = some
+		r := cmp.Or(c.routes[target], &route{target: target, batch: firstBatch})
+		c.routes[target] = r
+		if time.Now().After(r.restUntil) {
+			byShard[r] = some
 		}
 		return nil
 	})
 	var mu sync.Mutex
 	var deliveries sync.WaitGroup
 	arrived := map[int64]bool{}
-	for target, some := range byShard {
+	for r, some := range byShard {
 		deliveries.Go(func() {
-			began := time.Now()
-			keys, failure := c.deliverTo(ctx, target, some)
+			keys, failure := c.deliverBy(ctx, r, some)
 			mu.Lock()
 			defer mu.Unlock()
 			for _, key := range keys {
@@ -160,9 +172,6 @@ func (c *Courier) deliverAll(ctx context.Context, letters []stored, done *[]int6
 			}
 			if failure != nil && !errors.Is(failure, store.ErrMoved) {
 				err = errors.Join(err, failure)
-			}
-			if failure != nil && len(keys) == 0 {
-				c.resting[target] = time.Now().Add(max(leastRest, 2*time.Since(began)))
 			}
 		})
 	}
@@ -176,6 +185,33 @@ func (c *Courier) deliverAll(ctx context.Context, letters []stored, done *[]int6
 		}
 	}
 	return left, err
+}
+
+// deliverBy delivers to one shard, a batch at a time, until the shard fails.
+func (c *Courier) deliverBy(ctx context.Context, r *route, letters []stored) (done []int64, err error) {
+	for len(letters) > 0 {
+		batch, began := letters[:min(len(letters), r.batch)], time.Now()
+		keys, failure := c.deliverTo(ctx, r.target, batch)
+		took := time.Since(began)
+		done, letters, err = append(done, keys...), letters[len(batch):], errors.Join(err, failure)
+		if took > batchTime {
+			r.batch = max(1, len(batch)/2)
+		} else if failure == nil && len(batch) == r.batch && took < batchTime/2 {
+			r.batch = min(2*r.batch, pageLetters)
+		}
+		if failure != nil && !errors.Is(failure, store.ErrRejected) {
+			r.restUntil = time.Now().Add(max(leastRest, 2*took))
+			break
+		}
+		if failure != nil { // what is behind a rejected letter stays there
+			stuck := map[pair]bool{}
+			for _, l := range batch {
+				stuck[l.pair()] = stuck[l.pair()] || !slices.Contains(keys, l.key)
+			}
+			letters = slices.DeleteFunc(slices.Clone(letters), func(l stored) bool { return stuck[l.pair()] })
+		}
+	}
+	return done, err
 }
 
 // deliverTo applies letters in one transaction. If the shard rejects their data, each pair's letters go by themselves.
@@ -244,44 +280,6 @@ func recordArrivals(t *store.Tx, letters []stored) (fresh []int64) {
 	}
 	t.InsertRows("INSERT INTO bose_arrival (letter_key, sender, target)", 3, args, "")
 	return fresh
-}
-
-// Sweep removes a single shard's records of letters that have since been deleted.
-func Sweep(ctx context.Context, target *store.Store) (err error) {
-	ctx = store.WithoutPatience(ctx)
-	for after, more := int64(0), true; more; {
-		var page []stored
-		failure := target.Read(ctx, func(q *store.Query) {
-			page = nil
-			for r := range q.Rows("SELECT letter_key, sender FROM bose_arrival WHERE letter_key > ? ORDER BY letter_key LIMIT ?", after, pageLetters) {
-				var l stored
-				r.Scan(&l.key, &l.from)
-				page = append(page, l)
-			}
-		})
-		if failure != nil || len(page) == 0 {
-			return errors.Join(err, failure)
-		}
-		after, more = page[len(page)-1].key, len(page) == pageLetters
-		err = errors.Join(err, store.Split(ctx, target.Whole(), page, func(l stored) string { return l.from }, func(source *store.Store, some []stored) error {
-			var kept []int64
-			err := source.Read(ctx, func(q *store.Query) {
-				kept = store.Column[int64](q, "SELECT letter_key FROM bose_letter WHERE letter_key IN (?)", store.Ints(keysOf(some)))
-			})
-			if err != nil {
-				return err
-			}
-			gone := slices.DeleteFunc(keysOf(some), func(key int64) bool { return slices.Contains(kept, key) })
-			err = target.WriteEach(ctx, func(q *store.Query) {
-				q.Exec("DELETE FROM bose_arrival /*+ BY KEY */ WHERE letter_key IN (?)", store.Ints(gone))
-			})
-			if errors.Is(err, store.ErrMoved) { // not the source, which Split would take it for
-				return nil
-			}
-			return err
-		}))
-	}
-	return err
 }
 
 // Drain delivers every letter of a store that nothing else writes to, with those that they give rise to.

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"context"
+	"strings"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
@@ -20,9 +21,11 @@ var (
 		t.InsertRows("INSERT IGNORE INTO bose_task_home (task_id, owner_key, owner_id)", 3, args, "")
 	}).Urgent()
 	idsPurged = relay.NewKind("task_id_purged", func(t *store.Tx, letters []relay.Letter[model.ProcessKey]) {
+		var args []any
 		for _, l := range letters {
-			t.Exec("DELETE FROM bose_task_home WHERE task_id = ? AND owner_key = ?", l.To, l.Body)
+			args = append(args, l.To, l.Body)
 		}
+		t.Exec("DELETE FROM bose_task_home /*+ BY KEY */ WHERE FALSE"+strings.Repeat(" OR task_id = ? AND owner_key = ?", len(letters)), args...)
 	})
 )
 
