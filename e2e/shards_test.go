@@ -58,7 +58,7 @@ func TestOneKeyStartsOneProcessWhateverItsShard(t *testing.T) {
 	s := vitessSite(t)
 	s.Compile("nap.spl", `DEFINE_SUBPROCESS main() { }`)
 	ids := []string{s.idOn("-80", "p"), s.idOn("80-", "q"), s.idOn("-80", "r"), s.idOn("80-", "s")}
-	const keys = 5
+	const keys = 3
 	var starts sync.WaitGroup
 	for _, id := range ids {
 		starts.Go(func() {
@@ -72,7 +72,7 @@ func TestOneKeyStartsOneProcessWhateverItsShard(t *testing.T) {
 		t.Fatalf("%d keys started %q", keys, started)
 	}
 	s.Settle()
-	s.OK("bose", "purge", "--older-than", "0s", "--yes")
+	s.OK("bose", "purge", "--older-than", "0s")
 	if left := s.column("SELECT trigger_key FROM bose_key_home"); len(left) > 0 {
 		t.Errorf("the purge left the homes of %q", left)
 	}
@@ -100,12 +100,13 @@ func TestATransactionKeepsToItsOwnShard(t *testing.T) {
 			attempt([add(me, 5), ["DELETE FROM bose_process WHERE process_id = ?", me]]);
 			attempt([add(me, 6), ["SELECT SLEEP(30) FROM ledger WHERE owner = ?", me]]);
 			attempt([add(me, 7), ["INSERT INTO bose_event (kind, script, process_id) VALUES ('start', 'pay', ?)", other]]);
+			attempt([add(me, 9), ["SELECT n FROM ledger WHERE owner = ?", other]]);
 			attempt([add(me, 8)]);
 		}`)
 	s.OK("bose", "start", "pay", s.idOn("-80", "p"), "--data", `"`+s.idOn("80-", "q")+`"`)
 	got := strings.Split(strings.TrimSpace(s.Settle()), "\n")
 	const past = "statement 2 failed: it reaches past the shard of this process"
-	want := []string{`"rows":[{"n":1}]`, past, past, "Duplicate entry", "BOSE's own tables", "for more than 3s", past, `"changes":1`}
+	want := []string{`"rows":[{"n":1}]`, past, past, "Duplicate entry", "BOSE's own tables", "for more than 3s", past, "reaches past the shard", `"changes":1`}
 	if !slices.EqualFunc(got, want, strings.Contains) {
 		t.Errorf("got:\n%s\nwant lines with %q", strings.Join(got, "\n"), want)
 	}

@@ -172,11 +172,16 @@ func (q *Query) release() { _ = q.Conn.Close() }
 // rollback undoes the transaction, or else makes sure that its connection is never used again.
 func (t *Tx) rollback() (undone bool) {
 	_, err := t.Conn.ExecContext(t.ctx, "ROLLBACK")
-	if err != nil && t.Store.Classify(err) != dialect.Malformed { // malformed: SQLite has no transaction open
+	undone = err == nil || t.Store.Classify(err) == dialect.Malformed // malformed: SQLite has no transaction open
+	// A session of vtgate outlives its tablets' connections, and may go on failing for one of them.
+	if !undone || t.Store.Sharded() && t.lostItsShard() {
 		_ = t.Conn.Raw(func(any) error { return driver.ErrBadConn })
-		return false
 	}
-	return true
+	return undone
+}
+
+func (t *Tx) lostItsShard() bool {
+	return t.Err != nil && !errors.As(t.Err, new(*Refusal)) && t.Store.Classify(t.Err) == dialect.Unavailable
 }
 
 // A Turn is a process with the outcome that a transaction commits for it.

@@ -117,7 +117,8 @@ func (r *Router) Connect(shard string) (Pools, error) {
 	if err != nil {
 		return p, err
 	}
-	reads, _ := connect(silence) // the same call has just succeeded
+	// Its statements commit one by one and need no settings, for which each session would keep one of the tablet's few connections.
+	reads, _ := vitessConnector(db, silence) // the same call has just succeeded
 	p.Read = newPool(r.cfg, reads, 16)
 	p.Close = func() error { return errors.Join(p.Read.Close(), p.Write.Close(), p.Script.Close()) }
 	p.Begin, p.Scripts = "START TRANSACTION", scriptsql.Vitess(namesOf(schema.VitessTables), p.Read, keyspace, shard)

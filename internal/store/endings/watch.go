@@ -14,9 +14,9 @@ import (
 
 // A watch is one such wait, as its letters name it.
 type watch struct {
-	Watcher model.ProcessKey
-	Wait    model.WaitID
-	Result  string `json:",omitempty"` // a model.ProcessResult, once there is one
+	Watcher model.ProcessKey `json:"watcher"`
+	Wait    model.WaitID     `json:"wait"`
+	Result  string           `json:"result,omitempty"` // a model.ProcessResult, once there is one
 }
 
 var (

@@ -102,8 +102,8 @@ func (h keyHome) pointAt(q *store.Query, r Receipt) error {
 
 // A keyUse tells a key's home of a process that has the key.
 type keyUse struct {
-	Script  string
-	Process model.ProcessKey
+	Script  string           `json:"script"`
+	Process model.ProcessKey `json:"process"`
 }
 
 var (

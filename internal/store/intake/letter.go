@@ -15,7 +15,7 @@ import (
 
 // What a script or a schedule submits goes by letter, since its process may live on another shard.
 
-// A sent is a submission in a letter.
+// A sent is a submission in a letter. JSON keeps its texts as they are, since the engine and Check let only UTF-8 through, and it has no code.
 type sent struct {
 	model.Submission
 	Sender model.ProcessKey `json:",omitempty"` // whose log tells of a refusal
@@ -24,8 +24,8 @@ type sent struct {
 
 // A note is a line for the log of a process.
 type note struct {
-	Process model.ProcessKey
-	Text    string
+	Process model.ProcessKey `json:"process"`
+	Text    string           `json:"text"`
 }
 
 var (

@@ -15,21 +15,25 @@ import (
 
 // An order asks for a lock.
 type order struct {
-	Request     int64
-	Slots       int64
-	Parked, Due time.Time // its place in the queue
-	IfFree      bool      `json:",omitempty"` // it does not wait
-	Held        bool      `json:",omitempty"` // it was granted before the store was copied here
+	Request int64 `json:"request"`
+	Slots   int64 `json:"slots"`
+	// Parked and Due are its place in the queue.
+	Parked time.Time `json:"parked"`
+	Due    time.Time `json:"due"`
+	IfFree bool      `json:"if_free,omitempty"` // it does not wait
+	Held   bool      `json:"held,omitempty"`    // it was granted before the store was copied here
 }
 
 // A release ends a request. Without one, it frees whoever holds the lock alone.
-type release struct{ Request int64 }
+type release struct {
+	Request int64 `json:"request"`
+}
 
 // An answer tells a process what has become of its request.
 type answer struct {
-	Request int64
-	Verdict verdict
-	IfFree  bool `json:",omitempty"`
+	Request int64   `json:"request"`
+	Verdict verdict `json:"verdict"`
+	IfFree  bool    `json:"if_free,omitempty"`
 }
 
 type verdict string

@@ -48,9 +48,21 @@ func (s *vitessSession) use(ctx context.Context, target string, timeout time.Dur
 		_, err = s.conn.ExecContext(ctx, fmt.Sprint("SET query_timeout = ", timeout.Milliseconds()))
 	}
 	if err != nil {
-		_ = s.conn.Raw(func(any) error { return driver.ErrBadConn }) // the pool must not keep it
+		s.discard()
 	}
 	return err
+}
+
+// discard closes the connection, so that the pool does not keep it.
+func (s *vitessSession) discard() { _ = s.conn.Raw(func(any) error { return driver.ErrBadConn }) }
+
+// checkDeferred finds a read of another shard. vtgate lets that pass, until a statement that is no read goes there too.
+func (s *vitessSession) checkDeferred(ctx context.Context) error {
+	_, err := s.conn.ExecContext(ctx, "SAVEPOINT bose_check")
+	if err != nil {
+		return s.explain(err)
+	}
+	return nil
 }
 
 // check looks no further than the statement, since Vitess makes no triggers or routines, and only InnoDB tables.
@@ -65,6 +77,8 @@ func (s *vitessSession) check(_ context.Context, statement code) error {
 
 func (s *vitessSession) explain(err error) error {
 	if strings.Contains(err.Error(), "multi-db transaction attempted") {
+		// The session keeps its connection to that shard, and would have every later transaction refused.
+		s.discard()
 		return errOtherShard
 	}
 	return err
