@@ -28,7 +28,8 @@ var growthLimits = []struct {
 	// The counters of waits and arrivals take a byte more for each factor of 128.
 	{"messages", func(int) int { return 4 }},
 	{"one_id", func(int) int { return 4 }},
-	{"new_ids", func(rounds int) int { return 49 * rounds }},
+	// An ended subprocess takes more room once the snapshot is in parts, which 1,000 do not make it.
+	{"new_ids", func(rounds int) int { return 49*min(rounds, 1000) + 60*max(rounds-1000, 0) }},
 }
 
 // checkGrowth gives the size of a loop's snapshot after ten rounds, and after all.

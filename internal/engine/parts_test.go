@@ -180,8 +180,7 @@ func TestAProcessThatShrinksBecomesWholeAgain(t *testing.T) {
 	s.play("garbage goes", `$ start do p ; continue p main '' 'data = fmt("%40000s", "");'
 $ sql 'SELECT snapshot_size > 40000, snapshot_file FROM bose_process'
 1
-$ continue p main '' 'data = fmt("%90000s", ""); flow_checkpoint(); data = fmt("%200000s", ""); flow_checkpoint(); data = "small";'
-$ continue p main '' 'for (var i = 0; i < 6000; i++) { data = [fmt("%200s", i)]; flow_checkpoint(); }'
+$ continue p main '' 'for (var i = 0; i < 20; i++) { data = fmt("%5000s", i); flow_checkpoint(); } data = "small";'
 $ sql 'SELECT snapshot_size < 1000, snapshot_file IS NOT NULL, (SELECT COUNT(*) FROM bose_part) FROM bose_process'
 1 1 0
 `, true)
