@@ -56,6 +56,7 @@ var workloads = []workload{
 	{"sleepers", 1_000_000, measureSleepers},
 	{"timers", 100_000, measureTimers},
 	{"upgrade", 100_000, measureUpgrade},
+	{"find", 1_000_000, measureFinding},
 	{"forks", 10_000, measureForks},
 	{"batch", 100_000, growth(sumIndexes(batch))},
 	{"forks-woken", 10_000, growth(wakeOneByOne)},

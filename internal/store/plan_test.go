@@ -52,6 +52,7 @@ func (r *rig) bloatShard(t *store.Tx, numbers []int) {
 	forEach("bose_key", "scope, script, trigger_key, process_key, event_id", "0, script, process_id, process_key, 0")
 	forEach("bose_reply", "process_key, event_id", "process_key, 0")
 	forEach("bose_watch", "process_key, wait_id, target_id", "process_key, 3, process_id")
+	forEach("bose_fact", "process_key, kind, name, term", "process_key, 'D', '', process_id")
 	forEach("bose_child", "process_key, child_id, tied, started_at", "process_key, process_id, 0, created_at")
 	t.Exec("INSERT INTO bose_grant (lock_id, slots, process_key, process_id, subprocess_id, taken_at) SELECT process_id, 1, process_key, process_id, 'main', created_at FROM bose_process")
 	t.Exec("INSERT INTO bose_command (process_key, wait_id, state, due_at, kind, process_id, subprocess_id, idempotency_key, spec)" +
