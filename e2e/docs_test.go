@@ -27,7 +27,7 @@ import (
 // one that names shopAddress gets that service. A "```sql" block that creates a table is run.
 var pages = []string{
 	"../README.md", "api.md", "commands.md", "comparison.md", "console.md", "editors.md", "exploring.md", "guide.md", "incidents.md", "operations.md",
-	"queues.md", "workers.md", "schedules.md", "secrets.md", "testing.md", "tutorial.md", "upgrading.md", "webhooks.md",
+	"people.md", "queues.md", "workers.md", "schedules.md", "secrets.md", "testing.md", "tutorial.md", "upgrading.md", "webhooks.md",
 }
 
 const (

@@ -34,7 +34,7 @@ func addCompletion(a *command.App, cmd *cobra.Command) {
 	})
 	for flag, choices := range map[string][]string{
 		"status":  {"pending", "running", "sleeping", "error", "done", "cancelled"},
-		"role":    {"viewer", "assignee", "client", "admin"},
+		"role":    {"viewer", "assignee", "client", "worker", "operator", "admin"},
 		"missed":  {"run", "skip"},
 		"overlap": {"skip", "allow"},
 	} {
@@ -64,6 +64,10 @@ func completeArgument(a *command.App, cmd *cobra.Command, args []string, prefix 
 		}
 	case word == "NAME" && group == "schedule" && cmd.Name() != "add":
 		kind = upkeep.ScheduleNames
+	case word == "USER", word == "NAME" && (cmd.Name() == "reassign" || group == "user" && cmd.Name() != "add"):
+		kind = upkeep.UserNames
+	case word == "NAME" && group == "group" && cmd.Name() != "add":
+		kind = upkeep.GroupNames
 	case word == "NAME" && group == "token" && cmd.Name() != "add":
 		kind = upkeep.TokenNames
 	default:

@@ -36,6 +36,7 @@ type Config struct {
 	Secrets    Secrets
 	Trace      Trace
 	Serve      Serve
+	OIDC       OIDC
 
 	fileStore [sha256.Size]byte // the digest of the URL that Home gives without any override
 }
@@ -102,6 +103,7 @@ type Trace struct {
 // Serve is the [serve] section.
 type Serve struct {
 	Listen    string
+	URL       string // the address at which people reach the console, with no final slash; or ""
 	Cert, Key string // PEM files; both or neither
 }
 
@@ -174,6 +176,7 @@ func defaults(home string) *Config {
 			Mailbox:       10000,
 			TurnOutput:    8 << 20,
 		},
+		OIDC:  defaultOIDC,
 		Serve: Serve{Listen: "127.0.0.1:8741"},
 	}
 }

@@ -69,10 +69,12 @@ func newReader(c *Config) *reader {
 			{"transaction", durationFrom(&l.Transaction, 100*time.Millisecond)},
 		},
 		"mail":    c.Mail.settings(),
+		"oidc":    c.OIDC.settings(),
 		"secrets": {{"dir", text(&c.Secrets.Dir)}},
 		"trace":   {{"font", text(&c.Trace.Font)}},
 		"serve": {
 			{"listen", parsed(&c.Serve.Listen, parseListen)},
+			{"url", parsed(&c.Serve.URL, parsePublicURL)},
 			{"cert", text(&c.Serve.Cert)},
 			{"key", text(&c.Serve.Key)},
 		},
@@ -210,6 +212,9 @@ func (r *reader) finish() (section string, err error) {
 	}
 	if (c.Serve.Cert == "") != (c.Serve.Key == "") {
 		return "serve", errors.New("needs both cert and key, or neither")
+	}
+	if err := c.OIDC.finish(c.Serve); err != nil {
+		return "oidc", err
 	}
 	for _, path := range []*string{&c.Dispatcher.SnapshotDir, &c.Secrets.Dir, &c.Trace.Font, &c.Mail.CA, &c.Serve.Cert, &c.Serve.Key} {
 		*path = under(c.Home, *path)

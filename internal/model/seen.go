@@ -31,4 +31,5 @@ const (
 	HolderChanged                     // the lock has passed on
 	AssigneeChanged                   // the task was reassigned
 	ScheduleChanged                   // the schedule was edited or replaced
+	PeopleChanged                     // the user or the group was edited
 )

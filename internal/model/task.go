@@ -2,6 +2,7 @@ package model
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -11,9 +12,11 @@ type Task struct {
 	Wait       WaitID
 	Subprocess string
 	Title      string
-	Assignee   string    // "" lets anybody answer
-	Until      time.Time // no answer is taken from then on; zero for no deadline
-	Form       TaskForm
+	Audience
+	NotBy    []string // those who may not answer, as FoldName spells them
+	Priority int
+	Until    time.Time // no answer is taken from then on; zero for no deadline
+	Form     TaskForm
 }
 
 // TaskState says whether a task still takes an answer, and if not, why.
@@ -32,6 +35,8 @@ type TaskForm struct {
 	Details json.RawMessage `json:"details,omitempty"` // any JSON value; usually text
 	Choices []string        `json:"choices,omitempty"`
 	Fields  []TaskField     `json:"fields,omitempty"`
+	// Reminders are the times, in order, at which they are reminded of it while it is open.
+	Reminders []time.Time `json:"reminders,omitempty"`
 }
 
 // FieldType says what a field takes.
@@ -53,11 +58,18 @@ type TaskField struct {
 	Type     FieldType `json:"type"`
 	Required bool      `json:"required"`
 	Options  []string  `json:"options,omitempty"`
+	// RequiredFor lists the choices with which a field that is not Required must be filled in.
+	RequiredFor []string `json:"required_for,omitempty"`
+}
+
+// RequiredWith says whether an answer with that choice must fill in the field.
+func (f TaskField) RequiredWith(choice string) bool {
+	return f.Required || slices.Contains(f.RequiredFor, choice)
 }
 
 // TaskAnswer is the data of a KindAnswer trigger.
 type TaskAnswer struct {
 	Choice string          `json:"choice"`
 	Values json.RawMessage `json:"values"` // an object with a member for each field that was filled in
-	By     string          `json:"by"`
+	Signer
 }

@@ -51,7 +51,7 @@ type Error struct {
 	Near    []string // existing names that are close to an unknown one
 	Next    []Step
 	Change  model.Change // what is no longer as the caller saw it, if that is the cause
-	Fields  []FieldFault // what is wrong with the answer to a task
+	Fields  []FieldFault // what is wrong with the answer to a task, or with another form
 }
 
 // A Step is a way forward: what it is for, and the arguments of a bose command.
@@ -169,6 +169,14 @@ type FieldFault struct {
 	Field   string `json:"field"` // "" is the choice
 	Fault   string `json:"fault"`
 	Message string `json:"message"`
+}
+
+// Blame marks a refusal as that of one field, so that a form can show it there. It leaves other errors alone.
+func Blame(field string, err error) error {
+	if e, refused := errors.AsType[*Error](err); refused {
+		e.Fields = []FieldFault{{Field: field, Fault: "malformed", Message: e.Message}}
+	}
+	return err
 }
 
 // NamesScript says whether name, which may be a path or lack ".spl", means the script.

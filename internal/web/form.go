@@ -95,6 +95,12 @@ var notices = map[notice]phrase{
 	"queue paused":        phrase("The queue is paused. Tries that have begun go on."),
 	"queue resumed":       phrase("The queue goes on."),
 	"answered":            phrase("Your answer was recorded."),
+	"claimed":             phrase("The task has left the inboxes of the group's other members."),
+	"released":            phrase("The task is back with its group."),
+	"away":                phrase("The deputy was named."),
+	"back":                phrase("The absence has ended."),
+	"saved":               phrase("It was saved."),
+	"removed":             phrase("It was removed."),
 	"reassigned":          phrase("The task was reassigned."),
 }
 

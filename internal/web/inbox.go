@@ -1,201 +1,193 @@
 package web
 
 import (
-	"encoding/json"
-	"errors"
+	"cmp"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/people"
 	"github.com/bose-workflow/bose/internal/ops/tasks"
 )
 
+// An inboxPlace is where somebody is in their inbox. A task's address carries it, so that they come back there.
+type inboxPlace struct {
+	Show                string // the tab
+	Search, Whose, Only string
+	Sort, Cursor        string
+	at                  string // the serial of the task to scroll to
+}
+
+func inboxPlaceIn(query url.Values) inboxPlace {
+	return inboxPlace{
+		Show: query.Get("show"), Search: strings.TrimSpace(query.Get("q")), Whose: query.Get("whose"), Only: query.Get("only"),
+		Sort: query.Get("sort"), Cursor: query.Get("cursor"), at: query.Get("at"),
+	}
+}
+
+// placeOfTask gives the place from which the visitor came to a task.
+func placeOfTask(v *visit) inboxPlace {
+	query, _ := url.ParseQuery(v.query("back")) // what cannot be read leads to the top
+	return inboxPlaceIn(query)
+}
+
+func (p inboxPlace) pairs() []string {
+	return []string{"show", p.Show, "q", p.Search, "whose", p.Whose, "only", p.Only, "sort", p.Sort, "cursor", p.Cursor}
+}
+
+// Link gives the place's address.
+func (p inboxPlace) Link() string {
+	if p.at == "" {
+		return link("/inbox", p.pairs()...)
+	}
+	return link("/inbox", p.pairs()...) + "#task-" + url.PathEscape(p.at)
+}
+
+// At gives the address of the same list at a cursor.
+func (p inboxPlace) At(cursor string) string {
+	p.Cursor = cursor
+	return p.Link()
+}
+
+// Filtered says whether the list leaves out some of its tab's tasks.
+func (p inboxPlace) Filtered() bool { return p.Search != "" || p.Whose != "" || p.Only != "" }
+
+// The values of Whose begin with these, unless they are whoseAnybody.
+const (
+	whosePerson  = "person:"
+	whoseGroup   = "group:"
+	whoseAnybody = "anybody"
+)
+
+func (p inboxPlace) filter(v *visit) (tasks.Filter, error) {
+	f := tasks.Filter{Search: strings.ToValidUTF8(p.Search, "\uFFFD"), Sort: cmp.Or(p.Sort, "deadline"), Unassigned: p.Whose == whoseAnybody}
+	if name, found := strings.CutPrefix(p.Whose, whosePerson); found {
+		f.Assignee = name
+	}
+	if name, found := strings.CutPrefix(p.Whose, whoseGroup); found {
+		f.Group = name
+	}
+	switch p.Only {
+	case "day", "week":
+		f.Due = "+1 " + p.Only
+	case "high":
+		f.Priority = p.Only
+	}
+	switch p.Show {
+	case "mine":
+		f.For = v.token.Name
+	case "answered":
+		f.AnsweredBy = v.token.Name
+	case "stranded":
+		f.Stranded = true
+	case "all":
+	default:
+		return f, v.refuse(http.StatusNotFound, "There is no such page.")
+	}
+	return f, nil
+}
+
+// An option is one entry of a select, or a tab.
+type option struct{ Value, Label string }
+
 type inbox struct {
-	tasks.Page
-	Cursor string
+	inboxPlace
+	tasks.CountedPage
+	Tabs, Whoses, Onlys, Sorts []option
+	Account                    people.Account
 }
 
-func inboxPage(v *visit) (err error) {
-	body := inbox{Cursor: v.query("cursor")}
-	body.Page, err = tasks.List(v.r.Context(), v.ops, tasks.InboxOf(v.token), body.Cursor, pageSize)
+// More says that the list may be longer than its count.
+func (in inbox) More() bool { return in.Count == tasks.MostCounted }
+
+// TaskLink leads to a task, and back to the one above it, which is still there once this one is answered.
+func (in inbox) TaskLink(i int) string {
+	above := ""
+	if i > 0 {
+		above = strconv.FormatInt(in.Tasks[i-1].Serial, 10)
+	}
+	back := strings.TrimPrefix(link("", append(in.pairs(), "at", above)...), "?")
+	return link("/task", "id", in.Tasks[i].ID, "serial", strconv.FormatInt(in.Tasks[i].Serial, 10), "back", back)
+}
+
+func inboxPage(v *visit) error {
+	body := inbox{inboxPlace: inboxPlaceIn(v.r.URL.Query())}
+	if v.token.Has(ops.RoleAdmin) { // who may answer every task
+		body.Show = cmp.Or(body.Show, "all")
+	}
+	body.Show, body.at = cmp.Or(body.Show, "mine"), ""
+	filter, err := body.filter(v)
 	if err != nil {
 		return err
 	}
-	return v.show(page{template: "inbox", Title: v.Say("Inbox"), Section: "/inbox", Live: link("/inbox", "cursor", body.Cursor), Body: body})
-}
-
-type taskView struct {
-	tasks.Task
-	Outline     outline
-	Inputs      []taskInput
-	ChoiceFault string
-	Faulty      bool // the form came back, with faults
-	Late        bool // the form came back, as the task had closed
-}
-
-// A taskInput is named by its place, since a field's own name may be any text.
-type taskInput struct {
-	model.TaskField
-	ID, Value, Fault string
-	Answered         string
-	Focus            bool
-}
-
-func inputName(i int) string { return "field" + strconv.Itoa(i) }
-
-// Action names the task's serial, so that an old form cannot act on a new task with the same id.
-func (t taskView) Action(name string) string {
-	return link("/task/"+name, "id", t.ID, "serial", strconv.FormatInt(t.Serial, 10))
-}
-
-func (t taskView) Open() bool { return t.State == string(model.TaskOpen) }
-
-func taskLink(id string) string { return link("/task", "id", id) }
-
-func viewOfTask(v *visit, task tasks.Task) taskView {
-	view := taskView{Task: task, Outline: outlineOf(task.Details)}
-	var answered map[string]json.RawMessage
-	if task.Answer != nil {
-		_ = json.Unmarshal(task.Answer.Values, &answered) // what cannot be read is shown as empty
-	}
-	for i, field := range task.Fields {
-		in := taskInput{TaskField: field, ID: inputName(i), Value: v.typed(inputName(i)), Answered: outlineOf(answered[field.Name]).Text}
-		if field.Type == model.FieldCheckbox && in.Answered != "" {
-			in.Answered = yesOrNo(v, in.Answered == "true")
-		}
-		view.Inputs = append(view.Inputs, in)
-	}
-	return view
-}
-
-func yesOrNo(v *visit, yes bool) string {
-	if yes {
-		return v.Say("Yes")
-	}
-	return v.Say("No")
-}
-
-func showTask(v *visit, status int, view taskView, f form) error {
-	return v.show(page{template: "task", status: status, Title: view.Title, Section: "/inbox", Form: f, Body: view})
-}
-
-// addressedTask finds the task that the address names.
-func addressedTask(v *visit) (tasks.Task, error) {
-	serial, err := v.number("serial")
-	if err != nil {
-		return tasks.Task{}, err
-	}
-	return tasks.Find(v.r.Context(), v.ops, v.query("id"), int64(serial), tasks.InboxOf(v.token))
-}
-
-func taskPage(v *visit) error {
-	task, err := addressedTask(v)
+	body.CountedPage, err = tasks.Counted(v.r.Context(), v.ops, filter, body.Cursor, pageSize)
 	if err != nil {
 		return err
 	}
-	return showTask(v, 0, viewOfTask(v, task), form{})
-}
-
-func answerTask(v *visit) error {
-	task, err := addressedTask(v)
+	body.Account, err = people.OwnAccount(v.r.Context(), v.ops)
 	if err != nil {
 		return err
 	}
-	reply := tasks.Reply{By: v.token.Name, Within: tasks.InboxOf(v.token), Serial: task.Serial}
-	reply.Choice = picked(task.Choices, v.typed("choice"))
-	reply.Values = tasks.FormValues(task, func(name string) string {
-		i := slices.IndexFunc(task.Fields, func(f model.TaskField) bool { return f.Name == name })
-		return picked(task.Fields[i].Options, v.typed(inputName(i)))
-	})
-	now, err := tasks.Answer(v.r.Context(), v.ops, task.ID, reply)
-	refused, _ := errors.AsType[*ops.Error](err)
-	switch {
-	case err == nil:
-		return v.done("answered", task.ID, "/inbox")
-	case refused == nil || now.ID == "":
-		return err
-	}
-	view, p := viewOfTask(v, now), v.refusal(err)
-	view.Late = !view.Open()
-	if view.Late {
-		return showTask(v, http.StatusConflict, view, form{})
-	}
-	markFaults(v, &view, refused.Fields)
-	if view.Faulty {
-		return showTask(v, p.Status, view, form{})
-	}
-	return showTask(v, p.Status, view, v.refusedForm(err, p))
+	body.addOptions(v)
+	return v.show(page{template: "inbox", Title: v.Say("Inbox"), Section: "/inbox", Live: body.Link(), Body: body})
 }
 
-// picked gives the option that was sent, whose line ends a browser will have changed.
-func picked(options []string, sent string) string {
-	lineEnds := strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	if i := slices.IndexFunc(options, func(o string) bool { return lineEnds.Replace(o) == sent }); i >= 0 && !slices.Contains(options, sent) {
-		return options[i]
+func (in *inbox) addOptions(v *visit) {
+	in.Tabs = []option{{"mine", v.Say("For me")}, {"answered", v.Say("Answered by me")}}
+	if v.token.Has(ops.RoleOperator) {
+		in.Tabs = append(in.Tabs, option{"all", v.Say("Everybody's")}, option{"stranded", v.Say("Nobody can answer")})
 	}
-	return sent
-}
+	in.Onlys = []option{{"", v.Say("Any urgency")}, {"day", v.Say("Due within a day")}, {"week", v.Say("Due within a week")}, {"high", v.Say("High priority")}}
+	in.Sorts = []option{{"", v.Say("By deadline")}, {"priority", v.Say("By priority")}, {"oldest", v.Say("Oldest first")}}
 
-func markFaults(v *visit, view *taskView, faults []ops.FieldFault) {
-	for _, fault := range faults {
-		if fault.Field == "" {
-			view.Faulty, view.ChoiceFault = true, v.Say("Choose one of these.")
+	own := in.Account
+	whoses := ops.Mapped(append([]string{own.Name}, own.DeputyFor...), func(name string) string { return whosePerson + name })
+	groups := slices.Concat(own.AllGroups(), ops.Mapped(in.Tasks, func(t tasks.Task) string { return t.Group }))
+	for _, group := range slices.Compact(slices.Sorted(slices.Values(groups))) {
+		if group != "" {
+			whoses = append(whoses, whoseGroup+group)
 		}
 	}
-	focused := false
-	for i := range view.Inputs {
-		in := &view.Inputs[i]
-		if at := slices.IndexFunc(faults, func(f ops.FieldFault) bool { return f.Field == in.Name }); at >= 0 {
-			in.Fault, in.Focus = faultText(v, in.Type, faults[at].Fault), !focused
-			view.Faulty, focused = true, true
+	whoses = append(whoses, whoseAnybody)
+	if in.Whose != "" && !slices.Contains(whoses, in.Whose) {
+		whoses = append(whoses, in.Whose)
+	}
+	in.Whoses = []option{{"", v.Say("Any assignee")}}
+	for _, whose := range whoses {
+		label := strings.TrimPrefix(whose, whosePerson)
+		if group, found := strings.CutPrefix(whose, whoseGroup); found {
+			label = v.Say("Group %s", group)
+		} else if whose == whoseAnybody {
+			label = v.Say("Anybody")
 		}
+		in.Whoses = append(in.Whoses, option{whose, clip(40, label)})
 	}
 }
 
-func faultText(v *visit, field model.FieldType, fault string) string {
-	switch {
-	case field == model.FieldCheckbox:
-		return v.Say("Tick this to go on.")
-	case field == model.FieldSelect:
-		return v.Say("Choose one of these.")
-	case fault == tasks.FaultMissing:
-		return v.Say("Fill this in.")
-	case field == model.FieldNumber:
-		return v.Say("Write a number, such as 1200 or 0.5. A comma may only separate thousands.")
-	case field == model.FieldDate:
-		return v.Say("Write a date that exists, with the whole year first, such as 2027-04-01.")
-	}
-	return v.Say("This cannot be read.")
+// A strandedRow is a line of Overview about tasks that nobody can answer.
+type strandedRow struct {
+	tasks.Stranded
+	Reason, Link string
 }
 
-func reassignTask(v *visit) error {
-	task, err := addressedTask(v)
-	if err != nil {
-		return err
-	}
-	change := tasks.Reassignment{To: strings.TrimSpace(v.typed("assignee")), Serial: task.Serial, By: v.token.Name}
-	if v.r.PostForm.Has("from") {
-		change.From = new(v.typed("from"))
-	}
-	now, err := tasks.Reassign(v.r.Context(), v.ops, task.ID, change)
-	if err == nil {
-		return v.done("reassigned", task.ID, taskLink(task.ID))
-	}
-	p := v.refusal(err)
-	switch {
-	case p == nil:
-		return err
-	case p.Status == http.StatusBadRequest:
-		err = fieldFault{"assignee", err}
-	case now.ID != "":
-		task = now
-	}
-	view := viewOfTask(v, task)
-	if !view.Open() {
-		p.Message = v.Say("The task had closed, so it was not reassigned.")
-	}
-	return showTask(v, p.Status, view, v.refusedForm(err, p))
+var obstacles = map[tasks.Obstacle]phrase{
+	tasks.UnknownName: phrase("There is no user, token or group of that name."),
+	tasks.NoRight:     phrase("Nobody that they are for can sign in and answer them."),
+	tasks.AllBarred:   phrase("They rule out everybody that they are for."),
+}
+
+func strandedRows(v *visit) ([]strandedRow, error) {
+	stranded, err := tasks.ListStranded(v.r.Context(), v.ops)
+	return ops.Mapped(stranded, func(s tasks.Stranded) strandedRow {
+		whose := whoseAnybody
+		if s.Assignee != "" {
+			whose = whosePerson + s.Assignee
+		} else if s.Group != "" {
+			whose = whoseGroup + s.Group
+		}
+		return strandedRow{s, obstacles[s.Why].in(v), inboxPlace{Show: "stranded", Whose: whose}.Link()}
+	}), err
 }

@@ -21,7 +21,8 @@ const pageSize = 50
 
 type overview struct {
 	upkeep.Status
-	Recent []processes.Process
+	Recent   []processes.Process
+	Stranded []strandedRow
 }
 
 // MoreIncidents counts those that are not listed.
@@ -42,6 +43,10 @@ func overviewPage(v *visit) (err error) {
 		return err
 	}
 	body.Recent = recent.Processes
+	body.Stranded, err = strandedRows(v)
+	if err != nil {
+		return err
+	}
 	return v.show(page{template: "overview", Title: v.Say("Overview"), Section: "/", Live: "/", Body: body})
 }
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"strings"
 )
 
 // An outline is a JSON value laid out for somebody who does not read JSON: a text,
@@ -16,6 +18,29 @@ type outline struct {
 }
 
 func (o outline) Empty() bool { return o.Text == "" && o.Items == nil && o.Members == nil }
+
+// webAddress ends at a space, or at Japanese punctuation, after which none is written.
+var webAddress = regexp.MustCompile(`\bhttps?://[^\s\pZ<>"、。，．（）「」『』【】！？]+`)
+
+// A span is a part of a text, which may be a link.
+type span struct {
+	Text string
+	Link bool
+}
+
+// Spans cuts the text around its web addresses, of which the punctuation of a sentence is no part.
+func (o outline) Spans() (spans []span) {
+	done := 0
+	for _, at := range webAddress.FindAllStringIndex(o.Text, -1) {
+		address := strings.TrimRight(o.Text[at[0]:at[1]], ".,;:!?'")
+		if !strings.Contains(address, "(") {
+			address = strings.TrimRight(address, ".,;:!?')")
+		}
+		spans = append(spans, span{Text: o.Text[done:at[0]]}, span{address, true})
+		done = at[0] + len(address)
+	}
+	return append(spans, span{Text: o.Text[done:]})
+}
 
 // outlineDepth is how deep an outline goes before it shows JSON as it is.
 const outlineDepth = 6

@@ -34,6 +34,7 @@ type page struct {
 	Title    string
 	Section  string // the path of its entry in the menu
 	Live     string // the address from which the page keeps itself fresh, if it does
+	Address  string // its own, if that is not where its form was posted
 	Form     form
 	Body     any // of the type that the template expects
 
@@ -77,8 +78,9 @@ func parseTemplates(l *words.Language) (map[string]*template.Template, error) {
 	shared, err := template.New("").Funcs(template.FuncMap{
 		"t": l.Say, "word": l.Word, "waiting": waits.Words(l.Say).Line, "wait": waits.Words(l.Say).Wait, "seconds": l.Seconds,
 		"link": link, "asset": assetLink, "stamp": stamp, "grouped": l.Grouped, "clip": clip, "itoa": strconv.Itoa,
+		"join": strings.Join, "list": func(texts ...string) []string { return texts },
 		"newKey": func() string { return ulid.Make().String() },
-	}).ParseFS(files, "templates/layout.html", "templates/parts.html")
+	}).ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/people.html")
 	if err != nil {
 		return nil, err
 	}

@@ -62,7 +62,7 @@ func showProcess(v *visit, status int, f form) (err error) {
 		return err
 	}
 	p.Log = p.Log[max(0, len(p.Log)-shownEntries):]
-	if v.token.Role == ops.RoleAdmin {
+	if v.token.HasFor(ops.RoleOperator, p.Script) {
 		tasks, err := tasks.List(ctx, v.ops, tasks.Filter{Process: p.ID}, "", pageSize)
 		if err != nil {
 			return err

@@ -9,10 +9,12 @@ import (
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/people"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/queues"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/ops/tasks"
+	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/ops/webhooks"
 	"github.com/bose-workflow/bose/internal/testkit"
 	"github.com/bose-workflow/bose/internal/testkit/inproc"
@@ -32,6 +34,9 @@ var rights = []right{
 	{"GET /assets/{name}", "", nil, "*", 200},
 	{"GET /sign-in", "", nil, "*", 200},
 	{"POST /sign-in", "", values("token", "wrong"), "*", 401},
+	{"GET /sign-in/provider", "", nil, "*", 404},
+	{"GET /sign-in/callback", "", nil, "*", 404},
+	{"GET /signed-in", "", nil, "AVS", 200},
 	{"POST /sign-out", "", nil, "*", 303},
 
 	{"GET /{$}", "", nil, "AVS", 200},
@@ -79,7 +84,23 @@ var rights = []right{
 	{"GET /inbox", "", nil, "AS", 200},
 	{"GET /task", "id=claim1", nil, "AS", 200},
 	{"POST /task/answer", "id=claim1", values("choice", "no such choice"), "AS", 400},
-	{"POST /task/reassign", "id=claim1", values("assignee", "suzuki"), "A", 303},
+	{"GET /task/{action}", "id=claim1", nil, "AS", 303},
+	{"POST /task/claim", "id=claim1", nil, "AS", 409},
+	{"POST /task/release", "id=claim1", nil, "AS", 409},
+	{"POST /task/reassign", "id=claim1", values("assignee", "sato"), "AO", 303},
+
+	{"GET /account", "", nil, "AVS", 200},
+	{"POST /account", "", values("deputy", "nobody"), "AS", 400},
+	{"GET /people", "", nil, "A", 200},
+	{"POST /people", "", values("name", "new", "role", "client"), "A", 200},
+	{"POST /token/remove", "name=new", nil, "A", 303},
+	{"GET /user", "", nil, "A", 200},
+	{"POST /user", "", values("name", "new"), "A", 303},
+	{"POST /user/away", "name=new", values("deputy", "sato"), "A", 303},
+	{"POST /user/remove", "name=new", nil, "A", 303},
+	{"GET /group", "", nil, "A", 200},
+	{"POST /group", "", values("name", "new", "role", "viewer"), "A", 303},
+	{"POST /group/remove", "name=new", nil, "A", 303},
 }
 
 func (r right) changes() bool {
@@ -91,7 +112,7 @@ func (s *site) request(r right) (method, address string) {
 	if r.pattern == "POST /processes/retry" {
 		return method, s.get(path + "?" + r.query).action(path)
 	}
-	return method, strings.NewReplacer("{$}", "", "{name}", "console.js").Replace(path) + "?" + r.query
+	return method, strings.NewReplacer("{$}", "", "{action}", "answer", "{name}", "console.js").Replace(path) + "?" + r.query
 }
 
 // stockForRights makes a store in which every row's action would change something.
@@ -114,6 +135,9 @@ func (s *site) contents() string {
 	var all struct {
 		Processes []processes.Detail
 		Tasks     tasks.Page
+		Users     []people.User
+		Groups    []people.Group
+		Tokens    []tokens.Token
 		Schedules []schedules.Schedule
 		Queues    []queues.Queue
 		Webhooks  []webhooks.Webhook
@@ -132,6 +156,12 @@ func (s *site) contents() string {
 	all.Webhooks, err = webhooks.List(ctx, s.Ops)
 	s.check(err)
 	all.Queues, err = queues.List(ctx, s.Ops)
+	s.check(err)
+	all.Users, err = people.Users(ctx, s.Ops)
+	s.check(err)
+	all.Groups, err = people.Groups(ctx, s.Ops)
+	s.check(err)
+	all.Tokens, err = tokens.List(ctx, s.Ops)
 	s.check(err)
 	text, err := json.Marshal(all)
 	s.check(err)
@@ -193,7 +223,14 @@ func TestARequestFromAnotherSiteChangesNothing(t *testing.T) {
 				}
 			}
 			hasPage := slices.ContainsFunc(rights, func(r right) bool { return r.pattern == "GET"+strings.TrimPrefix(row.pattern, "POST") })
-			s.get(address).is(map[bool]int{true: 200, false: 404}[hasPage])
+			switch {
+			case strings.HasPrefix(address, "/task/"):
+				s.get(address).is(http.StatusSeeOther)
+			case hasPage:
+				s.get(address).is(http.StatusOK)
+			default:
+				s.get(address).is(http.StatusNotFound)
+			}
 		}
 	}
 	if s.contents() != before {

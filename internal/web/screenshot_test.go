@@ -33,6 +33,7 @@ func (s *site) stockShop() {
 	s.claim("exp_311", "sato")
 	s.claim("exp_312", "sato")
 	s.start("expense", "経費_313", "", `{"title": "展示会用モニターの購入 86,900 円", "approver": "", "details": "来月の展示会で使う 43 型モニター 1 台です。\n見積書は共有フォルダーにあります。"}`)
+	s.stockOffice()
 	s.failedOrder("odr_20420", "")
 	s.settle()
 	s.compile("order.spl", s.script("order.spl")+"\n// Parcels go by rail from April.\n")
@@ -43,7 +44,7 @@ func (s *site) stockShop() {
 	s.order("odr_20423", "stock:matcha")
 	s.check(testkit.ErrorOf(repairs.Cancel(ctx, s.Ops, "odr_20419", model.Seen{}, true, "hanako")))
 	s.check(testkit.ErrorOf(tasks.Answer(ctx, s.Ops, "exp_311", tasks.Reply{
-		Choice: "Approve", By: "sato", Values: map[string]json.RawMessage{"amount": []byte("48200"), "account": []byte(`"Travel"`), "receipts": []byte("true")},
+		Choice: "Approve", Hand: tasks.Hand{By: "sato"}, Values: map[string]json.RawMessage{"amount": []byte("48200"), "account": []byte(`"Travel"`), "receipts": []byte("true")},
 	})))
 	s.check(testkit.ErrorOf(schedules.Add(ctx, s.Ops, schedules.Definition{Name: "standing-order", Script: "order", When: "0 9 29 2 *", Calendar: "jp"})))
 	s.check(testkit.ErrorOf(schedules.Add(ctx, s.Ops, schedules.Definition{Name: "monthly-claims", Script: "expense", When: "0 18 25 * *"})))
@@ -83,6 +84,15 @@ var shopPages = []struct {
 	{"task", "/task?id=exp_312", 200, ""},
 	{"task-fault", "/task?id=exp_312", 200, "button[value=Approve]"},
 	{"task-answered", "/task?id=exp_311", 200, ""},
+	{"inbox-mine", "/inbox?show=mine", 200, ""},
+	{"task-group", "/task?id=monitor", 200, "#reassign summary"},
+	{"task-deputy", "/task?id=training", 200, ""},
+	{"task-barred", "/task?id=own-claim", 200, ""},
+	{"task-gone", "/task?id=exp_3", 404, ""},
+	{"account", "/account", 200, ""},
+	{"people", "/people", 200, "#add-token summary"},
+	{"user", "/user?name=suzuki", 200, ""},
+	{"group", "/group?name=finance", 200, ""},
 	{"problem", "/process?id=odr_2042", 404, ""},
 	{"sign-in", "/sign-in", 200, ""},
 }

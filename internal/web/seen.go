@@ -47,5 +47,6 @@ var tooLate = map[model.Change]phrase{
 	model.WaitChanged:     phrase("The subprocess has left the wait that you saw, or is about to."),
 	model.HolderChanged:   phrase("The holder has changed since you saw it, so the lock was not freed."),
 	model.AssigneeChanged: phrase("The task was reassigned since you saw it."),
+	model.PeopleChanged:   phrase("Somebody has edited this since you saw it. Here it is as it stands now."),
 	model.ScheduleChanged: phrase("The schedule was edited or replaced since you saw it."),
 }

@@ -160,7 +160,7 @@ func TestAReassignmentMovesOnlyTheTaskThatWasSeen(t *testing.T) {
 		for range 2 {
 			s.post(address, "assignee", "hanako", "from", "sato").is(303)
 		}
-		s.refuses("reassigned since you saw it", address, "assignee", "", "from", "sato")
+		s.refuses("reassigned since you saw it", address, "anybody", "1", "from", "sato")
 	})
 }
 

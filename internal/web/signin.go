@@ -2,17 +2,21 @@ package web
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/people"
 	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/web/api"
+	"github.com/bose-workflow/bose/internal/web/provider"
 )
 
-// tokenCookie holds the token itself, so that removing the token ends its sign-ins.
+// tokenCookie holds the token itself, so that removing the token ends its sign-ins, or else the secret of a session.
 const tokenCookie = api.Cookie
 
 func (v *visit) authenticate() (err error) {
@@ -25,31 +29,44 @@ func (v *visit) authenticate() (err error) {
 	if secret == "" {
 		return tokens.ErrBadToken
 	}
-	v.token, err = tokens.Authenticate(v.r.Context(), v.ops, secret)
+	v.token, err = people.Authenticate(v.r.Context(), v.ops, secret)
 	return err
 }
 
 // setCookie sets a cookie until the browser closes, or removes it if value is empty.
 // It is Lax, not Strict, so that a link in a mail opens its task.
-func (v *visit) setCookie(name, value string) {
+func (v *visit) setCookie(name, value string) { http.SetCookie(v.w, v.cookie(name, value)) }
+
+func (v *visit) cookie(name, value string) *http.Cookie {
 	cookie := &http.Cookie{
 		Name: name, Value: value, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		Secure: v.r.TLS != nil || strings.EqualFold(v.r.Header.Get("X-Forwarded-Proto"), "https"),
+		Secure: v.r.TLS != nil || strings.EqualFold(v.r.Header.Get("X-Forwarded-Proto"), "https") || v.ops.Settings.Serve.URL == "https://"+v.r.Host,
 	}
 	if value == "" {
 		cookie.MaxAge = -1
 	}
-	http.SetCookie(v.w, cookie)
+	return cookie
 }
 
 type signInForm struct{ Next, Fault string }
+
+type signInView struct {
+	signInForm
+	Provider  string // the address that leads to the provider, if there is one
+	TokenSent bool   // the fault is that of a token
+}
 
 func showSignIn(v *visit, status int, form signInForm) error {
 	if status == http.StatusUnauthorized {
 		v.w.Header().Set("WWW-Authenticate", `Bearer realm="bose"`)
 	}
 	v.token = ops.Actor{}
-	return v.show(page{template: "signin", status: status, Title: v.Say("Sign in"), Body: form})
+	view := signInView{signInForm: form, TokenSent: v.r.Pattern == "POST /sign-in"}
+	if v.provider != nil {
+		// The attempt's cookie must be set for the host to which the provider sends people back.
+		view.Provider = link(v.ops.Settings.Serve.URL+"/sign-in/provider", "next", form.Next)
+	}
+	return v.show(page{template: "signin", status: status, Title: v.Say("Sign in"), Body: view})
 }
 
 // askToSignIn shows the form in place of the page that was asked for, and leads back there.
@@ -80,9 +97,84 @@ func signIn(v *visit) error {
 	case !token.Highest().ForPeople():
 		return showSignIn(v, http.StatusForbidden, signInForm{next, v.Say("That token is for programs that use the API. Ask for one of your own.")})
 	}
-	v.log.Info("signed in", "name", token.Name, "role", token.Highest(), "from", v.r.RemoteAddr)
+	return welcome(v, token, secret, next)
+}
+
+func welcome(v *visit, actor ops.Actor, secret, next string) error {
+	v.log.Info("signed in", "name", actor.Name, "role", actor.Highest(), "from", v.r.RemoteAddr)
 	v.setCookie(tokenCookie, secret)
-	return v.redirect(landing(next, token))
+	return v.redirect(landing(next, actor))
+}
+
+const (
+	callbackPath = "/sign-in/callback"
+	// attemptCookie is followed by the attempt's state, so that several tabs can sign in at once.
+	attemptCookie = "bose_attempt_"
+	attemptLasts  = 30 * time.Minute
+)
+
+func goToProvider(v *visit) error {
+	if v.provider == nil {
+		return noSuchPage(v)
+	}
+	next := v.query("next")
+	address, attempt, err := v.provider.Begin(v.r.Context())
+	if err != nil {
+		v.log.Error("the provider cannot be reached", "error", err)
+		return showSignIn(v, http.StatusBadGateway, signInForm{next, v.Say("The sign-in service does not answer. Try again later.")})
+	}
+	const longestNext = 1000 // a browser drops a cookie that is too long
+	kept := url.Values{"nonce": {attempt.Nonce}, "verifier": {attempt.Verifier}}
+	if len(next) <= longestNext {
+		kept.Set("next", next)
+	}
+	cookie := v.cookie(attemptCookie+attempt.State, kept.Encode())
+	cookie.MaxAge = int(attemptLasts.Seconds())
+	http.SetCookie(v.w, cookie)
+	return v.redirect(address)
+}
+
+func backFromProvider(v *visit) error {
+	if v.provider == nil {
+		return noSuchPage(v)
+	}
+	cookie, err := v.r.Cookie(attemptCookie + v.query("state"))
+	if err != nil {
+		v.log.Warn("a sign-in was refused", "from", v.r.RemoteAddr, "error", "its state is that of no attempt of this browser")
+		return showSignIn(v, http.StatusUnauthorized, signInForm{Fault: v.Say("This sign-in was not begun in this browser, or took too long. Sign in again.")})
+	}
+	v.setCookie(cookie.Name, "")
+	kept, _ := url.ParseQuery(cookie.Value) // the provider refuses an attempt that lacks a part
+	secret, actor, err := finishAttempt(v, provider.Attempt{Nonce: kept.Get("nonce"), Verifier: kept.Get("verifier")})
+	if err == nil {
+		return welcome(v, actor, secret, kept.Get("next"))
+	}
+	v.log.Warn("a sign-in was refused", "name", actor.Name, "from", v.r.RemoteAddr, "error", err)
+	status, fault := http.StatusUnauthorized, v.Say("The sign-in did not succeed. Try again. The server's log has the cause.")
+	switch {
+	case errors.Is(err, people.ErrNoRole):
+		status, fault = http.StatusForbidden, v.Say("You are %s, and have no role here yet. Ask an admin to put you in a group.", actor.Name)
+	case errors.Is(err, people.ErrNameTaken):
+		status, fault = http.StatusForbidden, v.Say("The name %s belongs to another account. If that was yours, ask an admin to remove its user.", actor.Name)
+	}
+	return showSignIn(v, status, signInForm{kept.Get("next"), fault})
+}
+
+func finishAttempt(v *visit, attempt provider.Attempt) (secret string, actor ops.Actor, err error) {
+	if refusal := v.query("error"); refusal != "" {
+		return "", actor, fmt.Errorf("the provider says %.60q: %.200q", refusal, v.query("error_description"))
+	}
+	claims, err := v.provider.Finish(v.r.Context(), attempt, v.query("code"))
+	if err != nil {
+		return "", actor, err
+	}
+	return people.SignIn(v.r.Context(), v.ops, claims)
+}
+
+// signedIn tells an open page who is signed in now.
+func signedIn(v *visit) error {
+	v.write(http.StatusOK, "text/plain; charset=utf-8", []byte(v.token.Name))
+	return nil
 }
 
 // landing gives next if it is a page of this console that the actor may see, and else the first page.
@@ -99,5 +191,10 @@ func landing(next string, actor ops.Actor) string {
 
 func signOut(v *visit) error {
 	v.setCookie(tokenCookie, "")
+	if cookie, err := v.r.Cookie(tokenCookie); err == nil {
+		if err := people.SignOut(v.r.Context(), v.ops, cookie.Value); err != nil {
+			return err
+		}
+	}
 	return v.redirect("/sign-in")
 }

@@ -45,9 +45,9 @@ func TestRemovingATokenEndsItsSignIns(t *testing.T) {
 	s := newSite(t)
 	s.failedOrder("odr_1", "")
 	s.settle()
-	before := s.contents()
 	s.get("/processes").is(200, "odr_1")
 	s.check(tokens.Remove(t.Context(), s.Ops, names[ops.RoleAdmin]))
+	before := s.contents()
 	s.get("/processes").is(401).lacks("odr_1")
 	s.post("/process/discard?id=odr_1").is(401, "nothing was changed")
 	if s.contents() != before {

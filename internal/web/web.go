@@ -20,6 +20,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/webhooks"
 	"github.com/bose-workflow/bose/internal/web/api"
 	"github.com/bose-workflow/bose/internal/web/hooks"
+	"github.com/bose-workflow/bose/internal/web/provider"
 	"github.com/bose-workflow/bose/internal/web/words"
 )
 
@@ -34,6 +35,7 @@ type console struct {
 	log      *slog.Logger
 	origins  http.CrossOriginProtection
 	pictures processes.PictureCache
+	provider *provider.Provider // nil if there is none
 }
 
 // A route is one thing that a browser may ask for. With no roles it needs no token.
@@ -54,11 +56,14 @@ var (
 )
 
 func routes() []route {
-	return []route{
+	return append([]route{
 		{"GET /healthz", anybody, health},
 		{"GET /assets/{name}", anybody, serveAsset},
 		{"GET /sign-in", anybody, signInPage},
 		{"POST /sign-in", anybody, signIn},
+		{"GET /sign-in/provider", anybody, goToProvider},
+		{"GET " + callbackPath, anybody, backFromProvider},
+		{"GET /signed-in", staff, signedIn},
 		{"POST /sign-out", anybody, signOut},
 
 		{"GET /{$}", staff, overviewPage},
@@ -102,12 +107,7 @@ func routes() []route {
 		{"POST /queues/resume", operators, resumeQueue},
 		{"POST /schedules/pause", operators, onSchedule(schedules.Pause, "paused")},
 		{"POST /schedules/resume", operators, onSchedule(schedules.Resume, "resumed")},
-
-		{"GET /inbox", answerers, inboxPage},
-		{"GET /task", answerers, taskPage},
-		{"POST /task/answer", answerers, answerTask},
-		{"POST /task/reassign", admins, reassignTask},
-	}
+	}, peopleRoutes()...)
 }
 
 // contentPolicy lets a page use this server's own files and nothing else: no inline script or style.
@@ -117,6 +117,9 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 // New gives the handler of every route.
 func New(o *ops.Ops, options Options) http.Handler {
 	c := &console{ops: o, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler))}
+	if o.Settings.OIDC.Enabled() {
+		c.provider = provider.New(o.Settings.OIDC, o.Settings.Serve.URL+callbackPath)
+	}
 	mux := http.NewServeMux()
 	for _, r := range routes() {
 		mux.Handle(r.pattern, c.handler(r))

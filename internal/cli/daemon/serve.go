@@ -25,7 +25,8 @@ func serveCommand(a *command.App) *cobra.Command {
 		Use:   "serve",
 		Short: "Serve the web console, the task inbox, the HTTP API and metrics",
 		Long: `Serve the web console, the task inbox, the HTTP API and metrics.
-Everything but /healthz, webhooks and the sign-in page needs a token, which bose token add makes.
+Everything but /healthz, webhooks and the sign-in page needs a token, which bose token add makes,
+or a sign-in through the OpenID provider of the settings.
 The server's log goes to standard error. On SIGTERM or SIGINT it exits 0.`,
 		GroupID: command.GroupWatch,
 		Example: `  bose serve --dispatch
@@ -65,7 +66,7 @@ func serve(ctx context.Context, a *command.App, o *ops.Ops, settings config.Serv
 	}
 	ready := func() {
 		log.Info("ready", "url", server.URL(), "store", o.Settings.DB.String(), "dispatch", dispatching, "pid", os.Getpid())
-		if len(tokens) == 0 {
+		if len(tokens) == 0 && !o.Settings.OIDC.Enabled() {
 			log.Warn("nobody can sign in yet: make a token with bose token add NAME --role admin")
 		}
 		if server.Exposed() {

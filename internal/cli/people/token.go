@@ -22,7 +22,8 @@ func tokenCommand(a *command.App) *cobra.Command {
 		Example: `  bose token add sato --role assignee
   bose token list`,
 	}
-	cmd.AddCommand(tokenAddCommand(a), tokenListCommand(a), tokenRemoveCommand(a))
+	cmd.AddCommand(tokenAddCommand(a), tokenListCommand(a),
+		removeCommand(a, "token", "sato", "End a token, and its sign-ins to the console", tokens.Remove))
 	return cmd
 }
 
@@ -34,7 +35,7 @@ func tokenAddCommand(a *command.App) *cobra.Command {
 		Long: `Make a token, and print it once: only its hash is stored. Its role is one of
 
   viewer    sees where processes stand, but none of their variables, data or dumps
-  assignee  sees and answers the tasks assigned to NAME or to nobody
+  assignee  sees and answers the tasks for NAME, for the groups of NAME, or for anybody
   client    starts, continues and sends, with data only; reads status and result
   worker    takes jobs from queues, and completes or fails them
   operator  is a viewer and an assignee who also reads data and repairs flows
@@ -84,22 +85,6 @@ func tokenListCommand(a *command.App) *cobra.Command {
 				}
 				t.Flush()
 			})
-		}),
-	}
-}
-
-func tokenRemoveCommand(a *command.App) *cobra.Command {
-	return &cobra.Command{
-		Use:     "remove NAME",
-		Short:   "End a token, and its sign-ins to the console",
-		Example: "  bose token remove sato",
-		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
-			if err := tokens.Remove(ctx, o, args[0]); err != nil {
-				return err
-			}
-			return a.Result(struct {
-				Name string `json:"name"`
-			}{args[0]}, args[0]+": removed")
 		}),
 	}
 }

@@ -145,6 +145,7 @@ func (w *world) answerMoves(steps []Step, s *waiter) []Step {
 func (w *world) valuesFor(form model.TaskForm, choice string) (ways []string) {
 	least := map[string]json.RawMessage{}
 	for _, field := range form.Fields {
+		field.Required = field.RequiredWith(choice)
 		if field.Required {
 			least[field.Name] = samples(field, w.subject.Start)[0]
 		}
@@ -166,6 +167,7 @@ func (w *world) valuesFor(form model.TaskForm, choice string) (ways []string) {
 	}
 	add(nil)
 	for _, field := range form.Fields {
+		field.Required = field.RequiredWith(choice)
 		for _, sample := range samples(field, w.subject.Start) {
 			add(map[string]json.RawMessage{field.Name: sample})
 		}

@@ -106,7 +106,7 @@ func (w *world) trigger(n, next *node, step *Step) model.Trigger {
 	case step.Event == Continue, s.kind == model.WaitCallback:
 		tr.Kind, tr.Subprocess = model.KindContinue, s.id
 	case step.Event == Answer:
-		answer := model.TaskAnswer{Choice: step.Name, Values: json.RawMessage(cmp.Or(step.Data, "{}")), By: answerer(s.task)}
+		answer := model.TaskAnswer{Choice: step.Name, Values: json.RawMessage(cmp.Or(step.Data, "{}")), Signer: model.Signer{By: answerer(s.task)}}
 		tr = model.Trigger{Kind: model.KindAnswer, Subprocess: s.id, Wait: s.row, Data: dataOf(answer)}
 	case step.Event == Failure:
 		tr = model.Trigger{Kind: model.KindResult, Subprocess: s.id, Wait: s.row, Data: callers[s.kind].failure}

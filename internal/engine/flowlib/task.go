@@ -20,7 +20,7 @@ import (
 
 var taskFamily = family{
 	functions: []function{
-		{"flow_task(title, id:, assignee:, details:, fields:, choices:, until:, calendar:, label:)", "Waits until a person answers, and gives [choice:, values:, by:].", flowTask, waits},
+		{"flow_task(title, id:, assignee:, group:, not_by:, priority:, details:, fields:, choices:, until:, remind:, calendar:, label:)", "Waits until a person answers, and gives [choice:, values:, by:].", flowTask, waits},
 	},
 	waits: scheduler.Rules{
 		model.WaitTask: {
@@ -43,8 +43,7 @@ func flowTask(c call) (v lang.Value, err error) {
 	if err != nil {
 		return undef, err
 	}
-	task.Assignee, err = optionalID("assignee", c.Option("assignee"))
-	if err != nil {
+	if err := c.readAudience(&task); err != nil {
 		return undef, err
 	}
 	task.Form, err = c.taskForm()
@@ -52,6 +51,10 @@ func flowTask(c call) (v lang.Value, err error) {
 		return undef, err
 	}
 	until, err := c.until()
+	if err != nil {
+		return undef, err
+	}
+	task.Form.Reminders, err = c.reminders(until)
 	if err != nil {
 		return undef, err
 	}
@@ -109,7 +112,7 @@ func (c call) taskForm() (form model.TaskForm, err error) {
 	}
 	seen := map[string]bool{}
 	for i, item := range items(c.Option("fields")) {
-		f, err := readTaskField(item)
+		f, err := readTaskField(item, form.Choices)
 		if err == nil && seen[f.Name] {
 			err = fmt.Errorf("an earlier field has the name %q too", f.Name)
 		}
@@ -122,7 +125,7 @@ func (c call) taskForm() (form model.TaskForm, err error) {
 	return form, nil
 }
 
-func readTaskField(v lang.Value) (f model.TaskField, err error) {
+func readTaskField(v lang.Value, choices []string) (f model.TaskField, err error) {
 	if v.Kind() != lang.KindContainer {
 		return f, errors.New(`write the fields as [[name: "amount", type: "number"], ...]`)
 	}
@@ -139,7 +142,11 @@ func readTaskField(v lang.Value) (f model.TaskField, err error) {
 	if err != nil {
 		return f, err
 	}
-	f.Label, f.Required = cmp.Or(f.Label, f.Name), v.Get("required").Truth()
+	f.Label = cmp.Or(f.Label, f.Name)
+	f.Required, f.RequiredFor, err = readRequired(v.Get("required"), choices)
+	if err != nil {
+		return f, err
+	}
 	f.Options, err = texts("option", v.Get("options"), nonEmptyProse)
 	if err != nil {
 		return f, err
@@ -156,6 +163,21 @@ func readTaskField(v lang.Value) (f model.TaskField, err error) {
 		return f, errors.New("a field of the type select needs options:, and no other takes them")
 	}
 	return f, nil
+}
+
+// readRequired reads a truth value, or the list of the choices with which a field is required.
+func readRequired(v lang.Value, choices []string) (always bool, with []string, err error) {
+	if v.Kind() != lang.KindContainer {
+		return v.Truth(), nil, nil
+	}
+	with, err = texts("choice", v, nonEmptyProse)
+	if len(with) > 0 && len(choices) == 0 {
+		return false, nil, errors.New("required: lists choices, and the task has none: give it choices:, or write required: 1")
+	}
+	for _, choice := range with {
+		err = cmp.Or(err, oneOf("choice", choice, choices))
+	}
+	return false, with, err
 }
 
 func oneOf(what, name string, names []string) error {
@@ -182,7 +204,10 @@ func applyTaskAnswer(p *scheduler.Process, tr *model.Trigger, s *state.Subproces
 	if answer.By != "" {
 		said += " by " + answer.By
 	}
-	p.Waits.Wake(s, scheduler.By(tr, draft.Label(said)),
-		lang.Record(field("choice", lang.Text(answer.Choice)), field("values", values), field("by", lang.Text(answer.By))))
+	result := []lang.Field{field("choice", lang.Text(answer.Choice)), field("values", values), field("by", lang.Text(answer.By))}
+	if answer.OnBehalfOf != "" {
+		said, result = said+" for "+answer.OnBehalfOf, append(result, field("on_behalf_of", lang.Text(answer.OnBehalfOf)))
+	}
+	p.Waits.Wake(s, scheduler.By(tr, draft.Label(said)), lang.Record(result...))
 	return nil
 }

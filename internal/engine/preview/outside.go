@@ -118,7 +118,7 @@ func (r *run) answer(task *model.Task) error {
 		return PlanError{fmt.Errorf("the values for the task %q are no JSON object", task.Title)}
 	}
 	for _, field := range task.Form.Fields {
-		if field.Required && given[field.Name] == nil {
+		if field.RequiredWith(answer.Choice) && given[field.Name] == nil {
 			return PlanError{fmt.Errorf("the task %q requires the field %q: answer it as in %s={%[2]q: ...}", task.Title, field.Name, answer.Choice)}
 		}
 	}

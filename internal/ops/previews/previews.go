@@ -117,7 +117,7 @@ func readSubject(ctx context.Context, o *ops.Ops, id string) (subject preview.Su
 		return subject, ops.Refuse(ops.Conflict, "cannot preview %q: %v", id, c.Unreadable)
 	}
 	subject = preview.Subject{Process: c.Process, Triggers: c.Queued, Kept: c.Kept, Grants: c.Grants}
-	open, err := tasks.List(ctx, o.Store, tasks.Filter{Process: id}, 0, preview.MaxSteps)
+	open, err := tasks.List(ctx, o.Store, tasks.Filter{Process: id}, tasks.Place{}, preview.MaxSteps)
 	subject.Tasks = ops.Mapped(open, func(t tasks.View) model.Task { return t.Task })
 	return subject, err
 }

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -18,17 +19,16 @@ import (
 	"github.com/bose-workflow/bose/internal/amount"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/people"
 	"github.com/bose-workflow/bose/internal/spell"
 	taskstore "github.com/bose-workflow/bose/internal/store/tasks"
 )
 
 // A Reply is what a person answers.
 type Reply struct {
+	Hand
 	Choice string
 	Values map[string]json.RawMessage // by the fields' names
-	By     string
-	Within Filter // the tasks that this person may answer
-	Serial int64  // that of the task which they saw; 0 takes the one that has the id now
 }
 
 // The faults of a field.
@@ -42,18 +42,23 @@ const (
 // exactly one is taken. The other is a Conflict, which comes with the answered task.
 // A reply that gives a serial may be sent again: the same person's same answer succeeds.
 func Answer(ctx context.Context, o *ops.Ops, id string, reply Reply) (Task, error) {
-	if err := ops.CheckOptionalID("name", reply.By); err != nil {
+	d, standing, err := reply.open(ctx, o)
+	if err != nil {
 		return Task{}, err
 	}
-	task, err := changeOpen(ctx, o, id, reply.Serial, reply.Within, func(task *taskstore.View) error {
+	task, err := d.changeOpen(ctx, id, reply.Serial, func(task *taskstore.View) error {
+		footing, err := d.mayAnswer(*task, reply.Hand, standing)
+		if err != nil {
+			return err
+		}
 		values, faults := checkReply(task.Form, reply)
 		if len(faults) > 0 {
 			e := ops.Refuse(ops.Invalid, "cannot answer the task %q: %s", id, strings.Join(ops.Mapped(faults, func(f ops.FieldFault) string { return f.Message }), "; "))
 			e.Fields = faults
 			return e
 		}
-		answer := model.TaskAnswer{Choice: reply.Choice, Values: values, By: reply.By}
-		err := taskstore.Answer(ctx, o.Store, *task, answer)
+		answer := model.TaskAnswer{Choice: reply.Choice, Values: values, Signer: footing.signer(reply.By, reply.EnteredBy)}
+		err = taskstore.Answer(ctx, o.Store, *task, answer)
 		if err == nil {
 			task.State, task.Answer = model.TaskAnswered, &answer
 		}
@@ -63,6 +68,24 @@ func Answer(ctx context.Context, o *ops.Ops, id string, reply Reply) (Task, erro
 		return task, nil
 	}
 	return task, err
+}
+
+// mayAnswer lets an admin answer a task that is for somebody else, but holds not_by against the real user too.
+func (d desk) mayAnswer(t taskstore.View, h Hand, standing people.Standing) (Footing, error) {
+	realUser := cmp.Or(h.EnteredBy, h.By)
+	entering := people.Principal{Name: realUser}
+	if d.standing != nil {
+		entering = d.standing[0]
+	}
+	login, _, _ := strings.Cut(realUser, "@") // a command's user is login@host
+	if bars(t.NotBy, entering) || d.standing == nil && bars(t.NotBy, people.Principal{Name: login}) {
+		return Footing{}, Footing{Barred: realUser}.refusal(t, realUser)
+	}
+	f := footingOf(t.Audience, t.NotBy, standing)
+	if f == (Footing{}) && d.Actor.Has(ops.RoleAdmin) {
+		return f, nil
+	}
+	return f, f.refusal(t, h.By)
 }
 
 func (t Task) answeredWith(reply Reply) bool {
@@ -81,6 +104,7 @@ func checkReply(form model.TaskForm, reply Reply) (object json.RawMessage, fault
 	}
 	var members []string
 	for _, field := range form.Fields {
+		field.Required = field.RequiredWith(reply.Choice)
 		value, fault, message := checkValue(field, reply.Values[field.Name])
 		if fault != "" {
 			faults = append(faults, ops.FieldFault{Field: field.Name, Fault: fault, Message: fmt.Sprintf("the field %q %s", field.Name, message)})

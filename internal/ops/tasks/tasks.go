@@ -1,26 +1,33 @@
-// Package tasks lists, answers and reassigns the questions that processes put to people.
+// Package tasks lists, answers, claims and reassigns the questions that processes put to people.
+//
+// An actor sees the tasks that are for them, for one of their groups, for anybody, or for somebody whose
+// deputy they are. An operator sees all, and an admin may also answer all. Nobody may answer against not_by.
 package tasks
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/people"
 	taskstore "github.com/bose-workflow/bose/internal/store/tasks"
 )
 
 // A Task is a question that a process has put to a person.
 type Task struct {
-	ID         string            `json:"id"`
-	Process    string            `json:"process"`
-	Title      string            `json:"title"`
-	Assignee   string            `json:"assignee"` // "" lets anybody answer
+	ID      string `json:"id"`
+	Process string `json:"process"`
+	Script  string `json:"script"`
+	Title   string `json:"title"`
+	model.Audience
+	NotBy      []string          `json:"not_by,omitempty"`
+	Priority   int               `json:"priority"`
 	Subprocess string            `json:"subprocess"`
 	State      string            `json:"state"`  // a model.TaskState
 	Serial     int64             `json:"serial"` // tells apart the tasks that have had this id
@@ -29,157 +36,104 @@ type Task struct {
 	Fields     []model.TaskField `json:"fields"`
 	Created    time.Time         `json:"created"`
 	Until      time.Time         `json:"until,omitzero"`
+	Reminders  []time.Time       `json:"reminders,omitempty"`
 	Closed     time.Time         `json:"closed,omitzero"`
 	Answer     *model.TaskAnswer `json:"answer,omitempty"`
+	// Reminded says that it is still open, though the time of a reminder has come.
+	Reminded bool `json:"reminded,omitempty"`
 }
 
 func describe(v *ops.View, t taskstore.View) Task {
 	return Task{
-		ID: t.ID, Process: t.Process, Title: t.Title, Assignee: t.Assignee, Subprocess: t.Subprocess, State: string(t.State), Serial: t.Key,
+		ID: t.ID, Process: t.Process, Script: t.Script, Title: t.Title, Audience: t.Audience, NotBy: t.NotBy, Priority: t.Priority,
+		Subprocess: t.Subprocess, State: string(t.State), Serial: t.Key,
 		Details: t.Form.Details, Choices: append([]string{}, t.Form.Choices...), Fields: append([]model.TaskField{}, t.Form.Fields...),
-		Created: v.Local(t.Created), Until: v.Local(t.Until), Closed: v.Local(t.Closed), Answer: t.Answer,
+		Created: v.Local(t.Created), Until: v.Local(t.Until), Reminders: ops.Mapped(t.Form.Reminders, v.Local), Reminded: t.Reminded,
+		Closed: v.Local(t.Closed), Answer: t.Answer,
 	}
 }
 
-// A Filter picks tasks. The zero Filter picks them all.
-type Filter struct {
-	Assignee   string
-	Unassigned bool // those of nobody: beside the Assignee's, or alone
-	Process    string
+// A desk is a view, with those for whom its actor acts.
+type desk struct {
+	*ops.View
+	standing people.Standing // nil for a command, which is nobody in particular
 }
 
-// InboxOf picks the tasks of an actor who may see tasks at all.
-func InboxOf(a ops.Actor) Filter {
-	if a.Role == ops.RoleAdmin {
-		return Filter{}
+func open(ctx context.Context, o *ops.Ops) (d desk, err error) {
+	d.View, err = o.Look(ctx)
+	if err == nil && o.Actor.Name != "" {
+		d.standing, err = people.StandingOf(ctx, o, o.Actor.Name)
 	}
-	return Filter{Assignee: a.Name, Unassigned: true}
+	return d, err
 }
 
-func (f Filter) stored() (taskstore.Filter, error) {
-	stored := taskstore.Filter{Process: f.Process}
-	if f.Assignee != "" {
-		stored.Assignees = []string{f.Assignee}
+// sees lets a group's members follow a task that one of them has claimed, and people look at their own answers.
+func (d desk) sees(t taskstore.View) bool {
+	if d.Actor.HasFor(ops.RoleOperator, t.Script) || t.Answer != nil && (t.Answer.By == d.Actor.Name || t.Answer.OnBehalfOf == d.Actor.Name) {
+		return true
 	}
-	if f.Unassigned {
-		stored.Assignees = append(stored.Assignees, "")
-	}
-	if err := ops.CheckOptionalID("assignee", f.Assignee); err != nil {
-		return stored, err
-	}
-	return stored, ops.CheckOptionalID("process id", f.Process)
+	return slices.ContainsFunc(d.standing, func(p people.Principal) bool { return isFor(t.Audience, p) || slices.Contains(p.Groups, t.Group) })
 }
 
-// A Page is a part of a list of open tasks, oldest first.
-type Page struct {
-	Tasks []Task `json:"tasks"`
-	Next  string `json:"next,omitempty"` // the cursor of the next page; "" after the last
-}
-
-// List gives the page of open tasks at a cursor; "" is the first. A limit of 0 is MaxPage.
-func List(ctx context.Context, o *ops.Ops, f Filter, cursor string, limit int) (Page, error) {
-	filter, err := f.stored()
-	if err != nil {
-		return Page{}, err
-	}
-	after, err := ops.ReadCursor(cursor)
-	if err != nil {
-		return Page{}, err
-	}
-	limit = ops.PageSize(limit)
-	v, err := o.Look(ctx)
-	if err != nil {
-		return Page{}, err
-	}
-	found, err := taskstore.List(ctx, o.Store, filter, after, limit+1)
-	page := Page{Tasks: ops.DescribeAll(v, found[:min(limit, len(found))], describe)}
-	if len(found) > limit {
-		page.Next = strconv.FormatInt(found[limit-1].Key, 10)
-	}
-	return page, err
-}
-
-// All joins the pages.
-func All(ctx context.Context, o *ops.Ops, f Filter) ([]Task, error) {
-	return ops.AllPages(0, func(cursor string, limit int) ([]Task, string, error) {
-		page, err := List(ctx, o, f, cursor, limit)
-		return page.Tasks, page.Next, err
+// had says whether the task was the actor's before it was reassigned.
+func (d desk) had(t taskstore.View) bool {
+	return slices.ContainsFunc(t.Former, func(a model.Audience) bool {
+		return slices.ContainsFunc(d.standing, func(p people.Principal) bool { return isFor(a, p) })
 	})
 }
 
-// Find finds the open task with an id, or else the last that had it. A serial other than 0
-// names one use of the id. A task that the filter does not pick is not found.
-func Find(ctx context.Context, o *ops.Ops, id string, serial int64, within Filter) (Task, error) {
-	v, err := o.Look(ctx)
+// Find finds the open task with an id, or else the last that had it. A serial other than 0 names one use of the id.
+// One that was taken from the actor gives a refusal, with only its title, its form and whose it is now.
+func Find(ctx context.Context, o *ops.Ops, id string, serial int64) (Task, error) {
+	d, err := open(ctx, o)
 	if err != nil {
 		return Task{}, err
 	}
-	found, err := find(ctx, v, id, serial, within)
-	return describe(v, found), err
+	found, err := d.find(ctx, id, serial)
+	return describe(d.View, found), err
 }
 
-func find(ctx context.Context, v *ops.View, id string, serial int64, within Filter) (taskstore.View, error) {
-	filter, err := within.stored()
-	if err == nil {
-		err = ops.CheckID("task id", id)
+func (d desk) find(ctx context.Context, id string, serial int64) (none taskstore.View, err error) {
+	if err := ops.CheckID("task id", id); err != nil {
+		return none, err
 	}
-	if err != nil {
-		return taskstore.View{}, err
+	uses, err := taskstore.Find(ctx, d.Store, id, serial)
+	i := slices.IndexFunc(uses, func(t taskstore.View) bool { return d.sees(t) || d.had(t) })
+	switch {
+	case err != nil:
+		return none, err
+	case i < 0:
+		return none, d.notFound(ctx, id)
+	case d.sees(uses[i]):
+		return uses[i], nil
 	}
-	task, found, err := taskstore.Find(ctx, v.Store, id, serial, filter)
-	if found || err != nil {
-		return task, err
-	}
+	t := uses[i]
+	left := taskstore.View{Key: t.Key, Task: model.Task{ID: t.ID, Title: t.Title, Audience: t.Audience, Form: model.TaskForm{Fields: t.Form.Fields}}}
+	return left, ops.Changed(model.AssigneeChanged, "the task %q was reassigned to %s", id, t.Audience)
+}
+
+func (d desk) notFound(ctx context.Context, id string) error {
 	e := ops.Refuse(ops.NotFound, "there is no task %q", id)
-	open, _ := taskstore.List(ctx, v.Store, filter, 0, ops.MaxPage) // a failure to find near names must not hide the refusal
-	e.Near = ops.Nearest(id, ops.Mapped(open, func(t taskstore.View) string { return t.ID }))
-	return task, e.Offer("list the tasks", "task", "list")
-}
-
-// A Reassignment gives a task to another person.
-type Reassignment struct {
-	To     string  // "" is anybody
-	Serial int64   // that of the task which was seen; 0 takes the one that has the id now
-	From   *string // the assignee that was seen, unless it is nil
-	By     string
-}
-
-// Reassign changes an open task's assignee. With a refusal it gives the task as it stands.
-func Reassign(ctx context.Context, o *ops.Ops, id string, r Reassignment) (Task, error) {
-	if err := ops.CheckOptionalID("assignee", r.To); err != nil {
-		return Task{}, err
-	}
-	return changeOpen(ctx, o, id, r.Serial, Filter{}, func(task *taskstore.View) error {
-		if r.From != nil && *r.From != task.Assignee && r.To != task.Assignee {
-			return ops.Changed(model.AssigneeChanged, "the task %q was reassigned to %s since you saw it", id, cmp.Or(task.Assignee, "anybody"))
-		}
-		err := taskstore.Reassign(ctx, o.Store, *task, r.To, r.By)
-		if err == nil {
-			task.Assignee = r.To
-		}
-		return err
-	})
+	listed, _ := List(ctx, d.Ops, Filter{}, "", 0) // a failure to find near names must not hide the refusal
+	e.Near = ops.Nearest(id, slices.DeleteFunc(ops.Mapped(listed.Tasks, func(t Task) string { return t.ID }), func(other string) bool { return other == id }))
+	return e.Offer("list the tasks", "task", "list")
 }
 
 // changeOpen finds an open task for change, and reads it again if another came first.
 // With a refusal it gives the task as it stands.
-func changeOpen(ctx context.Context, o *ops.Ops, id string, serial int64, within Filter, change func(*taskstore.View) error) (Task, error) {
-	v, err := o.Look(ctx)
-	if err != nil {
-		return Task{}, err
-	}
+func (d desk) changeOpen(ctx context.Context, id string, serial int64, change func(*taskstore.View) error) (Task, error) {
 	for range ops.RaceTries {
-		task, err := find(ctx, v, id, serial, within)
+		task, err := d.find(ctx, id, serial)
 		if err != nil {
-			return Task{}, err
+			return describe(d.View, task), err
 		}
 		if task.State != model.TaskOpen {
-			return describe(v, task), closedTask(describe(v, task))
+			return describe(d.View, task), closedTask(describe(d.View, task))
 		}
 		// The loser of a race must not go on to a later task that has the same id.
 		serial = task.Key
 		if err := change(&task); !errors.Is(err, taskstore.ErrChanged) {
-			return describe(v, task), o.Explain(ctx, err)
+			return describe(d.View, task), d.Explain(ctx, err)
 		}
 	}
 	return Task{}, ops.Refuse(ops.Conflict, "the task %q keeps changing: try again", id)
@@ -192,7 +146,7 @@ func closedTask(t Task) error {
 	case t.Answer != nil:
 		e = ops.Refuse(ops.Conflict, "the task %q was already answered", t.ID)
 		if t.Answer.By != "" {
-			e.Message += " by " + t.Answer.By
+			e.Message += " by " + t.Answer.Signature()
 		}
 		e.Message += " at " + at
 		if t.Answer.Choice != "" {

@@ -46,8 +46,8 @@ func (expiredError) Unwrap() error { return ErrBadToken }
 // secretPrefix lets people and secret scanners tell what a leaked token is.
 const secretPrefix = "bose_"
 
-// hashOf needs no salt or stretching, since a secret is random and far too long to guess.
-func hashOf(secret string) string {
+// Hash gives what is stored of a secret. It needs no salt or stretching, since a secret is random and far too long to guess.
+func Hash(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
 	return hex.EncodeToString(sum[:])
 }
@@ -67,20 +67,20 @@ type Issued struct {
 
 // Add makes a token and gives its secret, of which only a hash is stored.
 func Add(ctx context.Context, o *ops.Ops, d Definition) (Issued, error) {
-	if err := cmp.Or(ops.CheckID("token name", d.Name), d.Role.Check(), ops.CheckScope(d.Role, d.Scripts)); err != nil {
+	if err := cmp.Or(ops.Blame("name", ops.CheckID("token name", d.Name)), d.Role.Check(), ops.Blame("scripts", ops.CheckScope(d.Role, d.Scripts))); err != nil {
 		return Issued{}, err
 	}
 	expires, err := o.FutureTime(ctx, "the token would expire", d.Expires)
 	if err != nil {
-		return Issued{}, err
+		return Issued{}, ops.Blame("expires", err)
 	}
 	issued := Issued{Token{Name: d.Name, Right: d.Right, Expires: expires}, secretPrefix + rand.Text()}
-	added, err := tokenstore.Add(ctx, o.Store, tokenstore.View{Name: d.Name, Role: string(d.Role), Scripts: d.Scripts, Expires: expires}, hashOf(issued.Secret))
+	added, err := tokenstore.Add(ctx, o.Store, tokenstore.View{Name: d.Name, Role: string(d.Role), Scripts: d.Scripts, Expires: expires}, Hash(issued.Secret))
 	switch {
 	case err != nil:
 		return Issued{}, err
 	case !added:
-		return Issued{}, ops.Refuse(ops.Conflict, "there is a token named %q already", d.Name).Offer("remove it first", "token", "remove", d.Name)
+		return Issued{}, ops.Blame("name", ops.Refuse(ops.Conflict, "there is a token named %q already", d.Name).Offer("remove it first", "token", "remove", d.Name))
 	}
 	return issued, nil
 }
@@ -111,7 +111,7 @@ func Remove(ctx context.Context, o *ops.Ops, name string) error {
 
 // Authenticate finds who a secret belongs to, or gives ErrBadToken. Space around it is ignored.
 func Authenticate(ctx context.Context, o *ops.Ops, secret string) (ops.Actor, error) {
-	t, found, err := tokenstore.ByHash(ctx, o.Store, hashOf(strings.TrimSpace(secret)))
+	t, found, err := tokenstore.ByHash(ctx, o.Store, Hash(strings.TrimSpace(secret)))
 	switch {
 	case err != nil:
 		return ops.Actor{}, err

@@ -19,6 +19,8 @@ const (
 	TaskNames        = views.TaskNames
 	ScheduleNames    = views.ScheduleNames
 	TokenNames       = views.TokenNames
+	UserNames        = views.UserNames
+	GroupNames       = views.GroupNames
 )
 
 // Names gives the first few hundred names of a kind that start with prefix, in order.

@@ -21,6 +21,8 @@ const (
 	TaskNames
 	ScheduleNames
 	TokenNames
+	UserNames
+	GroupNames
 )
 
 var nameSources = map[NameKind]struct{ column, table, condition string }{
@@ -31,6 +33,8 @@ var nameSources = map[NameKind]struct{ column, table, condition string }{
 	TaskNames:        {"task_id", "bose_task", " AND state = 'open'"},
 	ScheduleNames:    {"name", "bose_schedule", ""},
 	TokenNames:       {"name", "bose_token", ""},
+	UserNames:        {"name", "bose_user", ""},
+	GroupNames:       {"name", "bose_group", ""},
 }
 
 // Names gives the first 500 names of a kind that start with prefix, in order.

@@ -15,11 +15,12 @@ import (
 
 	"github.com/bose-workflow/bose/internal/metrics"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/people"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/tokens"
 )
 
-// Cookie is the name of the cookie that holds a signed-in browser's token.
+// Cookie is the name of the cookie that holds a signed-in browser's token, or the secret of its session.
 const Cookie = "bose_token"
 
 // Options are the choices of one server. Any may be left out.
@@ -97,7 +98,7 @@ func (c *call) authenticate() (err error) {
 		}
 		secret, byCookie = cookie.Value, true
 	}
-	c.caller, err = tokens.Authenticate(c.r.Context(), c.ops, secret)
+	c.caller, err = people.Authenticate(c.r.Context(), c.ops, secret)
 	switch {
 	case errors.Is(err, tokens.ErrBadToken):
 		return refuse(http.StatusUnauthorized, `%v: make another with "bose token add"`, err)

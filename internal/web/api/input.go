@@ -22,7 +22,8 @@ func invalid(format string, args ...any) error { return refuse(http.StatusBadReq
 
 // neverEmpty names the members whose absence turns a safeguard off or picks a default.
 // An empty one is what a caller's unset variable gives, and must not pass for that.
-var neverEmpty = []string{"key", "id", "lock", "at", "subprocess", "failure", "holder", "revision", "script", "start", "status", "cause", "group", "search", "since", "schedule", "waits_at", "failed_at", "until"}
+var neverEmpty = []string{"key", "id", "lock", "at", "subprocess", "failure", "holder", "revision", "script", "start", "status", "cause", "group", "search", "since", "schedule", "waits_at", "failed_at", "until",
+	"by", "expires", "role"}
 
 // decode reads the body into a struct, whose members are all that it may have. No body is {}.
 func (c *call) decode(into any) error {

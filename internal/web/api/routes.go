@@ -29,7 +29,7 @@ var (
 
 func paged(others ...string) []string { return append(others, "cursor", "limit") }
 
-var routes = []route{
+var routes = append([]route{
 	{"GET", base + "/openapi.json", slices.Concat(viewers, clients, assignees, workers), nil, describe},
 
 	{"POST", base + "/processes", clients, nil, start},
@@ -58,11 +58,6 @@ var routes = []route{
 	{"POST", base + "/bulk/resume", operators, nil, resumeAll},
 	{"POST", base + "/bulk/upgrade", operators, nil, upgradeAll},
 
-	{"GET", base + "/tasks", assignees, paged("assignee", "process"), listTasks},
-	{"GET", base + "/tasks/{id}", assignees, nil, showTask},
-	{"POST", base + "/tasks/{id}/answer", assignees, nil, answer},
-	{"POST", base + "/tasks/{id}/reassign", operators, nil, reassign},
-
 	{"GET", base + "/queues", viewers, paged(), listQueues},
 	{"POST", base + "/queues/{id}/set", operators, nil, setQueue},
 	{"POST", base + "/queues/{id}/pause", operators, nil, pauseQueue},
@@ -89,7 +84,7 @@ var routes = []route{
 	{"GET", base + "/locks", viewers, paged(), listLocks},
 	{"POST", base + "/locks/{id}/unlock", operators, nil, unlock},
 	{"GET", "/metrics", viewers, nil, showMetrics},
-}
+}, peopleRoutes...)
 
 func (r *route) roleNames() string {
 	var names strings.Builder

@@ -17,14 +17,18 @@ const operator = ops.RoleOperator
 
 // limit gives a role a token that is limited to some scripts.
 func (s *site) limit(role ops.Role, scripts ...string) {
-	issued, err := tokens.Add(s.T.Context(), s.ops, tokens.Definition{Name: "limited-" + string(role), Right: ops.Right{Role: role, Scripts: scripts}})
+	name := string(role)
+	if s.secrets[role] != "" {
+		name = "limited-" + name
+	}
+	issued, err := tokens.Add(s.T.Context(), s.ops, tokens.Definition{Name: name, Right: ops.Right{Role: role, Scripts: scripts}})
 	s.Check(err)
 	s.secrets[role] = issued.Secret
 }
 
 // repairCalls are the ends of the paths that an operator may call, beside those of a viewer and an assignee.
 var repairCalls = []string{
-	"/retry", "/discard", "/cancel", "/pause", "/resume", "/upgrade", "/move", "/preview", "/continue", "/messages/paid", "/reassign", "/state", "/unlock",
+	"/retry", "/discard", "/cancel", "/pause", "/resume", "/upgrade", "/move", "/preview", "/continue", "/messages/paid", "/candidates", "/reassign", "/state", "/unlock",
 }
 
 func TestAnOperatorWhoseScopeHoldsEveryScriptHasTheRightsOfItsRole(t *testing.T) {
@@ -37,7 +41,10 @@ func TestAnOperatorWhoseScopeHoldsEveryScriptHasTheRightsOfItsRole(t *testing.T)
 		s.limit(operator, "*.spl", "other")
 		for _, row := range rights {
 			of := func(role ops.Role) int { return row.statuses[slices.Index(callers[:], role)] }
-			want, path := min(of(viewer), of(assignee)), strings.Fields(row.call)[1]
+			want, path := of(viewer), strings.Fields(row.call)[1]
+			if want == http.StatusForbidden {
+				want = of(assignee)
+			}
 			if slices.ContainsFunc(repairCalls, func(end string) bool { return strings.HasSuffix(path, end) }) {
 				want = of(admin)
 			}
@@ -63,7 +70,7 @@ func TestWhatIsOutOfScopeLooksAsIfItDidNotExist(t *testing.T) {
 			continue
 		}
 		full.limit(role, "other*", "WAIT", "wai", "_sk")
-		empty.limit(role, "other*")
+		empty.limit(role, "other*", "WAIT", "wai", "_sk")
 		changed()
 		for _, row := range rights {
 			call := strings.ReplaceAll(row.call, "ROLE", string(assignee))

@@ -1,46 +1,57 @@
 package api
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"net/http"
 
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/tasks"
 )
 
+var taskParameters = paged("for", "answered_by", "stranded", "assignee", "group", "process", "search", "due", "priority", "sort")
+
 func listTasks(c *call) error {
-	limit, err := c.limit()
-	if err != nil {
+	limit, badLimit := c.limit()
+	stranded, badFlag := c.flag("stranded")
+	if err := cmp.Or(badLimit, badFlag); err != nil {
 		return err
 	}
-	filter := tasks.InboxOf(c.caller)
-	if assignee := c.parameter("assignee"); assignee != "" {
-		if c.caller.Role != ops.RoleAdmin && assignee != c.caller.Name {
-			return refuse(http.StatusForbidden, "the role %s sees only its own tasks and those of nobody: leave assignee out", c.caller.Role)
-		}
-		filter = tasks.Filter{Assignee: assignee}
+	filter := tasks.Filter{
+		For: c.parameter("for"), AnsweredBy: c.parameter("answered_by"), Stranded: stranded, Assignee: c.parameter("assignee"), Group: c.parameter("group"),
+		Process: c.parameter("process"), Search: c.parameter("search"), Due: c.parameter("due"), Priority: c.parameter("priority"), Sort: c.parameter("sort"),
 	}
-	filter.Process = c.parameter("process")
-	page, err := tasks.List(c.r.Context(), c.ops, filter, c.parameter("cursor"), limit)
+	page, err := tasks.Counted(c.r.Context(), c.ops, filter, c.parameter("cursor"), limit)
 	return c.reply(http.StatusOK, page, err)
 }
 
 func showTask(c *call) error {
-	task, err := tasks.Find(c.r.Context(), c.ops, c.id(), 0, tasks.InboxOf(c.caller))
+	task, err := tasks.Find(c.r.Context(), c.ops, c.id(), 0)
 	return c.reply(http.StatusOK, task, err)
+}
+
+// handBody says who acts on which task. A program with an admin's token may name the person for whom it acts.
+type handBody struct {
+	By     string `json:"by"`
+	Serial int64  `json:"serial"`
+}
+
+func (c *call) hand(b handBody) tasks.Hand {
+	return tasks.Hand{By: cmp.Or(b.By, c.caller.Name), EnteredBy: c.caller.Name, Serial: b.Serial}
 }
 
 func answer(c *call) error {
 	var body struct {
 		Choice string                     `json:"choice"`
 		Values map[string]json.RawMessage `json:"values"`
-		Serial int64                      `json:"serial"`
+		handBody
 	}
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	task, err := tasks.Answer(c.r.Context(), c.ops, c.id(),
-		tasks.Reply{Choice: body.Choice, Values: body.Values, Serial: body.Serial, By: c.caller.Name, Within: tasks.InboxOf(c.caller)})
+	task, err := tasks.Answer(c.r.Context(), c.ops, c.id(), tasks.Reply{Hand: c.hand(body.handBody), Choice: body.Choice, Values: body.Values})
 	if err != nil && task.Answer != nil {
 		second := c.explain(err)
 		second.AnsweredBy = task.Answer.By
@@ -49,18 +60,43 @@ func answer(c *call) error {
 	return c.reply(http.StatusAccepted, task, err)
 }
 
+func onTask(do func(context.Context, *ops.Ops, string, tasks.Hand) (tasks.Task, error)) func(*call) error {
+	return func(c *call) error {
+		var body handBody
+		if err := c.decode(&body); err != nil {
+			return err
+		}
+		task, err := do(c.r.Context(), c.ops, c.id(), c.hand(body))
+		return c.reply(http.StatusOK, task, err)
+	}
+}
+
+func listCandidates(c *call) error {
+	task, err := tasks.Find(c.r.Context(), c.ops, c.id(), 0)
+	if err != nil {
+		return err
+	}
+	candidates, err := tasks.CandidatesFor(c.r.Context(), c.ops, task)
+	return c.reply(http.StatusOK, candidates, err)
+}
+
 func reassign(c *call) error {
 	var body struct {
-		Assignee *string `json:"assignee"`
-		Serial   int64   `json:"serial"`
-		From     *string `json:"from"`
+		Assignee  *string `json:"assignee"`
+		Group     string  `json:"group"`
+		Serial    int64   `json:"serial"`
+		From      *string `json:"from"`
+		FromGroup *string `json:"from_group"`
 	}
 	if err := c.decode(&body); err != nil {
 		return err
 	}
-	if body.Assignee == nil {
-		return invalid(`the member "assignee" is missing: give a name, or "" for anybody`)
+	r := tasks.Reassignment{To: model.Audience{Group: body.Group}, Serial: body.Serial, From: body.From, FromGroup: body.FromGroup, By: c.caller.Name}
+	if body.Assignee != nil {
+		r.To.Assignee = *body.Assignee
+	} else if body.Group == "" {
+		return invalid(`the member "assignee" is missing: give a name, or "" for anybody, or give "group"`)
 	}
-	task, err := tasks.Reassign(c.r.Context(), c.ops, c.id(), tasks.Reassignment{To: *body.Assignee, Serial: body.Serial, From: body.From, By: c.caller.Name})
+	task, err := tasks.Reassign(c.r.Context(), c.ops, c.id(), r)
 	return c.reply(http.StatusOK, task, err)
 }

@@ -1,0 +1,130 @@
+// Package people keeps users, groups and sign-ins, in bose_user, bose_group, bose_member and bose_session.
+package people
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/store"
+)
+
+// A User is a person.
+type User struct {
+	Name, Mail, Language string
+	Groups               []string // those that an admin put them in
+	Absence              Absence
+	Away                 bool // the absence is now
+
+	// What the provider said at their last sign-in.
+	Account                     string
+	ClaimedGroups, ClaimedRoles []string
+
+	Created, SignedIn time.Time
+}
+
+// AllGroups gives the groups that the user is in, either way.
+func (u User) AllGroups() []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(u.Groups, u.ClaimedGroups))))
+}
+
+// An Absence is a time in which a deputy acts for a user. A zero time sets no limit.
+type Absence struct {
+	Deputy      string
+	From, Until time.Time
+}
+
+func (a Absence) covers(now time.Time) bool {
+	return a.Deputy != "" && !now.Before(a.From) && (a.Until.IsZero() || now.Before(a.Until))
+}
+
+// loadUsers reads the users u that a condition picks, by name.
+func loadUsers(q *store.Query, where string, args ...any) (users []User) {
+	now := q.Now()
+	for r := range q.Rows("SELECT u.name, u.mail, u.language, u.account, u.claimed_roles, u.deputy, u.away_from, u.away_until, u.created_at, u.signed_in_at,"+
+		" m.group_name, m.claimed FROM bose_user u LEFT JOIN bose_member m ON m.user_name = u.name"+where+" ORDER BY u.name, m.group_name", args...) {
+		var u User
+		var roles, group string
+		var claimed int64
+		a := &u.Absence
+		r.Scan(&u.Name, &u.Mail, &u.Language, &u.Account, &roles, &a.Deputy, &a.From, &a.Until, &u.Created, &u.SignedIn, &group, &claimed)
+		if len(users) == 0 || users[len(users)-1].Name != u.Name {
+			u.ClaimedRoles, u.Away = store.SplitNames(roles), a.covers(now)
+			users = append(users, u)
+		}
+		last := &users[len(users)-1]
+		if claimed != 0 {
+			last.ClaimedGroups = append(last.ClaimedGroups, group)
+		} else if group != "" {
+			last.Groups = append(last.Groups, group)
+		}
+	}
+	return users
+}
+
+// Users lists the users by name.
+func Users(ctx context.Context, s *store.Store) (users []User, err error) {
+	err = s.Read(ctx, func(q *store.Query) { users = loadUsers(q, "") })
+	return users, err
+}
+
+// WithPrincipals gives the user of a name, if there is one, and those who have named that person as their deputy.
+func WithPrincipals(ctx context.Context, s *store.Store, name string) (users []User, err error) {
+	err = s.Read(ctx, func(q *store.Query) { users = loadUsers(q, " WHERE u.name = ? OR u.deputy = ?", name, name) })
+	return users, err
+}
+
+// lockUser writes a user's row before reading it. One that does not exist has only its name.
+func lockUser(t *store.Tx, name string) (u User, found bool) {
+	t.Exec("UPDATE bose_user SET created_at = created_at WHERE name = ?", name)
+	users := loadUsers(t.Query, " WHERE u.name = ?", name)
+	if len(users) == 0 {
+		return User{Name: name, Created: t.Now()}, false
+	}
+	return users[0], true
+}
+
+func saveUser(t *store.Tx, u User, exists bool) {
+	if !exists {
+		t.Exec("INSERT INTO bose_user (name, created_at) VALUES (?, ?)", u.Name, u.Created)
+	}
+	a := u.Absence
+	t.Exec("UPDATE bose_user SET mail = ?, language = ?, account = ?, claimed_roles = ?, deputy = ?, away_from = ?, away_until = ?, signed_in_at = ? WHERE name = ?",
+		store.OrNull(u.Mail), store.OrNull(u.Language), store.OrNull(u.Account), store.JoinNames(u.ClaimedRoles), store.OrNull(a.Deputy), a.From, a.Until, u.SignedIn, u.Name)
+	t.Exec("DELETE FROM bose_member WHERE user_name = ?", u.Name)
+	var rows []any
+	for claimed, groups := range [][]string{u.Groups, u.ClaimedGroups} {
+		for _, group := range slices.Compact(slices.Sorted(slices.Values(groups))) {
+			rows = append(rows, u.Name, group, claimed)
+		}
+	}
+	t.InsertRows("INSERT INTO bose_member (user_name, group_name, claimed)", 3, rows, "")
+}
+
+// ChangeUser adds or changes a user, and gives them as they then are. change may be called
+// more than once. It gets the user, whether they exist, and the groups that there are.
+func ChangeUser(ctx context.Context, s *store.Store, name string, change func(u *User, exists bool, groups []Group) *store.Refusal) (u User, err error) {
+	err = s.Write(ctx, func(t *store.Tx) {
+		var exists bool
+		u, exists = lockUser(t, name)
+		if refusal := change(&u, exists, loadGroups(t.Query, "")); refusal != nil {
+			t.Fail(refusal)
+		}
+		saveUser(t, u, exists)
+		u.Away = u.Absence.covers(t.Now())
+	})
+	return u, err
+}
+
+// RemoveUser deletes a user with their sign-ins, and ends the absences in which they are the deputy.
+func RemoveUser(ctx context.Context, s *store.Store, name string) (removed bool, err error) {
+	err = s.Write(ctx, func(t *store.Tx) {
+		removed = t.Exec("DELETE FROM bose_user WHERE name = ?", name) > 0
+		if removed {
+			t.Exec("DELETE FROM bose_member WHERE user_name = ?", name)
+			t.Exec("DELETE FROM bose_session WHERE user_name = ?", name)
+			t.Exec("UPDATE bose_user SET deputy = NULL, away_from = NULL, away_until = NULL WHERE deputy = ?", name)
+		}
+	})
+	return removed, err
+}

@@ -1,0 +1,257 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/tasks"
+)
+
+type taskView struct {
+	tasks.Task
+	tasks.Footing
+	Outline     outline
+	Inputs      []taskInput
+	Candidates  *tasks.Candidates // nil unless the visitor may reassign it
+	Inbox       string            // the address of the visitor's place there
+	ChoiceFault string
+	Faulty      bool // the form came back, with faults
+	Late        bool // the form came back, and can no longer be sent
+	Moved       bool // it was the visitor's, who now sees only whose it is
+	Gone        bool // the visitor sees nothing of it
+	Answerable  bool
+	back        string
+}
+
+// A taskInput is named by its place, since a field's own name may be any text.
+type taskInput struct {
+	model.TaskField
+	ID, Value, Fault string
+	Answered         string
+	Focus            bool
+}
+
+func inputName(i int) string { return "field" + strconv.Itoa(i) }
+
+// Action names the task's serial, so that an old form cannot act on a new task with the same id.
+func (t taskView) Action(name string) string { return t.link("/task/" + name) }
+
+func (t taskView) link(path string) string {
+	return link(path, "id", t.ID, "serial", strconv.FormatInt(t.Serial, 10), "back", t.back)
+}
+
+func (t taskView) Open() bool { return t.State == string(model.TaskOpen) }
+
+// Typed gives the inputs that the visitor had filled in, of an answer that came too late.
+func (t taskView) Typed() []taskInput {
+	return slices.DeleteFunc(slices.Clone(t.Inputs), func(in taskInput) bool { return !t.Late || in.Value == "" })
+}
+
+// viewOfTask finds the task that the address names, as it stands now.
+func viewOfTask(v *visit) (view taskView, err error) {
+	ctx := v.r.Context()
+	serial, err := v.number("serial")
+	if err != nil {
+		return view, err
+	}
+	view = taskView{Inbox: placeOfTask(v).Link(), back: v.query("back")}
+	view.Task, err = tasks.Find(ctx, v.ops, v.query("id"), int64(serial))
+	view.Moved, view.Gone = errors.Is(err, ops.Conflict), errors.Is(err, ops.NotFound)
+	view.Outline = outlineOf(view.Details)
+	view.addInputs(v)
+	switch {
+	case view.Moved || view.Gone:
+		return view, nil
+	case err != nil || !view.Open():
+		return view, err
+	}
+	view.Footing, err = tasks.FootingOf(ctx, v.ops, view.Task)
+	view.Answerable = view.For != "" || view.Barred == "" && v.token.Has(ops.RoleAdmin)
+	if err == nil && v.token.HasFor(ops.RoleOperator, view.Script) {
+		view.Candidates = new(tasks.Candidates)
+		*view.Candidates, err = tasks.CandidatesFor(ctx, v.ops, view.Task)
+	}
+	return view, err
+}
+
+func (t *taskView) addInputs(v *visit) {
+	var answered map[string]json.RawMessage
+	if t.Answer != nil {
+		_ = json.Unmarshal(t.Answer.Values, &answered) // what cannot be read is shown as empty
+	}
+	for i, field := range t.Fields {
+		in := taskInput{TaskField: field, ID: inputName(i), Value: v.typed(inputName(i)), Answered: outlineOf(answered[field.Name]).Text}
+		if field.Type == model.FieldCheckbox && in.Answered != "" {
+			in.Answered = yesOrNo(v, in.Answered == "true")
+		}
+		t.Inputs = append(t.Inputs, in)
+	}
+	// The form of a task that is gone is not known, but what was typed into it is.
+	for i := 0; t.Gone && i < 2*len(v.r.PostForm); i++ {
+		t.Inputs = append(t.Inputs, taskInput{Value: v.typed(inputName(i))})
+	}
+}
+
+func yesOrNo(v *visit, yes bool) string {
+	if yes {
+		return v.Say("Yes")
+	}
+	return v.Say("No")
+}
+
+func showTask(v *visit, status int, view taskView, f form) error {
+	p := page{template: "task", status: status, Title: view.Title, Section: "/inbox", Address: addressOfTask(v), Form: f, Body: view}
+	if view.Gone {
+		p.status, p.Title = http.StatusNotFound, v.Say("Not found")
+	}
+	return v.show(p)
+}
+
+func addressOfTask(v *visit) string {
+	return link("/task", "id", v.query("id"), "serial", v.query("serial"), "back", v.query("back"))
+}
+
+// backToTask serves the address of a form that came back, when somebody opens that again.
+func backToTask(v *visit) error { return v.redirect(addressOfTask(v)) }
+
+func taskPage(v *visit) error {
+	view, err := viewOfTask(v)
+	if err != nil {
+		return err
+	}
+	return showTask(v, 0, view, form{})
+}
+
+func answerTask(v *visit) error {
+	seen, err := viewOfTask(v)
+	if err != nil {
+		return err
+	}
+	if seen.Gone {
+		seen.Late = true
+		return showTask(v, 0, seen, form{})
+	}
+	reply := tasks.Reply{Hand: tasks.Hand{By: v.token.Name, Serial: seen.Serial}, Choice: picked(seen.Choices, v.typed("choice"))}
+	reply.Values = tasks.FormValues(seen.Task, func(name string) string {
+		i := slices.IndexFunc(seen.Fields, func(f model.TaskField) bool { return f.Name == name })
+		return picked(seen.Fields[i].Options, v.typed(inputName(i)))
+	})
+	_, err = tasks.Answer(v.r.Context(), v.ops, seen.ID, reply)
+	if err == nil {
+		return v.done("answered", seen.ID, seen.Inbox)
+	}
+	refused, _ := errors.AsType[*ops.Error](err)
+	if refused == nil {
+		return err
+	}
+	view, err := viewOfTask(v)
+	if err != nil {
+		return err
+	}
+	p, f := v.refusal(refused), form{}
+	view.Late = !view.Answerable || view.Serial != seen.Serial
+	markFaults(v, &view, refused.Fields)
+	if !view.Late && !view.Faulty {
+		f = v.refusedForm(refused, p)
+	}
+	return showTask(v, p.Status, view, f)
+}
+
+// picked gives the option that was sent, whose line ends a browser will have changed.
+func picked(options []string, sent string) string {
+	lineEnds := strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	if i := slices.IndexFunc(options, func(o string) bool { return lineEnds.Replace(o) == sent }); i >= 0 && !slices.Contains(options, sent) {
+		return options[i]
+	}
+	return sent
+}
+
+func markFaults(v *visit, view *taskView, faults []ops.FieldFault) {
+	for _, fault := range faults {
+		if fault.Field == "" {
+			view.Faulty, view.ChoiceFault = true, v.Say("Choose one of these.")
+		}
+	}
+	focused := false
+	for i := range view.Inputs {
+		in := &view.Inputs[i]
+		if at := slices.IndexFunc(faults, func(f ops.FieldFault) bool { return f.Field == in.Name }); at >= 0 {
+			in.Fault, in.Focus = faultText(v, in.Type, faults[at].Fault), !focused
+			view.Faulty, focused = true, true
+		}
+	}
+}
+
+func faultText(v *visit, field model.FieldType, fault string) string {
+	switch {
+	case field == model.FieldCheckbox:
+		return v.Say("Tick this to go on.")
+	case field == model.FieldSelect:
+		return v.Say("Choose one of these.")
+	case fault == tasks.FaultMissing:
+		return v.Say("Fill this in.")
+	case field == model.FieldNumber:
+		return v.Say("Write a number, such as 1200 or 0.5. A comma may only separate thousands.")
+	case field == model.FieldDate:
+		return v.Say("Write a date that exists, with the whole year first, such as 2027-04-01.")
+	}
+	return v.Say("This cannot be read.")
+}
+
+// onTask makes a route of a change to whom a task is for. A refusal shows the task as it then stands.
+func onTask(did notice, change func(v *visit, seen taskView) error) func(*visit) error {
+	return func(v *visit) error {
+		seen, err := viewOfTask(v)
+		if err != nil {
+			return err
+		}
+		if seen.Gone {
+			return showTask(v, 0, seen, form{})
+		}
+		refused := change(v, seen)
+		if refused == nil {
+			return v.done(did, seen.ID, seen.link("/task"))
+		}
+		p := v.refusal(refused)
+		view, err := viewOfTask(v)
+		switch {
+		case p == nil || err != nil:
+			return cmp.Or(err, refused)
+		case !view.Open() && !view.Moved && did == "reassigned":
+			p.Message = v.Say("The task had closed, so it was not reassigned.")
+		case did != "reassigned" && !view.Answerable: // the page says why
+			return showTask(v, p.Status, view, form{})
+		}
+		return showTask(v, p.Status, view, v.refusedForm(refused, p))
+	}
+}
+
+func byHand(do func(context.Context, *ops.Ops, string, tasks.Hand) (tasks.Task, error)) func(*visit, taskView) error {
+	return func(v *visit, seen taskView) error {
+		_, err := do(v.r.Context(), v.ops, seen.ID, tasks.Hand{By: v.token.Name, Serial: seen.Serial})
+		return err
+	}
+}
+
+func reassignTask(v *visit, seen taskView) error {
+	r := tasks.Reassignment{To: model.Audience{Assignee: strings.TrimSpace(v.typed("assignee")), Group: v.typed("group")}, Serial: seen.Serial, By: v.token.Name}
+	if r.To == (model.Audience{}) && v.typed("anybody") == "" {
+		return fieldFault{"assignee", v.refuse(http.StatusBadRequest, "Fill this in.")}
+	}
+	if v.r.PostForm.Has("from") {
+		r.From, r.FromGroup = new(v.typed("from")), new(v.typed("from_group"))
+	}
+	_, err := tasks.Reassign(v.r.Context(), v.ops, seen.ID, r)
+	if errors.Is(err, ops.Invalid) && r.To.Assignee != "" {
+		return fieldFault{"assignee", v.refuse(http.StatusBadRequest, "Nobody of that name may answer this task. Choose one of the names that are offered.")}
+	}
+	return err
+}
