@@ -119,6 +119,7 @@ func TestATransactionKeepsToItsOwnShard(t *testing.T) {
 func TestADispatcherOutlastsAShardThatIsDownAndASplit(t *testing.T) {
 	c := testkit.PrivateCluster(t, 2, 1)
 	s := newSite(t, c.DB)
+	s.OK("bose", "init")
 	s.Compile("eval.spl", evalScript)
 	const up, down = "-80", "80-"
 	nearLock, farLock := s.idOn(up, "lock"), s.idOn(down, "lock")
@@ -133,7 +134,7 @@ func TestADispatcherOutlastsAShardThatIsDownAndASplit(t *testing.T) {
 	sender, needy, parent := s.idOn(up, "sender"), s.idOn(up, "needy"), s.idOn(up, "parent")
 	s.startEval(sender, fmt.Sprintf(`flow_send(%q, "m", "one"); flow_send(%[1]q, "m", "two"); result = "sent";`, far))
 	s.startEval(needy, fmt.Sprintf(`result = flow_create_lock(%q) + 20;`, farLock))
-	s.startEval(parent, fmt.Sprintf(`flow_lock(%q); flow_run("true"); flow_wait_process(flow_start_process("eval", id: %q)); result = "went on";`, nearLock, s.idOn(up, "child")))
+	s.startEval(parent, fmt.Sprintf(`flow_lock(%q); flow_run(["true"]); flow_wait_process(flow_start_process("eval", id: %q)); result = "went on";`, nearLock, s.idOn(up, "child")))
 	s.ends(parent, "went on")
 
 	c.Shards()[1].Tablet.Start(t)
