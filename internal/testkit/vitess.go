@@ -256,7 +256,12 @@ func (c *Cluster) BeginSplit() (finish func() error, err error) {
 		}
 		return nil
 	}
-	return finish, c.reshard("create", "--source-shards", shardNames(old), "--target-shards", shardNames(halves))
+	// A new tablet answers before it has made Vitess's own tables, without which this is refused.
+	Within(Patience/3, 2*time.Second, func() bool {
+		err = c.reshard("create", "--source-shards", shardNames(old), "--target-shards", shardNames(halves))
+		return err == nil || !strings.Contains(err.Error(), "validateTargets")
+	})
+	return finish, err
 }
 
 func (c *Cluster) switchTraffic() (err error) {
