@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -74,17 +75,31 @@ func (s *Store) adopt(ctx context.Context, least int64) error {
 	return err
 }
 
-// beginEra takes the next era, and moves the shard's counters there, unless another program has just done so.
-func (s *Store) beginEra(ctx context.Context, old, least int64) error {
-	var era int64
-	err := s.Whole().route(ctx, func(main *Store) error {
+// takeEra gives the shard an era above least, which no other shard has.
+func (s *Store) takeEra(ctx context.Context, least int64) (era int64, err error) {
+	if taken := s.shard.nextEra.Load(); taken > least {
+		return taken, nil
+	}
+	err = s.Whole().route(ctx, func(main *Store) error {
 		return main.write(ctx, func(t *Tx) {
+			if !t.Exists("SELECT 1 FROM bose_meta WHERE name = 'schema'") {
+				t.Fail(errors.New("its bose_meta is empty: if traffic was switched before Reshard had copied the rows, reverse it"))
+			}
 			t.Exec("INSERT INTO bose_meta (name, value) VALUES ('era', '0')" + t.OrUpdate("name", "name"))
 			t.First("SELECT value FROM bose_meta WHERE name = 'era'").Scan(&era)
 			era = max(era, least) + 1
 			t.Exec("UPDATE bose_meta SET value = ? WHERE name = 'era'", strconv.FormatInt(era, 10))
 		})
 	})
+	if err == nil {
+		s.shard.nextEra.Store(era)
+	}
+	return era, err
+}
+
+// beginEra moves the shard's counters to a new era, unless another program has just done so.
+func (s *Store) beginEra(ctx context.Context, old, least int64) error {
+	era, err := s.takeEra(ctx, max(old, least))
 	if err != nil {
 		return err
 	}

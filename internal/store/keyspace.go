@@ -32,6 +32,7 @@ type shard struct {
 	name    string
 	letters chan struct{} // see LettersSent
 	adopted atomic.Bool
+	nextEra atomic.Int64 // one that was taken for it, so that tries that fail do not use up more
 }
 
 // keyRange gives the shard's bounds as hexadecimal digits, which compare as text.

@@ -244,6 +244,10 @@ func (c *Cluster) BeginSplit() (finish func() error, err error) {
 		return nil, err
 	}
 	finish = func() error {
+		// Vitess would switch to shards whose copy has yet to begin.
+		if !Within(3*Patience, time.Second, func() bool { return !slices.ContainsFunc(halves, (*Shard).awaitsCopy) }) {
+			return errors.New("the new shards have not been filled")
+		}
 		if err := c.switchTraffic(); err != nil {
 			return err
 		}
@@ -262,6 +266,17 @@ func (c *Cluster) BeginSplit() (finish func() error, err error) {
 		return err == nil || !strings.Contains(err.Error(), "validateTargets")
 	})
 	return finish, err
+}
+
+// awaitsCopy says that a Reshard has yet to copy the old shard's rows to this one.
+func (s *Shard) awaitsCopy() bool {
+	server, err := connectMySQL(s.MySQL.nodes[0].root())
+	if err != nil {
+		return true
+	}
+	defer server.Close()
+	copied, _ := Rows(server, "SELECT 1 FROM _vt.vreplication WHERE state = 'Running' AND pos <> '' AND NOT EXISTS (SELECT 1 FROM _vt.copy_state)")
+	return len(copied) == 0
 }
 
 func (c *Cluster) switchTraffic() (err error) {
