@@ -46,6 +46,11 @@ run() { # command [flags]
 
 run_bose() { measure ../../../bin/bose bench "$@" "${flags[@]/#-only/--only}"; }
 
+run_orders() {
+	go -C ../orderworker build -buildvcs=false -o "$cache/bin/orderworker"
+	run bose -program ../../../bin/bose -worker "$cache/bin/orderworker" "$@"
+}
+
 need() { # conda-forge package, version, program; sets bin and a new, private dir
 	bin=$cache/$1-$2/bin
 	dir=$(mktemp -d -p "$tmp")
@@ -97,8 +102,8 @@ for target in "${targets[@]}"; do
 	dbos-postgres) start_postgres; run dbos -postgres "$dsn" ;;
 	dbos-sqlite) run dbos ;;
 	temporal-postgres) start_postgres; run temporal -postgres "$dsn" ;;
-	bose-orders-sqlite) run bose -program ../../../bin/bose ;;
-	bose-orders-postgres) start_postgres; run bose -program ../../../bin/bose -postgres "$dsn" ;;
+	bose-orders-sqlite) run_orders ;;
+	bose-orders-postgres) start_postgres; run_orders -postgres "$dsn" ;;
 	interp) run interp ;;
 	limit) run limit; start_mysql; run limit -mysql "$dsn" ;;
 	esac

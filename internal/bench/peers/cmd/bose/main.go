@@ -29,6 +29,7 @@ var script []byte
 
 var (
 	program = flag.String("program", "bose", "the bose program")
+	worker  = flag.String("worker", "orderworker", "the program that does the jobs of W7")
 	dsn     = flag.String("postgres", "", "key=value DSN of a PostgreSQL server on a socket (default: use SQLite)")
 )
 
@@ -69,6 +70,18 @@ func (in installation) serve() (url string, stop func()) {
 	}
 }
 
+// work starts the worker of the jobs.
+func work(url, token, service string) (stop func()) {
+	cmd := exec.Command(*worker, "-service", service)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "BOSE_URL="+url, "BOSE_API_TOKEN="+token), os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	bench.Check(cmd.Start())
+	return func() {
+		bench.Check(cmd.Process.Kill())
+		_ = cmd.Wait() // it reports the kill
+	}
+}
+
 func open(site bench.Site) (bench.Client, func()) {
 	path, dropHome := bench.ScratchFile()
 	in, dropStore := installation{home: filepath.Dir(path)}, func() {}
@@ -81,11 +94,12 @@ func open(site bench.Site) (bench.Client, func()) {
 	bench.Check(os.WriteFile(filepath.Join(in.home, "order.spl"), script, 0o600))
 	in.run("init")
 	in.run("compile", "order.spl")
+	token := in.run("token", "add", "shop", "--role", "client")
 	url, stop := in.serve()
-	c := client{url: url + "/api/v1/processes", token: in.run("token", "add", "shop", "--role", "client"), service: site.Service}
+	c := client{url: url + "/api/v1/processes", token: token, service: site.Service}
 	stopWorker := func() {}
 	if site.Jobs {
-		c.service = ""
+		c.service, stopWorker = "", work(url, in.run("token", "add", "worker", "--role", "worker"), site.Service)
 	}
 	return c, func() { stopWorker(); stop(); dropStore(); dropHome() }
 }
