@@ -4,7 +4,6 @@ package httpcall
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -17,18 +16,6 @@ import (
 
 // DefaultTimeout bounds a request whose script gives no timeout.
 const DefaultTimeout = 5 * time.Minute
-
-// Transport opens a connection for each request. When a kept connection closes
-// without a reply, net/http sends the request again, although the server may
-// have acted on it; it never does so on a new one.
-var Transport http.RoundTripper = &http.Transport{
-	Proxy:                  http.ProxyFromEnvironment,
-	DisableKeepAlives:      true,
-	ForceAttemptHTTP2:      true,
-	TLSClientConfig:        &tls.Config{ClientSessionCache: tls.NewLRUClientSessionCache(0)},
-	TLSHandshakeTimeout:    30 * time.Second,
-	MaxResponseHeaderBytes: 256 << 10,
-}
 
 // The text of a URL is left out of its error, as it may hold a password.
 var errBadURL = errors.New("the URL is not valid: write http://host/path or https://host/path, and use url:: for its parts")
