@@ -54,7 +54,7 @@ type Dispatcher struct {
 	Poll              time.Duration
 	SnapshotMode      string
 	SnapshotDir       string
-	LaunchesPerSecond int
+	LaunchesPerSecond int // 0 leaves it to the runner
 	MemoryBudget      int // bytes, for all turns together
 }
 
@@ -157,12 +157,11 @@ func defaults(home string) *Config {
 	return &Config{
 		Home: home,
 		Dispatcher: Dispatcher{
-			Lease:             30 * time.Second,
-			Workers:           max(4, runtime.GOMAXPROCS(0)),
-			Poll:              100 * time.Millisecond,
-			SnapshotMode:      SnapshotsInDB,
-			LaunchesPerSecond: 200,
-			MemoryBudget:      1 << 30,
+			Lease:        30 * time.Second,
+			Workers:      max(4, runtime.GOMAXPROCS(0)),
+			Poll:         100 * time.Millisecond,
+			SnapshotMode: SnapshotsInDB,
+			MemoryBudget: 1 << 30,
 		},
 		Limits: Limits{
 			Script:        4 << 20,

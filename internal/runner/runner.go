@@ -20,8 +20,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
@@ -37,9 +35,6 @@ const (
 
 // CancelGrace is how long a try may go on after its subprocess was cancelled.
 const CancelGrace = 5 * time.Second
-
-// largestBatch bounds the commands that one transaction takes.
-const largestBatch = 64
 
 // Options are a dispatcher's choices. The zero value is good.
 type Options struct {
@@ -70,6 +65,8 @@ type Runner struct {
 	pokes   sync.Map // the channel that pokes each shard's poller
 	tools   func() toolbox
 
+	launches    *allowance
+	recorder    *outbox.Recorder // made by Run
 	taker       *callqueues.Taker
 	queuesPoked atomic.Bool
 
@@ -88,10 +85,11 @@ func New(st *store.Store, cfg *config.Config, options Options) *Runner {
 	}
 	return &Runner{
 		store: st, cfg: cfg, options: options, grace: shutdownGrace, handBack: handBackTime,
-		poked: make(chan struct{}, 1),
-		tools: sync.OnceValue(func() toolbox { return findTools(cfg, options.Program) }),
-		taker: callqueues.NewCallTaker(st, options.Process),
-		tries: map[model.Token]*runningTry{},
+		poked:    make(chan struct{}, 1),
+		tools:    sync.OnceValue(func() toolbox { return findTools(cfg, options.Program) }),
+		launches: newAllowance(cfg.Dispatcher.LaunchesPerSecond),
+		taker:    callqueues.NewCallTaker(st, options.Process),
+		tries:    map[model.Token]*runningTry{},
 	}
 }
 
@@ -123,10 +121,11 @@ func (r *Runner) Run(ctx context.Context) {
 	trying, stopTrying := Outlast(ctx, r.grace)
 	defer stopTrying()
 	recording, stopRecording := Outlast(ctx, r.grace+r.handBack)
+	r.recorder = outbox.NewRecorder(recording, r.store)
 	var heart sync.WaitGroup
 	heart.Go(func() { r.beat(recording) })
 
-	p := poller{Runner: r, shard: r.store, poked: r.poked, trying: trying, recording: recording, launches: newLaunchLimiter(r.cfg.Dispatcher.LaunchesPerSecond)}
+	p := poller{Runner: r, shard: r.store, poked: r.poked, trying: trying, recording: recording}
 	if r.store.Sharded() {
 		first := p
 		r.work.Go(func() { r.pollShards(ctx, first) })
@@ -154,7 +153,6 @@ type poller struct {
 	poked             chan struct{}
 	trying, recording context.Context
 
-	launches *rate.Limiter
 	// The store has answered every poll from steadySince until answered. Both are wall-clock times, so that a time in
 	// which the host was suspended counts as a gap.
 	steadySince, answered time.Time
@@ -178,17 +176,15 @@ func (p *poller) run(ctx context.Context) {
 	}
 }
 
-// newLaunchLimiter lets a tenth of a second's launches start together.
-func newLaunchLimiter(perSecond int) *rate.Limiter {
-	return rate.NewLimiter(rate.Limit(perSecond), min(max(1, perSecond/10), largestBatch))
-}
-
 // poll launches the commands that are due. It gives the pause until the next poll, and a channel that ends the pause
 // early.
 func (p *poller) poll(ctx context.Context) (pause time.Duration, poked <-chan struct{}) {
-	limit := int(p.launches.Tokens())
-	if limit < 1 { // waiting for a whole burst keeps the batches large
-		return time.Duration(p.launches.Burst()) * time.Second / time.Duration(p.launches.Limit()), nil
+	limit := p.launches.left()
+	if limit < 1 && p.launches.fixed {
+		return p.launches.refill(), nil
+	}
+	if limit < 1 {
+		return p.launches.refill(), p.poked // the end of a try may earn launches
 	}
 
 	if p.shard != p.store {
@@ -209,7 +205,7 @@ func (p *poller) poll(ctx context.Context) (pause time.Duration, poked <-chan st
 	if !p.queuesFirst && others < limit {
 		queued, opensIn, queuesErr = p.takeQueued(ctx, limit-others)
 	}
-	p.launches.ReserveN(time.Now(), queued+others)
+	p.launches.spend(queued + others)
 	if p.failed(ctx, cmp.Or(othersErr, queuesErr)) {
 		return p.cfg.Dispatcher.Poll, nil
 	}

@@ -50,7 +50,7 @@ func (r *Runner) pokeShard(shard *store.Store) {
 // pollShard is poll on a single shard.
 func (p *poller) pollShard(ctx context.Context, limit int) (pause time.Duration, poked <-chan struct{}) {
 	launched, more, err := p.takeDue(ctx, limit)
-	p.launches.ReserveN(time.Now(), launched)
+	p.launches.spend(launched)
 	p.moved = errors.Is(err, store.ErrMoved)
 	switch {
 	case p.moved:

@@ -59,6 +59,7 @@ func (r *Runner) try(trying, recording context.Context, l outbox.Launch, permit 
 	ctx, cancel := context.WithCancelCause(trying)
 	r.mu.Lock()
 	r.tries[l.Token] = &runningTry{token: l.Token, process: l.ProcessID, end: cancel}
+	began, running := time.Now(), len(r.tries)
 	r.mu.Unlock()
 	defer func() {
 		r.mu.Lock()
@@ -75,6 +76,9 @@ func (r *Runner) try(trying, recording context.Context, l outbox.Launch, permit 
 	sent, ended := r.countAgainstRate(permit)
 	a := r.attempt(ctx, l, sent)
 	ended()
+	if l.Kind == model.HTTP && a.Error == "" {
+		r.launches.answered(time.Since(began), running)
+	}
 	if a.notUntil > 0 && l.Place.Queue != "" { // before the try's end frees its slot
 		if err := callqueues.Hold(recording, r.store, l.Place.Queue, a.notUntil); err != nil {
 			r.options.Log.Error("cannot hold a queue for its Retry-After", "queue", l.Place.Queue, "error", err)
@@ -84,11 +88,11 @@ func (r *Runner) try(trying, recording context.Context, l outbox.Launch, permit 
 		r.logFailure(l, outbox.ReturnLaunch(recording, r.store.At(l.ProcessID), l.Token, 0, ""))
 		return
 	}
-	err := outbox.EndLaunch(recording, r.store.At(l.ProcessID), l.Token, r.ending(l, a))
+	err := r.recorder.End(l, r.ending(l, a))
 	if errors.Is(err, store.ErrRejected) {
 		a.Output, a.Stderr, a.Headers = nil, nil, nil
 		a = a.failedForGood(errors.New("the output is more than the database takes: raise max_allowed_packet"))
-		err = outbox.EndLaunch(recording, r.store.At(l.ProcessID), l.Token, r.ending(l, a))
+		err = r.recorder.End(l, r.ending(l, a))
 	}
 	r.logFailure(l, err)
 	if l.Place.Queue != "" { // its slot is free

@@ -4,6 +4,8 @@ package history
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
@@ -69,6 +71,19 @@ func Append(t *store.Tx, key model.ProcessKey, entries []model.Entry) {
 	}
 	t.First("SELECT MAX(part) + 1 FROM bose_log WHERE process_key = ? AND turn = ?", key, turn).Scan(&part)
 	t.InsertRows(insertLog, 4, logArgs(t, nil, key, turn, part, entries), "")
+}
+
+// AppendToLocked is Append for many processes, whose rows the transaction has locked.
+func AppendToLocked(t *store.Tx, entries map[model.ProcessKey][]model.Entry) {
+	var args []any
+	for r := range t.Rows("SELECT p.process_key, p.turn, (SELECT MAX(l.part) + 1 FROM bose_log l WHERE l.process_key = p.process_key AND l.turn = p.turn)"+
+		" FROM bose_process p /*+ BY KEY */ WHERE p.process_key IN (?)", store.Ints(slices.Collect(maps.Keys(entries)))) {
+		var key model.ProcessKey
+		var turn, part int64
+		r.Scan(&key, &turn, &part)
+		args = logArgs(t, args, key, turn, part, entries[key])
+	}
+	t.InsertRows(insertLog, 4, args, "")
 }
 
 // NoteEntry makes the entry for a remark.

@@ -5,8 +5,6 @@ package intake
 import (
 	"context"
 	"errors"
-	"runtime"
-	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +13,7 @@ import (
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/processes"
 	"github.com/bose-workflow/bose/internal/store/queue"
+	"github.com/bose-workflow/bose/internal/store/sharing"
 )
 
 // A Receipt says what became of a submission.
@@ -55,7 +54,7 @@ func (in *Inbox) Submit(ctx context.Context, submission model.Submission) (Recei
 
 // await has a call committed with others.
 func (in *Inbox) await(ctx context.Context, call *submitCall) error {
-	in.add(call)
+	in.line.Add(call)
 	select {
 	case err := <-call.done:
 		return err
@@ -74,54 +73,29 @@ type submitCall struct {
 
 // An Inbox takes the submissions of one program, and holds them until the next commit.
 type Inbox struct {
-	store    *store.Store
-	mu       sync.Mutex
-	waiting  []*submitCall
-	flushing bool
+	store *store.Store
+	line  sharing.Line[*submitCall]
+	mu    sync.Mutex
 	// On Vitess, the inbox of the whole store passes each call on to that of its shard, so that a shard that is down holds up no other.
 	shards map[*store.Store]*Inbox
 	whole  *Inbox
 }
 
 // NewInbox makes an inbox for a store.
-func NewInbox(s *store.Store) *Inbox { return &Inbox{store: s, shards: map[*store.Store]*Inbox{}} }
+func NewInbox(s *store.Store) *Inbox { return newInbox(s, nil) }
 
-// maxGroup is the most submissions in one commit.
-const maxGroup = 512
-
-func (in *Inbox) add(calls ...*submitCall) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.waiting = append(in.waiting, calls...)
-	if !in.flushing {
-		in.flushing = true
-		go func() {
-			for group := in.take(); len(group) > 0; group = in.take() {
-				in.commitGroup(group)
-			}
-		}()
-	}
-}
-
-func (in *Inbox) take() []*submitCall {
-	runtime.Gosched() // callers that the last commit released are about to come back
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	n := min(len(in.waiting), maxGroup)
-	group := slices.Clone(in.waiting[:n])
-	in.waiting = slices.Delete(in.waiting, 0, n)
-	in.flushing = n > 0
-	return group
+func newInbox(s *store.Store, whole *Inbox) *Inbox {
+	in := &Inbox{store: s, shards: map[*store.Store]*Inbox{}, whole: whole}
+	in.line.Commit = in.commitGroup
+	return in
 }
 
 func (in *Inbox) withdraw(call *submitCall) bool {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	i := slices.Index(in.waiting, call)
-	if i >= 0 {
-		in.waiting = slices.Delete(in.waiting, i, i+1)
+	if in.line.Withdraw(call) {
 		return true
 	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
 	for _, shard := range in.shards {
 		if shard.withdraw(call) {
 			return true
@@ -136,9 +110,9 @@ func (in *Inbox) passOn(group []*submitCall) {
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		if in.shards[shard] == nil {
-			in.shards[shard] = &Inbox{store: shard, whole: in}
+			in.shards[shard] = newInbox(shard, in)
 		}
-		in.shards[shard].add(some...)
+		in.shards[shard].line.Add(some...)
 		return nil
 	})
 	if err != nil { // the ids could not be placed, so none was passed on
@@ -159,7 +133,7 @@ func (in *Inbox) commitGroup(group []*submitCall) {
 	}
 	err := in.store.Write(in.store.Life, func(t *store.Tx) { submit(t, placements) })
 	if errors.Is(err, store.ErrMoved) {
-		in.whole.add(group...)
+		in.whole.line.Add(group...)
 		return
 	}
 	for i, call := range group {

@@ -57,12 +57,13 @@ type batch struct {
 	rows    map[commandKey]*commandRow
 	changed []*commandRow
 	results []queue.Row
+	notes   map[model.ProcessKey][]model.Entry
 }
 
 // lock reads the commands of tokens. It locks their processes' rows first, as a turn's commit does.
 // With specs, it leaves out the commands that would make the batch too large.
 func lock(t *store.Tx, tokens []model.Token, specs bool) *batch {
-	b := &batch{Tx: t, rows: map[commandKey]*commandRow{}}
+	b := &batch{Tx: t, rows: map[commandKey]*commandRow{}, notes: map[model.ProcessKey][]model.Entry{}}
 	keys := make([]model.ProcessKey, len(tokens))
 	for i, token := range tokens {
 		keys[i] = token.Process
@@ -144,6 +145,7 @@ func (b *batch) save() {
 	// Every row exists: this is the form of a many-row UPDATE that every database has.
 	b.InsertRows("INSERT INTO bose_command (process_key, wait_id, kind, process_id, subprocess_id, idempotency_key, spec, state, due_at, launches, tries, last_error, job_try)",
 		width, args, b.OrUpdate("process_key, wait_id", "state", "due_at", "launches", "tries", "last_error", "job_try"))
+	history.AppendToLocked(b.Tx, b.notes)
 	queue.Insert(b.Tx, b.results...)
 }
 
@@ -168,7 +170,7 @@ func (b *batch) note(c *commandRow, text string) {
 	}
 	entry := history.NoteEntry(b.Tx, "%s", text)
 	entry.Subprocess = c.Subprocess
-	history.Append(b.Tx, c.Token.Process, []model.Entry{entry})
+	b.notes[c.Token.Process] = append(b.notes[c.Token.Process], entry)
 }
 
 // finish marks a command done, and tells its waiter what it needs to know.

@@ -183,31 +183,6 @@ func PutBack(ctx context.Context, s *store.Store, launches []Launch) error {
 	})
 }
 
-// An Ending is how a launch ended.
-type Ending struct {
-	Result model.CallResult
-	Note   string // for the process's log
-	// Again asks for another try after Delay. A command that was stopped gets none.
-	Again bool
-	Delay time.Duration
-}
-
-// EndLaunch records the end of a launch, together with the trigger or the next try
-// that follows from it. A launch that another has replaced leaves only its note.
-func EndLaunch(ctx context.Context, s *store.Store, token model.Token, end Ending) error {
-	return s.Write(ctx, func(t *store.Tx) {
-		b := lock(t, []model.Token{token}, false)
-		c := b.find(token)
-		switch {
-		case b.running(token) != nil:
-			b.end(c, end)
-		case c != nil && (c.Token != token || c.state == WaitingCall):
-			b.note(c, fmt.Sprintf("from launch %d, which had been given up: %s", token.Launch, end.Note))
-		}
-		b.save()
-	})
-}
-
 func (b *batch) end(c *commandRow, end Ending) {
 	c.Tries++
 	b.note(c, end.Note)
