@@ -100,7 +100,7 @@ func costsOn(t *testing.T, url string, shards int, usage func() cost) (names []s
 		_, err := r.client.Compile(r.ctx, "bench_"+string(f)+".spl", []byte("DEFINE_SUBPROCESS main() {"+body+"}"))
 		testkit.Check(t, err)
 	}
-	n := *perShard * shards
+	var n int
 	callAll := func(call func(i int) error) {
 		var callers errgroup.Group
 		callers.SetLimit(2 * fullBatch * shards) // one batch fills while another commits
@@ -116,6 +116,10 @@ func costsOn(t *testing.T, url string, shards int, usage func() cost) (names []s
 	}
 	testkit.Check(t, r.drain(dispatcher.Options{}))
 	for _, w := range r.countedWorkloads() {
+		n = *perShard * shards
+		if w.name[0] != 'W' { // these take many times the statements
+			n /= 8
+		}
 		before := read()
 		for _, phase := range w.phases {
 			callAll(phase)
