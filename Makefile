@@ -53,7 +53,7 @@ test-pgbouncer:
 # They share one cluster, and skip the databases that make test covers.
 ON_VITESS ?= ./internal/store/... ./e2e
 test-vitess: vitess
-	CI=true BOSE_TEST_VITESS='$(VITESS)' go run ./internal/testkit/withvitess go test -p 1 -timeout 2h -skip '/^(sqlite|postgres)$$' $(TESTFLAGS) $(ON_VITESS)
+	CI=true BOSE_TEST_VITESS='$(VITESS)' go run ./internal/testkit/withvitess go test -p 1 -timeout 2h -skip '/^(sqlite|postgres)$$|//^(sqlite|postgres)$$' $(TESTFLAGS) $(ON_VITESS)
 
 # It times calls, so it needs a quiet machine.
 test-queues:

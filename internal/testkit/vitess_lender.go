@@ -155,6 +155,8 @@ func borrowKeyspace(t testing.TB) config.DB {
 	Check(t, err)
 	Check(t, ErrorOf(connectGate(t, db).Exec(fmt.Sprintf("INSERT INTO bose_meta (%s, name, value) VALUES ('', 'schema', '%d'), ('', 'snapshots', ''), ('', 'store_id', '%s')",
 		schema.AddedColumn, len(migrations), rand.Text()))))
-	t.Cleanup(func() { CheckHomes(t, db) })
+	direct := db
+	direct.Hosts = slices.Clone(db.Hosts) // the test may put a proxy there
+	t.Cleanup(func() { CheckHomes(t, direct) })
 	return db
 }
