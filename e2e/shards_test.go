@@ -145,7 +145,7 @@ func TestADispatcherOutlastsAShardThatIsDownAndASplit(t *testing.T) {
 	s.Check(c.Split())
 	s.OK("bose", "cancel", holder) // it must count as later than the message, on a shard that counts afresh
 	s.ends(waiter, "11")
-	if log := s.OK("bose", "log", holder); !strings.Contains(log, `the message "before" was dropped`) {
+	if log := s.OK("bose", "log", holder, "--all"); !strings.Contains(log, `the message "before" was dropped`) {
 		t.Errorf("the cancel did not drop the message:\n%s", log)
 	}
 	for _, shard := range c.Shards() {
