@@ -440,4 +440,19 @@ ALTER TABLE bose_event ADD COLUMN cause_group VARCHAR(16);
 CREATE INDEX bose_process_paused ON bose_process (paused);
 CREATE INDEX bose_process_created ON bose_process (created_at);
 
+-- The audit log. saw and sent are JSON. It refers to no other row, and bose purge leaves it.
+CREATE TABLE IF NOT EXISTS bose_audit (
+  audit_key    BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  acted_at     DATETIME(6) NOT NULL,
+  action       TEXT NOT NULL,
+  actor        TEXT,
+  on_behalf_of TEXT,
+  entered_by   TEXT,
+  script       VARCHAR(191),
+  subject      VARCHAR(191) NOT NULL,
+  saw          LONGTEXT,
+  sent         LONGTEXT,
+  KEY bose_audit_subject (subject)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
 UPDATE bose_meta SET value = '2' WHERE name = 'schema' AND value = '1';

@@ -40,6 +40,7 @@ var Tables = []Table{
 	{"bose_webhook", "name, scheme, secret, script, message, id_path, created_at"},
 	{"bose_delivery", "delivery_id, webhook, received_at"},
 	{"bose_kept_delivery", "delivery_id, webhook, subject, sender_id, received_at, cause, body"},
+	{"bose_audit", "audit_key, acted_at, action, actor, on_behalf_of, entered_by, script, subject, saw, sent"},
 	{"bose_dispatcher", "dispatcher_key, host, pid, started_at, lease_until, memory_waits"},
 	{"bose_meta", "name, value"},
 }

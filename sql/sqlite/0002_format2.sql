@@ -205,3 +205,18 @@ ALTER TABLE bose_event ADD COLUMN cause_group TEXT;
 -- These serve the lists of the processes that are paused, and of those of a short period.
 CREATE INDEX bose_process_paused ON bose_process (paused) WHERE paused = 1;
 CREATE INDEX bose_process_created ON bose_process (created_at);
+
+-- The audit log. saw and sent are JSON. It refers to no other row, and bose purge leaves it.
+CREATE TABLE bose_audit (
+  audit_key    INTEGER PRIMARY KEY AUTOINCREMENT,
+  acted_at     TEXT NOT NULL,
+  action       TEXT NOT NULL,
+  actor        TEXT,
+  on_behalf_of TEXT,
+  entered_by   TEXT,
+  script       TEXT,
+  subject      TEXT NOT NULL,
+  saw          TEXT,
+  sent         TEXT
+);
+CREATE INDEX bose_audit_subject ON bose_audit (subject);

@@ -194,7 +194,7 @@ func (a *App) WithOps(run func(ctx context.Context, o *ops.Ops, args []string) e
 			return err
 		}
 		defer o.Close()
-		return withNextSteps(run(cmd.Context(), o, args))
+		return withNextSteps(run(ops.ActingAs(cmd.Context(), a.Operator()), o, args))
 	}
 }
 

@@ -214,8 +214,14 @@ func samples(field model.TaskField, today time.Time) (list []json.RawMessage) {
 	return []json.RawMessage{jsonText("text")}
 }
 
-// answerer names who answers a task.
-func answerer(task *model.Task) string { return cmp.Or(task.Assignee, "somebody") }
+// answerer names who answers a task. Without an assignee, that is somebody whom its not_by: does not name.
+func answerer(task *model.Task) string {
+	name := cmp.Or(task.Assignee, "somebody")
+	for n := 2; task.Assignee == "" && slices.Contains(task.NotBy, name); n++ {
+		name = fmt.Sprint("somebody ", n)
+	}
+	return name
+}
 
 // laterMoments gives the other delays that are worth a try for a step which led from n to o, without delay.
 // An event may come at any time before the next deadline. That shows only if its turn reads the clock, or sets

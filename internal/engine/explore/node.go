@@ -154,7 +154,7 @@ func (k *keyWriter) live(n *node, dated bool) {
 		}
 		if w.task != nil {
 			task := *w.task
-			task.Wait, task.Until = 0, time.Time{}
+			task.Wait, task.Until, task.Form.Reminders = 0, time.Time{}, nil
 			if !w.named {
 				task.ID = ""
 			}
