@@ -109,6 +109,17 @@ func connectSQLite(cfg *config.Config, throwaway bool) (Pools, error) {
 	return Pools{Read: file.read, Write: file.write, Scripts: scriptsql.SQLite(namesOf(schema.Tables)), Begin: "BEGIN IMMEDIATE", Close: release}, nil
 }
 
+// sqliteWriter is the driver of the connection that writes. SQLite keeps the pages that each statement changes,
+// so that it can undo that statement alone. In a temporary file, those are as many bytes again as the commit writes.
+const sqliteWriter = "bose-sqlite-writer"
+
+func init() {
+	sql.Register(sqliteWriter, &sqlite3.SQLiteDriver{ConnectHook: func(conn *sqlite3.SQLiteConn) error {
+		_, err := conn.Exec("PRAGMA temp_store = MEMORY", nil)
+		return err
+	}})
+}
+
 func openSQLite(path string, throwaway bool) (*sqliteFile, error) {
 	synchronous := "FULL"
 	if throwaway {
@@ -121,7 +132,7 @@ func openSQLite(path string, throwaway bool) (*sqliteFile, error) {
 	// off in favour of the store's retries.
 	name := (&url.URL{Scheme: "file", Path: path}).String() +
 		"?mode=rw&_synchronous=" + synchronous + "&_busy_timeout=0&_mutex=no&_stmt_cache_size=128&_cache_size=-16384"
-	write, err := sql.Open("sqlite3", name+"&_journal_mode=WAL&_foreign_keys=1")
+	write, err := sql.Open(sqliteWriter, name+"&_journal_mode=WAL&_foreign_keys=1")
 	if err != nil {
 		return nil, err
 	}
