@@ -47,7 +47,7 @@ func growth(work func(r *rig, n int) error) func(r *rig, n int) error {
 
 // cost runs work, and reports what it took. What this program writes goes to the store's files, or to its server.
 func (r *rig) cost(n int, work func(r *rig, n int) error) (expense, error) {
-	before, err := costSoFar()
+	before, err := r.costSoFar()
 	if err != nil {
 		return expense{}, err
 	}
@@ -55,15 +55,21 @@ func (r *rig) cost(n int, work func(r *rig, n int) error) (expense, error) {
 	if err := cmp.Or(work(r, n), r.shutDown()); err != nil {
 		return expense{}, err
 	}
-	after, err := costSoFar()
-	c := expense{millis(began), after.cpuMS - before.cpuMS, after.megabytes - before.megabytes}
+	took := millis(began)
+	after, err := r.costSoFar()
+	c := expense{took, after.cpuMS - before.cpuMS, after.megabytes - before.megabytes}
 	if err != nil {
 		return c, err
 	}
 	return c, cmp.Or(r.report("", n, c.ms, "ms"), r.report("-cpu", n, c.cpuMS, "ms"), r.report("-written", n, c.megabytes, "MB"))
 }
 
-func costSoFar() (expense, error) {
+// costSoFar first closes the store and opens it again. SQLite then copies its log into
+// the file, so that those bytes count for the work that caused them, however few they are.
+func (r *rig) costSoFar() (expense, error) {
+	if err := cmp.Or(r.client.Close(), r.connect()); err != nil {
+		return expense{}, err
+	}
 	self, err := procfs.Self()
 	if err != nil {
 		return expense{}, err

@@ -58,8 +58,7 @@ func newRig(ctx context.Context, o Options, workload string) (_ *rig, err error)
 	} else if err := r.borrowStore(); err != nil {
 		return nil, err
 	}
-	r.client, err = connectors.Open(ctx, connectors.Options{Home: r.home, DB: r.DB})
-	if err != nil {
+	if err := r.connect(); err != nil {
 		return nil, err
 	}
 	for _, name := range flowScripts() {
@@ -69,6 +68,11 @@ func newRig(ctx context.Context, o Options, workload string) (_ *rig, err error)
 		}
 	}
 	return r, nil
+}
+
+func (r *rig) connect() (err error) {
+	r.client, err = connectors.Open(r.ctx, connectors.Options{Home: r.home, DB: r.DB})
+	return err
 }
 
 func flowScripts() []string {
