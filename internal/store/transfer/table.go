@@ -8,11 +8,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/store"
 	schema "github.com/bose-workflow/bose/sql"
 )
@@ -106,7 +108,7 @@ func (r reading) all(ctx context.Context, batch func([]row) error) (sum tally, e
 }
 
 func (r reading) onShard(ctx context.Context, shard *store.Store, batch func([]row) error) (sum tally, err error) {
-	columns := strings.Split(r.table.Columns, ", ")
+	isTime := timesOf(r.table)
 	var failed error // one that is none of this store's
 	var given bool
 	err = shard.Read(ctx, func(q *store.Query) {
@@ -118,7 +120,7 @@ func (r reading) onShard(ctx context.Context, shard *store.Store, batch func([]r
 		var rows []row
 		size := 0
 		for found := range q.ManyRows("SELECT " + r.table.Columns + ", " + r.home + " FROM " + r.table.Name + r.suffix + " r") {
-			next := scanRow(q, found, columns)
+			next := scanRow(q, found, isTime)
 			sum.add(next.cells)
 			if batch == nil || q.Err != nil {
 				continue
@@ -142,13 +144,34 @@ func (r reading) onShard(ctx context.Context, shard *store.Store, batch func([]r
 	return sum, cmp.Or(failed, err)
 }
 
-func isTime(column string) bool { return strings.HasSuffix(column, "_at") || column == "lease_until" }
+var (
+	changedTable = regexp.MustCompile(`(?m)^(?:CREATE|ALTER) TABLE (?:IF NOT EXISTS )?(\w+)`)
+	timeColumn   = regexp.MustCompile(`(\w+) +DATETIME\b`)
+)
 
-func scanRow(q *store.Query, r store.Row, columns []string) (found row) {
-	cells, times, targets := make([]sql.NullString, len(columns)), make([]time.Time, len(columns)), make([]any, len(columns))
-	for i, column := range columns {
+// timesOf says of each column of a table whether it holds a time. SQLite's types do not tell, so it reads MySQL's migrations.
+func timesOf(table schema.Table) (isTime []bool) {
+	times := map[string]bool{}
+	for _, statement := range slices.Concat(schema.Migrations(config.MySQL)...) {
+		changed := changedTable.FindStringSubmatch(statement)
+		if changed == nil || changed[1] != table.Name {
+			continue
+		}
+		for _, column := range timeColumn.FindAllStringSubmatch(statement, -1) {
+			times[column[1]] = true
+		}
+	}
+	for column := range strings.SplitSeq(table.Columns, ", ") {
+		isTime = append(isTime, times[column])
+	}
+	return isTime
+}
+
+func scanRow(q *store.Query, r store.Row, isTime []bool) (found row) {
+	cells, times, targets := make([]sql.NullString, len(isTime)), make([]time.Time, len(isTime)), make([]any, len(isTime))
+	for i := range cells {
 		targets[i] = &cells[i]
-		if isTime(column) {
+		if isTime[i] {
 			targets[i] = &times[i]
 		}
 	}
