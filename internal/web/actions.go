@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -25,7 +26,7 @@ func onProcess(act func(v *visit, id string, seen model.Seen) (notice, error)) f
 		if err != nil {
 			return v.showRefused(err, showProcess)
 		}
-		return v.done(did, id, processLink(id))
+		return v.done(did, id, link("/process", "id", id, "retried", v.query("retried")))
 	}
 }
 
@@ -69,7 +70,7 @@ func setPaused(paused bool, did notice) func(*visit, string, model.Seen) (notice
 }
 
 func continueSubprocess(v *visit, id string, seen model.Seen) (notice, error) {
-	subprocess, err := typedID(v, "subprocess", "subprocess id")
+	subprocess, err := typedSubprocess(v, id)
 	if err != nil {
 		return "", err
 	}
@@ -83,7 +84,12 @@ func continueSubprocess(v *visit, id string, seen model.Seen) (notice, error) {
 }
 
 func send(v *visit, id string, seen model.Seen) (notice, error) {
-	name, err := typedID(v, "name", "message name")
+	d, err := processes.Show(v.r.Context(), v.ops, id)
+	if err != nil {
+		return "", err
+	}
+	awaited := awaitedMessages(d)
+	name, err := typedName(v, "name", "message name", awaited)
 	if err != nil {
 		return "", err
 	}
@@ -93,6 +99,9 @@ func send(v *visit, id string, seen model.Seen) (notice, error) {
 	}
 	trigger.Seen = seen
 	queued, err := triggers.Send(v.r.Context(), v.ops, id, name, trigger)
+	if !slices.Contains(awaited, name) {
+		return unlessRepeat(queued, "kept"), err
+	}
 	return unlessRepeat(queued, "sent"), err
 }
 
@@ -110,7 +119,7 @@ func typedID(v *visit, field, what string) (string, error) {
 		return "", fieldFault{field, v.refuse(http.StatusBadRequest, "Fill this in.")}
 	}
 	if err := model.CheckID(what, id); err != nil {
-		return "", fieldFault{field, &problem{http.StatusBadRequest, err.Error()}}
+		return "", fieldFault{field, &problem{http.StatusBadRequest, v.Retell(err.Error())}}
 	}
 	return id, nil
 }

@@ -16,29 +16,36 @@ import (
 // A scope is the processes that a page for a repair of many is about, as its address names them.
 type scope struct {
 	repairs.Selection
+	narrowing
 	Path   string // the page's
 	Repair string // "pause", "resume" or "cancel", on the page that those share
 }
 
-func scopeOf(v *visit) scope {
-	s := scope{Path: v.r.URL.Path, Repair: v.query("do")}
+func scopeOf(v *visit) (s scope, err error) {
+	s = scope{Path: v.r.URL.Path, Repair: v.query("do")}
 	text := func(name string) string { return strings.ToValidUTF8(strings.TrimSpace(v.query(name)), "\uFFFD") }
 	s.Script, s.Search, s.Cause = v.query("script"), text("q"), text("cause")
 	// These tabs of the list are no statuses, and a resume picks the paused processes by itself.
 	if tab := v.query("status"); tab != "all" && tab != "live" && (tab != "paused" || s.Repair != "resume") {
 		s.Status = model.Status(tab)
 	}
-	return s
+	s.narrowing, s.Narrowing, err = readNarrowing(v)
+	s.Among = v.r.URL.Query()["pick"]
+	return s, err
 }
 
 // link gives the page's own address, with more names and values.
 func (s scope) link(more ...string) string {
-	return link(s.Path, append([]string{"do", s.Repair, "script", s.Script, "status", string(s.Status), "cause", s.Cause, "q", s.Search}, more...)...)
+	pairs := append([]string{"do", s.Repair, "script", s.Script, "status", string(s.Status), "cause", s.Cause, "q", s.Search}, s.pairs()...)
+	for _, id := range s.Among {
+		pairs = append(pairs, "pick", id)
+	}
+	return link(s.Path, append(pairs, more...)...)
 }
 
 // List leads back to the list of processes.
 func (s scope) List() string {
-	return link("/processes", "status", string(s.Status), "script", s.Script, "q", s.Search)
+	return link("/processes", append([]string{"status", string(s.Status), "script", s.Script, "q", s.Search}, s.pairs()...)...)
 }
 
 // allowLongWork lifts the server's time limit from a request that works on many processes.
@@ -75,7 +82,11 @@ func planBulk(v *visit, s scope) (plan bulkPlan, err error) {
 }
 
 func showBulk(v *visit, status int, f form) error {
-	plan, err := planBulk(v, scopeOf(v))
+	s, err := scopeOf(v)
+	if err != nil {
+		return err
+	}
+	plan, err := planBulk(v, s)
 	if err != nil {
 		return err
 	}
@@ -87,16 +98,17 @@ func bulkPage(v *visit) error { return showBulk(v, 0, form{}) }
 func bulkRepair(v *visit) error {
 	newest, badNewest := v.position("newest")
 	counted, badCount := v.number("count")
-	s := scopeOf(v)
+	s, badScope := scopeOf(v)
 	s.UpTo = newest
 	plan, err := planBulk(v, s)
-	if err := cmp.Or(badNewest, badCount, err); err != nil {
+	if err := cmp.Or(badNewest, badCount, badScope, err); err != nil {
 		return err
 	}
 	if plan.Total > counted {
 		return showBulk(v, http.StatusConflict, form{Fault: v.Say("More processes match than were counted. This is the new count.")})
 	}
 	allowLongWork(v)
+	s.Most = counted
 	bulk, did := repairs.Bulk{Selection: s.Selection, By: v.token.Name}, notice("many cancelled")
 	if s.Repair == "cancel" {
 		_, err = repairs.CancelAll(v.r.Context(), v.ops, bulk, v.typed("force") != "", nil)
@@ -124,7 +136,10 @@ func (p retryPlan) Action() string {
 }
 
 func planRetry(v *visit) (plan retryPlan, err error) {
-	plan.scope = scopeOf(v)
+	plan.scope, err = scopeOf(v)
+	if err != nil {
+		return plan, err
+	}
 	plan.Status = model.Errored
 	plan.Failures, err = repairs.ListFailures(v.r.Context(), v.ops, plan.Selection)
 	return plan, err
@@ -159,5 +174,5 @@ func retryAll(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.done("retried", plan.Script, plan.List())
+	return v.done("many retried", plan.link(), plan.List())
 }

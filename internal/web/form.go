@@ -40,7 +40,11 @@ func (v *visit) showRefused(err error, show func(v *visit, status int, f form) e
 }
 
 // An input is one field of a form, ready to be shown.
-type input struct{ ID, Name, Label, Value, Fault string }
+type input struct {
+	ID, Name, Label, Value, Fault string
+	Offers                        []string // names to choose from
+	Digits                        bool
+}
 
 // Input gives a field of the form for an action, which holds usual until something has been typed.
 func (f form) Input(action, name, label, usual string) input {
@@ -70,6 +74,8 @@ const noticeCookie = "bose_notice"
 
 var notices = map[notice]phrase{
 	"retried":             phrase("Queued to run again."),
+	"many retried":        phrase("They were queued to run again. Any that is listed as failed has failed again."),
+	"kept":                phrase("The message was sent. Nothing waits for that name now, so it stays unread until something does."),
 	"discarded":           phrase("The failed triggers were discarded."),
 	"cancelling":          phrase("The cancel is queued."),
 	"cancelled":           phrase("The process was cancelled."),

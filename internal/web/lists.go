@@ -12,7 +12,6 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/locks"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
-	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/ops/upkeep"
 )
 
@@ -21,12 +20,22 @@ const pageSize = 50
 
 type overview struct {
 	upkeep.Status
-	Recent   []processes.Process
-	Stranded []strandedRow
+	Groups     []groupRow
+	MoreGroups int
+	Deadlocks  []string
+	Recent     []processes.Process
+	Stranded   []strandedRow
 }
 
-// MoreIncidents counts those that are not listed.
-func (o overview) MoreIncidents() int { return max(0, o.Queue.Incidents-len(o.Incidents)) }
+func (o *overview) addTrouble(v *visit, listed int) (err error) {
+	var total int
+	o.Groups, total, err = groupRows(v, 0, listed)
+	o.MoreGroups = total - len(o.Groups)
+	if err == nil && o.Queue.Parked > 0 {
+		o.Deadlocks, err = deadlocks(v, "")
+	}
+	return err
+}
 
 func overviewPage(v *visit) (err error) {
 	if !v.token.Has(ops.RoleViewer) {
@@ -43,53 +52,14 @@ func overviewPage(v *visit) (err error) {
 		return err
 	}
 	body.Recent = recent.Processes
+	if err := body.addTrouble(v, listed); err != nil {
+		return err
+	}
 	body.Stranded, err = strandedRows(v)
 	if err != nil {
 		return err
 	}
 	return v.show(page{template: "overview", Title: v.Say("Overview"), Section: "/", Live: "/", Body: body})
-}
-
-// statusTabs are the values of the list's status filter. "all", "live" and "paused" are no statuses.
-var statusTabs = []string{
-	"all", "live", string(model.Errored), string(model.Running), string(model.Sleeping), string(model.Pending),
-	"paused", string(model.Done), string(model.Cancelled),
-}
-
-type processList struct {
-	processes.Page
-	Status, Script, Search, Cursor string
-	Tabs, Scripts                  []string
-}
-
-// Link leads to the same search with another status, or at another cursor.
-func (l processList) Link(status, cursor string) string {
-	return link("/processes", "status", status, "script", l.Script, "q", l.Search, "cursor", cursor)
-}
-
-func processesPage(v *visit) (err error) {
-	list := processList{
-		Status: v.query("status"), Script: v.query("script"), Search: strings.TrimSpace(v.query("q")), Cursor: v.query("cursor"), Tabs: statusTabs,
-	}
-	filter := processes.Filter{Script: list.Script, Search: strings.ToValidUTF8(list.Search, "\uFFFD")}
-	switch list.Status {
-	case "", "all":
-		list.Status, filter.Ended = "all", true
-	case "live":
-	case "paused":
-		filter.Paused = true
-	default:
-		filter.Status = model.Status(list.Status)
-	}
-	list.Page, err = processes.List(v.r.Context(), v.ops, filter, list.Cursor, pageSize)
-	if err != nil {
-		return err
-	}
-	list.Scripts, err = scripts.Names(v.r.Context(), v.ops)
-	if err != nil {
-		return err
-	}
-	return v.show(page{template: "processes", Title: v.Say("Processes"), Section: "/processes", Live: list.Link(list.Status, list.Cursor), Body: list})
 }
 
 type lockList struct {
@@ -115,8 +85,8 @@ func showLocks(v *visit, status int, f form) error {
 	if err != nil {
 		return err
 	}
-	list := lockList{Search: strings.TrimSpace(v.query("q"))}
-	held = slices.DeleteFunc(held, func(l locks.Lock) bool { return !strings.Contains(l.ID, list.Search) })
+	list, only := lockList{Search: strings.TrimSpace(v.query("q"))}, v.query("only")
+	held = slices.DeleteFunc(held, func(l locks.Lock) bool { return !strings.Contains(l.ID, list.Search) || only != "" && l.ID != only })
 	slices.SortStableFunc(held, func(a, b locks.Lock) int { return urgency(b) - urgency(a) })
 	list.Total = len(held)
 	held = held[min(from, len(held)):]
@@ -124,12 +94,15 @@ func showLocks(v *visit, status int, f form) error {
 		held, list.Next = held[:pageSize], link("/locks", "q", list.Search, "from", strconv.Itoa(from+pageSize))
 	}
 	for _, l := range held {
-		const listed = 5
+		listed := 5
+		if only != "" {
+			listed = len(l.Holders) + len(l.Waiters)
+		}
 		shown := shownLock{Lock: l, MoreHolders: max(0, len(l.Holders)-listed), MoreWaiters: max(0, len(l.Waiters)-listed)}
 		shown.FirstHolders, shown.FirstWaiters = l.Holders[:min(listed, len(l.Holders))], l.Waiters[:min(listed, len(l.Waiters))]
 		list.Locks = append(list.Locks, shown)
 	}
-	address := link("/locks", "q", list.Search, "from", v.query("from"))
+	address := link("/locks", "q", list.Search, "only", only, "from", v.query("from"))
 	return v.show(page{template: "locks", status: status, Title: v.Say("Locks"), Section: "/locks", Live: address, Form: f, Body: list})
 }
 

@@ -66,6 +66,9 @@ func (p *processView) marks() sourceMarks {
 
 // addListings lists the script of the process's version, and then every other file that has a mark.
 func (p *processView) addListings(v *visit) error {
+	if p.Version == 0 { // its script was not compiled when it started
+		return nil
+	}
 	marks, versions := p.marks(), []int{p.Version}
 	for file := range marks {
 		if !slices.Contains(versions, file.version) {
@@ -78,7 +81,7 @@ func (p *processView) addListings(v *visit) error {
 		if err != nil {
 			return err
 		}
-		p.Newest = source.Newest
+		p.Newest, p.codeUse = source.Newest, max(p.codeUse, source.CodeUse())
 		for _, file := range source.Files {
 			inFile := marks[sourceFile{version, file.Name}]
 			if len(p.Listings) == 0 || len(inFile) > 0 {

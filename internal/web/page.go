@@ -41,6 +41,8 @@ type page struct {
 	Language string
 	Token    ops.Actor
 	Notice   string
+	Zone     string
+	Unserved bool // no dispatcher is alive
 }
 
 func (p page) Admin() bool   { return p.Token.Has(ops.RoleAdmin) }
@@ -53,6 +55,19 @@ func (p page) RepairsOf(script string) bool { return p.Token.HasFor(ops.RoleOper
 
 func (v *visit) show(p page) error {
 	p.Language, p.Token, p.Notice = v.Tag, v.token, v.takeNotice()
+	if v.r.Method == http.MethodPost {
+		p.Address = cmp.Or(p.Address, p.Live)
+	}
+	if p.Section != "" {
+		p.Zone = zoneName(v.zone())
+	}
+	if p.Section != "" && v.token.Name != "" && p.Reads() {
+		served, err := v.ops.Served(v.r.Context())
+		if err != nil {
+			return err
+		}
+		p.Unserved = !served
+	}
 	parsed, err := templatesIn(v.Language)
 	if err != nil {
 		return err
@@ -79,8 +94,9 @@ func parseTemplates(l *words.Language) (map[string]*template.Template, error) {
 		"t": l.Say, "word": l.Word, "waiting": waits.Words(l.Say).Line, "wait": waits.Words(l.Say).Wait, "seconds": l.Seconds,
 		"link": link, "asset": assetLink, "stamp": stamp, "grouped": l.Grouped, "clip": clip, "itoa": strconv.Itoa,
 		"join": strings.Join, "list": func(texts ...string) []string { return texts },
+		"zoned": zoned, "tagLink": tagLink, "clearLink": clearLink, "tableOf": tableOf,
 		"newKey": func() string { return ulid.Make().String() },
-	}).ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/people.html")
+	}).ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/find.html", "templates/people.html")
 	if err != nil {
 		return nil, err
 	}

@@ -7,10 +7,12 @@ import (
 	"html"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
+	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/ops/tasks"
 	"github.com/bose-workflow/bose/internal/trace"
 	"github.com/bose-workflow/bose/internal/web/listing"
@@ -25,17 +27,40 @@ const (
 
 type processView struct {
 	processes.Detail
-	Newest   int // the script's newest version
-	Listings []listing.Listing
-	Alive    []processes.Subprocess
-	Ended    []processes.Subprocess
-	Hidden   int // subprocesses in neither list
-	Tasks    []tasks.Task
-	Log      []processes.Entry // the newest
-	Entries  int
+	Newest    int // the script's newest version
+	Listings  []listing.Listing
+	Alive     []processes.Subprocess
+	Ended     []processes.Subprocess
+	Hidden    int // subprocesses in neither list
+	Tasks     []tasks.Task
+	Log       []processes.Entry // the newest
+	Entries   int
+	Deadlocks []string
+
+	shown   int   // the most subprocesses in each list
+	retried int64 // the lastFailure that a retry has just closed, or 0
+	codeUse scripts.CodeUse
 }
 
 func processLink(id string) string { return link("/process", "id", id) }
+
+// address is the page's own, with room for some subprocesses.
+func (p processView) address(shown int) string {
+	pairs := []string{"id", p.ID}
+	if shown > shownSubprocesses {
+		pairs = append(pairs, "subprocesses", strconv.Itoa(shown))
+	}
+	if p.retried != 0 {
+		pairs = append(pairs, "retried", fmt.Sprint(p.retried))
+	}
+	return link("/process", pairs...)
+}
+
+// MoreSubprocesses leads to the page with ten times as many.
+func (p processView) MoreSubprocesses() string { return p.address(10*p.shown) + "#state" }
+
+// StartText lays out the start's data for reading.
+func (p processView) StartText() string { return laidOut(string(p.StartData)) }
 
 // Picture gives an address that changes whenever the picture may have.
 func (p processView) Picture() string {
@@ -54,7 +79,19 @@ func showProcess(v *visit, status int, f form) (err error) {
 	if err != nil {
 		return err
 	}
+	asked, _ := strconv.Atoi(v.query("subprocesses")) // one that cannot be read asks for no more
+	p.shown = max(shownSubprocesses, min(asked, len(p.Subprocesses)))
+	p.retried, _ = strconv.ParseInt(v.query("retried"), 10, 64)
+	if v.r.Method == http.MethodPost { // the retry was refused
+		p.retried = 0
+	}
 	p.sortSubprocesses()
+	if p.waitsWithLock() {
+		p.Deadlocks, err = deadlocks(v, p.ID)
+		if err != nil {
+			return err
+		}
+	}
 	if err := p.addListings(v); err != nil {
 		return err
 	}
@@ -69,15 +106,15 @@ func showProcess(v *visit, status int, f form) (err error) {
 		}
 		p.Tasks = tasks.Tasks
 	}
-	return v.show(page{template: "process", status: status, Title: p.ID, Section: "/processes", Live: processLink(p.ID), Form: f, Body: p})
+	return v.show(page{template: "process", status: status, Title: p.ID, Section: "/processes", Live: p.address(p.shown), Form: f, Body: p})
 }
 
 func (p *processView) sortSubprocesses() {
 	for _, s := range p.Subprocesses {
 		switch {
-		case s.Ended() && len(p.Ended) < shownSubprocesses:
+		case s.Ended() && len(p.Ended) < p.shown:
 			p.Ended = append(p.Ended, s)
-		case !s.Ended() && (len(p.Alive) < shownSubprocesses || s.Error != ""):
+		case !s.Ended() && (len(p.Alive) < p.shown || s.Error != ""):
 			p.Alive = append(p.Alive, s)
 		default:
 			p.Hidden++
@@ -110,7 +147,7 @@ func wholeLog(v *visit) error {
 	v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	err = log.Read(v.r.Context(), func(e processes.Entry) error {
 		parts := slices.DeleteFunc(append([]string{e.Label, strings.TrimSuffix(e.Text, "\n")}, e.Others...), func(s string) bool { return s == "" })
-		_, err := fmt.Fprintf(v.w, "%s\t%s\t%s\t%s\n", stamp(e.At), e.Subprocess, e.Kind, strings.ReplaceAll(strings.Join(parts, " "), "\n", "\n\t\t\t"))
+		_, err := fmt.Fprintf(v.w, "%s\t%s\t%s\t%s\n", zoned(e.At), e.Subprocess, e.Kind, strings.ReplaceAll(strings.Join(parts, " "), "\n", "\n\t\t\t"))
 		return err
 	})
 	if err != nil {

@@ -43,6 +43,9 @@ var rights = []right{
 	{"GET /processes", "", nil, "AV", 200},
 	{"GET /process", "id=waits", nil, "AV", 200},
 	{"GET /process/trace.svg", "id=waits", nil, "AV", 200},
+	{"GET /process/picture", "id=waits", nil, "AV", 200},
+	{"GET /process/value", "id=waits&name=order", nil, "AO", 200},
+	{"GET /incidents", "", nil, "AV", 200},
 	{"GET /process/log.txt", "id=waits", nil, "AV", 200},
 	{"GET /scripts", "", nil, "AV", 200},
 	{"GET /script", "name=order.spl", nil, "AV", 200},
@@ -75,6 +78,7 @@ var rights = []right{
 	{"POST /webhooks/discard", "id=" + inproc.StrayDelivery, nil, "AO", 303},
 	{"POST /locks/unlock", "id=stock", values("serial", "1"), "AO", 303},
 	{"POST /process/cancel", "id=waits", nil, "AO", 303},
+	{"POST /clear", "event=9000", nil, "AO", 303},
 	{"POST /script/start", "name=order.spl", values("id", "new"), "A", 303},
 	{"POST /queues/pause", "name=mail", nil, "AO", 303},
 	{"POST /queues/resume", "name=mail", nil, "AO", 303},
@@ -126,6 +130,8 @@ func (s *site) stockForRights() {
 	s.claim("claim1", "")
 	s.check(testkit.ErrorOf(schedules.Add(s.Context(), s.Ops, schedules.Definition{Name: "yearly", Script: "order", When: "0 9 29 2 *"})))
 	s.settle()
+	s.check(testkit.ErrorOf(s.home.SQL().Exec("INSERT INTO bose_event (event_id, ACTIVATE_FG, kind, process_key, process_id, failed_at, cause)" +
+		" SELECT 9000, 'E', 'message', process_key, process_id, created_at, 'nobody read it' FROM bose_process WHERE process_id = 'claim1'")))
 	s.compile("order.spl", s.script("order.spl")+"\n// A second version.\n")
 }
 
@@ -223,13 +229,10 @@ func TestARequestFromAnotherSiteChangesNothing(t *testing.T) {
 				}
 			}
 			hasPage := slices.ContainsFunc(rights, func(r right) bool { return r.pattern == "GET"+strings.TrimPrefix(row.pattern, "POST") })
-			switch {
-			case strings.HasPrefix(address, "/task/"):
-				s.get(address).is(http.StatusSeeOther)
-			case hasPage:
+			if hasPage {
 				s.get(address).is(http.StatusOK)
-			default:
-				s.get(address).is(http.StatusNotFound)
+			} else {
+				s.get(address).is(http.StatusSeeOther)
 			}
 		}
 	}

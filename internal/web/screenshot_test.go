@@ -35,6 +35,7 @@ func (s *site) stockShop() {
 	s.start("expense", "経費_313", "", `{"title": "展示会用モニターの購入 86,900 円", "approver": "", "details": "来月の展示会で使う 43 型モニター 1 台です。\n見積書は共有フォルダーにあります。"}`)
 	s.stockOffice()
 	s.failedOrder("odr_20420", "")
+	s.stockShipping()
 	s.settle()
 	s.compile("order.spl", s.script("order.spl")+"\n// Parcels go by rail from April.\n")
 	s.failedOrder("odr_20421", "stock:green-tea")
@@ -62,6 +63,11 @@ var shopPages = []struct {
 }{
 	{"overview", "/", 200, ""},
 	{"processes", "/processes", 200, ""},
+	{"processes-ticked", "/processes?tag=customer%3DAcme", 200, ".pick"},
+	{"incidents", "/incidents", 200, ""},
+	{"picture", "/process/picture?id=odr_20421", 200, ""},
+	{"value", "/process/value?id=ship_4&name=order", 200, ""},
+	{"script-counts", "/script?name=ship.spl", 200, ""},
 	{"retry-all", "/processes/retry", 200, ""},
 	{"cancel-all", "/processes/bulk?do=cancel", 200, ""},
 	{"upgrade", "/processes/upgrade?script=order.spl", 200, ""},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/web/listing"
@@ -43,6 +44,7 @@ type scriptView struct {
 	scripts.Source
 	Versions []scripts.Version // newest first
 	Listings []listing.Listing
+	Unplaced int
 }
 
 func scriptPage(v *visit) error { return showScript(v, 0, form{}) }
@@ -63,10 +65,31 @@ func showScript(v *visit, status int, f form) error {
 	}
 	body.Versions = slices.DeleteFunc(body.Versions, func(s scripts.Version) bool { return s.Script != body.Script })
 	slices.Reverse(body.Versions)
-	for i, file := range body.Files {
-		body.Listings = append(body.Listings, listing.Of(i, file, nil, 0))
+	lines, err := processes.CountByLine(v.r.Context(), v.ops, body.Script)
+	if err != nil {
+		return err
 	}
-	return v.show(page{template: "script", status: status, Title: body.Script, Section: "/scripts", Form: f, Body: body})
+	body.Unplaced = lines.Unplaced
+	for i, file := range body.Files {
+		body.Listings = append(body.Listings, listing.Of(i, file, countedMarks(lines, file.Name, body.Version), 0))
+	}
+	address := link("/script", "name", body.Script, "version", v.query("version"))
+	return v.show(page{template: "script", status: status, Title: body.Script, Section: "/scripts", Address: address, Form: f, Body: body})
+}
+
+// countedMarks gives a mark to each line of one file at which processes wait or have failed.
+func countedMarks(lines processes.Lines, file string, version int) map[int]listing.Mark {
+	marks := map[int]listing.Mark{}
+	for _, at := range lines.Lines {
+		if at.File == file && at.Version == version {
+			marks[at.Number] = listing.Mark{
+				Failed:   at.Failed > 0,
+				Waits:    listing.Count{N: at.Waiting, Link: link("/processes", "status", "live", "script", lines.Script, "waits_at", at.String())},
+				Failures: listing.Count{N: at.Failed, Link: link("/processes", "status", "error", "script", lines.Script, "failed_at", at.String())},
+			}
+		}
+	}
+	return marks
 }
 
 func start(v *visit) error {
@@ -84,7 +107,7 @@ func start(v *visit) error {
 func startProcess(v *visit, version int) (triggers.Queued, error) {
 	id := v.typed("id")
 	if err := model.CheckID("process id", id); id != "" && err != nil {
-		return triggers.Queued{}, fieldFault{"id", &problem{http.StatusBadRequest, err.Error()}}
+		return triggers.Queued{}, fieldFault{"id", &problem{http.StatusBadRequest, v.Retell(err.Error())}}
 	}
 	trigger, err := typedTrigger(v)
 	if err != nil {

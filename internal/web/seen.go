@@ -15,6 +15,9 @@ func (p processView) Action(name string) string {
 	switch name {
 	case "retry", "recode", "redata", "result", "discard":
 		query = append(query, "failure", p.Failure)
+		if name != "discard" {
+			query = append(query, "retried", fmt.Sprint(p.lastFailure()))
+		}
 	case "upgrade":
 		query = append(query, "from", fmt.Sprint(p.Version), "to", fmt.Sprint(p.Newest))
 	case "continue", "move", "set":

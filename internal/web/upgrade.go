@@ -26,7 +26,7 @@ func upgrade(v *visit, id string, seen model.Seen) (notice, error) {
 	case err != nil:
 		return "", err
 	case u.Outcome == repairs.UpgradeRefused:
-		return "", &problem{http.StatusConflict, cmp.Or(tooLate[u.Change].in(v), u.Error)}
+		return "", &problem{http.StatusConflict, cmp.Or(tooLate[u.Change].in(v), v.Retell(u.Error))}
 	case u.Outcome == repairs.UpgradeQueued:
 		return "upgrade queued", nil
 	case u.Outcome == repairs.UpgradeUnchanged && u.Triggers == 0:
@@ -40,6 +40,7 @@ type upgradeView struct {
 	scope
 	ID              string // of the one process, if there is only one
 	Action          string
+	Total           int    // of the processes that match
 	To              string // the version that the form offers
 	CanRetry, Retry bool
 	Done            bool // the summary is that of a real upgrade
@@ -61,7 +62,11 @@ func (u upgradeView) Possible() (n int) {
 
 // upgradePage shows a dry run with the choices that were typed, or upgrades if the form says so.
 func upgradePage(v *visit) error {
-	view := upgradeView{scope: scopeOf(v), ID: v.query("id"), Retry: v.typed("retry") != "", Done: v.typed("really") != ""}
+	s, err := scopeOf(v)
+	if err != nil {
+		return err
+	}
+	view := upgradeView{scope: s, ID: v.query("id"), Retry: v.typed("retry") != "", Done: v.typed("really") != ""}
 	plan, err := view.pin(v)
 	if err != nil {
 		return err
@@ -71,6 +76,12 @@ func upgradePage(v *visit) error {
 	if v.r.Method == http.MethodPost {
 		f = form{Action: "upgrade", typed: v.r.PostForm}
 		err = readUpgradeForm(v, &plan)
+	}
+	if err == nil && view.Done && plan.Most > 0 && view.Total > plan.Most {
+		err = v.refuse(http.StatusConflict, "More processes match than were counted. Check again.")
+	}
+	if !view.Done {
+		plan.Most = 0
 	}
 	if err == nil {
 		allowLongWork(v)
@@ -106,15 +117,17 @@ func (u *upgradeView) pin(v *visit) (plan repairs.UpgradePlan, err error) {
 		serial = model.Position{Key: int64(plan.Seen.Serial)}
 		script, u.CanRetry = p.Script, p.Status == model.Errored
 	} else {
+		u.UpTo = serial
 		count, err := u.Count(ctx, v.ops, nil, 0)
 		if err != nil {
 			return plan, err
 		}
 		plan.Selection, u.CanRetry = u.Selection, u.Status == model.Errored || u.Cause != ""
 		serial = cmp.Or(serial, count.Newest)
-		plan.UpTo = serial
+		plan.UpTo, u.Total = serial, count.Total
+		plan.Most, _ = strconv.Atoi(v.query("count")) // with none, no count was seen
 	}
-	u.Action = u.link("id", u.ID, "serial", serial.String())
+	u.Action = u.link("id", u.ID, "serial", serial.String(), "count", strconv.Itoa(u.Total))
 	if script != "" {
 		source, err := scripts.SourceOf(ctx, v.ops, script, 0)
 		plan.To, u.To = source.Newest, strconv.Itoa(source.Newest)

@@ -129,7 +129,7 @@ func (v *visit) refusal(err error) *problem {
 	if !ok {
 		return nil
 	}
-	return &problem{e.Kind.HTTPStatus(), cmp.Or(tooLate[e.Change].in(v), e.Error())}
+	return &problem{e.Kind.HTTPStatus(), cmp.Or(tooLate[e.Change].in(v), v.Retell(e.Error()))}
 }
 
 // fail shows an error. What the store said goes to the log alone, as it may name hosts and users.

@@ -10,6 +10,8 @@ import (
 	"cmp"
 	"log/slog"
 	"net/http"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/metrics"
@@ -70,6 +72,9 @@ func routes() []route {
 		{"GET /processes", readers, processesPage},
 		{"GET /process", readers, processPage},
 		{"GET /process/trace.svg", readers, tracePicture},
+		{"GET /process/picture", readers, picturePage},
+		{"GET /process/value", operators, valuePage},
+		{"GET /incidents", readers, incidentsPage},
 		{"GET /process/log.txt", readers, wholeLog},
 		{"GET /scripts", readers, scriptsPage},
 		{"GET /script", readers, scriptPage},
@@ -99,6 +104,7 @@ func routes() []route {
 		{"POST /processes/upgrade", operators, upgradePage},
 		{"GET /processes/bulk", operators, bulkPage},
 		{"POST /processes/bulk", operators, bulkRepair},
+		{"POST /clear", operators, clearFailed},
 		{"POST /script/start", admins, start},
 		{"POST /locks/unlock", operators, unlock},
 		{"POST /webhooks/retry", operators, retryDelivery},
@@ -126,7 +132,7 @@ func New(o *ops.Ops, options Options) http.Handler {
 	}
 	forPrograms := api.New(o, api.Options{Log: c.log, Metrics: options.Metrics, Pictures: &c.pictures})
 	mux.Handle(webhooks.Route, hooks.New(o, c.log))
-	mux.Handle("/", c.handler(route{roles: staff, serve: noSuchPage}))
+	mux.Handle("/", c.handler(route{roles: staff, serve: strayAddress}))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", contentPolicy)
@@ -169,12 +175,28 @@ func (v *visit) admit(roles []ops.Role) error {
 		if !allowed {
 			return v.refuse(http.StatusForbidden, "The role %s may not do this. Sign in with another token.", v.token.Highest())
 		}
+		seen.ReaderZone = readerZone(v.r)
 		v.r, v.ops, v.token = v.r.WithContext(ctx), seen, seen.Actor
 	}
 	if v.r.Method == http.MethodPost {
 		return v.readForm()
 	}
 	return nil
+}
+
+// strayAddress leads from the address of a form, at which a refusal leaves a browser, back to the form's page.
+func strayAddress(v *visit) error {
+	serves := func(pattern string) bool {
+		return slices.ContainsFunc(routes(), func(r route) bool { return r.pattern == pattern })
+	}
+	if v.r.Method != http.MethodGet || !serves("POST "+v.r.URL.Path) {
+		return noSuchPage(v)
+	}
+	parent := path.Dir(v.r.URL.Path)
+	if !serves("GET " + parent) {
+		return v.redirect("/")
+	}
+	return v.redirect(link(parent, "id", v.query("id"), "name", v.query("name"), "version", v.query("version")))
 }
 
 func noSuchPage(v *visit) error { return v.refuse(http.StatusNotFound, "There is no such page.") }

@@ -2,6 +2,9 @@
 // Every page works without this.
 "use strict";
 
+// The server writes times in this zone.
+document.cookie = `bose_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;
+
 const period = 2000;
 const address = document.body.dataset.refresh;
 const shown = new Map(); // each region's signature, as the server last sent it
@@ -13,11 +16,13 @@ function signature(region) {
   return copy.innerHTML;
 }
 
-// A region is left alone while somebody fills in a form there, or selects its text.
+// A region is left alone while somebody fills in a form there, ticks its rows, or selects its text.
 function inUse(region) {
   const selection = getSelection();
-  return region.querySelector("details.action[open]") || (!selection.isCollapsed && region.contains(selection.anchorNode));
+  return region.querySelector("details.action[open], .pick:checked") || (!selection.isCollapsed && region.contains(selection.anchorNode));
 }
+
+const typedFields = (part) => [...part.querySelectorAll(".panel :is(input, textarea)[id]")].filter((field) => field.value !== field.defaultValue);
 
 const focusable = "a, button, summary, [tabindex]";
 const identity = (element) => [element.id, element.getAttribute("href"), element.form?.action, element.textContent].join();
@@ -31,7 +36,12 @@ async function swap(region, fresh) {
   const focused = region.contains(document.activeElement) && identity(document.activeElement);
   const following = region.scrollTop + region.clientHeight >= region.scrollHeight - 8;
   const before = [...region.querySelectorAll("[id]")].map(({ id, open, scrollTop }) => ({ id, open, scrollTop }));
+  const typed = typedFields(region);
   region.replaceChildren(...content.childNodes);
+  for (const { id, value } of typed) {
+    const field = document.getElementById(id);
+    if (field) field.value = value;
+  }
   for (const { id, open, scrollTop } of before) {
     const element = document.getElementById(id);
     if (element) element.scrollTop = scrollTop;
@@ -90,7 +100,8 @@ async function keepFresh() {
 
 function closePanels(except) {
   for (const panel of document.querySelectorAll("details.action[open]")) {
-    if (panel.contains(except)) continue;
+    // A stray click leaves a panel open once something is typed in it.
+    if (panel.contains(except) || (except && typedFields(panel).length > 0)) continue;
     if (panel.contains(document.activeElement)) panel.querySelector("summary").focus();
     panel.open = false;
   }

@@ -33,9 +33,17 @@ type Mark struct {
 	Failed  bool
 	Waiting []string
 	More    int // waiting subprocesses that are not named
+	// On a script's page, a mark counts processes instead.
+	Waits, Failures Count
 }
 
-func (m Mark) Marked() bool { return m.Failed || len(m.Waiting) > 0 }
+// A Count is a number of processes, with the address of their list.
+type Count struct {
+	N    int
+	Link string
+}
+
+func (m Mark) Marked() bool { return m.Failed || len(m.Waiting) > 0 || m.Waits.N > 0 }
 
 // colours finds what is coloured. No match passes the end of its line but a block
 // comment, so a quote in a pattern or a here-document spoils one line at most.
