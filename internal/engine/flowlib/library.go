@@ -101,6 +101,9 @@ func (f function) builtin() lang.Builtin {
 // withoutOption says what leaving an option out means. For these options an empty value
 // is refused, because data that is missing must not choose that meaning by accident.
 var withoutOption = map[string]string{
+	"group":        "to give the task to no group",
+	"not_by":       "to rule nobody out",
+	"remind":       "for no reminder",
 	"assignee":     "to let anybody answer",
 	"choices":      "to offer none",
 	"fields":       "to ask for none",

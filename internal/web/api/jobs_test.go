@@ -213,7 +213,7 @@ func TestAWorkerReachesOnlyTheJobsOfItsScope(t *testing.T) {
 		s.start("other", "mine", "", "")
 		s.settle()
 		s.do(worker, "POST jobs/complete "+`{"jobs": [{"id": "`+hidden.ID+`", "reslut": 1}]}`).is(400)
-		s.Check(tokens.Remove(t.Context(), s.ops, "limited-worker"))
+		s.Check(tokens.Remove(t.Context(), s.ops, "worker"))
 		s.limit(worker, "other")
 		if job := s.takeOne(`{"max": 9}`); job.Process != "mine" {
 			t.Errorf("it took a job of %s", job.Process)
