@@ -63,13 +63,14 @@ func run(t *testing.T, program, store string) []check.Violation {
 
 	moving, sawFiles := true, false
 	for i := 1; i <= *faults && moving; i++ {
-		load.begin(*processes * i / *faults)
+		addLoad := func() { load.begin(*processes * i / *faults) }
+		storm.reshard(i, addLoad)
+		addLoad()
 		time.Sleep(upTo(storm.random, 500*time.Millisecond))
 		crew.strike()
 		if i%2 == 0 {
 			releases.release()
 		}
-		storm.reshard(i)
 		storm.strike()
 		sawFiles = sawFiles || s.ask("SELECT COUNT(snapshot_file) FROM bose_process WHERE status = 'sleeping'") > 0
 		moving = s.progresses(func() bool {

@@ -41,7 +41,7 @@ type storm struct {
 	struck  map[string]int
 	hits    map[string]int
 
-	finishSplit func() error
+	finishSplit func(beforeSwitch func()) error
 }
 
 func newStorm(s *site, seed uint64) *storm {

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/bose-workflow/bose/e2e/chaos/check"
 	"github.com/bose-workflow/bose/internal/testkit"
@@ -34,8 +35,9 @@ func (s *site) findShards() {
 }
 
 // reshard splits the two shards into four. It begins before the fault that comes after a third of
-// them, so that the next strike while rows are copied. After two thirds it switches the traffic.
-func (st *storm) reshard(fault int) {
+// them, so that the next strike while rows are copied. After two thirds it waits for the copy, has
+// addLoad set off the next callers, and switches the traffic among them.
+func (st *storm) reshard(fault int, addLoad func()) {
 	if st.cluster == nil {
 		return
 	}
@@ -45,8 +47,11 @@ func (st *storm) reshard(fault int) {
 		st.Check(err)
 	}
 	if fault == 2**faults/3+1 {
-		before := st.alive()
-		st.Check(st.finishSplit())
+		var before int
+		st.Check(st.finishSplit(func() {
+			addLoad()
+			testkit.Within(patience, 50*time.Millisecond, func() bool { before = st.alive(); return before > 0 })
+		}))
 		st.findShards()
 		st.T.Logf("the traffic was switched to %d shards, with %d processes alive before and %d after", len(st.nodes), before, st.alive())
 		if before <= 0 {

@@ -90,8 +90,8 @@ func (c cost) String() string {
 		c.each(m.RowsRead), c.each(m.RowsWritten), c.busiest(), micros(m), micros(c.tablets.Plus(1, c.gate)), micros(c.bose))
 }
 
-// costsOn runs the counted workloads on a store, and gives their names and costs.
-func costsOn(t *testing.T, url string, shards int, usage func() cost) (names []string, costs []cost) {
+// costsOn runs the counted workloads on a store, and gives their costs by name.
+func costsOn(t *testing.T, url string, shards int, crosses bool, usage func() cost) map[string]cost {
 	r, err := newRig(t.Context(), Options{DB: url}, "")
 	testkit.Check(t, err)
 	r.clear = nil // the whole server goes
@@ -101,6 +101,7 @@ func costsOn(t *testing.T, url string, shards int, usage func() cost) (names []s
 		testkit.Check(t, err)
 	}
 	var n int
+	costs := map[string]cost{}
 	callAll := func(call func(i int) error) {
 		var callers errgroup.Group
 		callers.SetLimit(2 * fullBatch * shards) // one batch fills while another commits
@@ -117,8 +118,11 @@ func costsOn(t *testing.T, url string, shards int, usage func() cost) (names []s
 	testkit.Check(t, r.drain(dispatcher.Options{}))
 	for _, w := range r.countedWorkloads() {
 		n = *perShard * shards
-		if w.name[0] != 'W' { // these take many times the statements
-			n /= 8
+		if w.name[0] != 'W' { // these take many times the statements, on any number of shards
+			if !crosses {
+				break
+			}
+			n = *perShard / 8
 		}
 		before := read()
 		for _, phase := range w.phases {
@@ -126,9 +130,9 @@ func costsOn(t *testing.T, url string, shards int, usage func() cost) (names []s
 			testkit.Check(t, r.drain(dispatcher.Options{}))
 		}
 		callAll(w.check)
-		names, costs = append(names, w.name), append(costs, read().minus(before))
+		costs[w.name] = read().minus(before)
 	}
-	return names, costs
+	return costs
 }
 
 func TestAWorkflowCostsTheSameOnAnyNumberOfShards(t *testing.T) {
@@ -136,16 +140,15 @@ func TestAWorkflowCostsTheSameOnAnyNumberOfShards(t *testing.T) {
 		t.Skip("it takes minutes: make bench-shards")
 	}
 	fmt.Println("| work | shards | statements to vtgate | statements to MySQL | commits | rows read | rows written | busiest shard | µs of MySQL | µs of Vitess | µs of BOSE |")
-	var names []string
-	all := map[int][]cost{}
+	all := map[int]map[string]cost{}
 	t.Run("mysql", func(t *testing.T) {
 		server := testkit.PrivateServer(t, testkit.ServerOptions{Flags: []string{"--log-bin=binlog", "--sync-binlog=0", "--innodb-log-writer-threads=OFF"}})
-		names, all[0] = costsOn(t, server.Database(t).URL(), 1, func() cost { return cost{shards: []testkit.Usage{server.Usage(t)}} })
+		all[0] = costsOn(t, server.Database(t).URL(), 1, true, func() cost { return cost{shards: []testkit.Usage{server.Usage(t)}} })
 	})
 	for _, shards := range []int{1, 2, 4} {
 		t.Run(fmt.Sprint(shards), func(t *testing.T) {
 			cluster := testkit.PrivateCluster(t, shards, 1)
-			names, all[shards] = costsOn(t, cluster.DB.URL(), shards, func() (c cost) {
+			all[shards] = costsOn(t, cluster.DB.URL(), shards, shards == 2, func() (c cost) {
 				for _, shard := range cluster.Shards() {
 					c.shards, c.tablets = append(c.shards, shard.MySQL.Usage(t)), c.tablets.Plus(1, shard.Tablet.Usage(t))
 				}
@@ -154,15 +157,17 @@ func TestAWorkflowCostsTheSameOnAnyNumberOfShards(t *testing.T) {
 			})
 		})
 	}
-	for i, name := range names {
+	for _, w := range new(rig).countedWorkloads() {
+		name := w.name
 		var onVitess []cost
 		for shards, label := range []string{"no Vitess", "1", "2", "", "4"} {
-			if all[shards] == nil {
+			c, counted := all[shards][name]
+			if !counted {
 				continue
 			}
-			fmt.Printf("| %s | %s | %s |\n", name, label, all[shards][i])
+			fmt.Printf("| %s | %s | %s |\n", name, label, c)
 			if shards > 0 {
-				onVitess = append(onVitess, all[shards][i])
+				onVitess = append(onVitess, c)
 			}
 		}
 		if name[0] == 'W' && len(onVitess) > 0 {

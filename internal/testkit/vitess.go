@@ -227,12 +227,12 @@ func (c *Cluster) Split() error {
 	if err != nil {
 		return err
 	}
-	return finish()
+	return finish(func() {})
 }
 
 // BeginSplit is the first half of Split: the new shards copy the rows, and follow their
-// changes. finish switches the traffic to them, and stops the old ones.
-func (c *Cluster) BeginSplit() (finish func() error, err error) {
+// changes. finish waits for the copy, calls beforeSwitch, switches the traffic, and stops the old shards.
+func (c *Cluster) BeginSplit() (finish func(beforeSwitch func()) error, err error) {
 	old := c.Shards()
 	c.mu.Lock()
 	halves, err := c.startServers(2 * len(old))
@@ -243,11 +243,12 @@ func (c *Cluster) BeginSplit() (finish func() error, err error) {
 	if err != nil {
 		return nil, err
 	}
-	finish = func() error {
+	finish = func(beforeSwitch func()) error {
 		// Vitess would switch to shards whose copy has yet to begin.
 		if !Within(3*Patience, time.Second, func() bool { return !slices.ContainsFunc(halves, (*Shard).awaitsCopy) }) {
 			return errors.New("the new shards have not been filled")
 		}
+		beforeSwitch()
 		if err := c.switchTraffic(); err != nil {
 			return err
 		}
