@@ -16,6 +16,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/dispatch"
+	"github.com/bose-workflow/bose/internal/ops/alerts"
 )
 
 // Options are a dispatcher's settings. A zero member leaves the choice to the
@@ -57,7 +58,9 @@ func New(o Options) (*Dispatcher, error) {
 	if d.Lease < config.MinLease || d.Workers < 1 || d.Poll < config.MinPoll {
 		return nil, fmt.Errorf("Lease %v, Workers %d and Poll %v must be at least %v, 1 and %v", d.Lease, d.Workers, d.Poll, config.MinLease, config.MinPoll) //nolint:staticcheck // it starts with a field's name
 	}
-	return &Dispatcher{settings, dispatch.Options{UntilIdle: o.UntilIdle, Output: o.Output, Log: o.Log, Now: o.Now, Ready: o.Ready}}, nil
+	return &Dispatcher{settings, dispatch.Options{
+		UntilIdle: o.UntilIdle, Output: o.Output, Log: o.Log, Now: o.Now, Ready: o.Ready, Watch: new(alerts.Watcher).Watch,
+	}}, nil
 }
 
 // Run serves the store until ctx ends. It then finishes its turns, for ten seconds

@@ -27,9 +27,9 @@ var Tables = []Table{
 	{"bose_call_queue", "name, revision, is_set, paused, concurrency, per_key, rate, rate_per, opens_at, ledger"},
 	{"bose_watch", "process_key, wait_id, target_id"},
 	{"bose_task", "task_key, task_id, state, process_key, wait_id, process_id, subprocess_id, assignee, created_at, until_at, closed_at," +
-		" answered_by, title, form, answer, group_name, not_by, former, priority, due_at, answered_for"},
+		" answered_by, title, form, answer, group_name, not_by, former, priority, due_at, answered_for, tell_at"},
 	{"bose_schedule", "schedule_key, revision, name, script, rule, calendar, missed, overlap, paused, created_at, settled_at, next_at, last_at," +
-		" last_process_id, skipped, error, data, rule_changed_at"},
+		" last_process_id, skipped, error, data, rule_changed_at, skipped_at"},
 	{"bose_token", "name, role, hash, created_at, scripts, expires_at"},
 	{"bose_user", "name, mail, language, account, claimed_roles, deputy, away_from, away_until, created_at, signed_in_at"},
 	{"bose_group", "name, role, scripts, mail, language, created_at"},
@@ -41,6 +41,7 @@ var Tables = []Table{
 	{"bose_delivery", "delivery_id, webhook, received_at"},
 	{"bose_kept_delivery", "delivery_id, webhook, subject, sender_id, received_at, cause, body"},
 	{"bose_audit", "audit_key, acted_at, action, actor, on_behalf_of, entered_by, script, subject, saw, sent"},
+	{"bose_alert", "name, revision, told, created_at, rule, state"},
 	{"bose_dispatcher", "dispatcher_key, host, pid, started_at, lease_until, memory_waits"},
 	{"bose_meta", "name, value"},
 }

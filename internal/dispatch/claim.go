@@ -165,6 +165,11 @@ func (d *dispatcher) isDone(ctx context.Context) (bool, error) {
 			return false, err
 		}
 	}
+	idle, err := d.session.Idle(ctx)
+	if err != nil || !idle || d.Watch == nil {
+		return idle, err
+	}
+	d.watch(ctx, true, "")
 	return d.session.Idle(ctx)
 }
 

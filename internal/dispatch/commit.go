@@ -182,6 +182,7 @@ func (d *dispatcher) report(batch []*turns.Commit, took time.Duration) {
 			continue
 		}
 		sum.Turns++
+		earlier := sum.Incidents
 		for _, s := range o.Settled {
 			switch s.Fate {
 			case model.Applied:
@@ -195,6 +196,9 @@ func (d *dispatcher) report(batch []*turns.Commit, took time.Duration) {
 			if d.Output != nil && o.Log[i].Kind == model.Output {
 				output.WriteString(o.Log[i].Text)
 			}
+		}
+		if d.Observe != nil {
+			sum.addMilestone(commit, sum.Incidents-earlier)
 		}
 		d.runner.Committed(d.store, o)
 	}

@@ -52,12 +52,16 @@ type Options struct {
 	Ready func()
 	// Observe is called after each commit. Calls may overlap.
 	Observe func(Committed)
+	// Watch looks at the store for what people must be told, and queues that. It is called now and then,
+	// and with last before a run that has become idle ends. Calls may overlap.
+	Watch func(ctx context.Context, s *store.Store, calendars *calendar.Set, last bool) error
 }
 
 // Committed sums up one commit.
 type Committed struct {
 	Turns, Triggers, Incidents int
 	Took                       time.Duration
+	Milestones                 []Milestone
 }
 
 // A run is the state of one Run.
@@ -169,6 +173,9 @@ func (r *run) serve(ctx context.Context) (err error) {
 
 	var commands sync.WaitGroup
 	commands.Go(func() { r.runner.Run(ctx) })
+	if r.Watch != nil {
+		commands.Go(func() { r.keepWatch(ctx) })
+	}
 	if r.Ready != nil {
 		r.Ready()
 	}

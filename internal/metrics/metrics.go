@@ -2,7 +2,7 @@
 //
 // The gauges describe the whole store, and are read from it at each scrape. The
 // counters describe only the dispatcher that reports to Observe. No figure carries
-// an id, or any other text of a user's but a call queue's name. Whether a scrape needs a token is left to the caller.
+// an id, or any other text of a user's but the names of scripts and call queues. Whether a scrape needs a token is left to the caller.
 package metrics
 
 import (
@@ -25,6 +25,7 @@ type Metrics struct {
 	http.Handler
 	turns, triggers, incidents prometheus.Counter
 	commits                    prometheus.Histogram
+	scripts                    scriptCounters
 }
 
 // New gives the metrics of an installation.
@@ -40,6 +41,7 @@ func New(o *ops.Ops) *Metrics {
 		turns:     counter("bose_turns_total", "Turns that this dispatcher has committed."),
 		triggers:  counter("bose_triggers_applied_total", "Triggers that this dispatcher has applied."),
 		incidents: counter("bose_incidents_total", "Incidents that this dispatcher has opened."),
+		scripts:   newScriptCounters(with),
 		commits: with.NewHistogram(prometheus.HistogramOpts{
 			Name: "bose_commit_duration_seconds", Help: "How long this dispatcher's commits took, each of one or more turns.",
 			Buckets: prometheus.ExponentialBuckets(0.0005, 2, 15),
@@ -53,6 +55,9 @@ func (m *Metrics) Observe(c dispatch.Committed) {
 	m.triggers.Add(float64(c.Triggers))
 	m.incidents.Add(float64(c.Incidents))
 	m.commits.Observe(c.Took.Seconds())
+	for _, milestone := range c.Milestones {
+		m.scripts.observe(milestone)
+	}
 }
 
 // scrapeLimit is below Prometheus's default of 10 s, so that a hanging store shows as down.
@@ -77,15 +82,18 @@ func (c storeCollector) Collect(to chan<- prometheus.Metric) {
 	defer cancel()
 	const up, upHelp = "bose_store_up", "Whether the store answered this scrape."
 	s, err := upkeep.StatusOf(ctx, c.ops, 0)
-	var ofQueues []prometheus.Metric
+	var ofQueues, ofScripts []prometheus.Metric
 	if err == nil {
 		ofQueues, err = queueMetrics(ctx, c.ops)
+	}
+	if err == nil {
+		ofScripts, err = scriptMetrics(ctx, c.ops)
 	}
 	if err != nil {
 		gauge(up, upHelp, 0)
 		return
 	}
-	for _, figure := range ofQueues {
+	for _, figure := range append(ofQueues, ofScripts...) {
 		to <- figure
 	}
 	p, q := s.Processes, s.Queue

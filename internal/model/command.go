@@ -15,6 +15,7 @@ const (
 	Run      CommandKind = "run"      // a program whose end is the answer
 	HTTP     CommandKind = "http"     // a request whose reply is the answer
 	Job      CommandKind = "job"      // an input that a worker takes, and answers
+	Notice   CommandKind = "notice"   // a mail or a POST of BOSE's own, which nothing waits for
 )
 
 // Command is work outside the turn. It starts only after the commit, at least once.
@@ -58,6 +59,8 @@ type CommandSpec struct {
 	// Secrets says that the texts which MapTexts visits are templates of package
 	// secret, and so hold the names of secrets in place of their values.
 	Secrets bool `json:"secrets,omitempty"`
+	// Notice is what a command of that kind delivers.
+	Notice *NoticeSpec `json:"notice,omitempty"`
 }
 
 // MapTexts gives a copy with a change made to each text that goes to the program or the server.

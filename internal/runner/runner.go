@@ -1,6 +1,6 @@
 // Package runner carries out the outbox: the commands and HTTP calls that turns
-// have committed. Each is launched at least once, and its end is recorded at
-// most once.
+// have committed, and the notices of tasks and alerts. Each is launched at least
+// once, and its end is recorded at most once.
 //
 // A shell line runs under a wrapper, a second copy of the bose program, which
 // outlives the dispatcher and records the exit itself. A try of flow_run or
@@ -65,8 +65,10 @@ type Runner struct {
 	pokes   sync.Map // the channel that pokes each shard's poller
 	tools   func() toolbox
 
-	launches    *allowance
-	recorder    *outbox.Recorder // made by Run
+	launches *allowance
+	recorder *outbox.Recorder // made by Run
+	mailing  chan struct{}    // holds one item for each mail that is being sent
+
 	taker       *callqueues.Taker
 	queuesPoked atomic.Bool
 
@@ -88,6 +90,7 @@ func New(st *store.Store, cfg *config.Config, options Options) *Runner {
 		poked:    make(chan struct{}, 1),
 		tools:    sync.OnceValue(func() toolbox { return findTools(cfg, options.Program) }),
 		launches: newAllowance(cfg.Dispatcher.LaunchesPerSecond),
+		mailing:  make(chan struct{}, mailsAtOnce),
 		taker:    callqueues.NewCallTaker(st, options.Process),
 		tries:    map[model.Token]*runningTry{},
 	}

@@ -217,3 +217,21 @@ CREATE TABLE IF NOT EXISTS bose_audit (
   sent         LONGTEXT,
   KEY bose_audit_subject (subject)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
+
+-- When the task's people are next owed a mail.
+ALTER TABLE bose_task ADD COLUMN tell_at DATETIME(6);
+CREATE INDEX bose_task_tell ON bose_task (state, tell_at);
+
+-- When the schedule last skipped a time.
+ALTER TABLE bose_schedule ADD COLUMN skipped_at DATETIME(6);
+
+-- Alerts. rule and state are JSON: what each looks for, and what it has seen. told counts its messages, and revision changes with the row.
+CREATE TABLE IF NOT EXISTS bose_alert (
+  name       VARCHAR(191) NOT NULL,
+  revision   VARCHAR(191) NOT NULL,
+  told       BIGINT NOT NULL,
+  created_at DATETIME(6) NOT NULL,
+  rule       LONGTEXT NOT NULL,
+  state      LONGTEXT NOT NULL,
+  PRIMARY KEY (name)
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;

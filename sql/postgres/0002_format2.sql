@@ -241,3 +241,23 @@ CREATE TABLE bose_audit (
 CREATE INDEX bose_audit_subject ON bose_audit (subject, audit_key);
 CREATE TRIGGER bose_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON bose_audit
   WHEN (current_setting('bose.script', true) = 'on') EXECUTE FUNCTION bose_guard();
+
+-- When the task's people are next owed a mail.
+ALTER TABLE bose_task ADD COLUMN tell_at TIMESTAMPTZ;
+CREATE INDEX bose_task_tell ON bose_task (state, tell_at) WHERE tell_at IS NOT NULL;
+
+-- When the schedule last skipped a time.
+ALTER TABLE bose_schedule ADD COLUMN skipped_at TIMESTAMPTZ;
+
+-- Alerts. rule and state are JSON: what each looks for, and what it has seen. told counts its messages, and revision changes with the row.
+CREATE TABLE bose_alert (
+  name       TEXT COLLATE "C" NOT NULL,
+  revision   TEXT COLLATE "C" NOT NULL,
+  told       BIGINT NOT NULL,
+  created_at TIMESTAMPTZ NOT NULL,
+  rule       TEXT NOT NULL,
+  state      TEXT NOT NULL,
+  PRIMARY KEY (name)
+);
+CREATE TRIGGER bose_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON bose_alert
+  WHEN (current_setting('bose.script', true) = 'on') EXECUTE FUNCTION bose_guard();

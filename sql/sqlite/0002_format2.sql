@@ -220,3 +220,21 @@ CREATE TABLE bose_audit (
   sent         TEXT
 );
 CREATE INDEX bose_audit_subject ON bose_audit (subject);
+
+-- When the task's people are next owed a mail.
+ALTER TABLE bose_task ADD COLUMN tell_at TEXT;
+CREATE INDEX bose_task_tell ON bose_task (state, tell_at) WHERE tell_at IS NOT NULL;
+
+-- When the schedule last skipped a time.
+ALTER TABLE bose_schedule ADD COLUMN skipped_at TEXT;
+
+-- Alerts. rule and state are JSON: what each looks for, and what it has seen. told counts its messages, and revision changes with the row.
+CREATE TABLE bose_alert (
+  name       TEXT NOT NULL,
+  revision   TEXT NOT NULL,
+  told       INTEGER NOT NULL,
+  created_at TEXT NOT NULL,
+  rule       TEXT NOT NULL,
+  state      TEXT NOT NULL,
+  PRIMARY KEY (name)
+);

@@ -10,6 +10,7 @@ import (
 	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/dispatch"
+	"github.com/bose-workflow/bose/internal/ops/alerts"
 )
 
 func dispatcherCommand(a *command.App) *cobra.Command {
@@ -44,7 +45,7 @@ error. On SIGTERM or SIGINT it finishes its turns, for 10 s at most, and exits 0
 			d := &settings.Dispatcher
 			d.Lease, d.Poll, d.Workers = cmp.Or(flags.Lease, d.Lease), cmp.Or(flags.Poll, d.Poll), cmp.Or(flags.Workers, d.Workers)
 			options := a.DispatchOptions(slog.LevelInfo)
-			options.Output, options.UntilIdle = a.Stdout, untilIdle
+			options.Output, options.UntilIdle, options.Watch = a.Stdout, untilIdle, new(alerts.Watcher).Watch
 			facts := []any{"store", settings.DB.String(), "workers", d.Workers, "pid", os.Getpid()}
 			if metricsAddress != "" {
 				url, stop, err := serveMetrics(cmd.Context(), a, metricsAddress, &options)

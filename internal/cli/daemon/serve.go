@@ -14,6 +14,7 @@ import (
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/metrics"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/alerts"
 	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/web"
 )
@@ -76,7 +77,12 @@ func serve(ctx context.Context, a *command.App, o *ops.Ops, settings config.Serv
 	counters := metrics.New(o)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return server.Serve(ctx, web.New(o, web.Options{Log: log, Metrics: counters})) })
+	group.Go(func() error {
+		alerts.WatchDispatchers(ctx, o, log)
+		return nil
+	})
 	if dispatching {
+		options.Watch = new(alerts.Watcher).Watch
 		options.Output, options.Ready, options.Observe = a.Stdout, ready, counters.Observe
 		group.Go(func() error { return dispatch.Run(ctx, o.Settings, options) })
 	} else {

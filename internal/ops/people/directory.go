@@ -51,8 +51,9 @@ func StandingOf(ctx context.Context, o *ops.Ops, name string) (Standing, error) 
 
 // A Directory is everybody who has a name, as a user or by a token, at one moment.
 type Directory struct {
-	people map[string]*person
-	groups []string // by name, with those that only the provider knows
+	people  map[string]*person
+	groups  []string // by name, with those that only the provider knows
+	defined []peoplestore.Group
 }
 
 type person struct {
@@ -72,7 +73,7 @@ func Load(ctx context.Context, o *ops.Ops) (Directory, error) {
 		return Directory{}, err
 	}
 	tokens, err := tokenstore.List(ctx, o.Store)
-	d := Directory{people: map[string]*person{}}
+	d := Directory{people: map[string]*person{}, defined: groups}
 	named := map[string]bool{}
 	for _, g := range groups {
 		named[g.Name] = true

@@ -84,7 +84,7 @@ func Reassign(ctx context.Context, o *ops.Ops, id string, r Reassignment) (Task,
 		if to == (model.Audience{}) {
 			did = "opened to anybody"
 		}
-		return d.move(ctx, task, to, did+history.ByWhom(r.By))
+		return d.move(ctx, task, to, did+history.ByWhom(r.By), true)
 	})
 }
 
@@ -118,11 +118,11 @@ func checkCandidate(d people.Directory, t taskstore.View, to model.Audience) err
 	return e
 }
 
-func (d desk) move(ctx context.Context, task *taskstore.View, to model.Audience, did string) error {
+func (d desk) move(ctx context.Context, task *taskstore.View, to model.Audience, did string, tell bool) error {
 	if task.Audience == to {
 		return nil
 	}
-	err := taskstore.Reassign(ctx, d.Store, *task, to, did)
+	err := taskstore.Reassign(ctx, d.Store, *task, to, did, tell)
 	if err == nil {
 		task.Audience = to
 	}
@@ -178,7 +178,8 @@ func handle(ctx context.Context, o *ops.Ops, id string, h Hand, did string, to f
 		if err := f.refusal(*task, h.By); err != nil {
 			return err
 		}
-		return d.move(ctx, task, to(*task, f.For), did+" by "+f.signer(h.By, h.EnteredBy).Signature())
+		next := to(*task, f.For) // whoever claims a task needs no mail about it
+		return d.move(ctx, task, next, did+" by "+f.signer(h.By, h.EnteredBy).Signature(), !next.Claimed())
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 const (
 	scheduled = "Q" // until due_at
 	running   = "R" // until its heartbeats stop at due_at
-	held      = "H" // while its process is paused
+	held      = "H" // while its process is paused, or an alert's earlier notice has not ended
 	done      = "D"
 	// WaitingCall and WaitingJob are due, and wait in their call queue: for a dispatcher, and for a worker.
 	WaitingCall = "W"
@@ -87,7 +87,7 @@ func lock(t *store.Tx, tokens []model.Token, specs bool) *batch {
 				&c.ProcessID, &c.Subprocess, &c.Key, &c.Place.Queue, &c.lastError, &try, &c.storedSpec)
 			isPaused, inScope := paused[c.Token.Process]
 			c.Wait, c.paused, c.jobTry = c.Token.Wait, isPaused, parseJobTry(try)
-			if inScope {
+			if inScope || c.Token.Process == model.AlertsKey {
 				b.rows[commandKey{c.Token.Process, c.Wait}] = c
 			}
 			size += len(c.storedSpec)
@@ -163,9 +163,9 @@ func (b *batch) readSpec(c *commandRow) bool {
 	return err == nil
 }
 
-// note adds a remark to the log of a command's process, unless the text is empty.
+// note adds a remark to the log of a command's process, unless the text is empty or it has none.
 func (b *batch) note(c *commandRow, text string) {
-	if text == "" {
+	if text == "" || c.Token.Process == model.AlertsKey {
 		return
 	}
 	entry := history.NoteEntry(b.Tx, "%s", text)
@@ -175,15 +175,20 @@ func (b *batch) note(c *commandRow, text string) {
 
 // finish marks a command done, and tells its waiter what it needs to know.
 func (b *batch) finish(c *commandRow, result model.CallResult) {
+	if c.Token.Process == model.AlertsKey {
+		b.finishAlert(c, result.Error)
+		return
+	}
 	b.set(c, done, c.due)
-	if c.Kind == model.Call { // nothing launches it again
+	unawaited := c.Kind == model.Call || c.Kind == model.Notice
+	if unawaited { // nothing launches it again
 		b.Exec("UPDATE bose_command SET spec = ''"+ofCommand, c.Token.Process, c.Wait)
 	}
 	kind := model.KindResult
 	if c.Kind == model.Callback {
 		kind = model.KindExit
 	}
-	if c.closed || c.Kind == model.Call || c.Kind == model.Callback && result.Error == "" {
+	if c.closed || unawaited || c.Kind == model.Callback && result.Error == "" {
 		return
 	}
 	result.Tries = c.Tries

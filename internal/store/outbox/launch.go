@@ -127,6 +127,10 @@ func (b *batch) launch(c *commandRow, lease time.Duration) bool {
 	if !b.readSpec(c) {
 		return false
 	}
+	if b.outdated(c) {
+		b.finish(c, model.CallResult{})
+		return false
+	}
 	c.Token.Launch++
 	c.wasDue = c.due
 	if b.Store.ClockReplaced() {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"syscall"
+	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
@@ -67,18 +68,19 @@ func Create(t *store.Tx, rows []*Row) {
 // A Loaded is a process with its snapshot.
 type Loaded struct {
 	Process    model.Process
+	Created    time.Time
 	Unreadable error         // why the snapshot could not be read
 	File       snapfile.Name // where the snapshot is, if not in the row
 }
 
 // Load reads processes with their snapshots.
 func Load(q *store.Query, where string, args ...any) (loaded []*Loaded) {
-	for r := range q.Rows("SELECT "+Columns+", paused, turn, snapshot_size, snapshot_file, snapshot FROM bose_process"+where, args...) {
+	for r := range q.Rows("SELECT "+Columns+", created_at, paused, turn, snapshot_size, snapshot_file, snapshot FROM bose_process"+where, args...) {
 		var row Row
 		var size int64
 		c := new(Loaded)
 		p := &c.Process
-		r.Scan(append(row.Targets(), &p.Paused, &p.Turn, &size, (*string)(&c.File), &p.Snapshot)...)
+		r.Scan(append(row.Targets(), &c.Created, &p.Paused, &p.Turn, &size, (*string)(&c.File), &p.Snapshot)...)
 		p.Key, p.ID, p.Script, p.Version, p.Status = row.Key, row.ID, row.Script, int(row.Version), row.Status
 		readSnapshotFile(q, c)
 		// With no snapshot it would pass for a process that has yet to start.

@@ -89,7 +89,7 @@ func takeStep(t *store.Tx, step *Step) StepOutcome {
 		err := current.lookAtLast(t)
 		outcome, skips := current.skips(step)
 		if skips {
-			t.Exec(settle+"skipped = skipped + 1"+where, step.Now, step.Next, from.key)
+			t.Exec(settle+"skipped = skipped + 1, skipped_at = ?"+where, step.Now, step.Next, step.Now, from.key)
 			step.Process = current.LastProcess
 			return outcome
 		}

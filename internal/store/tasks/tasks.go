@@ -24,11 +24,11 @@ func Insert(t *store.Tx, turns []store.Turn) {
 	for _, turn := range turns {
 		for _, task := range turn.Outcome.Tasks {
 			args = append(args, task.ID, turn.Process.Key, task.Wait, turn.Process.ID, task.Subprocess, task.Assignee, t.Now(), task.Until, task.Title, t.Json(task.Form),
-				task.Group, store.JoinNames(task.NotBy), task.Priority, cmp.Or(task.Until, never))
+				task.Group, store.JoinNames(task.NotBy), task.Priority, cmp.Or(task.Until, never), firstTelling(t, task.Audience))
 		}
 	}
 	t.InsertRows("INSERT INTO bose_task (task_id, process_key, wait_id, process_id, subprocess_id, assignee, created_at, until_at, title, form,"+
-		" group_name, not_by, priority, due_at)", 14, args, "")
+		" group_name, not_by, priority, due_at, tell_at)", 15, args, "")
 	houseNew(t, turns)
 }
 
@@ -62,13 +62,17 @@ func Answer(ctx context.Context, s *store.Store, task View, answer model.TaskAns
 }
 
 // Reassign gives a task to another audience, if it still is as it was read. The log says that it "was" what did says.
-func Reassign(ctx context.Context, s *store.Store, task View, to model.Audience, did string) error {
+// With tell, the new audience is owed a mail.
+func Reassign(ctx context.Context, s *store.Store, task View, to model.Audience, did string, tell bool) error {
 	former := task.Former
 	if !slices.Contains(former, task.Audience) {
 		former = append(slices.Clip(former), task.Audience)
 	}
 	return s.At(task.Process).Write(ctx, func(t *store.Tx) {
 		p := changeTask(t, task, "assignee = ?, group_name = ?, former = ?", to.Assignee, to.Group, t.Json(former))
+		if tell {
+			t.Exec("UPDATE bose_task SET tell_at = ? WHERE task_key = ?", firstTelling(t, to), task.Key)
+		}
 		history.Note(t, p.Key, "the task %q was %s", task.ID, did)
 	})
 }

@@ -22,6 +22,8 @@ type Claim struct {
 	model.Turn
 	// Unreadable says why the snapshot could not be read. The turn must then fail unrun.
 	Unreadable error
+	// Created is when the process's start was queued.
+	Created time.Time
 
 	shard  *store.Store    // where it was read
 	file   snapfile.Name   // where the snapshot is, if not in the row
@@ -203,7 +205,7 @@ func (n *Session) claim(t *store.Tx, p *poll, want Want) []*Claim {
 	taken := make([]*Claim, 0, len(keys))
 	var ended []model.ProcessKey
 	for _, loaded := range processes.Load(t.Query, " /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(keys), n.key) {
-		c := &Claim{Turn: model.Turn{Process: loaded.Process}, Unreadable: loaded.Unreadable, shard: t.Store, file: loaded.File}
+		c := &Claim{Turn: model.Turn{Process: loaded.Process}, Unreadable: loaded.Unreadable, Created: loaded.Created, shard: t.Store, file: loaded.File}
 		taken = append(taken, c)
 		if c.Process.Status.Ended() { // a trigger was queued just as it ended
 			ended = append(ended, c.Process.Key)

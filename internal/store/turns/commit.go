@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
@@ -32,6 +33,8 @@ type Commit struct {
 	// Landed is set by Session.Commit. It is false when the claim had been lost,
 	// and then nothing of the outcome has happened.
 	Landed bool
+	// At is when it landed, by the clock of due times.
+	At time.Time
 
 	watched bool         // another process may be waiting for this one's end
 	paused  bool         // as of the commit, which may be later than the claim
@@ -164,6 +167,7 @@ func writeProcesses(t *store.Tx, commits []*Commit) {
 	args, now := make([]any, 0, width*len(commits)), t.Time(t.Now())
 	for _, c := range commits {
 		p, o := &c.Claim.Process, c.Outcome
+		c.At = t.Now()
 		version := int64(cmp.Or(o.Version, p.Version))
 		switch {
 		case o.Status.Ended():

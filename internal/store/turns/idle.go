@@ -16,7 +16,8 @@ type look struct {
 }
 
 // Idle says that nothing is due or running, in any dispatcher. Triggers that are
-// kept, failed or parked do not count, nor do commands that answer by themselves, jobs, or the calls of a paused queue.
+// kept, failed or parked do not count, nor do commands that answer by themselves, jobs, the calls of a paused queue,
+// or notices that wait for another try.
 func (n *Session) Idle(ctx context.Context) (idle bool, err error) {
 	s := n.store.Whole()
 	closed, _, err := callqueues.Closed(ctx, s)
@@ -45,8 +46,8 @@ func (n *Session) look(q *store.Query, closedQueues []string) (l look) {
 	q.First("SELECT "+store.ExistsNew+
 		" OR ? AND "+schedules.ExistsDue+
 		" OR "+triggers+" ACTIVATE_FG = 'R' AND due_at <= ?"+mine+
-		" OR "+commands+" state = 'Q' AND (due_at <= ? OR ?)"+mine+
-		" OR "+commands+" state = 'R' AND (kind IN ('run', 'http') OR closed = 0 AND due_at <= ?)"+mine+
+		" OR "+commands+" state = 'Q' AND (due_at <= ? OR ? AND kind <> 'notice')"+mine+
+		" OR "+commands+" state = 'R' AND (kind IN ('run', 'http', 'notice') OR closed = 0 AND due_at <= ?)"+mine+
 		" OR "+callqueues.ExistsCall+mine+rest,
 		all, q.Now(), q.Now(), all, n.only, q.Now(), !n.store.ClockReplaced(), all, n.only, q.RealNow(), all, n.only, store.Texts(closedQueues), all, n.only).
 		Scan(&l.busy, &l.commits)

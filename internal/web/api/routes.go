@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/alerts"
 )
 
 const base = "/api/v1"
@@ -74,6 +75,11 @@ var routes = append([]route{
 	{"GET", base + "/deliveries/{id}", viewers, nil, showDelivery},
 	{"POST", base + "/deliveries/{id}/retry", operators, nil, retryDelivery},
 	{"POST", base + "/deliveries/{id}/discard", operators, nil, discardDelivery},
+
+	{"GET", base + "/alerts", viewers, nil, listAlerts},
+	{"POST", base + "/alerts", adminOnly, nil, addAlert},
+	{"POST", base + "/alerts/{id}/test", adminOnly, nil, testAlert},
+	{"POST", base + "/alerts/{id}/remove", adminOnly, nil, removeBy(alerts.Remove)},
 
 	{"GET", base + "/status", viewers, nil, showStatus},
 	{"GET", base + "/scripts", viewers, paged(), listScripts},

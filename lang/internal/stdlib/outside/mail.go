@@ -2,11 +2,9 @@ package outside
 
 import (
 	"cmp"
-	"errors"
-	"strings"
 
+	"github.com/bose-workflow/bose/internal/mailer"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
-	"github.com/bose-workflow/bose/lang/internal/stdlib/outside/mailer"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
@@ -28,18 +26,11 @@ func sendMail(c *builtin.Call) (value.Value, error) {
 		return value.Undef, err
 	}
 	settings := c.Host().Mail
-	if settings.Sendmail == "" && settings.Host == "" {
-		return value.Undef, errors.New("no way to send mail is set: give the [mail] section of env/db.ini a sendmail program or an SMTP host")
-	}
 	message.From = cmp.Or(message.From, settings.From)
 	if err := c.Alloc(3 * len(message.Body)); err != nil { // encoded, a byte may take three
 		return value.Undef, err
 	}
-	err = mailer.Transport(settings).Send(c.Context, message)
-	if err != nil && settings.Password != "" { // a server may quote what it was sent
-		err = errors.New(strings.ReplaceAll(err.Error(), settings.Password, "***"))
-	}
-	return value.Undef, err
+	return value.Undef, mailer.Transport(settings).Send(c.Context, message)
 }
 
 func mailMessage(c *builtin.Call) (m mailer.Message, err error) {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bose-workflow/bose/internal/command"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
-	"github.com/bose-workflow/bose/lang/internal/stdlib/outside/command"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 

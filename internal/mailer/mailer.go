@@ -21,10 +21,9 @@ import (
 
 	"github.com/wneessen/go-mail"
 
+	"github.com/bose-workflow/bose/internal/command"
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/quote"
-	"github.com/bose-workflow/bose/lang/internal/builtin"
-	"github.com/bose-workflow/bose/lang/internal/stdlib/outside/command"
 )
 
 const (
@@ -36,7 +35,7 @@ const (
 
 // A Transport is the way out for mail: Sendmail if it is set, else Host.
 // A Port of 0 is 25, a TLS of "" is config.MailPreferTLS, and a CA of "" trusts the system's authorities.
-type Transport builtin.Mail
+type Transport config.Mail
 
 // A Message is a mail. Each item of To and Cc may list several addresses,
 // separated by commas.
@@ -44,10 +43,23 @@ type Message struct {
 	From          string
 	To, Cc        []string
 	Subject, Body string
+	ID            string // its Message-ID, without the angle brackets; "" makes a new one
+	Automatic     bool   // no person wrote it, so no out-of-office reply is wanted
 }
 
 // Send returns nil once the program or the server has accepted the message.
 func (t Transport) Send(ctx context.Context, message Message) error {
+	if !config.Mail(t).Enabled() {
+		return errors.New("no way to send mail is set: give the [mail] section of env/db.ini a sendmail program or an SMTP host")
+	}
+	err := t.send(ctx, message)
+	if err != nil && t.Password != "" { // a server may quote what it was sent
+		return errors.New(strings.ReplaceAll(err.Error(), t.Password, "***"))
+	}
+	return err
+}
+
+func (t Transport) send(ctx context.Context, message Message) error {
 	msg, err := message.compose()
 	if err != nil {
 		return err
@@ -90,6 +102,12 @@ func (m Message) compose() (*mail.Msg, error) {
 		msg.CcMailAddress(cc...)
 	}
 	msg.Subject(literalSubject(m.Subject))
+	if m.ID != "" {
+		msg.SetMessageIDWithValue(m.ID)
+	}
+	if m.Automatic {
+		msg.SetGenHeader("Auto-Submitted", "auto-generated")
+	}
 	msg.SetBodyString(mail.TypeTextPlain, m.Body)
 	return msg, nil
 }
