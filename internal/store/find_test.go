@@ -82,7 +82,7 @@ func TestFindingAmongManyProcesses(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		all := r.stock(views.SearchedIDs + 300)
 		r.anyIndexGivesTheSameProcesses(all)
-		r.aNarrowFilterScansNothing(all)
+		r.aNarrowFilterScansNothing()
 		if r.Sharded() { // no shard has that many
 			return
 		}
@@ -123,11 +123,10 @@ func (r *rig) anyIndexGivesTheSameProcesses(all []sample) {
 	}
 }
 
-func (r *rig) aNarrowFilterScansNothing(all []sample) {
+func (r *rig) aNarrowFilterScansNothing() {
 	filters := []views.ProcessFilter{
 		{Narrowing: views.Narrowing{Tags: []model.Tag{{Name: "colour", Value: "green"}}}},
 		{Narrowing: views.Narrowing{Schedule: "nightly"}},
-		{Narrowing: views.Narrowing{Since: all[5].created, Until: all[9].created}},
 		{Paused: new(true)},
 	}
 	if !r.onServer() { // a server's plan counts the newest ids, which a search is meant to read

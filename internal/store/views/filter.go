@@ -252,9 +252,6 @@ func (f ProcessFilter) quickest(q *store.Query, facts ...clause) []source {
 	if f.Paused != nil && *f.Paused {
 		others = append(others, byIndex("bose_process_paused", where("p.paused = 1")))
 	}
-	if (!f.Since.IsZero() || !f.Until.IsZero()) && !q.Store.Sharded() { // on shards the index of ages has the time
-		others = append(others, byIndex("bose_process_created", f.period()))
-	}
 	for _, s := range others {
 		if s.isNarrow(q) {
 			return []source{s}
