@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store/dialect"
 	schema "github.com/bose-workflow/bose/sql"
 )
@@ -47,3 +48,17 @@ func (r Row) Texts() (names, values []string) {
 
 // ForgetOutage lets a shard that has only just been adopted give up the claims of the dead at once.
 func (s *Store) ForgetOutage() { s.outage = outage{} }
+
+// AtKey is At for a process whose id is not known.
+func (s *Store) AtKey(ctx context.Context, key model.ProcessKey) (*Store, error) {
+	if !s.Sharded() {
+		return s, nil
+	}
+	ids, err := Gather(WithoutPatience(ctx), s.Whole(), func(q *Query) []string {
+		return Column[string](q, "SELECT process_id FROM bose_process WHERE process_key = ?", key)
+	})
+	if len(ids) > 0 {
+		return s.At(ids[0]), nil
+	}
+	return s.Whole(), err
+}

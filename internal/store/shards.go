@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-
-	"github.com/bose-workflow/bose/internal/model"
 )
 
 // A statement or a transaction sees one shard, and the Store that runs it says which:
@@ -51,20 +49,6 @@ func (s *Store) At(id string) *Store {
 	at := *s.Whole()
 	at.id = id
 	return &at
-}
-
-// AtKey is At for a process whose id is not known. It asks every shard, so no step of a flow may use it.
-func (s *Store) AtKey(ctx context.Context, key model.ProcessKey) (*Store, error) {
-	if !s.Sharded() {
-		return s, nil
-	}
-	ids, err := Gather(WithoutPatience(ctx), s.Whole(), func(q *Query) []string {
-		return Column[string](q, "SELECT process_id FROM bose_process WHERE process_key = ?", key)
-	})
-	if len(ids) > 0 {
-		return s.At(ids[0]), nil
-	}
-	return s.Whole(), err
 }
 
 // Shards gives each shard that the store stands for, in the order of their key ranges.

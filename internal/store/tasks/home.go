@@ -63,26 +63,36 @@ func idsOf(q *store.Query, processes []model.ProcessKey) (letters []relay.Letter
 	return letters
 }
 
-// IsOpen says whether a task with that id awaits its answer. On Vitess it also looks
-// where s stands, since the home may not have heard yet of the asker's own task.
-func IsOpen(ctx context.Context, s *store.Store, id string) (open bool, err error) {
-	look := func(shard *store.Store, _ []string) error {
-		var here bool
-		err := shard.Read(ctx, func(q *store.Query) {
-			here = q.Exists("SELECT 1 FROM bose_task /*+ INDEX bose_task_id */ WHERE task_id = ? AND state = 'open'", id)
-		})
-		open = open || here
-		return err
-	}
-	err = look(s, nil)
-	if err != nil || open || !s.Sharded() {
-		return open, err
+// fromOwners reads the shards that the home of an id names. On one database it reads nothing.
+func fromOwners[T any](ctx context.Context, s *store.Store, id string, read func(*store.Query) []T) (found []T, err error) {
+	if !s.Sharded() {
+		return nil, nil
 	}
 	owners, err := store.Gather(ctx, s.At(id), func(q *store.Query) []string {
 		return store.Column[string](q, "SELECT owner_id FROM bose_task_home WHERE task_id = ?", id)
 	})
-	if err == nil {
-		err = store.Split(ctx, s.Whole(), owners, func(owner string) string { return owner }, look)
+	if err != nil {
+		return nil, err
 	}
-	return open, err
+	err = store.Split(ctx, s.Whole(), owners, func(owner string) string { return owner }, func(shard *store.Store, _ []string) error {
+		some, err := store.Gather(ctx, shard, read)
+		if err == nil {
+			found = append(found, some...)
+		}
+		return err
+	})
+	return found, err
+}
+
+// IsOpen says whether a task with that id awaits its answer. On Vitess it first looks
+// where s stands, since the home may not have heard yet of the asker's own task.
+func IsOpen(ctx context.Context, s *store.Store, id string) (bool, error) {
+	read := func(q *store.Query) []int64 {
+		return store.Column[int64](q, "SELECT task_key FROM bose_task /*+ INDEX bose_task_id */ WHERE task_id = ? AND state = 'open' LIMIT 1", id)
+	}
+	open, err := store.Gather(ctx, s, read)
+	if err == nil && len(open) == 0 {
+		open, err = fromOwners(ctx, s, id, read)
+	}
+	return len(open) > 0, err
 }

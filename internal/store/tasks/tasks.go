@@ -137,14 +137,19 @@ func taskViews(q *store.Query, from string, args ...any) (views []View) {
 // Find gives the newest uses of an id, the open one first. A key other than 0 names one use.
 func Find(ctx context.Context, s *store.Store, id string, key int64) ([]View, error) {
 	const most = 20
-	uses, err := store.Gather(ctx, s, func(q *store.Query) []View {
+	read := func(q *store.Query) []View {
 		where, args := "task_id = ?", []any{id}
 		if key != 0 {
 			where, args = where+" AND task_key = ?", append(args, key)
 		}
 		return taskViews(q, "bose_task k /*+ INDEX bose_task_id */ WHERE "+where+" /*+ SCOPE OF k.process_key */"+
 			" ORDER BY state = 'open' DESC, task_key DESC LIMIT ?", append(args, most)...)
-	})
+	}
+	uses, err := fromOwners(ctx, s, id, read)
+	// The home may be down, or not have heard of a new task yet.
+	if err != nil || !slices.ContainsFunc(uses, func(v View) bool { return v.State == model.TaskOpen }) {
+		uses, err = store.Gather(ctx, s, read)
+	}
 	// Keys say nothing of the order between shards.
 	slices.SortStableFunc(uses, func(a, b View) int { return cmp.Or(b.Closed, never).Compare(cmp.Or(a.Closed, never)) })
 	return uses, err
