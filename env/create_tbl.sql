@@ -436,9 +436,8 @@ ALTER TABLE bose_process ADD COLUMN waits_at LONGTEXT;
 -- Incidents with one cause at one line have the same group.
 ALTER TABLE bose_event ADD COLUMN cause_group VARCHAR(16);
 
--- These serve the lists of the processes that are paused, and of those of a short period.
+-- This serves the list of the processes that are paused.
 CREATE INDEX bose_process_paused ON bose_process (paused);
-CREATE INDEX bose_process_created ON bose_process (created_at);
 
 -- The audit log. saw and sent are JSON. It refers to no other row, and bose purge leaves it.
 CREATE TABLE IF NOT EXISTS bose_audit (
