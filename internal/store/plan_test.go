@@ -51,6 +51,7 @@ func (r *rig) bloatShard(t *store.Tx, numbers []int) {
 	forEach("bose_log", "process_key, turn, part, entries", "process_key, 1, 0, ?", []byte{1})
 	forEach("bose_key", "scope, script, trigger_key, process_key, event_id", "0, script, process_id, process_key, 0")
 	forEach("bose_reply", "process_key, event_id", "process_key, 0")
+	forEach("bose_part", "process_key, part, records", "process_key, 1, ?", []byte{1})
 	forEach("bose_watch", "process_key, wait_id, target_id", "process_key, 3, process_id")
 	forEach("bose_fact", "process_key, kind, name, term", "process_key, 'D', '', process_id")
 	forEach("bose_child", "process_key, child_id, tied, started_at", "process_key, process_id, 0, created_at")
