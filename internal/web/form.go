@@ -95,6 +95,7 @@ var notices = map[notice]phrase{
 	"started":             phrase("The start is queued."),
 	"delivered":           phrase("The delivery is queued."),
 	"delivery discarded":  phrase("The delivery was discarded."),
+	"alert tested":        phrase("The test is queued. If it cannot be delivered, the cause will show here."),
 	"unlocked":            phrase("The lock was freed."),
 	"paused":              phrase("The schedule is paused."),
 	"resumed":             phrase("The schedule goes on from now."),

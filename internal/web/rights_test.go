@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/alerts"
 	"github.com/bose-workflow/bose/internal/ops/people"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/queues"
@@ -53,6 +54,7 @@ var rights = []right{
 	{"GET /locks", "", nil, "AV", 200},
 	{"GET /queues", "", nil, "AV", 200},
 	{"GET /schedules", "", nil, "AV", 200},
+	{"GET /alerts", "", nil, "AV", 200},
 
 	{"POST /process/retry", "id=failed1", nil, "AO", 303},
 	{"POST /process/recode", "id=failed2", values("code", "parcels = 2;"), "A", 303},
@@ -80,6 +82,9 @@ var rights = []right{
 	{"POST /process/cancel", "id=waits", nil, "AO", 303},
 	{"POST /clear", "event=9000", nil, "AO", 303},
 	{"POST /script/start", "name=order.spl", values("id", "new"), "A", 303},
+	{"POST /alerts", "", values("name", "ops", "on", "incident", "mail", "ops@example.com"), "A", 303},
+	{"POST /alerts/test", "name=ops", nil, "A", 303},
+	{"POST /alerts/remove", "name=ops", nil, "A", 303},
 	{"POST /queues/pause", "name=mail", nil, "AO", 303},
 	{"POST /queues/resume", "name=mail", nil, "AO", 303},
 	{"POST /schedules/pause", "name=yearly", nil, "AO", 303},
@@ -147,6 +152,7 @@ func (s *site) contents() string {
 		Schedules []schedules.Schedule
 		Queues    []queues.Queue
 		Webhooks  []webhooks.Webhook
+		Alerts    []alerts.Alert
 	}
 	list, err := processes.List(ctx, s.Ops, processes.Filter{Ended: true}, "", 100)
 	s.check(err)
@@ -160,6 +166,8 @@ func (s *site) contents() string {
 	all.Schedules, err = schedules.List(ctx, s.Ops, 1)
 	s.check(err)
 	all.Webhooks, err = webhooks.List(ctx, s.Ops)
+	s.check(err)
+	all.Alerts, err = alerts.List(ctx, s.Ops)
 	s.check(err)
 	all.Queues, err = queues.List(ctx, s.Ops)
 	s.check(err)

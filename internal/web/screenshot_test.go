@@ -85,6 +85,7 @@ var shopPages = []struct {
 	{"process-job", "/process?id=job_6", 200, ""},
 	{"schedules", "/schedules", 200, ""},
 	{"webhooks", "/webhooks?delivery=" + inproc.StrayDelivery, 200, ""},
+	{"alerts", "/alerts", 200, ""},
 	{"parent", "/process?id=batch_7", 200, ""},
 	{"inbox", "/inbox", 200, ""},
 	{"task", "/task?id=exp_312", 200, ""},
@@ -110,6 +111,7 @@ func TestEveryPageFitsItsScreen(t *testing.T) {
 	b := s.browser()
 	s.stockShop()
 	s.stockQueues()
+	s.stockAlerts()
 	s.dispatch()
 	b.open(401, "/")
 	b.signIn(ops.RoleAdmin)

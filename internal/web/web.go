@@ -82,6 +82,7 @@ func routes() []route {
 		{"GET /webhooks", readers, webhooksPage},
 		{"GET /schedules", readers, schedulesPage},
 		{"GET /queues", readers, queuesPage},
+		{"GET /alerts", readers, alertsPage},
 
 		{"GET /processes/retry", operators, retryAllPage},
 		{"POST /processes/retry", operators, retryAll},
@@ -109,6 +110,9 @@ func routes() []route {
 		{"POST /locks/unlock", operators, unlock},
 		{"POST /webhooks/retry", operators, retryDelivery},
 		{"POST /webhooks/discard", operators, discardDelivery},
+		{"POST /alerts", admins, addAlert},
+		{"POST /alerts/test", admins, testAlert},
+		{"POST /alerts/remove", admins, removeAlert},
 		{"POST /queues/pause", operators, pauseQueue},
 		{"POST /queues/resume", operators, resumeQueue},
 		{"POST /schedules/pause", operators, onSchedule(schedules.Pause, "paused")},
