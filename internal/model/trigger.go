@@ -128,6 +128,8 @@ type Submission struct {
 	Key string
 	// By names who sends it, for the process's log. With "", nothing is noted.
 	By string
+	// AuditedAs is the name under which the audit log records it. With "", it is not recorded.
+	AuditedAs string
 	// Seen is what the sender saw of the process.
 	Seen Seen
 

@@ -25,6 +25,7 @@ func peopleRoutes() []route {
 		{"POST /task/release", answerers, onTask("released", byHand(tasks.Release))},
 		{"POST /task/reassign", operators, onTask("reassigned", reassignTask)},
 
+		{"GET /audit", operators, auditPage},
 		{"GET /account", staff, accountPage},
 		{"POST /account", answerers, setOwnDeputy},
 		{"GET /people", admins, peoplePage},

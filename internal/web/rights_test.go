@@ -98,6 +98,7 @@ var rights = []right{
 	{"POST /task/release", "id=claim1", nil, "AS", 409},
 	{"POST /task/reassign", "id=claim1", values("assignee", "sato"), "AO", 303},
 
+	{"GET /audit", "", nil, "AO", 200},
 	{"GET /account", "", nil, "AVS", 200},
 	{"POST /account", "", values("deputy", "nobody"), "AS", 400},
 	{"GET /people", "", nil, "A", 200},

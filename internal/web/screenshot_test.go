@@ -96,6 +96,7 @@ var shopPages = []struct {
 	{"task-deputy", "/task?id=training", 200, ""},
 	{"task-barred", "/task?id=own-claim", 200, ""},
 	{"task-gone", "/task?id=exp_3", 404, ""},
+	{"audit", "/audit?action=task", 200, ".audited summary"},
 	{"account", "/account", 200, ""},
 	{"people", "/people", 200, "#add-token summary"},
 	{"user", "/user?name=suzuki", 200, ""},

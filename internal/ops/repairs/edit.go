@@ -74,13 +74,25 @@ func edit(ctx context.Context, o *ops.Ops, id string, e model.Edit, seen model.S
 		case err != nil:
 			return Edited{}, ops.Refuse(ops.Conflict, "cannot %s: %v", what, err).Offer("see where it stands", "show", id)
 		}
-		landed, err := turns.CommitEdit(ctx, o.Store, c, out, seen)
+		landed, err := turns.CommitEdit(ctx, o.Store, c, out, seen, asked(e))
 		if err != nil || landed {
 			return Edited{id, report}, o.Explain(ctx, err)
 		}
 		time.Sleep(editInterval)
 	}
 	return Edited{}, ops.Refuse(ops.Conflict, "cannot %s: it has been running for all of %v", what, UsualPatience).Offer("hold it first", "pause", id)
+}
+
+func asked(e model.Edit) turns.Asked {
+	sent := struct {
+		Subprocess string                     `json:"subprocess,omitempty"`
+		Line       int                        `json:"line,omitempty"`
+		Values     map[string]json.RawMessage `json:"values,omitempty"`
+	}{e.Subprocess, e.Line, e.Values}
+	if e.Line == 0 {
+		return turns.Asked{Verb: "set", By: e.By, Sent: sent}
+	}
+	return turns.Asked{Verb: "move", By: e.By, Sent: sent}
 }
 
 func checkEdit(o *ops.Ops, id string, e model.Edit) error {

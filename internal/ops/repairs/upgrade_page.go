@@ -72,7 +72,11 @@ func (u *upgrader) try(ctx context.Context, picked views.Picked, c *turns.Copy, 
 	case out != nil && !c.UpgradeQueued:
 		asked := model.Entry{At: now, Kind: model.Note, Text: fmt.Sprintf("an upgrade to version %d was asked for%s", result.To, history.ByWhom(u.By))}
 		out.Log = slices.Insert(out.Log, 0, asked)
-		return &turns.Commit{Claim: &c.Claim, Outcome: out}
+		sent := struct {
+			Version int `json:"version"`
+			model.UpgradeChoices
+		}{result.To, u.Choices}
+		return &turns.Commit{Claim: &c.Claim, Outcome: out, Asked: &turns.Asked{Verb: "upgrade", By: u.By, Sent: sent}}
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/people"
-	"github.com/bose-workflow/bose/internal/store/history"
 	taskstore "github.com/bose-workflow/bose/internal/store/tasks"
 )
 
@@ -84,7 +83,7 @@ func Reassign(ctx context.Context, o *ops.Ops, id string, r Reassignment) (Task,
 		if to == (model.Audience{}) {
 			did = "opened to anybody"
 		}
-		return d.move(ctx, task, to, did+history.ByWhom(r.By), true)
+		return d.move(ctx, task, to, taskstore.Move{Verb: "reassign", Did: did, Who: model.Signer{By: r.By}, Tell: true})
 	})
 }
 
@@ -118,11 +117,11 @@ func checkCandidate(d people.Directory, t taskstore.View, to model.Audience) err
 	return e
 }
 
-func (d desk) move(ctx context.Context, task *taskstore.View, to model.Audience, did string, tell bool) error {
+func (d desk) move(ctx context.Context, task *taskstore.View, to model.Audience, m taskstore.Move) error {
 	if task.Audience == to {
 		return nil
 	}
-	err := taskstore.Reassign(ctx, d.Store, *task, to, did, tell)
+	err := taskstore.Reassign(ctx, d.Store, *task, to, m)
 	if err == nil {
 		task.Audience = to
 	}
@@ -155,31 +154,32 @@ func (h Hand) open(ctx context.Context, o *ops.Ops) (desk, people.Standing, erro
 // Claim takes a group's task out of the other members' inboxes. Of two claims exactly one
 // is taken. A deputy claims it for their principal, who finds it there on their return.
 func Claim(ctx context.Context, o *ops.Ops, id string, h Hand) (Task, error) {
-	return handle(ctx, o, id, h, "claimed", func(t taskstore.View, principal string) model.Audience {
+	return handle(ctx, o, id, h, taskstore.Move{Verb: "claim", Did: "claimed"}, func(t taskstore.View, principal string) model.Audience {
 		return model.Audience{Assignee: principal, Group: t.Group}
 	})
 }
 
 // Release gives a claimed task back to its group.
 func Release(ctx context.Context, o *ops.Ops, id string, h Hand) (Task, error) {
-	return handle(ctx, o, id, h, "released", func(t taskstore.View, _ string) model.Audience { return model.Audience{Group: t.Group} })
+	return handle(ctx, o, id, h, taskstore.Move{Verb: "release", Did: "released"}, func(t taskstore.View, _ string) model.Audience { return model.Audience{Group: t.Group} })
 }
 
-func handle(ctx context.Context, o *ops.Ops, id string, h Hand, did string, to func(t taskstore.View, principal string) model.Audience) (Task, error) {
+func handle(ctx context.Context, o *ops.Ops, id string, h Hand, m taskstore.Move, to func(t taskstore.View, principal string) model.Audience) (Task, error) {
 	d, standing, err := h.open(ctx, o)
 	if err != nil {
 		return Task{}, err
 	}
 	return d.changeOpen(ctx, id, h.Serial, func(task *taskstore.View) error {
 		if task.Group == "" {
-			return ops.Refuse(ops.Conflict, "the task %q is for %s, and only a group's task can be %s", id, task.Audience, did)
+			return ops.Refuse(ops.Conflict, "the task %q is for %s, and only a group's task can be %s", id, task.Audience, m.Did)
 		}
 		f := footingOf(task.Audience, task.NotBy, standing)
 		if err := f.refusal(*task, h.By); err != nil {
 			return err
 		}
-		next := to(*task, f.For) // whoever claims a task needs no mail about it
-		return d.move(ctx, task, next, did+" by "+f.signer(h.By, h.EnteredBy).Signature(), !next.Claimed())
+		next := to(*task, f.For)
+		m.Who, m.Tell = f.signer(h.By, h.EnteredBy), !next.Claimed() // whoever claims a task needs no mail about it
+		return d.move(ctx, task, next, m)
 	})
 }
 

@@ -2,6 +2,7 @@
 package triggers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,17 @@ func checkRights(o *ops.Ops, t model.Submission) error {
 		return o.AdminOnly("give a process data, which its script may eval: leave the data out")
 	}
 	return nil
+}
+
+// audited tells a person's intervention from the traffic of applications, which would drown the audit log.
+func audited(o *ops.Ops, t model.Submission) bool {
+	switch t.Kind {
+	case model.KindCancel, model.KindUpgrade, model.KindRequest:
+		return true
+	default:
+		steps := o.Actor.Role == ops.RoleOperator || o.Actor.Role == ops.RoleAdmin
+		return steps && (t.Kind != model.KindStart || t.Code != "" || len(t.Set) > 0)
+	}
 }
 
 // Queued says that a trigger is safely in the store.
@@ -88,6 +100,9 @@ func LaunchToken(getenv func(string) string, id, subprocess string) (model.Token
 func Submit(ctx context.Context, o *ops.Ops, sub model.Submission) (Queued, error) {
 	if err := checkRights(o, sub); err != nil {
 		return Queued{}, err
+	}
+	if audited(o, sub) {
+		sub.AuditedAs = cmp.Or(sub.By, store.ActorOf(ctx))
 	}
 	warnings, err := fill(ctx, o, &sub)
 	if err != nil && !repeats(ctx, o, sub) {

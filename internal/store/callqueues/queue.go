@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/audit"
 	"github.com/bose-workflow/bose/internal/store/outbox"
 )
 
@@ -83,10 +84,37 @@ func Change(ctx context.Context, s *store.Store, name string, change func(c *Que
 		for r := range t.Rows("SELECT "+columns+" FROM bose_call_queue WHERE name = ?", name) {
 			c = scan(r)
 		}
+		was := c
 		change(&c, t.Now())
+		record(t, was, c)
 		t.Exec("UPDATE bose_call_queue SET is_set = ?, paused = ?, concurrency = ?, per_key = ?, rate = ?, rate_per = ?, opens_at = ? WHERE name = ?",
 			flag(c.Set), flag(c.Paused), c.Concurrency, c.PerKey, c.Rate.Tries, c.Rate.Per.Microseconds(), c.HeldUntil, name)
 	})
+}
+
+// record puts an operator's change into the audit log. A hold is none.
+func record(t *store.Tx, was, is Queue) {
+	type facts struct {
+		Concurrency int     `json:"concurrency,omitempty"`
+		PerKey      int     `json:"per_key,omitempty"`
+		Tries       int     `json:"tries,omitempty"`
+		PerSeconds  float64 `json:"per_seconds,omitempty"`
+	}
+	factsOf := func(c Queue) facts { return facts{c.Concurrency, c.PerKey, c.Rate.Tries, c.Rate.Per.Seconds()} }
+	var verb string
+	switch {
+	case was.Set && !is.Set:
+		verb = "remove"
+	case !was.Paused && is.Paused:
+		verb = "pause"
+	case was.Paused && !is.Paused:
+		verb = "resume"
+	case was.Limits != is.Limits:
+		verb = "edit"
+	default:
+		return
+	}
+	audit.RecordAtHome(t, audit.Act{Action: "queue." + verb, Subject: is.Name, Saw: factsOf(was), Sent: factsOf(is)})
 }
 
 func flag(set bool) int {

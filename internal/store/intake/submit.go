@@ -184,6 +184,9 @@ func Queue(t *store.Tx, placements []*Placement) {
 		} else if p.By != "" && p.Refusal == nil {
 			history.Note(t, p.Receipt.Key, "%s was queued%s", queue.Describe(p.Trigger), history.ByWhom(p.By))
 		}
+		if p.AuditedAs != "" && p.Refusal == nil && !p.Receipt.Repeat {
+			p.record(t)
+		}
 	}
 }
 

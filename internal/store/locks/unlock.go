@@ -7,6 +7,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/audit"
 	"github.com/bose-workflow/bose/internal/store/history"
 )
 
@@ -108,6 +109,12 @@ func (u unlocking) free(t *store.Tx, holders []holder) {
 	for i, h := range holders {
 		history.Note(t, h.process, "the lock %q was freed%s", u.lock, history.ByWhom(u.by))
 		grants[i] = h.grant
+		act := audit.Act{Action: "lock.unlock", Who: model.Signer{By: u.by}, Subject: h.id, Saw: struct {
+			Lock   string         `json:"lock"`
+			Serial model.GrantKey `json:"serial"`
+		}{u.lock, h.grant}}
+		t.First("SELECT script FROM bose_process WHERE process_key = ?", h.process).Scan(&act.Script)
+		audit.RecordAtHome(t, act)
 	}
 	DeleteGrants(t, grants)
 }

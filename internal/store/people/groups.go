@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/audit"
 )
 
 // A Group gives its members a role, for some scripts.
@@ -44,6 +45,11 @@ func ChangeGroup(ctx context.Context, s *store.Store, name string, roster Roster
 		if refusal := change(&g, len(found) > 0); refusal != nil {
 			t.Fail(refusal)
 		}
+		act := audit.Act{Action: "group.add", Subject: name, Sent: g.facts(roster)}
+		if len(found) > 0 {
+			act.Action, act.Saw = "group.edit", found[0].facts(Roster{})
+		}
+		audit.Record(t, act)
 		if len(found) == 0 {
 			t.Exec("INSERT INTO bose_group (name, role, created_at) VALUES (?, ?, ?)", name, g.Role, t.Now())
 		}
@@ -64,7 +70,11 @@ func ChangeGroup(ctx context.Context, s *store.Store, name string, roster Roster
 // RemoveGroup deletes a group. Those whom the provider puts in it stay members, but get no role by that.
 func RemoveGroup(ctx context.Context, s *store.Store, name string) (removed bool, err error) {
 	err = s.Write(ctx, func(t *store.Tx) {
-		removed = t.Exec("DELETE FROM bose_group WHERE name = ?", name) > 0
+		found := loadGroups(t.Query, " WHERE name = ?", name)
+		removed = len(found) > 0 && t.Exec("DELETE FROM bose_group WHERE name = ?", name) > 0
+		if removed {
+			audit.Record(t, audit.Act{Action: "group.remove", Subject: name, Saw: found[0].facts(Roster{})})
+		}
 		t.Exec("DELETE FROM bose_member WHERE group_name = ? AND claimed = 0", name)
 	})
 	return removed, err

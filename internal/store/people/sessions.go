@@ -28,9 +28,11 @@ func OpenSession(ctx context.Context, s *store.Store, in SignIn) (u User, groups
 		if u.Account != "" && u.Account != in.Account {
 			t.Fail(store.Refuse(store.IDInUse, name, "the name %q belongs to another account", name))
 		}
+		was := u
 		u.Account, u.SignedIn = in.Account, t.Now()
 		in.Update(&u)
 		saveUser(t, u, exists)
+		recordUser(t, name, was, u, exists)
 		t.Exec("DELETE FROM bose_session WHERE user_name = ? AND expires_at <= ?", name, t.Now())
 		t.Exec("INSERT INTO bose_session (hash, user_name, expires_at) VALUES (?, ?, ?)", in.Hash, name, t.Now().Add(in.Lasts))
 		groups = groupsOf(t.Query, u)

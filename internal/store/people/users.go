@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/audit"
 )
 
 // A User is a person.
@@ -107,10 +108,12 @@ func ChangeUser(ctx context.Context, s *store.Store, name string, change func(u 
 	err = s.Write(ctx, func(t *store.Tx) {
 		var exists bool
 		u, exists = lockUser(t, name)
+		was := u
 		if refusal := change(&u, exists, loadGroups(t.Query, "")); refusal != nil {
 			t.Fail(refusal)
 		}
 		saveUser(t, u, exists)
+		recordUser(t, "", was, u, exists)
 		u.Away = u.Absence.covers(t.Now())
 	})
 	return u, err
@@ -119,8 +122,11 @@ func ChangeUser(ctx context.Context, s *store.Store, name string, change func(u 
 // RemoveUser deletes a user with their sign-ins, and ends the absences in which they are the deputy.
 func RemoveUser(ctx context.Context, s *store.Store, name string) (removed bool, err error) {
 	err = s.Write(ctx, func(t *store.Tx) {
-		removed = t.Exec("DELETE FROM bose_user WHERE name = ?", name) > 0
+		var u User
+		u, removed = lockUser(t, name)
 		if removed {
+			audit.Record(t, audit.Act{Action: "user.remove", Subject: name, Saw: u.facts()})
+			t.Exec("DELETE FROM bose_user WHERE name = ?", name)
 			t.Exec("DELETE FROM bose_member WHERE user_name = ?", name)
 			t.Exec("DELETE FROM bose_session WHERE user_name = ?", name)
 			t.Exec("UPDATE bose_user SET deputy = NULL, away_from = NULL, away_until = NULL WHERE deputy = ?", name)

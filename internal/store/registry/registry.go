@@ -13,6 +13,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/audit"
 )
 
 // Register stores a script's bytecode and sources as its next version, unless its newest
@@ -25,6 +26,13 @@ func Register(ctx context.Context, s *store.Store, name, hash string, bytecode [
 // version get it only while its script has nothing but drafts.
 func RegisterDraft(ctx context.Context, s *store.Store, name, hash string, bytecode []byte, sources ...model.SourceFile) (version int, isNew bool, err error) {
 	return register(ctx, s, name, hash, true, bytecode, sources)
+}
+
+// deployed is a version in the audit log.
+type deployed struct {
+	Version int    `json:"version,omitempty"`
+	Hash    string `json:"hash,omitempty"`
+	Draft   bool   `json:"draft,omitempty"`
 }
 
 func register(ctx context.Context, s *store.Store, name, hash string, draft bool, bytecode []byte, sources []model.SourceFile) (version int, isNew bool, err error) {
@@ -56,6 +64,9 @@ func register(ctx context.Context, s *store.Store, name, hash string, draft bool
 			version, isNew = known.last+1, true
 			t.Exec("INSERT INTO bose_script (script, version, hash, created_at, bytecode, sources, draft) VALUES (?, ?, ?, ?, ?, ?, ?)",
 				name, version, hash, t.Now(), bytecode, packed, draft)
+		}
+		if isNew {
+			audit.Record(t, audit.Act{Action: "script.compile", Script: name, Subject: name, Saw: deployed{Version: known.Newest}, Sent: deployed{version, hash, draft}})
 		}
 	})
 	if err != nil {

@@ -26,6 +26,7 @@ func Clear(ctx context.Context, s *store.Store, ids []model.TriggerID, by string
 			for key, n := range counts {
 				history.Note(t, key, "%d failed triggers were discarded%s", n, history.ByWhom(by))
 			}
+			recordCleared(t, found, by)
 			queue.Delete(t, found)
 		})
 		cleared += len(found)

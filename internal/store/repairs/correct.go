@@ -35,6 +35,7 @@ func RetryCorrected(ctx context.Context, s *store.Store, processID string, seen 
 		if p.Version == 0 {
 			pinScript(t, p)
 		}
+		record(t, "retry", p, by, replacement{Data: c.Data})
 		t.Exec("UPDATE bose_event SET data = ?, mark = ? WHERE event_id = ?", t.RawText(c.Data), string(model.MarkRetried), c.Trigger)
 		if incidents[0].Kind == model.KindStart {
 			facts.ReplaceData(t, p.Key, c.Data)

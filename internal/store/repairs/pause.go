@@ -31,9 +31,11 @@ func SetPaused(ctx context.Context, s *store.Store, processID string, seen model
 		case p.Status.Ended():
 			t.Fail(store.ProcessEnded(processID, p.Status))
 		case c.Changed && paused:
+			record(t, "pause", p, by, nil)
 			pauses.Begin(t, p.Key)
 			history.Note(t, p.Key, "the process was paused%s", history.ByWhom(by))
 		case c.Changed:
+			record(t, "resume", p, by, nil)
 			pauses.End(t, p.Key)
 			history.Note(t, p.Key, "the process was resumed%s", history.ByWhom(by))
 		}

@@ -27,6 +27,7 @@ func ForceCancel(ctx context.Context, s *store.Store, processID string, seen mod
 		case p.Status.Ended():
 			t.Fail(store.ProcessEnded(processID, p.Status))
 		default:
+			record(t, "cancel", p, by, forced{true})
 			endings.CancelAtOnce(t, p, "it was forced"+history.ByWhom(by))
 		}
 	})
@@ -72,6 +73,7 @@ func Retry(ctx context.Context, s *store.Store, processID string, seen model.See
 		case p.Version == 0:
 			pinScript(t, p)
 		}
+		record(t, "retry", p, by, replacement{Code: code})
 		for i, e := range incidents {
 			how := ""
 			if i == 0 && code != nil {
@@ -119,6 +121,8 @@ func Discard(ctx context.Context, s *store.Store, processID string, seen model.S
 		d = Discarded{Count: len(incidents)}
 		if d.Count == 0 {
 			d.Count = discardFailedAlone(t, processID, p.Key, by)
+		} else {
+			record(t, "discard", p, by, nil)
 		}
 		switch {
 		case d.Count == 0 && !found:
@@ -148,6 +152,7 @@ func discardFailedAlone(t *store.Tx, processID string, key model.ProcessKey, by 
 	ids := store.Column[model.TriggerID](t.Query, "SELECT event_id FROM bose_event /*+ INDEX bose_event_due */"+
 		" WHERE ACTIVATE_FG = 'E' AND incident = 0 AND process_id = ? /*+ SCOPE OF bose_event.process_key */", store.OrNull(processID))
 	if len(ids) > 0 {
+		recordCleared(t, ids, by)
 		queue.Delete(t, ids)
 		history.Note(t, key, "%d failed triggers were discarded%s", len(ids), history.ByWhom(by))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/audit"
 	"github.com/bose-workflow/bose/internal/store/dialect"
 	"github.com/bose-workflow/bose/internal/store/intake"
 	"github.com/bose-workflow/bose/internal/store/registry"
@@ -64,6 +65,8 @@ func Add(ctx context.Context, s *store.Store, schedule Schedule) error {
 		t.Exec("INSERT INTO bose_schedule (name, script, rule, calendar, missed, overlap, created_at, settled_at, next_at, data) VALUES ("+dialect.Placeholders(10)+")",
 			schedule.Name, script.Name, schedule.Rule, schedule.Calendar, string(schedule.Missed), string(schedule.Overlap),
 			schedule.Created, schedule.Created, schedule.Next, store.OrNull(schedule.Data))
+		schedule.Script = script.Name
+		record(t, "add", nil, &schedule)
 	})
 }
 
@@ -143,7 +146,11 @@ func lockSchedule(t *store.Tx, name string) Schedule {
 // Pause stops a schedule from starting processes. It may be paused already.
 func Pause(ctx context.Context, s *store.Store, name, revision string) error {
 	return s.At(name).Write(ctx, func(t *store.Tx) {
-		t.Exec("UPDATE bose_schedule SET paused = 1 WHERE schedule_key = ?", lockSeenSchedule(t, name, revision).key)
+		schedule := lockSeenSchedule(t, name, revision)
+		if !schedule.Paused {
+			t.Exec("UPDATE bose_schedule SET paused = 1 WHERE schedule_key = ?", schedule.key)
+			record(t, "pause", &schedule, nil)
+		}
 	})
 }
 
@@ -163,6 +170,7 @@ func Resume(ctx context.Context, s *store.Store, name, revision string, next fun
 			t.Fail(store.Refuse(store.Invalid, name, "cannot resume the schedule %q: %v", name, err))
 		}
 		t.Exec("UPDATE bose_schedule SET paused = 0, settled_at = ?, next_at = ?, error = NULL WHERE schedule_key = ?", schedule.Settled, at, schedule.key)
+		record(t, "resume", &schedule, nil)
 	})
 }
 
@@ -171,6 +179,7 @@ func Remove(ctx context.Context, s *store.Store, name, revision string) (removed
 	err = s.At(name).Write(ctx, func(t *store.Tx) {
 		removed = lockSeenSchedule(t, name, revision)
 		t.Exec("DELETE FROM bose_schedule WHERE schedule_key = ?", removed.key)
+		record(t, "remove", &removed, nil)
 	})
 	return removed, err
 }
@@ -226,5 +235,27 @@ func Change(ctx context.Context, s *store.Store, name, revision string, plan fun
 		}
 		t.Exec("UPDATE bose_schedule SET rule = ?, calendar = ?, rule_changed_at = ?, settled_at = ?, next_at = ?, error = NULL WHERE schedule_key = ?",
 			to.Rule, to.Calendar, to.RuleChanged, to.Settled, to.Next, from.key)
+		to.Script = script.Name
+		record(t, "edit", &from, &to)
 	})
+}
+
+// record puts a change into the audit log. Either side may be nil.
+func record(t *store.Tx, verb string, was, is *Schedule) {
+	type facts struct {
+		Script   string        `json:"script"`
+		When     string        `json:"when"`
+		Calendar string        `json:"calendar,omitempty"`
+		Data     string        `json:"data,omitempty"`
+		Missed   model.Missed  `json:"missed"`
+		Overlap  model.Overlap `json:"overlap"`
+	}
+	factsOf := func(s *Schedule) any {
+		if s == nil {
+			return nil
+		}
+		return facts{s.Script, s.Rule, s.Calendar, s.Data, s.Missed, s.Overlap}
+	}
+	s := cmp.Or(is, was)
+	audit.RecordAtHome(t, audit.Act{Action: "schedule." + verb, Script: s.Script, Subject: s.Name, Saw: factsOf(was), Sent: factsOf(is)})
 }

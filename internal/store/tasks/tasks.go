@@ -12,6 +12,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/audit"
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/intake"
 	"github.com/bose-workflow/bose/internal/store/processes"
@@ -53,6 +54,10 @@ func Answer(ctx context.Context, s *store.Store, task View, answer model.TaskAns
 	return s.At(task.Process).Write(ctx, func(t *store.Tx) {
 		p := changeTask(t, task, "state = 'answered', closed_at = ?, answered_by = ?, answered_for = ?, answer = ?",
 			t.Now(), answer.By, store.OrNull(answer.OnBehalfOf), string(data))
+		record(t, task, "answer", answer.Signer, struct {
+			Choice string          `json:"choice"`
+			Values json.RawMessage `json:"values"`
+		}{answer.Choice, answer.Values})
 		if answer.EnteredBy != "" {
 			history.Note(t, p.Key, "the answer of %s to the task %q was entered by %s", answer.By, task.ID, answer.EnteredBy)
 		}
@@ -61,20 +66,41 @@ func Answer(ctx context.Context, s *store.Store, task View, answer model.TaskAns
 	})
 }
 
-// Reassign gives a task to another audience, if it still is as it was read. The log says that it "was" what did says.
-// With tell, the new audience is owed a mail.
-func Reassign(ctx context.Context, s *store.Store, task View, to model.Audience, did string, tell bool) error {
+// A Move says how a task came to another audience.
+type Move struct {
+	Verb string // for the audit log, as in "claim"
+	Did  string // for the process's log, as in "claimed"
+	Who  model.Signer
+	Tell bool // the new audience is owed a mail
+}
+
+// Reassign gives a task to another audience, if it still is as it was read.
+func Reassign(ctx context.Context, s *store.Store, task View, to model.Audience, m Move) error {
 	former := task.Former
 	if !slices.Contains(former, task.Audience) {
 		former = append(slices.Clip(former), task.Audience)
 	}
 	return s.At(task.Process).Write(ctx, func(t *store.Tx) {
 		p := changeTask(t, task, "assignee = ?, group_name = ?, former = ?", to.Assignee, to.Group, t.Json(former))
-		if tell {
+		if m.Tell {
 			t.Exec("UPDATE bose_task SET tell_at = ? WHERE task_key = ?", firstTelling(t, to), task.Key)
 		}
-		history.Note(t, p.Key, "the task %q was %s", task.ID, did)
+		history.Note(t, p.Key, "the task %q was %s%s", task.ID, m.Did, history.ByWhom(m.Who.Signature()))
+		record(t, task, m.Verb, m.Who, to)
 	})
+}
+
+// record puts an action into the audit log, with the task as the person had it before them.
+func record(t *store.Tx, task View, verb string, who model.Signer, sent any) {
+	audit.RecordAtHome(t, audit.Act{Action: "task." + verb, Who: who, Script: task.Script, Subject: task.Process, Sent: sent, Saw: struct {
+		ID     string `json:"task"`
+		Serial int64  `json:"serial"`
+		Title  string `json:"title"`
+		model.Audience
+		NotBy []string  `json:"not_by,omitempty"`
+		Until time.Time `json:"until,omitzero"`
+		model.TaskForm
+	}{task.ID, task.Key, task.Title, task.Audience, task.NotBy, task.Until, task.Form}})
 }
 
 // changeTask is the conditional write that only one of two racing changes can win.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/audit"
 )
 
 // A View is an access token without its hash.
@@ -17,6 +18,15 @@ type View struct {
 	Expired    bool
 }
 
+// facts are a token in the audit log.
+type facts struct {
+	Role    string    `json:"role"`
+	Scripts []string  `json:"scripts,omitempty"`
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+func (v View) facts() facts { return facts{v.Role, v.Scripts, v.Expires.UTC()} }
+
 // Add stores the hash of a token, unless its name is taken.
 func Add(ctx context.Context, s *store.Store, v View, hash string) (added bool, err error) {
 	err = s.Write(ctx, func(t *store.Tx) {
@@ -24,6 +34,7 @@ func Add(ctx context.Context, s *store.Store, v View, hash string) (added bool, 
 		if added {
 			t.Exec("INSERT INTO bose_token (name, role, scripts, hash, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?)",
 				v.Name, v.Role, store.JoinNames(v.Scripts), hash, t.Now(), v.Expires)
+			audit.Record(t, audit.Act{Action: "token.add", Subject: v.Name, Sent: v.facts()})
 		}
 	})
 	return added, err
@@ -31,7 +42,13 @@ func Add(ctx context.Context, s *store.Store, v View, hash string) (added bool, 
 
 // Remove deletes a token, if there is one of that name.
 func Remove(ctx context.Context, s *store.Store, name string) (removed bool, err error) {
-	err = s.Write(ctx, func(t *store.Tx) { removed = t.Exec("DELETE FROM bose_token WHERE name = ?", name) > 0 })
+	err = s.Write(ctx, func(t *store.Tx) {
+		found := load(t.Query, " WHERE name = ?", name)
+		removed = len(found) > 0 && t.Exec("DELETE FROM bose_token WHERE name = ?", name) > 0
+		if removed {
+			audit.Record(t, audit.Act{Action: "token.remove", Subject: name, Saw: found[0].facts()})
+		}
+	})
 	return removed, err
 }
 

@@ -30,6 +30,8 @@ import (
 type Commit struct {
 	Claim   *Claim
 	Outcome *model.Outcome
+	// Asked is what an operator asked for, if the commit is made from a copy. The audit log records it.
+	Asked *Asked
 	// Landed is set by Session.Commit. It is false when the claim had been lost,
 	// and then nothing of the outcome has happened.
 	Landed bool

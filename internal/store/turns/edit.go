@@ -66,11 +66,11 @@ func (c *WholeCopy) readQueue(q *store.Query) {
 
 // CommitEdit commits the whole outcome of an operator's edit of a copy, as a turn. It does not
 // land if the process has had a turn since it was read, or is having one in a live dispatcher.
-func CommitEdit(ctx context.Context, s *store.Store, c *WholeCopy, out *model.Outcome, seen model.Seen) (landed bool, err error) {
-	commits := []*Commit{{Claim: &c.Claim, Outcome: out}}
+func CommitEdit(ctx context.Context, s *store.Store, c *WholeCopy, out *model.Outcome, seen model.Seen, asked Asked) (landed bool, err error) {
+	commits := []*Commit{{Claim: &c.Claim, Outcome: out, Asked: &asked}}
 	err = writeCopies(ctx, s, commits, func(t *store.Tx, commits []*Commit) {
 		intake.LockSeenProcess(t, c.Process.ID, seen)
-		writeOutcomes(t, fenceCopies(t, commits))
+		writeOutcomes(t, recordAsked(t, fenceCopies(t, commits)))
 	})
 	return commits[0].Landed, err
 }

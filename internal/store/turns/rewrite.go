@@ -8,6 +8,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/audit"
 	"github.com/bose-workflow/bose/internal/store/facts"
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/processes"
@@ -52,7 +53,29 @@ func Rewrite(ctx context.Context, s *store.Store, commits []*Commit) error {
 	if len(commits) == 0 {
 		return nil
 	}
-	return writeCopies(ctx, s, commits, func(t *store.Tx, some []*Commit) { rewriteProcesses(t, fenceCopies(t, some)) })
+	return writeCopies(ctx, s, commits, func(t *store.Tx, some []*Commit) { rewriteProcesses(t, recordAsked(t, fenceCopies(t, some))) })
+}
+
+// An Asked is an operator's change to a copy.
+type Asked struct {
+	Verb, By string
+	Sent     any // a record for JSON
+}
+
+// recordAsked puts the commits that are about to land into the audit log, and passes them on.
+func recordAsked(t *store.Tx, commits []*Commit) []*Commit {
+	type stood struct {
+		Serial  model.ProcessKey `json:"serial"`
+		Version int              `json:"version"`
+	}
+	var acts []audit.Act
+	for _, c := range commits {
+		if p, a := &c.Claim.Process, c.Asked; a != nil {
+			acts = append(acts, audit.Act{Action: "process." + a.Verb, Who: model.Signer{By: a.By}, Script: p.Script, Subject: p.ID, Saw: stood{p.Key, p.Version}, Sent: a.Sent})
+		}
+	}
+	audit.RecordAtHome(t, acts...)
+	return commits
 }
 
 // writeCopies stores the snapshots of commits that were made from copies, and has write do the rest.

@@ -98,6 +98,7 @@ func Redeliver(ctx context.Context, s *store.Store, keptFor string, d Delivery) 
 		}
 		found = remove(t, d.ID)
 		if found {
+			record(t, "retry", keptFor, d)
 			deliveries.Send(t, relay.Letter[Delivery]{From: keptFor, To: d.Process, Body: d})
 		}
 	})

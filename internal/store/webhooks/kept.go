@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/audit"
 )
 
 // A Filter picks kept deliveries.
@@ -86,13 +87,15 @@ func CountKept(ctx context.Context, s *store.Store) (map[string]int, error) {
 // Discard removes kept deliveries, and counts those that were still there. A repeat of one is still dropped.
 func Discard(ctx context.Context, s *store.Store, list []Delivery) (removed int, err error) {
 	err = store.Split(ctx, s, list, func(d Delivery) string { return d.Process }, func(shard *store.Store, some []Delivery) error {
-		ids := make([]string, len(some))
-		for i, d := range some {
-			ids[i] = d.ID
-		}
 		var n int
 		err := shard.Write(ctx, func(t *store.Tx) {
-			n = t.Exec("DELETE FROM bose_kept_delivery /*+ BY KEY */ WHERE delivery_id IN (?)", store.Texts(ids))
+			n = 0
+			for _, d := range some {
+				if remove(t, d.ID) {
+					n++
+					record(t, "discard", d.Process, d)
+				}
+			}
 		})
 		if err == nil {
 			removed += n
@@ -104,4 +107,13 @@ func Discard(ctx context.Context, s *store.Store, list []Delivery) (removed int,
 
 func remove(t *store.Tx, id string) bool {
 	return t.Exec("DELETE FROM bose_kept_delivery WHERE delivery_id = ?", id) > 0
+}
+
+// record puts what an operator did with a delivery into the audit log. keptFor is the process id under which it was kept.
+func record(t *store.Tx, verb, keptFor string, d Delivery) {
+	audit.RecordAtHome(t, audit.Act{Action: "webhook." + verb, Script: d.Script, Subject: keptFor, Saw: struct {
+		Webhook  string `json:"webhook"`
+		Delivery string `json:"delivery"`
+		Cause    string `json:"cause,omitempty"`
+	}{d.Webhook, d.ID, d.Cause}})
 }

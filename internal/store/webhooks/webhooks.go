@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/audit"
 	"github.com/bose-workflow/bose/internal/webhook"
 )
 
@@ -31,6 +32,13 @@ func Put(ctx context.Context, s *store.Store, w Webhook, replace bool) (stored b
 		if stored {
 			t.Exec("INSERT INTO bose_webhook (name, scheme, secret, script, message, id_path, created_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
 				w.Name, string(w.Scheme), w.Secret, w.Script, w.Message, string(w.IDPath), t.Now())
+			audit.Record(t, audit.Act{Action: "webhook.add", Script: w.Script, Subject: w.Name, Sent: struct {
+				Scheme  webhook.Scheme `json:"scheme"`
+				Secret  string         `json:"secret_name"`
+				Script  string         `json:"script,omitempty"`
+				Message string         `json:"message,omitempty"`
+				IDPath  webhook.Path   `json:"id_path,omitempty"`
+			}{w.Scheme, w.Secret, w.Script, w.Message, w.IDPath}})
 		}
 	})
 	return stored, err
@@ -38,7 +46,12 @@ func Put(ctx context.Context, s *store.Store, w Webhook, replace bool) (stored b
 
 // Remove deletes a webhook, if there is one of that name. Its deliveries stay.
 func Remove(ctx context.Context, s *store.Store, name string) (removed bool, err error) {
-	err = s.Write(ctx, func(t *store.Tx) { removed = t.Exec("DELETE FROM bose_webhook WHERE name = ?", name) > 0 })
+	err = s.Write(ctx, func(t *store.Tx) {
+		removed = t.Exec("DELETE FROM bose_webhook WHERE name = ?", name) > 0
+		if removed {
+			audit.Record(t, audit.Act{Action: "webhook.remove", Subject: name})
+		}
+	})
 	return removed, err
 }
 

@@ -20,6 +20,9 @@ var peopleRoutes = []route{
 	{"GET", base + "/tasks/{id}/candidates", operators, nil, listCandidates},
 	{"POST", base + "/tasks/{id}/reassign", operators, nil, reassign},
 
+	{"GET", base + "/audit", operators, paged(auditParameters()...), listAudit},
+	{"GET", base + "/audit.csv", operators, auditParameters(), exportAudit},
+
 	{"GET", base + "/me", []ops.Role{ops.RoleViewer, ops.RoleAssignee, ops.RoleClient, ops.RoleWorker}, nil, showAccount},
 	{"GET", base + "/users", adminOnly, paged(), listUsers},
 	{"POST", base + "/users", adminOnly, nil, addUser},

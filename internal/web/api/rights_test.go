@@ -53,6 +53,8 @@ var rights = []struct {
 	{"POST jobs/cA.1.1.1/complete", [...]int{401, 403, 403, 403, 409}},
 	{"POST jobs/cA.1.1.1/fail", [...]int{401, 403, 403, 403, 409}},
 	{"POST jobs/cA.1.1.1/heartbeat", [...]int{401, 403, 403, 403, 409}},
+	{"GET audit", [...]int{401, 403, 403, 403, 200}},
+	{"GET audit.csv", [...]int{401, 403, 403, 403, 200}},
 	{"GET me", [...]int{401, 200, 200, 200, 200}},
 	{`POST users/ROLE/away {"deputy": "nobody"}`, [...]int{401, 403, 400, 403, 400}},
 	{"POST users/ROLE/back", [...]int{401, 403, 200, 403, 200}},

@@ -28,7 +28,7 @@ func (s *site) limit(role ops.Role, scripts ...string) {
 
 // repairCalls are the ends of the paths that an operator may call, beside those of a viewer and an assignee.
 var repairCalls = []string{
-	"/retry", "/discard", "/cancel", "/pause", "/resume", "/upgrade", "/move", "/preview", "/continue", "/messages/paid", "/candidates", "/reassign", "/state", "/unlock",
+	"/retry", "/discard", "/cancel", "/pause", "/resume", "/upgrade", "/move", "/preview", "/continue", "/messages/paid", "audit", "audit.csv", "/candidates", "/reassign", "/state", "/unlock",
 }
 
 func TestAnOperatorWhoseScopeHoldsEveryScriptHasTheRightsOfItsRole(t *testing.T) {
@@ -109,6 +109,8 @@ func TestAScopeHidesTheOtherScripts(t *testing.T) {
 		s.do(operator, "GET locks").is(200, "stock", "order-3", "!order-1")
 		s.do(operator, `POST locks/stock/unlock {"all": true}`).is(404, "!order-1")
 		s.do(operator, `POST bulk/cancel {"all": true, "force": true}`).is(200, `"count":2`)
+		s.do(operator, "GET audit").is(200, `"action":"process.cancel","by":"operator","script":"mail.spl","subject":"order-3"`, "!wait.spl", "!token.add")
+		s.do(admin, "GET audit?by=operator&action=process&subject=order-4").is(200, `"sent":{"force":true}`, "!order-3")
 		s.do(admin, "GET processes").is(200, "order-1", "order-2", "!order-3")
 	})
 }

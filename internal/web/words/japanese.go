@@ -222,6 +222,10 @@ var JapanesePhrases = map[string]string{
 	"Write a date that exists, with the whole year first, such as 2027-04-01.":  "2027-04-01 のように、西暦 4 桁から始まる実在の日付を入力してください。",
 	"This cannot be read.": "この値は読み取れません。",
 
+	// The audit log.
+	"Audit log": "監査ログ", "Export as CSV": "CSV で書き出す", "Action": "操作", "Every action": "すべての操作", "Who": "実行者", "Id or name": "ID または名前",
+	"From a date": "この日から", "Before a date": "この日より前", "entered by %s": "入力者 %s", "What was sent": "送信した内容", "What was seen": "その時点の状態",
+
 	// Who answers tasks, and the pages of people.
 	"For me": "自分宛て", "Answered by me": "回答済み", "Everybody's": "全員分", "Nobody can answer": "回答者なし",
 	"Any urgency": "全緊急度", "Due within a day": "期限まで 1 日以内", "Due within a week": "期限まで 1 週間以内", "High priority": "優先度：高",
