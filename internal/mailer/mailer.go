@@ -53,7 +53,7 @@ func (t Transport) Send(ctx context.Context, message Message) error {
 		return errors.New("no way to send mail is set: give the [mail] section of env/db.ini a sendmail program or an SMTP host")
 	}
 	err := t.send(ctx, message)
-	if err != nil && t.Password != "" { // a server may quote what it was sent
+	if err != nil && t.Password != "" && strings.Contains(err.Error(), t.Password) { // a server may quote what it was sent
 		return errors.New(strings.ReplaceAll(err.Error(), t.Password, "***"))
 	}
 	return err
