@@ -20,7 +20,6 @@ func (s *site) stockAlerts() {
 	calendars, err := s.Calendars()
 	s.check(err)
 	s.check(new(alerts.Watcher).Watch(s.Context(), s.Store, calendars, true))
-	s.settle()
 }
 
 func TestTheAlertsPageShowsTroublesAndKeepsARefusedForm(t *testing.T) {
@@ -29,6 +28,7 @@ func TestTheAlertsPageShowsTroublesAndKeepsARefusedForm(t *testing.T) {
 	s.failedOrder("failed", "")
 	s.settle()
 	s.stockAlerts()
+	s.settle()
 	s.get("/alerts").is(200, "on-call", "/processes?group=", "ops@example.com", "mail has no sender")
 	s.ask(ops.RoleViewer, http.MethodGet, "/alerts", nil).is(200, "on-call").lacks("ops@example.com", "SLACK_URL", "/alerts/remove")
 	s.ask(ops.RoleAdmin, http.MethodPost, "/alerts", values("name", "late", "on", "old-process", "mail", "a@example.com")).
