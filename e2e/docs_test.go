@@ -26,7 +26,7 @@ import (
 // A page that names usualAddress gets "bose serve --dispatch", on a port of its own, and
 // one that names shopAddress gets that service. A "```sql" block that creates a table is run.
 var pages = []string{
-	"../README.md", "api.md", "audit.md", "commands.md", "comparison.md", "console.md", "editors.md", "exploring.md", "finding.md", "guide.md", "incidents.md", "operations.md",
+	"../README.md", "alerts.md", "api.md", "audit.md", "commands.md", "comparison.md", "console.md", "editors.md", "exploring.md", "finding.md", "guide.md", "incidents.md", "operations.md",
 	"people.md", "queues.md", "workers.md", "schedules.md", "secrets.md", "testing.md", "tutorial.md", "upgrading.md", "webhooks.md",
 }
 

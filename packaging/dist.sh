@@ -24,7 +24,7 @@ parts=$stage/parts
 mkdir -p "$root"/{DEBIAN,etc/bose,usr/{bin,lib/bose,share/{bose,doc/bose,man/man1,bash-completion/completions}}}
 mv "$parts/bin" "$root/usr/lib/bose"
 mv "$parts"/env/{db.ini,calendars} "$root/etc/bose"
-mv "$parts"/{scripts,env/create_tbl.sql} "$root/etc/bose/calendars"/*.sample "$root/usr/share/bose"
+mv "$parts"/{scripts,env/create_tbl.sql,env/prometheus-rules.yml} "$root/etc/bose/calendars"/*.sample "$root/usr/share/bose"
 mv "$parts"/{README.md,CHANGELOG.md,CONTRIBUTING.md,docs} "$root/usr/share/doc/bose"
 mv "$parts/LICENSE" "$root/usr/share/doc/bose/copyright"
 gzip -9n <"$here/../CHANGELOG.md" >"$root/usr/share/doc/bose/changelog.gz"

@@ -21,7 +21,7 @@ if [[ -e $target/env/db.ini || -L $target/env/db.ini ]]; then
 else
 	install -m 644 env/db.ini "$target/env"
 fi
-for file in env/*.sql env/*.service env/*.cron; do
+for file in env/*.sql env/*.service env/*.cron env/*.yml; do
 	text=$(<"$file")
 	printf '%s\n' "${text//\/usr\/local\/bose/"$prefix"}" >"$target/$file"
 done
