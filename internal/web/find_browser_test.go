@@ -34,7 +34,7 @@ function main() {
 }`
 
 func (s *site) ship(id, number, buyer string, stock int) {
-	s.start("ship", id, "", fmt.Sprintf(`{"number": %q, "buyer": %q, "stock": %d, "note": "%s the end"}`, number, buyer, stock, strings.Repeat("word ", 100)))
+	s.start("ship", id, "", fmt.Sprintf(`{"number": %q, "buyer": %q, "stock": %d, "note": "%sthe end"}`, number, buyer, stock, strings.Repeat("word ", 100)))
 }
 
 // stockShipping gives tags, groups of incidents and counts at lines something to show.
@@ -225,8 +225,8 @@ func (b *browser) readASchedule() {
 
 func (b *browser) cancelDuringACall() {
 	gate := filepath.Join(b.TempDir(), "gate")
-	b.compile("slow.spl", `function main() { flow_run(["sh", "-c", 'touch "$0.begun"; while ! test -e "$0"; do sleep 0.1; done', flow_get_resume_data()]); }`)
-	b.start("slow", "slow", "", quoted(gate))
+	b.compile("slow.spl", `function main() { flow_run(["sh", "-c", flow_get_resume_data()]); }`)
+	b.start("slow", "slow", "", quoted(fmt.Sprintf("touch '%[1]s.begun'; until test -e '%[1]s'; do sleep 0.1; done", gate)))
 	b.dispatch()
 	b.open(200, "/process?id=slow")
 	for tick := time.Tick(50 * time.Millisecond); testkit.ErrorOf(os.Stat(gate+".begun")) != nil; <-tick {
