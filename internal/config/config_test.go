@@ -54,11 +54,11 @@ func TestEverySettingAsPeopleSaveIt(t *testing.T) {
 			Database: "flows", User: "bose", Password: `#a;b\`, TLS: "/h/env/ca.pem"},
 		Dispatcher: Dispatcher{2 * time.Minute, 7, 50 * time.Millisecond, SnapshotsInFiles, "/h/状態", 9, 3 << 29},
 		Time:       Time{"Asia/Tokyo", "jp"},
-		Limits:     Limits{1 << 20, 2, 30000, 4 << 10, 5e6, 6 << 20, 7, 8 << 10, 9, 10 << 20, 11 * time.Second},
+		Limits:     Limits{1 << 20, 2, 30000, 4 << 10, 5e6, 6 << 20, 7, 8 << 10, 9, 10 << 20, 11 * time.Second, 0},
 		Mail:       Mail{From: "受注 <a@example.com>", Host: "smtp", Port: 587, User: "u", Password: "p", TLS: MailStartTLS},
 		SQL:        map[string]DB{"shop": {Driver: SQLite, Path: "/h/shop.db"}, "crm": {Driver: MySQL, Socket: "/run/s"}},
 		Trace:      Trace{"/fonts/a.ttf"},
-		Serve:      Serve{":443", "/h/c.pem", "/h/k.pem"},
+		Serve:      Serve{":443", "https://bose.example.com", "/h/c.pem", "/h/k.pem"},
 	}
 	clean := readFile(t, "testdata/full.ini")
 	each := func(pattern string, change func(string) string) string {
