@@ -59,6 +59,7 @@ func TestEverySettingAsPeopleSaveIt(t *testing.T) {
 		SQL:        map[string]DB{"shop": {Driver: SQLite, Path: "/h/shop.db"}, "crm": {Driver: MySQL, Socket: "/run/s"}},
 		Trace:      Trace{"/fonts/a.ttf"},
 		Serve:      Serve{":443", "https://bose.example.com", "/h/c.pem", "/h/k.pem"},
+		OIDC:       OIDC{"https://login.example.com", "bose", "s", "profile", "email", "teams", "bose.roles", time.Hour},
 	}
 	clean := readFile(t, "testdata/full.ini")
 	each := func(pattern string, change func(string) string) string {
@@ -100,7 +101,7 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"\n[dispacher]":                           `2: unknown section [dispacher] (did you mean "dispatcher"?)`,
 		"[slq.shop]":                              `1: unknown section [slq.shop] (did you mean "sql.shop"?)`,
-		"[sql]":                                   `1: unknown section [sql] (there are: db, dispatcher, limits, mail, secrets, serve, time, trace, sql.NAME)`,
+		"[sql]":                                   `1: unknown section [sql] (there are: db, dispatcher, limits, mail, oidc, secrets, serve, time, trace, sql.NAME)`,
 		"[db":                                     `1: a section's heading is written as [name]`,
 		"[db]\npasword = hunter2":                 `2: [db] has no setting "pasword" (did you mean "password"?)`,
 		"[db]\nsnapshot_mode = db":                `2: [db] has no setting "snapshot_mode", but [dispatcher] has`,
