@@ -117,7 +117,7 @@ $(VITESS)/vttablet: | $(VITESS)/etcd
 		go get -tool $(patsubst %,vitess.io/vitess/go/cmd/%@v$(VITESS_VERSION),vtctld vtctldclient vtgate vttablet) && \
 		go build -ldflags '-s -w' -o bin/ tool && mv bin/* '$(abspath $(@D))'
 
-# About an hour. ROUNDS=1 SIZES=1000 gives a first look in five minutes.
+# About two hours. ROUNDS=1 SIZES=1000 PARTS=throughput gives a first look in a few minutes.
 bench: build
 	mkdir -p '$(DIST)'
 	internal/bench/peers/rounds.sh >'$(DIST)/bench.jsonl'
