@@ -53,7 +53,11 @@ func TestTurnsThatFitAPacketOnlyOneByOneAllCommit(t *testing.T) {
 	s.Compile("big.spl", `DEFINE_SUBPROCESS main() {
 		var kept = file_read("payload");
 		flow_sleep();
-		if (flow_get_resume_code() ~== "grow") { var more = kept ~ kept ~ kept; flow_sleep(); }
+		if (flow_get_resume_code() ~== "grow") {
+			var more = kept ~ kept ~ kept;
+			flow_sleep();
+			return flow_get_resume_code() ~== "give" ? more : (lengthof more) / 3;
+		}
 		return lengthof kept;
 	}`)
 	s.Check(os.WriteFile(s.Path("payload"), []byte(strings.Repeat("'\\\n", 130_000)), 0o600)) // twice as long once quoted
@@ -68,9 +72,12 @@ func TestTurnsThatFitAPacketOnlyOneByOneAllCommit(t *testing.T) {
 		s.Check(client.Continue(ctx, fmt.Sprint("p", i), "main", connectors.Trigger{}))
 	}
 	s.Settle()
+	// A snapshot that outgrows the packet is stored in parts. A result has to fit.
+	s.OK("subprocess_continue", "p0", "main", "", "give")
+	s.Settle()
 	var shown struct{ Status, Error string }
 	if s.JSON(&shown, "show", "p0"); shown.Status != "error" || !strings.Contains(shown.Error, "limit") {
-		t.Errorf("the one that outgrew the packet is %.300v", shown)
+		t.Errorf("the one whose result outgrew the packet is %.300v", shown)
 	}
 	s.OK("bose", "retry", "p0", "--code", "stay")
 	s.Settle()
