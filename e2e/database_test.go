@@ -60,7 +60,7 @@ func TestDeadlocksShowNowhere(t *testing.T) {
 	eachServerSite(t, func(t *testing.T, s *site) {
 		pause := map[string]string{config.MySQL: "SELECT SLEEP(0.005) FROM tally WHERE home = '$home' AND id = 0", config.Postgres: "SELECT pg_sleep(0.005)"}[s.DB.Driver]
 		// Each commit takes the two rows in an order of its own, so some are sure to deadlock.
-		s.Compile("collect.spl", "var home;\n"+fmt.Sprintf(collector, `var add = "UPDATE tally SET n = n + 1 WHERE home = '$home' AND id = ?", first = rand(2);
+		s.Compile("collect.spl", "var home = flow_get_resume_data();\n"+fmt.Sprintf(collector, `var add = "UPDATE tally SET n = n + 1 WHERE home = '$home' AND id = ?", first = rand(2);
 		flow_transaction([[add, first], ["`+pause+`"], [add, 1 - first]]);`))
 		db, ctx := s.SQL(), s.Context()
 		s.createCounters("tally", 0, 1)
@@ -68,7 +68,7 @@ func TestDeadlocksShowNowhere(t *testing.T) {
 		client := s.client()
 		for i := range collectors {
 			id := fmt.Sprint("p", i)
-			_, err := client.Start(ctx, "collect", id, connectors.Trigger{Code: fmt.Sprintf("home = %q;", s.homesOf(id)[0])})
+			_, err := client.Start(ctx, "collect", id, connectors.Trigger{Data: strconv.Quote(s.homesOf(id)[0])})
 			s.Check(err)
 		}
 		var group errgroup.Group
