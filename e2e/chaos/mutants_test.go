@@ -29,14 +29,15 @@ var mutants = []struct {
 		{"turns/commit.go", `IN (?) AND owner = ? FOR UPDATE`, `IN (?) AND 0 <> ? FOR UPDATE`},
 		{"turns/commit.go", "turn == c.Claim.Process.Turn,", "true,"},
 		// The log's key holds the turn's number, and so is a second fence.
-		{"history/history.go", `t.InsertRows(insertLog, 4, args, "")`, `t.InsertRows(insertLog, 4, args, t.OrUpdate("process_key, turn, part", "entries"))`},
+		{"history/history.go", "turn.Outcome.Log)\n\t}\n\tt.InsertRows(insertLog, 4, args, \"\")",
+			"turn.Outcome.Log)}\n" + `t.InsertRows(insertLog, 4, args, t.OrUpdate("process_key, turn, part", "entries"))`},
 	}, []check.Rule{check.Twice, check.Lost, check.Torn, check.Command, check.Books}},
 	{"no_lease_fence", onSQLite, []edit{
 		{"outbox/batch.go", "c == nil || c.Token != token || c.state != running", "c == nil || c.state != running"},
 	}, []check.Rule{check.Stale}},
 	{"no_hand_over", onSQLite, []edit{
-		{"locks/locks.go", "func Release(t *store.Tx, unlocks []model.Unlock) {",
-			"func Release(t *store.Tx, unlocks []model.Unlock) {\ndefer func() { for _, u := range unlocks { t.Locks[u.Lock] = false } }()"},
+		{"locks/locks.go", "func Release(t *store.Tx, unlocks []Unlocker) {",
+			"func Release(t *store.Tx, unlocks []Unlocker) {\ndefer func() { for _, u := range unlocks { t.Locks[u.Lock] = false } }()"},
 	}, []check.Rule{check.Unfinished}},
 	{"no_exclusion", onSQLite, []edit{
 		{"locks/locks.go", "SELECT COUNT(*), MIN(slots) FROM bose_grant", "SELECT 0, MIN(slots) FROM bose_grant"},

@@ -75,7 +75,7 @@ func TestOnlyWhatIsCommittedIsPrintedAndCounted(t *testing.T) {
 		sum.Turns, sum.Triggers, sum.Incidents = sum.Turns+c.Turns, sum.Triggers+c.Triggers, sum.Incidents+c.Incidents
 	}}))
 	s.expect(model.Sleeping, model.Errored, model.Done)
-	if want := (dispatch.Committed{Turns: 4, Triggers: 3, Incidents: 1}); output.String() != "kept\n" || sum != want {
+	if output.String() != "kept\n" || sum.Turns != 4 || sum.Triggers != 3 || sum.Incidents != 1 {
 		t.Errorf("it printed %q and counted %+v", &output, sum)
 	}
 }

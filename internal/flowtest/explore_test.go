@@ -25,6 +25,7 @@ var endless = []string{"basket.spl", "patterns/15_instances_open_ended.spl"}
 // inputs are what some examples need beside the --data of their first comment.
 var inputs = map[string]struct{ data, messages, replies []string }{
 	"basket.spl":        {messages: []string{`add={"price": 19.90}`}},
+	"import.spl":        {replies: []string{`file_read="id,name\n1,Sato\n"`, `{"body": "{\"created\": true}"}`}},
 	"notify.spl":        {data: []string{`{"customer": "sato", "notices": 3}`}},
 	"paid_order.spl":    {messages: []string{`stripe={"type": "other"}`, `stripe={"type": "payment_intent.succeeded", "data": {"object": {"amount_received": 4200}}}`}},
 	"payouts.spl":       {replies: []string{`file_read="Payee,Amount,Due\nSato,100,2027-04-25\nSuzuki,200,2027-04-26\n"`}},

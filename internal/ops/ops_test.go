@@ -85,7 +85,7 @@ func TestPagesHoldEachProcessOnceNewestFirst(t *testing.T) {
 				testkit.Check(t, testkit.ErrorOf(repairs.Cancel(ctx, o, id, model.Seen{}, true, "me")))
 			}
 		}
-		for filter, want := range map[processes.Filter]string{
+		for filter, want := range map[*processes.Filter]string{
 			{}:                             "r_7 r_5 o%4 o%2 r_1",
 			{Ended: true}:                  "r_7 o%6 r_5 o%4 r_3 o%2 r_1 o%0",
 			{Status: model.Cancelled}:      "o%6 r_3 o%0",
@@ -98,7 +98,7 @@ func TestPagesHoldEachProcessOnceNewestFirst(t *testing.T) {
 			var ids []string
 			for page, first := (processes.Page{}), true; first || page.Next != ""; first = false {
 				var err error
-				page, err = processes.List(ctx, o, filter, page.Next, 2)
+				page, err = processes.List(ctx, o, *filter, page.Next, 2)
 				testkit.Check(t, err)
 				ids = append(ids, ops.Mapped(page.Processes, func(p processes.Process) string { return p.ID })...)
 			}

@@ -184,13 +184,6 @@ func (w *world) afterTurn(p *scheduler.Process, failure error) {
 		next.byRow[i] = &next.waiters[i]
 	}
 	slices.SortStableFunc(next.byRow, func(a, b *waiter) int { return cmp.Compare(a.row, b.row) })
-	for _, s := range p.State.All() {
-		if s.Alive() && s.Item != nil {
-			if caller := next.waiterFor(s.Item.Of); caller != nil {
-				caller.targets = append(caller.targets, s.ID)
-			}
-		}
-	}
 	next.grants, next.cancelling = slices.Clone(p.State.Grants), p.State.Cancelling
 	p.State.KeepEssence(w.matters.orderOfEnds)
 	essence, err := p.Machine.Snapshot(p.State.Write)
