@@ -92,7 +92,7 @@ func TestPagesHoldEachProcessOnceNewestFirst(t *testing.T) {
 			{Status: model.Running}:        "",
 			{Script: "flows/refund"}:       "r_7 r_5 r_1",
 			{Search: "%", Ended: true}:     "o%6 o%4 o%2 o%0",
-			{Search: "R", Ended: true}:     "",
+			{Search: "R", Ended: true}:     "r_7 r_5 r_3 r_1",
 			{Search: "4", Script: "order"}: "o%4",
 		} {
 			var ids []string
