@@ -72,7 +72,11 @@ func TestTheGoWorkerReportsEveryKindOfEnd(t *testing.T) {
 		s.untilShown(id, text)
 	}
 	s.OK("bose", "cancel", "cancelled")
-	s.Until("the handler hears of the cancel", func() bool { cause, _ := causes.Load("cancelled"); return cause == worker.ErrCancelled })
+	s.Until("the handler hears of the cancel", func() bool {
+		stored, _ := causes.Load("cancelled")
+		cause, _ := stored.(error)
+		return errors.Is(cause, worker.ErrCancelled)
+	})
 	s.OK("bose", "start", "job.spl", "busy")
 	s.untilShown("busy", "come back later")
 	stop()

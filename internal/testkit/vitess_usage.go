@@ -70,7 +70,7 @@ func CPUOf(t testing.TB, pid int) time.Duration {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	Check(t, err)
 	_, afterName, _ := strings.Cut(string(stat), ") ")
-	var user, system time.Duration
+	var user, system int64
 	Check(t, ErrorOf(fmt.Sscan(strings.Join(strings.Fields(afterName)[userField:], " "), &user, &system)))
-	return (user + system) * tick
+	return time.Duration(user+system) * tick
 }

@@ -65,9 +65,10 @@ func (s *Symbol) Signature() string {
 // Declaration spells how the declaration begins.
 func (s *Symbol) Declaration() string {
 	text := s.keyword + " " + s.Signature()
-	if s.Kind == Object {
+	switch s.Kind {
+	case Object:
 		text += " " + strings.Join(s.class, ".")
-	} else if s.Kind == Macro {
+	case Macro:
 		text = s.File.Text[s.Whole.Start:s.Whole.End]
 	}
 	return strings.TrimSpace(text)

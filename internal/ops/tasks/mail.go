@@ -99,7 +99,7 @@ func (p postOffice) addressees(t taskstore.View) (all []addressee) {
 		return nil
 	}
 	if list := p.directory.ContactOf(t.Group, t.Script); t.Assignee == "" && list.Mail != "" {
-		return []addressee{{Contact: list, name: t.Audience.String()}}
+		return []addressee{{Contact: list, name: t.String()}}
 	}
 	if _, known := p.recipients[t.Script]; !known {
 		p.recipients[t.Script] = p.directory.Recipients(t.Script)

@@ -168,14 +168,15 @@ func timesOf(table schema.Table) (isTime []bool) {
 }
 
 func scanRow(q *store.Query, r store.Row, isTime []bool) (found row) {
-	cells, times, targets := make([]sql.NullString, len(isTime)), make([]time.Time, len(isTime)), make([]any, len(isTime))
+	cells, times, targets := make([]sql.NullString, len(isTime)), make([]time.Time, len(isTime)), make([]any, len(isTime)+1)
 	for i := range cells {
 		targets[i] = &cells[i]
 		if isTime[i] {
 			targets[i] = &times[i]
 		}
 	}
-	r.Scan(append(targets, &found.home)...)
+	targets[len(cells)] = &found.home
+	r.Scan(targets...)
 	for i, at := range times {
 		if !at.IsZero() {
 			cells[i] = sql.NullString{String: fmt.Sprint(q.Time(at)), Valid: true}

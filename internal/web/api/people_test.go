@@ -193,8 +193,8 @@ func TestATokenAndAnAbsenceEndOnTime(t *testing.T) {
 	s.settle()
 	var ahead time.Duration
 	later := inproc.Open(t, s.ops.Settings, ops.Options{Now: func() time.Time { return time.Now().Add(ahead) }})
-	for hours, want := range map[time.Duration]string{0: "<nil> 1 0 false", 2: "<nil> 2 0 false", 26: "<nil> 1 0 true", 50: "the token has expired 1 1 true"} {
-		ahead = hours * time.Hour
+	for hours, want := range map[int]string{0: "<nil> 1 0 false", 2: "<nil> 2 0 false", 26: "<nil> 1 0 true", 50: "the token has expired 1 1 true"} {
+		ahead = time.Duration(hours) * time.Hour
 		_, refusal := people.Authenticate(t.Context(), later, issued.Secret)
 		standing, err := people.StandingOf(t.Context(), later, "temp")
 		s.Check(err)

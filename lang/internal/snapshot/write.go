@@ -124,7 +124,7 @@ func (w *Writer) finish() ([]byte, error) {
 	if w.err != nil {
 		return nil, w.err
 	}
-	return w.Writer.Finish(), nil
+	return w.Finish(), nil
 }
 
 // TooLarge is the error for a snapshot over its limit. One that is unfinished would have been larger still.

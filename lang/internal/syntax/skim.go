@@ -218,15 +218,15 @@ func closesLater(in *input, closer byte, isString bool) bool {
 
 // substitution reads a "$" form.
 func (s *skimmer) substitution() {
-	switch after := s.peek(1); {
-	case after == '$':
+	switch s.peek(1) {
+	case '$':
 		s.off += 2
-	case after == '[':
+	case '[':
 		start := s.off
 		s.emit(LexComment, start, s.take(s.next("]")-start))
-	case after == '(':
+	case '(':
 		s.enclosed(LexCode, "$(", ")", func() { s.code(")") })
-	case after == '{':
+	case '{':
 		s.enclosed(LexCode, "${", "}", func() {
 			ahead := s.input
 			ahead.span(func(c byte) bool { return c != '}' && c != '\n' })
