@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/bose-workflow/bose/internal/engine/draft"
 	"github.com/bose-workflow/bose/internal/engine/state"
@@ -105,8 +106,11 @@ func (r *runner) run(s *state.Subprocess) error {
 		return err
 	}
 	if stop == lang.Done && s.Alive() && s.IsMain() {
-		// A secret cannot be stored, so the process would end with no result.
-		result, _ := task.Result().JSONText(p.Limits.OneValue()) // deliverResult reports any other fault
+		// A process must not end without the result that it gave.
+		result, err := task.Result().JSONText(p.Limits.OneValue())
+		if err != nil {
+			return fmt.Errorf("the result of main cannot be stored: %w; return plain data within [limits] snapshot, or nothing", err)
+		}
 		if result.IsSecret() {
 			return draft.SecretError("result of main", result)
 		}
