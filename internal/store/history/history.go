@@ -73,7 +73,15 @@ func Append(t *store.Tx, key model.ProcessKey, entries []model.Entry) {
 	t.InsertRows(insertLog, 4, logArgs(t, nil, key, turn, part, entries), "")
 }
 
-// AppendToLocked is Append for many processes, whose rows the transaction has locked.
+// AppendAll is Append for many processes. It locks their rows in the order of their keys, as claims and commits
+// do. In any other order it would deadlock with those, which costs a second each time on PostgreSQL.
+func AppendAll(t *store.Tx, entries map[model.ProcessKey][]model.Entry) {
+	store.Column[int64](t.Query, "SELECT process_key FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) ORDER BY process_key FOR UPDATE",
+		store.Ints(slices.Collect(maps.Keys(entries))))
+	AppendToLocked(t, entries)
+}
+
+// AppendToLocked is AppendAll for processes whose rows the transaction has locked.
 func AppendToLocked(t *store.Tx, entries map[model.ProcessKey][]model.Entry) {
 	var args []any
 	for r := range t.Rows("SELECT p.process_key, p.turn, (SELECT MAX(l.part) + 1 FROM bose_log l WHERE l.process_key = p.process_key AND l.turn = p.turn)"+

@@ -174,20 +174,23 @@ func Queue(t *store.Tx, placements []*Placement) {
 		}
 	}
 	queue.Insert(t, rows...)
+	notes := map[model.ProcessKey][]model.Entry{}
 	for _, p := range placements {
 		if p.twin != nil {
 			p.Receipt = p.twin.Receipt
 			p.Receipt.Repeat, p.Receipt.Started = true, false
 		}
+		key := p.Receipt.Key
 		if p.Receipt.Repeat {
-			history.Note(t, p.Receipt.Key, "%s was dropped: %s", queue.Describe(p.Trigger), p.whyDropped)
+			notes[key] = append(notes[key], history.NoteEntry(t, "%s was dropped: %s", queue.Describe(p.Trigger), p.whyDropped))
 		} else if p.By != "" && p.Refusal == nil {
-			history.Note(t, p.Receipt.Key, "%s was queued%s", queue.Describe(p.Trigger), history.ByWhom(p.By))
+			notes[key] = append(notes[key], history.NoteEntry(t, "%s was queued%s", queue.Describe(p.Trigger), history.ByWhom(p.By)))
 		}
 		if p.AuditedAs != "" && p.Refusal == nil && !p.Receipt.Repeat {
 			p.record(t)
 		}
 	}
+	history.AppendAll(t, notes)
 }
 
 // keepPlace moves a due time in the past up to that of the last trigger that is
