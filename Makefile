@@ -11,6 +11,8 @@ endif
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/bose
 LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= $(CACHE)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
+# Its cache names files by their paths, so each checkout has its own.
+LINT_CACHE := $(CACHE)/golangci-cache$(CURDIR)
 MYSQL_VERSION ?= 9.6
 MYSQLD ?= $(CACHE)/mysql-$(MYSQL_VERSION)/bin/mysqld
 VITESS_VERSION := 0.24.4
@@ -90,7 +92,7 @@ lint: tools
 	go run ./cmd/bose fmt --check $(OWN_SCRIPTS)
 	go run ./cmd/bose compile --check --strict scripts >/dev/null
 	go vet $(PACKAGES)
-	'$(GOLANGCI_LINT)' run --allow-serial-runners $(PACKAGES)
+	GOLANGCI_LINT_CACHE='$(LINT_CACHE)' '$(GOLANGCI_LINT)' run --allow-serial-runners $(PACKAGES)
 
 tools: | $(GOLANGCI_LINT)
 

@@ -43,7 +43,7 @@ var mutants = []struct {
 		{"locks/locks.go", "SELECT COUNT(*), MIN(slots) FROM bose_grant", "SELECT 0, MIN(slots) FROM bose_grant"},
 	}, []check.Rule{check.Crowded}},
 	{"no_memory_of_deliveries", onSQLite, []edit{
-		{"webhooks/deliver.go", `t.Exists("SELECT 1 FROM bose_delivery WHERE delivery_id = ?", d.ID)`, `t.Exec("DELETE FROM bose_delivery WHERE delivery_id = ?", d.ID) < 0`},
+		{"webhooks/deliver.go", `t.Exists("SELECT 1 FROM bose_delivery WHERE delivery_id = ?", d.ID)`, `t.Change("DELETE FROM bose_delivery WHERE delivery_id = ?", d.ID) < 0`},
 	}, []check.Rule{check.Twice}},
 	{"no_receipt", onServer, []edit{
 		{"receipt.go", "serial == w.serial", "false"},

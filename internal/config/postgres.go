@@ -60,7 +60,7 @@ func socketFile(socket string, hosts []string) string {
 
 // Postgres gives a connector for d, whose connections are of the type *stdlib.Conn. tune may change each host's settings.
 //
-// The connections prepare no named statement, and ask only for settings that PgBouncer
+// By themselves the connections prepare no named statement, and ask only for settings that PgBouncer
 // keeps for each client.
 func (d DB) Postgres(tune func(*pgx.ConnConfig)) (driver.Connector, error) {
 	addresses := d.Hosts

@@ -7,7 +7,6 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/runner"
-	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/intake"
 	"github.com/bose-workflow/bose/internal/store/turns"
 )
@@ -25,10 +24,8 @@ const (
 
 // claimLoop claims processes and starts their turns, until ctx ends or the work is done.
 func (d *dispatcher) claimLoop(ctx context.Context) error {
-	var offer *store.SharedTx
-	for ctx.Err() == nil || offer != nil {
-		more, err := d.claimOnce(ctx, offer)
-		offer = nil
+	for ctx.Err() == nil {
+		more, err := d.claimOnce(ctx)
 		if err == nil && !more {
 			var done bool
 			done, err = d.isDone(ctx)
@@ -42,32 +39,25 @@ func (d *dispatcher) claimLoop(ctx context.Context) error {
 			return err
 		case d.leaveToOthers(ctx):
 		case !more:
-			offer = d.idle(ctx)
+			d.idle(ctx)
 		}
 	}
 	return nil
 }
 
-// idle waits for a reason to claim. If a connector in this program offers its open
-// transaction, idle gives that, and the caller must make its next claim inside it.
-func (d *dispatcher) idle(ctx context.Context) (offer *store.SharedTx) {
-	offers := d.store.Offers()
-	if d.commits.full() {
-		offers = nil
-	}
+// idle waits for a reason to claim.
+func (d *dispatcher) idle(ctx context.Context) {
 	select {
-	case offer = <-offers:
 	case <-ctx.Done():
 	case <-d.claimsFreed:
 	case <-d.newWork:
 	case <-time.After(runner.UntilPoll(d.cfg.Dispatcher.Poll)):
 	}
-	return offer
 }
 
 // claimOnce starts the turns of one claim, and says whether another may find more at once.
-func (d *dispatcher) claimOnce(ctx context.Context, offer *store.SharedTx) (more bool, err error) {
-	batch, err := d.claim(ctx, offer)
+func (d *dispatcher) claimOnce(ctx context.Context) (more bool, err error) {
+	batch, err := d.claim(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -77,11 +67,7 @@ func (d *dispatcher) claimOnce(ctx context.Context, offer *store.SharedTx) (more
 	return batch.More, d.startTurns(ctx, batch)
 }
 
-func (d *dispatcher) claim(ctx context.Context, offer *store.SharedTx) (turns.Batch, error) {
-	want := turns.Want{Processes: d.pace.batch(d.cfg.Dispatcher.Workers), Triggers: maxTriggers}
-	if offer != nil {
-		return d.session.ClaimIn(d.storeCtx, offer, want)
-	}
+func (d *dispatcher) claim(ctx context.Context) (turns.Batch, error) {
 	if d.commits.full() || d.alone.Load() > 0 {
 		return turns.Batch{}, nil
 	}
@@ -94,7 +80,9 @@ func (d *dispatcher) claim(ctx context.Context, offer *store.SharedTx) (turns.Ba
 	if err := d.serveSchedules(ctx); err != nil {
 		return turns.Batch{}, err
 	}
-	return d.session.Claim(d.storeCtx, want)
+	batch, err := d.session.Claim(d.storeCtx, turns.Want{Processes: d.pace.batch(d.cfg.Dispatcher.Workers), Triggers: maxTriggers, Round: &d.round})
+	d.offers.behind.Store(batch.Behind)
+	return batch, err
 }
 
 // tryAlone runs a trigger under which dispatchers have died with no other turn

@@ -12,6 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/outbox"
 	"github.com/bose-workflow/bose/internal/store/turns"
 )
 
@@ -145,7 +146,7 @@ func (d *dispatcher) commit(ctx context.Context, batch []*turns.Commit) {
 		return
 	}
 	began := time.Now()
-	err := d.session.Commit(ctx, batch)
+	err := d.commitAndLaunch(ctx, batch)
 	if errors.Is(err, store.ErrRejected) {
 		if len(batch) > 1 {
 			d.commit(ctx, batch[:len(batch)/2])
@@ -160,6 +161,25 @@ func (d *dispatcher) commit(ctx context.Context, batch []*turns.Commit) {
 	}
 	d.report(batch, time.Since(began))
 	d.noteClaimsFreed()
+}
+
+// commitAndLaunch has the commit take as many of its calls as the runner has room for, so that they need no commit of their own.
+func (d *dispatcher) commitAndLaunch(ctx context.Context, batch []*turns.Commit) error {
+	room, launch := d.runner.Reserve()
+	for _, commit := range batch {
+		calls := outbox.Launchable(commit.Outcome)
+		commit.Launch = calls > 0 && calls <= room
+		room -= calls
+	}
+	err := d.session.Commit(ctx, batch)
+	var launches []outbox.Launch
+	for _, commit := range batch {
+		if err == nil && commit.Landed {
+			launches = append(launches, commit.Launches...)
+		}
+	}
+	launch(launches)
+	return err
 }
 
 func (d *dispatcher) commitRejection(commit *turns.Commit, rejection error) error {
@@ -200,7 +220,7 @@ func (d *dispatcher) report(batch []*turns.Commit, took time.Duration) {
 		if d.Observe != nil {
 			sum.addMilestone(commit, sum.Incidents-earlier)
 		}
-		d.runner.Committed(d.store, o)
+		d.runner.Committed(d.store, o, len(commit.Launches) > 0)
 	}
 	if output.Len() > 0 {
 		d.output.Lock()

@@ -23,6 +23,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/runner"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/queue"
 	"github.com/bose-workflow/bose/internal/store/turns"
 	"github.com/bose-workflow/bose/internal/store/views"
 )
@@ -94,6 +95,8 @@ type dispatcher struct {
 	session   *turns.Session
 	timetable timetable
 	turns     turnSet
+	round     queue.Round
+	offers    offers
 	// A script's own statements may wait for its application's locks, so they are committed apart.
 	commits, transactions *committer
 	slowTransactions      sync.WaitGroup  // those that are committed one by one
@@ -203,10 +206,12 @@ func (d *dispatcher) serve(ctx context.Context) error {
 	defer stopLease()
 	lease.Go(func() { d.keepLease(leaseCtx) })
 
+	stopOffers := d.takeOffers(ctx)
 	err := d.claimLoop(ctx)
 	if !errors.Is(err, store.ErrMoved) {
 		d.stop()
 	}
+	stopOffers()
 	d.turns.wait(d.storeCtx)
 	d.commits.close()
 	d.transactions.close()

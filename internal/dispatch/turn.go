@@ -187,6 +187,13 @@ func (s *turnSet) remove(t *turn) int {
 	return len(s.running) + s.expected
 }
 
+// count gives the number of turns that run or are about to.
+func (s *turnSet) count() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.running) + s.expected
+}
+
 // olderThan gives the claims of the turns that have run that long.
 func (s *turnSet) olderThan(age time.Duration) (claims []*turns.Claim) {
 	s.mu.Lock()

@@ -51,6 +51,7 @@ func (r *Runner) pokeShard(shard *store.Store) {
 func (p *poller) pollShard(ctx context.Context, limit int) (pause time.Duration, poked <-chan struct{}) {
 	launched, more, err := p.takeDue(ctx, limit)
 	p.launches.spend(launched)
+	p.setBehind(more)
 	p.moved = errors.Is(err, store.ErrMoved)
 	switch {
 	case p.moved:

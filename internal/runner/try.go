@@ -88,7 +88,8 @@ func (r *Runner) try(trying, recording context.Context, l outbox.Launch, permit 
 		r.logFailure(l, outbox.ReturnLaunch(recording, r.store.At(l.ProcessID), l.Token, 0, ""))
 		return
 	}
-	err := r.recorder.End(l, r.ending(l, a))
+	end := r.ending(l, a)
+	err := r.recorder.End(l, end)
 	if errors.Is(err, store.ErrRejected) {
 		a.Output, a.Stderr, a.Headers = nil, nil, nil
 		a = a.failedForGood(errors.New("the output is more than the database takes: raise max_allowed_packet"))
@@ -96,9 +97,10 @@ func (r *Runner) try(trying, recording context.Context, l outbox.Launch, permit 
 	}
 	r.logFailure(l, err)
 	if l.Place.Queue != "" { // its slot is free
-		r.queuesPoked.Store(true)
+		r.pokeQueues()
+	} else if end.Again || r.behind.Load() > 0 { // the next try may be due at once, or this one has earned launches
+		r.poke()
 	}
-	r.poke() // the next try may be due at once
 }
 
 func (r *Runner) logFailure(l outbox.Launch, err error) {

@@ -109,9 +109,9 @@ func TestAReplacedLaunchChangesNothing(t *testing.T) {
 			f.must(err)
 			return taken
 		}
-		due, err := outbox.Due(f.Context(), f.store, 0, true, 9)
+		due, err := outbox.Due(f.Context(), f.store, 0, true, 9, nil)
 		f.must(err)
-		others, err := outbox.Due(f.Context(), f.store, processKey+1, true, 9)
+		others, err := outbox.Due(f.Context(), f.store, processKey+1, true, 9, nil)
 		f.must(err)
 		f.same("another process's commands", len(others), 0)
 		stale := take(due)[0].Token

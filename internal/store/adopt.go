@@ -105,7 +105,7 @@ func (s *Store) beginEra(ctx context.Context, old, least int64) error {
 	}
 	return s.write(ctx, func(t *Tx) {
 		t.Exec("INSERT INTO bose_shard (shard, era, adopted_at) VALUES (?, 0, "+s.Dialect.Clock+")"+t.OrUpdate("shard", "shard"), s.shard.name)
-		if t.Exec("UPDATE bose_shard SET era = ? WHERE shard = ? AND era = ?", era, s.shard.name, old) == 0 {
+		if t.Change("UPDATE bose_shard SET era = ? WHERE shard = ? AND era = ?", era, s.shard.name, old) == 0 {
 			return
 		}
 		// An insert can only raise a counter, and needs no right to change the schema.

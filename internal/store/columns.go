@@ -95,11 +95,17 @@ func (q *Query) RealNow() time.Time {
 	case !q.dbTime.IsZero():
 	case clock == "":
 		q.dbTime = time.Now().UTC().Truncate(time.Microsecond)
-	default: // the same round trip answers AnyNew
-		q.hasNew = new(bool)
-		q.First("SELECT "+clock+", "+ExistsNew).Scan(&q.dbTime, q.hasNew)
+	default:
+		q.askTime()
+		q.Flush()
 	}
 	return q.dbTime
+}
+
+// askTime has a server's clock read by the next round trip, which also answers AnyNew.
+func (q *Query) askTime() {
+	q.hasNew = new(bool)
+	q.Later(func(r Row) bool { r.Scan(&q.dbTime, q.hasNew); return true }, "SELECT "+q.Store.Dialect.Clock+", "+ExistsNew)
 }
 
 // ForgetTime makes the query read the clock again when it is next asked for the time.

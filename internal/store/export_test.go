@@ -29,11 +29,6 @@ func Upgrade(ctx context.Context, cfg *config.Config, next schema.Migration) err
 
 func (s *Store) Pools() *dialect.Pools { return &s.pools }
 
-// BufferOffers gives the channel of offers room, so that an offer is taken whenever it is made.
-func (s *Store) BufferOffers() { s.gate.offered = make(chan *SharedTx, 1) }
-
-func (shared *SharedTx) Writers() int { return shared.writers }
-
 // Texts gives the row's column names, and its values as text.
 func (r Row) Texts() (names, values []string) {
 	names, _ = r.rows.Columns()

@@ -45,7 +45,7 @@ func (s *Store) MendQueue(ctx context.Context) (found bool, err error) {
 	err = s.Write(ctx, func(t *Tx) {
 		found = false
 		for _, m := range mends {
-			changed := t.Exec("UPDATE bose_event SET "+m.column+" = ? WHERE event_id = ? AND COALESCE(CAST("+m.column+" AS CHAR), '') = ?", m.value, m.trigger, m.held)
+			changed := t.Change("UPDATE bose_event SET "+m.column+" = ? WHERE event_id = ? AND COALESCE(CAST("+m.column+" AS CHAR), '') = ?", m.value, m.trigger, m.held)
 			found = found || changed > 0
 			if changed > 0 && m.cause != "" {
 				t.Exec("UPDATE bose_event SET mark = ?, cause = ? WHERE event_id = ? AND ACTIVATE_FG <> 'E'", string(MarkMended), OrNull(m.cause), m.trigger)

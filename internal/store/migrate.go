@@ -94,7 +94,7 @@ func (q *Query) migrateOneStep(state meta, migration schema.Migration) {
 		q.Exec(advance, progress(next, 0), "migration", progress(state.begun, state.done))
 	case state.done >= len(migration):
 		q.Exec("START TRANSACTION")
-		if q.Exec(advance, strconv.Itoa(next), "schema", strconv.Itoa(state.version)) == 1 {
+		if q.Change(advance, strconv.Itoa(next), "schema", strconv.Itoa(state.version)) == 1 {
 			q.rewriteRows(next)
 		}
 		q.Exec("COMMIT")
@@ -103,7 +103,7 @@ func (q *Query) migrateOneStep(state meta, migration schema.Migration) {
 		q.Exec(advance, progress(next, state.done+1), "migration", progress(next, state.done))
 	default: // after an error, closing the connection undoes it
 		q.Exec("START TRANSACTION")
-		if q.Exec(advance, progress(next, state.done+1), "migration", progress(next, state.done)) == 1 {
+		if q.Change(advance, progress(next, state.done+1), "migration", progress(next, state.done)) == 1 {
 			q.Exec(migration[state.done])
 		}
 		q.Exec("COMMIT")

@@ -126,6 +126,9 @@ func (r *rig) record(work func()) map[string][]any {
 	shards, err := r.Shards(r.t.Context())
 	r.ok(err)
 	for _, shard := range shards {
+		join := shard.Pools().Join
+		shard.Pools().Join = nil // so that each statement comes by itself
+		defer func() { shard.Pools().Join = join }()
 		for _, pool := range []**sql.DB{&shard.Pools().Read, &shard.Pools().Write} {
 			usual := *pool
 			// Only the methods of a connector: the pool would call Close too.
@@ -257,7 +260,7 @@ func (r *rig) wholeLife() {
 		Watches:  []model.Watch{{Wait: 4, Process: "next"}},
 	})
 	home := r.At("p")
-	due, err := outbox.Due(ctx, home, 0, true, 10)
+	due, err := outbox.Due(ctx, home, 0, true, 10, nil)
 	r.ok(err)
 	launches, err := outbox.Take(ctx, home, due)
 	r.ok(err)

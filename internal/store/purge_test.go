@@ -57,7 +57,7 @@ func TestPurgeWaitsForCommandsAndLeavesOnlyTheLock(t *testing.T) {
 			Replies:  []model.Reply{{Trigger: receipt.Trigger}},
 		})
 		r.purgeAll(0)
-		due, err := outbox.Due(t.Context(), r.At("p"), 0, false, 10)
+		due, err := outbox.Due(t.Context(), r.At("p"), 0, false, 10, nil)
 		r.ok(err)
 		launches, err := outbox.Take(t.Context(), r.At("p"), due)
 		r.ok(err)

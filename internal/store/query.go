@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"iter"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +22,8 @@ type Query struct {
 	Conn  *sql.Conn
 	Err   error
 
+	pipeline pipeline
+
 	dbTime  time.Time // the database's clock, once it has been read
 	dueTime time.Time
 	hasNew  *bool // whether there were rows to admit, once that has been asked
@@ -35,8 +36,12 @@ func (q *Query) Fail(err error) {
 	}
 }
 
-// Exec runs a statement and counts the rows that it matched.
-func (q *Query) Exec(statement string, args ...any) int {
+// Exec runs a statement whose result is not needed. In a transaction on a server it may be sent
+// with a later one, and only then fail.
+func (q *Query) Exec(statement string, args ...any) { q.Later(nil, statement, args...) }
+
+// Change runs a statement and counts the rows that it matched.
+func (q *Query) Change(statement string, args ...any) int {
 	result := q.run(statement, args)
 	if result == nil {
 		return 0
@@ -61,19 +66,6 @@ func (q *Query) Insert(keyColumn, statement string, args ...any) (key int64) {
 	return key
 }
 
-func (q *Query) run(statement string, args []any) sql.Result {
-	if q.Err != nil {
-		return nil
-	}
-	statement, args, ok := q.bind(statement, args)
-	if !ok {
-		return nil
-	}
-	result, err := q.Conn.ExecContext(q.ctx, statement, args...)
-	q.Fail(err)
-	return result
-}
-
 // A Row is the current row of a result.
 type Row struct {
 	q    *Query
@@ -83,25 +75,8 @@ type Row struct {
 // Rows runs a SELECT. No other statement may run until the loop over it has ended.
 func (q *Query) Rows(statement string, args ...any) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
-		if q.Err != nil {
-			return
-		}
-		statement, args, ok := q.bind(statement, args)
-		if !ok {
-			return
-		}
-		rows, err := q.Conn.QueryContext(q.ctx, statement, args...)
-		if err != nil {
-			q.Fail(err)
-			return
-		}
-		defer func() { q.Fail(rows.Close()) }()
-		for q.Err == nil && rows.Next() {
-			if !yield(Row{q, rows}) {
-				return
-			}
-		}
-		q.Fail(rows.Err())
+		q.Later(yield, statement, args...)
+		q.Flush()
 	}
 }
 
@@ -181,26 +156,24 @@ func OrNull(text string) any {
 }
 
 // bind turns a statement and its arguments into the database's own. It reports false if a list is empty.
-func (q *Query) bind(statement string, args []any) (string, []any, bool) {
+func (q *Query) bind(statement string, args []any) (dialect.Statement, bool) {
 	statement, args = q.applyScope(statement, args)
-	d, listAt := q.Store.Dialect, -1
-	for i, arg := range args {
-		switch arg := arg.(type) {
+	d, bound := q.Store.Dialect, make([]any, 0, len(args))
+	for _, arg := range args {
+		switch value := arg.(type) {
 		case time.Time:
-			args[i] = q.Time(arg)
+			bound = append(bound, q.Time(value))
 		case dialect.List:
-			listAt = i
+			if len(value.Ints)+len(value.Texts) == 0 {
+				return dialect.Statement{}, false
+			}
+			in, members := d.List(value)
+			statement, bound = strings.Replace(statement, "IN (?)", in, 1), append(bound, members...)
+		default:
+			bound = append(bound, arg)
 		}
 	}
-	if listAt >= 0 {
-		list := args[listAt].(dialect.List)
-		if len(list.Ints)+len(list.Texts) == 0 {
-			return "", nil, false
-		}
-		in, members := d.List(list)
-		statement, args = strings.Replace(statement, "IN (?)", in, 1), slices.Concat(args[:listAt], members, args[listAt+1:])
-	}
-	return d.Rewrite(statement), args, true
+	return dialect.Statement{Text: d.Rewrite(statement), Args: bound}, true
 }
 
 // InsertRows runs "head VALUES (...), (...) tail" over args, which holds rows of
@@ -213,7 +186,7 @@ func (q *Query) InsertRows(head string, width int, args []any, tail string) {
 	group = "(" + group + ")"
 	for len(args) > 0 && q.Err == nil {
 		n := q.Store.Dialect.Batch(width, args, q.Store.MaxValue)
-		q.run(head+" VALUES "+strings.Repeat(group+",", n-1)+group+tail, args[:n*width])
+		q.Exec(head+" VALUES "+strings.Repeat(group+",", n-1)+group+tail, args[:n*width]...)
 		args = args[n*width:]
 	}
 }

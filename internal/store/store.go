@@ -43,6 +43,7 @@ type Store struct {
 	options Options
 	Dialect *dialect.Dialect
 	ID      string // the same for every program that opens this database
+	address string // tells it from any other database
 	Bell    *bell.Bell
 	// MaxValue is the size of the largest value that the server takes in one statement.
 	MaxValue int
@@ -108,7 +109,7 @@ func open(ctx context.Context, cfg *config.Config, options Options, create, thro
 		return nil, err
 	}
 	// The other options are set only now, so that a wrong address or password is an error and not an outage.
-	s.ID, s.options = meta.id, options
+	s.ID, s.address, s.options = meta.id, meta.id+" "+cfg.DB.String(), options
 	if meta.ofTest && options.Now == nil {
 		s.options.Now = virtualClock(cfg.DB)
 	}

@@ -23,13 +23,13 @@ type Tx struct {
 	AfterCommit func(context.Context)
 	// Senders are those whose letters this transaction has left on its shard.
 	Senders map[string]bool
-	// Wake says that the transaction has made a trigger ready, so dispatchers are woken after its commit.
+	// Wake says that the transaction has queued work, so dispatchers are woken after its commit. See also [Tx.Ready].
 	Wake bool
-	// Shared is the SQLite transaction that this is a part of.
-	Shared *SharedTx
+
+	offer offer
 }
 
-// Read runs work on a connection, outside any transaction. Work may run more than once.
+// Read runs work on a connection, outside any transaction, and sends each statement at once. Work may run more than once.
 func (s *Store) Read(ctx context.Context, work func(*Query)) error {
 	if s.routes() {
 		return s.route(ctx, func(shard *Store) error { return shard.Read(ctx, work) })
@@ -75,18 +75,15 @@ func (s *Store) WriteAs(ctx context.Context, how Sharing, work func(*Tx)) error 
 	if err := s.ready(ctx); err != nil {
 		return err
 	}
+	write := s.writeToServer
 	if s.Dialect.OneWriter {
-		wake, err := s.writeThroughGate(ctx, how, work)
-		if err == nil && wake {
-			s.Bell.Ring()
-		}
-		return err
+		write = s.writeThroughGate
 	}
-	committed, err := s.writeToServer(ctx, how, work)
+	committed, err := write(ctx, how, work)
 	if err != nil {
 		return err
 	}
-	if committed.Wake {
+	if committed.Wake || len(committed.offer.ready) > 0 {
 		s.Bell.Ring()
 	}
 	if committed.AfterCommit != nil {
@@ -102,52 +99,94 @@ func (s *Store) write(ctx context.Context, work func(*Tx)) error {
 }
 
 func (s *Store) writeToServer(ctx context.Context, how Sharing, work func(*Tx)) (committed *Tx, err error) {
-	pool := s.pools.Write
-	if how.Script {
-		pool = s.pools.Script
-	}
 	w, err := s.takeWriter(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer s.writers.give(w)
-	inDoubt := false
+	x := &serverWrite{Store: s, writer: w, how: how, work: work}
 	err = s.Retry(ctx, func() error {
-		q, err := s.connection(ctx, pool)
-		if err != nil {
-			return doubtful(inDoubt, err)
-		}
-		t := &Tx{Query: q}
-		defer t.release()
-		if inDoubt {
-			landed := w.settle(t)
-			if landed || t.Err != nil {
-				return doubtful(true, t.Err)
-			}
-			inDoubt = false
-		}
-		t.Exec(s.pools.Begin)
-		w.sign(t)
-		if t.Err == nil {
-			t.do(work)
-		}
-		w.stuck = t.Err != nil && !t.rollback()
-		if t.Err != nil {
-			return t.Err
-		}
-		committed = t
-		t.Exec("COMMIT")
-		if t.Err != nil {
-			t.rollback()
-			// Even a deadlock is checked: it may come from a Galera node that is dropping out of its cluster.
-			inDoubt = s.Classify(t.Err) != dialect.Rejected
-		}
-		return doubtful(inDoubt, t.Err)
+		err := x.try(ctx)
+		return doubtful(x.inDoubt, err)
 	})
-	if inDoubt && errors.Is(err, ErrMoved) {
+	switch {
+	case err == nil:
+		x.last.offer.end(true)
+	case x.inDoubt && errors.Is(err, ErrMoved):
 		err = s.settleMoved(ctx, w)
+	case x.inDoubt:
+		x.last.offer.settle(w)
 	}
-	return committed, err
+	return x.last, err
+}
+
+// A serverWrite is one transaction on a server, over all its tries.
+type serverWrite struct {
+	*Store
+	writer  *writer
+	how     Sharing
+	work    func(*Tx)
+	last    *Tx
+	inDoubt bool // nobody knows yet whether the last has landed
+}
+
+func (x *serverWrite) try(ctx context.Context) error {
+	pool, join := x.pools.Write, x.pools.Join
+	if x.how.Script {
+		pool, join = x.pools.Script, nil
+	}
+	q, err := x.connection(ctx, pool)
+	if err != nil {
+		return err
+	}
+	defer q.release()
+	if x.inDoubt {
+		if landed, err := x.settle(q); landed || err != nil {
+			return err
+		}
+	}
+	t := &Tx{Query: q}
+	t.pipeline.join, x.last = join, t
+	t.Exec(x.pools.Begin)
+	x.writer.sign(t)
+	if t.Err == nil {
+		t.do(x.work, &x.how)
+	}
+	// The server must have the receipt before COMMIT is on its way, or a late commit could pass unseen.
+	if !t.pipeline.sent || len(t.pipeline.readers) > 0 {
+		t.send()
+	}
+	x.writer.stuck = t.Err != nil && !t.rollback()
+	if t.Err != nil {
+		t.offer.end(false)
+		return t.Err
+	}
+	t.run("COMMIT", nil)
+	if t.Err == nil {
+		return nil
+	}
+	// Even a deadlock is checked: it may come from a Galera node that is dropping out of its cluster.
+	x.inDoubt = x.Classify(t.Err) != dialect.Rejected
+	switch undone := t.rollback(); {
+	case !x.inDoubt:
+		t.offer.end(false)
+	case undone:
+		if landed, _ := x.settle(q); landed { // if this fails too, the next try asks again
+			return nil
+		}
+	}
+	return t.Err
+}
+
+// settle finds out whether the last try has landed.
+func (x *serverWrite) settle(on *Query) (landed bool, err error) {
+	t := &Tx{Query: &Query{Store: on.Store, ctx: on.ctx, Conn: on.Conn}}
+	landed = x.writer.settle(t)
+	x.inDoubt = t.Err != nil
+	if !landed && !x.inDoubt {
+		x.last.offer.end(false)
+	}
+	return landed, t.Err
 }
 
 func (s *Store) connection(ctx context.Context, pool *sql.DB) (*Query, error) {
@@ -160,8 +199,15 @@ func (s *Store) connection(ctx context.Context, pool *sql.DB) (*Query, error) {
 	return &Query{Store: s, ctx: ctx, Conn: conn}, err
 }
 
-func (t *Tx) do(work func(*Tx)) {
+func (t *Tx) do(work func(*Tx), how *Sharing) {
 	work(t)
+	t.finishWork()
+	if !how.offered {
+		how.offered = t.offerReady()
+	}
+}
+
+func (t *Tx) finishWork() {
 	if t.BeforeCommit != nil {
 		t.BeforeCommit(t)
 	}
@@ -188,6 +234,8 @@ func (t *Tx) lostItsShard() bool {
 type Turn struct {
 	Process *model.Process
 	Outcome *model.Outcome
+	// Launching says that whoever commits it launches its commands.
+	Launching bool
 }
 
 // WriteAside is Write for work that can wait. It then rests for as long as it took,

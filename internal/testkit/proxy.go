@@ -1,17 +1,20 @@
 package testkit
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io"
 	"net"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/bose-workflow/bose/internal/config"
 )
 
 // A Proxy stands between clients and one database server, and cuts connections at
-// their COMMIT. It reads the protocol, so clients must not use TLS.
+// their COMMIT, with the statements that are sent along. It reads the protocol, so clients must not use TLS.
 type Proxy struct {
 	listener net.Listener
 	server   string
@@ -20,6 +23,7 @@ type Proxy struct {
 	mu      sync.Mutex
 	links   map[*link]bool
 	planned []*Cut
+	trips   atomic.Int64
 }
 
 // A Moment says where a cut falls. The client sees the same in each case: it
@@ -85,6 +89,9 @@ func NewProxy(t testing.TB, driver, server string) *Proxy {
 
 // Addr is the proxy's host:port.
 func (p *Proxy) Addr() string { return p.listener.Addr().String() }
+
+// RoundTrips counts the requests that clients have made since it was last called.
+func (p *Proxy) RoundTrips() int { return int(p.trips.Swap(0)) }
 
 // Refuse takes no more connections. Those that are open stay so.
 func (p *Proxy) Refuse() { p.listener.Close() }
@@ -155,6 +162,7 @@ func (p *Proxy) serve(client net.Conn) {
 		if err != nil {
 			return
 		}
+		p.trips.Add(1)
 		if commits {
 			if cut := p.nextCut(); cut != nil {
 				close(muted)
@@ -210,19 +218,29 @@ func (c *Cut) make(l *link, commit []byte, answered <-chan struct{}) {
 // readMySQL reads three bytes of length, the packet's number, and its body. The command 3 is COM_QUERY.
 func readMySQL(from io.Reader) ([]byte, bool, error) {
 	packet, err := readPacket(from, 4, func(header []byte) uint32 { return 4 + binary.LittleEndian.Uint32(header)&0xffffff })
-	return packet, err == nil && string(packet[3:]) == "\x00\x03COMMIT", err
+	return packet, err == nil && (string(packet[3:]) == "\x00\x03COMMIT" || bytes.HasSuffix(packet, []byte("; COMMIT"))), err
 }
 
-// readPostgres reads a letter, four bytes of length that count themselves, and the body. The
-// messages that open a connection have no letter, and are short enough to start with a 0.
-func readPostgres(from io.Reader) ([]byte, bool, error) {
-	packet, err := readPacket(from, 5, func(header []byte) uint32 {
-		if header[0] == 0 {
-			return binary.BigEndian.Uint32(header)
+// readPostgres reads one message, or all those of a batch up to its Sync. A message is a letter, four bytes of length that
+// count themselves, and the body. Those that open a connection have no letter, and are short enough to start with a 0.
+func readPostgres(from io.Reader) (packet []byte, commits bool, err error) {
+	for {
+		message, err := readPacket(from, 5, func(header []byte) uint32 {
+			if header[0] == 0 {
+				return binary.BigEndian.Uint32(header)
+			}
+			return 1 + binary.BigEndian.Uint32(header[1:])
+		})
+		if err != nil {
+			return nil, false, err
 		}
-		return 1 + binary.BigEndian.Uint32(header[1:])
-	})
-	return packet, err == nil && packet[0] == 'Q' && string(packet[5:]) == "COMMIT\x00", err
+		letter, body := message[0], string(message[5:])
+		packet = append(packet, message...)
+		commits = commits || letter == 'Q' && body == "COMMIT\x00" || letter == 'P' && strings.HasPrefix(body, "\x00COMMIT\x00")
+		if !strings.ContainsRune("PBDE", rune(letter)) {
+			return packet, commits, nil
+		}
+	}
 }
 
 func readPacket(from io.Reader, headerSize int, size func(header []byte) uint32) ([]byte, error) {

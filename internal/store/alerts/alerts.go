@@ -90,7 +90,7 @@ func Add(ctx context.Context, s *store.Store, name string, rule Rule) (added boo
 // Remove deletes an alert with what it has not delivered, if there is one of that name.
 func Remove(ctx context.Context, s *store.Store, name string) (removed bool, err error) {
 	err = s.Write(ctx, func(t *store.Tx) {
-		removed = t.Exec("DELETE FROM bose_alert WHERE name = ?", name) > 0
+		removed = t.Change("DELETE FROM bose_alert WHERE name = ?", name) > 0
 		if removed {
 			outbox.DropAlert(t, name)
 			audit.Record(t, audit.Act{Action: "alert.remove", Subject: name})
@@ -133,7 +133,7 @@ type Message struct {
 // Save stores an alert's memory and queues messages. It says false, and does neither, if the alert has changed since it was read.
 func Save(ctx context.Context, s *store.Store, a Alert, messages []Message) (saved bool, err error) {
 	err = s.Write(ctx, func(t *store.Tx) {
-		saved = t.Exec("UPDATE bose_alert SET revision = ?, told = ?, state = ? WHERE name = ? AND revision = ?",
+		saved = t.Change("UPDATE bose_alert SET revision = ?, told = ?, state = ? WHERE name = ? AND revision = ?",
 			ulid.Make().String(), a.told+int64(len(messages)), t.Json(a.Memory), a.Name, a.revision) > 0
 		if !saved {
 			return

@@ -144,7 +144,7 @@ func Purge(ctx context.Context, s *store.Store, before time.Time) (Purged, error
 		var n int
 		err = s.WriteAside(ctx, func(t *store.Tx) {
 			keys := store.Column[int64](t.Query, "SELECT audit_key FROM bose_audit WHERE acted_at < ? ORDER BY audit_key LIMIT ?", before, atOnce)
-			n = t.Exec("DELETE FROM bose_audit /*+ BY KEY */ WHERE audit_key IN (?)", store.Ints(keys))
+			n = t.Change("DELETE FROM bose_audit /*+ BY KEY */ WHERE audit_key IN (?)", store.Ints(keys))
 			if p.Removed == 0 {
 				Record(t, Act{Action: "audit.purge", Sent: Purged{total, before}})
 			}

@@ -137,7 +137,7 @@ func Hold(ctx context.Context, s *store.Store, name string, wait time.Duration) 
 // commit stores the queue's ledger, and says false if the row has changed since it was read.
 func (c *Queue) commit(t *store.Tx) bool {
 	if c.revision != 0 {
-		return t.Exec("UPDATE bose_call_queue SET revision = revision + 1, ledger = ? WHERE name = ? AND revision = ?", t.Json(c.ledger), c.Name, c.revision) > 0
+		return t.Change("UPDATE bose_call_queue SET revision = revision + 1, ledger = ? WHERE name = ? AND revision = ?", t.Json(c.ledger), c.Name, c.revision) > 0
 	}
 	if t.Exists("SELECT 1 FROM bose_call_queue WHERE name = ?", c.Name) {
 		return false

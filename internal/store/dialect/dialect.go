@@ -100,11 +100,39 @@ type Pools struct {
 	Scripts scriptsql.Database
 	// Begin starts a transaction.
 	Begin string
+	// Join makes one call of several statements, for the Write pool. It is nil where each must go by itself.
+	Join func([]Statement) Statement
 	// Unlimited opens a pool whose statements may take any time, for a migration.
 	Unlimited func() (*sql.DB, error)
 	// Reconnect makes each later call choose its host anew. It is nil unless there are several.
 	Reconnect func()
 	Close     func() error
+}
+
+// A Statement is SQL in a database's own words, with its arguments.
+type Statement struct {
+	Text string
+	Args []any
+}
+
+// Size is about how many bytes it takes to send the statement.
+func (s Statement) Size() int {
+	size := len(s.Text)
+	for _, arg := range s.Args {
+		size += sizeOf(arg)
+	}
+	return size
+}
+
+func sizeOf(arg any) int {
+	const overhead = 16
+	switch arg := arg.(type) {
+	case string:
+		return overhead + len(arg)
+	case []byte:
+		return overhead + len(arg)
+	}
+	return overhead
 }
 
 // A Fault is what an error of the database means for the one who got it.
@@ -154,7 +182,7 @@ func (l List) inFull() (string, []any) {
 	for i, text := range l.Texts {
 		args[i] = text
 	}
-	return "IN (" + Placeholders(len(args)) + ")", args
+	return "IN ( " + Placeholders(len(args)) + ")", args // the blank tells it from a list that has yet to be written
 }
 
 // Placeholders gives n question marks with commas between them.

@@ -72,12 +72,22 @@ func sessionSetup(cfg *config.Config) []string {
 }
 
 func connectMySQL(cfg *config.Config) (Pools, error) {
-	p, err := serverPools(cfg, func(timeout time.Duration) (driver.Connector, error) {
-		connector, err := mysqlConnector(cfg.DB, timeout)
+	p, err := serverPools(cfg, func(u use) (driver.Connector, error) {
+		connector, err := mysqlConnector(cfg.DB, u)
 		return setupConnector{connector, sessionSetup(cfg)}, err
 	})
 	p.Begin, p.Scripts = "START TRANSACTION", scriptsql.MySQL(namesOf(serverTables), p.Read, storeSettings)
+	p.Join = joinForMySQL
 	return p, err
+}
+
+func joinForMySQL(statements []Statement) (call Statement) {
+	texts := make([]string, len(statements))
+	for i, s := range statements {
+		texts[i], call.Args = s.Text, append(call.Args, s.Args...)
+	}
+	call.Text = strings.Join(texts, "; ")
+	return call
 }
 
 // A setupConnector runs statements on each new connection.
@@ -100,11 +110,12 @@ func (c setupConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	return conn, nil
 }
 
-func mysqlConnector(db config.DB, timeout time.Duration) (driver.Connector, error) {
-	settings, err := mysqlSettings(db, timeout)
+func mysqlConnector(db config.DB, u use) (driver.Connector, error) {
+	settings, err := mysqlSettings(db, u.timeout)
 	if err != nil {
 		return nil, err
 	}
+	settings.MultiStatements = u.own
 	return mysql.NewConnector(settings)
 }
 

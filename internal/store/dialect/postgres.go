@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -30,9 +29,9 @@ var postgresDialect = Dialect{
 	Classify:   classifyPostgres,
 	Cause:      causeInPostgres,
 	Rewrite:    rewriteForPostgres,
-	List:       List.inFull,
+	List:       listForPostgres,
 	Bytes:      func(text string) any { return text }, // postgresConn escapes what a TEXT cannot hold
-	Batch:      batchForServer,
+	Batch:      batchForPostgres,
 	Returning:  true,
 	onConflict: onConflict,
 	newValue:   excluded,
@@ -54,8 +53,10 @@ const (
 
 var castToText = regexp.MustCompile(`CAST\((\w+) AS CHAR\)`)
 
-// rewriteForPostgres leaves the hints as the comments that they are. PostgreSQL takes none, and its scans lock nothing.
+// rewriteForPostgres leaves most hints as the comments that they are. PostgreSQL takes none, and its scans lock nothing.
 func rewriteForPostgres(statement string) string {
+	statement = strings.ReplaceAll(statement, "/*+ NO INDEX */", "'' ||")
+	statement = strings.ReplaceAll(statement, "NOT = ANY", "<> ALL")
 	statement = strings.ReplaceAll(statement, " CROSS JOIN ", " JOIN ")
 	statement = strings.ReplaceAll(statement, "INSTR(", "STRPOS(")
 	if strings.Contains(statement, " AS CHAR)") { // a time then ends with the session's zone, which is UTC
@@ -65,14 +66,35 @@ func rewriteForPostgres(statement string) string {
 	return statement
 }
 
+var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// listForPostgres passes the list as one array, so that one prepared statement serves lists of every length.
+func listForPostgres(l List) (string, []any) {
+	const among = "= ANY (?)"
+	if len(l.Texts) == 0 {
+		return among, []any{"{" + l.digits() + "}"}
+	}
+	members := make([]string, len(l.Texts))
+	for i, text := range l.Texts {
+		members[i] = arrayEscapes.Replace(escapeText(text))
+	}
+	return among, []any{`{"` + strings.Join(members, `","`) + `"}`}
+}
+
+func batchForPostgres(width int, args []any, maxValue int) int {
+	rows := batchInFewSizes(width, args, maxValue)
+	return batchInFewSizes(width, args[:width*batchForServer(width, args[:rows*width], maxValue)], maxValue)
+}
+
 // connectPostgres gives each transaction its settings as it begins, since behind PgBouncer a connection keeps none.
 func connectPostgres(cfg *config.Config) (Pools, error) {
-	p, err := serverPools(cfg, func(timeout time.Duration) (driver.Connector, error) { return postgresConnector(cfg.DB, timeout) })
+	p, err := serverPools(cfg, func(u use) (driver.Connector, error) { return postgresConnector(cfg.DB, u) })
 	settings := fmt.Sprintf("SET LOCAL TimeZone = 'UTC'; SET LOCAL lock_timeout = %d", LockWait.Milliseconds())
 	// The first limit ends a frozen program's transaction between two statements, and the second while it is sent rows.
 	p.Begin = fmt.Sprintf("BEGIN ISOLATION LEVEL READ COMMITTED; %s; SET LOCAL idle_in_transaction_session_timeout = %d; SET LOCAL tcp_user_timeout = %[2]d",
 		settings, idleLimit(cfg).Milliseconds())
 	p.Scripts = scriptsql.Postgres(namesOf(serverTables), p.Read, settings)
+	p.Join = joinForPostgres
 	return p, err
 }
 

@@ -3,33 +3,33 @@ package dialect
 import (
 	"context"
 	"database/sql/driver"
-	"encoding/hex"
 	"errors"
+	"fmt"
+	"io"
 	"net"
-	"net/url"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/bose-workflow/bose/internal/config"
 )
 
-// postgresConnector makes connections that give up on a server which is silent for timeout; 0 is never.
-func postgresConnector(db config.DB, timeout time.Duration) (driver.Connector, error) {
+// postgresConnector makes connections that give up on a server which is silent for too long.
+func postgresConnector(db config.DB, u use) (driver.Connector, error) {
 	connector, err := db.Postgres(func(settings *pgx.ConnConfig) {
 		dial := settings.DialFunc
 		settings.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 			socket, err := dial(ctx, network, address)
-			if err != nil || timeout == 0 {
+			if err != nil || u.timeout == 0 {
 				return socket, err
 			}
-			return impatientSocket{socket, timeout}, nil
+			return impatientSocket{socket, u.timeout}, nil
 		}
 	})
-	return storeConnector{connector}, err
+	return storeConnector{connector, u.own}, err
 }
 
 // An impatientSocket closes when a read or a write takes too long. Its deadlines are left to pgx.
@@ -48,7 +48,15 @@ func (s impatientSocket) Write(b []byte) (int, error) {
 	return s.Conn.Write(b)
 }
 
-type storeConnector struct{ driver.Connector }
+type storeConnector struct {
+	driver.Connector
+	own bool
+}
+
+// planByIndexes makes a session plan each statement once, and by indexes as the other databases do. Left to its
+// statistics, it would plan while a queue is empty, and then read all of that queue once it has filled.
+const planByIndexes = "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off;" +
+	" SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off; SET jit = off; SET max_parallel_workers_per_gather = 0"
 
 // Connect sets the time zone with a statement, which PgBouncer remembers for this client.
 // As a parameter of the connection it would also become the DEFAULT that scripts go back to.
@@ -57,8 +65,15 @@ func (c storeConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn := postgresConn{opened.(*pgxConn)}
-	if _, err := conn.ExecContext(ctx, "SET TimeZone = 'UTC'", nil); err != nil {
+	conn := &postgresConn{pgxConn: opened.(*pgxConn)}
+	server := conn.Conn().PgConn()
+	results, err := server.Exec(ctx, "SET TimeZone = 'UTC'; SELECT pg_backend_pid()").ReadAll()
+	// A pooler makes the process id up. Behind one, the session is not ours to keep plans in.
+	if err == nil && c.own && string(results[1].Rows[0][0]) == fmt.Sprint(server.PID()) {
+		conn.prepared = map[string]*pgconn.StatementDescription{}
+		err = server.Exec(ctx, planByIndexes).Close()
+	}
+	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil
@@ -67,94 +82,107 @@ func (c storeConnector) Connect(ctx context.Context) (driver.Conn, error) {
 type pgxConn = stdlib.Conn
 
 // A postgresConn takes and gives values as the other databases do: text with any
-// byte in it, times as text in UTC, and truth as 1 or 0.
-type postgresConn struct{ *pgxConn }
-
-func (c postgresConn) IsValid() bool { return !c.Conn().IsClosed() }
-
-func (c postgresConn) CheckNamedValue(arg *driver.NamedValue) (err error) {
-	arg.Value, err = driver.DefaultParameterConverter.ConvertValue(arg.Value)
-	switch value := arg.Value.(type) {
-	case string:
-		arg.Value = escapeText(value)
-	case bool:
-		arg.Value = truth(value)
-	}
-	return err
+// byte in it, times as text in UTC, and truth as 1 or 0. It also takes several statements in one call.
+type postgresConn struct {
+	*pgxConn
+	prepared map[string]*pgconn.StatementDescription // nil if it may prepare nothing
 }
 
-func truth(b bool) int64 {
-	if b {
-		return 1
+func (c *postgresConn) IsValid() bool { return !c.Conn().IsClosed() }
+
+// CheckNamedValue lets joined statements through.
+func (c *postgresConn) CheckNamedValue(arg *driver.NamedValue) error {
+	if _, joined := arg.Value.([]Statement); joined {
+		return nil
 	}
-	return 0
+	return driver.ErrSkip
 }
 
-func (c postgresConn) ExecContext(ctx context.Context, statement string, args []driver.NamedValue) (driver.Result, error) {
-	if statement == "COMMIT" && c.Conn().PgConn().TxStatus() != 'T' { // the server would roll back, or do nothing, and report a success
+// joinForPostgres passes the statements as the one argument of a call that has no text.
+func joinForPostgres(statements []Statement) Statement { return Statement{Args: []any{statements}} }
+
+func statementsOf(text string, args []driver.NamedValue) []Statement {
+	if text == "" {
+		return args[0].Value.([]Statement)
+	}
+	s := Statement{Text: text, Args: make([]any, len(args))}
+	for i, arg := range args {
+		s.Args[i] = arg.Value
+	}
+	return []Statement{s}
+}
+
+func (c *postgresConn) ExecContext(ctx context.Context, text string, args []driver.NamedValue) (driver.Result, error) {
+	statements := statementsOf(text, args)
+	if statements[len(statements)-1].Text == "COMMIT" && c.Conn().PgConn().TxStatus() != 'T' { // the server would roll back, or do nothing, and report a success
 		return nil, errors.New("the transaction failed before its commit")
 	}
-	return c.pgxConn.ExecContext(ctx, statement, args)
-}
-
-func (c postgresConn) QueryContext(ctx context.Context, statement string, args []driver.NamedValue) (driver.Rows, error) {
-	rows, err := c.pgxConn.QueryContext(ctx, statement, args)
+	if len(args) == 0 { // it may be several
+		return c.pgxConn.ExecContext(ctx, text, nil)
+	}
+	results, err := c.send(ctx, statements)
 	if err != nil {
 		return nil, err
 	}
-	return postgresRows{rows.(*stdlib.Rows)}, nil
+	var last pgconn.CommandTag
+	for results.NextResult() {
+		last, _ = results.ResultReader().Close() // the error comes again below
+	}
+	return driver.RowsAffected(last.RowsAffected()), results.Close()
 }
 
-type postgresRows struct{ *stdlib.Rows }
-
-func (r postgresRows) Next(cells []driver.Value) error {
-	if err := r.Rows.Next(cells); err != nil {
-		return err
-	}
-	for i, cell := range cells {
-		switch cell := cell.(type) {
-		case string:
-			cells[i] = unescapeText(cell)
-		case bool:
-			cells[i] = truth(cell)
-		case time.Time:
-			cells[i] = cell.UTC().Format(TimeLayout)
-		}
-	}
-	return nil
-}
-
-// escapedText starts the stored form of a text that holds NUL or is not UTF-8, neither of which
-// a TEXT column takes. After it, each such byte and each % is written as % and two hex digits.
-// It is a character that Unicode keeps for a program's own use, and all other text is stored as it is.
-const escapedText = "\uFDD0%"
-
-func escapeText(text string) string {
-	if utf8.ValidString(text) && !strings.Contains(text, "\x00") && !strings.HasPrefix(text, escapedText) {
-		return text
-	}
-	escaped := []byte(escapedText)
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		if r == 0 || r == '%' || r == utf8.RuneError && size == 1 {
-			escaped = hex.AppendEncode(append(escaped, '%'), []byte(text[:1]))
-		} else {
-			escaped = append(escaped, text[:size]...)
-		}
-		text = text[size:]
-	}
-	return string(escaped)
-}
-
-// unescapeText leaves alone what escapeText cannot have written, such as text that SUBSTR has cut inside an escape.
-func unescapeText(stored string) string {
-	rest, isEscaped := strings.CutPrefix(stored, escapedText)
-	if !isEscaped {
-		return stored
-	}
-	text, err := url.PathUnescape(rest)
+func (c *postgresConn) QueryContext(ctx context.Context, text string, args []driver.NamedValue) (driver.Rows, error) {
+	results, err := c.send(ctx, statementsOf(text, args))
 	if err != nil {
-		return stored
+		return nil, err
 	}
-	return text
+	rows := &postgresRows{results: results}
+	if err := rows.NextResultSet(); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return rows, nil
+}
+
+// maxPrepared is how many statements a connection keeps.
+const maxPrepared = 400
+
+// send writes statements to the server in one go.
+func (c *postgresConn) send(ctx context.Context, statements []Statement) (*pgconn.MultiResultReader, error) {
+	server := c.Conn().PgConn()
+	if len(c.prepared) > maxPrepared {
+		if err := server.Exec(ctx, "DEALLOCATE ALL").Close(); err != nil {
+			return nil, err
+		}
+		clear(c.prepared)
+	}
+	batch := new(pgconn.Batch)
+	for _, s := range statements {
+		if !strings.Contains(s.Text, "bose_") && len(s.Args) == 0 { // such as Pools.Begin, which is several, and has no plan
+			for text := range strings.SplitSeq(s.Text, "; ") {
+				batch.ExecParams(text, nil, nil, nil, nil)
+			}
+			continue
+		}
+		values, formats, err := postgresArguments(s.Args)
+		if err == nil && c.prepared != nil && c.prepared[s.Text] == nil {
+			err = c.prepare(ctx, s.Text)
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case c.prepared == nil:
+			batch.ExecParams(s.Text, values, nil, formats, nil)
+		default:
+			batch.ExecStatement(c.prepared[s.Text], values, formats, nil)
+		}
+	}
+	return server.ExecBatch(ctx, batch), nil
+}
+
+func (c *postgresConn) prepare(ctx context.Context, text string) error {
+	description, err := c.Conn().PgConn().Prepare(ctx, fmt.Sprint("bose", len(c.prepared)), text, nil)
+	if err == nil {
+		c.prepared[text] = description
+	}
+	return err
 }

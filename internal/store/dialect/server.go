@@ -32,19 +32,26 @@ var serverTables = slices.Concat(schema.Tables, schema.ServerTables)
 // row locks of a frozen dispatcher are gone by the time that its claims may be taken.
 func idleLimit(cfg *config.Config) time.Duration { return max(time.Second, cfg.Dispatcher.Lease/2) }
 
-// serverPools makes a server's pools. connect is given how long a statement may go unanswered; 0 is for ever.
-func serverPools(cfg *config.Config, connect func(timeout time.Duration) (driver.Connector, error)) (Pools, error) {
-	own, ownErr := connect(silence)
-	script, scriptErr := connect(silence + cfg.Limits.Transaction)
+// A use says what a connection to a server is for.
+type use struct {
+	timeout time.Duration // how long a statement may go unanswered; 0 is for ever
+	own     bool          // it runs only the store's everyday statements, and never a script's or a migration's
+}
+
+// serverPools makes a server's pools.
+func serverPools(cfg *config.Config, connect func(use) (driver.Connector, error)) (Pools, error) {
+	own, ownErr := connect(use{timeout: silence, own: true})
+	script, scriptErr := connect(use{timeout: silence + cfg.Limits.Transaction})
 	if ownErr != nil || scriptErr != nil {
 		return Pools{}, cmp.Or(ownErr, scriptErr)
 	}
 	era := new(atomic.Int64)
-	p := Pools{Write: newPool(cfg, retiringConnector{own, era}, 16), Script: newPool(cfg, retiringConnector{script, era}, ScriptConnections)}
+	// The quick flow_transactions, which share a commit, have one more connection.
+	p := Pools{Write: newPool(cfg, retiringConnector{own, era}, 16), Script: newPool(cfg, retiringConnector{script, era}, ScriptConnections+1)}
 	p.Read = p.Write
 	p.Close = func() error { return errors.Join(p.Write.Close(), p.Script.Close()) }
 	p.Unlimited = func() (*sql.DB, error) {
-		connector, err := connect(0)
+		connector, err := connect(use{})
 		if err != nil {
 			return nil, err
 		}
@@ -68,8 +75,8 @@ func newPool(cfg *config.Config, connector driver.Connector, size int) *sql.DB {
 }
 
 // runOnce runs a statement on a connection of its own.
-func runOnce(ctx context.Context, connect func(config.DB, time.Duration) (driver.Connector, error), db config.DB, statement string) error {
-	connector, err := connect(db, silence)
+func runOnce(ctx context.Context, connect func(config.DB, use) (driver.Connector, error), db config.DB, statement string) error {
+	connector, err := connect(db, use{timeout: silence})
 	if err != nil {
 		return err
 	}
@@ -80,16 +87,9 @@ func runOnce(ctx context.Context, connect func(config.DB, time.Duration) (driver
 
 // batchForServer fills a statement up to about a MiB.
 func batchForServer(width int, args []any, maxValue int) int {
-	const overhead = 16
 	room := min(maxValue, 1<<20) / 2 // escaping may double a value
 	for i, arg := range args {
-		room -= overhead
-		switch arg := arg.(type) {
-		case string:
-			room -= len(arg)
-		case []byte:
-			room -= len(arg)
-		}
+		room -= sizeOf(arg)
 		if room < 0 {
 			return max(1, i/width)
 		}

@@ -34,7 +34,7 @@ var sqliteDialect = Dialect{
 	Rewrite:    rewriteForSQLite,
 	List:       listForSQLite,
 	Bytes:      func(text string) any { return text },
-	Batch:      batchForSQLite,
+	Batch:      batchInFewSizes,
 	LastKey:    "SELECT last_insert_rowid()",
 	onConflict: onConflict,
 	newValue:   excluded,
@@ -59,8 +59,8 @@ func listForSQLite(l List) (string, []any) {
 	return each, []any{string(array)}
 }
 
-// batchForSQLite uses few sizes, so that the prepared statements stay cached.
-func batchForSQLite(width int, args []any, _ int) int {
+// batchInFewSizes uses few sizes, so that the prepared statements stay cached.
+func batchInFewSizes(width int, args []any, _ int) int {
 	for _, size := range [...]int{32, 8, 2} {
 		if len(args)/width >= size {
 			return size

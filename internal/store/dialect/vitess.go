@@ -109,8 +109,8 @@ func (r *Router) Connect(shard string) (Pools, error) {
 	db.Database += ":" + shard
 	// Vitess insists on a strict sql_mode, so the server's own serves the store and scripts alike.
 	setup := []string{fmt.Sprintf("SET transaction_mode = 'single', transaction_isolation = 'READ-COMMITTED', innodb_lock_wait_timeout = %d", LockWait/time.Second)}
-	connect := func(timeout time.Duration) (driver.Connector, error) {
-		connector, err := vitessConnector(db, timeout)
+	connect := func(u use) (driver.Connector, error) {
+		connector, err := vitessConnector(db, u.timeout)
 		return setupConnector{connector, setup}, err
 	}
 	p, err := serverPools(r.cfg, connect)

@@ -46,10 +46,11 @@ func CloseRest(t *store.Tx, keys []model.ProcessKey, status model.Status) {
 
 // CloseCancelled withdraws all that a cancelled process waited for, and frees its locks.
 func CloseCancelled(t *store.Tx, key model.ProcessKey) {
-	outbox.Close(t, "", key)
-	tasks.Withdraw(t, "", key)
-	Unwatch(t, "", key)
-	CloseRest(t, []model.ProcessKey{key}, model.Cancelled)
+	keys := []model.ProcessKey{key}
+	outbox.Close(t, "", store.Ints(keys))
+	tasks.Withdraw(t, "", store.Ints(keys))
+	Unwatch(t, "", store.Ints(keys))
+	CloseRest(t, keys, model.Cancelled)
 	locks.ReleaseAll(t, key)
 }
 

@@ -98,12 +98,12 @@ func watchLetters(q *store.Query, where string, args ...any) (letters []relay.Le
 	return letters
 }
 
-// Unwatch ends those of a process's waits for other processes that where picks. The first argument is the process's key.
+// Unwatch ends those waits for other processes that where picks. The first argument is the list of the processes that wait.
 func Unwatch(t *store.Tx, where string, args ...any) {
 	if t.Store.Sharded() {
-		unwatches.Send(t, watchLetters(t.Query, " WHERE process_key = ?"+where, args...)...)
+		unwatches.Send(t, watchLetters(t.Query, " WHERE process_key IN (?)"+where, args...)...)
 	}
-	t.Exec("DELETE FROM bose_watch WHERE process_key = ?"+where, args...)
+	t.Exec("DELETE FROM bose_watch WHERE process_key IN (?)"+where, args...)
 }
 
 func removeWatchers(t *store.Tx, letters []relay.Letter[watch]) {
@@ -134,7 +134,7 @@ func queueResults(t *store.Tx, letters []relay.Letter[watch]) {
 	var triggers []queue.Row
 	for _, l := range letters {
 		w := l.Body
-		if !t.Store.Sharded() || t.Exec("DELETE FROM bose_watch WHERE process_key = ? AND wait_id = ?", w.Watcher, w.Wait) > 0 {
+		if !t.Store.Sharded() || t.Change("DELETE FROM bose_watch WHERE process_key = ? AND wait_id = ?", w.Watcher, w.Wait) > 0 {
 			triggers = append(triggers, queue.Row{Process: w.Watcher, ProcessID: l.To, Trigger: model.Trigger{Kind: model.KindResult, Wait: w.Wait, Data: w.Result}})
 		}
 	}

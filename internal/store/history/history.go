@@ -63,20 +63,10 @@ func logArgs(t *store.Tx, args []any, key model.ProcessKey, turn, firstPart int6
 	return args
 }
 
-// Append adds entries after the process's last turn, if the process still exists.
-func Append(t *store.Tx, key model.ProcessKey, entries []model.Entry) {
-	var turn, part int64
-	if len(entries) == 0 || !t.First("SELECT turn FROM bose_process WHERE process_key = ? FOR UPDATE", key).Scan(&turn) {
-		return
-	}
-	t.First("SELECT MAX(part) + 1 FROM bose_log WHERE process_key = ? AND turn = ?", key, turn).Scan(&part)
-	t.InsertRows(insertLog, 4, logArgs(t, nil, key, turn, part, entries), "")
-}
-
-// AppendAll is Append for many processes. It locks their rows in the order of their keys, as claims and commits
-// do. In any other order it would deadlock with those, which costs a second each time on PostgreSQL.
+// AppendAll adds entries after the last turn of each process that still exists. It locks their rows in the order of their
+// keys, as claims and commits do. In any other order it would deadlock with those, which costs a second each time on PostgreSQL.
 func AppendAll(t *store.Tx, entries map[model.ProcessKey][]model.Entry) {
-	store.Column[int64](t.Query, "SELECT process_key FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) ORDER BY process_key FOR UPDATE",
+	t.Later(func(store.Row) bool { return true }, "SELECT process_key FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) ORDER BY process_key FOR UPDATE",
 		store.Ints(slices.Collect(maps.Keys(entries))))
 	AppendToLocked(t, entries)
 }
@@ -101,7 +91,7 @@ func NoteEntry(t *store.Tx, format string, args ...any) model.Entry {
 
 // Note adds a remark to a process's log.
 func Note(t *store.Tx, key model.ProcessKey, format string, args ...any) {
-	Append(t, key, []model.Entry{NoteEntry(t, format, args...)})
+	AppendAll(t, map[model.ProcessKey][]model.Entry{key: {NoteEntry(t, format, args...)}})
 }
 
 // ByWhom ends a note with the one who acted, if that is known.

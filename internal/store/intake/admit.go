@@ -62,7 +62,7 @@ func AdmitSome(t *store.Tx) int {
 			placements = append(placements, &r.Placement)
 		}
 	}
-	place(t, placements)
+	lookUp(t, placements).place()
 	var args []any
 	for _, r := range rows {
 		refusal := cmp.Or(r.malformed, r.Refusal)

@@ -86,11 +86,11 @@ func (h keyHome) pointAt(q *store.Query, r Receipt) error {
 	q.Elsewhere(func(ctx context.Context) error {
 		return q.Store.At(h.Key).WriteEach(ctx, func(home *store.Query) {
 			if h.revision == "" {
-				changed = home.Exec("INSERT IGNORE INTO bose_key_home (owner_id, owner_key, revision, trigger_key, script) VALUES (?, ?, ?, ?, ?)",
+				changed = home.Change("INSERT IGNORE INTO bose_key_home (owner_id, owner_key, revision, trigger_key, script) VALUES (?, ?, ?, ?, ?)",
 					r.Process, r.Key, rand.Text(), h.Key, h.Script)
 				return
 			}
-			changed = home.Exec("UPDATE bose_key_home SET owner_id = ?, owner_key = ?, revision = ? WHERE trigger_key = ? AND script = ? AND revision = ?",
+			changed = home.Change("UPDATE bose_key_home SET owner_id = ?, owner_key = ?, revision = ? WHERE trigger_key = ? AND script = ? AND revision = ?",
 				r.Process, r.Key, rand.Text(), h.Key, h.Script, h.revision)
 		})
 	})

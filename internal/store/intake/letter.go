@@ -108,7 +108,7 @@ func PeerOf(ctx context.Context, s *store.Store, sender, id string) (peer model.
 	err = s.At(id).Read(ctx, func(q *store.Query) {
 		peer = model.Peer{Unread: unread}
 		if p, found := processes.ByID(q, []string{id})[id]; found {
-			peer = model.Peer{Status: p.Status, Unread: unread + queue.UnreadMessages(q, p.Key)}
+			peer = model.Peer{Status: p.Status, Unread: unread + queue.UnreadMessages(q, []string{p.ID})[p.ID]}
 			if p.Status == model.Done {
 				q.First("SELECT result FROM bose_process WHERE process_key = ?", p.Key).Scan(&peer.Result)
 			}

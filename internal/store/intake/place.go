@@ -79,21 +79,31 @@ func Check(s *store.Store, sub *model.Submission) *store.Refusal {
 	return nil
 }
 
-// place gives each submission its receipt or its refusal, in order, and makes the
-// processes that start. It queues nothing.
-func place(t *store.Tx, placements []*Placement) {
+// lookUp checks submissions, and reads what the store has of their processes.
+func lookUp(t *store.Tx, placements []*Placement) *placer {
 	ids := make([]string, 0, len(placements))
+	var mailed []string
 	for _, p := range placements {
 		*p = Placement{Submission: p.Submission, scope: p.scope, Refusal: Check(t.Store, &p.Submission)}
 		if p.Refusal == nil || model.CheckID("", p.Process) == nil {
 			ids = append(ids, p.Process)
 		}
+		if p.Refusal == nil && p.Kind == model.KindMessage {
+			mailed = append(mailed, p.Process)
+		}
 	}
-	pl := placer{Tx: t, processes: make(map[string]*processes.Row, len(ids)), scripts: map[string]registry.Versions{},
-		keys: map[triggerKey]*Placement{}, unread: map[*processes.Row]int{}}
+	pl := &placer{Tx: t, placements: placements, processes: make(map[string]*processes.Row, len(ids)), scripts: map[string]registry.Versions{},
+		keys: map[triggerKey]*Placement{}, unread: queue.UnreadMessages(t.Query, mailed)}
 	for id, row := range processes.ByID(t.Query, ids) {
 		pl.processes[id] = &row
 	}
+	return pl
+}
+
+// place gives each submission its receipt or its refusal, in order, and makes the
+// processes that start. It queues nothing.
+func (pl *placer) place() {
+	t, placements := pl.Tx, pl.placements
 	for i, p := range placements {
 		pl.placed = placements[:i]
 		if p.Refusal == nil {
@@ -129,15 +139,16 @@ func place(t *store.Tx, placements []*Placement) {
 	found.Insert(t)
 }
 
-// A placer remembers what one call of place has read and decided.
+// A placer remembers what has been read and decided for some submissions.
 type placer struct {
 	*store.Tx
-	processes map[string]*processes.Row
-	created   []*processes.Row
-	placed    []*Placement
-	scripts   map[string]registry.Versions
-	keys      map[triggerKey]*Placement
-	unread    map[*processes.Row]int
+	placements []*Placement
+	processes  map[string]*processes.Row
+	created    []*processes.Row
+	placed     []*Placement
+	scripts    map[string]registry.Versions
+	keys       map[triggerKey]*Placement
+	unread     map[string]int // by process id
 }
 
 func (pl *placer) script(name string) registry.Versions {
@@ -192,14 +203,11 @@ func (pl *placer) find(p *Placement) *store.Refusal {
 			return refusal
 		}
 	case p.Kind == model.KindMessage:
-		if _, counted := pl.unread[process]; !counted && process.Key != 0 {
-			pl.unread[process] = queue.UnreadMessages(pl.Query, process.Key)
-		}
 		limit := pl.Store.Config.Limits.Mailbox
-		if pl.unread[process] >= limit {
+		if pl.unread[p.Process] >= limit {
 			return store.Refuse(store.MailboxFull, p.Process, "the mailbox of %q is full, with %d unread messages: send again later, or raise [limits] mailbox", p.Process, limit)
 		}
-		pl.unread[process]++
+		pl.unread[p.Process]++
 	}
 	p.process = process
 	return nil

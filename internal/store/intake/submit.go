@@ -147,16 +147,26 @@ func (in *Inbox) commitGroup(group []*submitCall) {
 
 // submit queues submissions from outside, behind all that came before them.
 func submit(t *store.Tx, placements []*Placement) {
-	AdmitAll(t)
+	pl := lookUp(t, placements) // on a server, the same round trip tells of new rows
+	if t.AnyNew() {
+		AdmitAll(t)
+		pl = lookUp(t, placements)
+	}
 	for _, p := range placements {
 		keepPlace(t, p)
 	}
-	Queue(t, placements)
+	pl.queue()
+	for _, p := range placements {
+		t.Claimable(p.Receipt.Key)
+	}
 }
 
 // Queue places submissions, and queues those that are taken.
-func Queue(t *store.Tx, placements []*Placement) {
-	place(t, placements)
+func Queue(t *store.Tx, placements []*Placement) { lookUp(t, placements).queue() }
+
+func (pl *placer) queue() {
+	t, placements := pl.Tx, pl.placements
+	pl.place()
 	rows := make([]queue.Row, 0, len(placements))
 	for _, p := range placements {
 		kind := p.Kind

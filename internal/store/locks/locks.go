@@ -73,7 +73,8 @@ func serve(t *store.Tx, name string) int {
 		}
 		grant := grant(t, name, slots, next)
 		t.Exec("UPDATE bose_event SET ACTIVATE_FG = 'R', parked_at = NULL, grant_key = ? WHERE event_id = ?", grant, next.Trigger)
-		holders, room, t.Wake = holders+1, min(cmp.Or(room, slots), slots), true
+		t.Ready(next.Process)
+		holders, room = holders+1, min(cmp.Or(room, slots), slots)
 	}
 	return int(holders)
 }
@@ -136,23 +137,25 @@ func Release(t *store.Tx, unlocks []Unlocker) {
 	DeleteGrants(t, grants)
 }
 
-// HeldBy gives the locks that processes hold, oldest first.
+// HeldBy gives the locks that processes hold, oldest first. The map is filled by the next [store.Query.Flush].
 func HeldBy(q *store.Query, keys []model.ProcessKey) map[model.ProcessKey][]model.Grant {
 	grants := map[model.ProcessKey][]model.Grant{}
-	for r := range q.Rows("SELECT process_key, grant_key, lock_id FROM bose_grant /*+ INDEX bose_grant_process */"+
-		" WHERE process_key IN (?) ORDER BY grant_key", store.Ints(keys)) {
+	q.Later(func(r store.Row) bool {
 		var key model.ProcessKey
 		var g model.Grant
 		r.Scan((*int64)(&key), (*int64)(&g.Key), &g.Lock)
 		grants[key] = append(grants[key], g)
-	}
+		return true
+	}, "SELECT process_key, grant_key, lock_id FROM bose_grant /*+ INDEX bose_grant_process */ WHERE process_key IN (?) ORDER BY grant_key", store.Ints(keys))
 	return grants
 }
 
 // ReleaseAll frees every lock that a process holds.
 func ReleaseAll(t *store.Tx, key model.ProcessKey) {
+	grants := HeldBy(t.Query, []model.ProcessKey{key})
+	t.Flush()
 	var unlocks []Unlocker
-	for _, g := range HeldBy(t.Query, []model.ProcessKey{key})[key] {
+	for _, g := range grants[key] {
 		unlocks = append(unlocks, Unlocker{Unlock: model.Unlock{Lock: g.Lock, Grant: g.Key}})
 	}
 	Release(t, unlocks)

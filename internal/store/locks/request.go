@@ -136,9 +136,9 @@ func takeAnswers(t *store.Tx, letters []relay.Letter[answer]) {
 // giveToTrigger gives a grant to the trigger that asked for it, and says whether that is still there.
 func giveToTrigger(t *store.Tx, id model.TriggerID, key model.GrantKey, isResume bool) bool {
 	if isResume {
-		return t.Exec("UPDATE bose_event SET data = ? WHERE event_id = ?", t.RawText(t.Json(model.Answer{Grant: key})), id) > 0
+		return t.Change("UPDATE bose_event SET data = ? WHERE event_id = ?", t.RawText(t.Json(model.Answer{Grant: key})), id) > 0
 	}
-	return t.Exec("UPDATE bose_event SET ACTIVATE_FG = 'R', parked_at = NULL, grant_key = ? WHERE event_id = ? AND ACTIVATE_FG = 'P'", key, id) > 0
+	return t.Change("UPDATE bose_event SET ACTIVATE_FG = 'R', parked_at = NULL, grant_key = ? WHERE event_id = ? AND ACTIVATE_FG = 'P'", key, id) > 0
 }
 
 // RequestHeld tells the homes of up to limit grants that were copied to this shard, and counts them.

@@ -3,8 +3,8 @@ package outbox
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -24,12 +24,8 @@ const (
 	WaitingJob  = "J"
 )
 
-const (
-	// perStatement is how many commands one statement names.
-	perStatement = 200
-	// specBytes is the size of the specs at which a batch reads no further commands.
-	specBytes = 16 << 20
-)
+// specBytes is the size of the specs at which a batch reads no further commands.
+const specBytes = 16 << 20
 
 // A commandRow is a command as a transaction has locked it. Its Spec is empty until readSpec.
 type commandRow struct {
@@ -64,49 +60,46 @@ type batch struct {
 // With specs, it leaves out the commands that would make the batch too large.
 func lock(t *store.Tx, tokens []model.Token, specs bool) *batch {
 	b := &batch{Tx: t, rows: map[commandKey]*commandRow{}, notes: map[model.ProcessKey][]model.Entry{}}
-	keys := make([]model.ProcessKey, len(tokens))
-	for i, token := range tokens {
-		keys[i] = token.Process
+	waits := queue.Waits{}
+	for _, token := range tokens {
+		waits.Add(token.Process, token.Wait)
 	}
-	paused := map[model.ProcessKey]bool{}
-	for r := range t.Rows("SELECT process_key, paused FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) /*+ SCOPE bose_process.script */ FOR UPDATE", store.Ints(keys)) {
+	keys, paused := slices.Collect(maps.Keys(waits)), map[model.ProcessKey]bool{}
+	t.Claimable(keys...)
+	t.Later(func(r store.Row) bool {
 		var key, flag int64
 		r.Scan(&key, &flag)
 		paused[model.ProcessKey(key)] = flag != 0
-	}
+		return true
+	}, "SELECT process_key, paused FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) /*+ SCOPE bose_process.script */ ORDER BY process_key FOR UPDATE", store.Ints(keys))
 	spec, size := "NULL", 0
 	if specs {
 		spec = "spec"
 	}
-	for some := range slices.Chunk(tokens, perStatement) {
-		where, args := ofCommands(some)
-		for r := range t.Rows("SELECT process_key, wait_id, launches, state, due_at, kind, tries, closed, stopped, process_id, subprocess_id,"+
-			" idempotency_key, queue, last_error, job_try, "+spec+" FROM bose_command"+where+" FOR UPDATE", args...) {
-			c, try := new(commandRow), ""
-			r.Scan(&c.Token.Process, &c.Token.Wait, &c.Token.Launch, &c.state, &c.due, (*string)(&c.Kind), &c.Tries, &c.closed, &c.stopped,
-				&c.ProcessID, &c.Subprocess, &c.Key, &c.Place.Queue, &c.lastError, &try, &c.storedSpec)
-			isPaused, inScope := paused[c.Token.Process]
-			c.Wait, c.paused, c.jobTry = c.Token.Wait, isPaused, parseJobTry(try)
-			if inScope || c.Token.Process == model.AlertsKey {
-				b.rows[commandKey{c.Token.Process, c.Wait}] = c
-			}
-			size += len(c.storedSpec)
-			if size > specBytes {
-				return b
-			}
+	read := func(r store.Row) bool {
+		c, try := new(commandRow), ""
+		r.Scan((*int64)(&c.Token.Process), (*int64)(&c.Token.Wait), &c.Token.Launch, &c.state, &c.due, (*string)(&c.Kind), &c.Tries, &c.closed, &c.stopped,
+			&c.ProcessID, &c.Subprocess, &c.Key, &c.Place.Queue, &c.lastError, &try, &c.storedSpec)
+		isPaused, inScope := paused[c.Token.Process]
+		c.Wait, c.paused, c.jobTry = c.Token.Wait, isPaused, parseJobTry(try)
+		if size <= specBytes && (inScope || c.Token.Process == model.AlertsKey) {
+			b.rows[commandKey{c.Token.Process, c.Wait}] = c
 		}
+		size += len(c.storedSpec)
+		return size <= specBytes
 	}
+	for keys, waits := range waits.Lists() {
+		t.Later(read, "SELECT process_key, wait_id, launches, state, due_at, kind, tries, closed, stopped, process_id, subprocess_id,"+
+			" idempotency_key, queue, last_error, job_try, "+spec+" FROM bose_command"+ofCommands+" FOR UPDATE", keys, waits)
+	}
+	t.Flush()
 	return b
 }
 
-const ofCommand = " WHERE process_key = ? AND wait_id = ?"
-
-func ofCommands(tokens []model.Token) (where string, args []any) {
-	for _, token := range tokens {
-		args = append(args, int64(token.Process), int64(token.Wait))
-	}
-	return ofCommand + strings.Repeat(" OR process_key = ? AND wait_id = ?", len(tokens)-1), args
-}
+const (
+	ofCommand  = " WHERE process_key = ? AND wait_id = ?"
+	ofCommands = " WHERE process_key IN (?) AND wait_id IN (?)"
+)
 
 // find gives the command of a token, whatever its launch, or nil.
 func (b *batch) find(token model.Token) *commandRow {

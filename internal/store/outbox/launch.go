@@ -10,6 +10,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/queue"
 )
 
 // This file is the runner's side of the outbox. Taking a command gives it a new
@@ -33,27 +34,38 @@ const isRunning = "/*+ NO INDEX */ state = 'R'"
 
 // Due lists up to limit commands to launch, oldest first, each under the
 // number of its last launch. Only limits them to one process, unless it is 0.
-// With overdue, they include those whose heartbeats have stopped.
-func Due(ctx context.Context, s *store.Store, only model.ProcessKey, overdue bool, limit int) (due []model.Token, err error) {
+// With overdue, they include those whose heartbeats have stopped. A round shares a backlog among scripts.
+func Due(ctx context.Context, s *store.Store, only model.ProcessKey, overdue bool, limit int, round *queue.Round) (due []model.Token, err error) {
+	const script = "COALESCE((SELECT p.script FROM bose_process p WHERE p.process_key = c.process_key), '')"
+	var sight queue.Sight
 	err = s.Read(ctx, func(q *store.Query) {
-		due = nil
+		due, sight = nil, queue.Sight{Now: q.Now()}
 		from := " /*+ INDEX bose_command_due */ WHERE state = ?"
 		if only != 0 {
 			from = fmt.Sprintf(" WHERE process_key = %d AND /*+ NO INDEX */ state = ?", only)
 		}
-		list := func(state string, now time.Time) {
-			for r := range q.Rows("SELECT process_key, wait_id, launches FROM bose_command"+from+
-				" AND due_at <= ? ORDER BY due_at LIMIT ?", state, now, limit-len(due)) {
+		list := func(state string, now time.Time, narrowed string, args ...any) {
+			for r := range q.Rows("SELECT process_key, wait_id, launches, due_at, "+script+" FROM bose_command c"+from+" AND due_at <= ?"+narrowed+
+				" ORDER BY due_at LIMIT ?", slices.Concat([]any{state, now}, args, []any{limit - len(due)})...) {
 				var token model.Token
-				r.Scan(&token.Process, &token.Wait, &token.Launch)
+				var at, name string
+				r.Scan(&token.Process, &token.Wait, &token.Launch, &at, &name)
 				due = append(due, token)
+				if state == scheduled {
+					sight.Add(q, name, at)
+				}
 			}
 		}
-		if overdue {
-			list("R", q.RealNow())
+		if overdue && !round.Narrowed() {
+			list(running, q.RealNow(), "")
 		}
-		list("Q", q.Now())
+		narrowed, args := round.Narrow(script, "due_at")
+		list(scheduled, q.Now(), narrowed, args...)
 	})
+	if err == nil {
+		sight.Full = len(due) == limit
+		round.Saw(sight)
+	}
 	return due, err
 }
 
@@ -232,11 +244,14 @@ const (
 	Cancelled                 // its subprocess was cancelled, and waits for the try to end
 )
 
+// beatsAtOnce is how many launches one step of a heartbeat takes.
+const beatsAtOnce = 200
+
 // Heartbeat extends the leases of launches, once a fifth of each has passed. It
 // gives a wish for each that should not just go on.
 func Heartbeat(ctx context.Context, s *store.Store, launches []model.Token) (map[model.Token]Wish, error) {
 	wishes := map[model.Token]Wish{}
-	for some := range slices.Chunk(launches, perStatement) {
+	for some := range slices.Chunk(launches, beatsAtOnce) {
 		// A heartbeat may be repeated, so it needs neither a transaction nor a receipt.
 		err := s.WriteEach(ctx, func(q *store.Query) {
 			began := time.Now()
@@ -258,30 +273,40 @@ func heartbeat(q *store.Query, launches []model.Token, wishes map[model.Token]Wi
 	}
 	now, lease := q.RealNow(), q.Store.Config.Dispatcher.Lease
 	var ageing []model.Token
-	for r := range q.Rows("SELECT process_key, wait_id, launches, due_at, stopped FROM bose_command" + ofLaunches(launches) +
-		" AND (closed = 0 OR kind IN ('call', 'callback'))") {
-		var token model.Token
-		var due time.Time
-		var stopped bool
-		r.Scan(&token.Process, &token.Wait, &token.Launch, &due, &stopped)
-		delete(wishes, token)
-		if stopped {
-			wishes[token] = Cancelled
-		}
-		if due.Sub(now) < lease-lease/5 {
-			ageing = append(ageing, token)
+	const stillRuns = ofCommands + " AND launches = ? AND " + isRunning
+	for _, args := range launchLists(launches) {
+		for r := range q.Rows("SELECT process_key, wait_id, launches, due_at, stopped FROM bose_command"+stillRuns+" AND (closed = 0 OR kind IN ('call', 'callback'))", args...) {
+			var token model.Token
+			var due time.Time
+			var stopped bool
+			r.Scan(&token.Process, &token.Wait, &token.Launch, &due, &stopped)
+			delete(wishes, token)
+			if stopped {
+				wishes[token] = Cancelled
+			}
+			if due.Sub(now) < lease-lease/5 {
+				ageing = append(ageing, token)
+			}
 		}
 	}
-	if len(ageing) > 0 {
-		q.Exec("UPDATE bose_command SET due_at = ?"+ofLaunches(ageing), now.Add(lease))
+	for _, args := range launchLists(ageing) {
+		q.Exec("UPDATE bose_command SET due_at = ?"+stillRuns, append([]any{now.Add(lease)}, args...)...)
 	}
 }
 
-// ofLaunches is the WHERE that finds those of the launches that still run.
-func ofLaunches(launches []model.Token) string {
-	each := make([]string, len(launches))
-	for i, l := range launches {
-		each[i] = fmt.Sprintf("process_key = %d AND wait_id = %d AND launches = %d", l.Process, l.Wait, l.Launch)
+// launchLists gives the arguments of as many statements as it takes to name launches: processes, waits and a launch's number.
+func launchLists(launches []model.Token) (lists [][]any) {
+	byNumber := map[int]queue.Waits{}
+	for _, l := range launches {
+		if byNumber[l.Launch] == nil {
+			byNumber[l.Launch] = queue.Waits{}
+		}
+		byNumber[l.Launch].Add(l.Process, l.Wait)
 	}
-	return " WHERE (" + strings.Join(each, " OR ") + ") AND " + isRunning
+	for number, some := range byNumber {
+		for keys, waits := range some.Lists() {
+			lists = append(lists, []any{keys, waits, number})
+		}
+	}
+	return lists
 }

@@ -49,7 +49,7 @@ func InsertAlert(t *store.Tx, alert string, number int64, n Notice) {
 	wait := int64(binary.BigEndian.Uint64(line[:])>>(lineBits+1)<<lineBits) + number%(1<<lineBits)
 	state := scheduled
 	// The write makes the end of the one before either come first, or see this one.
-	if t.Exec("UPDATE bose_command SET answered_by = 1"+ofCommand+" AND /*+ NO INDEX */ state <> 'D'", model.AlertsKey, wait-1) > 0 {
+	if t.Change("UPDATE bose_command SET answered_by = 1"+ofCommand+" AND /*+ NO INDEX */ state <> 'D'", model.AlertsKey, wait-1) > 0 {
 		state = held
 	}
 	t.InsertRows(insertNotice, 9, []any{int64(model.AlertsKey), wait, state, t.Now(), string(model.Notice), store.Main, alert, n.Key, []byte(t.Json(n.Spec))}, "")

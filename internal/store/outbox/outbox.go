@@ -2,31 +2,64 @@
 package outbox
 
 import (
+	"encoding/json"
+	"slices"
+
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 )
 
 // This is the side of the outbox that turns write. launch.go has the side that runs it.
 
-// Insert queues the commands of turns, and those that they launch again.
-func Insert(t *store.Tx, turns []store.Turn) {
+// Launchable counts the commands of an outcome, if they are all tries that may begin as soon as it is committed. Else it gives 0.
+func Launchable(o *model.Outcome) int {
+	if len(o.Commands) == 0 || o.Pause || o.Status.Ended() || len(o.Stopped) > 0 {
+		return 0
+	}
+	first := o.Commands[0].Wait
+	for i := range o.Commands {
+		c := &o.Commands[i]
+		if c.Kind != model.HTTP && c.Kind != model.Run || c.Place.Queue != "" {
+			return 0
+		}
+		first = min(first, c.Wait)
+	}
+	if slices.ContainsFunc(o.Withdrawn, func(w model.Withdraw) bool { return w.Wait >= first }) {
+		return 0
+	}
+	return len(o.Commands)
+}
+
+// Insert queues the commands of turns, and those that they launch again. Those of a turn that is
+// Launching are taken as well, and it gives their launches by the turn's place.
+func Insert(t *store.Tx, turns []store.Turn) (launches map[int][]Launch) {
 	var args, queued []any
-	for _, turn := range turns {
+	launches = map[int][]Launch{}
+	for i, turn := range turns {
 		for _, command := range turn.Outcome.Commands {
-			row := []any{turn.Process.Key, command.Wait, t.Now(), string(command.Kind), turn.Process.ID, command.Subprocess, command.Key, []byte(t.Json(command.Spec))}
-			if place := command.Place; place.Queue != "" {
-				queued = append(append(queued, row...), waitingState(command.Kind), place.Queue, place.Key, place.Priority)
-			} else {
-				args = append(args, row...)
+			spec := []byte(t.Json(command.Spec))
+			row := []any{int64(turn.Process.Key), int64(command.Wait), string(command.Kind), turn.Process.ID, command.Subprocess, command.Key, spec}
+			switch place := command.Place; {
+			case place.Queue != "":
+				queued = append(append(queued, row...), t.Now(), waitingState(command.Kind), place.Queue, place.Key, place.Priority)
+			case turn.Launching:
+				args = append(append(args, row...), t.RealNow().Add(t.Store.Config.Dispatcher.Lease), running, int64(1))
+				l := Launch{Command: command, ProcessID: turn.Process.ID, Token: model.Token{Process: turn.Process.Key, Wait: command.Wait, Launch: 1}}
+				l.Spec = model.CommandSpec{}
+				t.Fail(json.Unmarshal(spec, &l.Spec)) // so that the first try is just like those that read it back
+				launches[i] = append(launches[i], l)
+			default:
+				args = append(append(args, row...), t.Now(), scheduled, int64(0))
 			}
 		}
 		for _, wait := range turn.Outcome.Relaunched {
 			t.Exec("UPDATE bose_command SET state = 'Q', due_at = ?, tries = 0, stopped = 0, closed = 0 WHERE process_key = ? AND wait_id = ?", t.Now(), turn.Process.Key, wait)
 		}
 	}
-	const insert = "INSERT INTO bose_command (process_key, wait_id, due_at, kind, process_id, subprocess_id, idempotency_key, spec"
-	t.InsertRows(insert+")", 8, args, "")
-	t.InsertRows(insert+", state, queue, queue_key, priority)", 12, queued, "")
+	const insert = "INSERT INTO bose_command (process_key, wait_id, kind, process_id, subprocess_id, idempotency_key, spec, due_at, state, "
+	t.InsertRows(insert+"launches)", 10, args, "")
+	t.InsertRows(insert+"queue, queue_key, priority)", 12, queued, "")
+	return launches
 }
 
 const betweenTries = "state IN ('Q', 'H', 'W', 'J')"
@@ -42,11 +75,11 @@ func Change(t *store.Tx, turn store.Turn) {
 	}
 }
 
-// Close ends the waits of a process's commands. A shell line that has not been
+// Close ends the waits of the commands of a list of processes. A shell line that has not been
 // launched still is; a program, request or job whose result nobody wants is not.
 func Close(t *store.Tx, where string, args ...any) {
 	t.Exec("UPDATE bose_command SET closed = 1, state = CASE WHEN "+betweenTries+" AND kind IN ('run', 'http', 'job') THEN 'D' ELSE state END"+
-		" WHERE process_key = ? AND kind <> 'call'"+where, args...)
+		" WHERE process_key IN (?) AND kind <> 'call'"+where, args...)
 }
 
 // Hold keeps the queued commands of a paused process from being launched.

@@ -71,7 +71,7 @@ func ChangeGroup(ctx context.Context, s *store.Store, name string, roster Roster
 func RemoveGroup(ctx context.Context, s *store.Store, name string) (removed bool, err error) {
 	err = s.Write(ctx, func(t *store.Tx) {
 		found := loadGroups(t.Query, " WHERE name = ?", name)
-		removed = len(found) > 0 && t.Exec("DELETE FROM bose_group WHERE name = ?", name) > 0
+		removed = len(found) > 0 && t.Change("DELETE FROM bose_group WHERE name = ?", name) > 0
 		if removed {
 			audit.Record(t, audit.Act{Action: "group.remove", Subject: name, Saw: found[0].facts(Roster{})})
 		}

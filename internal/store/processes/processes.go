@@ -75,7 +75,14 @@ type Loaded struct {
 
 // Load reads processes with their snapshots.
 func Load(q *store.Query, where string, args ...any) (loaded []*Loaded) {
-	for r := range q.Rows("SELECT "+Columns+", created_at, paused, turn, snapshot_size, snapshot_file, snapshot FROM bose_process"+where, args...) {
+	LoadLater(q, func(c *Loaded) { loaded = append(loaded, c) }, where, args...)
+	q.Flush()
+	return loaded
+}
+
+// LoadLater is Load by the next [store.Query.Flush].
+func LoadLater(q *store.Query, take func(*Loaded), where string, args ...any) {
+	q.Later(func(r store.Row) bool {
 		var row Row
 		var size int64
 		c := new(Loaded)
@@ -87,9 +94,9 @@ func Load(q *store.Query, where string, args ...any) (loaded []*Loaded) {
 		if size > 0 && len(p.Snapshot) == 0 && c.Unreadable == nil && !p.Status.Ended() {
 			c.Unreadable = fmt.Errorf("the snapshot is empty, and had %d bytes: put it back from a backup, then retry", size)
 		}
-		loaded = append(loaded, c)
-	}
-	return loaded
+		take(c)
+		return true
+	}, "SELECT "+Columns+", created_at, paused, turn, snapshot_size, snapshot_file, snapshot FROM bose_process"+where, args...)
 }
 
 // readSnapshotFile fills in a snapshot that is not in its row. A fault of that one

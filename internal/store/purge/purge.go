@@ -129,7 +129,7 @@ func remove(t *store.Tx, p Filter, status model.Status, candidates []model.Proce
 	for _, table := range Tables {
 		t.Exec("DELETE FROM "+table+" WHERE process_key IN (?)", store.Ints(keys))
 	}
-	return t.Exec("DELETE FROM bose_process WHERE process_key IN (?)", store.Ints(keys))
+	return t.Change("DELETE FROM bose_process WHERE process_key IN (?)", store.Ints(keys))
 }
 
 // purgeStrays removes old failed triggers that have no process to go with.

@@ -39,6 +39,11 @@ func insertArgs(t *store.Tx, args []any, e *Row) []any {
 	if e.Lock != "" && e.Grant == 0 && t.Store.Sharded() && !due.After(t.Now()) {
 		locks.Touch(t, e.Lock)
 	}
+	if due.After(t.Now()) {
+		t.Wake = true
+	} else {
+		t.Ready(e.Process)
+	}
 	if e.Token != (model.Token{}) {
 		token = e.Token.String()
 	}
@@ -53,12 +58,10 @@ func Insert(t *store.Tx, triggers ...Row) {
 		args = insertArgs(t, args, &triggers[i])
 	}
 	t.InsertRows(insertTrigger, insertWidth, args, "")
-	t.Wake = t.Wake || len(triggers) > 0
 }
 
 // InsertOne inserts a ready trigger, and gives its id.
 func InsertOne(t *store.Tx, e Row) model.TriggerID {
-	t.Wake = true
 	return model.TriggerID(t.Insert("event_id", insertTrigger+" VALUES ("+dialect.Placeholders(insertWidth)+")", insertArgs(t, nil, &e)...))
 }
 
@@ -95,11 +98,11 @@ const OfProcess = " /*+ INDEX bose_event_process */ WHERE process_key = ?"
 // OfProcesses starts the WHERE of a statement on the triggers of a list of processes.
 const OfProcesses = " /*+ INDEX bose_event_process */ WHERE process_key IN (?)"
 
-// OfWaits is the WHERE of a statement on the triggers of a process that name one of a list of waits.
-const OfWaits = " /*+ INDEX bose_event_wait */ WHERE process_key = ? AND wait_id <> 0 AND wait_id IN (?)"
+// isMessage is a condition that lets a statement use the index bose_event_name.
+const isMessage = "name IS NOT NULL AND kind = 'message'"
 
 // messagesOf starts the WHERE of a statement on the messages for one process.
-const messagesOf = " /*+ INDEX bose_event_name */ WHERE process_key = ? AND name IS NOT NULL AND kind = 'message'"
+const messagesOf = " /*+ INDEX bose_event_name */ WHERE process_key = ? AND " + isMessage
 
 // IDs gives the ids of triggers.
 func IDs(triggers []Row) []model.TriggerID {
@@ -133,9 +136,18 @@ func FailAlone(t *store.Tx, ids []model.TriggerID, cause string) {
 		t.Now(), store.OrNull(cause), store.Ints(ids))
 }
 
-// UnreadMessages counts the messages in a process's mailbox.
-func UnreadMessages(q *store.Query, key model.ProcessKey) int {
-	return q.Count("bose_event"+messagesOf+" AND ACTIVATE_FG <> 'E'", key)
+// UnreadMessages counts the messages in the mailboxes of processes, by their ids. The map is filled by the next [store.Query.Flush].
+func UnreadMessages(q *store.Query, ids []string) map[string]int {
+	counts := map[string]int{}
+	q.Later(func(r store.Row) bool {
+		var id string
+		var count int64
+		r.Scan(&id, &count)
+		counts[id] = int(count)
+		return true
+	}, "SELECT p.process_id, (SELECT COUNT(*) FROM bose_event e /*+ INDEX bose_event_name */ WHERE e.process_key = p.process_key AND "+isMessage+" AND ACTIVATE_FG <> 'E')"+
+		" FROM bose_process p /*+ INDEX bose_process_id */ WHERE p.process_id IN (?)", store.Texts(ids))
+	return counts
 }
 
 // Describe names a trigger in a note.

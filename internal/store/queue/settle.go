@@ -68,9 +68,7 @@ func DropNoted(t *store.Tx, triggers []Row, why string) {
 			notes[e.Process] = append(notes[e.Process], history.NoteEntry(t, "%s was dropped: %s", Describe(e.Trigger), why))
 		}
 	}
-	for key, entries := range notes {
-		history.Append(t, key, entries)
-	}
+	history.AppendAll(t, notes)
 	Drop(t, triggers)
 }
 

@@ -3,12 +3,14 @@ package registry
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -56,7 +58,7 @@ func register(ctx context.Context, s *store.Store, name, hash string, draft bool
 		case hasHash(known.last):
 			version, isNew = known.last, false
 			if !draft { // a draft that is compiled unchanged keeps its number
-				isNew = t.Exec("UPDATE bose_script SET draft = 0 WHERE script = ? AND version = ? AND draft = 1", name, version) > 0
+				isNew = t.Change("UPDATE bose_script SET draft = 0 WHERE script = ? AND version = ? AND draft = 1", name, version) > 0
 			}
 		case hasHash(known.Newest):
 			version, isNew = known.Newest, false
@@ -144,31 +146,30 @@ type Versions struct {
 	last   int
 }
 
-func versionsOf(q *store.Query, table, name string) Versions {
-	found := Versions{Name: name}
-	last := "SELECT version, draft FROM " + table + " WHERE script = ? ORDER BY version DESC LIMIT 1"
-	var draft int
-	q.First(last, name).Scan(&found.last, &draft)
-	found.Newest = found.last
-	if draft != 0 {
-		q.First("SELECT version FROM "+table+" WHERE script = ? AND draft = 0 ORDER BY version DESC LIMIT 1", name).Scan(&found.Newest)
+// versionsOf reads the versions of the first of some names that has any.
+func versionsOf(q *store.Query, table string, names ...string) Versions {
+	all := make([]Versions, len(names))
+	for i, name := range names {
+		found := &all[i]
+		found.Name = name
+		q.Later(func(r store.Row) bool {
+			var last, newest int64
+			r.Scan(&last, &newest)
+			found.last, found.Newest = int(last), int(cmp.Or(newest, last))
+			return true
+		}, "SELECT (SELECT MAX(version) FROM "+table+" WHERE script = ?), (SELECT version FROM "+table+" WHERE script = ? AND draft = 0 ORDER BY version DESC LIMIT 1)", name, name)
 	}
-	return found
+	q.Flush()
+	return all[max(0, slices.IndexFunc(all, func(v Versions) bool { return v.last > 0 }))]
 }
 
 // Find is Resolve inside a query. A name that is unknown has no versions.
 func Find(q *store.Query, name string) Versions {
 	base := path.Base(name)
-	found := Versions{Name: base}
+	var found Versions
 	orOriginals(q, func(q *store.Query, table string) bool {
-		for _, candidate := range [...]string{base, base + ".spl"} {
-			versions := versionsOf(q, table, candidate)
-			if versions.last > 0 {
-				found = versions
-				return true
-			}
-		}
-		return false
+		found = versionsOf(q, table, base, base+".spl")
+		return found.last > 0
 	})
 	return found
 }

@@ -76,7 +76,7 @@ func TakeSteps(ctx context.Context, s *store.Store, planned []Step) (taken []Ste
 func takeStep(t *store.Tx, step *Step) StepOutcome {
 	const update, where = "UPDATE bose_schedule SET ", " WHERE schedule_key = ?"
 	from := step.From
-	if t.Exec(update+"revision = revision + 1"+where+" AND revision = ?", from.key, from.revision) == 0 {
+	if t.Change(update+"revision = revision + 1"+where+" AND revision = ?", from.key, from.revision) == 0 {
 		return StepStale
 	}
 	if step.Error == "" && step.At.IsZero() {

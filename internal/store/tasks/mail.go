@@ -62,7 +62,7 @@ func Tell(ctx context.Context, s *store.Store, tellings []Telling) error {
 	return s.Write(ctx, func(t *store.Tx) {
 		var mails []outbox.TaskMail
 		for _, telling := range tellings {
-			if t.Exec("UPDATE bose_task /*+ BY KEY */ SET tell_at = ? WHERE task_key = ? AND state = 'open' AND tell_at = ? AND assignee = ? AND group_name = ?",
+			if t.Change("UPDATE bose_task /*+ BY KEY */ SET tell_at = ? WHERE task_key = ? AND state = 'open' AND tell_at = ? AND assignee = ? AND group_name = ?",
 				telling.next, telling.Key, telling.at, telling.Assignee, telling.Group) == 0 {
 				continue
 			}

@@ -35,7 +35,7 @@ func Insert(t *store.Tx, turns []store.Turn) {
 
 // Withdraw closes a process's tasks that nobody has answered.
 func Withdraw(t *store.Tx, where string, args ...any) {
-	t.Exec("UPDATE bose_task /*+ INDEX bose_task_process */ SET state = 'withdrawn', closed_at = ? WHERE process_key = ? AND state = 'open'"+where,
+	t.Exec("UPDATE bose_task /*+ INDEX bose_task_process */ SET state = 'withdrawn', closed_at = ? WHERE process_key IN (?) AND state = 'open'"+where,
 		append([]any{t.Now()}, args...)...)
 }
 
@@ -109,7 +109,7 @@ func changeTask(t *store.Tx, task View, set string, args ...any) processes.Row {
 	p, found := intake.LockProcess(t, task.Process)
 	// The deadline may have passed, and its timeout been claimed, while we waited for that row.
 	t.ForgetTime()
-	if !found || t.Exec("UPDATE bose_task SET "+set+" WHERE task_key = ? AND state = 'open' AND assignee = ? AND group_name = ? AND (until_at IS NULL OR until_at > ?)",
+	if !found || t.Change("UPDATE bose_task SET "+set+" WHERE task_key = ? AND state = 'open' AND assignee = ? AND group_name = ? AND (until_at IS NULL OR until_at > ?)",
 		append(args, task.Key, task.Assignee, task.Group, t.Now())...) == 0 {
 		t.Fail(ErrChanged)
 	}

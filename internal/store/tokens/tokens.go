@@ -44,7 +44,7 @@ func Add(ctx context.Context, s *store.Store, v View, hash string) (added bool, 
 func Remove(ctx context.Context, s *store.Store, name string) (removed bool, err error) {
 	err = s.Write(ctx, func(t *store.Tx) {
 		found := load(t.Query, " WHERE name = ?", name)
-		removed = len(found) > 0 && t.Exec("DELETE FROM bose_token WHERE name = ?", name) > 0
+		removed = len(found) > 0 && t.Change("DELETE FROM bose_token WHERE name = ?", name) > 0
 		if removed {
 			audit.Record(t, audit.Act{Action: "token.remove", Subject: name, Saw: found[0].facts()})
 		}

@@ -228,7 +228,7 @@ func (t *transfer) clear(ctx context.Context, shard *store.Store, table schema.T
 		statement += " LIMIT " + strconv.Itoa(batchRows)
 	}
 	for removed := 1; removed > 0 && err == nil; {
-		err = t.write(ctx, shard, func(tx *store.Tx) { removed = tx.Exec(statement) })
+		err = t.write(ctx, shard, func(tx *store.Tx) { removed = tx.Change(statement) })
 	}
 	return err
 }

@@ -220,7 +220,7 @@ func changeMark(tx *store.Tx, old, new store.CopyMark) {
 }
 
 func updateMark(tx *store.Tx, table string, old, new store.CopyMark) {
-	if tx.Exec("UPDATE "+table+" SET value = ? WHERE name = 'copy' AND value = ?", new.String(), old.String()) == 0 {
+	if tx.Change("UPDATE "+table+" SET value = ? WHERE name = 'copy' AND value = ?", new.String(), old.String()) == 0 {
 		tx.Fail(refuse("another bose copy has taken %s over: let that one finish", tx.Store.Config.DB))
 	}
 }

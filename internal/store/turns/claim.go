@@ -25,9 +25,9 @@ type Claim struct {
 	// Created is when the process's start was queued.
 	Created time.Time
 
-	shard  *store.Store    // where it was read
-	file   snapfile.Name   // where the snapshot is, if not in the row
-	endsIn *store.SharedTx // the open transaction in which its turn was written
+	shard  *store.Store  // where it was read
+	file   snapfile.Name // where the snapshot is, if not in the row
+	endsIn *store.Tx     // the transaction in which its turn was last written; the session's mutex guards it
 	// incidentsRead are those that the turn has asked for, if it has many.
 	incidentsRead []model.TriggerID
 }
@@ -52,6 +52,8 @@ type Want struct {
 	Triggers  int
 	// Suspect takes the trigger that a Batch reported as suspect, and nothing else.
 	Suspect bool
+	// Round shares a backlog among scripts. It is for the claims of one shard.
+	Round *queue.Round
 }
 
 // A Batch is what one call of Claim found.
@@ -62,6 +64,8 @@ type Batch struct {
 	Suspect bool
 	// More says that another call may find more at once.
 	More bool
+	// Behind says that more was due than could be taken.
+	Behind bool
 }
 
 // Claim takes processes that have due triggers, oldest first. On the way it admits
@@ -74,7 +78,7 @@ func (n *Session) Claim(ctx context.Context, want Want) (all Batch, err error) {
 			b.Claims = append(all.Claims, b.Claims...)
 			slices.SortStableFunc(b.Claims, func(a, b *Claim) int { return a.Triggers[0].Due.Compare(b.Triggers[0].Due) })
 		}
-		all = Batch{Claims: b.Claims, Now: b.Now, Suspect: all.Suspect || b.Suspect, More: all.More || b.More}
+		all = Batch{Claims: b.Claims, Now: b.Now, Suspect: all.Suspect || b.Suspect, More: all.More || b.More, Behind: all.Behind || b.Behind}
 		return err
 	})
 	return all, err
@@ -87,124 +91,102 @@ func (n *Session) claimHere(ctx context.Context, want Want) (Batch, error) {
 		}
 	}
 	var p poll
-	if err := n.store.Read(ctx, func(q *store.Query) { p = n.poll(q, want, nil) }); err != nil {
+	if err := n.store.Read(ctx, func(q *store.Query) { p = n.poll(q, want) }); err != nil {
 		return Batch{}, err
 	}
-	var claims []*Claim
-	if p.foundWork(want) {
-		if err := n.store.Write(ctx, func(t *store.Tx) { claims = n.claim(t, &p, want) }); err != nil {
-			return Batch{}, err
-		}
+	behind := p.Full || want.Round.Narrowed()
+	want.Round.Saw(p.Sight)
+	b := Batch{Now: p.Now, Suspect: p.suspect && !want.Suspect, More: p.hasNew || behind, Behind: behind}
+	if b.Suspect || len(p.owners) == 0 && len(p.orphans) == 0 && !p.hasNew {
+		return b, nil
 	}
-	return n.hold(claims, &p, want), nil
-}
-
-// ClaimIn is Claim inside an offered transaction, so that one sync serves both.
-func (n *Session) ClaimIn(ctx context.Context, offer *store.SharedTx, want Want) (Batch, error) {
-	var p poll
-	var claims []*Claim
-	err := n.store.WriteAs(ctx, store.Sharing{In: offer}, func(t *store.Tx) {
-		p, claims = n.poll(t.Query, want, t.Shared), nil
-		if p.foundWork(want) {
-			claims = n.claim(t, &p, want)
+	if p.suspect {
+		want.Triggers = 1
+	}
+	keys := n.reserve(slices.Sorted(maps.Keys(p.owners)), nil)
+	err := n.store.Write(ctx, func(t *store.Tx) {
+		if p.hasNew {
+			intake.AdmitSome(t)
 		}
+		endings.CloseRest(t, p.orphans, model.Done)
+		for _, key := range keys {
+			if dead := p.owners[key]; dead != 0 {
+				n.takeOver(t, key, dead, p.Now)
+			}
+		}
+		b.Claims = n.claim(t, keys, p.until, want.Triggers)
 	})
 	if err != nil {
-		return Batch{}, err
+		b = Batch{}
 	}
-	return n.hold(claims, &p, want), nil
+	n.hold(keys, b.Claims)
+	b.More = b.More || len(b.Claims) < len(p.owners)
+	return b, err
 }
 
-// hold records claims that have been committed.
-func (n *Session) hold(claims []*Claim, p *poll, want Want) Batch {
+// ClaimOffered claims processes inside the transaction that has made them ready, and gives what it
+// has taken once that is known to have landed. Ended must be called exactly once. See [store.Claimer].
+func (n *Session) ClaimOffered(t *store.Tx, offered []model.ProcessKey, triggers int) (all bool, ended func(landed bool) Batch) {
+	b := Batch{Now: t.Now()}
+	var keys []model.ProcessKey
+	if !t.AnyNew() { // or a row that an application has inserted would be overtaken
+		keys = n.reserve(offered, t)
+	}
+	count := 0
+	for _, c := range n.claim(t, keys, b.Now, triggers) {
+		if slices.ContainsFunc(c.Triggers, func(tr model.Trigger) bool { return tr.Deaths >= SuspectDeaths }) {
+			n.release(t, []model.ProcessKey{c.Process.Key})
+		} else {
+			b.Claims, count = append(b.Claims, c), count+len(c.Triggers)
+		}
+	}
+	return len(b.Claims) == len(offered) && count < triggers, func(landed bool) Batch {
+		if !landed {
+			b = Batch{}
+		}
+		n.hold(keys, b.Claims)
+		return b
+	}
+}
+
+// reserve gives those of some processes that nobody in this session has or is claiming, and keeps them for the
+// caller until hold. The store cannot tell two claims of one session apart. A claim that ends in t counts as given up.
+func (n *Session) reserve(keys []model.ProcessKey, t *store.Tx) (reserved []model.ProcessKey) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	for _, key := range keys {
+		if c := n.held[key]; !n.reserved[key] && (c == nil || t != nil && c.endsIn == t) {
+			n.reserved[key], reserved = true, append(reserved, key)
+		}
+	}
+	return reserved
+}
+
+// hold ends a reservation, and records the claims that have been committed under it.
+func (n *Session) hold(reserved []model.ProcessKey, claims []*Claim) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, key := range reserved {
+		delete(n.reserved, key)
+	}
 	for _, c := range claims {
 		n.held[c.Process.Key] = c
 	}
-	return Batch{Claims: claims, Now: p.now, Suspect: p.suspect && !want.Suspect, More: p.hasNew || p.full || len(claims) < len(p.owners)}
 }
 
-// A poll is what the head of the queue held a moment ago.
-type poll struct {
-	now     time.Time
-	until   time.Time                  // the due time of the last trigger that was looked at
-	owners  map[model.ProcessKey]int64 // the processes to claim, with their dead owner or 0
-	orphans []model.ProcessKey         // processes that were purged under their triggers
-	hasNew  bool
-	full    bool
-	suspect bool
-}
-
-func (p *poll) foundWork(want Want) bool {
-	return (want.Suspect || !p.suspect) && (len(p.owners) > 0 || len(p.orphans) > 0 || p.hasNew)
-}
-
-// pollStatement reads the due triggers of processes that no live dispatcher holds.
-// It walks the index of due times, so sleeping processes cost it nothing.
-const pollStatement = "SELECT e.process_key, e.due_at, e.deaths, COALESCE(p.owner, -1), p.snapshot_size" +
-	" FROM bose_event e /*+ INDEX bose_event_due */ LEFT JOIN bose_process p ON p.process_key = e.process_key" +
-	" WHERE e.ACTIVATE_FG = 'R' AND e.due_at <= ? AND (? OR e.process_key = ?) AND (COALESCE(p.owner, 0) = 0 OR (? AND p.owner <> ?" +
-	" AND NOT EXISTS (SELECT 1 FROM bose_dispatcher d WHERE d.dispatcher_key = p.owner AND d.lease_until > ?)))"
-
-// poll looks at the head of the queue. Claims whose turns were written in the shared transaction count as given up.
-func (n *Session) poll(q *store.Query, want Want, shared *store.SharedTx) poll {
-	p := poll{now: q.Now(), until: q.Now(), hasNew: q.AnyNew(), owners: map[model.ProcessKey]int64{}}
-	seen, size, last := 0, int64(0), ""
-	for r := range q.Rows(pollStatement+locks.Answered(q, "e.process_key")+" ORDER BY e.due_at, e.event_id LIMIT ?",
-		p.now, n.only == 0, n.only, n.MayTakeOver(n.store), n.key, q.RealNow(), want.Triggers) {
-		var key model.ProcessKey
-		var due string
-		var deaths, owner, snapshotSize int64
-		r.Scan((*int64)(&key), &due, &deaths, &owner, &snapshotSize)
-		if _, known := p.owners[key]; !known {
-			if len(p.owners) >= want.Processes || size > claimBytes {
-				p.full = true
-				break
-			}
-			switch {
-			case owner < 0:
-				p.orphans = append(p.orphans, key)
-			case n.holds(key, shared): // it was taken from us and freed again, and our turn still runs
-			case deaths+min(owner, 1) >= SuspectDeaths:
-				return poll{now: p.now, until: p.now, suspect: true, full: true, owners: map[model.ProcessKey]int64{key: owner}}
-			default:
-				p.owners[key], size = owner, size+snapshotSize
-			}
-		}
-		seen, last = seen+1, due
-	}
-	p.full = p.full || seen == want.Triggers
-	if p.full {
-		p.until = q.ParseTime(last)
-	}
-	return p
-}
-
-func (n *Session) holds(key model.ProcessKey, shared *store.SharedTx) bool {
+func (n *Session) holds(key model.ProcessKey) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	c := n.held[key]
-	return c != nil && (shared == nil || c.endsIn != shared)
+	return n.held[key] != nil || n.reserved[key]
 }
 
-func (n *Session) claim(t *store.Tx, p *poll, want Want) []*Claim {
-	if p.hasNew {
-		intake.AdmitSome(t)
-	}
-	endings.CloseRest(t, p.orphans, model.Done)
-	keys := slices.Sorted(maps.Keys(p.owners))
+// claim takes those of some processes that are free, and gives the ones that have triggers due by a time, oldest first.
+func (n *Session) claim(t *store.Tx, keys []model.ProcessKey, until time.Time, limit int) []*Claim {
 	t.Exec("UPDATE bose_process /*+ BY KEY */ SET owner = ? WHERE process_key IN (?) AND owner = 0", n.key, store.Ints(keys))
-	for _, key := range keys {
-		dead := p.owners[key]
-		if dead != 0 {
-			n.takeOver(t, key, dead, p.now)
-		}
-	}
 	byKey := make(map[model.ProcessKey]*Claim, len(keys))
 	taken := make([]*Claim, 0, len(keys))
 	var ended []model.ProcessKey
-	for _, loaded := range processes.Load(t.Query, " /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(keys), n.key) {
+	processes.LoadLater(t.Query, func(loaded *processes.Loaded) {
 		c := &Claim{Turn: model.Turn{Process: loaded.Process}, Unreadable: loaded.Unreadable, Created: loaded.Created, shard: t.Store, file: loaded.File}
 		taken = append(taken, c)
 		if c.Process.Status.Ended() { // a trigger was queued just as it ended
@@ -212,14 +194,10 @@ func (n *Session) claim(t *store.Tx, p *poll, want Want) []*Claim {
 		} else {
 			byKey[c.Process.Key] = c
 		}
-	}
+	}, " /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(keys), n.key)
+	claims := loadTriggers(t, keys, byKey, until, limit)
 	endings.CloseRest(t, ended, model.Done)
-	if p.suspect {
-		want.Triggers = 1
-	}
-	claims := loadTriggers(t, byKey, p.until, want.Triggers)
 	n.release(t, keysOf(slices.DeleteFunc(taken, func(c *Claim) bool { return len(c.Triggers) > 0 })))
-	loadSurroundings(t.Query, claims)
 	return claims
 }
 
@@ -228,7 +206,7 @@ func (n *Session) claim(t *store.Tx, p *poll, want Want) []*Claim {
 // every due trigger, or for the first alone once they are tried one by one.
 func (n *Session) takeOver(t *store.Tx, key model.ProcessKey, dead int64, now time.Time) {
 	if t.Exists("SELECT 1 FROM bose_dispatcher WHERE dispatcher_key = ? AND lease_until > ?", dead, t.RealNow()) ||
-		t.Exec("UPDATE bose_process SET owner = ? WHERE process_key = ? AND owner = ?", n.key, key, dead) == 0 {
+		t.Change("UPDATE bose_process SET owner = ? WHERE process_key = ? AND owner = ?", n.key, key, dead) == 0 {
 		return
 	}
 	const due = " AND ACTIVATE_FG = 'R' AND due_at <= ?"
@@ -240,64 +218,69 @@ func (n *Session) takeOver(t *store.Tx, key model.ProcessKey, dead int64, now ti
 	t.Exec("UPDATE bose_event /*+ INDEX bose_event_process */ SET deaths = deaths + 1 WHERE process_key = ?"+due+" AND deaths < ?", key, now, SuspectDeaths)
 }
 
-// loadTriggers gives each claim the head of its own queue, and lists those that got
-// any, oldest first. A trigger that names a lock first takes it, or is parked. Those of a paused process are held.
-func loadTriggers(t *store.Tx, byKey map[model.ProcessKey]*Claim, until time.Time, limit int) (claims []*Claim) {
-	keys := store.Ints(slices.Collect(maps.Keys(byKey)))
-	for {
-		var triggers []queue.Row
-		var wanted []string
-		var paused []model.ProcessKey
+// loadTriggers gives each claim the head of its own queue, its locks and its incidents, and lists those that got any trigger, oldest
+// first. A trigger that names a lock first takes it, or is parked. Those of a paused process are held. byKey is filled by the next flush.
+func loadTriggers(t *store.Tx, keys []model.ProcessKey, byKey map[model.ProcessKey]*Claim, until time.Time, limit int) (claims []*Claim) {
+	var triggers []queue.Row
+	var grants map[model.ProcessKey][]model.Grant
+	for settled := false; !settled; settled = !settleHead(t, triggers, byKey, until) {
+		grants, triggers = locks.HeldBy(t.Query, keys), nil
 		size := 0
 		for r := range t.Rows("SELECT "+queue.WithPayload+" FROM bose_event"+queue.OfProcesses+" AND ACTIVATE_FG = 'R' AND due_at <= ?"+
-			locks.Answered(t.Query, "bose_event.process_key")+" ORDER BY due_at, event_id LIMIT ?", keys, until, limit) {
+			locks.Answered(t.Query, "bose_event.process_key")+" ORDER BY due_at, event_id LIMIT ?", store.Ints(keys), until, limit) {
 			e := queue.Scan(r)
-			triggers = append(triggers, e)
-			if byKey[e.Process].Process.Paused && !e.Repairs() {
-				paused = append(paused, e.Process)
+			if byKey[e.Process] != nil {
+				triggers, size = append(triggers, e), size+len(e.Code)+len(e.Data)
 			}
-			if e.Lock != "" && e.Grant == 0 {
-				wanted = append(wanted, e.Lock)
-			}
-			size += len(e.Code) + len(e.Data)
 			if size > claimBytes {
 				break
 			}
 		}
-		if len(paused) > 0 && t.Err == nil {
-			slices.Sort(paused)
-			for _, key := range slices.Compact(paused) {
-				queue.HoldBack(t, key, until)
-			}
-			continue
-		}
-		if len(wanted) > 0 && t.Err == nil {
-			t.NotBefore(until) // a clock that was set back must not leave them ready for ever
-			locks.Touch(t, wanted...)
-			locks.HandOver(t)
-			continue
-		}
-		for _, e := range triggers {
-			c := byKey[e.Process]
-			if e.Mark == store.MarkMended {
-				failMended(t, c, e)
-				continue
-			}
-			if len(c.Triggers) == 0 {
-				claims = append(claims, c)
-			}
-			if e.Token.Process == e.Process {
-				e.AnsweredBy = outbox.AnsweredBy(t.Query, e.Token)
-			}
-			c.Triggers = append(c.Triggers, e.Trigger)
-		}
-		return claims
 	}
+	for _, e := range triggers {
+		c := byKey[e.Process]
+		if e.Mark == store.MarkMended {
+			failMended(t, c, e)
+			continue
+		}
+		if len(c.Triggers) == 0 {
+			claims = append(claims, c)
+		}
+		if e.Token.Process == e.Process {
+			e.AnsweredBy = outbox.AnsweredBy(t.Query, e.Token)
+		}
+		c.Triggers = append(c.Triggers, e.Trigger)
+	}
+	surround(t.Query, claims, grants)
+	return claims
 }
 
-// loadSurroundings gives claims their locks and their incidents.
-func loadSurroundings(q *store.Query, claims []*Claim) {
-	grants := locks.HeldBy(q, keysOf(claims))
+// settleHead holds back the triggers of paused processes, or else has those that name a lock take it. It says whether there were any.
+func settleHead(t *store.Tx, triggers []queue.Row, byKey map[model.ProcessKey]*Claim, until time.Time) (changed bool) {
+	var wanted []string
+	paused := map[model.ProcessKey]bool{}
+	for _, e := range triggers {
+		if byKey[e.Process].Process.Paused && !e.Repairs() {
+			paused[e.Process] = true
+		}
+		if e.Lock != "" && e.Grant == 0 {
+			wanted = append(wanted, e.Lock)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(paused)) {
+		queue.HoldBack(t, key, until)
+	}
+	if len(paused) == 0 && len(wanted) > 0 {
+		t.NotBefore(until) // a clock that was set back must not leave them ready for ever
+		locks.Touch(t, wanted...)
+		locks.HandOver(t)
+	}
+	return len(paused)+len(wanted) > 0 && t.Err == nil
+}
+
+// surround gives claims their locks and their incidents.
+func surround(q *store.Query, claims []*Claim, grants map[model.ProcessKey][]model.Grant) {
+	q.Flush()
 	for _, c := range claims {
 		c.Grants = grants[c.Process.Key]
 		if c.Process.Status == model.Errored {

@@ -11,7 +11,6 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/children"
-	"github.com/bose-workflow/bose/internal/store/dialect"
 	"github.com/bose-workflow/bose/internal/store/endings"
 	"github.com/bose-workflow/bose/internal/store/facts"
 	"github.com/bose-workflow/bose/internal/store/history"
@@ -37,6 +36,10 @@ type Commit struct {
 	Landed bool
 	// At is when it landed, by the clock of due times.
 	At time.Time
+	// Launch says that the caller has room to launch the outcome's commands, which must be [outbox.Launchable].
+	// It must then launch the Launches that the commit has taken for it.
+	Launch   bool
+	Launches []outbox.Launch
 
 	watched bool         // another process may be waiting for this one's end
 	paused  bool         // as of the commit, which may be later than the claim
@@ -97,9 +100,13 @@ func (n *Session) commitTurns(ctx context.Context, commits []*Commit) error {
 
 func (n *Session) writeTurns(t *store.Tx, commits []*Commit) {
 	n.chooseSnapshotFiles(t, commits)
-	writeOutcomes(t, n.fence(t, commits))
-	for _, c := range commits {
-		c.Claim.endsIn = t.Shared
+	standing := n.fence(t, commits)
+	writeOutcomes(t, standing)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, c := range standing {
+		c.Claim.endsIn = t
+		t.Claimable(c.key())
 	}
 }
 
@@ -108,7 +115,7 @@ func (n *Session) writeTurns(t *store.Tx, commits []*Commit) {
 func (n *Session) fence(t *store.Tx, commits []*Commit) []*Commit {
 	byKey, keys := make(map[model.ProcessKey]*Commit, len(commits)), make([]model.ProcessKey, len(commits))
 	for i, c := range commits {
-		byKey[c.key()], keys[i], c.Landed = c, c.key(), false
+		byKey[c.key()], keys[i], c.Landed, c.Launches = c, c.key(), false, nil
 	}
 	for r := range t.Rows("SELECT process_key, turn, watched, paused FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) AND owner = ? FOR UPDATE", store.Ints(keys), n.key) {
 		var key, turn, watched, paused int64
@@ -134,14 +141,16 @@ func (n *Session) fence(t *store.Tx, commits []*Commit) []*Commit {
 func writeOutcomes(t *store.Tx, commits []*Commit) {
 	turns := make([]store.Turn, len(commits))
 	for i, c := range commits {
-		turns[i] = store.Turn{Process: &c.Claim.Process, Outcome: c.Outcome}
+		turns[i] = store.Turn{Process: &c.Claim.Process, Outcome: c.Outcome, Launching: c.Launch && !c.paused}
 	}
 	writeProcesses(t, commits)
 	writeParts(t, commits)
 	history.Write(t, turns)
 	facts.SetTags(t, turns)
 	queue.Settle(t, turns)
-	outbox.Insert(t, turns)
+	for i, launches := range outbox.Insert(t, turns) {
+		commits[i].Launches = launches
+	}
 	tasks.Insert(t, turns)
 	queue.InsertOwn(t, turns)
 	intake.SubmitForScripts(t, turns)
@@ -150,11 +159,11 @@ func writeOutcomes(t *store.Tx, commits []*Commit) {
 	var unlocks []locks.Unlocker
 	for _, turn := range turns {
 		outbox.Change(t, turn)
-		withdraw(t, turn.Process.Key, turn.Outcome.Withdrawn)
 		for _, unlock := range turn.Outcome.Unlocks {
 			unlocks = append(unlocks, locks.Unlocker{Unlock: unlock, ProcessID: turn.Process.ID})
 		}
 	}
+	withdraw(t, turns)
 	locks.Release(t, unlocks)
 	results.InsertReplies(t, turns)
 	answerAsks(t, commits)
@@ -197,26 +206,30 @@ func waitsAt(waiting model.Waiting, version int64) any {
 }
 
 // withdraw removes what waits that are over have left in the store.
-func withdraw(t *store.Tx, key model.ProcessKey, withdrawn []model.Withdraw) {
-	if len(withdrawn) == 0 {
-		return
-	}
-	having := func(has model.WaitRows) dialect.List {
-		var waits []model.WaitID
-		for _, w := range withdrawn {
-			if w.Has&has != 0 {
-				waits = append(waits, w.Wait)
+func withdraw(t *store.Tx, turns []store.Turn) {
+	having := func(has model.WaitRows) queue.Waits {
+		waits := queue.Waits{}
+		for _, turn := range turns {
+			for _, w := range turn.Outcome.Withdrawn {
+				if w.Has&has != 0 {
+					waits.Add(turn.Process.Key, w.Wait)
+				}
 			}
 		}
-		return store.Ints(waits)
+		return waits
 	}
 	// These come first: they wait for a result that is being queued, which is then seen below.
-	outbox.Close(t, " AND wait_id IN (?)", key, having(model.HasCommand))
-	tasks.Withdraw(t, " AND wait_id IN (?)", key, having(model.HasTask))
-	endings.Unwatch(t, " AND wait_id IN (?)", key, having(model.HasWatch))
+	for keys, waits := range having(model.HasCommand).Lists() {
+		outbox.Close(t, " AND wait_id IN (?)", keys, waits)
+	}
+	for keys, waits := range having(model.HasTask).Lists() {
+		tasks.Withdraw(t, " AND wait_id IN (?)", keys, waits)
+	}
+	for keys, waits := range having(model.HasWatch).Lists() {
+		endings.Unwatch(t, " AND wait_id IN (?)", keys, waits)
+	}
 	// An answer to a task stays, for the engine to fail where people can see it.
-	triggers := queue.Select(t.Query, queue.OfWaits, key, having(model.HasTrigger|model.HasCommand|model.HasWatch))
-	queue.Drop(t, slices.DeleteFunc(triggers, func(e queue.Row) bool { return !e.Kind.Own() }))
+	queue.DropOwn(t, having(model.HasTrigger|model.HasCommand|model.HasWatch))
 }
 
 // reviewPauses pauses the processes whose outcomes ask for it. It resumes those that have ended, or

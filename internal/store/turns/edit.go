@@ -6,6 +6,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/intake"
+	"github.com/bose-workflow/bose/internal/store/locks"
 	"github.com/bose-workflow/bose/internal/store/outbox"
 	"github.com/bose-workflow/bose/internal/store/processes"
 	"github.com/bose-workflow/bose/internal/store/queue"
@@ -32,7 +33,7 @@ func ReadWhole(ctx context.Context, s *store.Store, id string, withQueue bool) (
 		}
 		p := found[0]
 		c = &WholeCopy{Copy: Copy{Claim{Turn: model.Turn{Process: p.Process}, Unreadable: p.Unreadable, shard: q.Store, file: p.File}, upgrading}}
-		loadSurroundings(q, []*Claim{&c.Claim})
+		surround(q, []*Claim{&c.Claim}, locks.HeldBy(q, []model.ProcessKey{c.Process.Key}))
 		if withQueue {
 			c.readQueue(q)
 		}

@@ -38,6 +38,7 @@ type member struct {
 
 	mu        sync.Mutex
 	held      map[model.ProcessKey]*Claim // claimed, and neither committed nor given up
+	reserved  map[model.ProcessKey]bool   // being claimed
 	renewedAt map[*store.Store]time.Time  // by shard
 	scripts   map[*store.Store]scripts
 }
@@ -51,7 +52,8 @@ func Join(ctx context.Context, s *store.Store, only model.ProcessKey) (*Session,
 	if err != nil {
 		return nil, err
 	}
-	n := &Session{s, &member{only: only, folder: folder, held: map[model.ProcessKey]*Claim{}, renewedAt: map[*store.Store]time.Time{}, scripts: map[*store.Store]scripts{}}}
+	n := &Session{s, &member{only: only, folder: folder, held: map[model.ProcessKey]*Claim{}, reserved: map[model.ProcessKey]bool{},
+		renewedAt: map[*store.Store]time.Time{}, scripts: map[*store.Store]scripts{}}}
 	if err := n.takeLease(ctx); err != nil {
 		return nil, err
 	}
@@ -95,11 +97,11 @@ func claimOf(c *Commit) *Claim { return c.Claim }
 // NewWork is ready when a program on this host has queued something.
 func (n *Session) NewWork() <-chan struct{} { return n.bell.Heard() }
 
-// Held counts the claims that are neither committed nor given up.
+// Held counts the claims that are being made, or are neither committed nor given up.
 func (n *Session) Held() int {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return len(n.held)
+	return len(n.held) + len(n.reserved)
 }
 
 // Lost gives those of the claims that no longer stand.
@@ -141,7 +143,7 @@ func (n *Session) giveBack(t *store.Tx, claims []*Claim) {
 }
 
 func (n *Session) release(t *store.Tx, keys []model.ProcessKey) int {
-	return t.Exec("UPDATE bose_process /*+ BY KEY */ SET owner = 0 WHERE process_key IN (?) AND owner = ?", store.Ints(keys), n.key)
+	return t.Change("UPDATE bose_process /*+ BY KEY */ SET owner = 0 WHERE process_key IN (?) AND owner = ?", store.Ints(keys), n.key)
 }
 
 func (n *Session) forget(claims []*Claim) {
@@ -158,7 +160,7 @@ func (n *Session) forget(claims []*Claim) {
 func (n *Session) Leave(ctx context.Context) error {
 	defer n.bell.Close()
 	n.mu.Lock()
-	keys := slices.Collect(maps.Keys(n.held))
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(n.held)), maps.Keys(n.reserved))
 	n.mu.Unlock()
 	return n.store.Each(ctx, func(shard *store.Store) error {
 		return shard.Write(store.WithoutPatience(ctx), func(t *store.Tx) {

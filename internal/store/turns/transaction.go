@@ -62,7 +62,7 @@ func (n *Session) CommitQuick(ctx context.Context, commits []*Commit) (count int
 		defer func() { lane.leave(held) }()
 	}
 	var before *store.Tx
-	err = s.Write(ctx, func(t *store.Tx) {
+	err = s.WriteAs(ctx, store.Sharing{Script: true}, func(t *store.Tx) {
 		if failedByMoreThanAConflict(before) {
 			t.Fail(store.ErrPutOff)
 			return
@@ -133,7 +133,7 @@ func describeFailure(statement int, err error) string {
 
 // failedByMoreThanAConflict says whether t, if there is one, failed for another reason than a transaction that was in its way.
 func failedByMoreThanAConflict(t *store.Tx) bool {
-	if t == nil || t.Err == nil {
+	if t == nil || t.Err == nil || errors.Is(t.Err, store.ErrStartOver) {
 		return false
 	}
 	kind := t.Store.Classify(t.Err)

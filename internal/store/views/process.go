@@ -155,7 +155,7 @@ func Describe(ctx context.Context, s *store.Store, id string, limit int) (d Deta
 		// Failure is read first, so that it never names a later incident than those that are shown.
 		d.Failure = queue.Failure(q, d.Key)
 		d.Incidents, d.Failed = oldest(queue.WithIncident), oldest(queue.LoneFailure)
-		d.Messages, d.MessageCount = oldest("ACTIVATE_FG <> 'E' AND kind = 'message'"), queue.UnreadMessages(q, d.Key)
+		d.Messages, d.MessageCount = oldest("ACTIVATE_FG <> 'E' AND kind = 'message'"), queue.UnreadMessages(q, []string{d.ID})[d.ID]
 		d.Queued, d.QueuedCount = oldest(queued), q.Count("bose_event"+queue.OfProcess+" AND "+queued, d.Key)
 	})
 	return d, err

@@ -93,7 +93,7 @@ func Redeliver(ctx context.Context, s *store.Store, keptFor string, d Delivery) 
 	d.Cause = cause
 	err = s.At(keptFor).Write(ctx, func(t *store.Tx) {
 		if cause != "" && d.Process == keptFor {
-			found = t.Exec("UPDATE bose_kept_delivery SET cause = ? WHERE delivery_id = ?", store.OrNull(cause), d.ID) > 0
+			found = t.Change("UPDATE bose_kept_delivery SET cause = ? WHERE delivery_id = ?", store.OrNull(cause), d.ID) > 0
 			return
 		}
 		found = remove(t, d.ID)

@@ -106,7 +106,7 @@ func Discard(ctx context.Context, s *store.Store, list []Delivery) (removed int,
 }
 
 func remove(t *store.Tx, id string) bool {
-	return t.Exec("DELETE FROM bose_kept_delivery WHERE delivery_id = ?", id) > 0
+	return t.Change("DELETE FROM bose_kept_delivery WHERE delivery_id = ?", id) > 0
 }
 
 // record puts what an operator did with a delivery into the audit log. keptFor is the process id under which it was kept.

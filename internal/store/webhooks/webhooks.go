@@ -47,7 +47,7 @@ func Put(ctx context.Context, s *store.Store, w Webhook, replace bool) (stored b
 // Remove deletes a webhook, if there is one of that name. Its deliveries stay.
 func Remove(ctx context.Context, s *store.Store, name string) (removed bool, err error) {
 	err = s.Write(ctx, func(t *store.Tx) {
-		removed = t.Exec("DELETE FROM bose_webhook WHERE name = ?", name) > 0
+		removed = t.Change("DELETE FROM bose_webhook WHERE name = ?", name) > 0
 		if removed {
 			audit.Record(t, audit.Act{Action: "webhook.remove", Subject: name})
 		}
