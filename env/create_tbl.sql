@@ -433,6 +433,9 @@ CREATE TABLE IF NOT EXISTS bose_fact (
 -- Each line at which a subprocess waits, as FILE:LINE@VERSION, between two line ends.
 ALTER TABLE bose_process ADD COLUMN waits_at LONGTEXT;
 
+-- Until then no poll claims the process, since an operator's edit needs a gap between its turns.
+ALTER TABLE bose_process ADD COLUMN gap_until DATETIME(6);
+
 -- Incidents with one cause at one line have the same group.
 ALTER TABLE bose_event ADD COLUMN cause_group VARCHAR(16);
 

@@ -14,7 +14,7 @@ var ServerTables = []Table{
 var Tables = []Table{
 	{"bose_script", "script, version, hash, created_at, bytecode, sources, draft"},
 	{"bose_process", "process_key, process_id, script, version, status, turn, owner, watched, snapshot_size, created_at, updated_at, waiting," +
-		" snapshot_file, result, ERROR_DUMP, snapshot, paused, parent_id, waits_at"},
+		" snapshot_file, result, ERROR_DUMP, snapshot, paused, parent_id, waits_at, gap_until"},
 	{"bose_event", "event_id, ACTIVATE_FG, due_at, process_key, grant_key, deaths, kind, process_id, script, version, subprocess_id, lock_id," +
 		" slots, parked_at, name, wait_id, token, mark, incident, failed_at, cause, dump, code, data, inserted_at, failed_version, cause_group"},
 	{"bose_part", "process_key, part, records"},

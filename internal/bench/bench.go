@@ -63,6 +63,8 @@ var workloads = []workload{
 	{"forks-locked", 10_000, growth(sumIndexes(locked))},
 	{"forks-failing", 10_000, growth(failAll)},
 	{"waiters", 10_000, measureWaiters},
+	{"start-behind", 50_000, measureStartBehind},
+	{"call-behind", 5000, measureCallBehind},
 	{"shell", 100, measureShell},
 	{"explore", 1000, measureExplorer},
 }

@@ -23,7 +23,7 @@ func collect(t *testing.T, o Options) (workloads []string, err error) {
 }
 
 func TestWorkloadsRunAndCheckTheirResults(t *testing.T) {
-	want := []string{"W1", "W2", "W3", "W5-long", "loop", "map", "forks", "waiters"}
+	want := []string{"W1", "W2", "W3", "W5-long", "loop", "map", "forks", "waiters", "start-behind", "call-behind"}
 	if got, err := collect(t, Options{Only: want, N: 20}); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v, %v", got, err)
 	}

@@ -25,33 +25,36 @@ const (
 	earlyRows = 1 << 24
 )
 
+// An adopter is a single shard whose era is being checked.
+type adopter struct{ *Store }
+
 // ready makes sure that a single shard has been adopted.
 func (s *Store) ready(ctx context.Context) error {
 	if s.shard == nil || s.shard.adopted.Load() || !s.keyspace.hasTables.Load() || s.options.Copying { // a copy renames the tables
 		return nil
 	}
-	return s.adopt(ctx, 0)
+	return adopter{s}.adopt(ctx, 0)
 }
 
 // Maintain keeps a single shard fit for use: it renews an era that is half used up, and copies what the shard has missed.
-func (s *Store) Maintain(ctx context.Context) error {
-	if err := s.adopt(ctx, 0); err != nil {
+func Maintain(ctx context.Context, s *Store) error {
+	if err := (adopter{s}).adopt(ctx, 0); err != nil {
 		return err
 	}
 	return s.write(ctx, refreshCopies)
 }
 
 // RenewEras makes every shard's next keys larger than last, after rows were copied in with keys of their own.
-func (s *Store) RenewEras(ctx context.Context, last int64) error {
+func RenewEras(ctx context.Context, s *Store, last int64) error {
 	if !s.Sharded() {
 		return nil
 	}
-	return s.Whole().Each(ctx, func(shard *Store) error { return shard.adopt(ctx, last>>eraBits+1) })
+	return s.Whole().Each(ctx, func(shard *Store) error { return adopter{shard}.adopt(ctx, last>>eraBits+1) })
 }
 
 // adopt gives the shard a new era, unless it has one, from least on, in whose first half all its counters are.
 // They leave it also when Vitess writes another shard's rows here, to let a Reshard be reversed.
-func (s *Store) adopt(ctx context.Context, least int64) error {
+func (s adopter) adopt(ctx context.Context, least int64) error {
 	var era int64
 	var fits bool
 	var since time.Duration
@@ -76,7 +79,7 @@ func (s *Store) adopt(ctx context.Context, least int64) error {
 }
 
 // takeEra gives the shard an era above least, which no other shard has.
-func (s *Store) takeEra(ctx context.Context, least int64) (era int64, err error) {
+func (s adopter) takeEra(ctx context.Context, least int64) (era int64, err error) {
 	if taken := s.shard.nextEra.Load(); taken > least {
 		return taken, nil
 	}
@@ -98,7 +101,7 @@ func (s *Store) takeEra(ctx context.Context, least int64) (era int64, err error)
 }
 
 // beginEra moves the shard's counters to a new era, unless another program has just done so.
-func (s *Store) beginEra(ctx context.Context, old, least int64) error {
+func (s adopter) beginEra(ctx context.Context, old, least int64) error {
 	era, err := s.takeEra(ctx, max(old, least))
 	if err != nil {
 		return err
@@ -132,7 +135,7 @@ func (q *Query) Copy(table string) string {
 }
 
 // Spread brings every shard's copies up to date, after a change of bose_script or bose_meta.
-func (s *Store) Spread(ctx context.Context) error {
+func Spread(ctx context.Context, s *Store) error {
 	if !s.Sharded() {
 		return nil
 	}
@@ -151,7 +154,7 @@ func refreshCopy(t *Tx, table, compared string) {
 	fromMain := func(columns, where string, args []any) (rows [][]any) {
 		t.Elsewhere(func(ctx context.Context) error {
 			return t.Store.Whole().route(ctx, func(main *Store) error {
-				return main.use(ctx, main.pools.Read, func(q *Query) { rows = q.rawRows(columns, table+where, args...) })
+				return main.use(ctx, main.pools.Read, func(q *Query) { rows = rawRows(q, columns, table+where, args...) })
 			})
 		})
 		return rows
@@ -161,7 +164,7 @@ func refreshCopy(t *Tx, table, compared string) {
 	for _, row := range fromMain(compared, "", nil) {
 		missing[Digest(row)] = row
 	}
-	for _, row := range t.rawRows(compared, t.Copy(table)) {
+	for _, row := range rawRows(t.Query, compared, t.Copy(table)) {
 		if missing[Digest(row)] == nil {
 			t.Exec("DELETE FROM "+t.Copy(table)+where, slices.Clone(row)...)
 		}
@@ -176,7 +179,7 @@ func refreshCopy(t *Tx, table, compared string) {
 }
 
 // rawRows reads rows as the driver gives them.
-func (q *Query) rawRows(columns, from string, args ...any) (rows [][]any) {
+func rawRows(q *Query, columns, from string, args ...any) (rows [][]any) {
 	for r := range q.Rows("SELECT "+columns+" FROM "+from, args...) {
 		row := make([]any, strings.Count(columns, ",")+1)
 		targets := make([]any, len(row))

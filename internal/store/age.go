@@ -13,7 +13,7 @@ type Age struct {
 }
 
 // AgeBy gives the Age of rows that have these columns for their key and their time of creation.
-func (s *Store) AgeBy(key, created string) Age {
+func AgeBy(s *Store, key, created string) Age {
 	if !s.Sharded() {
 		created = ""
 	}
@@ -46,7 +46,7 @@ func (a Age) Newest() string {
 }
 
 // PositionOf gives the position of a row.
-func (s *Store) PositionOf(key int64, created time.Time) model.Position {
+func PositionOf(s *Store, key int64, created time.Time) model.Position {
 	if !s.Sharded() {
 		return model.Position{Key: key}
 	}

@@ -39,8 +39,8 @@ func parseCopyMark(value string) CopyMark {
 	return CopyMark{State: CopyState(words[0]), Peer: words[1], Run: words[2], Where: words[3]}
 }
 
-// CopyMark reads the store's mark, which is empty if it has none.
-func (q *Query) CopyMark() CopyMark { return q.readMeta().copy }
+// ReadCopyMark reads the store's mark, which is empty if it has none.
+func ReadCopyMark(q *Query) CopyMark { return readMeta(q).copy }
 
 // refusal says why a store with this mark cannot be used, or gives nil.
 func (m CopyMark) refusal(db config.DB) error {

@@ -15,7 +15,7 @@ var ChangesSchema = changesSchema
 
 // Upgrade opens a store as a program would that has one more migration.
 func Upgrade(ctx context.Context, cfg *config.Config, next schema.Migration) error {
-	s := &Store{Config: cfg, Dialect: dialect.Of(cfg.DB)}
+	s := opener{&Store{Config: cfg, Dialect: dialect.Of(cfg.DB)}}
 	if err := s.connect(false); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"weak"
 
 	"github.com/bose-workflow/bose/internal/store/dialect"
+	"github.com/bose-workflow/bose/internal/store/fileline"
 )
 
 // SQLite takes one writer at a time, and most of a small transaction's time is its
@@ -21,18 +22,21 @@ import (
 // shareFor is how long after its beginning a transaction may still be passed on.
 const shareFor = 20 * time.Millisecond
 
+// errWaitedOut marks the error of a writer that has stood in line for as long as its patience lasts.
+var errWaitedOut = errors.New("and has been for a minute")
+
 // A gate lets the writers of one SQLite file in, one at a time.
 type gate struct {
 	free   chan struct{}  // holds a token while no transaction is open
 	passed chan *sharedTx // to a writer that waits
-	line   *line          // for the file's lock, when another program has it
+	line   *fileline.Line // for the file's lock, when another program has it
 }
 
 // gates has a gate for each pool that is open. The stores of one program share a file's pool, and so its gate.
 var gates sync.Map
 
 func gateOf(pool *sql.DB, path string) *gate {
-	fresh := &gate{free: make(chan struct{}, 1), passed: make(chan *sharedTx), line: newLine(path)}
+	fresh := &gate{free: make(chan struct{}, 1), passed: make(chan *sharedTx), line: fileline.New(path)}
 	fresh.free <- struct{}{}
 	key := weak.Make(pool)
 	g, known := gates.LoadOrStore(key, fresh)
@@ -61,15 +65,18 @@ type Sharing struct {
 	offered bool // a try has been offered to a dispatcher, so no further one is
 }
 
-// writeThroughGate is Write for SQLite. When a shared transaction fails, each of its
+// A gatedWrite is one transaction on SQLite.
+type gatedWrite struct{ *Store }
+
+// run is Write for SQLite. When a shared transaction fails, each of its
 // writers tries again alone, so that an error only ever reaches the one that caused it.
-func (s *Store) writeThroughGate(ctx context.Context, how Sharing, work func(*Tx)) (t *Tx, err error) {
+func (s gatedWrite) run(ctx context.Context, how Sharing, work func(*Tx)) (t *Tx, err error) {
 	err = s.Retry(ctx, func() error {
 		shared, err := s.enter(ctx, how)
 		if err != nil {
 			return err
 		}
-		t = &Tx{Query: &Query{Store: s, ctx: context.WithoutCancel(ctx), Conn: shared.first.Conn}}
+		t = &Tx{Query: &Query{Store: s.Store, ctx: context.WithoutCancel(ctx), Conn: shared.first.Conn}}
 		shared.run(t, work, &how)
 		<-shared.ended
 		t.offer.end(shared.committed)
@@ -83,7 +90,7 @@ func (s *Store) writeThroughGate(ctx context.Context, how Sharing, work func(*Tx
 }
 
 // enter waits for an open transaction, or for the chance to begin one.
-func (s *Store) enter(ctx context.Context, how Sharing) (*sharedTx, error) {
+func (s gatedWrite) enter(ctx context.Context, how Sharing) (*sharedTx, error) {
 	g, deadline := s.gate, time.Now().Add(contentionPatience)
 	passed := g.passed
 	if how.Alone {
@@ -105,7 +112,7 @@ func (s *Store) enter(ctx context.Context, how Sharing) (*sharedTx, error) {
 }
 
 // begin takes the file's lock, and stands in line for it if another program has it.
-func (s *Store) begin(ctx context.Context, deadline time.Time) (q *Query, err error) {
+func (s gatedWrite) begin(ctx context.Context, deadline time.Time) (q *Query, err error) {
 	try := func() (settled bool) {
 		q, err = s.connection(ctx, s.pools.Write)
 		if err == nil {
@@ -117,7 +124,7 @@ func (s *Store) begin(ctx context.Context, deadline time.Time) (q *Query, err er
 		}
 		return err == nil || s.Classify(err) != dialect.Contended
 	}
-	if !try() && !s.gate.line.wait(ctx, deadline, try) {
+	if !try() && !s.gate.line.Wait(ctx, deadline, try) {
 		return nil, fmt.Errorf("%w, %w", err, errWaitedOut)
 	}
 	return q, err

@@ -36,9 +36,9 @@ type mend struct {
 }
 
 // MendQueue replaces the values in bose_event that cannot be read, and says whether there were any.
-func (s *Store) MendQueue(ctx context.Context) (found bool, err error) {
+func MendQueue(ctx context.Context, s *Store) (found bool, err error) {
 	var mends []mend
-	err = s.Read(ctx, func(q *Query) { mends = q.findMends() })
+	err = s.Read(ctx, func(q *Query) { mends = findMends(q) })
 	if err != nil || len(mends) == 0 {
 		return false, err
 	}
@@ -57,7 +57,7 @@ func (s *Store) MendQueue(ctx context.Context) (found bool, err error) {
 }
 
 // findMends reads the whole table, as text. It is for after a failure, and for the purge.
-func (q *Query) findMends() (mends []mend) {
+func findMends(q *Query) (mends []mend) {
 	now := q.Now()
 	columns := slices.Concat(triggerTimes, triggerIntegers)
 	asText := "CAST(" + strings.Join(columns, " AS CHAR), CAST(") + " AS CHAR)"

@@ -7,34 +7,36 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bose-workflow/bose/internal/schedule"
 	"github.com/bose-workflow/bose/internal/store/dialect"
 	schema "github.com/bose-workflow/bose/sql"
 )
 
+// A migrator is the connection on which migrations run.
+type migrator struct{ *Query }
+
 // migrate runs the migrations that the store lacks. It may be interrupted anywhere,
 // and run by several programs at once.
-func (s *Store) migrate(ctx context.Context, migrations []schema.Migration) error {
+func (s opener) migrate(ctx context.Context, migrations []schema.Migration) error {
 	if s.Dialect.OneWriter {
-		return s.Write(ctx, func(t *Tx) { t.migrateAll(migrations) })
+		return s.Write(ctx, func(t *Tx) { migrator{t.Query}.migrateAll(migrations) })
 	}
-	return s.unlimited(ctx, func(q *Query) {
+	return unlimited(ctx, s.Store, func(q *Query) {
 		q.Fail(s.Dialect.LockSchema(ctx, q.Conn, s.Config.DB))
 		if !s.Dialect.StepwiseSchema {
-			q.migrateAll(migrations)
+			migrator{q}.migrateAll(migrations)
 			q.Exec("COMMIT")
 			return
 		}
-		for state := q.readMeta(); q.Err == nil && state.version < len(migrations); state = q.readMeta() {
-			q.migrateOneStep(state, migrations[state.version])
+		for state := readMeta(q); q.Err == nil && state.version < len(migrations); state = readMeta(q) {
+			migrator{q}.migrateOneStep(state, migrations[state.version])
 		}
 	})
 }
 
 // unlimited runs work on a connection that has no time limit. Closing it gives up the lock, and undoes what is unfinished.
-func (s *Store) unlimited(ctx context.Context, work func(*Query)) error {
+func unlimited(ctx context.Context, s *Store, work func(*Query)) error {
 	if s.routes() {
-		return s.route(ctx, func(shard *Store) error { return shard.unlimited(ctx, work) })
+		return s.route(ctx, func(shard *Store) error { return unlimited(ctx, shard, work) })
 	}
 	pool, err := s.pools.Unlimited()
 	if err != nil {
@@ -47,7 +49,7 @@ func (s *Store) unlimited(ctx context.Context, work func(*Query)) error {
 
 // changeSchema makes one change on every shard, unless it is there already. A migration's other
 // statements run on the main shard alone: a store on Vitess begins empty, at version 2.
-func (q *Query) changeSchema(statement string) {
+func (q migrator) changeSchema(statement string) {
 	change := func(q *Query) {
 		q.Exec(statement)
 		if q.Store.Dialect.Cause(q.Err) == dialect.AlreadyDone {
@@ -55,17 +57,17 @@ func (q *Query) changeSchema(statement string) {
 		}
 	}
 	if !q.Store.Sharded() {
-		change(q)
+		change(q.Query)
 		return
 	}
 	if q.Err == nil {
-		q.Fail(q.Store.Whole().Each(q.ctx, func(shard *Store) error { return shard.unlimited(q.ctx, change) }))
+		q.Fail(q.Store.Whole().Each(q.ctx, func(shard *Store) error { return unlimited(q.ctx, shard, change) }))
 	}
 }
 
 // migrateAll runs the migrations inside a transaction that is open.
-func (q *Query) migrateAll(migrations []schema.Migration) {
-	for version := q.readMeta().version; version < len(migrations); version++ {
+func (q migrator) migrateAll(migrations []schema.Migration) {
+	for version := readMeta(q.Query).version; version < len(migrations); version++ {
 		for _, statement := range migrations[version] {
 			q.Exec(statement)
 		}
@@ -75,7 +77,7 @@ func (q *Query) migrateAll(migrations []schema.Migration) {
 }
 
 // migrateOneStep runs one statement and records it, where each change of the schema commits by itself.
-func (q *Query) migrateOneStep(state meta, migration schema.Migration) {
+func (q migrator) migrateOneStep(state meta, migration schema.Migration) {
 	next := state.version + 1
 	const advance = "UPDATE bose_meta SET value = ? WHERE name = ? AND value = ?"
 	progress := func(version, done int) string { return fmt.Sprint(version, " ", done) }
@@ -123,31 +125,4 @@ func withoutComments(statement string) string {
 func changesSchema(statement string) bool {
 	verb, _, _ := strings.Cut(withoutComments(statement), " ")
 	return slices.Contains([]string{"CREATE", "ALTER", "DROP"}, verb)
-}
-
-// rewriteRows makes the changes of a migration that SQL cannot express. It runs after
-// the migration's statements, in the transaction that records the new version.
-func (q *Query) rewriteRows(version int) {
-	if version == 2 {
-		q.rewriteCronLines()
-		q.groupIncidents()
-		q.tieRunsToSchedules()
-	}
-}
-
-// rewriteCronLines keeps the times of the schedules whose lines format 2 reads differently.
-func (q *Query) rewriteCronLines() {
-	rewritten := map[int64]string{}
-	for r := range q.Rows("SELECT schedule_key, rule FROM bose_schedule") {
-		var key int64
-		var rule string
-		r.Scan(&key, &rule)
-		same := schedule.FromFormat1(rule)
-		if same != rule {
-			rewritten[key] = same
-		}
-	}
-	for key, rule := range rewritten {
-		q.Exec("UPDATE bose_schedule SET rule = ?, revision = revision + 1 WHERE schedule_key = ?", rule, key)
-	}
 }

@@ -40,7 +40,7 @@ func (q *Query) Flush() {
 	if len(q.pipeline.readers) == 0 {
 		return
 	}
-	if q.hasNew == nil {
+	if q.hasNew == nil && !q.Store.options.Copying { // a copy renames the table that it reads
 		q.askTime()
 	}
 	q.send()

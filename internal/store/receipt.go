@@ -1,8 +1,6 @@
 package store
 
 import (
-	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
@@ -69,26 +67,6 @@ func (w *writer) settle(t *Tx) (landed bool) {
 type writers struct {
 	mu   sync.Mutex
 	free []*writer
-}
-
-// takeWriter gives a free writer, or a new one. On Vitess its name places its row on the shard that it writes to.
-func (s *Store) takeWriter(ctx context.Context) (*writer, error) {
-	if w := s.writers.take(); w != nil {
-		return w, nil
-	}
-	name, err := s.NewID(ctx, rand.Text)
-	return &writer{name: name, serial: 1}, err
-}
-
-// settleMoved is settle for a commit to a shard that has since been replaced. The writer's row
-// has moved with all that the commit wrote. It gives ErrMoved if the commit did not land.
-func (s *Store) settleMoved(ctx context.Context, w *writer) error {
-	var landed bool
-	err := s.At(w.name).Read(ctx, func(q *Query) { landed = w.settle(&Tx{Query: q}) })
-	if err == nil && !landed {
-		return ErrMoved
-	}
-	return doubtful(true, err)
 }
 
 func (ws *writers) take() *writer {

@@ -40,6 +40,13 @@ var ErrStartOver = errors.New("the transaction must start over")
 
 // Retry runs attempt until it succeeds, or until its fault says that it is no use.
 func (s *Store) Retry(ctx context.Context, attempt func() error) error {
+	return retrier{s}.run(ctx, attempt)
+}
+
+// A retrier decides what follows a store's errors.
+type retrier struct{ *Store }
+
+func (s retrier) run(ctx context.Context, attempt func() error) error {
 	var began time.Time
 	for tries := 0; ; tries++ {
 		err := attempt()
@@ -55,7 +62,7 @@ func (s *Store) Retry(ctx context.Context, attempt func() error) error {
 			continue
 		}
 		if errors.As(err, new(*unreadableError)) {
-			mended, mendErr := s.MendQueue(ctx)
+			mended, mendErr := MendQueue(ctx, s.Store)
 			if mended && mendErr == nil {
 				continue
 			}
@@ -63,7 +70,7 @@ func (s *Store) Retry(ctx context.Context, attempt func() error) error {
 		if s.pools.Reconnect != nil && ctx.Err() == nil && s.Classify(err) == dialect.Unavailable {
 			s.pools.Reconnect()
 		}
-		if s.shard != nil && s.Classify(err) == dialect.Unavailable && s.keyspace.replaced(ctx, s) {
+		if s.shard != nil && s.Classify(err) == dialect.Unavailable && s.keyspace.replaced(ctx, s.Store) {
 			s.outage.end(s.options.Outage, true)
 			return ErrMoved
 		}
@@ -87,7 +94,7 @@ func (s *Store) Retry(ctx context.Context, attempt func() error) error {
 }
 
 // nextTry says whether to try again after err, and the longest pause before it.
-func (s *Store) nextTry(ctx context.Context, err error, tries int, spent time.Duration) (longest time.Duration, again bool) {
+func (s retrier) nextTry(ctx context.Context, err error, tries int, spent time.Duration) (longest time.Duration, again bool) {
 	patient, inDoubt := s.options.Outage != nil, errors.Is(err, ErrInDoubt)
 	waitsForSwitch := s.Sharded()
 	if s.Sharded() && ctx.Value(withoutPatience{}) != nil {
@@ -112,14 +119,14 @@ func (s *Store) nextTry(ctx context.Context, err error, tries int, spent time.Du
 	return 500 * time.Millisecond, inDoubt && spent < doubtPatience || waitsForSwitch && kind == dialect.Unavailable && spent < switchPatience
 }
 
-func (s *Store) stopped(ctx context.Context, last error) error {
+func (s retrier) stopped(ctx context.Context, last error) error {
 	if errors.Is(last, ErrInDoubt) {
 		return s.explain(last)
 	}
 	return ctx.Err()
 }
 
-func (s *Store) explain(err error) error {
+func (s retrier) explain(err error) error {
 	kind := s.Classify(err)
 	switch {
 	case kind == dialect.Rejected || kind == dialect.Raced:

@@ -21,16 +21,16 @@ type meta struct {
 }
 
 // prepare checks the schema's version, and migrates it if it is behind.
-func (s *Store) prepare(ctx context.Context, migrations []schema.Migration, create bool) (state meta, err error) {
+func (s opener) prepare(ctx context.Context, migrations []schema.Migration, create bool) (state meta, err error) {
 	err = s.Read(ctx, func(q *Query) {
 		// This comes first, since it also finds out that a MySQL server is Vitess.
 		maxValue, err := s.Dialect.MaxValue(q.ctx, q.Conn)
 		s.MaxValue = maxValue
 		q.Fail(err)
 		if create {
-			q.checkServer()
+			checkServer(q)
 		}
-		state = q.readMeta()
+		state = readMeta(q)
 		if !s.options.Copying {
 			q.Fail(state.copy.refusal(s.Config.DB))
 		}
@@ -57,9 +57,9 @@ func (s *Store) prepare(ctx context.Context, migrations []schema.Migration, crea
 }
 
 // readMeta is the one reader of the schema's version.
-func (q *Query) readMeta() meta { return q.readMetaFrom("bose_meta") }
+func readMeta(q *Query) meta { return readMetaFrom(q, "bose_meta") }
 
-func (q *Query) readMetaFrom(table string) (state meta) {
+func readMetaFrom(q *Query, table string) (state meta) {
 	// An earlier statement's missing table must not be taken for this one's.
 	find := q.Store.Dialect.FindTable
 	if q.Err != nil || find != "" && !q.Exists(find, table) {
@@ -92,7 +92,7 @@ func (q *Query) readMetaFrom(table string) (state meta) {
 }
 
 // checkServer refuses a server on which the store's writes would fail.
-func (q *Query) checkServer() {
+func checkServer(q *Query) {
 	why, err := q.Store.Dialect.Unfit(q.ctx, q.Conn)
 	q.Fail(err)
 	if why != "" {
@@ -102,14 +102,14 @@ func (q *Query) checkServer() {
 
 // CheckTables finds a table or a column that is missing, or that the user may not read.
 // It is for start-up: later such a fault would be taken for an outage, and waited for.
-func (s *Store) CheckTables(ctx context.Context) error {
+func CheckTables(ctx context.Context, s *Store) error {
 	if s.Sharded() {
-		if err := s.checkKeyspace(ctx, false); err != nil {
+		if err := (opener{s}).checkKeyspace(ctx, false); err != nil {
 			return err
 		}
 	}
 	return s.ReadAny(ctx, func(q *Query) {
-		q.checkServer()
+		checkServer(q)
 		for _, table := range s.Dialect.Tables {
 			if q.Err != nil {
 				return
@@ -118,6 +118,88 @@ func (s *Store) CheckTables(ctx context.Context) error {
 			if q.Err != nil && s.Classify(q.Err) == dialect.Malformed {
 				q.Err = Refuse(Invalid, table.Name, "the store %s has no usable table %s: %v\n  restore a backup, or name an empty database and run:  bose init", s.Config.DB, table.Name, q.Err)
 			}
+		}
+	})
+}
+
+// prepareVitess is prepare for a MySQL URL that may lead to vtgate. If it does not, the error is asMySQL.
+func (s opener) prepareVitess(ctx context.Context, create bool, asMySQL error) (meta, error) {
+	router, err := dialect.NewRouter(s.Config)
+	if err != nil {
+		return meta{}, err
+	}
+	sharded, err := router.HasVindex(ctx)
+	if !sharded {
+		defer router.Close()
+	}
+	switch {
+	case err != nil:
+		return meta{}, asMySQL
+	case !sharded && router.HoldsUnshardedStore(ctx):
+		s.Dialect = dialect.Unsharded
+		return s.prepare(ctx, schema.Migrations(s.Dialect.Name), create)
+	case !sharded:
+		return meta{}, s.lacksVSchema("has no VSchema for BOSE's tables")
+	}
+	_ = s.pools.Close() // nothing was written
+	s.Dialect, s.keyspace = dialect.Vitess, &keyspace{router: router, whole: s.Store}
+	s.pools = dialect.Pools{Close: s.keyspace.close}
+	s.MaxValue, _ = s.Dialect.MaxValue(ctx, nil) // it is a constant
+	migrations := schema.Migrations(s.Dialect.Name)
+	if create {
+		err = s.checkKeyspace(ctx, true)
+	} else if state := s.metaOfAnyShard(ctx); state.version == len(migrations) {
+		return state, nil
+	}
+	if err != nil {
+		return meta{}, err
+	}
+	return s.prepare(ctx, migrations, create)
+}
+
+// metaOfAnyShard reads bose_meta or, if the main shard is down, another's copy of it. So a program can still
+// start, and use the shards that are up. It gives nothing for a store that prepare has to look at.
+func (s opener) metaOfAnyShard(ctx context.Context) (state meta) {
+	ctx = WithoutPatience(ctx)
+	err := s.Read(ctx, func(q *Query) { state = readMeta(q) })
+	if err != nil {
+		copies, _ := Gather(ctx, s.Store, func(q *Query) []meta { return []meta{readMetaFrom(q, "bose_meta_copy")} }) // some are down
+		for _, copied := range copies {
+			if copied.version > state.version || copied.copy.State != "" {
+				state = copied
+			}
+		}
+	}
+	if state.begun > state.version || state.copy.refusal(s.Config.DB) != nil {
+		return meta{}
+	}
+	return state
+}
+
+func (s opener) lacksVSchema(what string) error {
+	return fmt.Errorf("the keyspace of %s %s\n  print it:  bose init --vschema > vschema.json"+
+		"\n  apply it:  vtctldclient ApplyVSchema --vschema-file vschema.json %s"+
+		"\n  that replaces the keyspace's VSchema, so first add any tables of your own to the file", s.Config.DB, what, s.Config.DB.Database)
+}
+
+// checkKeyspace refuses a VSchema under which a Reshard would lose rows and, when asked, tablets whose limits are too low.
+func (s opener) checkKeyspace(ctx context.Context, limits bool) error {
+	var table string
+	err := s.Retry(ctx, func() (err error) {
+		table, err = s.keyspace.router.Misplaced(ctx)
+		return err
+	})
+	switch {
+	case table != "":
+		return s.lacksVSchema("does not place the table " + table + " as BOSE's VSchema does")
+	case err != nil || !limits:
+		return err
+	}
+	return s.Read(ctx, func(q *Query) {
+		why, err := dialect.TabletLimits(ctx, q.Conn)
+		q.Fail(err)
+		if why != "" {
+			q.Fail(Refuse(Invalid, "server", "the server of %s %s", s.Config.DB, why))
 		}
 	})
 }

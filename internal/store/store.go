@@ -91,11 +91,14 @@ func Init(ctx context.Context, cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.CheckTables(ctx), s.Spread(ctx), s.Close())
+	return errors.Join(CheckTables(ctx, s), Spread(ctx, s), s.Close())
 }
 
+// An opener is a store that is not ready yet. It finds out what the database is, and brings its schema up to date.
+type opener struct{ *Store }
+
 func open(ctx context.Context, cfg *config.Config, options Options, create, throwaway bool) (*Store, error) {
-	s := &Store{Config: cfg, Dialect: dialect.Of(cfg.DB), options: Options{Copying: options.Copying}}
+	s := opener{&Store{Config: cfg, Dialect: dialect.Of(cfg.DB), options: Options{Copying: options.Copying}}}
 	err := s.connect(throwaway)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the store %s: %w", cfg.DB, err)
@@ -118,10 +121,10 @@ func open(ctx context.Context, cfg *config.Config, options Options, create, thro
 	if s.Sharded() {
 		s.keyspace.open()
 	}
-	return s, nil
+	return s.Store, nil
 }
 
-func (s *Store) connect(throwaway bool) (err error) {
+func (s opener) connect(throwaway bool) (err error) {
 	s.link = new(link)
 	s.pools, err = s.Dialect.Connect(s.Config, throwaway)
 	if err == nil && s.Dialect.OneWriter {

@@ -75,9 +75,9 @@ func (s *Store) WriteAs(ctx context.Context, how Sharing, work func(*Tx)) error 
 	if err := s.ready(ctx); err != nil {
 		return err
 	}
-	write := s.writeToServer
+	write := (&serverWrite{Store: s}).run
 	if s.Dialect.OneWriter {
-		write = s.writeThroughGate
+		write = gatedWrite{s}.run
 	}
 	committed, err := write(ctx, how, work)
 	if err != nil {
@@ -94,99 +94,8 @@ func (s *Store) WriteAs(ctx context.Context, how Sharing, work func(*Tx)) error 
 
 // write is Write on a single shard that need not have been adopted.
 func (s *Store) write(ctx context.Context, work func(*Tx)) error {
-	_, err := s.writeToServer(ctx, Sharing{}, work)
+	_, err := (&serverWrite{Store: s}).run(ctx, Sharing{}, work)
 	return err
-}
-
-func (s *Store) writeToServer(ctx context.Context, how Sharing, work func(*Tx)) (committed *Tx, err error) {
-	w, err := s.takeWriter(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer s.writers.give(w)
-	x := &serverWrite{Store: s, writer: w, how: how, work: work}
-	err = s.Retry(ctx, func() error {
-		err := x.try(ctx)
-		return doubtful(x.inDoubt, err)
-	})
-	switch {
-	case err == nil:
-		x.last.offer.end(true)
-	case x.inDoubt && errors.Is(err, ErrMoved):
-		err = s.settleMoved(ctx, w)
-	case x.inDoubt:
-		x.last.offer.settle(w)
-	}
-	return x.last, err
-}
-
-// A serverWrite is one transaction on a server, over all its tries.
-type serverWrite struct {
-	*Store
-	writer  *writer
-	how     Sharing
-	work    func(*Tx)
-	last    *Tx
-	inDoubt bool // nobody knows yet whether the last has landed
-}
-
-func (x *serverWrite) try(ctx context.Context) error {
-	pool, join := x.pools.Write, x.pools.Join
-	if x.how.Script {
-		pool, join = x.pools.Script, nil
-	}
-	q, err := x.connection(ctx, pool)
-	if err != nil {
-		return err
-	}
-	defer q.release()
-	if x.inDoubt {
-		if landed, err := x.settle(q); landed || err != nil {
-			return err
-		}
-	}
-	t := &Tx{Query: q}
-	t.pipeline.join, x.last = join, t
-	t.Exec(x.pools.Begin)
-	x.writer.sign(t)
-	if t.Err == nil {
-		t.do(x.work, &x.how)
-	}
-	// The server must have the receipt before COMMIT is on its way, or a late commit could pass unseen.
-	if !t.pipeline.sent || len(t.pipeline.readers) > 0 {
-		t.send()
-	}
-	x.writer.stuck = t.Err != nil && !t.rollback()
-	if t.Err != nil {
-		t.offer.end(false)
-		return t.Err
-	}
-	t.run("COMMIT", nil)
-	if t.Err == nil {
-		return nil
-	}
-	// Even a deadlock is checked: it may come from a Galera node that is dropping out of its cluster.
-	x.inDoubt = x.Classify(t.Err) != dialect.Rejected
-	switch undone := t.rollback(); {
-	case !x.inDoubt:
-		t.offer.end(false)
-	case undone:
-		if landed, _ := x.settle(q); landed { // if this fails too, the next try asks again
-			return nil
-		}
-	}
-	return t.Err
-}
-
-// settle finds out whether the last try has landed.
-func (x *serverWrite) settle(on *Query) (landed bool, err error) {
-	t := &Tx{Query: &Query{Store: on.Store, ctx: on.ctx, Conn: on.Conn}}
-	landed = x.writer.settle(t)
-	x.inDoubt = t.Err != nil
-	if !landed && !x.inDoubt {
-		x.last.offer.end(false)
-	}
-	return landed, t.Err
 }
 
 func (s *Store) connection(ctx context.Context, pool *sql.DB) (*Query, error) {

@@ -218,6 +218,9 @@ CREATE TRIGGER bose_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON bose_
 -- Each line at which a subprocess waits, as FILE:LINE@VERSION, between two line ends.
 ALTER TABLE bose_process ADD COLUMN waits_at TEXT;
 
+-- Until then no poll claims the process, since an operator's edit needs a gap between its turns.
+ALTER TABLE bose_process ADD COLUMN gap_until TIMESTAMPTZ;
+
 -- Incidents with one cause at one line have the same group.
 ALTER TABLE bose_event ADD COLUMN cause_group TEXT COLLATE "C";
 

@@ -199,6 +199,9 @@ CREATE INDEX bose_fact_term ON bose_fact (term, process_key) WHERE term IS NOT N
 -- Each line at which a subprocess waits, as FILE:LINE@VERSION, between two line ends.
 ALTER TABLE bose_process ADD COLUMN waits_at TEXT;
 
+-- Until then no poll claims the process, since an operator's edit needs a gap between its turns.
+ALTER TABLE bose_process ADD COLUMN gap_until TEXT;
+
 -- Incidents with one cause at one line have the same group.
 ALTER TABLE bose_event ADD COLUMN cause_group TEXT;
 

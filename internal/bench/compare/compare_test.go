@@ -66,7 +66,7 @@ func TestChartHasABarToScaleForEachFigure(t *testing.T) {
 	if err := xml.Unmarshal([]byte(chart(sample(t))), &svg); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := fmt.Sprint(svg.Rects), "[{100%} {520.0} {43.3} {17.3} {390.0} {86.7}]"; got != want {
+	if got, want := fmt.Sprint(svg.Rects), "[{100%} {520.0} {86.7} {34.7}]"; got != want {
 		t.Errorf("the widths are %s, want %s", got, want)
 	}
 }

@@ -101,6 +101,9 @@ func rows(all figures) []row {
 	for _, w := range throughputs {
 		rows = append(rows, faster(w+" on PostgreSQL", all.best(choice{bose, "postgres", w, 0}), peer("postgres", w), 5))
 	}
+	for _, store := range []struct{ name, title string }{{"sqlite", "SQLite"}, {"mysql", "MySQL"}} {
+		rows = append(rows, faster("W1 on "+store.title+", beside its statements alone", all.best(choice{bose, store.name, "W1", 0}), all.best(choice{"limit", store.name, "W1-limit", 0}), 0.5))
+	}
 	for _, p := range []string{"p50", "p99"} {
 		rows = append(rows,
 			faster("W4, "+p, ours("W4-"+p, 0), peer("", "W4-"+p), 1),
@@ -133,6 +136,9 @@ func rows(all figures) []row {
 		under("their dispatcher's heap", ours("timers-memory", 0), 100),
 		linear("10,000 forks", ours("forks", 10_000), ours("forks", 1000)),
 		linear("10,000 waiters on one lock", ours("waiters", 10_000), ours("waiters", 1000)),
+		under("the time of those waiters", ours("waiters", 10_000), 3075),
+		under("a start behind 50,000 of another script", ours("start-behind", 0), 1000),
+		under("a call behind 5,000 of another script", ours("call-behind", 0), 1000),
 		within("`process_start` from a shell", ours("shell", 0), ours("shell-sqlite3", 0), 15))
 }
 

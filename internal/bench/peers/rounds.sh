@@ -5,7 +5,7 @@ cd "$(dirname "$0")"
 
 rounds=${ROUNDS:-3}
 read -ra sizes <<<"${SIZES:-1000 10000}"
-read -ra parts <<<"${PARTS:-orders latency throughput wakeups alone}"
+read -ra parts <<<"${PARTS:-orders latency throughput wakeups sharing alone}"
 
 run() {
 	echo "round $round of $rounds: $*" >&2
@@ -44,6 +44,7 @@ throughput() {
 			run "$engine" -only W1,W2,W3 -n "$n"
 		done
 	done
+	run limit
 }
 
 wakeups() {
@@ -53,11 +54,16 @@ wakeups() {
 	run bose-sqlite -only W4-remote,W5-long
 }
 
+sharing() {
+	run bose-sqlite -only waiters,start-behind,call-behind
+	run bose-sqlite -only waiters -n 1000
+}
+
 # These have no workflow engine as their peer.
 alone() {
 	run interp
-	run bose-sqlite -only fib,loop,map,sleepers,timers,upgrade,forks,waiters,shell,explore
-	run bose-sqlite -only forks,waiters -n 1000
+	run bose-sqlite -only fib,loop,map,sleepers,timers,upgrade,forks,shell,explore
+	run bose-sqlite -only forks -n 1000
 	run bose-sqlite -only batch,forks-woken,forks-locked,forks-failing
 }
 

@@ -105,7 +105,7 @@ for target in "${targets[@]}"; do
 	bose-orders-sqlite) run_orders ;;
 	bose-orders-postgres) start_postgres; run_orders -postgres "$dsn" ;;
 	interp) run interp ;;
-	limit) run limit; start_mysql; run limit -mysql "$dsn" ;;
+	limit) run limit -program ../../../bin/bose; start_mysql; run limit -program ../../../bin/bose -mysql "$dsn" ;;
 	esac
 	stop_server
 done

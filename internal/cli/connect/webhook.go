@@ -21,7 +21,8 @@ func webhookCommand(a *command.App) *cobra.Command {
 		GroupID: command.GroupRun,
 		Example: addExample + "\n  bose webhook kept",
 	}
-	cmd.AddCommand(webhookAddCommand(a), webhookListCommand(a), webhookRemoveCommand(a), webhookDeliverCommand(a),
+	cmd.AddCommand(webhookAddCommand(a), webhookListCommand(a),
+		command.Remove(a, "webhook", "pay", "Stop listening. Its kept deliveries stay", webhooks.Remove), webhookDeliverCommand(a),
 		keptCommand(a), keptShowCommand(a), keptRetryCommand(a), keptDiscardCommand(a))
 	return cmd
 }
@@ -78,22 +79,6 @@ func webhookListCommand(a *command.App) *cobra.Command {
 				}
 				t.Flush()
 			})
-		}),
-	}
-}
-
-func webhookRemoveCommand(a *command.App) *cobra.Command {
-	return &cobra.Command{
-		Use:     "remove NAME",
-		Short:   "Stop listening. Its kept deliveries stay",
-		Example: "  bose webhook remove pay",
-		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
-			if err := webhooks.Remove(ctx, o, args[0]); err != nil {
-				return err
-			}
-			return a.Result(struct {
-				Name string `json:"name"`
-			}{args[0]}, args[0]+": removed")
 		}),
 	}
 }

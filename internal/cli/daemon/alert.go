@@ -23,7 +23,8 @@ func alertCommand(a *command.App) *cobra.Command {
 		GroupID: command.GroupWatch,
 		Example: "  bose alert add ops --on incident --mail ops@example.com\n  bose alert test ops",
 	}
-	cmd.AddCommand(alertAddCommand(a), alertListCommand(a), alertTestCommand(a), alertRemoveCommand(a))
+	cmd.AddCommand(alertAddCommand(a), alertListCommand(a), alertTestCommand(a),
+		command.Remove(a, "alert", "ops", "Remove an alert, and what it has not delivered", alerts.Remove))
 	return cmd
 }
 
@@ -141,22 +142,6 @@ a real one, with its own settings and secrets. If none is alive, the message sta
 				return fmt.Errorf("the test of %q has not arrived: %s", alert.Name, cmp.Or(alert.Error, "it is still on its way, and bose alert list will show how it ends"))
 			}
 			return a.Result(alert, alert.Name+": the test was delivered")
-		}),
-	}
-}
-
-func alertRemoveCommand(a *command.App) *cobra.Command {
-	return &cobra.Command{
-		Use:     "remove NAME",
-		Short:   "Remove an alert, and what it has not delivered",
-		Example: "  bose alert remove ops",
-		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
-			if err := alerts.Remove(ctx, o, args[0]); err != nil {
-				return err
-			}
-			return a.Result(struct {
-				Name string `json:"name"`
-			}{args[0]}, args[0]+": removed")
 		}),
 	}
 }

@@ -21,7 +21,7 @@ func groupCommand(a *command.App) *cobra.Command {
   bose group list`,
 	}
 	cmd.AddCommand(groupAddCommand(a), groupEditCommand(a), groupListCommand(a),
-		removeCommand(a, "group", "finance", "Remove a group, and the role that it gives", people.RemoveGroup))
+		command.Remove(a, "group", "finance", "Remove a group, and the role that it gives", people.RemoveGroup))
 	return cmd
 }
 

@@ -23,7 +23,7 @@ func tokenCommand(a *command.App) *cobra.Command {
   bose token list`,
 	}
 	cmd.AddCommand(tokenAddCommand(a), tokenListCommand(a),
-		removeCommand(a, "token", "sato", "End a token, and its sign-ins to the console", tokens.Remove))
+		command.Remove(a, "token", "sato", "End a token, and its sign-ins to the console", tokens.Remove))
 	return cmd
 }
 

@@ -21,7 +21,7 @@ func userCommand(a *command.App) *cobra.Command {
   bose user away sato --deputy suzuki --until 2027-05-10`,
 	}
 	cmd.AddCommand(userAddCommand(a), userEditCommand(a), userListCommand(a), userAwayCommand(a), userBackCommand(a),
-		removeCommand(a, "user", "sato", "Remove a user, and end their sign-ins; a token of that name stays", people.RemoveUser))
+		command.Remove(a, "user", "sato", "Remove a user, and end their sign-ins; a token of that name stays", people.RemoveUser))
 	return cmd
 }
 
@@ -146,21 +146,6 @@ func userBackCommand(a *command.App) *cobra.Command {
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 			u, err := people.SetAway(ctx, o, args[0], people.Absence{})
 			return printUser(a, u, "has no deputy", err)
-		}),
-	}
-}
-
-// removeCommand makes the subcommand that removes a user, a group or a token.
-func removeCommand(a *command.App, kind, example, short string, remove func(context.Context, *ops.Ops, string) error) *cobra.Command {
-	return &cobra.Command{
-		Use:     "remove NAME",
-		Short:   short,
-		Example: "  bose " + kind + " remove " + example,
-		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
-			if err := remove(ctx, o, args[0]); err != nil {
-				return err
-			}
-			return a.Result(people.Removed{Name: args[0]}, args[0]+": removed")
 		}),
 	}
 }

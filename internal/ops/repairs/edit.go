@@ -37,7 +37,7 @@ func Set(ctx context.Context, o *ops.Ops, id, subprocess string, values map[stri
 	return edit(ctx, o, id, model.Edit{Subprocess: subprocess, Values: values, By: by}, seen, fmt.Sprintf("set that in %q", id))
 }
 
-// editInterval is how often an edit looks for a gap between the turns of a busy process.
+// editInterval is how often an edit looks whether a busy process's turn has ended.
 const editInterval = 20 * time.Millisecond
 
 // edit makes the change on a copy of the process, and commits it unless a turn came between. Then it starts over.
@@ -52,6 +52,7 @@ func edit(ctx context.Context, o *ops.Ops, id string, e model.Edit, seen model.S
 	reader := snapshots.NewReader(v)
 	e.Wait = seen.Wait
 	for began := time.Now(); time.Since(began) < UsualPatience; {
+		read := time.Now()
 		c, err := turns.ReadWhole(ctx, o.Store, id, false)
 		if err != nil {
 			return Edited{}, o.Explain(ctx, err)
@@ -74,7 +75,7 @@ func edit(ctx context.Context, o *ops.Ops, id string, e model.Edit, seen model.S
 		case err != nil:
 			return Edited{}, ops.Refuse(ops.Conflict, "cannot %s: %v", what, err).Offer("see where it stands", "show", id)
 		}
-		landed, err := turns.CommitEdit(ctx, o.Store, c, out, seen, asked(e))
+		landed, err := turns.CommitEdit(ctx, o.Store, c, out, seen, asked(e), time.Second+2*time.Since(read))
 		if err != nil || landed {
 			return Edited{id, report}, o.Explain(ctx, err)
 		}

@@ -25,6 +25,27 @@ func Wait(ctx context.Context, o *ops.Ops, id string) (json.RawMessage, error) {
 		Offer("see it", "show", id).Offer("run it again", "retry", id)
 }
 
+// An Outcome is how a process stands, for a program that needs no more.
+type Outcome struct {
+	ID      string           `json:"id"`
+	Script  string           `json:"script"`
+	Version int              `json:"version"`
+	Status  model.Status     `json:"status"`
+	Result  json.RawMessage  `json:"result"`
+	Serial  model.ProcessKey `json:"serial"`
+}
+
+// AwaitOutcome is Wait for a caller to whom a cancel or an incident is no error.
+func AwaitOutcome(ctx context.Context, o *ops.Ops, id string) (Outcome, error) {
+	end, err := o.Awaiter.Await(ctx, id)
+	p := end.Process()
+	outcome := Outcome{ID: p.ID, Script: p.Script, Version: int(p.Version), Status: p.Status, Serial: p.Key}
+	if p.Status == model.Done {
+		outcome.Result = ops.JSONOrNull(end.Result)
+	}
+	return outcome, o.Explain(ctx, err)
+}
+
 // AwaitedRequest is Request for a caller who goes on to wait with Reply. If the code fails,
 // that caller gets the error, and the process has no incident.
 func AwaitedRequest(ctx context.Context, o *ops.Ops, id string, t model.Submission) (Queued, error) {

@@ -86,6 +86,14 @@ func (r *postgresRows) Columns() (names []string) {
 	return names
 }
 
+// ColumnTypeDatabaseTypeName names the one type whose arguments cannot be text.
+func (r *postgresRows) ColumnTypeDatabaseTypeName(column int) string {
+	if r.current.FieldDescriptions()[column].DataTypeOID == pgtype.ByteaOID {
+		return "BYTEA"
+	}
+	return "TEXT"
+}
+
 func (r *postgresRows) Next(cells []driver.Value) (err error) {
 	if r.current == nil {
 		return io.EOF

@@ -91,7 +91,7 @@ func purgeShard(ctx context.Context, s *store.Store, p Filter, tell func(removed
 	if p.Script != "" {
 		return nil
 	}
-	if _, err := s.MendQueue(ctx); err != nil { // nothing else reads a due time that sorts after all others
+	if _, err := store.MendQueue(ctx, s); err != nil { // nothing else reads a due time that sorts after all others
 		return err
 	}
 	return purgeStrays(ctx, s, p.Before)

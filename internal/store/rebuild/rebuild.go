@@ -22,7 +22,7 @@ func Run(ctx context.Context, s *store.Store) error {
 	if !s.Sharded() {
 		return nil
 	}
-	if err := s.Spread(ctx); err != nil {
+	if err := store.Spread(ctx, s); err != nil {
 		return err
 	}
 	steps := []func(context.Context, *store.Store) error{untilNone(locks.RequestHeld), untilNone(locks.RequestParked), houseProcesses}

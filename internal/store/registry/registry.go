@@ -74,7 +74,7 @@ func register(ctx context.Context, s *store.Store, name, hash string, draft bool
 	if err != nil {
 		return 0, false, err
 	}
-	if err := s.Spread(ctx); err != nil {
+	if err := store.Spread(ctx, s); err != nil {
 		return 0, false, fmt.Errorf("version %d of %s is registered, but a shard that is down starts the one before until it is back: %w", version, name, err)
 	}
 	return version, isNew, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/intake"
+	"github.com/bose-workflow/bose/internal/store/processes"
 	"github.com/bose-workflow/bose/internal/store/queue"
 )
 
@@ -21,8 +22,11 @@ type End struct {
 	Status model.Status // Done, Cancelled or Errored
 	Result string       // JSON, when Done
 	Dump   string       // when Errored
-	script string
+	row    processes.Row
 }
+
+// Process gives the row that the end was read from.
+func (e End) Process() processes.Row { return e.row }
 
 // Await waits until a process has ended or has an incident.
 func (a *Awaiter) Await(ctx context.Context, processID string) (End, error) {
@@ -169,17 +173,17 @@ func lookOn(shard *store.Store, group []*waiter) (over []*waiter, err error) {
 			}
 		}
 		for ids := range slices.Chunk(slices.Collect(maps.Keys(ends)), 1000) {
-			for r := range q.Rows("SELECT process_id, script, status, result, ERROR_DUMP FROM bose_process /*+ INDEX bose_process_id */ WHERE process_id IN (?)", store.Texts(ids)) {
-				var id string
+			for r := range q.Rows("SELECT "+processes.Columns+", result, ERROR_DUMP FROM bose_process /*+ INDEX bose_process_id */ WHERE process_id IN (?)", store.Texts(ids)) {
 				var end End
-				r.Scan(&id, &end.script, (*string)(&end.Status), &end.Result, &end.Dump)
-				ends[id] = end
+				r.Scan(append(end.row.Targets(), &end.Result, &end.Dump)...)
+				end.Status = end.row.Status
+				ends[end.row.ID] = end
 			}
 		}
 		over = nil
 		for _, w := range group {
 			w.end = ends[w.process]
-			if !w.scope.Allows(w.end.script) {
+			if !w.scope.Allows(w.end.row.Script) {
 				w.end = End{}
 			}
 			if w.look != nil && w.look(q) || w.look == nil && w.end.Status != model.Pending && w.end.Status != model.Sleeping {

@@ -88,7 +88,7 @@ func (c condition) and(sql string, args ...any) condition {
 
 // sorting gives the ORDER BY that agrees with compare, and narrows c to the tasks that follow a place.
 func (f Filter) sorting(q *store.Query, c condition, after Place) (string, condition) {
-	at, rank, age := after.Time, after.Priority, q.Store.AgeBy("k.task_key", "k.created_at")
+	at, rank, age := after.Time, after.Priority, store.AgeBy(q.Store, "k.task_key", "k.created_at")
 	direction, side := "ASC", ">"
 	if f.AnsweredBy != "" {
 		direction, side = "DESC", "<"

@@ -138,7 +138,7 @@ func taskViews(q *store.Query, from string, args ...any) (views []View) {
 		var form, answer, notBy, former string
 		r.Scan(&v.Key, &v.ID, (*string)(&v.State), (*int64)(&v.Wait), &v.Process, &v.Subprocess, &v.Assignee, &v.Created, &v.Until, &v.Closed,
 			&v.Title, &form, &answer, &v.Group, &notBy, &former, &v.Priority, &v.Script)
-		v.NotBy, v.age = store.SplitNames(notBy), q.Store.PositionOf(v.Key, v.Created)
+		v.NotBy, v.age = store.SplitNames(notBy), store.PositionOf(q.Store, v.Key, v.Created)
 		err := json.Unmarshal([]byte(form), &v.Form)
 		if err == nil && answer != "" {
 			err = json.Unmarshal([]byte(answer), &v.Answer)

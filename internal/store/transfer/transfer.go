@@ -84,7 +84,7 @@ func Move(ctx context.Context, from, to *store.Store, progress func(done, total 
 	if err := to.Write(ctx, func(tx *store.Tx) { changeMark(tx, t.arriving, arrived) }); err != nil {
 		return Result{}, err
 	}
-	return result, to.Spread(ctx)
+	return result, store.Spread(ctx, to)
 }
 
 func refuse(format string, args ...any) error {
@@ -93,7 +93,7 @@ func refuse(format string, args ...any) error {
 
 // begin checks and marks both stores, and gives the source's mark.
 func (t *transfer) begin(ctx context.Context) (mark store.CopyMark, err error) {
-	if err := t.from.Read(ctx, func(q *store.Query) { mark = q.CopyMark() }); err != nil {
+	if err := t.from.Read(ctx, func(q *store.Query) { mark = store.ReadCopyMark(q) }); err != nil {
 		return mark, err
 	}
 	switch mark.State {
@@ -144,7 +144,7 @@ func drain(ctx context.Context, s *store.Store) error {
 	if !s.Sharded() {
 		return nil
 	}
-	if err := s.Each(ctx, func(shard *store.Store) error { return shard.Maintain(ctx) }); err != nil {
+	if err := s.Each(ctx, func(shard *store.Store) error { return store.Maintain(ctx, shard) }); err != nil {
 		return err
 	}
 	return relay.Drain(ctx, s)
@@ -182,7 +182,7 @@ func (t *transfer) freeClaims(q *store.Query) {
 // claimTarget makes this run the only one that may write to the target.
 func (t *transfer) claimTarget(ctx context.Context) error {
 	err := t.to.Write(ctx, func(tx *store.Tx) {
-		mark := tx.CopyMark()
+		mark := store.ReadCopyMark(tx.Query)
 		switch own := mark.Peer == t.from.ID; {
 		case mark.State == store.Arriving && own:
 		case mark.State == store.Arrived && own:
@@ -197,7 +197,7 @@ func (t *transfer) claimTarget(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.to.Spread(ctx)
+	return store.Spread(ctx, t.to)
 }
 
 func (t *transfer) checkEmpty(ctx context.Context) error {
@@ -269,7 +269,7 @@ func (t *transfer) copyAll(ctx context.Context) (result Result, err error) {
 
 // settleShards gives a target on Vitess what only it has.
 func (t *transfer) settleShards(ctx context.Context) error {
-	if err := t.to.RenewEras(ctx, t.lastKey); err != nil {
+	if err := store.RenewEras(ctx, t.to, t.lastKey); err != nil {
 		return err
 	}
 	return rebuild.Run(ctx, t.to)
@@ -279,7 +279,7 @@ func (t *transfer) settleShards(ctx context.Context) error {
 func Cancel(ctx context.Context, from *store.Store) error {
 	var returning store.CopyMark
 	err := from.Write(ctx, func(tx *store.Tx) {
-		mark := tx.CopyMark()
+		mark := store.ReadCopyMark(tx.Query)
 		returning = mark
 		returning.State = store.Returning
 		switch mark.State {
@@ -303,5 +303,5 @@ func Cancel(ctx context.Context, from *store.Store) error {
 	if err != nil {
 		return err
 	}
-	return from.Spread(ctx)
+	return store.Spread(ctx, from)
 }

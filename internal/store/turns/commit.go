@@ -41,9 +41,10 @@ type Commit struct {
 	Launch   bool
 	Launches []outbox.Launch
 
-	watched bool         // another process may be waiting for this one's end
-	paused  bool         // as of the commit, which may be later than the claim
-	answer  model.Answer // what came of the statements of Outcome.Ask
+	watched  bool         // another process may be waiting for this one's end
+	paused   bool         // as of the commit, which may be later than the claim
+	gapUntil time.Time    // until then an edit wants the process left unclaimed
+	answer   model.Answer // what came of the statements of Outcome.Ask
 
 	file   snapfile.Name // the snapshot, written ahead of the commit
 	inFile bool          // the row names that file
@@ -102,11 +103,14 @@ func (n *Session) writeTurns(t *store.Tx, commits []*Commit) {
 	n.chooseSnapshotFiles(t, commits)
 	standing := n.fence(t, commits)
 	writeOutcomes(t, standing)
+	now := t.RealNow()
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, c := range standing {
-		c.Claim.endsIn = t
-		t.Claimable(c.key())
+		if c.gapUntil.Before(now) {
+			c.Claim.endsIn = t
+			t.Claimable(c.key())
+		}
 	}
 }
 
@@ -117,12 +121,13 @@ func (n *Session) fence(t *store.Tx, commits []*Commit) []*Commit {
 	for i, c := range commits {
 		byKey[c.key()], keys[i], c.Landed, c.Launches = c, c.key(), false, nil
 	}
-	for r := range t.Rows("SELECT process_key, turn, watched, paused FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) AND owner = ? FOR UPDATE", store.Ints(keys), n.key) {
+	for r := range t.Rows("SELECT process_key, turn, watched, paused, gap_until FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) AND owner = ? FOR UPDATE", store.Ints(keys), n.key) {
 		var key, turn, watched, paused int64
-		r.Scan(&key, &turn, &watched, &paused)
+		var gap time.Time
+		r.Scan(&key, &turn, &watched, &paused, &gap)
 		c := byKey[model.ProcessKey(key)]
 		if c != nil {
-			c.Landed, c.watched, c.paused = turn == c.Claim.Process.Turn, watched > 0, paused > 0
+			c.Landed, c.watched, c.paused, c.gapUntil = turn == c.Claim.Process.Turn, watched > 0, paused > 0, gap
 		}
 	}
 	standing := make([]*Commit, 0, len(commits))

@@ -2,6 +2,7 @@ package turns
 
 import (
 	"context"
+	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
@@ -67,11 +68,17 @@ func (c *WholeCopy) readQueue(q *store.Query) {
 
 // CommitEdit commits the whole outcome of an operator's edit of a copy, as a turn. It does not
 // land if the process has had a turn since it was read, or is having one in a live dispatcher.
-func CommitEdit(ctx context.Context, s *store.Store, c *WholeCopy, out *model.Outcome, seen model.Seen, asked Asked) (landed bool, err error) {
+// The process then gets a gap of that length before its next turn, in which the edit can be made again.
+func CommitEdit(ctx context.Context, s *store.Store, c *WholeCopy, out *model.Outcome, seen model.Seen, asked Asked, gap time.Duration) (landed bool, err error) {
 	commits := []*Commit{{Claim: &c.Claim, Outcome: out, Asked: &asked}}
 	err = writeCopies(ctx, s, commits, func(t *store.Tx, commits []*Commit) {
 		intake.LockSeenProcess(t, c.Process.ID, seen)
 		writeOutcomes(t, recordAsked(t, fenceCopies(t, commits)))
+		var gapUntil time.Time
+		if !commits[0].Landed {
+			gapUntil = t.RealNow().Add(gap)
+		}
+		t.Exec("UPDATE bose_process SET gap_until = ? WHERE process_key = ?", gapUntil, c.Process.Key)
 	})
 	return commits[0].Landed, err
 }

@@ -25,14 +25,15 @@ type poll struct {
 const pollStatement = "SELECT e.process_key, e.due_at, e.deaths, COALESCE(p.owner, -1), p.snapshot_size, p.script" +
 	" FROM bose_event e /*+ INDEX bose_event_due */ LEFT JOIN bose_process p ON p.process_key = e.process_key" +
 	" WHERE e.ACTIVATE_FG = 'R' AND e.due_at <= ? AND (? OR e.process_key = ?) AND (COALESCE(p.owner, 0) = 0 OR (? AND p.owner <> ?" +
-	" AND NOT EXISTS (SELECT 1 FROM bose_dispatcher d WHERE d.dispatcher_key = p.owner AND d.lease_until > ?)))"
+	" AND NOT EXISTS (SELECT 1 FROM bose_dispatcher d WHERE d.dispatcher_key = p.owner AND d.lease_until > ?)))" +
+	" AND (p.gap_until IS NULL OR p.gap_until < ?)"
 
 func (n *Session) poll(q *store.Query, want Want) poll {
 	p := poll{Sight: queue.Sight{Now: q.Now()}, until: q.Now(), hasNew: q.AnyNew(), owners: map[model.ProcessKey]int64{}}
 	seen, size, last := 0, int64(0), ""
 	narrowed, args := want.Round.Narrow("p.script", "e.due_at")
 	for r := range q.Rows(pollStatement+locks.Answered(q, "e.process_key")+narrowed+" ORDER BY e.due_at, e.event_id LIMIT ?",
-		slices.Concat([]any{p.Now, n.only == 0, n.only, n.MayTakeOver(n.store), n.key, q.RealNow()}, args, []any{want.Triggers})...) {
+		slices.Concat([]any{p.Now, n.only == 0, n.only, n.MayTakeOver(n.store), n.key, q.RealNow(), q.RealNow()}, args, []any{want.Triggers})...) {
 		var key model.ProcessKey
 		var due, script string
 		var deaths, owner, snapshotSize int64

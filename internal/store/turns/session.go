@@ -45,7 +45,7 @@ type member struct {
 
 // Join starts a session that serves every process, or only the one that is given.
 func Join(ctx context.Context, s *store.Store, only model.ProcessKey) (*Session, error) {
-	if err := s.CheckTables(ctx); err != nil {
+	if err := store.CheckTables(ctx, s); err != nil {
 		return nil, err
 	}
 	folder, err := snapshots.AdoptMode(ctx, s)

@@ -306,7 +306,7 @@ func (s Search) term(q *store.Query) clause {
 
 // keys gives a SELECT of the keys of a source's processes that lie between two positions, with what orders them.
 func (s source) keys(q *store.Query, after, before model.Position) (statement string, args []any, age store.Age) {
-	age = q.Store.AgeBy(s.key, "p.created_at")
+	age = store.AgeBy(q.Store, s.key, "p.created_at")
 	c := s.where
 	for _, bound := range []struct {
 		side     string
@@ -337,5 +337,5 @@ func (f ProcessFilter) page(q *store.Query, after model.Position, direction stri
 		args = append(append(args, itsArgs...), limit)
 	}
 	return "(" + strings.Join(pages, " UNION ALL ") + ") found CROSS JOIN bose_process p ON p.process_key = found.process_key" +
-		" ORDER BY " + q.Store.AgeBy("found.process_key", "p.created_at").Order(direction) + " LIMIT ?", append(args, limit)
+		" ORDER BY " + store.AgeBy(q.Store, "found.process_key", "p.created_at").Order(direction) + " LIMIT ?", append(args, limit)
 }

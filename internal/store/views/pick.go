@@ -36,7 +36,7 @@ func CountProcesses(ctx context.Context, s *store.Store, f ProcessFilter) (total
 		for _, source := range f.sources(q) {
 			var p part
 			keys, args, _ := source.keys(q, model.Position{}, f.Before)
-			q.First("SELECT COUNT(*), "+q.Store.AgeBy("found.process_key", "found.created_at").Newest()+" FROM ("+keys+") found", args...).Scan(&p.total, &p.newest.Key, &p.newest.Created)
+			q.First("SELECT COUNT(*), "+store.AgeBy(q.Store, "found.process_key", "found.created_at").Newest()+" FROM ("+keys+") found", args...).Scan(&p.total, &p.newest.Key, &p.newest.Created)
 			parts = append(parts, p)
 		}
 		return parts
@@ -79,7 +79,7 @@ func pick(q *store.Query, from string, args ...any) (page []Picked) {
 		var p Picked
 		var created time.Time
 		r.Scan((*int64)(&p.Seen.Serial), &p.ID, &p.Script, &p.Version, (*string)(&p.Status), &p.Size, &created)
-		p.Position = q.Store.PositionOf(int64(p.Seen.Serial), created)
+		p.Position = store.PositionOf(q.Store, int64(p.Seen.Serial), created)
 		if p.Status == model.Errored {
 			failed[p.Seen.Serial] = len(page)
 		}

@@ -56,7 +56,7 @@ func processViews(q *store.Query, from string, args ...any) (views []Process) {
 		var waiting string
 		r.Scan((*int64)(&v.Key), &v.ID, &v.Script, &version, (*string)(&v.Status), &v.Paused, &waiting, &v.Created, &v.Updated, &running, &v.Cause,
 			&v.StartDue, &v.StartLock)
-		v.Version, v.Waiting, v.Position = int(version), waits.Decode(waiting), q.Store.PositionOf(int64(v.Key), v.Created)
+		v.Version, v.Waiting, v.Position = int(version), waits.Decode(waiting), store.PositionOf(q.Store, int64(v.Key), v.Created)
 		if running != 0 && (v.Status == model.Pending || v.Status == model.Sleeping) {
 			v.Status = model.Running
 		}

@@ -3,8 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"net/http"
 	"time"
 
@@ -15,27 +13,18 @@ import (
 	"github.com/bose-workflow/bose/internal/trace"
 )
 
-// An outcome is all that a client may read of a process.
-type outcome struct {
-	ID      string           `json:"id"`
-	Script  string           `json:"script"`
-	Version int              `json:"version"`
-	Status  model.Status     `json:"status"`
-	Result  json.RawMessage  `json:"result"`
-	Serial  model.ProcessKey `json:"serial"`
-}
-
 func showProcess(c *call) error {
 	seconds, err := c.number("wait", 0, 0, longestWait)
 	if err != nil {
 		return err
 	}
+	var shown triggers.Outcome
 	if seconds > 0 {
-		expired, err := c.await(seconds, func(ctx context.Context) error {
-			_, err := triggers.Wait(ctx, c.ops, c.id())
+		expired, err := c.await(seconds, func(ctx context.Context) (err error) {
+			shown, err = triggers.AwaitOutcome(ctx, c.ops, c.id())
 			return err
 		})
-		if err != nil && !expired && !errors.Is(err, ops.Incident) && !errors.Is(err, ops.Cancelled) {
+		if err != nil && !expired {
 			return err
 		}
 	}
@@ -44,10 +33,13 @@ func showProcess(c *call) error {
 		detail, err := processes.Show(ctx, c.ops, c.id())
 		return c.reply(http.StatusOK, detail, err)
 	}
+	if shown.Status != "" {
+		return c.reply(http.StatusOK, shown, nil)
+	}
 	p, err := processes.Find(ctx, c.ops, c.id())
-	shown := outcome{ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Serial: p.Serial}
+	shown = triggers.Outcome{ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Serial: p.Serial}
 	if err == nil && p.Status == model.Done {
-		shown.Result, err = triggers.Wait(ctx, c.ops, p.ID)
+		shown, err = triggers.AwaitOutcome(ctx, c.ops, p.ID)
 	}
 	return c.reply(http.StatusOK, shown, err)
 }

@@ -8,6 +8,22 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 )
 
+type actorKey struct{}
+
+// ActingAs gives a context whose transactions are recorded in the audit log under a name.
+func ActingAs(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, actorKey{}, name)
+}
+
+// ActorOf gives the name that a context carries, or "".
+func ActorOf(ctx context.Context) string {
+	name, _ := ctx.Value(actorKey{}).(string)
+	return name
+}
+
+// Actor gives the name of the query's caller, or "".
+func (q *Query) Actor() string { return ActorOf(q.ctx) }
+
 // A caller may be limited to some scripts. Its context carries that scope into every query, and what is
 // outside it looks as if it did not exist. A statement applies it by a hint that follows a condition:
 //

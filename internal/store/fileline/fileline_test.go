@@ -1,4 +1,4 @@
-package store
+package fileline
 
 import (
 	"context"
@@ -21,7 +21,7 @@ func lineFile(t *testing.T) string {
 	return path
 }
 
-func (l *line) inFront() bool {
+func (l *Line) inFront() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.place != nil
@@ -33,9 +33,9 @@ func TestOneProgramAtATimeIsAtTheFrontOfTheLine(t *testing.T) {
 	var inFront, served atomic.Int32
 	var programs sync.WaitGroup
 	for range 30 {
-		l, tries := newLine(path), 0
+		l, tries := New(path), 0
 		programs.Go(func() {
-			l.wait(t.Context(), time.Now().Add(time.Minute), func() bool {
+			l.Wait(t.Context(), time.Now().Add(time.Minute), func() bool {
 				if !l.inFront() {
 					return false
 				}
@@ -61,24 +61,24 @@ func TestOneProgramAtATimeIsAtTheFrontOfTheLine(t *testing.T) {
 func TestAFrozenProgramAtTheFrontStopsNobody(t *testing.T) {
 	t.Parallel()
 	path := lineFile(t)
-	frozen, l := newLine(path), newLine(path)
+	frozen, l := New(path), New(path)
 	frozen.join()
 	<-frozen.front
 	for range 20 {
 		tries := 0
-		if !l.wait(t.Context(), time.Now().Add(time.Minute), func() bool { tries++; return tries == 3 }) {
+		if !l.Wait(t.Context(), time.Now().Add(time.Minute), func() bool { tries++; return tries == 3 }) {
 			t.Fatal("a program behind the frozen one did not get in")
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	if l.wait(ctx, time.Now().Add(time.Minute), func() bool { cancel(); return false }) || l.wait(t.Context(), time.Now(), nil) {
+	if l.Wait(ctx, time.Now().Add(time.Minute), func() bool { cancel(); return false }) || l.Wait(t.Context(), time.Now(), nil) {
 		t.Error("a wait that was given up has succeeded")
 	}
 
 	// The place that nobody wants any more must not block the line.
 	frozen.leave()
-	last := newLine(path)
-	if !last.wait(t.Context(), time.Now().Add(time.Minute), last.inFront) {
+	last := New(path)
+	if !last.Wait(t.Context(), time.Now().Add(time.Minute), last.inFront) {
 		t.Error("the line is blocked")
 	}
 }

@@ -1,8 +1,14 @@
-package store
+// Package fileline lets the programs that wait to write to an SQLite file stand in line.
+//
+// SQLite's write lock has no queue, so a program that finds it taken has to try again and
+// again. A crowd that does so leaves no CPU for the one that holds the lock, and then only
+// grows. So the programs that wait stand in a line, in which the kernel lets them sleep, and
+// only the first tries often. The others try now and then, since the first may be frozen.
+// The line only saves time: SQLite's own lock is what keeps writers apart.
+package fileline
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -11,24 +17,15 @@ import (
 	"time"
 )
 
-// SQLite's write lock has no queue, so a program that finds it taken has to try again and
-// again. A crowd that does so leaves no CPU for the one that holds the lock, and then only
-// grows. So the programs that wait stand in a line, in which the kernel lets them sleep, and
-// only the first tries often. The others try now and then, since the first may be frozen.
-// The line only saves time: SQLite's own lock is what keeps writers apart.
-
 // The longest pauses between two tries.
 const (
 	pauseInFront = time.Millisecond
 	pauseBehind  = 500 * time.Millisecond
 )
 
-// errWaitedOut marks the error of a writer that has stood in line for as long as its patience lasts.
-var errWaitedOut = errors.New("and has been for a minute")
-
-// A line is this program's place among those that wait to write to one file.
+// A Line is this program's place among those that wait to write to one file.
 // The gate lets one writer at a time use it.
-type line struct {
+type Line struct {
 	database string
 	front    chan struct{} // gets a token when this program has come to the front
 
@@ -38,12 +35,13 @@ type line struct {
 	place  *os.File // holds the flock
 }
 
-func newLine(database string) *line {
-	return &line{database: database, front: make(chan struct{}, 1)}
+// New gives this program's place in the line of a database.
+func New(database string) *Line {
+	return &Line{database: database, front: make(chan struct{}, 1)}
 }
 
-// wait calls try until it says true, the deadline has passed or ctx has ended. It says whether try did.
-func (l *line) wait(ctx context.Context, deadline time.Time, try func() bool) bool {
+// Wait calls try until it says true, the deadline has passed or ctx has ended. It says whether try did.
+func (l *Line) Wait(ctx context.Context, deadline time.Time, try func() bool) bool {
 	l.join()
 	defer l.leave()
 	pause, longest := 100*time.Microsecond, pauseBehind
@@ -64,7 +62,7 @@ func (l *line) wait(ctx context.Context, deadline time.Time, try func() bool) bo
 	return false
 }
 
-func (l *line) join() {
+func (l *Line) join() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.wanted = true
@@ -75,7 +73,7 @@ func (l *line) join() {
 }
 
 // ask sleeps until this program is at the front. If there is no line to stand in, it is there at once.
-func (l *line) ask() {
+func (l *Line) ask() {
 	// The flock is on the write-ahead log, which SQLite does not lock. To close
 	// a descriptor of the database itself would drop this program's locks on it.
 	path, _ := filepath.EvalSymlinks(l.database)
@@ -93,7 +91,7 @@ func (l *line) ask() {
 	}
 }
 
-func (l *line) leave() {
+func (l *Line) leave() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.wanted = false
@@ -104,7 +102,7 @@ func (l *line) leave() {
 	}
 }
 
-func (l *line) giveWay() {
+func (l *Line) giveWay() {
 	_ = l.place.Close() // a nil file is harmless
 	l.place = nil
 }
