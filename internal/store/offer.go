@@ -73,10 +73,11 @@ func (t *Tx) offerReady() bool {
 	if len(keys) == 0 {
 		return false
 	}
-	own, all := t.Store, false
+	own := t.Store
 	o.takenBy, o.ready = found.(*guest), others
 	t.Store = o.takenBy.store // its settings say where the snapshots are
-	all, o.ended = o.takenBy.claim(t, keys)
+	all, ended := o.takenBy.claim(t, keys)
+	o.ended = ended
 	t.finishWork()
 	t.Store, t.Wake = own, t.Wake || !all
 	if t.Err != nil {

@@ -57,6 +57,27 @@ func TestAStartWaitsForOneBatchOfAnotherScriptsBacklog(t *testing.T) {
 	})
 }
 
+func TestNoScriptOvertakesAnotherForALock(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		r.backlog()
+		r.send(starting("first", "stock"))
+		r.send(model.Submission{Process: "second", Script: "urgent", Trigger: model.Trigger{Kind: model.KindStart, Lock: "stock"}})
+		r.advance(time.Second)
+		var claimed []string
+		round := new(queue.Round)
+		for more := true; more; {
+			batch, err := r.session.Claim(t.Context(), turns.Want{Processes: 5, Triggers: 100, Round: round})
+			r.ok(err)
+			for _, c := range batch.Claims {
+				claimed = append(claimed, c.Process.ID)
+			}
+			more = batch.More
+		}
+		equal(t, "the first has the lock", slices.Contains(claimed, "first"), true)
+		equal(t, "the second has it", slices.Contains(claimed, "second"), false)
+	})
+}
+
 func TestACallWaitsForOneBatchOfAnotherScriptsBacklog(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		r.backlog()

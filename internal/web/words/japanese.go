@@ -235,7 +235,7 @@ var JapanesePhrases = map[string]string{
 	"No task matches.": "該当するタスクはありません。", "Back to the first": "先頭に戻る", "%s for %s": "%s（%s の代理）", "Name a deputy": "代理人を指定",
 	"Tasks": "タスク", "What you had typed": "入力していた内容", "Not to be answered by": "回答できない人", "required for %s": "%s の場合は必須",
 	"Claim": "引き受ける", "Give it back": "グループに戻す", "To a person": "個人に割り当てる", "To a group": "グループに割り当てる",
-	"Let anybody answer": "誰でも回答できるようにする", "People": "ユーザー管理", "Users": "ユーザー", "Groups": "グループ",
+	"Let anybody answer": "誰でも回答できるようにする", "People": "利用者", "Users": "ユーザー", "Groups": "グループ",
 	"Tokens": "トークン", "Members": "メンバー", "Role": "ロール", "Mail address": "メールアドレス",
 	"Language of mail": "メールの言語", "Last sign-in": "最終サインイン", "Groups from the provider": "プロバイダーによるグループ", "Roles from the provider": "プロバイダーによるロール",
 	"Add a user": "ユーザーを追加", "Add a group": "グループを追加", "Add a token": "トークンを発行", "Save": "保存",

@@ -59,11 +59,12 @@ func measureW1(d database, program string, n int) {
 	start := time.Now()
 	for first := 1; first <= n; first += fullBatch {
 		now := time.Now().UTC().Format("2006-01-02 15:04:05.000000")
-		var ids, keys, processes, events, ends, logs []any
+		var ids, keys, processes, facts, events, ends, logs []any
 		for key := first; key < first+fullBatch; key++ {
 			id := fmt.Sprint("bench-trivial-", key)
 			ids, keys = append(ids, id), append(keys, key)
 			processes = append(processes, key, id, "bench_trivial.spl", 1, now, now)
+			facts = append(facts, key, "D", "", fmt.Sprint(key))
 			events = append(events, key, "R", now, key, "start", id, "bench_trivial.spl", "main", fmt.Sprint(key))
 			ends = append(ends, key, id, "bench_trivial.spl", 1, "done", 1, 0, now, fmt.Sprint(key+1))
 			logs = append(logs, key, 1, 0, log)
@@ -71,6 +72,7 @@ func measureW1(d database, program string, n int) {
 		s.run("BEGIN") // the starts are queued, and claimed
 		s.run("SELECT process_key, process_id, script, version, status FROM bose_process WHERE process_id"+in, ids...)
 		s.run("INSERT INTO bose_process (process_key, process_id, script, version, created_at, updated_at)"+values(6), processes...)
+		s.run("INSERT INTO bose_fact (process_key, kind, name, value)"+values(4), facts...)
 		s.run("INSERT INTO bose_event (event_id, ACTIVATE_FG, due_at, process_key, kind, process_id, script, subprocess_id, data)"+values(9), events...)
 		s.run("UPDATE bose_process SET owner = 1 WHERE owner = 0 AND process_key"+in, keys...)
 		s.run("SELECT process_key, process_id, script, version, status, created_at, paused, turn, snapshot_size, snapshot_file, snapshot FROM bose_process WHERE owner = 1 AND process_key"+in, keys...)
