@@ -183,10 +183,10 @@ func (q *Query) InsertRows(head string, width int, args []any, tail string) {
 	if q.Store.Sharded() {
 		head, group, width, args = placeRows(head, width, args)
 	}
-	group = "(" + group + ")"
 	for len(args) > 0 && q.Err == nil {
 		n := q.Store.Dialect.Batch(width, args, q.Store.MaxValue)
-		q.Exec(head+" VALUES "+strings.Repeat(group+",", n-1)+group+tail, args[:n*width]...)
+		rows, passed := q.Store.Dialect.Values(group, width, args[:n*width])
+		q.Exec(head+" VALUES "+rows+tail, passed...)
 		args = args[n*width:]
 	}
 }

@@ -59,6 +59,8 @@ type Dialect struct {
 	Bytes func(text string) any
 	// Batch says how many rows of args, each of width values, the next INSERT should take.
 	Batch func(width int, args []any, maxValue int) int
+	// numberedArguments says that ?3 stands for the third argument once more.
+	numberedArguments bool
 	// LastKey reads the key of the last row inserted, where one statement's rows get consecutive keys. Else it is "".
 	LastKey string
 	// Counter reaches the numbers from which new rows get their keys.

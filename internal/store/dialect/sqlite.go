@@ -41,11 +41,16 @@ var sqliteDialect = Dialect{
 	Counter:    sqliteCounter,
 	ListTables: `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name`,
 	FindTable:  "SELECT 1 FROM sqlite_schema WHERE name = ?",
+
+	numberedArguments: true,
 }
 
 func rewriteForSQLite(statement string) string {
 	statement = hints{beforeIndex: "INDEXED BY ", byKey: "NOT INDEXED", noIndex: "+"}.rewrite(strings.TrimSuffix(statement, " FOR UPDATE"))
-	// SQLite plans with the value of a bare LIMIT ?, and so compiles the statement again each time it runs.
+	// SQLite plans with the value of a bare ? in these places, and so compiles the statement again each time it runs.
+	if strings.HasPrefix(statement, "SELECT ") && strings.Contains(statement, " ORDER BY ") {
+		statement = strings.ReplaceAll(statement, " = ?", " = IFNULL(?, NULL)")
+	}
 	return strings.ReplaceAll(statement, "LIMIT ?", "LIMIT ? + 0")
 }
 

@@ -224,7 +224,7 @@ func loadTriggers(t *store.Tx, keys []model.ProcessKey, byKey map[model.ProcessK
 	var triggers []queue.Row
 	var grants map[model.ProcessKey][]model.Grant
 	for settled := false; !settled; settled = !settleHead(t, triggers, byKey, until) {
-		grants, triggers = locks.HeldBy(t.Query, keys), nil
+		grants, triggers = locks.HeldBy(t.Query, keys), slices.Grow(triggers[:0], len(keys))
 		size := 0
 		for r := range t.Rows("SELECT "+queue.WithPayload+" FROM bose_event"+queue.OfProcesses+" AND ACTIVATE_FG = 'R' AND due_at <= ?"+
 			locks.Answered(t.Query, "bose_event.process_key")+" ORDER BY due_at, event_id LIMIT ?", store.Ints(keys), until, limit) {
