@@ -98,7 +98,7 @@ func TestAnOfferIsTakenOnceThoughItsCommitIsCut(t *testing.T) {
 
 func TestAWakeUpTakesEightRoundTripsOrFewer(t *testing.T) {
 	if testkit.ServerKind() == testkit.Galera {
-		t.Skip("connections to several hosts are made anew every few seconds")
+		t.Skip("there each statement goes by itself")
 	}
 	testkit.EachServer(t, func(t *testing.T, db config.DB) {
 		r, proxy := proxiedRig(t, db)

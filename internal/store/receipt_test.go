@@ -3,8 +3,11 @@ package store_test
 import (
 	"context"
 	"errors"
+	"strconv"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
@@ -132,4 +135,39 @@ func TestACommitThatReachesItsNodeDuringTheRetryOnAnotherIsAppliedOnce(t *testin
 		}
 	}))
 	r.shows("SELECT amount FROM ledger", "42")
+}
+
+// Galera may undo a transaction between two statements of one call, and then commit each of the rest by itself.
+func TestATransactionThatLosesToAnotherNodeLeavesNothing(t *testing.T) {
+	if testkit.ServerKind() != testkit.Galera {
+		t.Skip("it needs a cluster: make test-galera")
+	}
+	const writes, entries = 150, 20
+	db := testkit.MySQL(t)
+	var rigs []*rig
+	for _, host := range db.Hosts {
+		node := db
+		node.Hosts = []string{host}
+		rigs = append(rigs, newRig(t, config.New(t.TempDir(), node)))
+	}
+	rigs[0].sql("CREATE TABLE ledger (entry SERIAL PRIMARY KEY, amount INT)")
+	rigs[0].sql("CREATE TABLE total (account INT PRIMARY KEY, amount INT) SELECT 1 AS account, 0 AS amount")
+	var writers errgroup.Group
+	for _, r := range rigs {
+		writers.Go(func() (err error) {
+			for i := 0; i < writes && err == nil; i++ {
+				err = r.Write(t.Context(), func(t *store.Tx) {
+					t.Exists("SELECT 1 FROM total WHERE account = 1 FOR UPDATE")
+					t.Exec("UPDATE total SET amount = amount + ? WHERE account = 1", entries)
+					for range entries {
+						t.Exec("INSERT INTO ledger (amount) VALUES (1)")
+					}
+				})
+			}
+			return err
+		})
+	}
+	rigs[0].ok(writers.Wait())
+	want := strconv.Itoa(len(rigs) * writes * entries)
+	rigs[0].shows("SELECT amount FROM total UNION ALL SELECT COUNT(*) FROM ledger", want, want)
 }

@@ -41,9 +41,9 @@ func (x *serverWrite) run(ctx context.Context, how Sharing, work func(*Tx)) (com
 }
 
 func (x *serverWrite) try(ctx context.Context) error {
-	pool, join := x.pools.Write, x.pools.Join
+	pool := x.pools.Write
 	if x.how.Script {
-		pool, join = x.pools.Script, nil
+		pool = x.pools.Script
 	}
 	q, err := x.connection(ctx, pool)
 	if err != nil {
@@ -56,7 +56,10 @@ func (x *serverWrite) try(ctx context.Context) error {
 		}
 	}
 	t := &Tx{Query: q}
-	t.pipeline.join, x.last = join, t
+	x.last = t
+	if !x.how.Script {
+		t.pipeline.join = x.pools.Joiner()
+	}
 	t.Exec(x.pools.Begin)
 	x.writer.sign(t)
 	if t.Err == nil {

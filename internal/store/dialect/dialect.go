@@ -20,6 +20,7 @@ import (
 	"database/sql"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/store/scriptsql"
@@ -102,13 +103,22 @@ type Pools struct {
 	Scripts scriptsql.Database
 	// Begin starts a transaction.
 	Begin string
-	// Join makes one call of several statements, for the Write pool. It is nil where each must go by itself.
-	Join func([]Statement) Statement
 	// Unlimited opens a pool whose statements may take any time, for a migration.
 	Unlimited func() (*sql.DB, error)
 	// Reconnect makes each later call choose its host anew. It is nil unless there are several.
 	Reconnect func()
 	Close     func() error
+	// Join makes one call of several statements. It is nil if the database takes none. [Pools.Joiner] says when to use it.
+	Join   func([]Statement) Statement
+	galera *atomic.Bool
+}
+
+// Joiner gives Join for a connection that the Write pool has already given out, or nil if each statement must go by itself.
+func (p Pools) Joiner() func([]Statement) Statement {
+	if p.galera != nil && p.galera.Load() {
+		return nil
+	}
+	return p.Join
 }
 
 // A Statement is SQL in a database's own words, with its arguments.

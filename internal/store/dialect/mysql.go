@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
@@ -72,12 +73,16 @@ func sessionSetup(cfg *config.Config) []string {
 }
 
 func connectMySQL(cfg *config.Config) (Pools, error) {
+	galera := new(atomic.Bool)
 	p, err := serverPools(cfg, func(u use) (driver.Connector, error) {
 		connector, err := mysqlConnector(cfg.DB, u)
+		if u.own {
+			connector = galeraSpotter{connector, galera}
+		}
 		return setupConnector{connector, sessionSetup(cfg)}, err
 	})
 	p.Begin, p.Scripts = "START TRANSACTION", scriptsql.MySQL(namesOf(serverTables), p.Read, storeSettings)
-	p.Join = joinForMySQL
+	p.Join, p.galera = joinForMySQL, galera
 	return p, err
 }
 
