@@ -69,7 +69,7 @@ func measureW1(d database, program string, n int) {
 			ends = append(ends, key, id, "bench_trivial.spl", 1, "done", 1, 0, now, fmt.Sprint(key+1))
 			logs = append(logs, key, 1, 0, log)
 		}
-		s.run("BEGIN") // the starts are queued, and claimed
+		bench.Must(d.Exec("BEGIN")) // the starts are queued, and claimed
 		s.run("SELECT process_key, process_id, script, version, status FROM bose_process WHERE process_id"+in, ids...)
 		s.run("INSERT INTO bose_process (process_key, process_id, script, version, created_at, updated_at)"+values(6), processes...)
 		s.run("INSERT INTO bose_fact (process_key, kind, name, value)"+values(4), facts...)
@@ -79,16 +79,16 @@ func measureW1(d database, program string, n int) {
 		s.run("SELECT process_key, grant_key, lock_id FROM bose_grant WHERE process_key"+in+" ORDER BY grant_key", keys...)
 		s.run("SELECT event_id, process_key, kind, subprocess_id, name, due_at, lock_id, slots, grant_key, wait_id, version, token, mark, deaths, code, data"+
 			" FROM bose_event"+d.byProcess+" WHERE ACTIVATE_FG = 'R' AND process_key"+in+" ORDER BY due_at, event_id", keys...)
-		s.run("COMMIT")
+		bench.Must(d.Exec("COMMIT"))
 
-		s.run("BEGIN") // their turns are committed
+		bench.Must(d.Exec("BEGIN")) // their turns are committed
 		s.run("SELECT process_key, turn, watched, paused FROM bose_process WHERE owner = 1 AND process_key"+in+d.forUpdate, keys...)
 		s.run("INSERT INTO bose_process (process_key, process_id, script, version, status, turn, owner, updated_at, result)"+values(9)+
 			d.upsert("process_key", "version", "status", "turn", "owner", "updated_at", "result"), ends...)
 		s.run("INSERT INTO bose_log (process_key, turn, part, entries)"+values(4), logs...)
 		s.run("DELETE FROM bose_event WHERE event_id"+in, keys...)
 		s.run("SELECT event_id FROM bose_event"+d.byProcess+" WHERE process_key"+in, keys...)
-		s.run("COMMIT")
+		bench.Must(d.Exec("COMMIT"))
 
 		done += s.run("SELECT process_id, script, status, result, ERROR_DUMP FROM bose_process WHERE process_id"+in, ids...)
 	}
