@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
@@ -41,10 +42,21 @@ func OpenPostgres(ctx context.Context, connector driver.Connector) (Conn, error)
 	return postgresConn{PostgresClient(conn)}, nil
 }
 
-func (c postgresConn) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
+func (c postgresConn) Close() error { return ClosePostgres(c.conn) }
+
+const closePatience = time.Second
+
+// ClosePostgres closes a client. If a statement was interrupted, it waits a moment for the cancel that pgx sends in
+// the background. A program that exits halfway through one leaves the statement running, and crashes PgBouncer 1.18.
+func ClosePostgres(client *pgconn.PgConn) error {
+	ctx, cancel := context.WithTimeout(context.Background(), closePatience)
 	defer cancel()
-	return c.conn.Close(ctx)
+	err := client.Close(ctx)
+	select {
+	case <-client.CleanupDone():
+	case <-ctx.Done():
+	}
+	return err
 }
 
 func (c postgresConn) State(context.Context) (State, error) {

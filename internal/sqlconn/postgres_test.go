@@ -1,11 +1,13 @@
 package sqlconn
 
 import (
+	"context"
 	"database/sql/driver"
 	"errors"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bose-workflow/bose/internal/testkit"
 )
@@ -31,6 +33,25 @@ func TestACommitThatPostgresTurnsIntoARollbackIsAnError(t *testing.T) {
 		}
 		if _, err := conn.Run(t.Context(), end, nil, ignoreRows); !errors.Is(err, want) {
 			t.Errorf("%s gave %v, want %v", end, err, want)
+		}
+	}
+}
+
+func TestClosingWaitsForTheCancelOfAnInterruptedStatement(t *testing.T) {
+	conn := open(t, testkit.Postgres(t)).(postgresConn)
+	ctx, interrupt := context.WithCancel(t.Context())
+	result := conn.conn.Exec(ctx, "SELECT pg_sleep(600)")
+	interrupt()
+	if err := result.Close(); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the statement gave %v", err)
+	}
+	began := time.Now()
+	testkit.Check(t, conn.Close())
+	select {
+	case <-conn.conn.CleanupDone():
+	default:
+		if time.Since(began) < closePatience {
+			t.Error("Close did not wait for the cancel")
 		}
 	}
 }

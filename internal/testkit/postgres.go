@@ -39,10 +39,16 @@ func Postgres(t testing.TB) config.DB {
 	Check(t, err)
 	db := config.DB{Driver: config.Postgres, Hosts: []string{server.Addr()}, Database: "postgres", User: fmt.Sprint("bose_", server.databases.Add(1)), Password: server.password}
 	server.Exec(t, server.createUser(db.User)+"; CREATE SCHEMA AUTHORIZATION "+db.User)
-	if pooled, _ := strconv.ParseBool(os.Getenv("BOSE_TEST_PGBOUNCER")); pooled {
+	if BehindPgBouncer(db) {
 		return PgBouncer(t, db)
 	}
 	return db
+}
+
+// BehindPgBouncer says whether [Postgres] has put a pooler before db.
+func BehindPgBouncer(db config.DB) bool {
+	pooled, _ := strconv.ParseBool(os.Getenv("BOSE_TEST_PGBOUNCER"))
+	return pooled && db.Driver == config.Postgres
 }
 
 // A PostgresServer lives in a temporary folder, and listens on a private socket and on loopback only.

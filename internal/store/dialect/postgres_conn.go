@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/sqlconn"
 )
 
 // postgresConnector makes connections that give up on a server which is silent for too long.
@@ -87,6 +88,8 @@ type postgresConn struct {
 	*pgxConn
 	prepared map[string]*pgconn.StatementDescription // nil if it may prepare nothing
 }
+
+func (c *postgresConn) Close() error { return sqlconn.ClosePostgres(c.Conn().PgConn()) }
 
 func (c *postgresConn) IsValid() bool { return !c.Conn().IsClosed() }
 
