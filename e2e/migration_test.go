@@ -25,6 +25,9 @@ func TestAKilledMigrationIsRunAgainAndItsStoreMovesUp(t *testing.T) {
 	} {
 		t.Run(from.name+"_to_"+target, func(t *testing.T) {
 			t.Parallel()
+			if from.name == "mysql" && testkit.ServerKind() == testkit.Galera {
+				t.Skip("Galera changes a table without waiting for its readers, so nothing can hold the migration up")
+			}
 			s := format1Site(t, from.create(t))
 			from.killMidway(s)
 			var version string

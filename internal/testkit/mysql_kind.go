@@ -95,7 +95,7 @@ func galeraRecipe() (recipe, error) {
 		library := filepath.Join(dir, "libgalera_smm.so")
 		if _, err := os.Stat(library); err == nil {
 			r.nodes, r.provider = 3, library
-			r.runFlags = []string{"--wsrep-on=ON", "--wsrep-provider=" + library, "--binlog-format=ROW", "--innodb-autoinc-lock-mode=2"}
+			r.runFlags = []string{"--wsrep-on=ON", "--wsrep-provider=" + library, "--binlog-format=ROW", "--innodb-autoinc-lock-mode=2", "--log-bin-trust-function-creators"}
 			return r, nil
 		}
 	}
