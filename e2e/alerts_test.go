@@ -77,10 +77,10 @@ func TestEachEventIsToldWhenItBeginsAndWhenItIsOver(t *testing.T) {
 
 		r.OK("bose", "send", "p", "go")
 		r.OK("bose", "send", "q", "go")
-		r.execSQL("UPDATE bose_process SET created_at = " + longAgo + " WHERE script = 'pair.spl'")
-		r.execSQL("UPDATE bose_command SET due_at = " + longAgo + " WHERE kind = 'job'")
-		r.execSQL("UPDATE bose_schedule SET settled_at = " + longAgo + ", next_at = " + longAgo)
-		r.execSQL("UPDATE bose_schedule SET rule = 'no rule' WHERE name = 'spoilt'")
+		r.execOnEachShard("UPDATE bose_process SET created_at = " + longAgo + " WHERE script = 'pair.spl'")
+		r.execOnEachShard("UPDATE bose_command SET due_at = " + longAgo + " WHERE kind = 'job'")
+		r.execOnEachShard("UPDATE bose_schedule SET settled_at = " + longAgo + ", next_at = " + longAgo)
+		r.execOnEachShard("UPDATE bose_schedule SET rule = 'no rule' WHERE name = 'spoilt'")
 		troubles := []string{
 			"url: [BOSE ring] a deadlock of 2 processes over a, b", "url: [BOSE old] 2 processes of pair.spl older than 3d",
 			"url: [BOSE cron] the schedule leap has skipped 1 time", "url: [BOSE cron] the schedule spoilt cannot start its script",
@@ -90,7 +90,7 @@ func TestEachEventIsToldWhenItBeginsAndWhenItIsOver(t *testing.T) {
 
 		r.OK("bose", "cancel", "--all", "--force", "--yes")
 		r.OK("bose", "schedule", "remove", "spoilt")
-		r.execSQL("UPDATE bose_schedule SET skipped = 0") // as its next start does
+		r.execOnEachShard("UPDATE bose_schedule SET skipped = 0") // as its next start does
 		for i := range troubles {
 			troubles[i] = strings.Replace(troubles[i], "] ", "] over: ", 1)
 		}
@@ -128,7 +128,7 @@ func TestAnAlertWaitsForItsReceiverAndKeepsItsOrder(t *testing.T) {
 		r.OK("bose", "start", "order", "o")
 		r.refuse(true)
 		r.expect()
-		r.execSQL("UPDATE bose_command SET due_at = '2999-01-01 00:00:00.000000'")
+		r.execOnEachShard("UPDATE bose_command SET due_at = '2999-01-01 00:00:00.000000'")
 		r.refuse(false)
 		r.OK("bose", "cancel", "o", "--force")
 		r.expect()
@@ -201,8 +201,8 @@ function main() { flow_fork_subprocess('ask();'); flow_fork_subprocess('flow_che
 // kill kills a dispatcher, and lets its leases run out.
 func (s *site) kill(dispatcher *testkit.Job) {
 	dispatcher.Stop(syscall.SIGKILL)
-	s.execSQL("UPDATE bose_dispatcher SET lease_until = " + longAgo)
-	s.execSQL("UPDATE bose_command SET due_at = " + longAgo + " WHERE state = 'R'")
+	s.execOnEachShard("UPDATE bose_dispatcher SET lease_until = " + longAgo)
+	s.execOnEachShard("UPDATE bose_command SET due_at = " + longAgo + " WHERE state = 'R'")
 }
 
 func TestAnAlertAndATasksMailArriveThoughTheDispatcherIsKilled(t *testing.T) {

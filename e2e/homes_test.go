@@ -40,6 +40,20 @@ func (s *site) homesOf(ids ...string) (homes []string) {
 	return homes
 }
 
+// execOnEachShard runs a statement that vtgate would refuse, since it writes to several shards.
+func (s *site) execOnEachShard(statement string) {
+	s.T.Helper()
+	if !testkit.Sharded(s.DB) {
+		s.execSQL(statement)
+		return
+	}
+	for _, shard := range s.column("SHOW VITESS_SHARDS LIKE '" + s.DB.Database + "/%'") {
+		db := s.DB
+		db.Database = strings.Replace(shard, "/", ":", 1)
+		s.Check(testkit.ErrorOf(testkit.Connect(s.T, db).Exec(statement)))
+	}
+}
+
 // createCounters makes a table with a counter n, at 0, for each id in each home.
 func (s *site) createCounters(table string, ids ...int) {
 	s.T.Helper()

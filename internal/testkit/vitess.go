@@ -213,6 +213,10 @@ func (c *Cluster) checkGate(gate *Daemon, keyspace string, tables []string) erro
 	if known := slices.Concat(rows...); !slices.Equal(known, tables) {
 		return fmt.Errorf("vtgate has the tables %q in the VSchema of %s, want %q", known, keyspace, tables)
 	}
+	// vtgate shows a VSchema a moment before it plans with it.
+	if _, err := Rows(pool, "SELECT shard FROM "+schema.Vindex+" WHERE id = 'a'"); err != nil {
+		return err
+	}
 	for _, shard := range c.shards {
 		if _, err := pool.Exec("USE `" + keyspace + ":" + shard.Name + "`; SHOW TABLES"); err != nil {
 			return err
