@@ -68,9 +68,8 @@ func (l *load) killReceiver(n int) {
 	l.front.kills.Add(1)
 }
 
-// post makes one try of a delivery, signed for every scheme. Now and then it kills the receiver in the midst of it,
-// but only in the first tries: a crowd of retries would kill each new receiver before it had answered any.
-func (l *load) post(random *rand.Rand, try int, hook, id, body string) (answered bool) {
+// post makes one try of a delivery, signed for every scheme. Now and then it kills the receiver in the midst of it.
+func (l *load) post(random *rand.Rand, hook, id, body string) (answered bool) {
 	n := random.IntN(len(l.front.receivers))
 	request, err := http.NewRequestWithContext(l.ctx, http.MethodPost, l.address(n)+"/hooks/"+hook, strings.NewReader(body))
 	if err != nil {
@@ -87,7 +86,7 @@ func (l *load) post(random *rand.Rand, try int, hook, id, body string) (answered
 		"Stripe-Signature":    {fmt.Sprintf("t=%s,v1=%x", stamp, sign(stamp+"."+body))},
 		"X-Hub-Signature-256": {fmt.Sprintf("sha256=%x", sign(body))},
 	}
-	if delay := upTo(random, 20*time.Millisecond); try <= 3 && random.IntN(12) == 0 {
+	if delay := upTo(random, 20*time.Millisecond); random.IntN(12) == 0 {
 		l.callers.Go(func() {
 			l.pause(delay)
 			l.killReceiver(n)
@@ -113,7 +112,7 @@ func (c *caller) deliver(senders *sync.WaitGroup, hook, token, body string) {
 			if i == 2 { // the first two race each other, and the third may come after the process's end
 				c.pause(upTo(random, lease))
 			}
-			for try := 1; !c.post(random, try, hook, token, body); try++ {
+			for !c.post(random, hook, token, body) {
 				if !c.pause(250 * time.Millisecond) {
 					return
 				}
