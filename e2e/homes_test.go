@@ -47,9 +47,9 @@ func (s *site) execOnEachShard(statement string) {
 		s.execSQL(statement)
 		return
 	}
-	for _, shard := range s.column("SHOW VITESS_SHARDS LIKE '" + s.DB.Database + "/%'") {
+	for _, shard := range testkit.ShardsOf(s.T, s.SQL(), s.DB.Database) {
 		db := s.DB
-		db.Database = strings.Replace(shard, "/", ":", 1)
+		db.Database += ":" + shard
 		s.Check(testkit.ErrorOf(testkit.Connect(s.T, db).Exec(statement)))
 	}
 }

@@ -152,15 +152,23 @@ func PlaceTable(t testing.TB, db config.DB, table, column string) {
 	}
 }
 
+// ShardsOf asks a vtgate for the names of a keyspace's shards.
+func ShardsOf(t testing.TB, gate *sql.DB, keyspace string) (names []string) {
+	t.Helper()
+	rows, err := Rows(gate, "SHOW VITESS_SHARDS LIKE '"+keyspace+"/%'")
+	Check(t, err)
+	for _, row := range rows {
+		names = append(names, strings.TrimPrefix(row[0], keyspace+"/"))
+	}
+	return names
+}
+
 // CheckHomes fails the test for each row that is not on the shard where Vitess would look for it.
 func CheckHomes(t testing.TB, db config.DB) {
 	t.Helper()
 	pool := connectGate(t, db)
 	pool.SetMaxOpenConns(1)
-	shards, err := Rows(pool, "SHOW VITESS_SHARDS LIKE '"+db.Database+"/%'")
-	Check(t, err)
-	for _, shard := range slices.Concat(shards...) {
-		name := strings.TrimPrefix(shard, db.Database+"/")
+	for _, name := range ShardsOf(t, pool, db.Database) {
 		Check(t, ErrorOf(pool.Exec("USE `"+db.Database+":"+name+"`")))
 		tables := tablesByID(t, pool)
 		Check(t, ErrorOf(pool.Exec("USE "+db.Database)))
