@@ -79,6 +79,7 @@ func run(t *testing.T, program, store string) []check.Violation {
 		})
 	}
 	storm.lasting.Wait()
+	load.front.calmDown()
 	releases.running.Wait()
 	s.ok("schedule", "pause", "tick")
 	if sawFiles != (store == onSQLiteFile) {

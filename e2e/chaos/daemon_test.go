@@ -22,14 +22,17 @@ type daemon struct {
 
 func (s *site) newDaemon(number int, args ...string) *daemon {
 	d := &daemon{site: s, number: number, args: args}
-	s.T.Cleanup(func() {
-		if s.T.Failed() {
-			lines := strings.Split(d.log(), "\n")
-			s.T.Logf("the end of the log of %s:\n%s", d, strings.Join(lines[max(0, len(lines)-25):], "\n"))
-		}
-	})
+	s.T.Cleanup(func() { s.showLog(d.String(), d.log()) })
 	d.start()
 	return d
+}
+
+// showLog prints the end of a program's log, if the test has failed.
+func (s *site) showLog(name, log string) {
+	if s.T.Failed() {
+		lines := strings.Split(log, "\n")
+		s.T.Logf("the end of the log of %s:\n%s", name, strings.Join(lines[max(0, len(lines)-25):], "\n"))
+	}
 }
 
 func (d *daemon) String() string { return fmt.Sprint(d.args[0], " ", d.number) }

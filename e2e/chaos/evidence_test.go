@@ -36,11 +36,17 @@ func (s *site) history(calls []check.Call) *check.History {
 	for _, room := range rooms {
 		h.Slots[room.name] = room.slots
 	}
+	h.Launches = s.launches()
+	return h
+}
+
+// launches reads what the programs of commands and jobs have recorded.
+func (s *site) launches() (launches []check.Launch) {
 	for line := range strings.Lines(s.Read("launches")) {
 		words := append(strings.Fields(line), "", "", "")
-		h.Launches = append(h.Launches, check.Launch{Process: words[0], Mark: words[1], Key: words[2]})
+		launches = append(launches, check.Launch{Process: words[0], Mark: words[1], Key: words[2]})
 	}
-	return h
+	return launches
 }
 
 func (s *site) readProcesses(h *check.History) {

@@ -42,6 +42,7 @@ func newLoad(s *site, seed uint64) (l *load, abandon func()) {
 		cancel()
 		l.callers.Wait()
 	}
+	s.T.Cleanup(l.showReceivers)
 	s.T.Cleanup(abandon)
 	return l, abandon
 }

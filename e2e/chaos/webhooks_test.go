@@ -25,6 +25,14 @@ const signingKey = "the key of the chaos"
 type front struct {
 	receivers              [2]receiver
 	answered, kills, keeps atomic.Int64
+	// Once the faults are over, no receiver is killed. Until then each try may kill one, so a crowd of retries can keep all from answering.
+	calm          atomic.Bool
+	answeredEarly int64 // before the calm
+}
+
+func (f *front) calmDown() {
+	f.answeredEarly = f.answered.Load()
+	f.calm.Store(true)
 }
 
 // A receiver is one bose serve, through all its lives.
@@ -32,6 +40,7 @@ type receiver struct {
 	sync.Mutex
 	life *testkit.Job
 	url  string
+	past string // the log of its earlier lives
 }
 
 func (s *site) addWebhooks() {
@@ -39,6 +48,15 @@ func (s *site) addWebhooks() {
 	s.ok("webhook", "add", "either", "--verify", "standard", "--secret", "CHAOS_PACKED", "--id", "process", "--start", "flow.spl", "--message", "delivery")
 	s.ok("webhook", "add", "message", "--verify", "stripe", "--secret", "CHAOS_RAW", "--id", "process", "--message", "delivery")
 	s.ok("webhook", "add", "start", "--verify", "github", "--secret", "CHAOS_RAW", "--id", "token", "--start", "flow.spl")
+}
+
+// showReceivers prints how the receivers' logs end, if the test has failed.
+func (l *load) showReceivers() {
+	for n := range l.front.receivers {
+		if r := &l.front.receivers[n]; r.life != nil {
+			l.showLog(fmt.Sprint("receiver ", n), r.past+r.life.Stderr.String())
+		}
+	}
 }
 
 var listensAt = regexp.MustCompile(`url=(\S+) `)
@@ -49,6 +67,9 @@ func (l *load) address(n int) string {
 	r.Lock()
 	defer r.Unlock()
 	if r.life == nil || !r.life.Running() {
+		if r.life != nil {
+			r.past += r.life.Stderr.String()
+		}
 		r.life, r.url = testkit.StartJob(l.T, l.command(n, "serve", "--listen", "127.0.0.1:0")), ""
 	}
 	testkit.Within(patience, 10*time.Millisecond, func() bool {
@@ -86,7 +107,7 @@ func (l *load) post(random *rand.Rand, hook, id, body string) (answered bool) {
 		"Stripe-Signature":    {fmt.Sprintf("t=%s,v1=%x", stamp, sign(stamp+"."+body))},
 		"X-Hub-Signature-256": {fmt.Sprintf("sha256=%x", sign(body))},
 	}
-	if delay := upTo(random, 20*time.Millisecond); random.IntN(12) == 0 {
+	if delay := upTo(random, 20*time.Millisecond); random.IntN(12) == 0 && !l.front.calm.Load() {
 		l.callers.Go(func() {
 			l.pause(delay)
 			l.killReceiver(n)
@@ -103,8 +124,8 @@ func (l *load) post(random *rand.Rand, hook, id, body string) (answered bool) {
 	return reply.StatusCode == http.StatusOK
 }
 
-// deliver is a provider that sends one event up to three times over, and tries each until it gets a 200.
-func (c *caller) deliver(senders *sync.WaitGroup, hook, token, body string) {
+// deliver is a provider that sends one event up to three times over, and tries each until it gets a 200. It then calls accepted.
+func (c *caller) deliver(senders *sync.WaitGroup, hook, token, body string, accepted func()) {
 	var record sync.Once
 	for i := range 1 + c.random.IntN(3) {
 		random := rand.New(rand.NewPCG(c.random.Uint64(), 0))
@@ -119,6 +140,7 @@ func (c *caller) deliver(senders *sync.WaitGroup, hook, token, body string) {
 			}
 			c.front.answered.Add(1)
 			record.Do(func() { c.record(check.Call{Process: c.id, Kind: check.Delivery, Token: token, Reply: check.Accepted}) })
+			accepted()
 		})
 	}
 }
@@ -129,16 +151,20 @@ func (c *caller) hooked() {
 	defer senders.Wait()
 	hook := pick(c.random, "either", "message", "start")
 	if hook == "start" {
-		c.deliver(&senders, hook, c.id, job{Flow: "timer", Token: c.id}.String())
+		c.deliver(&senders, hook, c.id, job{Flow: "timer", Token: c.id}.String(), func() {})
 		return
 	}
+	accepted := sync.OnceFunc(func() {
+		if hook == "either" {
+			c.record(check.Call{Process: c.id, Kind: check.Start, Token: c.id, Reply: check.Accepted})
+		}
+	})
 	events := 1 + c.random.IntN(4)
 	for i := range events {
 		token := fmt.Sprint(c.id, "/", i)
-		c.deliver(&senders, hook, token, fmt.Sprintf(`{"id": %q, "process": %q, "events": %d}`, token, c.id, events))
+		c.deliver(&senders, hook, token, fmt.Sprintf(`{"id": %q, "process": %q, "events": %d}`, token, c.id, events), accepted)
 	}
 	if hook == "either" {
-		c.record(check.Call{Process: c.id, Kind: check.Start, Token: c.id, Reply: check.Accepted})
 		return
 	}
 	c.pause(upTo(c.random, 500*time.Millisecond)) // so that some deliveries come before their process, and are kept
@@ -176,6 +202,7 @@ func (l *load) addDeliveries(h *check.History) {
 	}
 	repeats := l.front.answered.Load() - int64(events)
 	l.T.Logf("%d events came by webhook, with %d repeats; %d were found kept, and receivers were killed %d times", events, repeats, l.front.keeps.Load(), l.front.kills.Load())
+	l.T.Logf("%d of the %d deliveries were answered while the faults lasted", l.front.answeredEarly, l.front.answered.Load())
 	if repeats == 0 {
 		l.T.Error("no delivery was repeated, so the run says nothing of those")
 	}

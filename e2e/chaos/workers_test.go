@@ -55,9 +55,38 @@ func newCrew(st *storm) *crew {
 func (c *crew) watchQueues(ctx context.Context) {
 	for tick := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-tick {
 		for i, q := range c.queues {
-			c.queues[i].Peak = max(q.Peak, c.ask("SELECT COUNT(*) FROM bose_command WHERE state = 'R' AND queue = ?", q.Name))
+			running := c.ask("SELECT COUNT(*) FROM bose_command WHERE state = 'R' AND queue = ?", q.Name)
+			if running > q.Peak && c.cluster != nil {
+				running = c.begunAndRunning(q.Name)
+			}
+			c.queues[i].Peak = max(q.Peak, running)
 		}
 	}
+}
+
+// begunAndRunning counts a queue's tries on shards. There a row also says "running" while its take is still open, and may yet be
+// put back, and the shards are read at different moments. So only tries whose programs had begun before the reading are counted.
+func (c *crew) begunAndRunning(queue string) (running int) {
+	begun := map[string]int{}
+	for _, l := range c.launches() {
+		begun[l.Key]++
+	}
+	rows, err := c.sql.Query("SELECT idempotency_key, launches FROM bose_command WHERE state = 'R' AND queue = ?", queue)
+	if err != nil {
+		return 0 // a shard is away
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var key string
+		var launch int
+		if rows.Scan(&key, &launch) == nil && begun[key] >= launch {
+			running++
+		}
+	}
+	if rows.Err() != nil {
+		return 0
+	}
+	return running
 }
 
 var crewFaults = []struct {
