@@ -146,7 +146,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	}
 	r.engine = engine.New(r.cfg, r.calendars, r.Engine)
 	r.runner = runner.New(r.store, cfg, runner.Options{
-		Log: r.Log, Process: only, Program: r.Program, Dir: r.Engine.Dir, Env: options.Engine.Env, MayTakeOver: r.session.MayTakeOver,
+		Log: r.Log, Process: only, Program: r.Program, Dir: r.Engine.Dir, Env: options.Engine.Env, MayTakeOver: r.session.Lease.MayTakeOver,
 		OthersServe: r.othersServe, NoJitter: r.Now != nil,
 	})
 	r.workers, r.processors = newSlots(cfg.Dispatcher.Workers), newSlots(runtime.GOMAXPROCS(0))
@@ -245,7 +245,7 @@ func (d *dispatcher) keepLease(ctx context.Context) {
 		}
 		if time.Since(renewed) > renewEvery*3/4 {
 			renewed = time.Now()
-			if err := d.session.Renew(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrMoved) {
+			if err := d.session.Lease.Renew(ctx, d.store); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrMoved) {
 				d.Log.Error("cannot renew the lease", "error", err)
 			}
 		}

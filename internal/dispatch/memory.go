@@ -31,7 +31,7 @@ func limitHeap(budget int) {
 // what was last published. It gives what the store now says.
 func (d *dispatcher) publishMemoryWaits(ctx context.Context, published []model.ProcessKey) []model.ProcessKey {
 	waiting := d.turns.waitingForMemory()
-	if slices.Equal(waiting, published) || d.session.SetMemoryWaits(ctx, waiting) != nil {
+	if slices.Equal(waiting, published) || d.session.Lease.SetMemoryWaits(ctx, d.store, waiting) != nil {
 		return published // after an error, the next call tries again
 	}
 	if len(published) == 0 {

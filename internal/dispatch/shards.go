@@ -109,7 +109,7 @@ func (d *dispatcher) tendShard(ctx context.Context) {
 	maintained := time.Now()
 	for ctx.Err() == nil {
 		if !d.UntilIdle && d.Process == "" { // a run that ends by itself serves every shard, and takes none from others
-			mine, err := d.session.Share(ctx)
+			mine, err := d.session.Lease.Share(ctx, d.store)
 			d.others.Store(d.store, err == nil && !mine)
 		}
 		if !d.othersServe(d.store) {

@@ -275,7 +275,7 @@ func (r *rig) wholeLife() {
 	r.ok(err)
 	_, err = r.session.Idle(ctx)
 	r.ok(err)
-	r.ok(r.session.Renew(ctx))
+	r.ok(r.session.Lease.Renew(ctx, r.Store))
 	removed, err := purge.Run(ctx, r.Store, purge.Filter{Before: r.tick(), Script: "order.spl"}, func(int) {})
 	r.ok(err)
 	equal(r.t, "the processes purged", removed, 2)

@@ -27,7 +27,7 @@ type Claim struct {
 
 	shard  *store.Store  // where it was read
 	file   snapfile.Name // where the snapshot is, if not in the row
-	endsIn *store.Tx     // the transaction in which its turn was last written; the session's mutex guards it
+	endsIn *store.Tx     // the transaction in which its turn was last written; the mutex of the holdings guards it
 	// incidentsRead are those that the turn has asked for, if it has many.
 	incidentsRead []model.TriggerID
 }
@@ -85,8 +85,8 @@ func (n *Session) Claim(ctx context.Context, want Want) (all Batch, err error) {
 }
 
 func (n *Session) claimHere(ctx context.Context, want Want) (Batch, error) {
-	if !n.hasLease(n.store) {
-		if err := n.Renew(ctx); err != nil {
+	if !n.Lease.isOn(n.store) {
+		if err := n.Lease.Renew(ctx, n.store); err != nil {
 			return Batch{}, err
 		}
 	}
@@ -149,40 +149,9 @@ func (n *Session) ClaimOffered(t *store.Tx, offered []model.ProcessKey, triggers
 	}
 }
 
-// reserve gives those of some processes that nobody in this session has or is claiming, and keeps them for the
-// caller until hold. The store cannot tell two claims of one session apart. A claim that ends in t counts as given up.
-func (n *Session) reserve(keys []model.ProcessKey, t *store.Tx) (reserved []model.ProcessKey) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, key := range keys {
-		if c := n.held[key]; !n.reserved[key] && (c == nil || t != nil && c.endsIn == t) {
-			n.reserved[key], reserved = true, append(reserved, key)
-		}
-	}
-	return reserved
-}
-
-// hold ends a reservation, and records the claims that have been committed under it.
-func (n *Session) hold(reserved []model.ProcessKey, claims []*Claim) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, key := range reserved {
-		delete(n.reserved, key)
-	}
-	for _, c := range claims {
-		n.held[c.Process.Key] = c
-	}
-}
-
-func (n *Session) holds(key model.ProcessKey) bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.held[key] != nil || n.reserved[key]
-}
-
 // claim takes those of some processes that are free, and gives the ones that have triggers due by a time, oldest first.
 func (n *Session) claim(t *store.Tx, keys []model.ProcessKey, until time.Time, limit int) []*Claim {
-	t.Exec("UPDATE bose_process /*+ BY KEY */ SET owner = ? WHERE process_key IN (?) AND owner = 0", n.key, store.Ints(keys))
+	t.Exec("UPDATE bose_process /*+ BY KEY */ SET owner = ? WHERE process_key IN (?) AND owner = 0", n.Lease.key, store.Ints(keys))
 	byKey := make(map[model.ProcessKey]*Claim, len(keys))
 	taken := make([]*Claim, 0, len(keys))
 	var ended []model.ProcessKey
@@ -194,7 +163,7 @@ func (n *Session) claim(t *store.Tx, keys []model.ProcessKey, until time.Time, l
 		} else {
 			byKey[c.Process.Key] = c
 		}
-	}, " /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(keys), n.key)
+	}, " /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(keys), n.Lease.key)
 	claims := loadTriggers(t, keys, byKey, until, limit)
 	endings.CloseRest(t, ended, model.Done)
 	n.release(t, keysOf(slices.DeleteFunc(taken, func(c *Claim) bool { return len(c.Triggers) > 0 })))
@@ -206,7 +175,7 @@ func (n *Session) claim(t *store.Tx, keys []model.ProcessKey, until time.Time, l
 // every due trigger, or for the first alone once they are tried one by one.
 func (n *Session) takeOver(t *store.Tx, key model.ProcessKey, dead int64, now time.Time) {
 	if t.Exists("SELECT 1 FROM bose_dispatcher WHERE dispatcher_key = ? AND lease_until > ?", dead, t.RealNow()) ||
-		t.Change("UPDATE bose_process SET owner = ? WHERE process_key = ? AND owner = ?", n.key, key, dead) == 0 {
+		t.Change("UPDATE bose_process SET owner = ? WHERE process_key = ? AND owner = ?", n.Lease.key, key, dead) == 0 {
 		return
 	}
 	const due = " AND ACTIVATE_FG = 'R' AND due_at <= ?"

@@ -56,11 +56,11 @@ func (c *Commit) key() model.ProcessKey { return c.Claim.Process.Key }
 // After an error that wraps ErrRejected, nothing has happened and the claims stand.
 // A turn that has statements must come alone. On Vitess, all this holds for the turns of each shard.
 func (n *Session) Commit(ctx context.Context, commits []*Commit) error {
-	return byShard(ctx, n, commits, claimOf, func(n *Session, commits []*Commit) error { return n.commitHere(ctx, commits) })
+	return byShard(ctx, n.store, commits, claimOf, func(shard *store.Store, some []*Commit) error { return n.On(shard).commitHere(ctx, some) })
 }
 
 func (n *Session) commitHere(ctx context.Context, commits []*Commit) error {
-	if err := n.writeSnapshotFiles(ctx, commits); err != nil {
+	if err := n.folder.write(ctx, n.store, commits); err != nil {
 		return err
 	}
 	var err error
@@ -78,7 +78,7 @@ func (n *Session) commitHere(ctx context.Context, commits []*Commit) error {
 
 // committed gives up the claims of turns that are in the store, and tells those who wait for them.
 func (n *Session) committed(commits []*Commit) {
-	defer n.discardSnapshotFiles(commits)
+	defer discardSnapshotFiles(n.store, commits)
 	claims, news, jobs := make([]*Claim, len(commits)), false, false
 	for i, c := range commits {
 		claims[i] = c.Claim
@@ -100,15 +100,13 @@ func (n *Session) commitTurns(ctx context.Context, commits []*Commit) error {
 }
 
 func (n *Session) writeTurns(t *store.Tx, commits []*Commit) {
-	n.chooseSnapshotFiles(t, commits)
+	n.folder.choose(t, commits)
 	standing := n.fence(t, commits)
 	writeOutcomes(t, standing)
 	now := t.RealNow()
-	n.mu.Lock()
-	defer n.mu.Unlock()
 	for _, c := range standing {
 		if c.gapUntil.Before(now) {
-			c.Claim.endsIn = t
+			n.endIn(t, c.Claim)
 			t.Claimable(c.key())
 		}
 	}
@@ -121,7 +119,7 @@ func (n *Session) fence(t *store.Tx, commits []*Commit) []*Commit {
 	for i, c := range commits {
 		byKey[c.key()], keys[i], c.Landed, c.Launches = c, c.key(), false, nil
 	}
-	for r := range t.Rows("SELECT process_key, turn, watched, paused, gap_until FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) AND owner = ? FOR UPDATE", store.Ints(keys), n.key) {
+	for r := range t.Rows("SELECT process_key, turn, watched, paused, gap_until FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) AND owner = ? FOR UPDATE", store.Ints(keys), n.Lease.key) {
 		var key, turn, watched, paused int64
 		var gap time.Time
 		r.Scan(&key, &turn, &watched, &paused, &gap)

@@ -33,7 +33,7 @@ func (n *Session) poll(q *store.Query, want Want) poll {
 	seen, size, last := 0, int64(0), ""
 	narrowed, args := want.Round.Narrow("p.script", "e.due_at")
 	for r := range q.Rows(pollStatement+locks.Answered(q, "e.process_key")+narrowed+" ORDER BY e.due_at, e.event_id LIMIT ?",
-		slices.Concat([]any{p.Now, n.only == 0, n.only, n.MayTakeOver(n.store), n.key, q.RealNow(), q.RealNow()}, args, []any{want.Triggers})...) {
+		slices.Concat([]any{p.Now, n.only == 0, n.only, n.Lease.MayTakeOver(n.store), n.Lease.key, q.RealNow(), q.RealNow()}, args, []any{want.Triggers})...) {
 		var key model.ProcessKey
 		var due, script string
 		var deaths, owner, snapshotSize int64

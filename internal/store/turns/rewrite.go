@@ -80,22 +80,21 @@ func recordAsked(t *store.Tx, commits []*Commit) []*Commit {
 
 // writeCopies stores the snapshots of commits that were made from copies, and has write do the rest.
 func writeCopies(ctx context.Context, s *store.Store, commits []*Commit, write func(*store.Tx, []*Commit)) error {
-	// This session never joins. It only writes the snapshots where their dispatchers keep them.
-	n := &Session{s, new(member)}
+	var folder snapshotFolder // where their dispatchers keep them
 	for _, c := range commits {
-		n.folder = cmp.Or(n.folder, c.Claim.file.Folder())
+		folder = cmp.Or(folder, snapshotFolder(c.Claim.file.Folder()))
 	}
-	if err := n.writeSnapshotFiles(ctx, commits); err != nil {
+	if err := folder.write(ctx, s, commits); err != nil {
 		return err
 	}
-	err := byShard(ctx, n, commits, claimOf, func(n *Session, some []*Commit) error {
-		return n.store.Write(ctx, func(t *store.Tx) {
-			n.chooseSnapshotFiles(t, some)
+	err := byShard(ctx, s, commits, claimOf, func(shard *store.Store, some []*Commit) error {
+		return shard.Write(ctx, func(t *store.Tx) {
+			folder.choose(t, some)
 			write(t, some)
 		})
 	})
 	if err == nil {
-		n.discardSnapshotFiles(commits)
+		discardSnapshotFiles(s, commits)
 	}
 	return err
 }

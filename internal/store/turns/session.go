@@ -4,12 +4,9 @@ package turns
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/model"
@@ -20,8 +17,7 @@ import (
 // A Session is one dispatcher's membership of a store.
 //
 // The database decides who holds a process: its row names its owner, and only the
-// owner can commit. The lease, by the database's clock, decides only when another
-// may take it. The local clock decides nothing but when to renew.
+// owner can commit.
 type Session struct {
 	// store is the whole store, or the single shard that On has named.
 	store *store.Store
@@ -30,17 +26,14 @@ type Session struct {
 
 // A member is what a session keeps for all shards.
 type member struct {
-	key  int64
-	only model.ProcessKey
-	bell *bell.Bell
-	// folder takes the snapshot files; it is "" in snapshot_mode = db.
-	folder string
+	Lease *Lease
+	holdings
+	only   model.ProcessKey
+	bell   *bell.Bell
+	folder snapshotFolder
 
-	mu        sync.Mutex
-	held      map[model.ProcessKey]*Claim // claimed, and neither committed nor given up
-	reserved  map[model.ProcessKey]bool   // being claimed
-	renewedAt map[*store.Store]time.Time  // by shard
-	scripts   map[*store.Store]scripts
+	scriptsMu sync.Mutex
+	scripts   map[*store.Store]scripts // by shard
 }
 
 // Join starts a session that serves every process, or only the one that is given.
@@ -52,13 +45,14 @@ func Join(ctx context.Context, s *store.Store, only model.ProcessKey) (*Session,
 	if err != nil {
 		return nil, err
 	}
-	n := &Session{s, &member{only: only, folder: folder, held: map[model.ProcessKey]*Claim{}, reserved: map[model.ProcessKey]bool{},
-		renewedAt: map[*store.Store]time.Time{}, scripts: map[*store.Store]scripts{}}}
-	if err := n.takeLease(ctx); err != nil {
+	lease, err := takeLease(ctx, s)
+	if err != nil {
 		return nil, err
 	}
-	n.bell = bell.Dispatcher(s.ID)
-	return n, nil
+	return &Session{s, &member{
+		Lease: lease, only: only, bell: bell.Dispatcher(s.ID), folder: snapshotFolder(folder), scripts: map[*store.Store]scripts{},
+		holdings: holdings{held: map[model.ProcessKey]*Claim{}, reserved: map[model.ProcessKey]bool{}},
+	}}, nil
 }
 
 // On gives the same session, for its work on a single shard.
@@ -66,8 +60,8 @@ func (n *Session) On(shard *store.Store) *Session { return &Session{shard, n.mem
 
 // scriptsHere gives how the session runs scripts' statements on its single shard.
 func (n *Session) scriptsHere() scripts {
-	n.mu.Lock()
-	defer n.mu.Unlock()
+	n.scriptsMu.Lock()
+	defer n.scriptsMu.Unlock()
 	if n.scripts[n.store].lanes == nil {
 		n.scripts[n.store] = scriptsOf(n.store)
 	}
@@ -75,9 +69,9 @@ func (n *Session) scriptsHere() scripts {
 }
 
 // byShard calls work for each shard of some items' claims. Those whose shard was replaced go to the new ones.
-func byShard[T any](ctx context.Context, n *Session, items []T, claim func(T) *Claim, work func(*Session, []T) error) (err error) {
-	if !n.store.Sharded() {
-		return work(n, items)
+func byShard[T any](ctx context.Context, s *store.Store, items []T, claim func(T) *Claim, work func(*store.Store, []T) error) (err error) {
+	if !s.Sharded() {
+		return work(s, items)
 	}
 	groups := map[*store.Store][]T{}
 	for _, item := range items {
@@ -85,8 +79,7 @@ func byShard[T any](ctx context.Context, n *Session, items []T, claim func(T) *C
 		groups[shard] = append(groups[shard], item)
 	}
 	for shard, group := range groups {
-		err = errors.Join(err, store.Split(ctx, shard, group, func(item T) string { return claim(item).Process.ID },
-			func(shard *store.Store, some []T) error { return work(n.On(shard), some) }))
+		err = errors.Join(err, store.Split(ctx, shard, group, func(item T) string { return claim(item).Process.ID }, work))
 	}
 	return err
 }
@@ -97,18 +90,11 @@ func claimOf(c *Commit) *Claim { return c.Claim }
 // NewWork is ready when a program on this host has queued something.
 func (n *Session) NewWork() <-chan struct{} { return n.bell.Heard() }
 
-// Held counts the claims that are being made, or are neither committed nor given up.
-func (n *Session) Held() int {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return len(n.held) + len(n.reserved)
-}
-
 // Lost gives those of the claims that no longer stand.
 func (n *Session) Lost(ctx context.Context, claims []*Claim) (lost []*Claim, err error) {
-	err = byShard(ctx, n, claims, itself, func(n *Session, claims []*Claim) error {
-		standing, err := store.Gather(ctx, n.store, func(q *store.Query) []model.ProcessKey {
-			return store.Column[model.ProcessKey](q, "SELECT process_key FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(keysOf(claims)), n.key)
+	err = byShard(ctx, n.store, claims, itself, func(shard *store.Store, claims []*Claim) error {
+		standing, err := store.Gather(ctx, shard, func(q *store.Query) []model.ProcessKey {
+			return store.Column[model.ProcessKey](q, "SELECT process_key FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(keysOf(claims)), n.Lease.key)
 		})
 		if err == nil {
 			lost = append(lost, slices.DeleteFunc(slices.Clone(claims), func(c *Claim) bool { return slices.Contains(standing, c.Process.Key) })...)
@@ -120,8 +106,8 @@ func (n *Session) Lost(ctx context.Context, claims []*Claim) (lost []*Claim, err
 
 // Release gives up claims without a commit. Their triggers stay due.
 func (n *Session) Release(ctx context.Context, claims ...*Claim) error {
-	return byShard(ctx, n, claims, itself, func(n *Session, claims []*Claim) error {
-		if err := n.store.Write(ctx, func(t *store.Tx) { n.giveBack(t, claims) }); err != nil {
+	return byShard(ctx, n.store, claims, itself, func(shard *store.Store, claims []*Claim) error {
+		if err := shard.Write(ctx, func(t *store.Tx) { n.giveBack(t, claims) }); err != nil {
 			return err
 		}
 		n.forget(claims)
@@ -143,42 +129,18 @@ func (n *Session) giveBack(t *store.Tx, claims []*Claim) {
 }
 
 func (n *Session) release(t *store.Tx, keys []model.ProcessKey) int {
-	return t.Change("UPDATE bose_process /*+ BY KEY */ SET owner = 0 WHERE process_key IN (?) AND owner = ?", store.Ints(keys), n.key)
-}
-
-func (n *Session) forget(claims []*Claim) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, c := range claims {
-		if n.held[c.Process.Key] == c { // the transaction that ended it may also have made the next claim
-			delete(n.held, c.Process.Key)
-		}
-	}
+	return t.Change("UPDATE bose_process /*+ BY KEY */ SET owner = 0 WHERE process_key IN (?) AND owner = ?", store.Ints(keys), n.Lease.key)
 }
 
 // Leave gives up every claim and ends the session, so that nobody waits for its lease.
 func (n *Session) Leave(ctx context.Context) error {
 	defer n.bell.Close()
-	n.mu.Lock()
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(n.held)), maps.Keys(n.reserved))
-	n.mu.Unlock()
+	keys := n.keys()
 	return n.store.Each(ctx, func(shard *store.Store) error {
 		return shard.Write(store.WithoutPatience(ctx), func(t *store.Tx) {
 			n.release(t, keys)
-			t.Exec("DELETE FROM bose_dispatcher WHERE dispatcher_key = ?", n.key)
+			t.Exec("DELETE FROM bose_dispatcher WHERE dispatcher_key = ?", n.Lease.key)
 			t.Wake = len(keys) > 0
 		})
-	})
-}
-
-// SetMemoryWaits tells those who look at the store which of the session's turns wait for
-// memory. The list is kept with the lease, so that it ends with the dispatcher.
-func (n *Session) SetMemoryWaits(ctx context.Context, waiting []model.ProcessKey) error {
-	list, err := json.Marshal(waiting)
-	if err != nil {
-		return err
-	}
-	return n.store.Write(ctx, func(t *store.Tx) {
-		t.Exec("UPDATE bose_dispatcher SET memory_waits = ? WHERE dispatcher_key = ?", string(list), n.key)
 	})
 }

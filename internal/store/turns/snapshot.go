@@ -12,23 +12,26 @@ import (
 	"github.com/bose-workflow/bose/internal/store/snapshots"
 )
 
-// writeSnapshotFiles makes the files that the commits will name, in snapshot_mode = file. Parts always go in the database.
-func (n *Session) writeSnapshotFiles(ctx context.Context, commits []*Commit) error {
-	if n.folder == "" {
+// A snapshotFolder takes the snapshot files of commits. It is "" in snapshot_mode = db.
+type snapshotFolder string
+
+// write makes the files that the commits will name. Parts always go in the database.
+func (f snapshotFolder) write(ctx context.Context, s *store.Store, commits []*Commit) error {
+	if f == "" {
 		return nil
 	}
 	files := map[snapfile.Name][]byte{}
 	for _, c := range commits {
 		c.file = ""
 		if c.Outcome.Snapshot != nil && c.Outcome.Parts == nil && !c.Outcome.Status.Ended() {
-			c.file = snapfile.NewName(n.folder, int64(c.key()), c.Claim.Process.Turn+1)
+			c.file = snapfile.NewName(string(f), int64(c.key()), c.Claim.Process.Turn+1)
 			files[c.file] = c.Outcome.Snapshot
 		}
 	}
-	return n.store.Retry(ctx, func() error {
-		err := snapshots.Files(n.store).Write(files)
+	return s.Retry(ctx, func() error {
+		err := snapshots.Files(s).Write(files)
 		if err != nil {
-			snapshots.Files(n.store).Discard(slices.Collect(maps.Keys(files)))
+			snapshots.Files(s).Discard(slices.Collect(maps.Keys(files)))
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -40,15 +43,15 @@ func (n *Session) writeSnapshotFiles(ctx context.Context, commits []*Commit) err
 	})
 }
 
-// chooseSnapshotFiles says which commits name their files. None does once a
+// choose says which commits name their files. None does once a
 // dispatcher in snapshot_mode = db has begun to move the files into the rows.
-func (n *Session) chooseSnapshotFiles(t *store.Tx, commits []*Commit) {
+func (f snapshotFolder) choose(t *store.Tx, commits []*Commit) {
 	if !slices.ContainsFunc(commits, func(c *Commit) bool { return c.file != "" }) {
 		return
 	}
 	state := snapshots.LockState(t)
 	for _, c := range commits {
-		c.inFile = c.file != "" && state.Open && state.Folder == n.folder
+		c.inFile = c.file != "" && state.Open && state.Folder == string(f)
 	}
 }
 
@@ -61,7 +64,7 @@ func (c *Commit) snapshotColumns() (file, snapshot any) {
 }
 
 // discardSnapshotFiles removes the files that no row names after these commits.
-func (n *Session) discardSnapshotFiles(commits []*Commit) {
+func discardSnapshotFiles(s *store.Store, commits []*Commit) {
 	var names []snapfile.Name
 	for _, c := range commits {
 		if c.file != "" && (!c.Landed || !c.inFile) {
@@ -71,5 +74,5 @@ func (n *Session) discardSnapshotFiles(commits []*Commit) {
 			names = append(names, c.Claim.file)
 		}
 	}
-	snapshots.Files(n.store).Discard(names)
+	snapshots.Files(s).Discard(names)
 }

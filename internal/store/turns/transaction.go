@@ -50,7 +50,7 @@ func (n *Session) CommitQuick(ctx context.Context, commits []*Commit) (count int
 		}
 	}
 	s, scripts := n.store, n.scriptsHere()
-	if err := n.writeSnapshotFiles(ctx, commits); err != nil {
+	if err := n.folder.write(ctx, n.store, commits); err != nil {
 		return 0, err
 	}
 	var held time.Duration
@@ -83,7 +83,7 @@ func (n *Session) CommitQuick(ctx context.Context, commits []*Commit) (count int
 	for _, c := range commits[count:] {
 		c.Landed = false
 	}
-	n.discardSnapshotFiles(commits[count:])
+	discardSnapshotFiles(n.store, commits[count:])
 	n.committed(commits[:count])
 	return count, nil
 }
@@ -237,7 +237,7 @@ func (x *transaction) judge(ctx context.Context, began time.Time) error {
 			return ctx.Err()
 		}
 	case scriptsql.Broken, scriptsql.Silent:
-		if err := x.session.Renew(ctx); err != nil { // it waits for as long as the store takes no write
+		if err := x.session.Lease.Renew(ctx, x.store); err != nil { // it waits for as long as the store takes no write
 			return err
 		}
 		x.breaks++
@@ -272,6 +272,6 @@ func (x *transaction) notice(ctx context.Context) {
 	p := &x.commit.Claim.Process
 	waiting := waits.Encode(model.Waiting{Waits: []model.Wait{{Kind: model.WaitStatements}}})
 	_ = x.store.Write(ctx, func(t *store.Tx) { // the turn does not depend on it
-		t.Exec("UPDATE bose_process SET waiting = ? WHERE process_key = ? AND owner = ? AND turn = ?", waiting, p.Key, x.session.key, p.Turn)
+		t.Exec("UPDATE bose_process SET waiting = ? WHERE process_key = ? AND owner = ? AND turn = ?", waiting, p.Key, x.session.Lease.key, p.Turn)
 	})
 }
