@@ -24,7 +24,7 @@ type node struct {
 	calls   []Call   // only if there is an invariant
 
 	// These are read from the snapshot.
-	essence    []byte // as [state.State.KeepEssence] leaves it
+	essence    []byte // as [state.KeepEssence] leaves it
 	waiters    []waiter
 	byRow      []*waiter // sorted by row
 	grants     state.Grants

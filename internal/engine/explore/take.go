@@ -9,6 +9,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/engine/sandbox"
 	"github.com/bose-workflow/bose/internal/engine/scheduler"
+	"github.com/bose-workflow/bose/internal/engine/state"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/lang"
 )
@@ -185,8 +186,8 @@ func (w *world) afterTurn(p *scheduler.Process, failure error) {
 	}
 	slices.SortStableFunc(next.byRow, func(a, b *waiter) int { return cmp.Compare(a.row, b.row) })
 	next.grants, next.cancelling = slices.Clone(p.State.Grants), p.State.Cancelling
-	p.State.KeepEssence(w.matters.orderOfEnds)
-	essence, err := p.Machine.Snapshot(p.State.Write)
+	state.KeepEssence(&p.State, w.matters.orderOfEnds)
+	essence, err := p.Machine.Snapshot(p.State.Snapshot().Write)
 	if err != nil { // it was just within the limit; the snapshot itself merges fewer states, and no wrong ones
 		essence = p.Out.Snapshot
 	}

@@ -22,7 +22,7 @@ type saver struct {
 func (sv *saver) restore(snapshot []byte, programs func(int64) (*lang.Program, error), config lang.Config) (err error) {
 	p := sv.process
 	if !parts.IsMark(snapshot) && !parts.IsBundle(snapshot) {
-		p.Machine, err = lang.Restore(snapshot, programs, config, p.State.Read)
+		p.Machine, err = lang.Restore(snapshot, programs, config, p.State.Snapshot().Read)
 		return err
 	}
 	var written map[int64][]byte
@@ -37,12 +37,12 @@ func (sv *saver) restore(snapshot []byte, programs func(int64) (*lang.Program, e
 		tree.Reuse(sv.tree)
 	}
 	sv.tree = tree
-	machine, err := lang.RestoreParts(tree, top, programs, config, p.State.ReadHead)
+	machine, err := lang.RestoreParts(tree, top, programs, config, p.State.Snapshot().ReadHead)
 	if err != nil {
 		return err
 	}
 	p.Machine = machine
-	p.State.UseParts(machine.Parts())
+	p.State.Snapshot().UseParts(machine.Parts())
 	if parts.IsBundle(snapshot) { // so that nothing which looks at a copy has to expect a fault
 		return p.ReadAll()
 	}
@@ -76,7 +76,7 @@ func (sv *saver) save() ([]byte, error) {
 	p := sv.process
 	machine := p.Machine.Parts()
 	if machine.Tree() != nil {
-		saved, err := p.State.SaveParts(machine)
+		saved, err := p.State.Snapshot().SaveParts(machine)
 		if err == nil && !saved.Worn {
 			return sv.keep(saved, sv.parts != nil && sv.parts.Fresh), nil
 		}
@@ -86,7 +86,7 @@ func (sv *saver) save() ([]byte, error) {
 		}
 	}
 	sv.parts = nil
-	whole, err := p.Machine.Snapshot(p.State.Write)
+	whole, err := p.Machine.Snapshot(p.State.Snapshot().Write)
 	if err != nil || sv.partsFrom == 0 || len(whole) < sv.partsFrom {
 		return whole, err
 	}
@@ -105,8 +105,8 @@ func (sv *saver) saveFresh() (parts.Saved, error) {
 	if err := p.Machine.Parts().Enter(); err != nil {
 		return parts.Saved{}, err
 	}
-	p.State.EnterParts()
-	return p.State.SaveParts(p.Machine.Parts())
+	p.State.Snapshot().EnterParts()
+	return p.State.Snapshot().SaveParts(p.Machine.Parts())
 }
 
 func (sv *saver) keep(saved parts.Saved, fresh bool) (mark []byte) {

@@ -10,10 +10,10 @@ import (
 
 // KeepEssence removes what only tells how the process came to this state: the ids of waits, triggers,
 // grants and tasks, the times of waits, and each order on which nothing depends. States that would
-// behave alike then write the same bytes. Afterwards st is fit only for Write.
+// behave alike then write the same bytes. Afterwards st is fit only for [Snapshot.Write].
 //
 // The order in which subprocesses have ended matters only to a later flow_select, and is kept on request.
-func (st *State) KeepEssence(orderOfEnds bool) {
+func KeepEssence(st *State, orderOfEnds bool) {
 	var moments []*int64
 	var waiting []*Subprocess
 	for _, s := range st.all {

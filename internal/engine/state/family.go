@@ -19,7 +19,9 @@ func byNumber(a, b *Subprocess) int { return cmp.Compare(a.number, b.number) }
 // Children gives the children of s in fork order. A forgotten one may be among them, as the way to its descendants.
 // The caller must not change the list.
 func (st *State) Children(s *Subprocess) []*Subprocess {
-	st.readChildren(childIndex, s)
+	if st.unread != nil {
+		st.unread.readChildren(childIndex, s)
+	}
 	s.children = slices.DeleteFunc(s.children, func(child *Subprocess) bool {
 		return child.Forgotten && len(child.children) == 0 && st.unread == nil
 	})
@@ -28,27 +30,12 @@ func (st *State) Children(s *Subprocess) []*Subprocess {
 
 // Unjoined gives a new list of the children that a flow_join_subprocess_all of s covers.
 func (st *State) Unjoined(s *Subprocess) []*Subprocess {
-	st.readChildren(unjoinedIndex, s)
+	if st.unread != nil {
+		st.unread.readChildren(unjoinedIndex, s)
+	}
 	// The others stay until a join is over, since a cancel may cut that short.
 	s.unjoined = slices.DeleteFunc(s.unjoined, func(child *Subprocess) bool { return child.Joined || child.Forgotten })
 	return slices.Clone(s.unjoined)
-}
-
-// readChildren links the children that an index lists to their parent.
-func (st *State) readChildren(index index, parent *Subprocess) {
-	if st.unread == nil {
-		return
-	}
-	linked := false
-	for child := st.readNext(index.of(parent.number)); child != nil; child = st.readNext(index.of(parent.number)) {
-		if child.Parent == nil {
-			link(child, parent)
-			linked = true
-		}
-	}
-	if linked {
-		sortChildren(parent)
-	}
 }
 
 func sortChildren(s *Subprocess) {

@@ -94,15 +94,16 @@ func (s *Subprocess) restless() bool {
 	return false
 }
 
-// EnterParts prepares for [State.SaveParts] to an empty tree. All subprocesses must be in memory.
-func (st *State) EnterParts() {
-	for _, s := range st.all {
+// EnterParts prepares for [Snapshot.SaveParts] to an empty tree. All subprocesses must be in memory.
+func (sn Snapshot) EnterParts() {
+	for _, s := range sn.st.all {
 		s.record, s.entries = nil, nil
 	}
 }
 
 // SaveParts saves the machine, and puts in its tree the subprocesses that are new or have changed.
-func (st *State) SaveParts(p *lang.Parts) (parts.Saved, error) {
+func (sn Snapshot) SaveParts(p *lang.Parts) (parts.Saved, error) {
+	st := sn.st
 	tree, all := p.Tree(), st.InMemory()
 	// Entries are removed before any is added, since an id or a wait may have passed to another subprocess.
 	entries := make([][]indexEntry, len(all))

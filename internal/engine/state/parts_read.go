@@ -11,6 +11,7 @@ import (
 // unread is the way to the subprocesses that are still in their parts. Whatever looks for one first
 // reads those that an index names, and then answers from memory, as for a whole snapshot.
 type unread struct {
+	st       *State
 	parts    *lang.Parts
 	byNumber map[int64]*Subprocess // those that were read
 	// cursors say how far the entries under each prefix were read.
@@ -27,8 +28,9 @@ type cursor struct {
 	done bool
 }
 
-// ReadHead fills an empty state from the head of a snapshot in parts. [State.UseParts] comes next.
-func (st *State) ReadHead(from *lang.Reader) {
+// ReadHead fills an empty state from the head of a snapshot in parts. [Snapshot.UseParts] comes next.
+func (sn Snapshot) ReadHead(from *lang.Reader) {
+	st := sn.st
 	r := reader{Reader: from, st: st, inParts: true}
 	if !r.start() {
 		return
@@ -36,17 +38,16 @@ func (st *State) ReadHead(from *lang.Reader) {
 	r.refusals()
 	st.lastNumber, st.live = r.Int(), int(r.Int())
 	st.unread = &unread{
-		byNumber: map[int64]*Subprocess{}, cursors: map[string]*cursor{}, lastWait: st.lastWait, lastNumber: st.lastNumber, waiting: int(r.Int()),
+		st: st, byNumber: map[int64]*Subprocess{}, cursors: map[string]*cursor{}, lastWait: st.lastWait, lastNumber: st.lastNumber, waiting: int(r.Int()),
 		lines: readLineCounts(from),
 	}
 }
 
 // UseParts gives the state the machine from which it reads subprocesses as they are needed.
-func (st *State) UseParts(p *lang.Parts) { st.unread.parts = p }
+func (sn Snapshot) UseParts(p *lang.Parts) { sn.st.unread.parts = p }
 
 // read gives the subprocess of a number, or nil if it is newer than the restore.
-func (st *State) read(number int64) *Subprocess {
-	u := st.unread
+func (u *unread) read(number int64) *Subprocess {
 	if s := u.byNumber[number]; s != nil || number > u.lastNumber {
 		return s
 	}
@@ -65,16 +66,16 @@ func (st *State) read(number int64) *Subprocess {
 		parts.Damaged("subprocess %d is older than its parent", number)
 	}
 	u.byNumber[number], s.entries = s, s.indexEntries()
-	st.all, st.unsorted = append(st.all, s), true
-	st.name(s)
+	u.st.all, u.st.unsorted = append(u.st.all, s), true
+	u.st.name(s)
 	u.lines.add(s, -1)
 	if s.waits() {
 		u.waiting--
 	}
 	if s.Alive() && !s.Runnable() {
-		st.listWait(s)
+		u.st.listWait(s)
 		if targets := s.Wait.unread; targets != nil {
-			targets.st, targets.waiter = st, s
+			targets.from, targets.waiter = u, s
 		}
 		if s.Wait.Kind == model.WaitCommit { // they run as soon as it has its answer
 			s.Wait.AllTargets()
@@ -84,13 +85,13 @@ func (st *State) read(number int64) *Subprocess {
 }
 
 // readListed reads the subprocess that an entry of an index names.
-func (st *State) readListed(entry []byte) *Subprocess {
-	return st.read(parts.ParseNumber(string(entry)))
+func (u *unread) readListed(entry []byte) *Subprocess {
+	return u.read(parts.ParseNumber(string(entry)))
 }
 
 // mustRead is readListed for an entry that is older than the restore.
-func (st *State) mustRead(entry []byte) *Subprocess {
-	s := st.readListed(entry)
+func (u *unread) mustRead(entry []byte) *Subprocess {
+	s := u.readListed(entry)
 	if s == nil {
 		parts.Damaged("it refers to a subprocess that it does not hold")
 	}
@@ -98,11 +99,7 @@ func (st *State) mustRead(entry []byte) *Subprocess {
 }
 
 // readNext reads the next subprocess under a prefix that no call has come to yet. It gives nil once there is none.
-func (st *State) readNext(prefix string) *Subprocess {
-	u := st.unread
-	if u == nil {
-		return nil
-	}
+func (u *unread) readNext(prefix string) *Subprocess {
 	c := u.cursors[prefix]
 	if c == nil {
 		c = &cursor{}
@@ -115,29 +112,29 @@ func (st *State) readNext(prefix string) *Subprocess {
 			break
 		}
 		c.key = key
-		if s := st.readListed(entry); s != nil {
+		if s := u.readListed(entry); s != nil {
 			return s
 		}
 	}
 	return nil
 }
 
-func (st *State) readUnder(prefix string) {
-	for st.readNext(prefix) != nil {
+func (u *unread) readUnder(prefix string) {
+	for u.readNext(prefix) != nil {
 	}
 }
 
 // readID reads the subprocess that had an id at the restore, if one did.
-func (st *State) readID(id string) {
-	if entry := st.unread.parts.Tree().Get(string(idIndex) + id); entry != nil {
-		st.readListed(entry)
+func (u *unread) readID(id string) {
+	if entry := u.parts.Tree().Get(string(idIndex) + id); entry != nil {
+		u.readListed(entry)
 	}
 }
 
 // unreadIDs gives some ids from the index.
-func (st *State) unreadIDs() (ids []string) {
+func (u *unread) unreadIDs() (ids []string) {
 	const enough = 1000
-	for key := range st.unread.parts.Tree().Under(string(idIndex)) {
+	for key := range u.parts.Tree().Under(string(idIndex)) {
 		ids = append(ids, key[len(idIndex):])
 		if len(ids) == enough {
 			break
@@ -147,20 +144,20 @@ func (st *State) unreadIDs() (ids []string) {
 }
 
 // readReceiver reads on until it is sure which is the i-th of those that wait for a message.
-func (st *State) readReceiver(name string, i int) {
+func (u *unread) readReceiver(name string, i int) {
 	prefix := string(receiversOf(name))
 	for {
-		c, list := st.unread.cursors[prefix], st.receivers[name]
-		if c != nil && i < len(list) && prefix+parts.Number(int64(list[i].Wait.ID)) <= c.key || st.readNext(prefix) == nil {
+		c, list := u.cursors[prefix], u.st.receivers[name]
+		if c != nil && i < len(list) && prefix+parts.Number(int64(list[i].Wait.ID)) <= c.key || u.readNext(prefix) == nil {
 			return
 		}
 	}
 }
 
 // readFirst reads the first n subprocesses under an index that still belong there.
-func (st *State) readFirst(in index, n int, belongs func(*Subprocess) bool) {
-	for _, entry := range st.unread.parts.Tree().Under(string(in)) {
-		s := st.readListed(entry)
+func (u *unread) readFirst(in index, n int, belongs func(*Subprocess) bool) {
+	for _, entry := range u.parts.Tree().Under(string(in)) {
+		s := u.readListed(entry)
 		if s == nil { // the rest are new too
 			return
 		}
@@ -174,18 +171,18 @@ func (st *State) readFirst(in index, n int, belongs func(*Subprocess) bool) {
 }
 
 // ReadRestless reads the subprocesses whose waits may end without a new trigger, other than by an unread message.
-func (st *State) ReadRestless() { st.readUnder(string(restlessIndex)) }
+// It is only for a state that [State.HasUnread].
+func (st *State) ReadRestless() { st.unread.readUnder(string(restlessIndex)) }
 
 // HasUnread says that some subprocesses may not be in memory.
 func (st *State) HasUnread() bool { return st.unread != nil }
 
 // readAll reads every subprocess, and ties them together as a whole snapshot does.
-func (st *State) readAll() {
-	u := st.unread
+func (u *unread) readAll() {
 	for key := range u.parts.Tree().Under(string(records)) {
-		st.read(parts.ParseNumber(key[len(records):]))
+		u.read(parts.ParseNumber(key[len(records):]))
 	}
-	all := st.InMemory()
+	all := u.st.InMemory()
 	for _, s := range all {
 		if s.Alive() {
 			s.Wait.AllTargets()
@@ -198,13 +195,13 @@ func (st *State) readAll() {
 	for _, s := range all {
 		sortChildren(s)
 	}
-	st.unread = nil
+	u.st.unread = nil
 }
 
 // readJoiners tells s of those who wait for its end, and whose targets are unread.
-func (st *State) readJoiners(s *Subprocess) {
-	for _, entry := range st.unread.parts.Tree().Under(joinerIndex.of(s.number)) {
-		if joiner := st.readListed(entry); joiner != nil && joiner.Alive() && joiner.Wait.unread != nil {
+func (u *unread) readJoiners(s *Subprocess) {
+	for _, entry := range u.parts.Tree().Under(joinerIndex.of(s.number)) {
+		if joiner := u.readListed(entry); joiner != nil && joiner.Alive() && joiner.Wait.unread != nil {
 			s.joiners = insertWaiter(s.joiners, joiner)
 		}
 	}
@@ -212,15 +209,15 @@ func (st *State) readJoiners(s *Subprocess) {
 
 // unreadTargets stands for the targets of a wait that only the targetIndex lists.
 type unreadTargets struct {
-	st     *State
+	from   *unread
 	waiter *Subprocess
 	count  int
 }
 
 // each reads the targets one by one.
 func (t *unreadTargets) each(yield func(*Subprocess) bool) {
-	for _, entry := range t.st.unread.parts.Tree().Under(targetIndex.of(int64(t.waiter.Wait.ID))) {
-		if !yield(t.st.mustRead(entry)) {
+	for _, entry := range t.from.parts.Tree().Under(targetIndex.of(int64(t.waiter.Wait.ID))) {
+		if !yield(t.from.mustRead(entry)) {
 			return
 		}
 	}
@@ -243,4 +240,18 @@ func (w *Wait) AllTargets() []*Subprocess {
 		}
 	}
 	return w.Targets
+}
+
+// readChildren links the children that an index lists to their parent.
+func (u *unread) readChildren(index index, parent *Subprocess) {
+	linked := false
+	for child := u.readNext(index.of(parent.number)); child != nil; child = u.readNext(index.of(parent.number)) {
+		if child.Parent == nil {
+			link(child, parent)
+			linked = true
+		}
+	}
+	if linked {
+		sortChildren(parent)
+	}
 }

@@ -35,6 +35,12 @@ import (
 // Only the newest format is written. snapshot_read.go knows how the older ones differ.
 const snapshotFormat = 2
 
+// A Snapshot writes and reads the records of a state, whole or in parts.
+type Snapshot struct{ st *State }
+
+// Snapshot gives the way to save st, or to fill it.
+func (st *State) Snapshot() Snapshot { return Snapshot{st} }
+
 type writer struct {
 	*lang.Writer
 	st      *State
@@ -42,10 +48,10 @@ type writer struct {
 }
 
 // Write adds the state to a snapshot.
-func (st *State) Write(to *lang.Writer) {
-	w := writer{Writer: to, st: st}
+func (sn Snapshot) Write(to *lang.Writer) {
+	w := writer{Writer: to, st: sn.st}
 	w.start()
-	saved := st.numberSubprocesses()
+	saved := numberSubprocesses(sn.st)
 	w.Count(len(saved))
 	for _, s := range saved {
 		w.subprocess(s)
@@ -104,7 +110,7 @@ func (w writer) refusals() {
 
 // numberSubprocesses gives those to save, and sets the index of each, or -1.
 // A forgotten one is saved only while it may still win a select.
-func (st *State) numberSubprocesses() []*Subprocess {
+func numberSubprocesses(st *State) []*Subprocess {
 	for _, s := range st.All() {
 		s.index = 0
 		if s.Forgotten {

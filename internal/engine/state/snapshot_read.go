@@ -21,8 +21,8 @@ type reader struct {
 }
 
 // Read fills an empty state from a snapshot.
-func (st *State) Read(from *lang.Reader) {
-	r := reader{Reader: from, st: st}
+func (sn Snapshot) Read(from *lang.Reader) {
+	r := reader{Reader: from, st: sn.st}
 	if !r.start() {
 		return
 	}

@@ -94,7 +94,7 @@ func (st *State) Tick() int64 {
 // All gives the subprocesses in fork order, forgotten ones included. It reads all that are unread.
 func (st *State) All() []*Subprocess {
 	if st.unread != nil {
-		st.readAll()
+		st.unread.readAll()
 	}
 	return st.all
 }
@@ -113,7 +113,7 @@ func (st *State) Live() int { return st.live }
 // Find gives the subprocess of that id, alive or ended, or nil.
 func (st *State) Find(id string) *Subprocess {
 	if st.unread != nil && st.byID[id] == nil {
-		st.readID(id)
+		st.unread.readID(id)
 	}
 	return st.byID[id]
 }
@@ -125,7 +125,7 @@ func (st *State) FindInMemory(id string) *Subprocess { return st.byID[id] }
 func (st *State) NotFound(id string) error {
 	ids := slices.Collect(maps.Keys(st.byID))
 	if st.unread != nil {
-		ids = append(ids, slices.DeleteFunc(st.unreadIDs(), func(other string) bool { return other == id })...)
+		ids = append(ids, slices.DeleteFunc(st.unread.unreadIDs(), func(other string) bool { return other == id })...)
 	}
 	slices.Sort(ids)
 	return fmt.Errorf("there is no subprocess %q%s: bose show lists them", id, spell.Hint(id, ids))
@@ -134,7 +134,7 @@ func (st *State) NotFound(id string) error {
 // Waiters gives the subprocesses whose wait a trigger names. Only checkpoints share one.
 func (st *State) Waiters(row model.WaitID) []*Subprocess {
 	if st.unread != nil && row > 0 && row <= st.unread.lastWait {
-		st.readUnder(waiterIndex.of(int64(row)))
+		st.unread.readUnder(waiterIndex.of(int64(row)))
 	}
 	return st.waiters[row]
 }
@@ -144,7 +144,7 @@ func (st *State) Receivers(name string) iter.Seq[*Subprocess] {
 	return func(yield func(*Subprocess) bool) {
 		for i := 0; ; i++ {
 			if st.unread != nil {
-				st.readReceiver(name, i)
+				st.unread.readReceiver(name, i)
 			}
 			if i >= len(st.receivers[name]) || !yield(st.receivers[name][i]) {
 				return
@@ -161,7 +161,7 @@ func (st *State) Waiting(n int) (first []*Subprocess, more int) {
 		in, belongs, n = joiningIndex, (*Subprocess).joins, 1
 	}
 	if st.unread != nil {
-		st.readFirst(in, n, belongs)
+		st.unread.readFirst(in, n, belongs)
 	}
 	for _, s := range st.InMemory() {
 		if len(first) < n && belongs(s) {
@@ -216,7 +216,7 @@ func (st *State) name(s *Subprocess) {
 // End marks s as ended, and gives those whose join or select names it. A request, or an item of a flow_map, is forgotten at once.
 func (st *State) End(s *Subprocess, as Status) (joiners []*Subprocess) {
 	if st.unread != nil && s.number <= st.unread.lastNumber {
-		st.readJoiners(s)
+		st.unread.readJoiners(s)
 	}
 	if s.Request != 0 || s.Item != nil {
 		delete(st.byID, s.ID)
