@@ -12,47 +12,48 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/repairs"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
 // onProcess makes a route of an operator's action. A refusal shows the process again, with the form as it was typed.
-func onProcess(act func(v *visit, id string, seen model.Seen) (notice, error)) func(*visit) error {
-	return func(v *visit) error {
-		id := v.query("id")
+func onProcess(act func(v *frame.Visit, id string, seen model.Seen) (frame.Notice, error)) func(*frame.Visit) error {
+	return func(v *frame.Visit) error {
+		id := v.Query("id")
 		seen, err := addressedSeen(v)
 		if err != nil {
 			return err
 		}
 		did, err := act(v, id, seen)
 		if err != nil {
-			return v.showRefused(err, showProcess)
+			return v.ShowRefused(err, showProcess)
 		}
-		return v.done(did, id, link("/process", "id", id, "retried", v.query("retried")))
+		return v.Done(did, id, frame.Link("/process", "id", id, "retried", v.Query("retried")))
 	}
 }
 
-func retry(v *visit, id string, seen model.Seen) (notice, error) {
-	_, err := repairs.Retry(v.r.Context(), v.ops, id, seen, nil, v.token.Name)
+func retry(v *frame.Visit, id string, seen model.Seen) (frame.Notice, error) {
+	_, err := repairs.Retry(v.R.Context(), v.Ops, id, seen, nil, v.Token.Name)
 	return "retried", err
 }
 
-func retryWithCode(v *visit, id string, seen model.Seen) (notice, error) {
-	_, err := repairs.Retry(v.r.Context(), v.ops, id, seen, new(v.typed("code")), v.token.Name)
+func retryWithCode(v *frame.Visit, id string, seen model.Seen) (frame.Notice, error) {
+	_, err := repairs.Retry(v.R.Context(), v.Ops, id, seen, new(v.Typed("code")), v.Token.Name)
 	if errors.Is(err, ops.Invalid) || errors.Is(err, ops.TooLarge) {
-		err = fieldFault{"code", err}
+		err = frame.Blame("code", err)
 	}
 	return "retried", err
 }
 
-func discard(v *visit, id string, seen model.Seen) (notice, error) {
-	_, err := repairs.Discard(v.r.Context(), v.ops, id, seen, v.token.Name)
+func discard(v *frame.Visit, id string, seen model.Seen) (frame.Notice, error) {
+	_, err := repairs.Discard(v.R.Context(), v.Ops, id, seen, v.Token.Name)
 	return "discarded", err
 }
 
-func cancel(v *visit, id string, seen model.Seen) (notice, error) {
-	c, err := repairs.Cancel(v.r.Context(), v.ops, id, seen, v.typed("force") != "", v.token.Name)
+func cancel(v *frame.Visit, id string, seen model.Seen) (frame.Notice, error) {
+	c, err := repairs.Cancel(v.R.Context(), v.Ops, id, seen, v.Typed("force") != "", v.Token.Name)
 	if errors.Is(err, ops.Conflict) {
 		// A second click finds the process cancelled, which is what it asked for.
-		if p, _ := processes.Find(v.r.Context(), v.ops, id); p.Serial == seen.Serial && p.Status == model.Cancelled {
+		if p, _ := processes.Find(v.R.Context(), v.Ops, id); p.Serial == seen.Serial && p.Status == model.Cancelled {
 			return "cancelled", nil
 		}
 	}
@@ -62,14 +63,14 @@ func cancel(v *visit, id string, seen model.Seen) (notice, error) {
 	return "cancelling", err
 }
 
-func setPaused(paused bool, did notice) func(*visit, string, model.Seen) (notice, error) {
-	return func(v *visit, id string, seen model.Seen) (notice, error) {
-		_, err := repairs.SetPaused(v.r.Context(), v.ops, id, seen, paused, v.token.Name)
+func setPaused(paused bool, did frame.Notice) func(*frame.Visit, string, model.Seen) (frame.Notice, error) {
+	return func(v *frame.Visit, id string, seen model.Seen) (frame.Notice, error) {
+		_, err := repairs.SetPaused(v.R.Context(), v.Ops, id, seen, paused, v.Token.Name)
 		return did, err
 	}
 }
 
-func continueSubprocess(v *visit, id string, seen model.Seen) (notice, error) {
+func continueSubprocess(v *frame.Visit, id string, seen model.Seen) (frame.Notice, error) {
 	subprocess, err := typedSubprocess(v, id)
 	if err != nil {
 		return "", err
@@ -78,13 +79,13 @@ func continueSubprocess(v *visit, id string, seen model.Seen) (notice, error) {
 	if err != nil {
 		return "", err
 	}
-	trigger.Code, trigger.Seen = v.typed("code"), seen
-	queued, err := triggers.Continue(v.r.Context(), v.ops, id, subprocess, model.Token{}, trigger)
+	trigger.Code, trigger.Seen = v.Typed("code"), seen
+	queued, err := triggers.Continue(v.R.Context(), v.Ops, id, subprocess, model.Token{}, trigger)
 	return unlessRepeat(queued, "continued"), err
 }
 
-func send(v *visit, id string, seen model.Seen) (notice, error) {
-	d, err := processes.Show(v.r.Context(), v.ops, id)
+func send(v *frame.Visit, id string, seen model.Seen) (frame.Notice, error) {
+	d, err := processes.Show(v.R.Context(), v.Ops, id)
 	if err != nil {
 		return "", err
 	}
@@ -98,7 +99,7 @@ func send(v *visit, id string, seen model.Seen) (notice, error) {
 		return "", err
 	}
 	trigger.Seen = seen
-	queued, err := triggers.Send(v.r.Context(), v.ops, id, name, trigger)
+	queued, err := triggers.Send(v.R.Context(), v.Ops, id, name, trigger)
 	if !slices.Contains(awaited, name) {
 		return unlessRepeat(queued, "kept"), err
 	}
@@ -106,29 +107,29 @@ func send(v *visit, id string, seen model.Seen) (notice, error) {
 }
 
 // unlessRepeat keeps a form that was edited between two clicks from passing for sent.
-func unlessRepeat(queued triggers.Queued, did notice) notice {
+func unlessRepeat(queued triggers.Queued, did frame.Notice) frame.Notice {
 	if queued.Repeat {
 		return "repeated"
 	}
 	return did
 }
 
-func typedID(v *visit, field, what string) (string, error) {
-	id := v.typed(field)
+func typedID(v *frame.Visit, field, what string) (string, error) {
+	id := v.Typed(field)
 	if id == "" {
-		return "", fieldFault{field, v.refuse(http.StatusBadRequest, "Fill this in.")}
+		return "", frame.Blame(field, v.Refuse(http.StatusBadRequest, "Fill this in."))
 	}
 	if err := model.CheckID(what, id); err != nil {
-		return "", fieldFault{field, &problem{http.StatusBadRequest, v.Retell(err.Error())}}
+		return "", frame.Blame(field, &frame.Problem{Status: http.StatusBadRequest, Message: v.Retell(err.Error())})
 	}
 	return id, nil
 }
 
 // typedTrigger reads a form's data, and the key that makes a second click harmless.
-func typedTrigger(v *visit) (model.Submission, error) {
-	t := model.Submission{Trigger: model.Trigger{Data: strings.TrimSpace(v.typed("data"))}, Key: v.typed("key"), By: v.token.Name}
+func typedTrigger(v *frame.Visit) (model.Submission, error) {
+	t := model.Submission{Trigger: model.Trigger{Data: strings.TrimSpace(v.Typed("data"))}, Key: v.Typed("key"), By: v.Token.Name}
 	if t.Data != "" && !json.Valid([]byte(t.Data)) {
-		return t, fieldFault{"data", v.refuse(http.StatusBadRequest, `Write JSON, such as {"quantity": 3}, or leave this empty.`)}
+		return t, frame.Blame("data", v.Refuse(http.StatusBadRequest, `Write JSON, such as {"quantity": 3}, or leave this empty.`))
 	}
 	return t, nil
 }

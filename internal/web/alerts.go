@@ -4,15 +4,16 @@ import (
 	"slices"
 
 	"github.com/bose-workflow/bose/internal/ops/alerts"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
-var eventNames = map[alerts.Event]phrase{
-	alerts.Incident:     phrase("An incident"),
-	alerts.Deadlock:     phrase("A deadlock"),
-	alerts.OldProcess:   phrase("A process older than the limit"),
-	alerts.Schedule:     phrase("A schedule that skipped or failed"),
-	alerts.Lag:          phrase("Queue lag above the limit"),
-	alerts.NoDispatcher: phrase("No dispatcher alive"),
+var eventNames = map[alerts.Event]frame.Phrase{
+	alerts.Incident:     frame.Phrase("An incident"),
+	alerts.Deadlock:     frame.Phrase("A deadlock"),
+	alerts.OldProcess:   frame.Phrase("A process older than the limit"),
+	alerts.Schedule:     frame.Phrase("A schedule that skipped or failed"),
+	alerts.Lag:          frame.Phrase("Queue lag above the limit"),
+	alerts.NoDispatcher: frame.Phrase("No dispatcher alive"),
 }
 
 type alertList struct {
@@ -22,22 +23,22 @@ type alertList struct {
 	Firing bool
 }
 
-func alertsPage(v *visit) error { return showAlerts(v, 0, form{}) }
+func alertsPage(v *frame.Visit) error { return showAlerts(v, 0, frame.Form{}) }
 
-func showAlerts(v *visit, status int, f form) (err error) {
+func showAlerts(v *frame.Visit, status int, f frame.Form) (err error) {
 	list := alertList{Events: alerts.Events, Names: map[alerts.Event]string{}}
 	for event, name := range eventNames {
-		list.Names[event] = name.in(v)
+		list.Names[event] = name.In(v)
 	}
-	list.Alerts, err = alerts.List(v.r.Context(), v.ops)
+	list.Alerts, err = alerts.List(v.R.Context(), v.Ops)
 	if err != nil {
 		return err
 	}
 	list.Firing = slices.ContainsFunc(list.Alerts, func(a alerts.Alert) bool { return len(a.Firing) > 0 })
-	return v.show(page{template: "alerts", status: status, Title: v.Say("Alerts"), Section: "/alerts", Live: "/alerts", Form: f, Body: list})
+	return v.Show(frame.Page{Template: "alerts", Status: status, Title: v.Say("Alerts"), Section: "/alerts", Live: "/alerts", Form: f, Body: list})
 }
 
-func addAlert(v *visit) error {
+func addAlert(v *frame.Visit) error {
 	word := func(name string) string { return typedWord(v, name) }
 	d := alerts.Definition{
 		Name: word("name"), On: alerts.Event(word("on")), Scripts: typedScope(v), Queue: word("queue"), Limit: word("limit"), Settle: word("settle"),
@@ -46,24 +47,24 @@ func addAlert(v *visit) error {
 	if word("mail") != "" {
 		d.Mail = []string{word("mail")}
 	}
-	added, err := alerts.Add(v.r.Context(), v.ops, d)
+	added, err := alerts.Add(v.R.Context(), v.Ops, d)
 	if err != nil {
-		return v.showRefused(err, showAlerts)
+		return v.ShowRefused(err, showAlerts)
 	}
-	return v.done("saved", added.Name, "/alerts")
+	return v.Done("saved", added.Name, "/alerts")
 }
 
-func testAlert(v *visit) error {
-	alert, err := alerts.Test(v.r.Context(), v.ops, v.query("name"))
+func testAlert(v *frame.Visit) error {
+	alert, err := alerts.Test(v.R.Context(), v.Ops, v.Query("name"))
 	if err != nil {
-		return v.showRefused(err, showAlerts)
+		return v.ShowRefused(err, showAlerts)
 	}
-	return v.done("alert tested", alert.Name, "/alerts")
+	return v.Done("alert tested", alert.Name, "/alerts")
 }
 
-func removeAlert(v *visit) error {
-	if err := alerts.Remove(v.r.Context(), v.ops, v.query("name")); err != nil {
-		return v.showRefused(err, showAlerts)
+func removeAlert(v *frame.Visit) error {
+	if err := alerts.Remove(v.R.Context(), v.Ops, v.Query("name")); err != nil {
+		return v.ShowRefused(err, showAlerts)
 	}
-	return v.done("removed", v.query("name"), "/alerts")
+	return v.Done("removed", v.Query("name"), "/alerts")
 }

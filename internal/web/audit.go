@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/ops/audit"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
 type auditView struct {
@@ -15,25 +16,25 @@ type auditView struct {
 
 // Link leads to the same entries under a path, at a cursor.
 func (a auditView) Link(path, cursor string) string {
-	return link(path, "action", a.Action, "by", a.By, "subject", a.Subject, "since", a.Since, "until", a.Until, "cursor", cursor)
+	return frame.Link(path, "action", a.Action, "by", a.By, "subject", a.Subject, "since", a.Since, "until", a.Until, "cursor", cursor)
 }
 
 // Outlines lays out what was seen and what was sent.
-func (auditView) Outlines(e audit.Entry) [2]outline {
-	return [2]outline{outlineOf(e.Saw), outlineOf(e.Sent)}
+func (auditView) Outlines(e audit.Entry) [2]frame.Outline {
+	return [2]frame.Outline{frame.OutlineOf(e.Saw), frame.OutlineOf(e.Sent)}
 }
 
-func auditPage(v *visit) (err error) {
-	word := func(name string) string { return strings.TrimSpace(v.query(name)) }
-	body := auditView{Kinds: audit.Kinds, Cursor: v.query("cursor")}
+func auditPage(v *frame.Visit) (err error) {
+	word := func(name string) string { return strings.TrimSpace(v.Query(name)) }
+	body := auditView{Kinds: audit.Kinds, Cursor: v.Query("cursor")}
 	body.Filter = audit.Filter{Action: word("action"), By: word("by"), Subject: word("subject"), Since: word("since"), Until: word("until")}
-	shown := page{template: "audit", Title: v.Say("Audit log"), Section: "/audit"}
-	body.Page, err = audit.List(v.r.Context(), v.ops, body.Filter, body.Cursor, pageSize)
-	if p := v.refusal(err); p != nil {
-		shown.status, shown.Form = p.Status, form{Fault: p.Message}
+	shown := frame.Page{Template: "audit", Title: v.Say("Audit log"), Section: "/audit"}
+	body.Page, err = audit.List(v.R.Context(), v.Ops, body.Filter, body.Cursor, frame.PageSize)
+	if p := v.Refusal(err); p != nil {
+		shown.Status, shown.Form = p.Status, frame.Form{Fault: p.Message}
 	} else if err != nil {
 		return err
 	}
 	shown.Body = body
-	return v.show(shown)
+	return v.Show(shown)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/repairs"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
 // A scope is the processes that a page for a repair of many is about, as its address names them.
@@ -21,16 +22,16 @@ type scope struct {
 	Repair string // "pause", "resume" or "cancel", on the page that those share
 }
 
-func scopeOf(v *visit) (s scope, err error) {
-	s = scope{Path: v.r.URL.Path, Repair: v.query("do")}
-	text := func(name string) string { return strings.ToValidUTF8(strings.TrimSpace(v.query(name)), "\uFFFD") }
-	s.Script, s.Search, s.Cause = v.query("script"), text("q"), text("cause")
+func scopeOf(v *frame.Visit) (s scope, err error) {
+	s = scope{Path: v.R.URL.Path, Repair: v.Query("do")}
+	text := func(name string) string { return strings.ToValidUTF8(strings.TrimSpace(v.Query(name)), "\uFFFD") }
+	s.Script, s.Search, s.Cause = v.Query("script"), text("q"), text("cause")
 	// These tabs of the list are no statuses, and a resume picks the paused processes by itself.
-	if tab := v.query("status"); tab != "all" && tab != "live" && (tab != "paused" || s.Repair != "resume") {
+	if tab := v.Query("status"); tab != "all" && tab != "live" && (tab != "paused" || s.Repair != "resume") {
 		s.Status = model.Status(tab)
 	}
 	s.narrowing, s.Narrowing, err = readNarrowing(v)
-	s.Among = v.r.URL.Query()["pick"]
+	s.Among = v.R.URL.Query()["pick"]
 	return s, err
 }
 
@@ -40,17 +41,17 @@ func (s scope) link(more ...string) string {
 	for _, id := range s.Among {
 		pairs = append(pairs, "pick", id)
 	}
-	return link(s.Path, append(pairs, more...)...)
+	return frame.Link(s.Path, append(pairs, more...)...)
 }
 
 // List leads back to the list of processes.
 func (s scope) List() string {
-	return link("/processes", append([]string{"status", string(s.Status), "script", s.Script, "q", s.Search}, s.pairs()...)...)
+	return frame.Link("/processes", append([]string{"status", string(s.Status), "script", s.Script, "q", s.Search}, s.pairs()...)...)
 }
 
 // allowLongWork lifts the server's time limit from a request that works on many processes.
-func allowLongWork(v *visit) {
-	_ = http.NewResponseController(v.w).SetWriteDeadline(time.Now().Add(time.Hour)) // where none can be set, none is in force
+func allowLongWork(v *frame.Visit) {
+	_ = http.NewResponseController(v.W).SetWriteDeadline(time.Now().Add(time.Hour)) // where none can be set, none is in force
 }
 
 // bulkPlan is what a pause, a resume or a cancel of many would apply to.
@@ -66,22 +67,22 @@ func (p bulkPlan) Action() string {
 	return p.link("newest", p.Newest.String(), "count", fmt.Sprint(p.Total))
 }
 
-var bulkTitles = map[string]phrase{"pause": phrase("Pause all"), "resume": phrase("Resume all"), "cancel": phrase("Cancel all")}
+var bulkTitles = map[string]frame.Phrase{"pause": frame.Phrase("Pause all"), "resume": frame.Phrase("Resume all"), "cancel": frame.Phrase("Cancel all")}
 
-func planBulk(v *visit, s scope) (plan bulkPlan, err error) {
+func planBulk(v *frame.Visit, s scope) (plan bulkPlan, err error) {
 	var paused *bool
 	switch s.Repair {
 	case "pause", "resume":
 		paused = new(s.Repair == "resume")
 	case "cancel":
 	default:
-		return plan, noSuchPage(v)
+		return plan, frame.NoSuchPage(v)
 	}
-	count, err := s.Count(v.r.Context(), v.ops, paused, pageSize)
+	count, err := s.Count(v.R.Context(), v.Ops, paused, frame.PageSize)
 	return bulkPlan{s, count}, err
 }
 
-func showBulk(v *visit, status int, f form) error {
+func showBulk(v *frame.Visit, status int, f frame.Form) error {
 	s, err := scopeOf(v)
 	if err != nil {
 		return err
@@ -90,14 +91,14 @@ func showBulk(v *visit, status int, f form) error {
 	if err != nil {
 		return err
 	}
-	return v.show(page{template: "bulk", status: status, Title: bulkTitles[plan.Repair].in(v), Section: "/processes", Form: f, Body: plan})
+	return v.Show(frame.Page{Template: "bulk", Status: status, Title: bulkTitles[plan.Repair].In(v), Section: "/processes", Form: f, Body: plan})
 }
 
-func bulkPage(v *visit) error { return showBulk(v, 0, form{}) }
+func bulkPage(v *frame.Visit) error { return showBulk(v, 0, frame.Form{}) }
 
-func bulkRepair(v *visit) error {
-	newest, badNewest := v.position("newest")
-	counted, badCount := v.number("count")
+func bulkRepair(v *frame.Visit) error {
+	newest, badNewest := v.Position("newest")
+	counted, badCount := v.Number("count")
 	s, badScope := scopeOf(v)
 	s.UpTo = newest
 	plan, err := planBulk(v, s)
@@ -105,21 +106,21 @@ func bulkRepair(v *visit) error {
 		return err
 	}
 	if plan.Total > counted {
-		return showBulk(v, http.StatusConflict, form{Fault: v.Say("More processes match than were counted. This is the new count.")})
+		return showBulk(v, http.StatusConflict, frame.Form{Fault: v.Say("More processes match than were counted. This is the new count.")})
 	}
 	allowLongWork(v)
 	s.Most = counted
-	bulk, did := repairs.Bulk{Selection: s.Selection, By: v.token.Name}, notice("many cancelled")
+	bulk, did := repairs.Bulk{Selection: s.Selection, By: v.Token.Name}, frame.Notice("many cancelled")
 	if s.Repair == "cancel" {
-		_, err = repairs.CancelAll(v.r.Context(), v.ops, bulk, v.typed("force") != "", nil)
+		_, err = repairs.CancelAll(v.R.Context(), v.Ops, bulk, v.Typed("force") != "", nil)
 	} else {
-		did = map[string]notice{"pause": "many paused", "resume": "many resumed"}[s.Repair]
-		_, err = repairs.PauseAll(v.r.Context(), v.ops, bulk, s.Repair == "pause", nil)
+		did = map[string]frame.Notice{"pause": "many paused", "resume": "many resumed"}[s.Repair]
+		_, err = repairs.PauseAll(v.R.Context(), v.Ops, bulk, s.Repair == "pause", nil)
 	}
 	if err != nil {
 		return err
 	}
-	return v.done(did, s.link(), s.List())
+	return v.Done(did, s.link(), s.List())
 }
 
 // retryPlan is what "Retry all" would run again.
@@ -128,51 +129,53 @@ type retryPlan struct {
 	Failures repairs.Failures
 }
 
-func (p retryPlan) Listed() repairs.Failures { return p.Failures[:min(pageSize, len(p.Failures))] }
-func (p retryPlan) More() int                { return len(p.Failures) - len(p.Listed()) }
+func (p retryPlan) Listed() repairs.Failures {
+	return p.Failures[:min(frame.PageSize, len(p.Failures))]
+}
+func (p retryPlan) More() int { return len(p.Failures) - len(p.Listed()) }
 
 func (p retryPlan) Action() string {
 	return p.link("mark", p.Failures.Mark())
 }
 
-func planRetry(v *visit) (plan retryPlan, err error) {
+func planRetry(v *frame.Visit) (plan retryPlan, err error) {
 	plan.scope, err = scopeOf(v)
 	if err != nil {
 		return plan, err
 	}
 	plan.Status = model.Errored
-	plan.Failures, err = repairs.ListFailures(v.r.Context(), v.ops, plan.Selection)
+	plan.Failures, err = repairs.ListFailures(v.R.Context(), v.Ops, plan.Selection)
 	return plan, err
 }
 
 // showRetryPlan does not keep itself fresh, so that the count which was read is the one that is confirmed.
-func showRetryPlan(v *visit, status int, plan retryPlan, f form) error {
-	return v.show(page{template: "retry_all", status: status, Title: v.Say("Retry all"), Section: "/processes", Form: f, Body: plan})
+func showRetryPlan(v *frame.Visit, status int, plan retryPlan, f frame.Form) error {
+	return v.Show(frame.Page{Template: "retry_all", Status: status, Title: v.Say("Retry all"), Section: "/processes", Form: f, Body: plan})
 }
 
-func retryAllPage(v *visit) error {
+func retryAllPage(v *frame.Visit) error {
 	plan, err := planRetry(v)
 	if err != nil {
 		return err
 	}
-	return showRetryPlan(v, 0, plan, form{})
+	return showRetryPlan(v, 0, plan, frame.Form{})
 }
 
-func retryAll(v *visit) error {
+func retryAll(v *frame.Visit) error {
 	plan, err := planRetry(v)
 	if err != nil {
 		return err
 	}
-	counted, err := plan.Failures.Marked(v.query("mark"))
+	counted, err := plan.Failures.Marked(v.Query("mark"))
 	if errors.Is(err, ops.Conflict) {
-		return showRetryPlan(v, http.StatusConflict, plan, form{Fault: v.Say("The incidents have changed since they were counted. This is the new count.")})
+		return showRetryPlan(v, http.StatusConflict, plan, frame.Form{Fault: v.Say("The incidents have changed since they were counted. This is the new count.")})
 	}
 	if err == nil {
 		allowLongWork(v)
-		err = counted.Retry(v.r.Context(), v.ops, v.token.Name)
+		err = counted.Retry(v.R.Context(), v.Ops, v.Token.Name)
 	}
 	if err != nil {
 		return err
 	}
-	return v.done("many retried", plan.link(), plan.List())
+	return v.Done("many retried", plan.link(), plan.List())
 }

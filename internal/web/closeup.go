@@ -12,6 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/trace"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
 // These pages each show in full one thing that a process's page cuts short.
@@ -29,7 +30,7 @@ func (p processView) Rows(subprocess string, variables []processes.Variable) []v
 		// A name alone does not tell apart the variables of two calls.
 		twins := slices.ContainsFunc(variables, func(other processes.Variable) bool { return other.Name == variable.Name && other != variable })
 		if strings.Contains(variable.Value, "...") && !twins {
-			row.Whole = link("/process/value", "id", p.ID, "name", variable.Name, "subprocess", subprocess)
+			row.Whole = frame.Link("/process/value", "id", p.ID, "name", variable.Name, "subprocess", subprocess)
 		}
 		return row
 	})
@@ -38,29 +39,29 @@ func (p processView) Rows(subprocess string, variables []processes.Variable) []v
 type valueView struct{ ID, Name, Text string }
 
 // valuePage shows a variable, what a trigger carries, or the result.
-func valuePage(v *visit) (err error) {
-	view := valueView{ID: v.query("id"), Name: v.query("name")}
+func valuePage(v *frame.Visit) (err error) {
+	view := valueView{ID: v.Query("id"), Name: v.Query("name")}
 	if view.Name == "" {
 		view.Name, view.Text, err = storedText(v, view.ID)
 	} else {
-		subprocess := v.query("subprocess")
+		subprocess := v.Query("subprocess")
 		if subprocess == "" {
 			subprocess = processes.GlobalScope
 		}
 		var value json.RawMessage
-		value, err = processes.Value(v.r.Context(), v.ops, view.ID, subprocess, view.Name)
+		value, err = processes.Value(v.R.Context(), v.Ops, view.ID, subprocess, view.Name)
 		view.Text = laidOut(string(value))
 	}
 	if err != nil {
 		return err
 	}
-	return v.show(page{template: "value", Title: view.Name, Section: "/processes", Body: view})
+	return v.Show(frame.Page{Template: "value", Title: view.Name, Section: "/processes", Body: view})
 }
 
 // storedText gives the content of the trigger that the address names, or else the result.
-func storedText(v *visit, id string) (name, text string, err error) {
-	d, err := processes.Show(v.r.Context(), v.ops, id)
-	event := v.query("event")
+func storedText(v *frame.Visit, id string) (name, text string, err error) {
+	d, err := processes.Show(v.R.Context(), v.Ops, id)
+	event := v.Query("event")
 	if err != nil || event == "" {
 		return v.Say("Result"), laidOut(string(d.Result)), err
 	}
@@ -73,7 +74,7 @@ func storedText(v *visit, id string) (name, text string, err error) {
 			return v.Word(trigger.Kind), strings.Join(parts, "\n\n"), nil
 		}
 	}
-	return "", "", v.refuse(http.StatusNotFound, "That trigger has left the queue.")
+	return "", "", v.Refuse(http.StatusNotFound, "That trigger has left the queue.")
 }
 
 // laidOut indents JSON, unless it is so deep that this would multiply its size.
@@ -103,22 +104,22 @@ type pictureView struct {
 // Address is that of the picture itself.
 func (p pictureView) Address() string {
 	if p.Full {
-		return link("/process/trace.svg", "id", p.ID, "full", "1")
+		return frame.Link("/process/trace.svg", "id", p.ID, "full", "1")
 	}
-	return link("/process/trace.svg", "id", p.ID)
+	return frame.Link("/process/trace.svg", "id", p.ID)
 }
 
 // picturePage shows the trace in a frame that zooms. One that is too large with every step is shown folded.
-func picturePage(v *visit) error {
-	p, err := processes.Find(v.r.Context(), v.ops, v.query("id"))
+func picturePage(v *frame.Visit) error {
+	p, err := processes.Find(v.R.Context(), v.Ops, v.Query("id"))
 	if err != nil {
 		return err
 	}
-	view := pictureView{ID: p.ID, Full: v.query("full") != ""}
+	view := pictureView{ID: p.ID, Full: v.Query("full") != ""}
 	if view.Full {
-		_, err := v.pictures.Picture(v.r.Context(), v.ops, p.ID, trace.FormatSVG, true) // the cache keeps it, and it tells of any other error itself
+		_, err := v.Pictures.Picture(v.R.Context(), v.Ops, p.ID, trace.FormatSVG, true) // the cache keeps it, and it tells of any other error itself
 		view.TooLarge = errors.Is(err, ops.TooLarge)
 		view.Full = !view.TooLarge
 	}
-	return v.show(page{template: "picture", Title: p.ID, Section: "/processes", Body: view})
+	return v.Show(frame.Page{Template: "picture", Title: p.ID, Section: "/processes", Body: view})
 }

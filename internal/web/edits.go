@@ -16,6 +16,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/previews"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/repairs"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
 // FailedData gives the oldest incident whose data a retry can replace, or nil.
@@ -52,65 +53,65 @@ func (p processView) Likely() string {
 	return p.Alive[max(0, slices.IndexFunc(p.Alive, func(s processes.Subprocess) bool { return s.Error != "" }))].ID
 }
 
-func retryCorrected(retry func(context.Context, *ops.Ops, string, repairs.Correction) (repairs.Repair, error)) func(*visit, string, model.Seen) (notice, error) {
-	return func(v *visit, id string, seen model.Seen) (notice, error) {
-		_, err := retry(v.r.Context(), v.ops, id, repairs.Correction{JSON: v.typed("json"), Subprocess: v.typed("subprocess"), Seen: seen, By: v.token.Name})
+func retryCorrected(retry func(context.Context, *ops.Ops, string, repairs.Correction) (repairs.Repair, error)) func(*frame.Visit, string, model.Seen) (frame.Notice, error) {
+	return func(v *frame.Visit, id string, seen model.Seen) (frame.Notice, error) {
+		_, err := retry(v.R.Context(), v.Ops, id, repairs.Correction{JSON: v.Typed("json"), Subprocess: v.Typed("subprocess"), Seen: seen, By: v.Token.Name})
 		if errors.Is(err, ops.Invalid) || errors.Is(err, ops.TooLarge) {
-			err = fieldFault{"json", err}
+			err = frame.Blame("json", err)
 		}
 		return "retried", err
 	}
 }
 
-func move(v *visit, id string, seen model.Seen) (notice, error) {
-	line, _ := strconv.Atoi(strings.TrimSpace(v.typed("line")))
+func move(v *frame.Visit, id string, seen model.Seen) (frame.Notice, error) {
+	line, _ := strconv.Atoi(strings.TrimSpace(v.Typed("line")))
 	if line < 1 {
-		return "", fieldFault{"line", v.refuse(http.StatusBadRequest, "Write the number of a line.")}
+		return "", frame.Blame("line", v.Refuse(http.StatusBadRequest, "Write the number of a line."))
 	}
 	values, err := typedValues(v)
 	if err != nil {
 		return "", err
 	}
 	allowLongWork(v)
-	moved, err := repairs.MoveTo(v.r.Context(), v.ops, id, v.typed("subprocess"), line, values, seen, v.token.Name)
+	moved, err := repairs.MoveTo(v.R.Context(), v.Ops, id, v.Typed("subprocess"), line, values, seen, v.Token.Name)
 	if len(moved.Warnings) > 0 {
 		return "moved with warnings", err
 	}
 	return "moved", err
 }
 
-func set(v *visit, id string, seen model.Seen) (notice, error) {
+func set(v *frame.Visit, id string, seen model.Seen) (frame.Notice, error) {
 	values, err := typedValues(v)
 	if err != nil {
 		return "", err
 	}
 	if len(values) == 0 {
-		return "", fieldFault{"values", v.refuse(http.StatusBadRequest, "Fill this in.")}
+		return "", frame.Blame("values", v.Refuse(http.StatusBadRequest, "Fill this in."))
 	}
 	allowLongWork(v)
-	_, err = repairs.Set(v.r.Context(), v.ops, id, v.typed("subprocess"), values, seen, v.token.Name)
+	_, err = repairs.Set(v.R.Context(), v.Ops, id, v.Typed("subprocess"), values, seen, v.Token.Name)
 	return "set", err
 }
 
-func typedValues(v *visit) (map[string]json.RawMessage, error) {
+func typedValues(v *frame.Visit) (map[string]json.RawMessage, error) {
 	values, err := repairs.NamedValues("each line", typedLines(v, "values"))
 	if err != nil {
-		return nil, fieldFault{"values", err}
+		return nil, frame.Blame("values", err)
 	}
 	return values, nil
 }
 
 // typedLines gives the lines of a field that are not blank.
-func typedLines(v *visit, field string) []string {
-	return slices.DeleteFunc(ops.Mapped(strings.Split(v.typed(field), "\n"), strings.TrimSpace), func(line string) bool { return line == "" })
+func typedLines(v *frame.Visit, field string) []string {
+	return slices.DeleteFunc(ops.Mapped(strings.Split(v.Typed(field), "\n"), strings.TrimSpace), func(line string) bool { return line == "" })
 }
 
 // typedVersion reads the field "to", which is 0 if it is empty.
-func typedVersion(v *visit) (int, error) {
-	text := strings.TrimSpace(v.typed("to"))
+func typedVersion(v *frame.Visit) (int, error) {
+	text := strings.TrimSpace(v.Typed("to"))
 	version, _ := strconv.Atoi(text)
 	if text != "" && version < 1 {
-		return 0, fieldFault{"to", v.refuse(http.StatusBadRequest, "Write the number of a version.")}
+		return 0, frame.Blame("to", v.Refuse(http.StatusBadRequest, "Write the number of a version."))
 	}
 	return version, nil
 }
@@ -120,40 +121,40 @@ type previewView struct {
 	Preview *previews.Preview // nil if the form was refused
 }
 
-var previewWarnings = map[string]phrase{
-	preview.AsIfRetried:    phrase("The process has an incident, so this is what a retry would do."),
-	preview.PlanLeftOver:   phrase("Some of the results or answers were not needed."),
-	preview.FilesUnchanged: phrase("No file was changed, so what the preview reads from files may be out of date."),
+var previewWarnings = map[string]frame.Phrase{
+	preview.AsIfRetried:    frame.Phrase("The process has an incident, so this is what a retry would do."),
+	preview.PlanLeftOver:   frame.Phrase("Some of the results or answers were not needed."),
+	preview.FilesUnchanged: frame.Phrase("No file was changed, so what the preview reads from files may be out of date."),
 }
 
 // previewPage shows what a process would do, with what the form says the outside world does.
-func previewPage(v *visit) (err error) {
-	view, f, status := previewView{ID: v.query("id")}, form{}, 0
-	if _, err := processes.Find(v.r.Context(), v.ops, view.ID); err != nil {
+func previewPage(v *frame.Visit) (err error) {
+	view, f, status := previewView{ID: v.Query("id")}, frame.Form{}, 0
+	if _, err := processes.Find(v.R.Context(), v.Ops, view.ID); err != nil {
 		return err
 	}
-	if v.r.Method == http.MethodPost {
-		f = form{Action: "preview", typed: v.r.PostForm}
+	if v.R.Method == http.MethodPost {
+		f = frame.Form{Action: "preview", Typed: v.R.PostForm}
 	}
 	plan := previews.Plan{
 		Messages: ops.Mapped(typedLines(v, "messages"), previews.ParseMessage), Answers: ops.Mapped(typedLines(v, "answers"), previews.ParseAnswer),
 		Replies: ops.Mapped(typedLines(v, "replies"), func(line string) json.RawMessage { return json.RawMessage(line) }),
-		Until:   strings.TrimSpace(v.typed("until")),
+		Until:   strings.TrimSpace(v.Typed("until")),
 	}
 	var shown previews.Preview
 	plan.To, err = typedVersion(v)
 	if err == nil {
 		allowLongWork(v)
-		shown, err = previews.Run(v.r.Context(), v.ops, view.ID, plan)
+		shown, err = previews.Run(v.R.Context(), v.Ops, view.ID, plan)
 	}
-	switch p := v.refusal(err); {
+	switch p := v.Refusal(err); {
 	case p != nil:
-		f, status = v.refusedForm(err, p), p.Status
+		f, status = v.RefusedForm(err, p), p.Status
 	case err != nil:
 		return err
 	default:
-		shown.Warnings = ops.Mapped(shown.Warnings, func(w string) string { return cmp.Or(previewWarnings[w].in(v), w) })
+		shown.Warnings = ops.Mapped(shown.Warnings, func(w string) string { return cmp.Or(previewWarnings[w].In(v), w) })
 		view.Preview = &shown
 	}
-	return v.show(page{template: "preview", status: status, Title: v.Say("Preview"), Section: "/processes", Form: f, Body: view})
+	return v.Show(frame.Page{Template: "preview", Status: status, Title: v.Say("Preview"), Section: "/processes", Form: f, Body: view})
 }

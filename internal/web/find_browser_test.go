@@ -21,6 +21,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/testkit"
 	"github.com/bose-workflow/bose/internal/testkit/inproc"
+	"github.com/bose-workflow/bose/internal/web/frame"
 	"github.com/bose-workflow/bose/internal/web/words"
 )
 
@@ -219,7 +220,7 @@ func (b *browser) readASchedule() {
 	b.settle()
 	open, err := tasks.List(b.Context(), b.Ops, tasks.Filter{}, "", 1)
 	b.check(err)
-	b.open(200, link("/task", "id", open.Tasks[0].ID))
+	b.open(200, frame.Link("/task", "id", open.Tasks[0].ID))
 	b.sees("main", "2099/12/31 17:00:00 MST")
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/testkit"
 	"github.com/bose-workflow/bose/internal/testkit/inproc"
+	"github.com/bose-workflow/bose/internal/web/api"
 )
 
 // A site is an installation with a console, the scripts of testdata, and a token of each role.
@@ -136,7 +137,7 @@ func (s *site) ask(role ops.Role, method, path string, form url.Values, headers 
 	s.check(err)
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	if role != "" {
-		r.AddCookie(&http.Cookie{Name: tokenCookie, Value: s.secrets[role]})
+		r.AddCookie(&http.Cookie{Name: api.Cookie, Value: s.secrets[role]})
 	}
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])

@@ -12,6 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/testkit"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
 var markedField = regexp.MustCompile(`aria-invalid="true" aria-describedby="([\w-]+)-fault"`)
@@ -84,7 +85,7 @@ func TestAnOversizedFormIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.order("odr_1", "")
-	s.ask("", http.MethodPost, "/sign-in", values("token", strings.Repeat("x", smallForm))).is(413, "limit")
+	s.ask("", http.MethodPost, "/sign-in", values("token", strings.Repeat("x", frame.SmallForm))).is(413, "limit")
 	s.post("/process/send?id=odr_1", "name", "paid", "data", `"`+strings.Repeat("x", s.Settings.Limits.Trigger)+`"`).is(413)
 }
 

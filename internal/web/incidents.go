@@ -9,6 +9,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/locks"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/repairs"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
 // A groupRow is a group of incidents in a table.
@@ -22,15 +23,15 @@ func (g groupRow) Link(path string, more ...string) string {
 	if len(g.Scripts) == 1 {
 		more = append(more, "script", g.Scripts[0])
 	}
-	return link(path, append(more, "status", string(model.Errored), "group", g.Group.Group)...)
+	return frame.Link(path, append(more, "status", string(model.Errored), "group", g.Group.Group)...)
 }
 
 // groupRows gives some of the groups, and counts them all.
-func groupRows(v *visit, from, limit int) (rows []groupRow, total int, err error) {
-	groups, err := processes.Groups(v.r.Context(), v.ops, "")
+func groupRows(v *frame.Visit, from, limit int) (rows []groupRow, total int, err error) {
+	groups, err := processes.Groups(v.R.Context(), v.Ops, "")
 	some := groups[min(from, len(groups)):]
 	return ops.Mapped(some[:min(limit, len(some))], func(g processes.Group) groupRow {
-		return groupRow{g, v.token.HasFor(ops.RoleOperator, g.Scripts[0])}
+		return groupRow{g, v.Token.HasFor(ops.RoleOperator, g.Scripts[0])}
 	}), len(groups), err
 }
 
@@ -39,25 +40,25 @@ type groupList struct {
 	Next   string
 }
 
-func incidentsPage(v *visit) error {
-	from, err := v.number("from")
+func incidentsPage(v *frame.Visit) error {
+	from, err := v.Number("from")
 	if err != nil {
 		return err
 	}
-	rows, total, err := groupRows(v, from, pageSize)
+	rows, total, err := groupRows(v, from, frame.PageSize)
 	if err != nil {
 		return err
 	}
 	list := groupList{Groups: rows}
-	if total-from > pageSize {
-		list.Next = link("/incidents", "from", strconv.Itoa(from+pageSize))
+	if total-from > frame.PageSize {
+		list.Next = frame.Link("/incidents", "from", strconv.Itoa(from+frame.PageSize))
 	}
-	return v.show(page{template: "incidents", Title: v.Say("Incidents"), Section: "/", Live: link("/incidents", "from", v.query("from")), Body: list})
+	return v.Show(frame.Page{Template: "incidents", Title: v.Say("Incidents"), Section: "/", Live: frame.Link("/incidents", "from", v.Query("from")), Body: list})
 }
 
 // deadlocks names the locks at which a process is deadlocked, or with "" any process.
-func deadlocks(v *visit, process string) (ids []string, err error) {
-	held, err := locks.List(v.r.Context(), v.ops)
+func deadlocks(v *frame.Visit, process string) (ids []string, err error) {
+	held, err := locks.List(v.R.Context(), v.Ops)
 	for _, l := range held {
 		for _, waiter := range l.Waiters {
 			if waiter.Deadlocked && (process == "" || waiter.Process == process) {
@@ -75,24 +76,24 @@ func clearLink(process string, failed []processes.QueueEntry) string {
 	for _, trigger := range failed {
 		pairs = append(pairs, "event", strconv.FormatInt(trigger.Event, 10))
 	}
-	return link("/clear", pairs...)
+	return frame.Link("/clear", pairs...)
 }
 
-func clearFailed(v *visit) error {
+func clearFailed(v *frame.Visit) error {
 	var triggers []model.TriggerID
-	for _, text := range v.r.URL.Query()["event"] {
+	for _, text := range v.R.URL.Query()["event"] {
 		id, err := strconv.ParseInt(text, 10, 64)
 		if err != nil {
-			return v.refuse(http.StatusBadRequest, "In the address, %s must be a whole number.", "event")
+			return v.Refuse(http.StatusBadRequest, "In the address, %s must be a whole number.", "event")
 		}
 		triggers = append(triggers, model.TriggerID(id))
 	}
-	if _, err := repairs.Clear(v.r.Context(), v.ops, triggers, v.token.Name); err != nil {
+	if _, err := repairs.Clear(v.R.Context(), v.Ops, triggers, v.Token.Name); err != nil {
 		return err
 	}
 	next := "/"
-	if id := v.query("id"); id != "" {
+	if id := v.Query("id"); id != "" {
 		next = processLink(id)
 	}
-	return v.done("discarded", v.r.URL.RawQuery, next)
+	return v.Done("discarded", v.R.URL.RawQuery, next)
 }

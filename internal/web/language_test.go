@@ -19,8 +19,9 @@ import (
 func phrasesInUse(t *testing.T) map[string]bool {
 	const literal = `("(?:[^"\\]|\\.)*"|` + "`[^`]*`)"
 	used := map[string]bool{}
+	const inCode = `(?:\.Say\(|\bPhrase\(|\.Refuse\([\w.]+, )`
 	for files, call := range map[string]string{
-		"words/*.go": `\.Say\(`, "*.go": `(?:\.Say\(|\bphrase\(|\.refuse\([\w.]+, )`, "templates/*.html": `[{(]t `, "templates/pages/*.html": `[{(]t `, "../waits/*.go": `\bsay\(`,
+		"words/*.go": `\.Say\(`, "*.go": inCode, "frame/*.go": inCode, "inbox/*.go": inCode, "templates/*.html": `[{(]t `, "templates/pages/*.html": `[{(]t `, "../waits/*.go": `\bsay\(`,
 	} {
 		paths, _ := filepath.Glob(files)
 		for _, path := range slices.DeleteFunc(paths, func(p string) bool { return strings.HasSuffix(p, "_test.go") }) {

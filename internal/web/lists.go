@@ -13,10 +13,9 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
 	"github.com/bose-workflow/bose/internal/ops/upkeep"
+	"github.com/bose-workflow/bose/internal/web/frame"
+	"github.com/bose-workflow/bose/internal/web/inbox"
 )
-
-// pageSize is how many rows a list shows at a time.
-const pageSize = 50
 
 type overview struct {
 	upkeep.Status
@@ -24,10 +23,10 @@ type overview struct {
 	MoreGroups int
 	Deadlocks  []string
 	Recent     []processes.Process
-	Stranded   []strandedRow
+	Stranded   []inbox.StrandedRow
 }
 
-func (o *overview) addTrouble(v *visit, listed int) (err error) {
+func (o *overview) addTrouble(v *frame.Visit, listed int) (err error) {
 	var total int
 	o.Groups, total, err = groupRows(v, 0, listed)
 	o.MoreGroups = total - len(o.Groups)
@@ -37,17 +36,17 @@ func (o *overview) addTrouble(v *visit, listed int) (err error) {
 	return err
 }
 
-func overviewPage(v *visit) (err error) {
-	if !v.token.Has(ops.RoleViewer) {
-		return v.redirect("/inbox")
+func overviewPage(v *frame.Visit) (err error) {
+	if !v.Token.Has(ops.RoleViewer) {
+		return v.Redirect("/inbox")
 	}
 	const listed = 8
 	var body overview
-	body.Status, err = upkeep.StatusOf(v.r.Context(), v.ops, listed)
+	body.Status, err = upkeep.StatusOf(v.R.Context(), v.Ops, listed)
 	if err != nil {
 		return err
 	}
-	recent, err := processes.List(v.r.Context(), v.ops, processes.Filter{Ended: true}, "", listed)
+	recent, err := processes.List(v.R.Context(), v.Ops, processes.Filter{Ended: true}, "", listed)
 	if err != nil {
 		return err
 	}
@@ -55,11 +54,11 @@ func overviewPage(v *visit) (err error) {
 	if err := body.addTrouble(v, listed); err != nil {
 		return err
 	}
-	body.Stranded, err = strandedRows(v)
+	body.Stranded, err = inbox.StrandedRows(v)
 	if err != nil {
 		return err
 	}
-	return v.show(page{template: "overview", Title: v.Say("Overview"), Section: "/", Live: "/", Body: body})
+	return v.Show(frame.Page{Template: "overview", Title: v.Say("Overview"), Section: "/", Live: "/", Body: body})
 }
 
 type lockList struct {
@@ -74,24 +73,24 @@ type shownLock struct {
 	MoreHolders, MoreWaiters   int
 }
 
-func locksPage(v *visit) error { return showLocks(v, 0, form{}) }
+func locksPage(v *frame.Visit) error { return showLocks(v, 0, frame.Form{}) }
 
-func showLocks(v *visit, status int, f form) error {
-	from, err := v.number("from")
+func showLocks(v *frame.Visit, status int, f frame.Form) error {
+	from, err := v.Number("from")
 	if err != nil {
 		return err
 	}
-	held, err := locks.List(v.r.Context(), v.ops)
+	held, err := locks.List(v.R.Context(), v.Ops)
 	if err != nil {
 		return err
 	}
-	list, only := lockList{Search: strings.TrimSpace(v.query("q"))}, v.query("only")
+	list, only := lockList{Search: strings.TrimSpace(v.Query("q"))}, v.Query("only")
 	held = slices.DeleteFunc(held, func(l locks.Lock) bool { return !strings.Contains(l.ID, list.Search) || only != "" && l.ID != only })
 	slices.SortStableFunc(held, func(a, b locks.Lock) int { return urgency(b) - urgency(a) })
 	list.Total = len(held)
 	held = held[min(from, len(held)):]
-	if len(held) > pageSize {
-		held, list.Next = held[:pageSize], link("/locks", "q", list.Search, "from", strconv.Itoa(from+pageSize))
+	if len(held) > frame.PageSize {
+		held, list.Next = held[:frame.PageSize], frame.Link("/locks", "q", list.Search, "from", strconv.Itoa(from+frame.PageSize))
 	}
 	for _, l := range held {
 		listed := 5
@@ -102,8 +101,8 @@ func showLocks(v *visit, status int, f form) error {
 		shown.FirstHolders, shown.FirstWaiters = l.Holders[:min(listed, len(l.Holders))], l.Waiters[:min(listed, len(l.Waiters))]
 		list.Locks = append(list.Locks, shown)
 	}
-	address := link("/locks", "q", list.Search, "only", only, "from", v.query("from"))
-	return v.show(page{template: "locks", status: status, Title: v.Say("Locks"), Section: "/locks", Live: address, Form: f, Body: list})
+	address := frame.Link("/locks", "q", list.Search, "only", only, "from", v.Query("from"))
+	return v.Show(frame.Page{Template: "locks", Status: status, Title: v.Say("Locks"), Section: "/locks", Live: address, Form: f, Body: list})
 }
 
 // urgency puts deadlocks first, then the locks that something waits for.
@@ -114,35 +113,35 @@ func urgency(l locks.Lock) int {
 	return min(1, len(l.Waiters))
 }
 
-func unlock(v *visit) error {
-	serial, err := strconv.ParseInt(v.typed("serial"), 10, 64)
+func unlock(v *frame.Visit) error {
+	serial, err := strconv.ParseInt(v.Typed("serial"), 10, 64)
 	if err != nil || serial < 1 {
-		return showLocks(v, http.StatusBadRequest, form{Fault: v.Say("Choose the holder to take the lock from.")})
+		return showLocks(v, http.StatusBadRequest, frame.Form{Fault: v.Say("Choose the holder to take the lock from.")})
 	}
-	freed, err := locks.Unlock(v.r.Context(), v.ops, v.query("id"), model.Holding{Serial: model.GrantKey(serial)}, v.token.Name)
+	freed, err := locks.Unlock(v.R.Context(), v.Ops, v.Query("id"), model.Holding{Serial: model.GrantKey(serial)}, v.Token.Name)
 	if err != nil {
-		return v.showRefused(err, showLocks)
+		return v.ShowRefused(err, showLocks)
 	}
-	return v.done("unlocked", freed.ID, "/locks")
+	return v.Done("unlocked", freed.ID, "/locks")
 }
 
-func schedulesPage(v *visit) error { return showSchedules(v, 0, form{}) }
+func schedulesPage(v *frame.Visit) error { return showSchedules(v, 0, frame.Form{}) }
 
-func showSchedules(v *visit, status int, f form) error {
-	schedules, err := schedules.List(v.r.Context(), v.ops, schedules.DefaultUpcoming)
+func showSchedules(v *frame.Visit, status int, f frame.Form) error {
+	schedules, err := schedules.List(v.R.Context(), v.Ops, schedules.DefaultUpcoming)
 	if err != nil {
 		return err
 	}
-	return v.show(page{template: "schedules", status: status, Title: v.Say("Schedules"), Section: "/schedules", Live: "/schedules", Form: f, Body: schedules})
+	return v.Show(frame.Page{Template: "schedules", Status: status, Title: v.Say("Schedules"), Section: "/schedules", Live: "/schedules", Form: f, Body: schedules})
 }
 
 // onSchedule makes a route of a change to a schedule. A refusal shows the schedules as they are now.
-func onSchedule(change func(ctx context.Context, o *ops.Ops, name, revision string) (schedules.Schedule, error), did notice) func(*visit) error {
-	return func(v *visit) error {
-		s, err := change(v.r.Context(), v.ops, v.query("name"), v.query("revision"))
+func onSchedule(change func(ctx context.Context, o *ops.Ops, name, revision string) (schedules.Schedule, error), did frame.Notice) func(*frame.Visit) error {
+	return func(v *frame.Visit) error {
+		s, err := change(v.R.Context(), v.Ops, v.Query("name"), v.Query("revision"))
 		if err != nil {
-			return v.showRefused(err, showSchedules)
+			return v.ShowRefused(err, showSchedules)
 		}
-		return v.done(did, s.Name, "/schedules")
+		return v.Done(did, s.Name, "/schedules")
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/web/frame"
 	"github.com/bose-workflow/bose/internal/web/listing"
 )
 
@@ -65,7 +66,7 @@ func (p *processView) marks() sourceMarks {
 }
 
 // addListings lists the script of the process's version, and then every other file that has a mark.
-func (p *processView) addListings(v *visit) error {
+func (p *processView) addListings(v *frame.Visit) error {
 	if p.Version == 0 { // its script was not compiled when it started
 		return nil
 	}
@@ -77,7 +78,7 @@ func (p *processView) addListings(v *visit) error {
 	}
 	slices.Sort(versions[1:])
 	for _, version := range versions {
-		source, err := scripts.SourceOf(v.r.Context(), v.ops, p.Script, version)
+		source, err := scripts.SourceOf(v.R.Context(), v.Ops, p.Script, version)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
 // A process's page offers only the names and the repairs that would act on it.
@@ -49,46 +50,31 @@ func awaitedMessages(d processes.Detail) (names []string) {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// Offering gives the field a list of names. If there is only one, or usual is set, the field starts with the first.
-func (in input) Offering(names []string, usual bool) input {
-	in.Offers = names
-	if in.Value == "" && in.Fault == "" && (len(names) == 1 || usual && len(names) > 0) {
-		in.Value = names[0]
-	}
-	return in
-}
-
-// Numeric makes a phone show its digits for the field.
-func (in input) Numeric() input {
-	in.Digits = true
-	return in
-}
-
 // typedName reads a field that should hold one of some names. Spaces around it count only if a name has them.
-func typedName(v *visit, field, what string, names []string) (string, error) {
-	if typed := v.typed(field); !slices.Contains(names, typed) {
-		v.r.PostForm.Set(field, strings.TrimSpace(typed))
+func typedName(v *frame.Visit, field, what string, names []string) (string, error) {
+	if typed := v.Typed(field); !slices.Contains(names, typed) {
+		v.R.PostForm.Set(field, strings.TrimSpace(typed))
 	}
 	return typedID(v, field, what)
 }
 
 // typedSubprocess refuses a name that no subprocess has or had. The store refuses one that has left its wait.
-func typedSubprocess(v *visit, id string) (string, error) {
-	d, err := processes.Show(v.r.Context(), v.ops, id)
+func typedSubprocess(v *frame.Visit, id string) (string, error) {
+	d, err := processes.Show(v.R.Context(), v.Ops, id)
 	if err != nil {
 		return "", err
 	}
 	live := liveIDs(d)
 	name, err := typedName(v, "subprocess", "subprocess id", live)
 	known := slices.Contains(live, name) || slices.ContainsFunc(d.Subprocesses, func(s processes.Subprocess) bool { return s.ID == name })
-	if err != nil || known || d.Status.Ended() || fmt.Sprint(d.Serial) != v.query("serial") && v.query("serial") != "" {
+	if err != nil || known || d.Status.Ended() || fmt.Sprint(d.Serial) != v.Query("serial") && v.Query("serial") != "" {
 		return name, err
 	}
 	offered := ops.Nearest(name, live)
 	if len(offered) == 0 {
 		offered = live[:min(5, len(live))]
 	}
-	return "", fieldFault{"subprocess", v.refuse(http.StatusConflict, "There is no subprocess %q. Try: %s", name, strings.Join(offered, ", "))}
+	return "", frame.Blame("subprocess", v.Refuse(http.StatusConflict, "There is no subprocess %q. Try: %s", name, strings.Join(offered, ", ")))
 }
 
 // OffersCode says whether other code would change what a retry does. After a commit, a result or

@@ -10,63 +10,55 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/people"
-	"github.com/bose-workflow/bose/internal/ops/tasks"
 	"github.com/bose-workflow/bose/internal/ops/tokens"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
-// peopleRoutes are those of tasks, and of who may answer them.
-func peopleRoutes() []route {
-	return []route{
-		{"GET /inbox", answerers, inboxPage},
-		{"GET /task", answerers, taskPage},
-		{"GET /task/{action}", answerers, backToTask},
-		{"POST /task/answer", answerers, answerTask},
-		{"POST /task/claim", answerers, onTask("claimed", byHand(tasks.Claim))},
-		{"POST /task/release", answerers, onTask("released", byHand(tasks.Release))},
-		{"POST /task/reassign", operators, onTask("reassigned", reassignTask)},
-
-		{"GET /audit", operators, auditPage},
-		{"GET /account", staff, accountPage},
-		{"POST /account", answerers, setOwnDeputy},
-		{"GET /people", admins, peoplePage},
-		{"POST /people", admins, addToken},
-		{"GET /user", admins, userPage},
-		{"POST /user", admins, saveUser},
-		{"POST /user/away", admins, setDeputy},
-		{"POST /user/remove", admins, removeBy(people.RemoveUser)},
-		{"GET /group", admins, groupPage},
-		{"POST /group", admins, saveGroup},
-		{"POST /group/remove", admins, removeBy(people.RemoveGroup)},
-		{"POST /token/remove", admins, removeBy(tokens.Remove)},
+// peopleRoutes are those of users, groups, tokens and the audit log.
+func peopleRoutes() []frame.Route {
+	return []frame.Route{
+		frame.Operators.May("GET /audit", auditPage),
+		frame.Staff.May("GET /account", accountPage),
+		frame.Answerers.May("POST /account", setOwnDeputy),
+		frame.Admins.May("GET /people", peoplePage),
+		frame.Admins.May("POST /people", addToken),
+		frame.Admins.May("GET /user", userPage),
+		frame.Admins.May("POST /user", saveUser),
+		frame.Admins.May("POST /user/away", setDeputy),
+		frame.Admins.May("POST /user/remove", removeBy(people.RemoveUser)),
+		frame.Admins.May("GET /group", groupPage),
+		frame.Admins.May("POST /group", saveGroup),
+		frame.Admins.May("POST /group/remove", removeBy(people.RemoveGroup)),
+		frame.Admins.May("POST /token/remove", removeBy(tokens.Remove)),
 	}
 }
 
 // fieldAdvice says what to write into each field that an operation may blame.
-var fieldAdvice = map[string]phrase{
-	"name":    phrase("Write a name that is not in use yet."),
-	"mail":    phrase("Write one address, such as sato@example.com."),
-	"scripts": phrase("Write names of scripts, in which * stands for any text. An admin cannot be limited to some."),
-	"expires": phrase("Write a time in the future, such as 2027-04-01 or 90d."),
-	"deputy":  phrase("Choose one of the names that are offered."),
-	"from":    phrase("Write a date or a time, such as 2027-04-01 or 2027-04-01 13:00."),
-	"until":   phrase("Write a later date or time, such as 2027-04-01 or 2027-04-01 13:00."),
+var fieldAdvice = map[string]frame.Phrase{
+	"name":    frame.Phrase("Write a name that is not in use yet."),
+	"mail":    frame.Phrase("Write one address, such as sato@example.com."),
+	"scripts": frame.Phrase("Write names of scripts, in which * stands for any text. An admin cannot be limited to some."),
+	"expires": frame.Phrase("Write a time in the future, such as 2027-04-01 or 90d."),
+	"deputy":  frame.Phrase("Choose one of the names that are offered."),
+	"from":    frame.Phrase("Write a date or a time, such as 2027-04-01 or 2027-04-01 13:00."),
+	"until":   frame.Phrase("Write a later date or time, such as 2027-04-01 or 2027-04-01 13:00."),
 }
 
 // advised puts a refusal beside the field that it blames, in the visitor's language.
-func advised(v *visit, err error) error {
+func advised(v *frame.Visit, err error) error {
 	e, refused := errors.AsType[*ops.Error](err)
 	if !refused || len(e.Fields) == 0 || fieldAdvice[e.Fields[0].Field] == "" {
 		return err
 	}
 	field := e.Fields[0].Field
-	return fieldFault{field, &problem{e.Kind.HTTPStatus(), fieldAdvice[field].in(v)}}
+	return frame.Blame(field, &frame.Problem{Status: e.Kind.HTTPStatus(), Message: fieldAdvice[field].In(v)})
 }
 
 // typedWord gives a field without the space that a phone's keyboard adds.
-func typedWord(v *visit, field string) string { return strings.TrimSpace(v.typed(field)) }
+func typedWord(v *frame.Visit, field string) string { return strings.TrimSpace(v.Typed(field)) }
 
-func typedScope(v *visit) model.Scope {
-	patterns := strings.FieldsFunc(v.typed("scripts"), func(r rune) bool { return r == ',' || r == '、' })
+func typedScope(v *frame.Visit) model.Scope {
+	patterns := strings.FieldsFunc(v.Typed("scripts"), func(r rune) bool { return r == ',' || r == '、' })
 	patterns = slices.DeleteFunc(ops.Mapped(patterns, strings.TrimSpace), func(pattern string) bool { return pattern == "" })
 	if len(patterns) == 0 {
 		return nil
@@ -74,8 +66,8 @@ func typedScope(v *visit) model.Scope {
 	return patterns
 }
 
-func typedContact(v *visit) people.ContactChanges {
-	return people.ContactChanges{Mail: new(typedWord(v, "mail")), Language: new(v.typed("language"))}
+func typedContact(v *frame.Visit) people.ContactChanges {
+	return people.ContactChanges{Mail: new(typedWord(v, "mail")), Language: new(v.Typed("language"))}
 }
 
 // An absenceForm is the card in which a deputy is named.
@@ -83,32 +75,32 @@ type absenceForm struct {
 	people.User
 	Address  string
 	Deputies []string
-	Form     form
+	Form     frame.Form
 }
 
-func absenceFormOf(v *visit, u people.User, address string, f form) (absenceForm, error) {
-	d, err := people.Load(v.r.Context(), v.ops)
+func absenceFormOf(v *frame.Visit, u people.User, address string, f frame.Form) (absenceForm, error) {
+	d, err := people.Load(v.R.Context(), v.Ops)
 	return absenceForm{u, address, d.Deputies(u.Name), f}, err
 }
 
 // Field gives an input of the card, whichever page it is on.
-func (a absenceForm) Field(name, label, usual string) input {
+func (a absenceForm) Field(name, label, usual string) frame.Input {
 	f := a.Form
-	if f.typed.Has("deputy") {
+	if f.Typed.Has("deputy") {
 		f.Action = "away"
 	}
 	return f.Input("away", name, label, usual)
 }
 
-func setAway(v *visit, name string) (notice, error) {
+func setAway(v *frame.Visit, name string) (frame.Notice, error) {
 	absence := people.Absence{Deputy: typedWord(v, "deputy"), From: typedWord(v, "from"), Until: typedWord(v, "until")}
-	did := notice("away")
-	if v.typed("back") != "" {
+	did := frame.Notice("away")
+	if v.Typed("back") != "" {
 		absence, did = people.Absence{}, "back"
 	} else if absence.Deputy == "" {
-		return did, fieldFault{"deputy", v.refuse(http.StatusBadRequest, "Fill this in.")}
+		return did, frame.Blame("deputy", v.Refuse(http.StatusBadRequest, "Fill this in."))
 	}
-	_, err := people.SetAway(v.r.Context(), v.ops, name, absence)
+	_, err := people.SetAway(v.R.Context(), v.Ops, name, absence)
 	return did, advised(v, err)
 }
 
@@ -117,26 +109,26 @@ type accountView struct {
 	Absence absenceForm
 }
 
-func accountPage(v *visit) error { return showAccount(v, 0, form{}) }
+func accountPage(v *frame.Visit) error { return showAccount(v, 0, frame.Form{}) }
 
-func showAccount(v *visit, status int, f form) (err error) {
+func showAccount(v *frame.Visit, status int, f frame.Form) (err error) {
 	var body accountView
-	body.Account, err = people.OwnAccount(v.r.Context(), v.ops)
-	if err == nil && v.token.Has(ops.RoleAssignee) {
+	body.Account, err = people.OwnAccount(v.R.Context(), v.Ops)
+	if err == nil && v.Token.Has(ops.RoleAssignee) {
 		body.Absence, err = absenceFormOf(v, body.User, "/account", f)
 	}
 	if err != nil {
 		return err
 	}
-	return v.show(page{template: "account", status: status, Title: body.Name, Form: f, Body: body})
+	return v.Show(frame.Page{Template: "account", Status: status, Title: body.Name, Form: f, Body: body})
 }
 
-func setOwnDeputy(v *visit) error {
-	did, err := setAway(v, v.token.Name)
+func setOwnDeputy(v *frame.Visit) error {
+	did, err := setAway(v, v.Token.Name)
 	if err != nil {
-		return v.showRefused(err, showAccount)
+		return v.ShowRefused(err, showAccount)
 	}
-	return v.done(did, v.token.Name, "/account")
+	return v.Done(did, v.Token.Name, "/account")
 }
 
 type peopleView struct {
@@ -150,44 +142,44 @@ type peopleView struct {
 	Issued    *tokens.Issued // the token that has just been made
 }
 
-func peoplePage(v *visit) error { return showPeople(v, 0, form{}, nil) }
+func peoplePage(v *frame.Visit) error { return showPeople(v, 0, frame.Form{}, nil) }
 
-func showPeople(v *visit, status int, f form, issued *tokens.Issued) error {
-	ctx := v.r.Context()
-	users, badUsers := people.Users(ctx, v.ops)
-	groups, badGroups := people.Groups(ctx, v.ops)
-	held, badTokens := tokens.List(ctx, v.ops)
+func showPeople(v *frame.Visit, status int, f frame.Form, issued *tokens.Issued) error {
+	ctx := v.R.Context()
+	users, badUsers := people.Users(ctx, v.Ops)
+	groups, badGroups := people.Groups(ctx, v.Ops)
+	held, badTokens := tokens.List(ctx, v.Ops)
 	if err := errors.Join(badUsers, badGroups, badTokens); err != nil {
 		return err
 	}
-	body := peopleView{Search: strings.TrimSpace(v.query("q")), Roles: ops.Roles(), Issued: issued}
+	body := peopleView{Search: strings.TrimSpace(v.Query("q")), Roles: ops.Roles(), Issued: issued}
 	lacks := func(texts ...string) bool {
 		return !strings.Contains(model.FoldName(strings.Join(texts, "\n")), model.FoldName(body.Search))
 	}
 	users = slices.DeleteFunc(users, func(u people.User) bool { return lacks(append(u.AllGroups(), u.Name, u.Mail)...) })
-	body.Users, body.UserCount, body.MoreUsers = users[:min(len(users), pageSize)], len(users), max(0, len(users)-pageSize)
+	body.Users, body.UserCount, body.MoreUsers = users[:min(len(users), frame.PageSize)], len(users), max(0, len(users)-frame.PageSize)
 	body.Groups = slices.DeleteFunc(groups, func(g people.Group) bool { return lacks(g.Name, g.Mail) })
 	body.Tokens = slices.DeleteFunc(held, func(t tokens.Token) bool { return lacks(t.Name) })
-	return v.show(page{template: "people", status: status, Title: v.Say("People"), Section: "/people", Form: f, Body: body})
+	return v.Show(frame.Page{Template: "people", Status: status, Title: v.Say("People"), Section: "/people", Form: f, Body: body})
 }
 
 // addToken shows the secret in its own reply, which is the only place where it ever is.
-func addToken(v *visit) error {
-	right := ops.Right{Role: ops.Role(v.typed("role")), Scripts: typedScope(v)}
-	issued, err := tokens.Add(v.r.Context(), v.ops, tokens.Definition{Name: typedWord(v, "name"), Right: right, Expires: typedWord(v, "expires")})
+func addToken(v *frame.Visit) error {
+	right := ops.Right{Role: ops.Role(v.Typed("role")), Scripts: typedScope(v)}
+	issued, err := tokens.Add(v.R.Context(), v.Ops, tokens.Definition{Name: typedWord(v, "name"), Right: right, Expires: typedWord(v, "expires")})
 	if err != nil {
-		return v.showRefused(advised(v, err), func(v *visit, status int, f form) error { return showPeople(v, status, f, nil) })
+		return v.ShowRefused(advised(v, err), func(v *frame.Visit, status int, f frame.Form) error { return showPeople(v, status, f, nil) })
 	}
-	v.log.Info("action", "did", "added a token", "subject", issued.Name, "by", v.token.Name)
-	return showPeople(v, 0, form{}, &issued)
+	v.Log.Info("action", "did", "added a token", "subject", issued.Name, "by", v.Token.Name)
+	return showPeople(v, 0, frame.Form{}, &issued)
 }
 
-func removeBy(remove func(context.Context, *ops.Ops, string) error) func(*visit) error {
-	return func(v *visit) error {
-		if err := remove(v.r.Context(), v.ops, v.query("name")); err != nil {
+func removeBy(remove func(context.Context, *ops.Ops, string) error) func(*frame.Visit) error {
+	return func(v *frame.Visit) error {
+		if err := remove(v.R.Context(), v.Ops, v.Query("name")); err != nil {
 			return err
 		}
-		return v.done("removed", v.query("name"), "/people")
+		return v.Done("removed", v.Query("name"), "/people")
 	}
 }
 
@@ -203,63 +195,63 @@ type userView struct {
 	Absence     absenceForm
 }
 
-func userPage(v *visit) error { return showUser(v, 0, form{}) }
+func userPage(v *frame.Visit) error { return showUser(v, 0, frame.Form{}) }
 
-func showUser(v *visit, status int, f form) (err error) {
-	ctx, name, title := v.r.Context(), v.query("name"), v.Say("Add a user")
+func showUser(v *frame.Visit, status int, f frame.Form) (err error) {
+	ctx, name, title := v.R.Context(), v.Query("name"), v.Say("Add a user")
 	var body userView
 	if name != "" {
 		title = name
-		body.User, err = people.FindUser(ctx, v.ops, name)
+		body.User, err = people.FindUser(ctx, v.Ops, name)
 	}
 	if name != "" && err == nil {
-		body.Absence, err = absenceFormOf(v, body.User, link("/user/away", "name", name), f)
+		body.Absence, err = absenceFormOf(v, body.User, frame.Link("/user/away", "name", name), f)
 	}
 	if err != nil {
 		return err
 	}
-	groups, err := people.Groups(ctx, v.ops)
+	groups, err := people.Groups(ctx, v.Ops)
 	if err != nil {
 		return err
 	}
 	joined := body.Groups
 	if f.Action == "user" {
-		joined = f.typed["groups"]
+		joined = f.Typed["groups"]
 	}
 	body.Memberships = ops.Mapped(groups, func(g people.Group) tick { return tick{g.Name, slices.Contains(joined, g.Name)} })
-	return v.show(page{template: "user", status: status, Title: title, Section: "/people", Address: link("/user", "name", name), Form: f, Body: body})
+	return v.Show(frame.Page{Template: "user", Status: status, Title: title, Section: "/people", Address: frame.Link("/user", "name", name), Form: f, Body: body})
 }
 
-func saveUser(v *visit) (err error) {
-	ctx, name := v.r.Context(), v.query("name")
-	changes := people.UserChanges{ContactChanges: typedContact(v), Groups: new(v.r.PostForm["groups"])}
+func saveUser(v *frame.Visit) (err error) {
+	ctx, name := v.R.Context(), v.Query("name")
+	changes := people.UserChanges{ContactChanges: typedContact(v), Groups: new(v.R.PostForm["groups"])}
 	var saved people.User
 	if name == "" {
-		saved, err = people.AddUser(ctx, v.ops, typedWord(v, "name"), changes)
+		saved, err = people.AddUser(ctx, v.Ops, typedWord(v, "name"), changes)
 	} else {
-		saved, err = people.EditUser(ctx, v.ops, name, v.query("revision"), changes)
+		saved, err = people.EditUser(ctx, v.Ops, name, v.Query("revision"), changes)
 	}
 	return afterSave(v, saved.Name, err, showUser)
 }
 
 // afterSave leads back to the list. If somebody else has edited the same thing, it shows their version in place of what was typed.
-func afterSave(v *visit, name string, err error, show func(*visit, int, form) error) error {
+func afterSave(v *frame.Visit, name string, err error, show func(*frame.Visit, int, frame.Form) error) error {
 	if e, refused := errors.AsType[*ops.Error](err); refused && e.Change != 0 {
-		return show(v, http.StatusConflict, form{Fault: v.refusal(err).Message})
+		return show(v, http.StatusConflict, frame.Form{Fault: v.Refusal(err).Message})
 	}
 	if err != nil {
-		return v.showRefused(advised(v, err), show)
+		return v.ShowRefused(advised(v, err), show)
 	}
-	return v.done("saved", name, "/people")
+	return v.Done("saved", name, "/people")
 }
 
-func setDeputy(v *visit) error {
-	name := v.query("name")
+func setDeputy(v *frame.Visit) error {
+	name := v.Query("name")
 	did, err := setAway(v, name)
 	if err != nil {
-		return v.showRefused(err, showUser)
+		return v.ShowRefused(err, showUser)
 	}
-	return v.done(did, name, link("/user", "name", name))
+	return v.Done(did, name, frame.Link("/user", "name", name))
 }
 
 type groupView struct {
@@ -267,31 +259,31 @@ type groupView struct {
 	Roles        []ops.Role
 }
 
-func groupPage(v *visit) error { return showGroup(v, 0, form{}) }
+func groupPage(v *frame.Visit) error { return showGroup(v, 0, frame.Form{}) }
 
-func showGroup(v *visit, status int, f form) (err error) {
+func showGroup(v *frame.Visit, status int, f frame.Form) (err error) {
 	body := groupView{Roles: slices.DeleteFunc(ops.Roles(), func(r ops.Role) bool { return !r.ForPeople() })}
 	title := v.Say("Add a group")
 	body.Role = ops.RoleAssignee
-	if name := v.query("name"); name != "" {
+	if name := v.Query("name"); name != "" {
 		title = name
-		body.Group, err = people.FindGroup(v.r.Context(), v.ops, name)
+		body.Group, err = people.FindGroup(v.R.Context(), v.Ops, name)
 	}
 	if err != nil {
 		return err
 	}
-	return v.show(page{template: "group", status: status, Title: title, Section: "/people", Form: f, Body: body})
+	return v.Show(frame.Page{Template: "group", Status: status, Title: title, Section: "/people", Form: f, Body: body})
 }
 
-func saveGroup(v *visit) (err error) {
-	ctx, name := v.r.Context(), v.query("name")
-	changes := people.GroupChanges{ContactChanges: typedContact(v), Role: ops.Role(v.typed("role")), Scripts: typedScope(v)}
+func saveGroup(v *frame.Visit) (err error) {
+	ctx, name := v.R.Context(), v.Query("name")
+	changes := people.GroupChanges{ContactChanges: typedContact(v), Role: ops.Role(v.Typed("role")), Scripts: typedScope(v)}
 	changes.AllScripts = changes.Scripts == nil
 	var saved people.Group
 	if name == "" {
-		saved, err = people.AddGroup(ctx, v.ops, typedWord(v, "name"), changes)
+		saved, err = people.AddGroup(ctx, v.Ops, typedWord(v, "name"), changes)
 	} else {
-		saved, err = people.EditGroup(ctx, v.ops, name, v.query("revision"), changes)
+		saved, err = people.EditGroup(ctx, v.Ops, name, v.Query("revision"), changes)
 	}
 	return afterSave(v, saved.Name, err, showGroup)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/ops/tasks"
 	"github.com/bose-workflow/bose/internal/trace"
+	"github.com/bose-workflow/bose/internal/web/frame"
 	"github.com/bose-workflow/bose/internal/web/listing"
 )
 
@@ -42,7 +43,7 @@ type processView struct {
 	codeUse scripts.CodeUse
 }
 
-func processLink(id string) string { return link("/process", "id", id) }
+func processLink(id string) string { return frame.Link("/process", "id", id) }
 
 // address is the page's own, with room for some subprocesses.
 func (p processView) address(shown int) string {
@@ -53,7 +54,7 @@ func (p processView) address(shown int) string {
 	if p.retried != 0 {
 		pairs = append(pairs, "retried", fmt.Sprint(p.retried))
 	}
-	return link("/process", pairs...)
+	return frame.Link("/process", pairs...)
 }
 
 // MoreSubprocesses leads to the page with ten times as many.
@@ -64,25 +65,25 @@ func (p processView) StartText() string { return laidOut(string(p.StartData)) }
 
 // Picture gives an address that changes whenever the picture may have.
 func (p processView) Picture() string {
-	return link("/process/trace.svg", "id", p.ID, "v", fmt.Sprintf("%d.%d.%d.%s", p.Serial, p.Entries, len(p.Incidents), p.Status))
+	return frame.Link("/process/trace.svg", "id", p.ID, "v", fmt.Sprintf("%d.%d.%d.%s", p.Serial, p.Entries, len(p.Incidents), p.Status))
 }
 
 // ResultText lays out the result for reading.
-func (p processView) ResultText() string { return indented(p.Result) }
+func (p processView) ResultText() string { return frame.Indented(p.Result) }
 
-func processPage(v *visit) error { return showProcess(v, 0, form{}) }
+func processPage(v *frame.Visit) error { return showProcess(v, 0, frame.Form{}) }
 
-func showProcess(v *visit, status int, f form) (err error) {
-	ctx := v.r.Context()
+func showProcess(v *frame.Visit, status int, f frame.Form) (err error) {
+	ctx := v.R.Context()
 	var p processView
-	p.Detail, err = processes.Show(ctx, v.ops, v.query("id"))
+	p.Detail, err = processes.Show(ctx, v.Ops, v.Query("id"))
 	if err != nil {
 		return err
 	}
-	asked, _ := strconv.Atoi(v.query("subprocesses")) // one that cannot be read asks for no more
+	asked, _ := strconv.Atoi(v.Query("subprocesses")) // one that cannot be read asks for no more
 	p.shown = max(shownSubprocesses, min(asked, len(p.Subprocesses)))
-	p.retried, _ = strconv.ParseInt(v.query("retried"), 10, 64)
-	if v.r.Method == http.MethodPost { // the retry was refused
+	p.retried, _ = strconv.ParseInt(v.Query("retried"), 10, 64)
+	if v.R.Method == http.MethodPost { // the retry was refused
 		p.retried = 0
 	}
 	p.sortSubprocesses()
@@ -99,14 +100,14 @@ func showProcess(v *visit, status int, f form) (err error) {
 		return err
 	}
 	p.Log = p.Log[max(0, len(p.Log)-shownEntries):]
-	if v.token.HasFor(ops.RoleOperator, p.Script) {
-		tasks, err := tasks.List(ctx, v.ops, tasks.Filter{Process: p.ID}, "", pageSize)
+	if v.Token.HasFor(ops.RoleOperator, p.Script) {
+		tasks, err := tasks.List(ctx, v.Ops, tasks.Filter{Process: p.ID}, "", frame.PageSize)
 		if err != nil {
 			return err
 		}
 		p.Tasks = tasks.Tasks
 	}
-	return v.show(page{template: "process", status: status, Title: p.ID, Section: "/processes", Live: p.address(p.shown), Form: f, Body: p})
+	return v.Show(frame.Page{Template: "process", Status: status, Title: p.ID, Section: "/processes", Live: p.address(p.shown), Form: f, Body: p})
 }
 
 func (p *processView) sortSubprocesses() {
@@ -130,51 +131,51 @@ func (p *processView) addEntry(e processes.Entry) error {
 	return nil
 }
 
-func readLog(v *visit, id string, emit func(processes.Entry) error) error {
-	log, err := processes.OpenLog(v.r.Context(), v.ops, id, true)
+func readLog(v *frame.Visit, id string, emit func(processes.Entry) error) error {
+	log, err := processes.OpenLog(v.R.Context(), v.Ops, id, true)
 	if err != nil {
 		return err
 	}
-	return log.Read(v.r.Context(), emit)
+	return log.Read(v.R.Context(), emit)
 }
 
 // wholeLog streams a log of any length, with a tab between the parts of each entry.
-func wholeLog(v *visit) error {
-	log, err := processes.OpenLog(v.r.Context(), v.ops, v.query("id"), true)
+func wholeLog(v *frame.Visit) error {
+	log, err := processes.OpenLog(v.R.Context(), v.Ops, v.Query("id"), true)
 	if err != nil {
 		return err
 	}
-	v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	err = log.Read(v.r.Context(), func(e processes.Entry) error {
+	v.W.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	err = log.Read(v.R.Context(), func(e processes.Entry) error {
 		parts := slices.DeleteFunc(append([]string{e.Label, strings.TrimSuffix(e.Text, "\n")}, e.Others...), func(s string) bool { return s == "" })
-		_, err := fmt.Fprintf(v.w, "%s\t%s\t%s\t%s\n", zoned(e.At), e.Subprocess, e.Kind, strings.ReplaceAll(strings.Join(parts, " "), "\n", "\n\t\t\t"))
+		_, err := fmt.Fprintf(v.W, "%s\t%s\t%s\t%s\n", frame.Zoned(e.At), e.Subprocess, e.Kind, strings.ReplaceAll(strings.Join(parts, " "), "\n", "\n\t\t\t"))
 		return err
 	})
 	if err != nil {
-		v.log.Warn("a log was cut short", "error", err)
+		v.Log.Warn("a log was cut short", "error", err)
 		panic(http.ErrAbortHandler) // so that the visitor does not take a part for the whole
 	}
 	return nil
 }
 
 // tracePicture always gives a picture of a process that exists, if only of why there is none.
-func tracePicture(v *visit) error {
-	p, err := processes.Find(v.r.Context(), v.ops, v.query("id"))
+func tracePicture(v *frame.Visit) error {
+	p, err := processes.Find(v.R.Context(), v.Ops, v.Query("id"))
 	if err != nil {
 		return err
 	}
-	picture, err := v.pictures.Picture(v.r.Context(), v.ops, p.ID, trace.FormatSVG, v.query("full") != "")
+	picture, err := v.Pictures.Picture(v.R.Context(), v.Ops, p.ID, trace.FormatSVG, v.Query("full") != "")
 	status := http.StatusOK
 	if err != nil {
-		if v.r.Context().Err() != nil {
+		if v.R.Context().Err() != nil {
 			return err
 		}
-		v.log.Error("a picture cannot be drawn", "process", p.ID, "error", err)
-		why := cmp.Or(v.refusal(err), &problem{http.StatusInternalServerError, v.Say("The server could not do this. Its log has the cause.")})
-		status, picture.Data = why.Status, textPicture(v.Say("The picture cannot be drawn."), clip(80, why.Message))
+		v.Log.Error("a picture cannot be drawn", "process", p.ID, "error", err)
+		why := cmp.Or(v.Refusal(err), &frame.Problem{Status: http.StatusInternalServerError, Message: v.Say("The server could not do this. Its log has the cause.")})
+		status, picture.Data = why.Status, textPicture(v.Say("The picture cannot be drawn."), frame.Clip(80, why.Message))
 	}
-	v.w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
-	v.write(status, "image/svg+xml", picture.Data)
+	v.W.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
+	v.Write(status, "image/svg+xml", picture.Data)
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
 // A narrowing is the parts of an address that pick processes, beside their status, their script and the search.
@@ -26,47 +27,47 @@ func (p filterPart) IsDay() bool { return p.Name == "first" || p.Name == "last" 
 
 var filterWords = []struct {
 	name  string
-	words phrase
+	words frame.Phrase
 }{
-	{"tag", phrase("Tag")}, {"schedule", phrase("Schedule")}, {"group", phrase("Group of incidents")}, {"waits_at", phrase("Waits at")},
-	{"failed_at", phrase("Failed at")}, {"first", phrase("First day")}, {"last", phrase("Last day")},
+	{"tag", frame.Phrase("Tag")}, {"schedule", frame.Phrase("Schedule")}, {"group", frame.Phrase("Group of incidents")}, {"waits_at", frame.Phrase("Waits at")},
+	{"failed_at", frame.Phrase("Failed at")}, {"first", frame.Phrase("First day")}, {"last", frame.Phrase("Last day")},
 }
 
-func readNarrowing(v *visit) (n narrowing, picks processes.Narrowing, err error) {
-	query := v.r.URL.Query()
+func readNarrowing(v *frame.Visit) (n narrowing, picks processes.Narrowing, err error) {
+	query := v.R.URL.Query()
 	typed := processes.TypedNarrowing{Schedule: query.Get("schedule"), Group: query.Get("group"), WaitsAt: query.Get("waits_at"), FailedAt: query.Get("failed_at")}
 	for _, filter := range filterWords {
 		for _, value := range query[filter.name] {
 			if value == "" {
 				continue
 			}
-			n.Parts = append(n.Parts, filterPart{filter.name, value, filter.words.in(v) + ": " + value})
+			n.Parts = append(n.Parts, filterPart{filter.name, value, filter.words.In(v) + ": " + value})
 			if filter.name == "tag" {
 				typed.Tags = append(typed.Tags, value)
 			}
 		}
 	}
-	picks, err = typed.Read(v.r.Context(), v.ops)
+	picks, err = typed.Read(v.R.Context(), v.Ops)
 	if err != nil {
 		return n, picks, err
 	}
 	n.Days.First, n.Days.Last = query.Get("first"), query.Get("last")
-	picks.Since, err = v.day(n.Days.First, 0)
+	picks.Since, err = typedDay(v, n.Days.First, 0)
 	if err != nil {
 		return n, picks, err
 	}
-	picks.Until, err = v.day(n.Days.Last, 1)
+	picks.Until, err = typedDay(v, n.Days.Last, 1)
 	return n, picks, err
 }
 
-// day gives the start of the day that is some days after a date, or the zero time for "".
-func (v *visit) day(date string, after int) (time.Time, error) {
+// typedDay gives the start of the day that is some days after a date, or the zero time for "".
+func typedDay(v *frame.Visit, date string, after int) (time.Time, error) {
 	if date == "" {
 		return time.Time{}, nil
 	}
-	start, err := time.ParseInLocation(time.DateOnly, date, v.zone())
+	start, err := time.ParseInLocation(time.DateOnly, date, v.Zone())
 	if err != nil || start.Year() < 1000 || start.Year() > 9998 {
-		return time.Time{}, v.refuse(http.StatusBadRequest, "In the address, write a day as 2027-04-01.")
+		return time.Time{}, v.Refuse(http.StatusBadRequest, "In the address, write a day as 2027-04-01.")
 	}
 	return start.AddDate(0, 0, after), nil
 }
@@ -94,7 +95,7 @@ type processList struct {
 
 // Link leads to the same search with another status, or at another cursor.
 func (l processList) Link(status, cursor string) string {
-	return link("/processes", append([]string{"status", status, "script", l.Script, "q", l.Search, "all_ids", l.AllIDs, "cursor", cursor}, l.pairs()...)...)
+	return frame.Link("/processes", append([]string{"status", status, "script", l.Script, "q", l.Search, "all_ids", l.AllIDs, "cursor", cursor}, l.pairs()...)...)
 }
 
 // Without leads to the same search without one of its parts.
@@ -126,10 +127,10 @@ func tableOf(rows []processes.Process, ticks bool) processTable { return process
 
 func tagLink(name, value string) string { return "/processes?tag=" + url.QueryEscape(name+"="+value) }
 
-func processesPage(v *visit) (err error) {
+func processesPage(v *frame.Visit) (err error) {
 	list := processList{
-		Status: v.query("status"), Script: v.query("script"), Search: strings.TrimSpace(v.query("q")), AllIDs: v.query("all_ids"),
-		Cursor: v.query("cursor"), Tabs: statusTabs,
+		Status: v.Query("status"), Script: v.Query("script"), Search: strings.TrimSpace(v.Query("q")), AllIDs: v.Query("all_ids"),
+		Cursor: v.Query("cursor"), Tabs: statusTabs,
 	}
 	filter := processes.Filter{Script: list.Script, Search: list.Search, AllIDs: list.AllIDs != ""}
 	list.narrowing, filter.Narrowing, err = readNarrowing(v)
@@ -145,13 +146,13 @@ func processesPage(v *visit) (err error) {
 	default:
 		filter.Status = model.Status(list.Status)
 	}
-	list.Page, err = processes.List(v.r.Context(), v.ops, filter, list.Cursor, pageSize)
+	list.Page, err = processes.List(v.R.Context(), v.Ops, filter, list.Cursor, frame.PageSize)
 	if err != nil {
 		return err
 	}
-	list.Scripts, err = scripts.Names(v.r.Context(), v.ops)
+	list.Scripts, err = scripts.Names(v.R.Context(), v.Ops)
 	if err != nil {
 		return err
 	}
-	return v.show(page{template: "processes", Title: v.Say("Processes"), Section: "/processes", Live: list.Link(list.Status, list.Cursor), Body: list})
+	return v.Show(frame.Page{Template: "processes", Title: v.Say("Processes"), Section: "/processes", Live: list.Link(list.Status, list.Cursor), Body: list})
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/people"
 	"github.com/bose-workflow/bose/internal/testkit"
 	"github.com/bose-workflow/bose/internal/testkit/inproc"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
 // An account is somebody at the provider. Its claims go into the ID token, in place of the provider's own.
@@ -108,7 +109,7 @@ func (v visitor) signIn(provider *mockoidc.MockOIDC, a *account) reply {
 // callback goes as far as the provider, and gives the address to which that sends the visitor back.
 func (v visitor) callback(provider *mockoidc.MockOIDC, a *account) string {
 	v.client.CheckRedirect = func(r *http.Request, _ []*http.Request) error {
-		if r.URL.Path == callbackPath {
+		if r.URL.Path == frame.CallbackPath {
 			return http.ErrUseLastResponse
 		}
 		return nil

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/queues"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
 type queueList struct {
@@ -13,26 +14,26 @@ type queueList struct {
 	Changes bool
 }
 
-func queuesPage(v *visit) error { return showQueues(v, 0, form{}) }
+func queuesPage(v *frame.Visit) error { return showQueues(v, 0, frame.Form{}) }
 
-func showQueues(v *visit, status int, f form) (err error) {
-	scope, repairs := v.token.ScopeAs(ops.RoleOperator)
+func showQueues(v *frame.Visit, status int, f frame.Form) (err error) {
+	scope, repairs := v.Token.ScopeAs(ops.RoleOperator)
 	list := queueList{Changes: repairs && scope == nil}
-	list.Queues, err = queues.List(v.r.Context(), v.ops)
+	list.Queues, err = queues.List(v.R.Context(), v.Ops)
 	if err != nil {
 		return err
 	}
-	return v.show(page{template: "queues", status: status, Title: v.Say("Queues"), Section: "/queues", Live: "/queues", Form: f, Body: list})
+	return v.Show(frame.Page{Template: "queues", Status: status, Title: v.Say("Queues"), Section: "/queues", Live: "/queues", Form: f, Body: list})
 }
 
 // onQueue makes a route of a change to a call queue.
-func onQueue(change func(context.Context, *ops.Ops, string) (queues.Queue, error), did notice) func(*visit) error {
-	return func(v *visit) error {
-		q, err := change(v.r.Context(), v.ops, v.query("name"))
+func onQueue(change func(context.Context, *ops.Ops, string) (queues.Queue, error), did frame.Notice) func(*frame.Visit) error {
+	return func(v *frame.Visit) error {
+		q, err := change(v.R.Context(), v.Ops, v.Query("name"))
 		if err != nil {
-			return v.showRefused(err, showQueues)
+			return v.ShowRefused(err, showQueues)
 		}
-		return v.done(did, q.Name, "/queues")
+		return v.Done(did, q.Name, "/queues")
 	}
 }
 

@@ -185,9 +185,9 @@ func (s *site) contents() string {
 
 func TestEveryRouteHasARowOfRights(t *testing.T) {
 	t.Parallel()
-	for _, r := range routes() {
-		if !slices.ContainsFunc(rights, func(row right) bool { return row.pattern == r.pattern }) {
-			t.Errorf("%s has no row in rights", r.pattern)
+	for _, r := range newConsole(newSite(t).Ops, Options{}).Routes {
+		if !slices.ContainsFunc(rights, func(row right) bool { return row.pattern == r.Pattern }) {
+			t.Errorf("%s has no row in rights", r.Pattern)
 		}
 	}
 }

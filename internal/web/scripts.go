@@ -10,6 +10,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
+	"github.com/bose-workflow/bose/internal/web/frame"
 	"github.com/bose-workflow/bose/internal/web/listing"
 )
 
@@ -20,8 +21,8 @@ type scriptSummary struct {
 	Live   int
 }
 
-func scriptsPage(v *visit) error {
-	versions, err := scripts.List(v.r.Context(), v.ops)
+func scriptsPage(v *frame.Visit) error {
+	versions, err := scripts.List(v.R.Context(), v.Ops)
 	if err != nil {
 		return err
 	}
@@ -37,7 +38,7 @@ func scriptsPage(v *visit) error {
 		}
 	}
 	slices.Reverse(scripts)
-	return v.show(page{template: "scripts", Title: v.Say("Scripts"), Section: "/scripts", Body: scripts})
+	return v.Show(frame.Page{Template: "scripts", Title: v.Say("Scripts"), Section: "/scripts", Body: scripts})
 }
 
 type scriptView struct {
@@ -47,25 +48,25 @@ type scriptView struct {
 	Unplaced int
 }
 
-func scriptPage(v *visit) error { return showScript(v, 0, form{}) }
+func scriptPage(v *frame.Visit) error { return showScript(v, 0, frame.Form{}) }
 
-func showScript(v *visit, status int, f form) error {
-	version, err := v.number("version")
+func showScript(v *frame.Visit, status int, f frame.Form) error {
+	version, err := v.Number("version")
 	if err != nil {
 		return err
 	}
 	var body scriptView
-	body.Source, err = scripts.SourceOf(v.r.Context(), v.ops, v.query("name"), version)
+	body.Source, err = scripts.SourceOf(v.R.Context(), v.Ops, v.Query("name"), version)
 	if err != nil {
 		return err
 	}
-	body.Versions, err = scripts.List(v.r.Context(), v.ops)
+	body.Versions, err = scripts.List(v.R.Context(), v.Ops)
 	if err != nil {
 		return err
 	}
 	body.Versions = slices.DeleteFunc(body.Versions, func(s scripts.Version) bool { return s.Script != body.Script })
 	slices.Reverse(body.Versions)
-	lines, err := processes.CountByLine(v.r.Context(), v.ops, body.Script)
+	lines, err := processes.CountByLine(v.R.Context(), v.Ops, body.Script)
 	if err != nil {
 		return err
 	}
@@ -73,8 +74,8 @@ func showScript(v *visit, status int, f form) error {
 	for i, file := range body.Files {
 		body.Listings = append(body.Listings, listing.Of(i, file, countedMarks(lines, file.Name, body.Version), 0))
 	}
-	address := link("/script", "name", body.Script, "version", v.query("version"))
-	return v.show(page{template: "script", status: status, Title: body.Script, Section: "/scripts", Address: address, Form: f, Body: body})
+	address := frame.Link("/script", "name", body.Script, "version", v.Query("version"))
+	return v.Show(frame.Page{Template: "script", Status: status, Title: body.Script, Section: "/scripts", Address: address, Form: f, Body: body})
 }
 
 // countedMarks gives a mark to each line of one file at which processes wait or have failed.
@@ -84,38 +85,38 @@ func countedMarks(lines processes.Lines, file string, version int) map[int]listi
 		if at.File == file && at.Version == version {
 			marks[at.Number] = listing.Mark{
 				Failed:   at.Failed > 0,
-				Waits:    listing.Count{N: at.Waiting, Link: link("/processes", "status", "live", "script", lines.Script, "waits_at", at.String())},
-				Failures: listing.Count{N: at.Failed, Link: link("/processes", "status", "error", "script", lines.Script, "failed_at", at.String())},
+				Waits:    listing.Count{N: at.Waiting, Link: frame.Link("/processes", "status", "live", "script", lines.Script, "waits_at", at.String())},
+				Failures: listing.Count{N: at.Failed, Link: frame.Link("/processes", "status", "error", "script", lines.Script, "failed_at", at.String())},
 			}
 		}
 	}
 	return marks
 }
 
-func start(v *visit) error {
-	version, err := v.number("version")
+func start(v *frame.Visit) error {
+	version, err := v.Number("version")
 	if err != nil {
 		return err
 	}
 	queued, err := startProcess(v, version)
 	if err != nil {
-		return v.showRefused(err, showScript)
+		return v.ShowRefused(err, showScript)
 	}
-	return v.done(unlessRepeat(queued, "started"), queued.ID, processLink(queued.ID))
+	return v.Done(unlessRepeat(queued, "started"), queued.ID, processLink(queued.ID))
 }
 
-func startProcess(v *visit, version int) (triggers.Queued, error) {
-	id := v.typed("id")
+func startProcess(v *frame.Visit, version int) (triggers.Queued, error) {
+	id := v.Typed("id")
 	if err := model.CheckID("process id", id); id != "" && err != nil {
-		return triggers.Queued{}, fieldFault{"id", &problem{http.StatusBadRequest, v.Retell(err.Error())}}
+		return triggers.Queued{}, frame.Blame("id", &frame.Problem{Status: http.StatusBadRequest, Message: v.Retell(err.Error())})
 	}
 	trigger, err := typedTrigger(v)
 	if err != nil {
 		return triggers.Queued{}, err
 	}
-	queued, err := triggers.Start(v.r.Context(), v.ops, v.query("name"), version, id, trigger)
+	queued, err := triggers.Start(v.R.Context(), v.Ops, v.Query("name"), version, id, trigger)
 	if errors.Is(err, ops.Conflict) {
-		err = fieldFault{"id", err}
+		err = frame.Blame("id", err)
 	}
 	return queued, err
 }

@@ -10,27 +10,28 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/repairs"
 	"github.com/bose-workflow/bose/internal/ops/scripts"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
 // upgrade moves one process to the version that its page offered, though a newer one may have come since.
-func upgrade(v *visit, id string, seen model.Seen) (notice, error) {
-	to, err := v.number("to")
+func upgrade(v *frame.Visit, id string, seen model.Seen) (frame.Notice, error) {
+	to, err := v.Number("to")
 	if err != nil {
 		return "", err
 	}
-	plan := repairs.UpgradePlan{To: to, Seen: seen, Patience: repairs.UsualPatience, Retry: v.typed("retry") != ""}
-	plan.IDs, plan.By = []string{id}, v.token.Name
+	plan := repairs.UpgradePlan{To: to, Seen: seen, Patience: repairs.UsualPatience, Retry: v.Typed("retry") != ""}
+	plan.IDs, plan.By = []string{id}, v.Token.Name
 	var u repairs.Upgraded
-	err = repairs.Upgrade(v.r.Context(), v.ops, plan, func(result repairs.Upgraded) { u = result })
+	err = repairs.Upgrade(v.R.Context(), v.Ops, plan, func(result repairs.Upgraded) { u = result })
 	switch {
 	case err != nil:
 		return "", err
 	case u.Outcome == repairs.UpgradeRefused:
-		return "", &problem{http.StatusConflict, cmp.Or(tooLate[u.Change].in(v), v.Retell(u.Error))}
+		return "", &frame.Problem{Status: http.StatusConflict, Message: cmp.Or(frame.TooLate[u.Change].In(v), v.Retell(u.Error))}
 	case u.Outcome == repairs.UpgradeQueued:
 		return "upgrade queued", nil
 	case u.Outcome == repairs.UpgradeUnchanged && u.Triggers == 0:
-		return "", v.refuse(http.StatusConflict, "The process is on that version already.")
+		return "", v.Refuse(http.StatusConflict, "The process is on that version already.")
 	}
 	return "upgraded", nil
 }
@@ -61,55 +62,55 @@ func (u upgradeView) Possible() (n int) {
 }
 
 // upgradePage shows a dry run with the choices that were typed, or upgrades if the form says so.
-func upgradePage(v *visit) error {
+func upgradePage(v *frame.Visit) error {
 	s, err := scopeOf(v)
 	if err != nil {
 		return err
 	}
-	view := upgradeView{scope: s, ID: v.query("id"), Retry: v.typed("retry") != "", Done: v.typed("really") != ""}
+	view := upgradeView{scope: s, ID: v.Query("id"), Retry: v.Typed("retry") != "", Done: v.Typed("really") != ""}
 	plan, err := view.pin(v)
 	if err != nil {
 		return err
 	}
-	plan.DryRun, plan.Retry, plan.Patience, plan.By = !view.Done, view.Retry, repairs.UsualPatience, v.token.Name
-	summary, f, status := new(repairs.UpgradeSummary), form{}, 0
-	if v.r.Method == http.MethodPost {
-		f = form{Action: "upgrade", typed: v.r.PostForm}
+	plan.DryRun, plan.Retry, plan.Patience, plan.By = !view.Done, view.Retry, repairs.UsualPatience, v.Token.Name
+	summary, f, status := new(repairs.UpgradeSummary), frame.Form{}, 0
+	if v.R.Method == http.MethodPost {
+		f = frame.Form{Action: "upgrade", Typed: v.R.PostForm}
 		err = readUpgradeForm(v, &plan)
 	}
 	if err == nil && view.Done && plan.Most > 0 && view.Total > plan.Most {
-		err = v.refuse(http.StatusConflict, "More processes match than were counted. Check again.")
+		err = v.Refuse(http.StatusConflict, "More processes match than were counted. Check again.")
 	}
 	if !view.Done {
 		plan.Most = 0
 	}
 	if err == nil {
 		allowLongWork(v)
-		err = repairs.Upgrade(v.r.Context(), v.ops, plan, summary.Add)
+		err = repairs.Upgrade(v.R.Context(), v.Ops, plan, summary.Add)
 	}
-	switch p := v.refusal(err); {
+	switch p := v.Refusal(err); {
 	case p != nil:
-		f, status, view.Done = v.refusedForm(err, p), p.Status, false
+		f, status, view.Done = v.RefusedForm(err, p), p.Status, false
 	case err != nil:
 		return err
 	default:
 		view.Summary = summary
 	}
 	if view.Done {
-		v.log.Info("action", "did", "upgraded", "subject", view.Action, "by", v.token.Name)
+		v.Log.Info("action", "did", "upgraded", "subject", view.Action, "by", v.Token.Name)
 	}
-	return v.show(page{template: "upgrade", status: status, Title: v.Say("Upgrade"), Section: "/processes", Form: f, Body: view})
+	return v.Show(frame.Page{Template: "upgrade", Status: status, Title: v.Say("Upgrade"), Section: "/processes", Form: f, Body: view})
 }
 
 // pin holds the page's form to the processes and the version that its first dry run was about.
-func (u *upgradeView) pin(v *visit) (plan repairs.UpgradePlan, err error) {
-	ctx, script := v.r.Context(), u.Script
-	serial, err := v.position("serial")
+func (u *upgradeView) pin(v *frame.Visit) (plan repairs.UpgradePlan, err error) {
+	ctx, script := v.R.Context(), u.Script
+	serial, err := v.Position("serial")
 	if err != nil {
 		return plan, err
 	}
 	if u.ID != "" {
-		p, err := processes.Find(ctx, v.ops, u.ID)
+		p, err := processes.Find(ctx, v.Ops, u.ID)
 		if err != nil {
 			return plan, err
 		}
@@ -118,18 +119,18 @@ func (u *upgradeView) pin(v *visit) (plan repairs.UpgradePlan, err error) {
 		script, u.CanRetry = p.Script, p.Status == model.Errored
 	} else {
 		u.UpTo = serial
-		count, err := u.Count(ctx, v.ops, nil, 0)
+		count, err := u.Count(ctx, v.Ops, nil, 0)
 		if err != nil {
 			return plan, err
 		}
 		plan.Selection, u.CanRetry = u.Selection, u.Status == model.Errored || u.Cause != ""
 		serial = cmp.Or(serial, count.Newest)
 		plan.UpTo, u.Total = serial, count.Total
-		plan.Most, _ = strconv.Atoi(v.query("count")) // with none, no count was seen
+		plan.Most, _ = strconv.Atoi(v.Query("count")) // with none, no count was seen
 	}
 	u.Action = u.link("id", u.ID, "serial", serial.String(), "count", strconv.Itoa(u.Total))
 	if script != "" {
-		source, err := scripts.SourceOf(ctx, v.ops, script, 0)
+		source, err := scripts.SourceOf(ctx, v.Ops, script, 0)
 		plan.To, u.To = source.Newest, strconv.Itoa(source.Newest)
 		return plan, err
 	}
@@ -137,13 +138,13 @@ func (u *upgradeView) pin(v *visit) (plan repairs.UpgradePlan, err error) {
 }
 
 // readUpgradeForm reads the version and the choices. Names may share a line, and each other choice has its own.
-func readUpgradeForm(v *visit, plan *repairs.UpgradePlan) (err error) {
+func readUpgradeForm(v *frame.Visit, plan *repairs.UpgradePlan) (err error) {
 	to, err := typedVersion(v)
 	if err != nil {
 		return err
 	}
 	plan.To = cmp.Or(to, plan.To)
-	names := func(field string) []string { return strings.Fields(strings.ReplaceAll(v.typed(field), ",", " ")) }
+	names := func(field string) []string { return strings.Fields(strings.ReplaceAll(v.Typed(field), ",", " ")) }
 	typed := repairs.TypedChoices{Keep: names("keep"), Reset: names("reset"), FinishOld: names("finish_old"), Values: typedLines(v, "values"), Map: typedLines(v, "map")}
 	plan.Choices, err = typed.Read()
 	return err

@@ -2,6 +2,7 @@ package web
 
 import (
 	"github.com/bose-workflow/bose/internal/ops/webhooks"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
 type webhookList struct {
@@ -12,44 +13,44 @@ type webhookList struct {
 	Shown *webhooks.Delivery
 }
 
-func webhooksPage(v *visit) error { return showWebhooks(v, 0, form{}) }
+func webhooksPage(v *frame.Visit) error { return showWebhooks(v, 0, frame.Form{}) }
 
-func showWebhooks(v *visit, status int, f form) (err error) {
+func showWebhooks(v *frame.Visit, status int, f frame.Form) (err error) {
 	var list webhookList
-	ctx, name, cursor := v.r.Context(), v.query("webhook"), v.query("cursor")
-	list.Webhooks, err = webhooks.List(ctx, v.ops)
+	ctx, name, cursor := v.R.Context(), v.Query("webhook"), v.Query("cursor")
+	list.Webhooks, err = webhooks.List(ctx, v.Ops)
 	if err != nil {
 		return err
 	}
-	list.Kept, err = webhooks.Kept(ctx, v.ops, name, cursor, pageSize)
+	list.Kept, err = webhooks.Kept(ctx, v.Ops, name, cursor, frame.PageSize)
 	if err != nil {
 		return err
 	}
 	if list.Kept.Next != "" {
-		list.Next = link("/webhooks", "webhook", name, "cursor", list.Kept.Next)
+		list.Next = frame.Link("/webhooks", "webhook", name, "cursor", list.Kept.Next)
 	}
-	if id := v.query("delivery"); id != "" {
-		shown, err := webhooks.Show(ctx, v.ops, id)
+	if id := v.Query("delivery"); id != "" {
+		shown, err := webhooks.Show(ctx, v.Ops, id)
 		if err != nil {
 			return err
 		}
 		list.Shown = &shown
 	}
-	address := link("/webhooks", "webhook", name, "cursor", cursor)
-	return v.show(page{template: "webhooks", status: status, Title: v.Say("Webhooks"), Section: "/webhooks", Live: address, Form: f, Body: list})
+	address := frame.Link("/webhooks", "webhook", name, "cursor", cursor)
+	return v.Show(frame.Page{Template: "webhooks", Status: status, Title: v.Say("Webhooks"), Section: "/webhooks", Live: address, Form: f, Body: list})
 }
 
-func retryDelivery(v *visit) error {
-	taken, err := webhooks.Retry(v.r.Context(), v.ops, v.query("id"))
+func retryDelivery(v *frame.Visit) error {
+	taken, err := webhooks.Retry(v.R.Context(), v.Ops, v.Query("id"))
 	if err != nil {
-		return v.showRefused(err, showWebhooks)
+		return v.ShowRefused(err, showWebhooks)
 	}
-	return v.done("delivered", taken.Process, "/webhooks")
+	return v.Done("delivered", taken.Process, "/webhooks")
 }
 
-func discardDelivery(v *visit) error {
-	if err := webhooks.Discard(v.r.Context(), v.ops, v.query("id")); err != nil {
-		return v.showRefused(err, showWebhooks)
+func discardDelivery(v *frame.Visit) error {
+	if err := webhooks.Discard(v.R.Context(), v.Ops, v.Query("id")); err != nil {
+		return v.ShowRefused(err, showWebhooks)
 	}
-	return v.done("delivery discarded", v.query("id"), "/webhooks")
+	return v.Done("delivery discarded", v.Query("id"), "/webhooks")
 }

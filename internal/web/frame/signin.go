@@ -1,4 +1,4 @@
-package web
+package frame
 
 import (
 	"errors"
@@ -19,28 +19,28 @@ import (
 // tokenCookie holds the token itself, so that removing the token ends its sign-ins, or else the secret of a session.
 const tokenCookie = api.Cookie
 
-func (v *visit) authenticate() (err error) {
+func (v *Visit) authenticate() (err error) {
 	var secret string
-	if scheme, rest, _ := strings.Cut(v.r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+	if scheme, rest, _ := strings.Cut(v.R.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		secret = rest
-	} else if cookie, err := v.r.Cookie(tokenCookie); err == nil {
+	} else if cookie, err := v.R.Cookie(tokenCookie); err == nil {
 		secret = cookie.Value
 	}
 	if secret == "" {
 		return tokens.ErrBadToken
 	}
-	v.token, err = people.Authenticate(v.r.Context(), v.ops, secret)
+	v.Token, err = people.Authenticate(v.R.Context(), v.Ops, secret)
 	return err
 }
 
 // setCookie sets a cookie until the browser closes, or removes it if value is empty.
 // It is Lax, not Strict, so that a link in a mail opens its task.
-func (v *visit) setCookie(name, value string) { http.SetCookie(v.w, v.cookie(name, value)) }
+func (v *Visit) setCookie(name, value string) { http.SetCookie(v.W, v.cookie(name, value)) }
 
-func (v *visit) cookie(name, value string) *http.Cookie {
+func (v *Visit) cookie(name, value string) *http.Cookie {
 	cookie := &http.Cookie{
 		Name: name, Value: value, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		Secure: v.r.TLS != nil || strings.EqualFold(v.r.Header.Get("X-Forwarded-Proto"), "https") || v.ops.Settings.Serve.URL == "https://"+v.r.Host,
+		Secure: v.R.TLS != nil || strings.EqualFold(v.R.Header.Get("X-Forwarded-Proto"), "https") || v.Ops.Settings.Serve.URL == "https://"+v.R.Host,
 	}
 	if value == "" {
 		cookie.MaxAge = -1
@@ -56,41 +56,41 @@ type signInView struct {
 	TokenSent bool   // the fault is that of a token
 }
 
-func showSignIn(v *visit, status int, form signInForm) error {
+func showSignIn(v *Visit, status int, form signInForm) error {
 	if status == http.StatusUnauthorized {
-		v.w.Header().Set("WWW-Authenticate", `Bearer realm="bose"`)
+		v.W.Header().Set("WWW-Authenticate", `Bearer realm="bose"`)
 	}
-	v.token = ops.Actor{}
-	view := signInView{signInForm: form, TokenSent: v.r.Pattern == "POST /sign-in"}
+	v.Token = ops.Actor{}
+	view := signInView{signInForm: form, TokenSent: v.R.Pattern == "POST /sign-in"}
 	if v.provider != nil {
 		// The attempt's cookie must be set for the host to which the provider sends people back.
-		view.Provider = link(v.ops.Settings.Serve.URL+"/sign-in/provider", "next", form.Next)
+		view.Provider = Link(v.Ops.Settings.Serve.URL+"/sign-in/provider", "next", form.Next)
 	}
-	return v.show(page{template: "signin", status: status, Title: v.Say("Sign in"), Body: view})
+	return v.Show(Page{Template: "signin", Status: status, Title: v.Say("Sign in"), Body: view})
 }
 
 // askToSignIn shows the form in place of the page that was asked for, and leads back there.
-func askToSignIn(v *visit) error {
-	form := signInForm{Next: v.r.URL.RequestURI()}
-	if v.r.Method == http.MethodPost {
+func askToSignIn(v *Visit) error {
+	form := signInForm{Next: v.R.URL.RequestURI()}
+	if v.R.Method == http.MethodPost {
 		form = signInForm{Fault: v.Say("You are no longer signed in, so nothing was changed.")}
-		if from, err := url.Parse(v.r.Referer()); err == nil && from.Host == v.r.Host {
+		if from, err := url.Parse(v.R.Referer()); err == nil && from.Host == v.R.Host {
 			form.Next = from.RequestURI()
 		}
 	}
 	return showSignIn(v, http.StatusUnauthorized, form)
 }
 
-func signInPage(v *visit) error { return showSignIn(v, http.StatusOK, signInForm{}) }
+func signInPage(v *Visit) error { return showSignIn(v, http.StatusOK, signInForm{}) }
 
-func signIn(v *visit) error {
-	secret, next := strings.TrimSpace(v.typed("token")), v.typed("next")
-	token, err := tokens.Authenticate(v.r.Context(), v.ops, secret)
+func signIn(v *Visit) error {
+	secret, next := strings.TrimSpace(v.Typed("token")), v.Typed("next")
+	token, err := tokens.Authenticate(v.R.Context(), v.Ops, secret)
 	switch {
 	case errors.Is(err, tokens.ErrExpired):
 		return showSignIn(v, http.StatusUnauthorized, signInForm{next, v.Say("That token has expired. Ask for a new one.")})
 	case errors.Is(err, tokens.ErrBadToken):
-		v.log.Warn("a sign-in was refused", "from", v.r.RemoteAddr)
+		v.Log.Warn("a sign-in was refused", "from", v.R.RemoteAddr)
 		return showSignIn(v, http.StatusUnauthorized, signInForm{next, v.Say("That token is unknown, or has been removed.")})
 	case err != nil:
 		return err
@@ -100,27 +100,28 @@ func signIn(v *visit) error {
 	return welcome(v, token, secret, next)
 }
 
-func welcome(v *visit, actor ops.Actor, secret, next string) error {
-	v.log.Info("signed in", "name", actor.Name, "role", actor.Highest(), "from", v.r.RemoteAddr)
+func welcome(v *Visit, actor ops.Actor, secret, next string) error {
+	v.Log.Info("signed in", "name", actor.Name, "role", actor.Highest(), "from", v.R.RemoteAddr)
 	v.setCookie(tokenCookie, secret)
-	return v.redirect(landing(next, actor))
+	return v.Redirect(landing(v, next, actor))
 }
 
 const (
-	callbackPath = "/sign-in/callback"
+	// CallbackPath is where the provider sends people back.
+	CallbackPath = "/sign-in/callback"
 	// attemptCookie is followed by the attempt's state, so that several tabs can sign in at once.
 	attemptCookie = "bose_attempt_"
 	attemptLasts  = 30 * time.Minute
 )
 
-func goToProvider(v *visit) error {
+func goToProvider(v *Visit) error {
 	if v.provider == nil {
-		return noSuchPage(v)
+		return NoSuchPage(v)
 	}
-	next := v.query("next")
-	address, attempt, err := v.provider.Begin(v.r.Context())
+	next := v.Query("next")
+	address, attempt, err := v.provider.Begin(v.R.Context())
 	if err != nil {
-		v.log.Error("the provider cannot be reached", "error", err)
+		v.Log.Error("the provider cannot be reached", "error", err)
 		return showSignIn(v, http.StatusBadGateway, signInForm{next, v.Say("The sign-in service does not answer. Try again later.")})
 	}
 	const longestNext = 1000 // a browser drops a cookie that is too long
@@ -130,17 +131,17 @@ func goToProvider(v *visit) error {
 	}
 	cookie := v.cookie(attemptCookie+attempt.State, kept.Encode())
 	cookie.MaxAge = int(attemptLasts.Seconds())
-	http.SetCookie(v.w, cookie)
-	return v.redirect(address)
+	http.SetCookie(v.W, cookie)
+	return v.Redirect(address)
 }
 
-func backFromProvider(v *visit) error {
+func backFromProvider(v *Visit) error {
 	if v.provider == nil {
-		return noSuchPage(v)
+		return NoSuchPage(v)
 	}
-	cookie, err := v.r.Cookie(attemptCookie + v.query("state"))
+	cookie, err := v.R.Cookie(attemptCookie + v.Query("state"))
 	if err != nil {
-		v.log.Warn("a sign-in was refused", "from", v.r.RemoteAddr, "error", "its state is that of no attempt of this browser")
+		v.Log.Warn("a sign-in was refused", "from", v.R.RemoteAddr, "error", "its state is that of no attempt of this browser")
 		return showSignIn(v, http.StatusUnauthorized, signInForm{Fault: v.Say("This sign-in was not begun in this browser, or took too long. Sign in again.")})
 	}
 	v.setCookie(cookie.Name, "")
@@ -149,7 +150,7 @@ func backFromProvider(v *visit) error {
 	if err == nil {
 		return welcome(v, actor, secret, kept.Get("next"))
 	}
-	v.log.Warn("a sign-in was refused", "name", actor.Name, "from", v.r.RemoteAddr, "error", err)
+	v.Log.Warn("a sign-in was refused", "name", actor.Name, "from", v.R.RemoteAddr, "error", err)
 	status, fault := http.StatusUnauthorized, v.Say("The sign-in did not succeed. Try again. The server's log has the cause.")
 	switch {
 	case errors.Is(err, people.ErrNoRole):
@@ -160,28 +161,28 @@ func backFromProvider(v *visit) error {
 	return showSignIn(v, status, signInForm{kept.Get("next"), fault})
 }
 
-func finishAttempt(v *visit, attempt provider.Attempt) (secret string, actor ops.Actor, err error) {
-	if refusal := v.query("error"); refusal != "" {
-		return "", actor, fmt.Errorf("the provider says %.60q: %.200q", refusal, v.query("error_description"))
+func finishAttempt(v *Visit, attempt provider.Attempt) (secret string, actor ops.Actor, err error) {
+	if refusal := v.Query("error"); refusal != "" {
+		return "", actor, fmt.Errorf("the provider says %.60q: %.200q", refusal, v.Query("error_description"))
 	}
-	claims, err := v.provider.Finish(v.r.Context(), attempt, v.query("code"))
+	claims, err := v.provider.Finish(v.R.Context(), attempt, v.Query("code"))
 	if err != nil {
 		return "", actor, err
 	}
-	return people.SignIn(v.r.Context(), v.ops, claims)
+	return people.SignIn(v.R.Context(), v.Ops, claims)
 }
 
 // signedIn tells an open page who is signed in now.
-func signedIn(v *visit) error {
-	v.write(http.StatusOK, "text/plain; charset=utf-8", []byte(v.token.Name))
+func signedIn(v *Visit) error {
+	v.Write(http.StatusOK, "text/plain; charset=utf-8", []byte(v.Token.Name))
 	return nil
 }
 
 // landing gives next if it is a page of this console that the actor may see, and else the first page.
-func landing(next string, actor ops.Actor) string {
+func landing(v *Visit, next string, actor ops.Actor) string {
 	if u, err := url.Parse(next); err == nil {
-		for _, r := range routes() {
-			if r.pattern == "GET "+u.Path && slices.ContainsFunc(r.roles, actor.Has) {
+		for _, r := range v.Routes {
+			if r.Pattern == "GET "+u.Path && slices.ContainsFunc(r.Roles, actor.Has) {
 				return (&url.URL{Path: u.Path, RawQuery: u.Query().Encode()}).String()
 			}
 		}
@@ -189,12 +190,12 @@ func landing(next string, actor ops.Actor) string {
 	return "/"
 }
 
-func signOut(v *visit) error {
+func signOut(v *Visit) error {
 	v.setCookie(tokenCookie, "")
-	if cookie, err := v.r.Cookie(tokenCookie); err == nil {
-		if err := people.SignOut(v.r.Context(), v.ops, cookie.Value); err != nil {
+	if cookie, err := v.R.Cookie(tokenCookie); err == nil {
+		if err := people.SignOut(v.R.Context(), v.Ops, cookie.Value); err != nil {
 			return err
 		}
 	}
-	return v.redirect("/sign-in")
+	return v.Redirect("/sign-in")
 }

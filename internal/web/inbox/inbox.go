@@ -1,4 +1,5 @@
-package web
+// Package inbox has the pages on which people find their tasks and answer them.
+package inbox
 
 import (
 	"cmp"
@@ -11,7 +12,21 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/people"
 	"github.com/bose-workflow/bose/internal/ops/tasks"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
+
+// Routes are the routes of those pages.
+func Routes() []frame.Route {
+	return []frame.Route{
+		frame.Answerers.May("GET /inbox", inboxPage),
+		frame.Answerers.May("GET /task", taskPage),
+		frame.Answerers.May("GET /task/{action}", backToTask),
+		frame.Answerers.May("POST /task/answer", answerTask),
+		frame.Answerers.May("POST /task/claim", onTask("claimed", byHand(tasks.Claim))),
+		frame.Answerers.May("POST /task/release", onTask("released", byHand(tasks.Release))),
+		frame.Operators.May("POST /task/reassign", onTask("reassigned", reassignTask)),
+	}
+}
 
 // An inboxPlace is where somebody is in their inbox. A task's address carries it, so that they come back there.
 type inboxPlace struct {
@@ -29,8 +44,8 @@ func inboxPlaceIn(query url.Values) inboxPlace {
 }
 
 // placeOfTask gives the place from which the visitor came to a task.
-func placeOfTask(v *visit) inboxPlace {
-	query, _ := url.ParseQuery(v.query("back")) // what cannot be read leads to the top
+func placeOfTask(v *frame.Visit) inboxPlace {
+	query, _ := url.ParseQuery(v.Query("back")) // what cannot be read leads to the top
 	return inboxPlaceIn(query)
 }
 
@@ -41,9 +56,9 @@ func (p inboxPlace) pairs() []string {
 // Link gives the place's address.
 func (p inboxPlace) Link() string {
 	if p.at == "" {
-		return link("/inbox", p.pairs()...)
+		return frame.Link("/inbox", p.pairs()...)
 	}
-	return link("/inbox", p.pairs()...) + "#task-" + url.PathEscape(p.at)
+	return frame.Link("/inbox", p.pairs()...) + "#task-" + url.PathEscape(p.at)
 }
 
 // At gives the address of the same list at a cursor.
@@ -62,7 +77,7 @@ const (
 	whoseAnybody = "anybody"
 )
 
-func (p inboxPlace) filter(v *visit) (tasks.Filter, error) {
+func (p inboxPlace) filter(v *frame.Visit) (tasks.Filter, error) {
 	f := tasks.Filter{Search: strings.ToValidUTF8(p.Search, "\uFFFD"), Sort: cmp.Or(p.Sort, "deadline"), Unassigned: p.Whose == whoseAnybody}
 	if name, found := strings.CutPrefix(p.Whose, whosePerson); found {
 		f.Assignee = name
@@ -78,14 +93,14 @@ func (p inboxPlace) filter(v *visit) (tasks.Filter, error) {
 	}
 	switch p.Show {
 	case "mine":
-		f.For = v.token.Name
+		f.For = v.Token.Name
 	case "answered":
-		f.AnsweredBy = v.token.Name
+		f.AnsweredBy = v.Token.Name
 	case "stranded":
 		f.Stranded = true
 	case "all":
 	default:
-		return f, v.refuse(http.StatusNotFound, "There is no such page.")
+		return f, v.Refuse(http.StatusNotFound, "There is no such page.")
 	}
 	return f, nil
 }
@@ -109,13 +124,13 @@ func (in inbox) TaskLink(i int) string {
 	if i > 0 {
 		above = strconv.FormatInt(in.Tasks[i-1].Serial, 10)
 	}
-	back := strings.TrimPrefix(link("", append(in.pairs(), "at", above)...), "?")
-	return link("/task", "id", in.Tasks[i].ID, "serial", strconv.FormatInt(in.Tasks[i].Serial, 10), "back", back)
+	back := strings.TrimPrefix(frame.Link("", append(in.pairs(), "at", above)...), "?")
+	return frame.Link("/task", "id", in.Tasks[i].ID, "serial", strconv.FormatInt(in.Tasks[i].Serial, 10), "back", back)
 }
 
-func inboxPage(v *visit) error {
-	body := inbox{inboxPlace: inboxPlaceIn(v.r.URL.Query())}
-	if v.token.Has(ops.RoleAdmin) { // who may answer every task
+func inboxPage(v *frame.Visit) error {
+	body := inbox{inboxPlace: inboxPlaceIn(v.R.URL.Query())}
+	if v.Token.Has(ops.RoleAdmin) { // who may answer every task
 		body.Show = cmp.Or(body.Show, "all")
 	}
 	body.Show, body.at = cmp.Or(body.Show, "mine"), ""
@@ -123,21 +138,21 @@ func inboxPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	body.CountedPage, err = tasks.Counted(v.r.Context(), v.ops, filter, body.Cursor, pageSize)
+	body.CountedPage, err = tasks.Counted(v.R.Context(), v.Ops, filter, body.Cursor, frame.PageSize)
 	if err != nil {
 		return err
 	}
-	body.Account, err = people.OwnAccount(v.r.Context(), v.ops)
+	body.Account, err = people.OwnAccount(v.R.Context(), v.Ops)
 	if err != nil {
 		return err
 	}
 	body.addOptions(v)
-	return v.show(page{template: "inbox", Title: v.Say("Inbox"), Section: "/inbox", Live: body.Link(), Body: body})
+	return v.Show(frame.Page{Template: "inbox", Title: v.Say("Inbox"), Section: "/inbox", Live: body.Link(), Body: body})
 }
 
-func (in *inbox) addOptions(v *visit) {
+func (in *inbox) addOptions(v *frame.Visit) {
 	in.Tabs = []option{{"mine", v.Say("For me")}, {"answered", v.Say("Answered by me")}}
-	if v.token.Has(ops.RoleOperator) {
+	if v.Token.Has(ops.RoleOperator) {
 		in.Tabs = append(in.Tabs, option{"all", v.Say("Everybody's")}, option{"stranded", v.Say("Nobody can answer")})
 	}
 	in.Onlys = []option{{"", v.Say("Any urgency")}, {"day", v.Say("Due within a day")}, {"week", v.Say("Due within a week")}, {"high", v.Say("High priority")}}
@@ -163,31 +178,32 @@ func (in *inbox) addOptions(v *visit) {
 		} else if whose == whoseAnybody {
 			label = v.Say("Anybody")
 		}
-		in.Whoses = append(in.Whoses, option{whose, clip(40, label)})
+		in.Whoses = append(in.Whoses, option{whose, frame.Clip(40, label)})
 	}
 }
 
-// A strandedRow is a line of Overview about tasks that nobody can answer.
-type strandedRow struct {
+// A StrandedRow is a line of Overview about tasks that nobody can answer.
+type StrandedRow struct {
 	tasks.Stranded
 	Reason, Link string
 }
 
-var obstacles = map[tasks.Obstacle]phrase{
-	tasks.UnknownName: phrase("There is no user, token or group of that name."),
-	tasks.NoRight:     phrase("Nobody that they are for can sign in and answer them."),
-	tasks.AllBarred:   phrase("They rule out everybody that they are for."),
+var obstacles = map[tasks.Obstacle]frame.Phrase{
+	tasks.UnknownName: frame.Phrase("There is no user, token or group of that name."),
+	tasks.NoRight:     frame.Phrase("Nobody that they are for can sign in and answer them."),
+	tasks.AllBarred:   frame.Phrase("They rule out everybody that they are for."),
 }
 
-func strandedRows(v *visit) ([]strandedRow, error) {
-	stranded, err := tasks.ListStranded(v.r.Context(), v.ops)
-	return ops.Mapped(stranded, func(s tasks.Stranded) strandedRow {
+// StrandedRows gives those lines, for the tasks that the visitor may see.
+func StrandedRows(v *frame.Visit) ([]StrandedRow, error) {
+	stranded, err := tasks.ListStranded(v.R.Context(), v.Ops)
+	return ops.Mapped(stranded, func(s tasks.Stranded) StrandedRow {
 		whose := whoseAnybody
 		if s.Assignee != "" {
 			whose = whosePerson + s.Assignee
 		} else if s.Group != "" {
 			whose = whoseGroup + s.Group
 		}
-		return strandedRow{s, obstacles[s.Why].in(v), inboxPlace{Show: "stranded", Whose: whose}.Link()}
+		return StrandedRow{s, obstacles[s.Why].In(v), inboxPlace{Show: "stranded", Whose: whose}.Link()}
 	}), err
 }

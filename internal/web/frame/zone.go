@@ -1,4 +1,4 @@
-package web
+package frame
 
 import (
 	"net/http"
@@ -30,12 +30,12 @@ func readerZone(r *http.Request) *time.Location {
 	return zone
 }
 
-// zone gives the zone of the times that the visitor reads.
-func (v *visit) zone() *time.Location {
-	if v.ops.ReaderZone != nil {
-		return v.ops.ReaderZone
+// Zone gives the zone of the times that the visitor reads.
+func (v *Visit) Zone() *time.Location {
+	if v.Ops.ReaderZone != nil {
+		return v.Ops.ReaderZone
 	}
-	calendars, err := v.ops.Calendars()
+	calendars, err := v.Ops.Calendars()
 	if err != nil { // then no page with a time can be shown
 		return time.UTC
 	}
@@ -59,8 +59,8 @@ func abbreviation(t time.Time) string {
 	return name
 }
 
-// zoned is stamp with the zone, for a time by which people plan.
-func zoned(t time.Time) string {
+// Zoned is stamp with the zone, for a time by which people plan.
+func Zoned(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}

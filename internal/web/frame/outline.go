@@ -1,4 +1,4 @@
-package web
+package frame
 
 import (
 	"bytes"
@@ -8,16 +8,16 @@ import (
 	"strings"
 )
 
-// An outline is a JSON value laid out for somebody who does not read JSON: a text,
+// An Outline is a JSON value laid out for somebody who does not read JSON: a text,
 // a list of Items, or Members in the order in which the script wrote them.
-type outline struct {
+type Outline struct {
 	Name    string // as a member
 	Text    string
-	Items   []outline
-	Members []outline
+	Items   []Outline
+	Members []Outline
 }
 
-func (o outline) Empty() bool { return o.Text == "" && o.Items == nil && o.Members == nil }
+func (o Outline) Empty() bool { return o.Text == "" && o.Items == nil && o.Members == nil }
 
 // webAddress ends at a space, or at Japanese punctuation, after which none is written.
 var webAddress = regexp.MustCompile(`\bhttps?://[^\s\pZ<>"、。，．（）「」『』【】！？]+`)
@@ -29,7 +29,7 @@ type span struct {
 }
 
 // Spans cuts the text around its web addresses, of which the punctuation of a sentence is no part.
-func (o outline) Spans() (spans []span) {
+func (o Outline) Spans() (spans []span) {
 	done := 0
 	for _, at := range webAddress.FindAllStringIndex(o.Text, -1) {
 		address := strings.TrimRight(o.Text[at[0]:at[1]], ".,;:!?'")
@@ -45,9 +45,10 @@ func (o outline) Spans() (spans []span) {
 // outlineDepth is how deep an outline goes before it shows JSON as it is.
 const outlineDepth = 6
 
-func outlineOf(value json.RawMessage) outline { return readOutline(value, outlineDepth) }
+// OutlineOf lays a value out.
+func OutlineOf(value json.RawMessage) Outline { return readOutline(value, outlineDepth) }
 
-func readOutline(value json.RawMessage, depth int) (o outline) {
+func readOutline(value json.RawMessage, depth int) (o Outline) {
 	decoder := json.NewDecoder(bytes.NewReader(value))
 	decoder.UseNumber()
 	first, _ := decoder.Token()
@@ -56,9 +57,9 @@ func readOutline(value json.RawMessage, depth int) (o outline) {
 	case first == nil:
 		return o
 	case !nested:
-		return outline{Text: fmt.Sprint(first)}
+		return Outline{Text: fmt.Sprint(first)}
 	case depth == 0:
-		return outline{Text: string(value)}
+		return Outline{Text: string(value)}
 	}
 	for decoder.More() {
 		var name json.Token
@@ -67,7 +68,7 @@ func readOutline(value json.RawMessage, depth int) (o outline) {
 		}
 		var part json.RawMessage
 		if decoder.Decode(&part) != nil {
-			return outline{Text: string(value)}
+			return Outline{Text: string(value)}
 		}
 		if inner := readOutline(part, depth-1); opening == '{' {
 			inner.Name = fmt.Sprint(name)
@@ -79,8 +80,8 @@ func readOutline(value json.RawMessage, depth int) (o outline) {
 	return o
 }
 
-// indented lays out JSON over several lines, unless it is long: deep nesting would multiply its size.
-func indented(value json.RawMessage) string {
+// Indented lays out JSON over several lines, unless it is long: deep nesting would multiply its size.
+func Indented(value json.RawMessage) string {
 	const most = 4 << 10
 	var laidOut bytes.Buffer
 	if len(value) > most || json.Indent(&laidOut, value, "", "  ") != nil {

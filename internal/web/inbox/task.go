@@ -1,4 +1,4 @@
-package web
+package inbox
 
 import (
 	"cmp"
@@ -13,12 +13,13 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/tasks"
+	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
 type taskView struct {
 	tasks.Task
 	tasks.Footing
-	Outline     outline
+	Outline     frame.Outline
 	Inputs      []taskInput
 	Candidates  *tasks.Candidates // nil unless the visitor may reassign it
 	Inbox       string            // the address of the visitor's place there
@@ -45,7 +46,7 @@ func inputName(i int) string { return "field" + strconv.Itoa(i) }
 func (t taskView) Action(name string) string { return t.link("/task/" + name) }
 
 func (t taskView) link(path string) string {
-	return link(path, "id", t.ID, "serial", strconv.FormatInt(t.Serial, 10), "back", t.back)
+	return frame.Link(path, "id", t.ID, "serial", strconv.FormatInt(t.Serial, 10), "back", t.back)
 }
 
 func (t taskView) Open() bool { return t.State == string(model.TaskOpen) }
@@ -56,16 +57,16 @@ func (t taskView) Typed() []taskInput {
 }
 
 // viewOfTask finds the task that the address names, as it stands now.
-func viewOfTask(v *visit) (view taskView, err error) {
-	ctx := v.r.Context()
-	serial, err := v.number("serial")
+func viewOfTask(v *frame.Visit) (view taskView, err error) {
+	ctx := v.R.Context()
+	serial, err := v.Number("serial")
 	if err != nil {
 		return view, err
 	}
-	view = taskView{Inbox: placeOfTask(v).Link(), back: v.query("back")}
-	view.Task, err = tasks.Find(ctx, v.ops, v.query("id"), int64(serial))
+	view = taskView{Inbox: placeOfTask(v).Link(), back: v.Query("back")}
+	view.Task, err = tasks.Find(ctx, v.Ops, v.Query("id"), int64(serial))
 	view.Moved, view.Gone = errors.Is(err, ops.Conflict), errors.Is(err, ops.NotFound)
-	view.Outline = outlineOf(view.Details)
+	view.Outline = frame.OutlineOf(view.Details)
 	view.addInputs(v)
 	switch {
 	case view.Moved || view.Gone:
@@ -73,80 +74,80 @@ func viewOfTask(v *visit) (view taskView, err error) {
 	case err != nil || !view.Open():
 		return view, err
 	}
-	view.Footing, err = tasks.FootingOf(ctx, v.ops, view.Task)
-	view.Answerable = view.For != "" || view.Barred == "" && v.token.Has(ops.RoleAdmin)
-	if err == nil && v.token.HasFor(ops.RoleOperator, view.Script) {
+	view.Footing, err = tasks.FootingOf(ctx, v.Ops, view.Task)
+	view.Answerable = view.For != "" || view.Barred == "" && v.Token.Has(ops.RoleAdmin)
+	if err == nil && v.Token.HasFor(ops.RoleOperator, view.Script) {
 		view.Candidates = new(tasks.Candidates)
-		*view.Candidates, err = tasks.CandidatesFor(ctx, v.ops, view.Task)
+		*view.Candidates, err = tasks.CandidatesFor(ctx, v.Ops, view.Task)
 	}
 	return view, err
 }
 
-func (t *taskView) addInputs(v *visit) {
+func (t *taskView) addInputs(v *frame.Visit) {
 	var answered map[string]json.RawMessage
 	if t.Answer != nil {
 		_ = json.Unmarshal(t.Answer.Values, &answered) // what cannot be read is shown as empty
 	}
 	for i, field := range t.Fields {
-		in := taskInput{TaskField: field, ID: inputName(i), Value: v.typed(inputName(i)), Answered: outlineOf(answered[field.Name]).Text}
+		in := taskInput{TaskField: field, ID: inputName(i), Value: v.Typed(inputName(i)), Answered: frame.OutlineOf(answered[field.Name]).Text}
 		if field.Type == model.FieldCheckbox && in.Answered != "" {
 			in.Answered = yesOrNo(v, in.Answered == "true")
 		}
 		t.Inputs = append(t.Inputs, in)
 	}
 	// The form of a task that is gone is not known, but what was typed into it is.
-	for i := 0; t.Gone && i < 2*len(v.r.PostForm); i++ {
-		t.Inputs = append(t.Inputs, taskInput{Value: v.typed(inputName(i))})
+	for i := 0; t.Gone && i < 2*len(v.R.PostForm); i++ {
+		t.Inputs = append(t.Inputs, taskInput{Value: v.Typed(inputName(i))})
 	}
 }
 
-func yesOrNo(v *visit, yes bool) string {
+func yesOrNo(v *frame.Visit, yes bool) string {
 	if yes {
 		return v.Say("Yes")
 	}
 	return v.Say("No")
 }
 
-func showTask(v *visit, status int, view taskView, f form) error {
-	p := page{template: "task", status: status, Title: view.Title, Section: "/inbox", Address: addressOfTask(v), Form: f, Body: view}
+func showTask(v *frame.Visit, status int, view taskView, f frame.Form) error {
+	p := frame.Page{Template: "task", Status: status, Title: view.Title, Section: "/inbox", Address: addressOfTask(v), Form: f, Body: view}
 	if view.Gone {
-		p.status, p.Title = http.StatusNotFound, v.Say("Not found")
+		p.Status, p.Title = http.StatusNotFound, v.Say("Not found")
 	}
-	return v.show(p)
+	return v.Show(p)
 }
 
-func addressOfTask(v *visit) string {
-	return link("/task", "id", v.query("id"), "serial", v.query("serial"), "back", v.query("back"))
+func addressOfTask(v *frame.Visit) string {
+	return frame.Link("/task", "id", v.Query("id"), "serial", v.Query("serial"), "back", v.Query("back"))
 }
 
 // backToTask serves the address of a form that came back, when somebody opens that again.
-func backToTask(v *visit) error { return v.redirect(addressOfTask(v)) }
+func backToTask(v *frame.Visit) error { return v.Redirect(addressOfTask(v)) }
 
-func taskPage(v *visit) error {
+func taskPage(v *frame.Visit) error {
 	view, err := viewOfTask(v)
 	if err != nil {
 		return err
 	}
-	return showTask(v, 0, view, form{})
+	return showTask(v, 0, view, frame.Form{})
 }
 
-func answerTask(v *visit) error {
+func answerTask(v *frame.Visit) error {
 	seen, err := viewOfTask(v)
 	if err != nil {
 		return err
 	}
 	if seen.Gone {
 		seen.Late = true
-		return showTask(v, 0, seen, form{})
+		return showTask(v, 0, seen, frame.Form{})
 	}
-	reply := tasks.Reply{Hand: tasks.Hand{By: v.token.Name, Serial: seen.Serial}, Choice: picked(seen.Choices, v.typed("choice"))}
+	reply := tasks.Reply{Hand: tasks.Hand{By: v.Token.Name, Serial: seen.Serial}, Choice: picked(seen.Choices, v.Typed("choice"))}
 	reply.Values = tasks.FormValues(seen.Task, func(name string) string {
 		i := slices.IndexFunc(seen.Fields, func(f model.TaskField) bool { return f.Name == name })
-		return picked(seen.Fields[i].Options, v.typed(inputName(i)))
+		return picked(seen.Fields[i].Options, v.Typed(inputName(i)))
 	})
-	_, err = tasks.Answer(v.r.Context(), v.ops, seen.ID, reply)
+	_, err = tasks.Answer(v.R.Context(), v.Ops, seen.ID, reply)
 	if err == nil {
-		return v.done("answered", seen.ID, seen.Inbox)
+		return v.Done("answered", seen.ID, seen.Inbox)
 	}
 	refused, _ := errors.AsType[*ops.Error](err)
 	if refused == nil {
@@ -156,11 +157,11 @@ func answerTask(v *visit) error {
 	if err != nil {
 		return err
 	}
-	p, f := v.refusal(refused), form{}
+	p, f := v.Refusal(refused), frame.Form{}
 	view.Late = !view.Answerable || view.Serial != seen.Serial
 	markFaults(v, &view, refused.Fields)
 	if !view.Late && !view.Faulty {
-		f = v.refusedForm(refused, p)
+		f = v.RefusedForm(refused, p)
 	}
 	return showTask(v, p.Status, view, f)
 }
@@ -174,7 +175,7 @@ func picked(options []string, sent string) string {
 	return sent
 }
 
-func markFaults(v *visit, view *taskView, faults []ops.FieldFault) {
+func markFaults(v *frame.Visit, view *taskView, faults []ops.FieldFault) {
 	for _, fault := range faults {
 		if fault.Field == "" {
 			view.Faulty, view.ChoiceFault = true, v.Say("Choose one of these.")
@@ -190,7 +191,7 @@ func markFaults(v *visit, view *taskView, faults []ops.FieldFault) {
 	}
 }
 
-func faultText(v *visit, field model.FieldType, fault string) string {
+func faultText(v *frame.Visit, field model.FieldType, fault string) string {
 	switch {
 	case field == model.FieldCheckbox:
 		return v.Say("Tick this to go on.")
@@ -207,20 +208,20 @@ func faultText(v *visit, field model.FieldType, fault string) string {
 }
 
 // onTask makes a route of a change to whom a task is for. A refusal shows the task as it then stands.
-func onTask(did notice, change func(v *visit, seen taskView) error) func(*visit) error {
-	return func(v *visit) error {
+func onTask(did frame.Notice, change func(v *frame.Visit, seen taskView) error) func(*frame.Visit) error {
+	return func(v *frame.Visit) error {
 		seen, err := viewOfTask(v)
 		if err != nil {
 			return err
 		}
 		if seen.Gone {
-			return showTask(v, 0, seen, form{})
+			return showTask(v, 0, seen, frame.Form{})
 		}
 		refused := change(v, seen)
 		if refused == nil {
-			return v.done(did, seen.ID, seen.link("/task"))
+			return v.Done(did, seen.ID, seen.link("/task"))
 		}
-		p := v.refusal(refused)
+		p := v.Refusal(refused)
 		view, err := viewOfTask(v)
 		switch {
 		case p == nil || err != nil:
@@ -228,30 +229,30 @@ func onTask(did notice, change func(v *visit, seen taskView) error) func(*visit)
 		case !view.Open() && !view.Moved && did == "reassigned":
 			p.Message = v.Say("The task had closed, so it was not reassigned.")
 		case did != "reassigned" && !view.Answerable: // the page says why
-			return showTask(v, p.Status, view, form{})
+			return showTask(v, p.Status, view, frame.Form{})
 		}
-		return showTask(v, p.Status, view, v.refusedForm(refused, p))
+		return showTask(v, p.Status, view, v.RefusedForm(refused, p))
 	}
 }
 
-func byHand(do func(context.Context, *ops.Ops, string, tasks.Hand) (tasks.Task, error)) func(*visit, taskView) error {
-	return func(v *visit, seen taskView) error {
-		_, err := do(v.r.Context(), v.ops, seen.ID, tasks.Hand{By: v.token.Name, Serial: seen.Serial})
+func byHand(do func(context.Context, *ops.Ops, string, tasks.Hand) (tasks.Task, error)) func(*frame.Visit, taskView) error {
+	return func(v *frame.Visit, seen taskView) error {
+		_, err := do(v.R.Context(), v.Ops, seen.ID, tasks.Hand{By: v.Token.Name, Serial: seen.Serial})
 		return err
 	}
 }
 
-func reassignTask(v *visit, seen taskView) error {
-	r := tasks.Reassignment{To: model.Audience{Assignee: strings.TrimSpace(v.typed("assignee")), Group: v.typed("group")}, Serial: seen.Serial, By: v.token.Name}
-	if r.To == (model.Audience{}) && v.typed("anybody") == "" {
-		return fieldFault{"assignee", v.refuse(http.StatusBadRequest, "Fill this in.")}
+func reassignTask(v *frame.Visit, seen taskView) error {
+	r := tasks.Reassignment{To: model.Audience{Assignee: strings.TrimSpace(v.Typed("assignee")), Group: v.Typed("group")}, Serial: seen.Serial, By: v.Token.Name}
+	if r.To == (model.Audience{}) && v.Typed("anybody") == "" {
+		return frame.Blame("assignee", v.Refuse(http.StatusBadRequest, "Fill this in."))
 	}
-	if v.r.PostForm.Has("from") {
-		r.From, r.FromGroup = new(v.typed("from")), new(v.typed("from_group"))
+	if v.R.PostForm.Has("from") {
+		r.From, r.FromGroup = new(v.Typed("from")), new(v.Typed("from_group"))
 	}
-	_, err := tasks.Reassign(v.r.Context(), v.ops, seen.ID, r)
+	_, err := tasks.Reassign(v.R.Context(), v.Ops, seen.ID, r)
 	if errors.Is(err, ops.Invalid) && r.To.Assignee != "" {
-		return fieldFault{"assignee", v.refuse(http.StatusBadRequest, "Nobody of that name may answer this task. Choose one of the names that are offered.")}
+		return frame.Blame("assignee", v.Refuse(http.StatusBadRequest, "Nobody of that name may answer this task. Choose one of the names that are offered."))
 	}
 	return err
 }
