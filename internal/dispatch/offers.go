@@ -25,38 +25,58 @@ func (d *dispatcher) takeOffers(ctx context.Context) (stop func()) {
 	if d.store.ClockReplaced() || d.Process != "" {
 		return func() {}
 	}
-	o := &d.offers
-	stopOffers := d.store.TakeOffers(func(t *store.Tx, keys []model.ProcessKey) (bool, func(bool)) {
-		if ctx.Err() != nil || !d.makeRoom(len(keys)) {
-			return false, nil
-		}
-		all, ended := d.session.ClaimOffered(t, keys, maxTriggers)
-		return all, func(landed bool) {
-			batch := ended(landed)
-			go func() {
-				defer o.done(len(keys))
-				if err := d.startTurns(ctx, batch); err != nil && d.storeCtx.Err() == nil {
-					d.Log.Error("cannot give up a claim", "error", err)
-				}
-				if !landed || !all {
-					d.noteClaimsFreed()
-				}
-			}()
-		}
-	})
+	stopOffers := d.store.TakeOffers(claimer{d, ctx})
 	return func() {
 		stopOffers()
-		o.close(d.storeCtx)
+		d.offers.close(d.storeCtx)
 	}
 }
 
-// makeRoom says whether the dispatcher can start that many turns now. If so, done must follow.
-func (d *dispatcher) makeRoom(processes int) bool {
-	o := &d.offers
-	if o.behind.Load() || d.alone.Load() > 0 || d.commits.full() {
-		return false
+// A claimer is a dispatcher as a [store.Claimer], until ctx ends.
+type claimer struct {
+	*dispatcher
+	ctx context.Context
+}
+
+func (d claimer) Owner(processes int) int64 {
+	room := d.room()
+	d.offers.mu.Lock()
+	defer d.offers.mu.Unlock()
+	if d.offers.waiting+processes > room {
+		return 0
 	}
-	room := d.pace.batch(d.cfg.Dispatcher.Workers) - d.turns.count() + int(d.workers.overstaying.Load())
+	return d.session.Lease.Key()
+}
+
+func (d claimer) Claim(t *store.Tx, keys []model.ProcessKey) (bool, func(bool)) {
+	if !d.offers.admit(len(keys), d.room()) {
+		return false, nil
+	}
+	all, ended := d.session.ClaimOffered(t, keys, maxTriggers)
+	return all, func(landed bool) {
+		batch := ended(landed)
+		go func() {
+			defer d.offers.done(len(keys))
+			if err := d.startTurns(d.ctx, batch); err != nil && d.storeCtx.Err() == nil {
+				d.Log.Error("cannot give up a claim", "error", err)
+			}
+			if !landed || !all {
+				d.noteClaimsFreed()
+			}
+		}()
+	}
+}
+
+// room is how many more turns the dispatcher could start now, if no offer were open.
+func (d claimer) room() int {
+	if d.ctx.Err() != nil || d.offers.behind.Load() || d.alone.Load() > 0 || d.commits.full() {
+		return 0
+	}
+	return d.pace.batch(d.cfg.Dispatcher.Workers) - d.turns.count() + int(d.workers.overstaying.Load())
+}
+
+// admit opens an offer if it fits. If so, done must follow.
+func (o *offers) admit(processes, room int) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.closed || o.waiting+processes > room {

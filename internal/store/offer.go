@@ -1,6 +1,7 @@
 package store
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -10,22 +11,27 @@ import (
 // A transaction that makes triggers ready offers their processes to the dispatcher of its own program, if there
 // is one. What that claims there needs no poll and no commit of its own, which halves the syncs of a flow's step.
 
-// A Claimer may claim processes inside the transaction that has made them ready. It says whether it has taken them
-// all. Unless it gives nil, ended is called once it is known whether the transaction has landed.
-type Claimer func(t *Tx, keys []model.ProcessKey) (all bool, ended func(landed bool))
+// A Claimer is a dispatcher's part in the transactions of others.
+type Claimer interface {
+	// Owner gives the dispatcher's key if it has room for so many more processes, and else 0. It promises nothing.
+	Owner(processes int) int64
+	// Claim may claim processes inside the transaction that has made them ready. It says whether it has taken them
+	// all. Unless it gives nil, ended is called once it is known whether the transaction has landed.
+	Claim(t *Tx, keys []model.ProcessKey) (all bool, ended func(landed bool))
+}
 
-// A guest is a dispatcher in the transactions of others.
+// A guest is a claimer, with its own store.
 type guest struct {
+	Claimer
 	store *Store
-	claim Claimer
 }
 
 // guests has this program's guest for each database. A copy of a store has the same id, so its address counts too.
 var guests sync.Map
 
-// TakeOffers has this program's transactions offer their ready processes to claim, until stop is called.
-func (s *Store) TakeOffers(claim Claimer) (stop func()) {
-	g := &guest{s, claim}
+// TakeOffers has this program's transactions offer their ready processes to c, until stop is called.
+func (s *Store) TakeOffers(c Claimer) (stop func()) {
+	g := &guest{c, s}
 	if !s.Sharded() {
 		guests.LoadOrStore(s.address, g)
 	}
@@ -35,8 +41,41 @@ func (s *Store) TakeOffers(claim Claimer) (stop func()) {
 // An offer is what one transaction has for a guest.
 type offer struct {
 	ready, claimable []model.ProcessKey
-	takenBy          *guest
-	ended            func(landed bool)
+	guest            *guest // nil if the transaction makes no offer
+	// newborn are the processes that were made in the guest's name, and that it has yet to take.
+	newborn map[model.ProcessKey]model.Process
+	ended   func(landed bool)
+}
+
+// FirstOwner gives the owner with which to make processes that start at once, or 0. That saves the
+// claim from writing and reading their rows again. Each that is made so must be passed to [Tx.Newborn].
+func (t *Tx) FirstOwner(processes int) int64 {
+	if t.offer.guest == nil || t.AnyNew() {
+		return 0
+	}
+	return t.offer.guest.Owner(processes)
+}
+
+// Newborn notes a process that has its first owner. The transaction must not change its row again.
+func (t *Tx) Newborn(p model.Process) {
+	if t.offer.newborn == nil {
+		t.offer.newborn = map[model.ProcessKey]model.Process{}
+	}
+	t.offer.newborn[p.Key] = p
+}
+
+// TakeNewborn gives a process to the claimer in whose name it was made, which must then hold it or release it.
+func (t *Tx) TakeNewborn(key model.ProcessKey) (p model.Process, is bool) {
+	p, is = t.offer.newborn[key]
+	delete(t.offer.newborn, key)
+	return p, is
+}
+
+// disownNewborns leaves those that the guest has not taken to any dispatcher.
+func (t *Tx) disownNewborns() {
+	if left := t.offer.newborn; len(left) > 0 {
+		t.Exec("UPDATE bose_process /*+ BY KEY */ SET owner = 0 WHERE process_key IN (?)", Ints(slices.Collect(maps.Keys(left))))
+	}
 }
 
 // Ready notes that a trigger of a process is due. Unless the process is claimed in this transaction, dispatchers are woken after it.
@@ -54,11 +93,7 @@ func (t *Tx) Claimable(keys ...model.ProcessKey) {
 // fails it, the transaction starts over, so that its caller gets only errors of its own.
 func (t *Tx) offerReady() bool {
 	o := &t.offer
-	if len(o.ready) == 0 || t.Err != nil {
-		return false
-	}
-	found, present := guests.Load(t.Store.address)
-	if !present {
+	if o.guest == nil || len(o.ready) == 0 || t.Err != nil {
 		return false
 	}
 	slices.Sort(o.claimable)
@@ -74,9 +109,9 @@ func (t *Tx) offerReady() bool {
 		return false
 	}
 	own := t.Store
-	o.takenBy, o.ready = found.(*guest), others
-	t.Store = o.takenBy.store // its settings say where the snapshots are
-	all, ended := o.takenBy.claim(t, keys)
+	o.ready = others
+	t.Store = o.guest.store // its settings say where the snapshots are
+	all, ended := o.guest.Claim(t, keys)
 	o.ended = ended
 	t.finishWork()
 	t.Store, t.Wake = own, t.Wake || !all
@@ -101,7 +136,7 @@ func (o *offer) settle(w *writer) {
 	}
 	w.stuck = true
 	go func() {
-		s, landed := o.takenBy.store, false
+		s, landed := o.guest.store, false
 		_ = s.Read(s.Life, func(q *Query) { landed = w.settle(&Tx{Query: q}) }) // it waits out an outage, and fails only once the guest has left
 		o.end(landed)
 	}()

@@ -15,19 +15,27 @@ import (
 // A guest claims all that is offered to it, as a dispatcher with room would.
 type guest struct {
 	*rig
-	ended chan turns.Batch
+	ended    chan turns.Batch
+	declines bool // although it has said that it has room
 }
 
 func (r *rig) takeOffers() *guest {
 	if r.Sharded() {
 		r.t.Skip("a shard's transactions make no offers")
 	}
-	g := &guest{r, make(chan turns.Batch, 10)}
-	r.t.Cleanup(r.TakeOffers(func(t *store.Tx, keys []model.ProcessKey) (bool, func(bool)) {
-		all, ended := r.session.ClaimOffered(t, keys, 100)
-		return all, func(landed bool) { g.ended <- ended(landed) }
-	}))
+	g := &guest{rig: r, ended: make(chan turns.Batch, 10)}
+	r.t.Cleanup(r.TakeOffers(g))
 	return g
+}
+
+func (g *guest) Owner(int) int64 { return g.session.Lease.Key() }
+
+func (g *guest) Claim(t *store.Tx, keys []model.ProcessKey) (bool, func(bool)) {
+	if g.declines {
+		return false, nil
+	}
+	all, ended := g.session.ClaimOffered(t, keys, 100)
+	return all, func(landed bool) { g.ended <- ended(landed) }
 }
 
 // took gives the one claim of the last offer.
@@ -57,6 +65,27 @@ func TestAClaimSharesTheCommitThatQueuedItsTrigger(t *testing.T) {
 		equal(t, "claims held", r.session.Held(), 1)
 		equal(t, "landed", r.finish(second, model.Outcome{}).Landed, true)
 		equal(t, "claims held", r.session.Held(), 0)
+	})
+}
+
+func TestANewProcessIsClaimedAsItsRowStands(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		g := r.takeOffers()
+		r.send(starting("p", ""))
+		offered := g.took("p")
+		r.ok(r.session.Release(t.Context(), offered))
+		read := r.due("p")[0]
+		equal(t, "the turn", offered.Turn, read.Turn)
+		equal(t, "when it was made", offered.Created, read.Created)
+	})
+}
+
+func TestANewProcessThatItsFirstOwnerDoesNotTakeIsFree(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		g := r.takeOffers()
+		g.declines = true
+		r.send(starting("p", ""))
+		r.due("p")
 	})
 }
 

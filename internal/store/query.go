@@ -176,26 +176,6 @@ func (q *Query) bind(statement string, args []any) (dialect.Statement, bool) {
 	return dialect.Statement{Text: d.Rewrite(statement), Args: bound}, true
 }
 
-// InsertRows runs "head VALUES (...), (...) tail" over args, which holds rows of
-// width values each, in as few statements as the database takes well.
-func (q *Query) InsertRows(head string, width int, args []any, tail string) {
-	group := dialect.Placeholders(width)
-	if q.Store.Sharded() {
-		head, group, width, args = placeRows(head, width, args)
-	}
-	for len(args) > 0 && q.Err == nil {
-		n := q.Store.Dialect.Batch(width, args, q.Store.MaxValue)
-		rows, passed := q.Store.Dialect.Values(group, width, args[:n*width])
-		q.Exec(head+" VALUES "+rows+tail, passed...)
-		args = args[n*width:]
-	}
-}
-
-// OrUpdate ends an INSERT so that a row whose key exists gets these columns instead.
-func (q *Query) OrUpdate(key string, columns ...string) string {
-	return q.Store.Dialect.OrUpdate(key, columns...)
-}
-
 // Count counts the rows of a table, whose name a WHERE may follow.
 func (q *Query) Count(from string, args ...any) (n int) {
 	q.First("SELECT COUNT(*) FROM "+from, args...).Scan(&n)

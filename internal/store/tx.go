@@ -109,11 +109,15 @@ func (s *Store) connection(ctx context.Context, pool *sql.DB) (*Query, error) {
 }
 
 func (t *Tx) do(work func(*Tx), how *Sharing) {
+	if found, present := guests.Load(t.Store.address); present && !how.offered {
+		t.offer.guest = found.(*guest)
+	}
 	work(t)
 	t.finishWork()
-	if !how.offered {
-		how.offered = t.offerReady()
+	if t.offerReady() {
+		how.offered = true
 	}
+	t.disownNewborns()
 }
 
 func (t *Tx) finishWork() {

@@ -60,8 +60,10 @@ type Dialect struct {
 	Bytes func(text string) any
 	// Batch says how many rows of args, each of width values, the next INSERT should take.
 	Batch func(width int, args []any, maxValue int) int
-	// numberedArguments says that ?3 stands for the third argument once more.
-	numberedArguments bool
+	// Rows gives what follows the head of an INSERT, and its arguments. row is the SQL of one row, with a ? for each of width values.
+	Rows func(head, row string, width int, args []any) (string, []any)
+	// Update gives a statement that changes many rows, and its arguments. It is nil where an INSERT that meets each row does as well.
+	Update func(u Update, args []any) (string, []any)
 	// LastKey reads the key of the last row inserted, where one statement's rows get consecutive keys. Else it is "".
 	LastKey string
 	// Counter reaches the numbers from which new rows get their keys.
@@ -143,6 +145,8 @@ func sizeOf(arg any) int {
 		return overhead + len(arg)
 	case []byte:
 		return overhead + len(arg)
+	case postgresArray:
+		return overhead + len(arg.encoded)
 	}
 	return overhead
 }

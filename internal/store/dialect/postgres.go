@@ -31,7 +31,9 @@ var postgresDialect = Dialect{
 	Rewrite:    rewriteForPostgres,
 	List:       listForPostgres,
 	Bytes:      func(text string) any { return text }, // postgresConn escapes what a TEXT cannot hold
-	Batch:      batchForPostgres,
+	Batch:      batchForServer,
+	Rows:       rowsForPostgres,
+	Update:     updateForPostgres,
 	Returning:  true,
 	onConflict: onConflict,
 	newValue:   excluded,
@@ -79,11 +81,6 @@ func listForPostgres(l List) (string, []any) {
 		members[i] = arrayEscapes.Replace(escapeText(text))
 	}
 	return among, []any{`{"` + strings.Join(members, `","`) + `"}`}
-}
-
-func batchForPostgres(width int, args []any, maxValue int) int {
-	rows := batchInFewSizes(width, args, maxValue)
-	return batchInFewSizes(width, args[:width*batchForServer(width, args[:rows*width], maxValue)], maxValue)
 }
 
 // connectPostgres gives each transaction its settings as it begins, since behind PgBouncer a connection keeps none.

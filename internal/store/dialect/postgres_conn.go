@@ -93,9 +93,10 @@ func (c *postgresConn) Close() error { return sqlconn.ClosePostgres(c.Conn().PgC
 
 func (c *postgresConn) IsValid() bool { return !c.Conn().IsClosed() }
 
-// CheckNamedValue lets joined statements through.
+// CheckNamedValue lets joined statements and arrays through.
 func (c *postgresConn) CheckNamedValue(arg *driver.NamedValue) error {
-	if _, joined := arg.Value.([]Statement); joined {
+	switch arg.Value.(type) {
+	case []Statement, postgresArray:
 		return nil
 	}
 	return driver.ErrSkip

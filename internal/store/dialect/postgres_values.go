@@ -17,6 +17,13 @@ func postgresArguments(args []any) (values [][]byte, formats []int16, err error)
 	values, formats = make([][]byte, len(args)), make([]int16, len(args))
 	texts := make([]byte, 0, 16*len(args))
 	for i, arg := range args {
+		if array, is := arg.(postgresArray); is {
+			values[i], formats[i] = array.encoded, array.format
+			if array.err != nil {
+				return nil, nil, array.err
+			}
+			continue
+		}
 		value, err := driver.DefaultParameterConverter.ConvertValue(arg)
 		if err != nil {
 			return nil, nil, err

@@ -35,14 +35,13 @@ var sqliteDialect = Dialect{
 	List:       listForSQLite,
 	Bytes:      func(text string) any { return text },
 	Batch:      batchInFewSizes,
+	Rows:       rowsForSQLite,
 	LastKey:    "SELECT last_insert_rowid()",
 	onConflict: onConflict,
 	newValue:   excluded,
 	Counter:    sqliteCounter,
 	ListTables: `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name`,
 	FindTable:  "SELECT 1 FROM sqlite_schema WHERE name = ?",
-
-	numberedArguments: true,
 }
 
 func rewriteForSQLite(statement string) string {

@@ -1,19 +1,33 @@
 package dialect
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
 
+// An Update describes a change of many rows that exist. Each row gives values for Key, Required and Set, in that order.
+type Update struct {
+	Table string
+	// Required are the other columns that an INSERT needs. They are not changed.
+	Key, Required, Set []string
+}
+
+// Columns gives all three lists as one.
+func (u Update) Columns() []string { return slices.Concat(u.Key, u.Required, u.Set) }
+
+func plainRows(_, row string, width int, args []any) (string, []any) {
+	return "VALUES " + strings.Repeat("("+row+"),", len(args)/width-1) + "(" + row + ")", args
+}
+
 // shareFrom is the fewest rows that share arguments. Fewer agree by chance, and would fill the cache of statements with variants.
 const shareFrom = 8
 
-// Values gives the list of an INSERT's rows, and its arguments. row is the SQL of one row, with a ? for each of width values.
-// Each argument is a call into SQLite, so there a column that has one value in all rows is passed once.
-func (d *Dialect) Values(row string, width int, args []any) (string, []any) {
+// rowsForSQLite is [Dialect.Rows]. Each argument is a call into SQLite, so a column that has one value in all rows is passed once.
+func rowsForSQLite(head, row string, width int, args []any) (string, []any) {
 	rows := len(args) / width
-	if !d.numberedArguments || rows < shareFrom {
-		return strings.Repeat("("+row+"),", rows-1) + "(" + row + ")", args
+	if rows < shareFrom {
+		return plainRows(head, row, width, args)
 	}
 	later := make([]string, width)
 	var varying []int
@@ -30,7 +44,7 @@ func (d *Dialect) Values(row string, width int, args []any) (string, []any) {
 			passed = append(passed, args[start+column])
 		}
 	}
-	return "(" + row + ")" + strings.Repeat(",("+strings.Join(later, ",")+")", rows-1), passed
+	return "VALUES (" + row + ")" + strings.Repeat(",("+strings.Join(later, ",")+")", rows-1), passed
 }
 
 // isConstant says whether every value that is a multiple of step after the first equals it.

@@ -22,8 +22,8 @@ func TestRowsThatShareArgumentsAreStoredAsGiven(t *testing.T) {
 		for range random.IntN(3) {
 			args[random.IntN(len(args))] = pick()
 		}
-		list, passed := sqliteDialect.Values(Placeholders(width), width, args)
-		if got := selectAll(t, db, "VALUES "+list, passed); !reflect.DeepEqual(got, args) {
+		list, passed := rowsForSQLite("", Placeholders(width), width, args)
+		if got := selectAll(t, db, list, passed); !reflect.DeepEqual(got, args) {
 			t.Fatalf("%s gave %#v, want %#v", list, got, args)
 		}
 	}

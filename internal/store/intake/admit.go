@@ -12,6 +12,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/dialect"
 	"github.com/bose-workflow/bose/internal/store/facts"
 	"github.com/bose-workflow/bose/internal/store/processes"
 	"github.com/bose-workflow/bose/internal/store/queue"
@@ -73,8 +74,9 @@ func AdmitSome(t *store.Tx) int {
 		e := r.row()
 		args = append(args, e.ID, "R", e.Due, e.Process, string(e.Kind), e.ProcessID, store.OrNull(e.Script), store.OrNull(e.Subprocess), store.OrNull(e.Lock))
 	}
-	columns := []string{"ACTIVATE_FG", "due_at", "process_key", "kind", "process_id", "script", "subprocess_id", "lock_id"}
-	t.InsertRows("INSERT INTO bose_event (event_id, "+strings.Join(columns, ", ")+")", 1+len(columns), args, t.OrUpdate("event_id", columns...))
+	t.UpdateRows(dialect.Update{
+		Table: "bose_event", Key: []string{"event_id"}, Set: []string{"ACTIVATE_FG", "due_at", "process_key", "kind", "process_id", "script", "subprocess_id", "lock_id"},
+	}, args)
 	for _, r := range rows {
 		if r.process != nil && r.process.Version == 0 && r.Kind == model.KindStart {
 			queue.OpenIncident(t, model.Settlement{Trigger: r.id, Cause: r.Refusal.Error(), Subprocess: model.MainSubprocess,

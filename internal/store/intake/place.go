@@ -149,6 +149,7 @@ type placer struct {
 	scripts    map[string]registry.Versions
 	keys       map[triggerKey]*Placement
 	unread     map[string]int // by process id
+	owner      int64          // of the new processes that start at once
 }
 
 func (pl *placer) script(name string) registry.Versions {
@@ -179,6 +180,9 @@ func (pl *placer) start(p *Placement) *store.Refusal {
 		return refusal
 	}
 	p.process = &processes.Row{ID: p.Process, Script: script.Name, Version: int64(version), Status: model.Pending, Parent: p.Parent}
+	if p.Due.IsZero() {
+		p.process.Owner = pl.owner
+	}
 	pl.processes[p.Process], pl.created = p.process, append(pl.created, p.process)
 	return nil
 }

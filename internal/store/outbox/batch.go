@@ -9,6 +9,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/dialect"
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/queue"
 )
@@ -123,6 +124,11 @@ func (b *batch) set(c *commandRow, state string, due time.Time) {
 	}
 }
 
+var commandChange = dialect.Update{
+	Table: "bose_command", Key: []string{"process_key", "wait_id"}, Required: []string{"kind", "process_id", "subprocess_id", "idempotency_key", "spec"},
+	Set: []string{"state", "due_at", "launches", "tries", "last_error", "job_try"},
+}
+
 // save writes the changes, and queues the results.
 func (b *batch) save() {
 	const width = 13
@@ -135,9 +141,7 @@ func (b *batch) save() {
 		args = append(args, int64(c.Token.Process), int64(c.Wait), string(c.Kind), c.ProcessID, c.Subprocess, c.Key, []byte{0},
 			c.state, c.due, int64(c.Token.Launch), int64(c.Tries), store.OrNull(c.lastError), try)
 	}
-	// Every row exists: this is the form of a many-row UPDATE that every database has.
-	b.InsertRows("INSERT INTO bose_command (process_key, wait_id, kind, process_id, subprocess_id, idempotency_key, spec, state, due_at, launches, tries, last_error, job_try)",
-		width, args, b.OrUpdate("process_key, wait_id", "state", "due_at", "launches", "tries", "last_error", "job_try"))
+	b.UpdateRows(commandChange, args)
 	history.AppendToLocked(b.Tx, b.notes)
 	queue.Insert(b.Tx, b.results...)
 }

@@ -21,6 +21,7 @@ type Row struct {
 	Version int64
 	Status  model.Status
 	Parent  string // the id of the process that starts it; only Create uses it
+	Owner   int64  // from [store.Tx.FirstOwner]; only Create uses it
 }
 
 // Columns are those of a Row.
@@ -44,12 +45,21 @@ func ByID(q *store.Query, ids []string) map[string]Row {
 
 // Create inserts pending processes, and fills in their keys.
 func Create(t *store.Tx, rows []*Row) {
-	args, ids := make([]any, 0, 6*len(rows)), make([]string, len(rows))
+	insert(t, rows)
+	for _, p := range rows {
+		if p.Owner != 0 {
+			t.Newborn(model.Process{Key: p.Key, ID: p.ID, Script: p.Script, Version: int(p.Version), Status: model.Pending})
+		}
+	}
+}
+
+func insert(t *store.Tx, rows []*Row) {
+	args, ids := make([]any, 0, 7*len(rows)), make([]string, len(rows))
 	now := t.Time(t.Now())
 	for i, p := range rows {
-		args, ids[i] = append(args, p.ID, p.Script, p.Version, now, now, store.OrNull(p.Parent)), p.ID
+		args, ids[i] = append(args, p.ID, p.Script, p.Version, now, now, store.OrNull(p.Parent), p.Owner), p.ID
 	}
-	t.InsertRows("INSERT INTO bose_process (process_id, script, version, created_at, updated_at, parent_id)", 6, args, "")
+	t.InsertRows("INSERT INTO bose_process (process_id, script, version, created_at, updated_at, parent_id, owner)", 7, args, "")
 	if t.Store.Dialect.LastKey == "" { // concurrent inserts may interleave their keys
 		found := ByID(t.Query, ids)
 		for _, p := range rows {

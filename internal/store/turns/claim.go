@@ -151,11 +151,10 @@ func (n *Session) ClaimOffered(t *store.Tx, offered []model.ProcessKey, triggers
 
 // claim takes those of some processes that are free, and gives the ones that have triggers due by a time, oldest first.
 func (n *Session) claim(t *store.Tx, keys []model.ProcessKey, until time.Time, limit int) []*Claim {
-	t.Exec("UPDATE bose_process /*+ BY KEY */ SET owner = ? WHERE process_key IN (?) AND owner = 0", n.Lease.key, store.Ints(keys))
 	byKey := make(map[model.ProcessKey]*Claim, len(keys))
 	taken := make([]*Claim, 0, len(keys))
-	var ended []model.ProcessKey
-	processes.LoadLater(t.Query, func(loaded *processes.Loaded) {
+	var unread, ended []model.ProcessKey
+	take := func(loaded *processes.Loaded) {
 		c := &Claim{Turn: model.Turn{Process: loaded.Process}, Unreadable: loaded.Unreadable, Created: loaded.Created, shard: t.Store, file: loaded.File}
 		taken = append(taken, c)
 		if c.Process.Status.Ended() { // a trigger was queued just as it ended
@@ -163,7 +162,16 @@ func (n *Session) claim(t *store.Tx, keys []model.ProcessKey, until time.Time, l
 		} else {
 			byKey[c.Process.Key] = c
 		}
-	}, " /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(keys), n.Lease.key)
+	}
+	for _, key := range keys {
+		if p, is := t.TakeNewborn(key); is {
+			take(&processes.Loaded{Process: p, Created: t.Now()})
+		} else {
+			unread = append(unread, key)
+		}
+	}
+	t.Exec("UPDATE bose_process /*+ BY KEY */ SET owner = ? WHERE process_key IN (?) AND owner = 0", n.Lease.key, store.Ints(unread))
+	processes.LoadLater(t.Query, take, " /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(unread), n.Lease.key)
 	claims := loadTriggers(t, keys, byKey, until, limit)
 	endings.CloseRest(t, ended, model.Done)
 	n.release(t, keysOf(slices.DeleteFunc(taken, func(c *Claim) bool { return len(c.Triggers) > 0 })))

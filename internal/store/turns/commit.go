@@ -11,6 +11,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/children"
+	"github.com/bose-workflow/bose/internal/store/dialect"
 	"github.com/bose-workflow/bose/internal/store/endings"
 	"github.com/bose-workflow/bose/internal/store/facts"
 	"github.com/bose-workflow/bose/internal/store/history"
@@ -175,8 +176,12 @@ func writeOutcomes(t *store.Tx, commits []*Commit) {
 	reviewAll(t, commits)
 }
 
+var afterTurn = dialect.Update{
+	Table: "bose_process", Key: []string{"process_key"}, Required: []string{"process_id", "script"},
+	Set: []string{"version", "status", "turn", "owner", "updated_at", "snapshot_size", "waiting", "waits_at", "result", "ERROR_DUMP", "snapshot_file", "snapshot"},
+}
+
 func writeProcesses(t *store.Tx, commits []*Commit) {
-	columns := []string{"version", "status", "turn", "owner", "updated_at", "snapshot_size", "waiting", "waits_at", "result", "ERROR_DUMP", "snapshot_file", "snapshot"}
 	const width = 15
 	args, now := make([]any, 0, width*len(commits)), t.Time(t.Now())
 	for _, c := range commits {
@@ -193,9 +198,7 @@ func writeProcesses(t *store.Tx, commits []*Commit) {
 			t.Exec("UPDATE bose_process SET version = ?, status = ?, turn = turn + 1, owner = 0, updated_at = ? WHERE process_key = ?", version, string(o.Status), now, p.Key)
 		}
 	}
-	// Every row exists: this is the form of a many-row UPDATE that every database has.
-	t.InsertRows("INSERT INTO bose_process (process_key, process_id, script, version, status, turn, owner, updated_at, snapshot_size, waiting, waits_at, result, ERROR_DUMP, snapshot_file, snapshot)",
-		width, args, t.OrUpdate("process_key", columns...))
+	t.UpdateRows(afterTurn, args)
 }
 
 // waitsAt gives the value of that column, in which each line has its version.

@@ -29,6 +29,9 @@ type Lease struct {
 // forgetAfter is how long the rows of dead dispatchers and idle writers stay.
 const forgetAfter = 24 * time.Hour
 
+// Key is the owner of the processes that the dispatcher holds.
+func (l *Lease) Key() int64 { return l.key }
+
 func takeLease(ctx context.Context, s *store.Store) (*Lease, error) {
 	l := &Lease{renewedAt: map[*store.Store]time.Time{}}
 	if s.Sharded() {

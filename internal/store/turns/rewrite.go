@@ -9,6 +9,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/audit"
+	"github.com/bose-workflow/bose/internal/store/dialect"
 	"github.com/bose-workflow/bose/internal/store/facts"
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/processes"
@@ -141,8 +142,10 @@ func rewriteProcesses(t *store.Tx, commits []*Commit) {
 		file, snapshot := c.snapshotColumns()
 		args = append(args, int64(p.Key), p.ID, p.Script, version, p.Turn+1, now, int64(o.SnapshotSize()), store.OrNull(waits.Encode(o.Waiting)), waitsAt(o.Waiting, version), file, snapshot)
 	}
-	t.InsertRows("INSERT INTO bose_process (process_key, process_id, script, version, turn, updated_at, snapshot_size, waiting, waits_at, snapshot_file, snapshot)",
-		width, args, t.OrUpdate("process_key", "version", "turn", "updated_at", "snapshot_size", "waiting", "waits_at", "snapshot_file", "snapshot"))
+	t.UpdateRows(dialect.Update{
+		Table: afterTurn.Table, Key: afterTurn.Key, Required: afterTurn.Required,
+		Set: []string{"version", "turn", "updated_at", "snapshot_size", "waiting", "waits_at", "snapshot_file", "snapshot"},
+	}, args)
 	writeParts(t, commits)
 	history.Write(t, turns)
 	facts.SetTags(t, turns)
