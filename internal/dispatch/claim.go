@@ -18,6 +18,8 @@ const (
 	maxTriggers = 1024
 	// startPatience is how long claims may wait for a worker before they go back to the other dispatchers.
 	startPatience = 250 * time.Millisecond
+	// pollGap follows a poll that has found nothing because offers had taken all the work. Each commit would bring another.
+	pollGap = 2 * time.Millisecond
 	// aloneTime is the longest that other turns are held up for a suspect trigger.
 	aloneTime = time.Second
 )
@@ -60,6 +62,9 @@ func (d *dispatcher) claimOnce(ctx context.Context) (more bool, err error) {
 	batch, err := d.claim(ctx)
 	if err != nil {
 		return false, err
+	}
+	if d.offers.taken.Swap(false) && len(batch.Claims) == 0 && !batch.More {
+		time.Sleep(pollGap)
 	}
 	if batch.Suspect {
 		return true, d.tryAlone(ctx)

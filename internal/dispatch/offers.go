@@ -12,6 +12,7 @@ import (
 // offers is a dispatcher's part in the transactions of its own program that make processes ready.
 type offers struct {
 	behind atomic.Bool // the last poll left due triggers, which an offer must not overtake
+	taken  atomic.Bool // one was taken since the last poll
 
 	mu      sync.Mutex
 	closed  bool
@@ -83,6 +84,7 @@ func (o *offers) admit(processes, room int) bool {
 		return false
 	}
 	o.waiting += processes
+	o.taken.Store(true)
 	o.open.Add(1)
 	return true
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/bose-workflow/bose/internal/store/callqueues"
 	"github.com/bose-workflow/bose/internal/store/intake"
 	"github.com/bose-workflow/bose/internal/store/results"
+	"github.com/bose-workflow/bose/internal/store/tokens"
 	"github.com/bose-workflow/bose/internal/store/views"
 )
 
@@ -34,6 +35,7 @@ type Ops struct {
 	Store    *store.Store   // for the packages under ops; a face never uses it
 	Inbox    *intake.Inbox  // takes triggers for the store
 	Awaiter  *results.Awaiter
+	Tokens   *tokens.Finder
 	Desk     *callqueues.Desk // hands out jobs
 	// Calendars opens the calendars on first use, since most connector calls need none.
 	Calendars func() (*calendar.Set, error)
@@ -55,6 +57,7 @@ func Open(ctx context.Context, settings *config.Config, options Options) (*Ops, 
 		Store:    s,
 		Inbox:    intake.NewInbox(s),
 		Awaiter:  results.NewAwaiter(s),
+		Tokens:   tokens.NewFinder(s),
 		Desk:     callqueues.NewDesk(s),
 		Calendars: sync.OnceValues(func() (*calendar.Set, error) {
 			return calendar.Open(calendar.Settings{Zone: settings.Time.Zone, Default: settings.Time.Calendar, Dir: settings.CalendarDir()})

@@ -111,7 +111,7 @@ func Remove(ctx context.Context, o *ops.Ops, name string) error {
 
 // Authenticate finds who a secret belongs to, or gives ErrBadToken. Space around it is ignored.
 func Authenticate(ctx context.Context, o *ops.Ops, secret string) (ops.Actor, error) {
-	t, found, err := tokenstore.ByHash(ctx, o.Store, Hash(strings.TrimSpace(secret)))
+	t, found, err := o.Tokens.ByHash(ctx, Hash(strings.TrimSpace(secret)))
 	switch {
 	case err != nil:
 		return ops.Actor{}, err

@@ -20,6 +20,7 @@ import (
 	"database/sql"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/bose-workflow/bose/internal/config"
@@ -247,4 +248,21 @@ func namesOf(tables []schema.Table) (names scriptsql.OwnTables) {
 		names = append(names, table.Name)
 	}
 	return names
+}
+
+// remembered saves a rewrite from being done twice, in a dialect whose statements do not hold their lists.
+func remembered(rewrite func(string) string) func(string) string {
+	const most = 2000
+	var known sync.Map
+	var count atomic.Int64
+	return func(statement string) string {
+		if found, is := known.Load(statement); is {
+			return found.(string)
+		}
+		rewritten := rewrite(statement)
+		if count.Add(1) <= most {
+			known.Store(statement, rewritten)
+		}
+		return rewritten
+	}
 }

@@ -28,7 +28,7 @@ var postgresDialect = Dialect{
 	MaxValue:   func(context.Context, *sql.Conn) (int, error) { return postgresMaxValue, nil },
 	Classify:   classifyPostgres,
 	Cause:      causeInPostgres,
-	Rewrite:    rewriteForPostgres,
+	Rewrite:    remembered(rewriteForPostgres),
 	List:       listForPostgres,
 	Bytes:      func(text string) any { return text }, // postgresConn escapes what a TEXT cannot hold
 	Batch:      batchForServer,

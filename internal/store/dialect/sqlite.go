@@ -31,7 +31,7 @@ var sqliteDialect = Dialect{
 	MaxValue:   func(context.Context, *sql.Conn) (int, error) { return sqliteMaxValue, nil },
 	Classify:   classifySQLite,
 	Cause:      func(error) Cause { return Other },
-	Rewrite:    rewriteForSQLite,
+	Rewrite:    remembered(rewriteForSQLite),
 	List:       listForSQLite,
 	Bytes:      func(text string) any { return text },
 	Batch:      batchInFewSizes,

@@ -54,7 +54,8 @@ func (a *Awaiter) Await(ctx context.Context, processID string) (End, error) {
 type waiter struct {
 	process string
 	scope   model.Scope
-	end     End // has no status if there is no such process
+	end     End  // has no status if there is no such process
+	live    bool // its process was pending or sleeping at a look since the last poll
 	look    func(*store.Query) bool
 	done    chan error
 }
@@ -122,26 +123,46 @@ func (a *Awaiter) finish(group []*waiter, err error) (left int) {
 	return len(a.all)
 }
 
+// Once it has looked for a crowd of waiters, the loop rests for a time for each. Otherwise every commit would cost a read of them all.
+const (
+	crowd       = 16
+	restForEach = 20 * time.Microsecond
+)
+
 func (a *Awaiter) serve() {
 	s := a.store
 	poll := time.NewTicker(min(s.Config.Dispatcher.Poll, time.Second))
 	defer poll.Stop()
 	s.Bell.Follow()
-	for all := true; ; {
+	var rested <-chan time.Time // until then, announcements wait
+	for all, polls := true, true; ; {
 		group, serving := a.take(all)
 		if !serving {
 			return
 		}
-		if a.lookFor(group) == 0 {
+		for _, w := range group {
+			w.live = w.live && !polls // only a look at every row shows that one was purged
+		}
+		left := a.lookFor(group)
+		if left == 0 {
 			continue
 		}
+		if all && left >= crowd {
+			rested = time.After(time.Duration(left) * restForEach)
+		}
+		heard := s.Bell.Heard()
+		if rested != nil {
+			heard = nil
+		}
+		all, polls = false, false
 		select {
 		case <-a.arrived:
-			all = false
-		case <-s.Bell.Heard():
+		case <-rested:
+			rested = nil
+		case <-heard:
 			all = true
 		case <-poll.C:
-			all = true
+			all, polls = true, true
 			s.Bell.Follow()
 		}
 	}
@@ -167,26 +188,29 @@ func (a *Awaiter) lookFor(group []*waiter) (left int) {
 func lookOn(shard *store.Store, group []*waiter) (over []*waiter, err error) {
 	err = shard.Read(shard.Life, func(q *store.Query) {
 		ends := map[string]End{}
+		var live, unseen []string
 		for _, w := range group {
-			if w.look == nil {
-				ends[w.process] = End{}
+			switch {
+			case w.live:
+				live = append(live, w.process)
+			case w.look == nil:
+				unseen = append(unseen, w.process)
 			}
 		}
-		for ids := range slices.Chunk(slices.Collect(maps.Keys(ends)), 1000) {
-			for r := range q.Rows("SELECT "+processes.Columns+", result, ERROR_DUMP FROM bose_process /*+ INDEX bose_process_id */ WHERE process_id IN (?)", store.Texts(ids)) {
-				var end End
-				r.Scan(append(end.row.Targets(), &end.Result, &end.Dump)...)
-				end.Status = end.row.Status
-				ends[end.row.ID] = end
-			}
-		}
+		readEnds(q, ends, live, " AND status NOT IN ('pending', 'sleeping')")
+		readEnds(q, ends, unseen, "")
 		over = nil
 		for _, w := range group {
-			w.end = ends[w.process]
+			end, found := ends[w.process]
+			if w.live && !found {
+				continue
+			}
+			w.end = end
 			if !w.scope.Allows(w.end.row.Script) {
 				w.end = End{}
 			}
-			if w.look != nil && w.look(q) || w.look == nil && w.end.Status != model.Pending && w.end.Status != model.Sleeping {
+			w.live = w.look == nil && (w.end.Status == model.Pending || w.end.Status == model.Sleeping)
+			if w.look != nil && w.look(q) || w.look == nil && !w.live {
 				over = append(over, w)
 			}
 		}
@@ -195,6 +219,17 @@ func lookOn(shard *store.Store, group []*waiter) (over []*waiter, err error) {
 		return group, err
 	}
 	return over, nil
+}
+
+func readEnds(q *store.Query, ends map[string]End, ids []string, condition string) {
+	for some := range slices.Chunk(ids, 1000) {
+		for r := range q.Rows("SELECT "+processes.Columns+", result, ERROR_DUMP FROM bose_process /*+ INDEX bose_process_id */ WHERE process_id IN (?)"+condition, store.Texts(some)) {
+			var end End
+			r.Scan(append(end.row.Targets(), &end.Result, &end.Dump)...)
+			end.Status = end.row.Status
+			ends[end.row.ID] = end
+		}
+	}
 }
 
 // InsertReplies stores what requests and upgrades gave.

@@ -9,13 +9,15 @@ import (
 	"github.com/bose-workflow/bose/internal/store/audit"
 )
 
-// A View is an access token without its hash.
+// A View is an access token, as it may be shown.
 type View struct {
 	Name, Role string
 	Scripts    []string // nil is every script
 	Created    time.Time
 	Expires    time.Time // zero is never
 	Expired    bool
+
+	hash string
 }
 
 // facts are a token in the audit log.
@@ -58,23 +60,11 @@ func List(ctx context.Context, s *store.Store) (tokens []View, err error) {
 	return tokens, err
 }
 
-// ByHash finds the token that has a hash.
-func ByHash(ctx context.Context, s *store.Store, hash string) (v View, found bool, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		tokens := load(q, " WHERE hash = ?", hash)
-		found = len(tokens) > 0
-		if found {
-			v = tokens[0]
-		}
-	})
-	return v, found, err
-}
-
 func load(q *store.Query, where string, args ...any) (tokens []View) {
-	for r := range q.Rows("SELECT name, role, scripts, created_at, expires_at FROM bose_token"+where, args...) {
+	for r := range q.Rows("SELECT name, role, scripts, created_at, expires_at, hash FROM bose_token"+where, args...) {
 		var v View
 		var scripts string
-		r.Scan(&v.Name, &v.Role, &scripts, &v.Created, &v.Expires)
+		r.Scan(&v.Name, &v.Role, &scripts, &v.Created, &v.Expires, &v.hash)
 		v.Scripts = store.SplitNames(scripts)
 		tokens = append(tokens, v)
 	}

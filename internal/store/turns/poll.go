@@ -31,9 +31,14 @@ const pollStatement = "SELECT e.process_key, e.due_at, e.deaths, COALESCE(p.owne
 func (n *Session) poll(q *store.Query, want Want) poll {
 	p := poll{Sight: queue.Sight{Now: q.Now()}, until: q.Now(), hasNew: q.AnyNew(), owners: map[model.ProcessKey]int64{}}
 	seen, size, last := 0, int64(0), ""
+	// A server sends all the rows that it is asked for. So after a poll that has stopped early, the next asks for fewer.
+	limit := want.Triggers
+	if each := int(n.triggersEach.Swap(0)); each > 0 {
+		limit = min(limit, 2*each*want.Processes)
+	}
 	narrowed, args := want.Round.Narrow("p.script", "e.due_at")
 	for r := range q.Rows(pollStatement+locks.Answered(q, "e.process_key")+narrowed+" ORDER BY e.due_at, e.event_id LIMIT ?",
-		slices.Concat([]any{p.Now, n.only == 0, n.only, n.Lease.MayTakeOver(n.store), n.Lease.key, q.RealNow(), q.RealNow()}, args, []any{want.Triggers})...) {
+		slices.Concat([]any{p.Now, n.only == 0, n.only, n.Lease.MayTakeOver(n.store), n.Lease.key, q.RealNow(), q.RealNow()}, args, []any{limit})...) {
 		var key model.ProcessKey
 		var due, script string
 		var deaths, owner, snapshotSize int64
@@ -41,6 +46,7 @@ func (n *Session) poll(q *store.Query, want Want) poll {
 		if _, known := p.owners[key]; !known {
 			if len(p.owners) >= want.Processes || size > claimBytes {
 				p.Full = true
+				n.triggersEach.Store(int64(seen / max(1, len(p.owners))))
 				break
 			}
 			p.Add(q, script, due)
@@ -56,7 +62,7 @@ func (n *Session) poll(q *store.Query, want Want) poll {
 		}
 		seen, last = seen+1, due
 	}
-	p.Full = p.Full || seen == want.Triggers
+	p.Full = p.Full || seen == limit
 	if p.Full {
 		p.until = q.ParseTime(last)
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/model"
@@ -31,6 +32,8 @@ type member struct {
 	only   model.ProcessKey
 	bell   *bell.Bell
 	folder snapshotFolder
+	// triggersEach is how many triggers the last poll has seen for each process, if it found more processes than it wanted.
+	triggersEach atomic.Int64
 
 	scriptsMu sync.Mutex
 	scripts   map[*store.Store]scripts // by shard
