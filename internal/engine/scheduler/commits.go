@@ -36,6 +36,8 @@ type Commits struct {
 	shared *model.Trigger
 	// inRow counts the commits in a row that led to this step.
 	inRow int
+	// begun counts the checkpoints since the last save.
+	begun int
 }
 
 // Checkpoint makes s wait until the turn has committed.
@@ -52,6 +54,7 @@ func (c *Commits) Checkpoint(s *state.Subprocess, label string) {
 		p.Out.Queue(model.Trigger{Kind: model.KindResume, Subprocess: s.ID, Wait: w.ID})
 	}
 	p.Waits.Begin(s, w)
+	c.begun++
 }
 
 // EndCheckpoint wakes one of the subprocesses that share tr.

@@ -74,7 +74,8 @@ func (p *Process) Turns() int64 { return p.Subprocesses.triggers.in.Process.Turn
 // still reach, which is how parts lose their garbage, and how a process that has shrunk becomes whole again.
 func (sv *saver) save() ([]byte, error) {
 	p := sv.process
-	machine := p.Machine.Parts()
+	machine, checkpoints := p.Machine.Parts(), p.Commits.begun
+	p.Commits.begun = 0
 	if machine.Tree() != nil {
 		saved, err := p.State.Snapshot().SaveParts(machine)
 		if err == nil && !saved.Worn {
@@ -87,7 +88,7 @@ func (sv *saver) save() ([]byte, error) {
 	}
 	sv.parts = nil
 	whole, err := p.Machine.Snapshot(p.State.Snapshot().Write)
-	if err != nil || sv.partsFrom == 0 || len(whole) < sv.partsFrom {
+	if err != nil || sv.staysWhole(len(whole), checkpoints) {
 		return whole, err
 	}
 	saved, err := sv.saveFresh()
@@ -98,6 +99,13 @@ func (sv *saver) save() ([]byte, error) {
 		return whole, machine.Leave()
 	}
 	return nil, err
+}
+
+// staysWhole says whether a snapshot is too small for parts. It may be larger after many checkpoints,
+// since the next turn reads each of their subprocesses, which is far quicker from a whole one.
+func (sv *saver) staysWhole(size, checkpoints int) bool {
+	const worthAsMuch = 128 // checkpoints, as partsFrom
+	return sv.partsFrom == 0 || size < sv.partsFrom || size < checkpoints/worthAsMuch*sv.partsFrom && size <= sv.process.Limits.OneValue()
 }
 
 func (sv *saver) saveFresh() (parts.Saved, error) {
