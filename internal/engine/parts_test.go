@@ -151,6 +151,18 @@ func TestATurnWritesFewOfTheParts(t *testing.T) {
 	}
 }
 
+func TestAProcessStaysWholeOnlyWhileItsNextTurnReadsAllOfIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testkit.SQLite(t))
+	s.query("CREATE TABLE saves (size INT)")
+	s.query("CREATE TRIGGER saved AFTER UPDATE OF turn ON bose_process BEGIN INSERT INTO saves VALUES (LENGTH(NEW.snapshot)); END")
+	s.write("large.spl", strings.Replace(largeProcess, "flow_sleep();", "flow_checkpoint(); flow_sleep();", 1))
+	s.play("it runs", "$ start large p\n$ continue p w7\n7\n", true)
+	if whole := s.count("saves WHERE size > 32768"); whole != 1 || s.count("bose_part") < 50 {
+		t.Errorf("it was saved whole %d times, and now has %d parts", whole, s.count("bose_part"))
+	}
+}
+
 func TestRepairsWorkOnAProcessInParts(t *testing.T) {
 	testkit.EachDBInParallel(t, func(t *testing.T, db config.DB) {
 		s := largeSite(t, db)
