@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -94,9 +95,11 @@ func lookUp(t *store.Tx, placements []*Placement) *placer {
 	}
 	pl := &placer{Tx: t, placements: placements, processes: make(map[string]*processes.Row, len(ids)), scripts: map[string]registry.Versions{},
 		keys: map[triggerKey]*Placement{}, unread: queue.UnreadMessages(t.Query, mailed)}
-	for id, row := range processes.ByID(t.Query, ids) {
-		pl.processes[id] = &row
+	processes.ByIDLater(t.Query, ids, func(row processes.Row) { pl.processes[row.ID] = &row })
+	if i := slices.IndexFunc(placements, func(p *Placement) bool { return p.Refusal == nil && p.Kind == model.KindStart }); i >= 0 {
+		pl.script(placements[i].Script) // on a server, in the same round trip
 	}
+	t.Flush()
 	return pl
 }
 

@@ -35,12 +35,19 @@ func (p *Row) Targets() []any {
 // ByID finds those of the ids that are in use.
 func ByID(q *store.Query, ids []string) map[string]Row {
 	found := make(map[string]Row, len(ids))
-	for r := range q.Rows("SELECT "+Columns+" FROM bose_process /*+ INDEX bose_process_id */ WHERE process_id IN (?)", store.Texts(ids)) {
+	ByIDLater(q, ids, func(p Row) { found[p.ID] = p })
+	q.Flush()
+	return found
+}
+
+// ByIDLater is ByID by the next [store.Query.Flush].
+func ByIDLater(q *store.Query, ids []string, take func(Row)) {
+	q.Later(func(r store.Row) bool {
 		var p Row
 		r.Scan(p.Targets()...)
-		found[p.ID] = p
-	}
-	return found
+		take(p)
+		return true
+	}, "SELECT "+Columns+" FROM bose_process /*+ INDEX bose_process_id */ WHERE process_id IN (?)", store.Texts(ids))
 }
 
 // Create inserts pending processes, and fills in their keys.

@@ -36,9 +36,15 @@ func (l *Line[T]) Add(calls ...T) {
 }
 
 func (l *Line[T]) take() []T {
-	runtime.Gosched() // callers that the last commit released are about to come back
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	// Callers that the last commit has released are about to come back, so give way for as long as the line grows.
+	for seen := -1; seen < min(len(l.waiting), maxGroup); {
+		seen = len(l.waiting)
+		l.mu.Unlock()
+		runtime.Gosched()
+		l.mu.Lock()
+	}
 	n := min(len(l.waiting), maxGroup)
 	group := slices.Clone(l.waiting[:n])
 	l.waiting = slices.Delete(l.waiting, 0, n)
