@@ -76,10 +76,10 @@ func Change(t *store.Tx, turn store.Turn) {
 }
 
 // Close ends the waits of the commands of a list of processes. A shell line that has not been
-// launched still is; a program, request or job whose result nobody wants is not. One of those that is done needs no change.
+// launched still is; a program, request or job whose result nobody wants is not.
 func Close(t *store.Tx, where string, args ...any) {
 	t.Exec("UPDATE bose_command SET closed = 1, state = CASE WHEN "+betweenTries+" AND kind IN ('run', 'http', 'job') THEN 'D' ELSE state END"+
-		" WHERE process_key IN (?) AND kind <> 'call' AND (state <> 'D' OR kind = 'callback')"+where, args...)
+		" WHERE process_key IN (?) AND kind <> 'call'"+where, args...)
 }
 
 // Hold keeps the queued commands of a paused process from being launched.
