@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -72,12 +71,8 @@ func arrayOf(values []any, step int) postgresArray {
 			return byteaArrayOf(values, step)
 		case string:
 			text = append(append(append(text, '"'), arrayEscapes.Replace(escapeText(value))...), '"')
-		case int64:
-			text = strconv.AppendInt(text, value, 10)
-		case bool:
-			text = strconv.AppendInt(text, truth(value), 10)
 		default:
-			text = fmt.Append(text, value)
+			text = appendNumber(text, value)
 		}
 		text = append(text, ',')
 	}

@@ -37,16 +37,23 @@ func postgresArguments(args []any) (values [][]byte, formats []int16, err error)
 			continue
 		case string:
 			texts = append(texts, escapeText(value)...)
-		case int64:
-			texts = strconv.AppendInt(texts, value, 10)
-		case bool:
-			texts = strconv.AppendInt(texts, truth(value), 10)
 		default:
-			texts = fmt.Append(texts, value)
+			texts = appendNumber(texts, value)
 		}
 		values[i] = texts[start:]
 	}
 	return values, formats, nil
+}
+
+// appendNumber writes a value that needs no escaping, alone or in an array.
+func appendNumber(text []byte, value driver.Value) []byte {
+	switch value := value.(type) {
+	case int64:
+		return strconv.AppendInt(text, value, 10)
+	case bool:
+		return strconv.AppendInt(text, truth(value), 10)
+	}
+	return fmt.Append(text, value)
 }
 
 func truth(b bool) int64 {
