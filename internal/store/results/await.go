@@ -222,7 +222,8 @@ func lookOn(shard *store.Store, group []*waiter) (over []*waiter, err error) {
 }
 
 func readEnds(q *store.Query, ends map[string]End, ids []string, condition string) {
-	for some := range slices.Chunk(ids, 1000) {
+	slices.Sort(ids) // many may wait for one process
+	for some := range slices.Chunk(slices.Compact(ids), 1000) {
 		for r := range q.Rows("SELECT "+processes.Columns+", result, ERROR_DUMP FROM bose_process /*+ INDEX bose_process_id */ WHERE process_id IN (?)"+condition, store.Texts(some)) {
 			var end End
 			r.Scan(append(end.row.Targets(), &end.Result, &end.Dump)...)
