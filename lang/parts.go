@@ -48,4 +48,4 @@ func (p *Parts) Save(write func(*Writer)) (parts.Saved, error) {
 }
 
 // InParts says that v is a container into which nothing has looked since the machine was restored from parts.
-func (v Value) InParts() bool { return v.v.RawTable().IsUnread() }
+func (v Value) InParts() bool { return v.v.RawTable().Stored().IsUnread() }

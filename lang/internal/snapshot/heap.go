@@ -105,7 +105,7 @@ func (h *Heap) InMemory(visit func(value.Value)) {
 func (h *Heap) ReadAll(check func() error) error {
 	for i := 0; i < len(h.known); i++ {
 		if v := h.known[i].v; v.RawTable() != nil {
-			v.RawTable().ReadAll()
+			v.RawTable().Stored().ReadAll()
 		} else if v.UnreadText() != nil {
 			_ = v.Text() // it keeps the text
 		}

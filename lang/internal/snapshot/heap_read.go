@@ -24,7 +24,7 @@ func (h *Heap) Read(record []byte, read func(*Reader)) {
 		if cell := o.v.Cell(); cell != nil {
 			h.read(h.recordOf(o), func(r *Reader) { cell.V = r.Value() })
 		} else {
-			o.v.RawTable().Open()
+			o.v.RawTable().Stored().Open()
 		}
 	}
 }
@@ -108,14 +108,14 @@ func (r *Reader) pages(t *value.Table, number int64, keyed bool) {
 		return
 	}
 	r.heap.byNumber[number].paged = true
-	t.Page(p)
+	t.Stored().Page(p)
 }
 
 // Fill, Entry, Position and Text make a Heap a [value.Source].
 func (h *Heap) Fill(number int64, t *value.Table) {
 	h.Read(h.recordOf(h.byNumber[number]), func(r *Reader) { r.fill(t, number) })
 	// The last table of a circle to be read finds the others in memory.
-	for ancestor := t.Parent(); ancestor != nil && !ancestor.IsUnread(); ancestor = ancestor.Parent() {
+	for ancestor := t.Parent(); ancestor != nil && !ancestor.Stored().IsUnread(); ancestor = ancestor.Parent() {
 		if ancestor == t {
 			t.SetParent(nil)
 			parts.Damaged("an object is its own ancestor")

@@ -76,7 +76,7 @@ func (h *Heap) Save() error {
 	for i := 0; i < len(h.known) && h.writer.err == nil; i++ {
 		o := h.known[i]
 		switch table := o.v.RawTable(); {
-		case table.IsUnread():
+		case table.Stored().IsUnread():
 		case table != nil:
 			h.saveTable(o, table)
 		case o.v.Cell() != nil:
@@ -107,7 +107,7 @@ func (h *Heap) save(o *object, write func(*Writer)) {
 }
 
 func (h *Heap) saveTable(o *object, t *value.Table) {
-	p := t.Pages()
+	p := t.Stored().Pages()
 	if p != nil {
 		h.saveChanges(p)
 	} else {

@@ -12,7 +12,7 @@ type extra struct {
 }
 
 func (t *Table) more() *extra {
-	t.Open()
+	t.Stored().Open()
 	if t.extra == nil {
 		t.extra = &extra{}
 	}
@@ -25,7 +25,7 @@ func (t *Table) hasExtra() bool {
 }
 
 func (t *Table) opensExtra() bool {
-	t.Open()
+	t.Stored().Open()
 	return t.extra != nil
 }
 

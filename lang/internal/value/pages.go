@@ -18,6 +18,7 @@ type Pages struct {
 	// Whoever saves them empties it.
 	Moved map[string]int64
 
+	table   *Table
 	entries map[int64]*Entry
 	changed []int64 // the positions whose entries the source does not have as they are
 }
@@ -99,8 +100,9 @@ func (p *Pages) step(position, step int64) int64 {
 	return -1
 }
 
-// setPaged is [Table.Set] for a converted key.
-func (t *Table) setPaged(p *Pages, key, v Value) (added bool) {
+// set is [Table.Set] for a converted key.
+func (p *Pages) set(key, v Value) (added bool) {
+	t := p.table
 	if position := p.find(key); position >= 0 {
 		p.put(position, Entry{Key: key, V: v})
 		return false
@@ -112,7 +114,7 @@ func (t *Table) setPaged(p *Pages, key, v Value) (added bool) {
 			t.flags &^= List
 		}
 	case !key.IsInt() || key.RawInt() != p.High || p.High == math.MaxInt64:
-		t.ReadAll()
+		t.Stored().ReadAll()
 		return t.Set(key, v)
 	}
 	p.put(p.High, Entry{Key: key, V: v})
@@ -122,12 +124,12 @@ func (t *Table) setPaged(p *Pages, key, v Value) (added bool) {
 	return true
 }
 
-// removePaged removes the entry at a position, and gives its value.
-func (t *Table) removePaged(p *Pages, position int64) Value {
-	e := *p.at(position)
+// remove removes the entry at a position, and gives its value.
+func (p *Pages) remove(position int64) Value {
+	t, e := p.table, *p.at(position)
 	// A table with few entries, or with more gaps than entries, is packed by reading it.
 	if p.Count <= smallHash || p.High-p.Low > 2*int64(p.Count) || !p.Keyed && position != p.Low && position != p.High-1 {
-		t.ReadAll()
+		t.Stored().ReadAll()
 		t.Delete(e.Key)
 		return e.V
 	}
@@ -162,8 +164,9 @@ func (p *Pages) neighbour(key Value, step int64) Value {
 	return p.at(position).Key
 }
 
-// allPaged is [Table.All].
-func (t *Table) allPaged(p *Pages, yield func(key, v Value) bool) {
+// all is [Table.All].
+func (p *Pages) all(yield func(key, v Value) bool) {
+	t := p.table
 	for position := p.step(p.Low, 1); position >= 0; position = p.step(position+1, 1) {
 		e := *p.at(position)
 		if t.presence == whole { // the visitor has had all of t read, and may have written to it since

@@ -16,8 +16,8 @@ import (
 // A table starts as a run, whose keys count up from first and are not stored.
 // Any other key, or a gap, turns it into a hash.
 //
-// A table from a snapshot in parts may not be in memory yet. So each method begins with
-// Open, pages or ReadAll, according to how much of the table it needs.
+// A table from a snapshot in parts may not be in memory yet. So each method first has
+// its [Stored] read as much of the table as it needs.
 type Table struct {
 	vals []Value
 	hash *hashPart // nil in a run
@@ -72,7 +72,7 @@ func (t *Table) Value() Value {
 
 // Flags gives all of t's flags.
 func (t *Table) Flags() Flags {
-	t.Open()
+	t.Stored().Open()
 	return t.flags
 }
 
@@ -165,7 +165,7 @@ func (t *Table) SetField(name string, v Value) { t.Set(Text(name), v) }
 func (t *Table) Set(key, v Value) (added bool) {
 	key = Key(key)
 	if p := t.pages(); p != nil {
-		return t.setPaged(p, key, v)
+		return p.set(key, v)
 	}
 	if t.flags&List != 0 && t.Len() == 0 {
 		t.flags &^= List
@@ -211,7 +211,7 @@ func (t *Table) used(key Value) {
 
 // NextKey is the key that [Table.Push] would use.
 func (t *Table) NextKey() int64 {
-	t.Open()
+	t.Stored().Open()
 	return t.next
 }
 
@@ -237,7 +237,7 @@ func (t *Table) Push(v Value) bool {
 
 // Unshift is like [Table.Push], but adds v at the front.
 func (t *Table) Unshift(v Value) bool {
-	t.ReadAll()
+	t.Stored().ReadAll()
 	if t.Len() == 0 || t.next == math.MaxInt64 {
 		return t.Push(v)
 	}
@@ -257,7 +257,7 @@ func (t *Table) Pop() Value {
 		return Undef
 	}
 	if p := t.pages(); p != nil {
-		return t.removePaged(p, p.High-1)
+		return p.remove(p.High - 1)
 	}
 	return t.removeAt(len(t.vals) - 1)
 }
@@ -268,7 +268,7 @@ func (t *Table) Shift() Value {
 		return Undef
 	}
 	if p := t.pages(); p != nil {
-		return t.removePaged(p, p.Low)
+		return p.remove(p.Low)
 	}
 	return t.removeAt(t.head())
 }
@@ -277,7 +277,7 @@ func (t *Table) Shift() Value {
 func (t *Table) Delete(key Value) {
 	if p := t.pages(); p != nil {
 		if position := p.find(Key(key)); position >= 0 {
-			t.removePaged(p, position)
+			p.remove(position)
 		}
 		return
 	}
@@ -362,7 +362,7 @@ func (t *Table) All() iter.Seq2[Value, Value] {
 			return
 		}
 		if p := t.pages(); p != nil {
-			t.allPaged(p, yield)
+			p.all(yield)
 			return
 		}
 		for i := t.head(); i < len(t.vals); i++ {
@@ -404,7 +404,7 @@ func (t *Table) Run() (first int64, ok bool) {
 
 // SetFlags replaces t's flags, after it has been rebuilt entry by entry.
 func (t *Table) SetFlags(flags Flags) {
-	t.Open()
+	t.Stored().Open()
 	t.flags = flags
 }
 
@@ -425,7 +425,7 @@ func (t *Table) IsArray() bool {
 
 // Reindex makes t a list: it renumbers the entries from 0, and keeps their order.
 func (t *Table) Reindex() {
-	t.ReadAll()
+	t.Stored().ReadAll()
 	t.vals = t.Values()
 	t.hash, t.first, t.next = nil, 0, int64(len(t.vals))
 	t.flags |= List
@@ -434,7 +434,7 @@ func (t *Table) Reindex() {
 // Reorder puts the entries under keys first, in that order, and the others
 // after them. Keys that t lacks are skipped. Each entry keeps its key.
 func (t *Table) Reorder(keys []Value) {
-	t.ReadAll()
+	t.Stored().ReadAll()
 	var sorted Table
 	for _, key := range keys {
 		if v, found := t.Get(key); found {
@@ -452,7 +452,7 @@ func (t *Table) Reorder(keys []Value) {
 // Swap exchanges the positions of two entries; each keeps its key and value.
 // It reports whether both exist.
 func (t *Table) Swap(a, b Value) bool {
-	t.ReadAll()
+	t.Stored().ReadAll()
 	i, j := t.find(Key(a)), t.find(Key(b))
 	if i < 0 || j < 0 {
 		return false
@@ -465,7 +465,7 @@ func (t *Table) Swap(a, b Value) bool {
 
 // Clone makes a shallow copy.
 func (t *Table) Clone() *Table {
-	t.ReadAll()
+	t.Stored().ReadAll()
 	clone := &Table{vals: slices.Clone(t.vals), first: t.first, next: t.next, flags: t.flags}
 	if t.hash != nil {
 		hash := *t.hash

@@ -158,7 +158,7 @@ func shallowSize(v value.Value) int {
 	switch {
 	case table == nil:
 		return textSize(v)
-	case table.IsUnread() || table.Pages() != nil: // it is counted as it is read
+	case table.Stored().IsUnread() || table.Stored().Pages() != nil: // it is counted as it is read
 		return 0
 	}
 	size, seen := table.Size(), 0

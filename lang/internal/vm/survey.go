@@ -140,7 +140,7 @@ func (s *surveyor) visit(v value.Value) {
 }
 
 func (s *surveyor) table(table *value.Table) {
-	size := table.InMemory(s.visit)
+	size := table.Stored().InMemory(s.visit)
 	s.size += size
 }
 

@@ -5,7 +5,7 @@ import "unsafe"
 // A Source holds the tables and long texts of a snapshot in parts, each under a number, until
 // something looks into them. Its methods panic if they cannot read.
 type Source interface {
-	// Fill gives an empty table its contents. For a large one it calls [Table.Page] in place of setting the entries.
+	// Fill gives an empty table its contents. For a large one it calls [Stored.Page] in place of setting the entries.
 	Fill(number int64, t *Table)
 	// Entry gives what a paged table has at a position, if anything.
 	Entry(p *Pages, position int64) (key, v Value, found bool)
@@ -24,25 +24,31 @@ const (
 	paged           // all but the entries, of which its Pages has some
 )
 
-// UnreadTable makes a table that is filled when it is first looked into. If it may be a placeholder, call [Table.Open] at once.
+// UnreadTable makes a table that is filled when it is first looked into. If it may be a placeholder, call [Stored.Open] at once.
 func UnreadTable(source Source, number int64) *Table {
 	return &Table{presence: unread, extra: &extra{pages: &Pages{Source: source, Number: number}}}
 }
 
-// IsUnread reports whether nothing has looked into a table from [UnreadTable].
-func (t *Table) IsUnread() bool { return t != nil && t.presence == unread }
+// A Stored is a table as a snapshot in parts sees it: it knows how much of the table is in memory, and reads the rest.
+type Stored Table
 
-// Open fills t if it is unread.
-func (t *Table) Open() {
-	if t.IsUnread() {
-		t.fill()
+// Stored gives that side of t, which may be nil.
+func (t *Table) Stored() *Stored { return (*Stored)(t) }
+
+// IsUnread reports whether nothing has looked into a table from [UnreadTable].
+func (s *Stored) IsUnread() bool { return s != nil && s.presence == unread }
+
+// Open fills the table if it is unread.
+func (s *Stored) Open() {
+	if s != nil && s.presence == unread {
+		s.fill()
 	}
 }
 
-func (t *Table) fill() {
-	p := t.extra.pages
-	t.presence, t.extra = whole, nil
-	p.Source.Fill(p.Number, t)
+func (s *Stored) fill() {
+	p := s.extra.pages
+	s.presence, s.extra = whole, nil
+	p.Source.Fill(p.Number, (*Table)(s))
 }
 
 // pages opens t, and gives its Pages, or nil if it has all its entries.
@@ -50,31 +56,31 @@ func (t *Table) pages() *Pages {
 	if t == nil || t.presence == whole {
 		return nil
 	}
-	return t.openPages()
+	return (*Stored)(t).openPages()
 }
 
-func (t *Table) openPages() *Pages {
-	t.Open()
-	return t.Pages()
+func (s *Stored) openPages() *Pages {
+	s.Open()
+	return s.Pages()
 }
 
 // Pages gives the pages of a paged table, or nil. It reads nothing.
-func (t *Table) Pages() *Pages {
-	if t.presence != paged {
+func (s *Stored) Pages() *Pages {
+	if s.presence != paged {
 		return nil
 	}
-	return t.extra.pages
+	return s.extra.pages
 }
 
-// Page makes p stand for the entries of t, which has none.
-func (t *Table) Page(p *Pages) {
-	p.entries, p.Moved = map[int64]*Entry{}, map[string]int64{}
-	t.presence, t.more().pages = paged, p
+// Page makes p stand for the entries of the table, which has none.
+func (s *Stored) Page(p *Pages) {
+	p.table, p.entries, p.Moved = (*Table)(s), map[int64]*Entry{}, map[string]int64{}
+	s.presence, p.table.more().pages = paged, p
 }
 
-// ReadAll brings all of t's own entries into memory, and makes it an ordinary table.
-func (t *Table) ReadAll() {
-	p := t.pages()
+// ReadAll brings all of the table's own entries into memory, and makes it an ordinary table.
+func (s *Stored) ReadAll() {
+	p := (*Table)(s).pages()
 	if p == nil {
 		return
 	}
@@ -87,12 +93,13 @@ func (t *Table) ReadAll() {
 			all.Set(e.Key, e.V)
 		}
 	}
-	t.vals, t.hash, t.first = all.vals, all.hash, all.first
-	t.presence, t.extra.pages = whole, nil
+	s.vals, s.hash, s.first = all.vals, all.hash, all.first
+	s.presence, s.extra.pages = whole, nil
 }
 
-// InMemory visits what t refers to, as far as it has been read, and gives the size of that much of t.
-func (t *Table) InMemory(visit func(Value)) (size int) {
+// InMemory visits what the table refers to, as far as it has been read, and gives the size of that much of it.
+func (s *Stored) InMemory(visit func(Value)) (size int) {
+	t := (*Table)(s)
 	switch t.presence {
 	case unread:
 		return TableSize
