@@ -85,8 +85,10 @@ func (d *dispatcher) claim(ctx context.Context) (turns.Batch, error) {
 	if err := d.serveSchedules(ctx); err != nil {
 		return turns.Batch{}, err
 	}
-	batch, err := d.session.Claim(d.storeCtx, turns.Want{Processes: d.pace.batch(d.cfg.Dispatcher.Workers), Triggers: maxTriggers, Round: &d.round})
+	want := turns.Want{Processes: d.pace.batch(d.cfg.Dispatcher.Workers), Triggers: maxTriggers, Round: &d.round, Chores: d.wantsChores()}
+	batch, err := d.session.Claim(d.storeCtx, want)
 	d.offers.behind.Store(batch.Behind)
+	d.handOut(batch.Chores)
 	return batch, err
 }
 

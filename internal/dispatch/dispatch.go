@@ -91,12 +91,13 @@ type run struct {
 // A dispatcher serves one database for a run, or one shard.
 type dispatcher struct {
 	*run
-	store     *store.Store
-	session   *turns.Session
-	timetable timetable
-	turns     turnSet
-	round     queue.Round
-	offers    offers
+	store      *store.Store
+	session    *turns.Session
+	timetable  timetable
+	choresSeen time.Time
+	turns      turnSet
+	round      queue.Round
+	offers     offers
 	// A script's own statements may wait for its application's locks, so they are committed apart.
 	commits, transactions *committer
 	slowTransactions      sync.WaitGroup  // those that are committed one by one

@@ -21,17 +21,26 @@ const (
 // The host's clock only paces those: the store's clock says what is due.
 type timetable struct {
 	lookedAt, reviewedAt time.Time
+	hasDue               bool // on Vitess, a poll has seen one that is due
 }
 
-// serveSchedules starts the processes of the schedules that are due. It looks once
-// in half a poll at most, unless the clock was replaced by one that may leap.
+// needsLook says whether any schedule may be due. On one database it says so once
+// in half a poll, unless the clock was replaced by one that may leap.
+func (d *dispatcher) needsLook() bool {
+	if d.store.Sharded() && d.Now == nil {
+		return d.timetable.hasDue
+	}
+	return d.Now != nil || time.Since(d.timetable.lookedAt) >= d.cfg.Dispatcher.Poll/2
+}
+
+// serveSchedules starts the processes of the schedules that are due.
 func (d *dispatcher) serveSchedules(ctx context.Context) error {
 	t := &d.timetable
-	if d.Process != "" || d.Now == nil && time.Since(t.lookedAt) < d.cfg.Dispatcher.Poll/2 {
+	review := time.Since(t.reviewedAt) >= reviewEvery
+	if d.Process != "" || !review && !d.needsLook() {
 		return nil
 	}
-	review := time.Since(t.reviewedAt) >= reviewEvery
-	t.lookedAt = time.Now()
+	t.lookedAt, t.hasDue = time.Now(), false
 	if review {
 		t.reviewedAt = t.lookedAt
 	}

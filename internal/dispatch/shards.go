@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bose-workflow/bose/internal/runner"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/relay"
+	"github.com/bose-workflow/bose/internal/store/turns"
 )
 
 // On Vitess a run has a dispatcher for each shard, with its own claims, commits, lease and courier. So a
@@ -80,7 +80,33 @@ func (d *dispatcher) serveShard(ctx context.Context) error {
 	return err
 }
 
-// carryLetters delivers the shard's letters: at once those that this run has sent, and others at each poll.
+// wantsChores says whether the next claim should ask for them, which it does once in half a poll at most.
+func (d *dispatcher) wantsChores() bool {
+	if !d.store.Sharded() || time.Since(d.choresSeen) < d.cfg.Dispatcher.Poll/2 {
+		return false
+	}
+	d.choresSeen = time.Now()
+	return true
+}
+
+// handOut wakes those who do the chores.
+func (d *dispatcher) handOut(chores turns.Chores) {
+	if chores.Letters {
+		d.store.TellCourier()
+	}
+	if chores.Commands {
+		d.runner.PokeShard(d.store)
+	}
+	if chores.Calls {
+		d.runner.PokeQueues()
+	}
+	if chores.Schedules {
+		d.timetable.hasDue = true
+		d.noteClaimsFreed()
+	}
+}
+
+// carryLetters delivers the shard's letters: at once those that this run has sent, and others when a poll has seen them.
 func (d *dispatcher) carryLetters(ctx context.Context, courier *relay.Courier) {
 	var reported time.Time
 	for ctx.Err() == nil {
@@ -89,14 +115,9 @@ func (d *dispatcher) carryLetters(ctx context.Context, courier *relay.Courier) {
 			d.Log.Warn("some letters to other shards have to wait", "shard", d.store.ShardName(), "error", err)
 			reported = time.Now()
 		}
-		pause := d.cfg.Dispatcher.Poll
-		if d.othersServe(d.store) {
-			pause = shardTick
-		}
 		select {
 		case <-ctx.Done():
 		case <-d.store.LettersSent():
-		case <-time.After(runner.UntilPoll(pause)):
 		}
 	}
 }

@@ -125,7 +125,7 @@ func (p *poller) takeDue(ctx context.Context, limit int) (launched int, more boo
 	}
 	p.start(launches)
 	if len(launches) < len(due) { // the rest may now wait in their queues
-		p.pokeQueues()
+		p.PokeQueues()
 	}
 	return len(launches), narrowed || len(due) == limit, nil
 }
@@ -154,7 +154,7 @@ func (p *poller) due(ctx context.Context, limit int) ([]model.Token, error) {
 	settle := min(p.cfg.Dispatcher.Lease, 4*retryPause)
 	longestPause := p.cfg.Dispatcher.Poll
 	if p.store.Sharded() {
-		longestPause = max(longestPause, othersPoll)
+		longestPause = max(longestPause, shardPoll)
 	}
 	steady := func() bool {
 		now := time.Now().Round(0)

@@ -11,16 +11,17 @@ import (
 	"github.com/bose-workflow/bose/internal/store/callqueues"
 )
 
-// pokeQueues is poke for when calls have come to wait in a queue.
-func (r *Runner) pokeQueues() {
+// PokeQueues is poke for when calls have come to wait in a queue.
+func (r *Runner) PokeQueues() {
 	r.queuesPoked.Store(true)
 	r.poke()
 }
 
 // takeQueued launches at most limit of the calls that wait in queues. It gives the time until a rate or a
 // hold lets more go, or 0. While no call waits, it looks once in a poll, so that other calls pay nothing for it.
+// On Vitess it then waits to be told of one.
 func (p *poller) takeQueued(ctx context.Context, limit int) (launched int, opensIn time.Duration, err error) {
-	if !p.queuesPoked.Swap(false) && len(p.queues) == 0 && time.Since(p.queuesSeen) < p.cfg.Dispatcher.Poll/2 {
+	if !p.queuesPoked.Swap(false) && len(p.queues) == 0 && (p.store.Sharded() || time.Since(p.queuesSeen) < p.cfg.Dispatcher.Poll/2) {
 		return 0, 0, nil
 	}
 	p.queuesSeen = time.Now()
@@ -69,7 +70,7 @@ func (r *Runner) countAgainstRate(permit callqueues.Permit) (sent, ended func())
 	var once sync.Once
 	begun := func() { r.taker.Begun(permit, time.Now()) }
 	sent = func() {
-		time.AfterFunc(permit.Margin, func() { once.Do(func() { begun(); r.pokeQueues() }) })
+		time.AfterFunc(permit.Margin, func() { once.Do(func() { begun(); r.PokeQueues() }) })
 	}
 	return sent, func() { once.Do(begun) }
 }

@@ -128,13 +128,13 @@ func (r *Runner) Committed(shard *store.Store, o *model.Outcome, launched bool) 
 		switch command := &o.Commands[i]; {
 		case launched:
 		case command.Place.Queue == "":
-			r.pokeShard(shard)
+			r.PokeShard(shard)
 		case command.Kind != model.Job:
-			r.pokeQueues()
+			r.PokeQueues()
 		}
 	}
 	if len(o.Relaunched)+len(o.Stopped) > 0 {
-		r.pokeShard(shard)
+		r.PokeShard(shard)
 	}
 }
 

@@ -11,8 +11,9 @@ import (
 
 // On Vitess each shard has a poller of its own, so that one that is down holds up no other. Run's own serves only the call queues.
 
-// othersPoll is the pause between two polls of a shard that another dispatcher serves.
-const othersPoll = time.Second
+// shardPoll is the longest pause between two polls of a shard. The dispatcher's own polls tell of the commands that
+// are due, so these are for heartbeats that have stopped.
+const shardPoll = time.Second
 
 // pollShards keeps a poller like first on each shard, until ctx ends.
 func (r *Runner) pollShards(ctx context.Context, first poller) {
@@ -29,13 +30,13 @@ func (r *Runner) pollShards(ctx context.Context, first poller) {
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(othersPoll / 4):
+		case <-time.After(shardPoll / 4):
 		}
 	}
 }
 
-// pokeShard is poke for the poller of a single shard.
-func (r *Runner) pokeShard(shard *store.Store) {
+// PokeShard is poke for the poller of a single shard.
+func (r *Runner) PokeShard(shard *store.Store) {
 	poked, found := r.pokes.Load(shard)
 	if !found {
 		r.poke()
@@ -58,10 +59,8 @@ func (p *poller) pollShard(ctx context.Context, limit int) (pause time.Duration,
 		return 0, nil
 	case p.failed(ctx, err):
 		return p.cfg.Dispatcher.Poll, nil
-	case p.options.OthersServe != nil && p.options.OthersServe(p.shard):
-		return othersPoll, p.poked
-	case more:
+	case more && (p.options.OthersServe == nil || !p.options.OthersServe(p.shard)):
 		return 0, nil
 	}
-	return UntilPoll(p.cfg.Dispatcher.Poll), p.poked
+	return shardPoll, p.poked
 }

@@ -97,7 +97,7 @@ func (r *Runner) try(trying, recording context.Context, l outbox.Launch, permit 
 	}
 	r.logFailure(l, err)
 	if l.Place.Queue != "" { // its slot is free
-		r.pokeQueues()
+		r.PokeQueues()
 	} else if end.Again || r.behind.Load() > 0 { // the next try may be due at once, or this one has earned launches
 		r.poke()
 	}

@@ -54,6 +54,8 @@ type Want struct {
 	Suspect bool
 	// Round shares a backlog among scripts. It is for the claims of one shard.
 	Round *queue.Round
+	// Chores asks for those too. It is for the claims of one shard of Vitess.
+	Chores bool
 }
 
 // A Batch is what one call of Claim found.
@@ -66,6 +68,7 @@ type Batch struct {
 	More bool
 	// Behind says that more was due than could be taken.
 	Behind bool
+	Chores Chores // if they were asked for
 }
 
 // Claim takes processes that have due triggers, oldest first. On the way it admits
@@ -78,7 +81,7 @@ func (n *Session) Claim(ctx context.Context, want Want) (all Batch, err error) {
 			b.Claims = append(all.Claims, b.Claims...)
 			slices.SortStableFunc(b.Claims, func(a, b *Claim) int { return a.Triggers[0].Due.Compare(b.Triggers[0].Due) })
 		}
-		all = Batch{Claims: b.Claims, Now: b.Now, Suspect: all.Suspect || b.Suspect, More: all.More || b.More, Behind: all.Behind || b.Behind}
+		all = Batch{Claims: b.Claims, Now: b.Now, Suspect: all.Suspect || b.Suspect, More: all.More || b.More, Behind: all.Behind || b.Behind, Chores: b.Chores}
 		return err
 	})
 	return all, err
@@ -91,12 +94,19 @@ func (n *Session) claimHere(ctx context.Context, want Want) (Batch, error) {
 		}
 	}
 	var p poll
-	if err := n.store.Read(ctx, func(q *store.Query) { p = n.poll(q, want) }); err != nil {
+	var chores Chores
+	err := n.store.Read(ctx, func(q *store.Query) {
+		p = n.poll(q, want)
+		if want.Chores {
+			chores = readChores(q)
+		}
+	})
+	if err != nil {
 		return Batch{}, err
 	}
 	behind := p.Full || want.Round.Narrowed()
 	want.Round.Saw(p.Sight)
-	b := Batch{Now: p.Now, Suspect: p.suspect && !want.Suspect, More: p.hasNew || behind, Behind: behind}
+	b := Batch{Now: p.Now, Suspect: p.suspect && !want.Suspect, More: p.hasNew || behind, Behind: behind, Chores: chores}
 	if b.Suspect || len(p.owners) == 0 && len(p.orphans) == 0 && !p.hasNew {
 		return b, nil
 	}
@@ -104,7 +114,7 @@ func (n *Session) claimHere(ctx context.Context, want Want) (Batch, error) {
 		want.Triggers = 1
 	}
 	keys := n.reserve(slices.Sorted(maps.Keys(p.owners)), nil)
-	err := n.store.Write(ctx, func(t *store.Tx) {
+	err = n.store.Write(ctx, func(t *store.Tx) {
 		if p.hasNew {
 			intake.AdmitSome(t)
 		}
