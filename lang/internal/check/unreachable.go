@@ -25,8 +25,10 @@ func firstUnreachable(body []syntax.Stmt) syntax.Stmt {
 // neverEnds reports whether the statement after s can never run next.
 func neverEnds(s syntax.Stmt) bool {
 	switch s := s.(type) {
-	case *syntax.Return, *syntax.Throw, *syntax.Panic, *syntax.Exit, *syntax.Break, *syntax.Continue, *syntax.Goto:
+	case *syntax.Return, *syntax.Throw, *syntax.Exit, *syntax.Break, *syntax.Continue, *syntax.Goto:
 		return true
+	case *syntax.Print:
+		return s.Word == "panic"
 	case *syntax.Block:
 		return lastNeverEnds(s.Body)
 	case *syntax.If:

@@ -28,6 +28,8 @@ type jumpTo struct {
 	pc int
 }
 
+var printKinds = map[string]uint8{"debug": bytecode.PrintDebug, "warning": bytecode.PrintWarning, "panic": bytecode.PrintPanic}
+
 func (f *function) statements(body []syntax.Stmt) {
 	for _, s := range body {
 		f.statement(s)
@@ -62,12 +64,8 @@ func (f *function) statement(s syntax.Stmt) {
 		f.returnValue(s)
 	case *syntax.Throw:
 		f.onValue(s, bytecode.Throw, 0, s.Value)
-	case *syntax.Debug:
-		f.onValue(s, bytecode.Print, bytecode.PrintDebug, s.Value)
-	case *syntax.Warning:
-		f.onValue(s, bytecode.Print, bytecode.PrintWarning, s.Value)
-	case *syntax.Panic:
-		f.onValue(s, bytecode.Print, bytecode.PrintPanic, s.Value)
+	case *syntax.Print:
+		f.onValue(s, bytecode.Print, printKinds[s.Word], s.Value)
 	case *syntax.Exit:
 		f.emit(bytecode.Exit, 0, 0, 0, 0)
 	case *syntax.Break:

@@ -383,21 +383,10 @@ type (
 		Value Expr
 	}
 
-	// Debug is debug Value.
-	Debug struct {
+	// Print is debug Value, warning Value or panic Value, as Word says.
+	Print struct {
 		Pos
-		Value Expr
-	}
-
-	// Warning is warning Value.
-	Warning struct {
-		Pos
-		Value Expr
-	}
-
-	// Panic is panic Value.
-	Panic struct {
-		Pos
+		Word  string
 		Value Expr
 	}
 
@@ -519,9 +508,7 @@ func (*Emit) stmt()       {}
 func (*Delete) stmt()     {}
 func (*Return) stmt()     {}
 func (*Throw) stmt()      {}
-func (*Debug) stmt()      {}
-func (*Warning) stmt()    {}
-func (*Panic) stmt()      {}
+func (*Print) stmt()      {}
 func (*Exit) stmt()       {}
 func (*Break) stmt()      {}
 func (*Continue) stmt()   {}

@@ -163,12 +163,8 @@ func (p *parser) simpleStatement() Stmt {
 		return &Import{Pos: t.pos, X: operand()}
 	case "throw":
 		return &Throw{Pos: t.pos, Value: operand()}
-	case "debug":
-		return &Debug{Pos: t.pos, Value: operand()}
-	case "warning":
-		return &Warning{Pos: t.pos, Value: operand()}
-	case "panic":
-		return &Panic{Pos: t.pos, Value: operand()}
+	case "debug", "warning", "panic":
+		return &Print{Pos: t.pos, Word: t.text, Value: operand()}
 	case "delete":
 		return &Delete{Pos: t.pos, Target: p.target(operand(), t)}
 	case "return":

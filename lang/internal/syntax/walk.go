@@ -121,11 +121,7 @@ func (w walker) inStmt(n Stmt) {
 		w.exprs(n.Value)
 	case *Throw:
 		w.exprs(n.Value)
-	case *Debug:
-		w.exprs(n.Value)
-	case *Warning:
-		w.exprs(n.Value)
-	case *Panic:
+	case *Print:
 		w.exprs(n.Value)
 	case *Block:
 		w.stmts(n.Body)
