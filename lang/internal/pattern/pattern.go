@@ -25,20 +25,13 @@ const (
 	Extended                     // x
 )
 
+var flagLetters = map[rune]Flags{'i': IgnoreCase, 'm': Multiline, 's': DotAll, 'x': Extended}
+
 // ParseFlags returns the flags that letters name, and skips other letters.
 func ParseFlags(letters string) Flags {
 	var flags Flags
 	for _, c := range letters {
-		switch c {
-		case 'i':
-			flags |= IgnoreCase
-		case 'm':
-			flags |= Multiline
-		case 's':
-			flags |= DotAll
-		case 'x':
-			flags |= Extended
-		}
+		flags |= flagLetters[c]
 	}
 	return flags
 }

@@ -17,6 +17,12 @@ const (
 	precPrefix
 )
 
+// operatorPrecedence holds that of each infix operator.
+var operatorPrecedence = [...]int{
+	Or: precOr, And: precAnd, Cat: precCat, Add: precAdd, Sub: precAdd, Mul: precMul, Div: precMul, Mod: precMul, Pow: precPow,
+	Eq: precCompare, Ne: precCompare, Lt: precCompare, Le: precCompare, Gt: precCompare, Ge: precCompare, Same: precCompare, NotSame: precCompare,
+}
+
 // precedence returns how tightly t binds as an infix operator.
 func (t token) precedence() int {
 	switch t.kind {
@@ -27,22 +33,7 @@ func (t token) precedence() int {
 	case tMatch:
 		return precCompare
 	case tOperator:
-		switch t.op {
-		case Or:
-			return precOr
-		case And:
-			return precAnd
-		case Cat:
-			return precCat
-		case Add, Sub:
-			return precAdd
-		case Mul, Div, Mod:
-			return precMul
-		case Pow:
-			return precPow
-		default:
-			return precCompare
-		}
+		return operatorPrecedence[t.op]
 	}
 	return precNone
 }
@@ -157,6 +148,8 @@ func (p *parser) prefix() Expr {
 	return p.postfix(x)
 }
 
+var wordOperators = map[string]Op{"defined": Defined, "elementsof": ElementsOf, "lengthof": LengthOf, "pop": Pop, "shift": Shift}
+
 // keywordOperator parses an operator that is a word, or returns nil.
 func (p *parser) keywordOperator() Expr {
 	t := p.tok
@@ -167,16 +160,10 @@ func (p *parser) keywordOperator() Expr {
 			p.target(x, t)
 		}
 		return &Unary{Pos: t.pos, Op: Declared, X: x}
-	case "defined":
-		return &Unary{Pos: t.pos, Op: Defined, X: p.operand()}
-	case "elementsof":
-		return &Unary{Pos: t.pos, Op: ElementsOf, X: p.operand()}
-	case "lengthof":
-		return &Unary{Pos: t.pos, Op: LengthOf, X: p.operand()}
-	case "pop":
-		return p.postfix(&Unary{Pos: t.pos, Op: Pop, X: p.callLikeOperand(precPrefix)})
-	case "shift":
-		return p.postfix(&Unary{Pos: t.pos, Op: Shift, X: p.callLikeOperand(precPrefix)})
+	case "defined", "elementsof", "lengthof":
+		return &Unary{Pos: t.pos, Op: wordOperators[t.text], X: p.operand()}
+	case "pop", "shift":
+		return p.postfix(&Unary{Pos: t.pos, Op: wordOperators[t.text], X: p.callLikeOperand(precPrefix)})
 	case "eval":
 		return p.postfix(&Eval{Pos: t.pos, Text: p.callLikeOperand(precCat)})
 	case "push", "unshift":

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/charset"
@@ -191,7 +192,7 @@ func (p *parser) load() {
 		p.loaded = map[string]bool{strings.TrimSuffix(filepath.Base(p.files[0].Name), ".spl"): true}
 	}
 	name := strings.TrimSuffix(lit.Value, ".spl")
-	if p.loaded[name] || isStandard(lit.Value) || p.layout != nil {
+	if p.loaded[name] || slices.Contains(standardModules, lit.Value) || p.layout != nil {
 		return
 	}
 	p.loaded[name] = true
@@ -211,7 +212,7 @@ func (p *parser) load() {
 
 // ModuleFiles gives the names of the files that load tries for a module, in order.
 func ModuleFiles(module string) []string {
-	if isStandard(module) {
+	if slices.Contains(standardModules, module) {
 		return nil
 	}
 	return moduleFiles(strings.TrimSuffix(module, ".spl"))
@@ -225,7 +226,8 @@ func moduleFiles(name string) []string {
 // findModule returns the file of a module, or nil if it needs none.
 func (e *expander) findModule(name string, pos Pos) *File {
 	notBuilt, isLeftOut := NotBuilt(name)
-	if e.opts.ReadFile != nil || !isLeftOut && !isAdded(name) {
+	isAdded := slices.Contains(addedModules, name)
+	if e.opts.ReadFile != nil || !isLeftOut && !isAdded {
 		for _, candidate := range moduleFiles(name) {
 			if file := e.readFile(fileKey{name: candidate}, pos); file != nil {
 				return file
@@ -235,7 +237,7 @@ func (e *expander) findModule(name string, pos Pos) *File {
 	if isLeftOut {
 		failAt(pos, "%s", notBuilt)
 	}
-	if !isAdded(name) {
+	if !isAdded {
 		failAt(pos, "there is no module %s: it is not built in, and there is no file %s or %s beside the script or in scripts/lib",
 			quote(name), quote(name+".spl"), quote("mod_"+filepath.Base(name)+".spl"))
 	}

@@ -20,12 +20,7 @@ func (w walker) node(n Node) {
 	if n == nil || !w.visit(n) {
 		return
 	}
-	switch n := n.(type) {
-	case Expr:
-		w.inExpr(n)
-	case Stmt:
-		w.inStmt(n)
-	}
+	w.children(n)
 }
 
 func (w walker) exprs(list ...Expr) {
@@ -55,7 +50,7 @@ func (w walker) call(callee Expr, args []Arg) {
 	}
 }
 
-func (w walker) inExpr(n Expr) {
+func (w walker) children(n Node) {
 	switch n := n.(type) {
 	case *ArrayLit:
 		for _, e := range n.Elems {
@@ -97,11 +92,7 @@ func (w walker) inExpr(n Expr) {
 		w.exprs(n.List, n.Value)
 	case *Neighbor:
 		w.exprs(n.List, n.Key)
-	}
-}
 
-func (w walker) inStmt(n Stmt) {
-	switch n := n.(type) {
 	case *VarDecl:
 		w.exprs(n.Value)
 	case *FuncDecl:
