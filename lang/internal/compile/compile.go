@@ -58,13 +58,11 @@ const MaxWarnings = 100
 func Script(name, src string, options Options) (result Result) {
 	options.Syntax.Recover = true
 	var c *compiler
-	fault := func() (fault *syntax.Error) {
-		defer syntax.CatchError(&fault)
+	fault := syntax.FaultOf(func() {
 		result.Program = parse(name, src, options)
 		result.Errors = result.Program.Errors
 		c = generate(result.Program, options, true)
-		return nil
-	}()
+	})
 	if fault != nil {
 		result.Errors = append(result.Errors, fault)
 		return result
@@ -80,8 +78,8 @@ func Script(name, src string, options Options) (result Result) {
 
 // Text compiles text for eval, and stops at the first error. The code suits any scope.
 func Text(text string, options Options) (unit *bytecode.Unit, fault *syntax.Error) {
-	defer syntax.CatchError(&fault)
-	return generate(parse(TextName, text, options), options, false).unit, nil
+	fault = syntax.FaultOf(func() { unit = generate(parse(TextName, text, options), options, false).unit })
+	return unit, fault
 }
 
 // refuse reports an error, after which the code is of no use. Unless all errors are wanted, it stops the compiler.

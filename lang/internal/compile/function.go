@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
@@ -45,6 +46,7 @@ func (c *compiler) begin(outer *function, at syntax.Node, name string, params []
 	out := &bytecode.Func{Index: len(c.unit.Funcs), Name: name}
 	c.unit.Funcs = append(c.unit.Funcs, out)
 	f := &function{compiler: c, out: out, outer: outer, pos: at.Position(), walk: none, outline: c.newOutline(out, at, body)}
+	f.upvalues, f.labels = map[*variable]int{}, map[string]label{}
 	if outer != nil {
 		f.scope = outer.scope
 	}
@@ -110,11 +112,7 @@ func (c *compiler) function(outer *function, lit *syntax.FuncLit) int {
 	if lit.Method {
 		flags |= bytecode.IsMethod
 	}
-	name := lit.Name
-	if name == "" {
-		name = "function"
-	}
-	f := c.begin(outer, lit, name, params, lit.Body)
+	f := c.begin(outer, lit, cmp.Or(lit.Name, "function"), params, lit.Body)
 	f.out.Params, f.out.Flags = len(lit.Params), flags
 	f.declareAhead(lit.Body)
 	f.statements(lit.Body)
@@ -125,11 +123,7 @@ func (c *compiler) function(outer *function, lit *syntax.FuncLit) int {
 func (c *compiler) object(outer *function, decl *syntax.ObjectDecl) int {
 	f := c.begin(outer, decl, decl.Name, nil, decl.Body)
 	parent := f.temp()
-	if decl.Parent != nil {
-		f.expr(decl.Parent, parent)
-	} else {
-		f.emit(bytecode.LoadUndef, 0, parent, 0, 0)
-	}
+	f.optional(decl.Parent, parent)
 	f.at(decl).emit(bytecode.Class, flagIf(outer == nil, 1), parent, f.text(decl.Name), 0)
 	f.free(parent)
 	f.open(members)

@@ -1,6 +1,8 @@
 package compile
 
 import (
+	"slices"
+
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
 	"github.com/bose-workflow/bose/lang/internal/syntax"
 	"github.com/bose-workflow/bose/lang/internal/value"
@@ -168,11 +170,9 @@ func isWords(x syntax.Expr) bool {
 		return !whole
 	}
 	if concat, ok := x.(*syntax.Concat); ok {
-		for _, part := range concat.Parts {
-			if isWord(part, "", "0") && isWord(part, "0", "0") && isWord(part, "0", "") {
-				return true
-			}
-		}
+		return slices.ContainsFunc(concat.Parts, func(part syntax.Expr) bool {
+			return isWord(part, "", "0") && isWord(part, "0", "0") && isWord(part, "0", "")
+		})
 	}
 	return isWord(x, "", "")
 }

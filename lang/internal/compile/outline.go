@@ -114,16 +114,18 @@ func (f *FuncOutline) Content(register, pc int) Content {
 // Outlined compiles a script for its outline. It skips the checks of [Script],
 // which an old version need not pass.
 func Outlined(name, src string, options Options) (outline *Outline, fault *syntax.Error) {
-	defer syntax.CatchError(&fault)
 	options.outlined = true
-	c := generate(parse(name, src, options), options, true)
-	return &Outline{c.program, c.unit, c.outlines}, nil
+	fault = syntax.FaultOf(func() {
+		c := generate(parse(name, src, options), options, true)
+		outline = &Outline{c.program, c.unit, c.outlines}
+	})
+	return outline, fault
 }
 
-// Statements compiles parts of an outline's tree, as [Text] compiles a text.
-func (o *Outline) Statements(body []syntax.Stmt, options Options) (unit *bytecode.Unit, fault *syntax.Error) {
-	defer syntax.CatchError(&fault)
-	return generate(&syntax.Program{Body: body, Files: o.Program.Files}, options, false).unit, nil
+// Statements compiles parts of an outline's tree, as [Text] compiles a text. They must hold no
+// jump that leaves them. Since they compiled as part of the script, a fault is a panic.
+func (o *Outline) Statements(body []syntax.Stmt, options Options) *bytecode.Unit {
+	return generate(&syntax.Program{Body: body, Files: o.Program.Files}, options, false).unit
 }
 
 // The methods below record the outline. They do nothing on a nil one, which is

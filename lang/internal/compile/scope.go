@@ -219,9 +219,6 @@ func (f *function) upvalue(v *variable) int {
 	if v.scope.function != f.outer {
 		up.InRegister, up.Index = false, f.outer.upvalue(v)
 	}
-	if f.upvalues == nil {
-		f.upvalues = map[*variable]int{}
-	}
 	f.upvalues[v] = len(f.out.Upvalues)
 	f.out.Upvalues = append(f.out.Upvalues, up)
 	f.outline.capture(v)

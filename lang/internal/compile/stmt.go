@@ -262,9 +262,6 @@ func (f *function) label(s *syntax.Label) {
 	if _, taken := f.labels[s.Name]; taken {
 		f.refuse(s, "this function already has a label %q; rename one of them", s.Name)
 	}
-	if f.labels == nil {
-		f.labels = map[string]label{}
-	}
 	f.labels[s.Name] = label{f.pc(), f.scope}
 }
 

@@ -12,8 +12,8 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Decode gives the [File.Text] of a source file.
 func Decode(name, src string, opts Options) (text string, fault *Error) {
-	defer CatchError(&fault)
-	return (&expander{opts: opts}).decode(name, src).Text, nil
+	fault = FaultOf(func() { text = (&expander{opts: opts}).decode(name, src).Text })
+	return text, fault
 }
 
 // decode turns the bytes of a source file into its text. A byte order mark

@@ -64,9 +64,6 @@ func (e *expander) define() {
 		in.off++
 	}
 	m.body = in.slice(start, in.off)
-	if e.macros == nil {
-		e.macros = map[string]*macro{}
-	}
 	e.macros[name] = m
 }
 

@@ -38,9 +38,12 @@ func parse(name, src string, opts Options, layout *layout) (*Program, error) {
 	opts.MaxSize = cmp.Or(opts.MaxSize, DefaultMaxSize)
 	opts.MaxNesting = cmp.Or(opts.MaxNesting, DefaultMaxNesting)
 	p := &parser{}
-	p.opts, p.budget, p.layout = opts, opts.MaxSize-len(src), layout
+	p.expander = expander{
+		opts: opts, budget: opts.MaxSize - len(src), layout: layout,
+		macros: map[string]*macro{}, read: map[fileKey]*File{}, embedded: map[*File]map[string]*input{},
+	}
 	var body []Stmt
-	if fault := faultOf(func() { body = p.mainFile(name, src) }); fault != nil {
+	if fault := FaultOf(func() { body = p.mainFile(name, src) }); fault != nil {
 		return nil, fault
 	}
 	return &Program{Body: body, Files: p.files, Errors: p.errors}, nil

@@ -77,9 +77,6 @@ func (e *expander) findEmbedded(file *File, name string) *input {
 				index[name] = body
 			}
 		}
-		if e.embedded == nil {
-			e.embedded = map[*File]map[string]*input{}
-		}
 		e.embedded[file] = index
 	}
 	if body := index[name]; body != nil {
@@ -159,9 +156,6 @@ func (e *expander) readFile(key fileKey, pos Pos) *File {
 	if file != nil {
 		e.files = append(e.files, file)
 	}
-	if e.read == nil {
-		e.read = map[fileKey]*File{}
-	}
 	e.read[key] = file
 	return file
 }
@@ -203,7 +197,7 @@ func (p *parser) load() {
 	in := wholeFile(file)
 	p.charge(in, pos)
 	macros, earlier := p.macros, p.modules
-	p.macros, p.modules = nil, nil
+	p.macros, p.modules = map[string]*macro{}, nil
 	p.within(in, func() {
 		p.sealed(func() { p.modules = append(earlier, p.topLevel()...) })
 	})

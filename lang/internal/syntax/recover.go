@@ -24,7 +24,7 @@ func (p *parser) recovering(parse func()) {
 	if p.tok.pos.File == in.file {
 		start = min(start, p.tok.pos.Offset)
 	}
-	for fault := faultOf(parse); fault != nil; fault = faultOf(p.next) {
+	for fault := FaultOf(parse); fault != nil; fault = FaultOf(p.next) {
 		if !p.gaveUp {
 			p.errors = append(p.errors, fault)
 		}
@@ -43,22 +43,19 @@ func (p *parser) recovering(parse func()) {
 	}
 }
 
-// faultOf runs parse, and gives the error with which it panicked, or nil.
-func faultOf(parse func()) (fault *Error) {
-	defer CatchError(&fault)
-	parse()
+// FaultOf runs work, and gives the [*Error] with which it panicked, or nil.
+func FaultOf(work func()) (fault *Error) {
+	defer func() {
+		switch failure := recover().(type) {
+		case nil:
+		case *Error:
+			fault = failure
+		default:
+			panic(failure)
+		}
+	}()
+	work()
 	return nil
-}
-
-// CatchError is deferred to end a panic with an [*Error], and stores that in fault.
-func CatchError(fault **Error) {
-	switch failure := recover().(type) {
-	case nil:
-	case *Error:
-		*fault = failure
-	default:
-		panic(failure)
-	}
 }
 
 // skipStatement moves from the start of a statement to its likely end, which lies

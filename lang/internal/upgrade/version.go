@@ -113,10 +113,7 @@ func (v *Version) top() *function { return v.functions[0] }
 
 // compile compiles statements that are made of parts of the tree.
 func (v *Version) compile(body ...syntax.Stmt) *bytecode.Unit {
-	unit, fault := v.outline.Statements(body, v.options)
-	if fault != nil {
-		panic(fault) // they compiled as part of the script, and hold no call or jump
-	}
+	unit := v.outline.Statements(body, v.options)
 	for i, c := range unit.Consts {
 		if real, lost := v.texts[c.Text]; lost && c.Kind == bytecode.TextConst {
 			unit.Consts[i].Text = real
