@@ -27,8 +27,7 @@ func (u *Unit) check() error {
 }
 
 func (u *Unit) sound(f *Func) bool {
-	params := f.Params + bits.OnesCount8(uint8(f.Flags&(TakesRest|TakesNamed)))
-	if len(f.Code) == 0 || !f.Code[len(f.Code)-1].ends() || len(f.Lines) == 0 || params > f.Registers {
+	if len(f.Code) == 0 || !f.Code[len(f.Code)-1].ends() || len(f.Lines) == 0 || f.AllParams() > f.Registers {
 		return false
 	}
 	badInstr := func(in Instr) bool {

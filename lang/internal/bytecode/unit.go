@@ -15,6 +15,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"math/bits"
 	"sort"
 )
 
@@ -93,6 +94,11 @@ type Func struct {
 	// Catches lists inner try blocks before outer ones.
 	Catches []Catch
 	Lines   []Line
+}
+
+// AllParams counts the parameters, with @rest and %named.
+func (f *Func) AllParams() int {
+	return f.Params + bits.OnesCount8(uint8(f.Flags&(TakesRest|TakesNamed)))
 }
 
 // FuncFlags are a function's properties.

@@ -159,7 +159,7 @@ func (c *compiler) topLevel() {
 func (f *function) scriptBody(body []syntax.Stmt) {
 	seen := map[string]bool{}
 	for _, s := range body {
-		name := declaredName(s)
+		name := syntax.DeclaredName(s)
 		if name == "" {
 			f.statement(s)
 			continue
@@ -200,7 +200,7 @@ func functionsFirst(body []syntax.Stmt) []syntax.Stmt {
 	var functions, rest []syntax.Stmt
 	seen := map[string]bool{}
 	for _, s := range body {
-		name := declaredName(s)
+		name := syntax.DeclaredName(s)
 		if _, ok := s.(*syntax.FuncDecl); ok && !seen[name] {
 			functions = append(functions, s)
 		} else {

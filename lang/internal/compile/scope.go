@@ -71,18 +71,6 @@ func (f *function) block(body []syntax.Stmt) {
 	f.close()
 }
 
-func declaredName(s syntax.Stmt) string {
-	switch s := s.(type) {
-	case *syntax.VarDecl:
-		return s.Name
-	case *syntax.FuncDecl:
-		return s.Func.Name
-	case *syntax.ObjectDecl:
-		return s.Name
-	}
-	return ""
-}
-
 func (f *function) newVariable(name string) *variable {
 	s := f.scope
 	v := &variable{name: name, number: f.variables, scope: s, register: none, local: none}
@@ -99,7 +87,7 @@ func (f *function) newVariable(name string) *variable {
 // that have one.
 func (f *function) declareAhead(body []syntax.Stmt) {
 	for _, s := range body {
-		name := declaredName(s)
+		name := syntax.DeclaredName(s)
 		if name == "" || f.scope.byName[name] != nil {
 			continue
 		}
@@ -140,7 +128,7 @@ func (f *function) bind(at syntax.Node, name string, register int) {
 // define runs a declaration of the current scope, whose value is in the top
 // register. It frees that register, or gives it to the variable.
 func (f *function) define(s syntax.Stmt, static bool, register int) {
-	name := declaredName(s)
+	name := syntax.DeclaredName(s)
 	v := f.scope.byName[name]
 	v.declared = true
 	defer f.outline.declare(v, s)

@@ -41,7 +41,7 @@ func (f *function) statement(s syntax.Stmt) {
 	if f.Pauses {
 		f.emit(bytecode.Pause, flagIf(f.isInert(s), 1), 0, 0, 0)
 	}
-	if declaredName(s) != "" {
+	if syntax.DeclaredName(s) != "" {
 		f.declaration(s)
 		return
 	}
@@ -105,7 +105,7 @@ func (f *function) onValue(at syntax.Node, op bytecode.Op, flags uint8, x syntax
 }
 
 func (f *function) declaration(s syntax.Stmt) {
-	name, static := declaredName(s), false
+	name, static := syntax.DeclaredName(s), false
 	var kept []int
 	if _, isFunc := s.(*syntax.FuncDecl); !isFunc && f.scope.kind == members {
 		kept = append(kept, f.emit(bytecode.JumpKept, 0, 0, f.text(name), 0))

@@ -350,6 +350,19 @@ type (
 	}
 )
 
+// DeclaredName gives the name that a [VarDecl], [FuncDecl] or [ObjectDecl] declares, and "" for any other node.
+func DeclaredName(n Node) string {
+	switch n := n.(type) {
+	case *VarDecl:
+		return n.Name
+	case *FuncDecl:
+		return n.Func.Name
+	case *ObjectDecl:
+		return n.Name
+	}
+	return ""
+}
+
 // Simple statements.
 type (
 	// ExprStmt evaluates X and drops its value.

@@ -39,7 +39,7 @@ func (m *mover) relocate(c *call) error {
 		c.Registers = append(c.Registers, c.old.Registers[min(r.from.Height, len(c.old.Registers)):]...)
 	}
 	if r.to.Scoped && !c.from.Scoped && r.at.node != nil {
-		c.Scope = newScope(c.Scope)
+		c.Scope = value.NewScope(c.Scope)
 	}
 	for i := range r.variables {
 		if err := m.moveVariable(c, &r.variables[i]); err != nil {
@@ -170,7 +170,7 @@ func (m *mover) complete(c *call) error {
 
 // evaluate runs an expression that has no effect, as if it stood in a frame with these variables.
 func (m *mover) evaluate(expression *bytecode.Unit, f vm.Frame, variables []*compile.Variable) (value.Value, error) {
-	scope := newScope(f.Scope)
+	scope := value.NewScope(f.Scope)
 	for i, up := range f.Func.Code.Upvalues {
 		scope.SetField(up.Name, f.Func.Cells[i].Value())
 	}
@@ -184,14 +184,6 @@ func (m *mover) evaluate(expression *bytecode.Unit, f vm.Frame, variables []*com
 		}
 	}
 	return m.edit.Evaluate(m.ctx, expression, f.This, scope)
-}
-
-func newScope(outer *value.Table) *value.Table {
-	scope := value.NewTable()
-	if outer != nil {
-		scope.SetParent(outer)
-	}
-	return scope
 }
 
 // keepWalks lets each loop over a container that has been refilled go on through its old entries.

@@ -114,7 +114,7 @@ func (f *function) placeAt(pc int, begun bool) place {
 		return place{f.Calls[node], node, true}
 	}
 	if pc == 0 && !begun {
-		return place{Point: compile.Point{Height: f.parameters()}}
+		return place{Point: compile.Point{Height: f.Code.AllParams()}}
 	}
 	return place{Point: compile.Point{PC: pc}, begun: begun}
 }
@@ -196,7 +196,7 @@ func (p *pair) targetOn(call *step, line int) (*step, error) {
 func (c *comparison) plan(p *pair, from, at place, old, new *step) (*route, error) {
 	r := &route{to: p.new.function, from: from, at: at}
 	if new == nil {
-		r.at.Height = r.to.parameters()
+		r.at.Height = r.to.Code.AllParams()
 	}
 	c.planVariables(r, p, old, new)
 	if new == nil {

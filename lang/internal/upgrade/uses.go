@@ -76,12 +76,8 @@ func (u uses) note(n syntax.Node) bool {
 func declaredBy(n syntax.Node) (names []string) {
 	var ids []*syntax.Ident
 	switch n := n.(type) {
-	case *syntax.VarDecl:
-		names = append(names, n.Name)
-	case *syntax.FuncDecl:
-		names = append(names, n.Func.Name)
-	case *syntax.ObjectDecl:
-		names = append(names, n.Name)
+	case *syntax.VarDecl, *syntax.FuncDecl, *syntax.ObjectDecl:
+		return []string{syntax.DeclaredName(n)}
 	case *syntax.Foreach:
 		ids = append(ids, n.Var)
 	case *syntax.Try:

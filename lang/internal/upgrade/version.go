@@ -168,23 +168,12 @@ type place struct {
 // variablesAt gives the variables that have a register at a place, outermost first.
 func (f *function) variablesAt(at place) []*compile.Variable {
 	if at.node == nil {
-		return f.Variables[:f.parameters()]
+		return f.Variables[:f.Code.AllParams()]
 	}
 	return slices.DeleteFunc(slices.Clone(f.Variables), func(v *compile.Variable) bool {
 		start, end := v.Span()
 		return at.PC < start || end <= at.PC || v.Register >= at.Height
 	})
-}
-
-// parameters counts the parameters, with @rest and %named.
-func (f *function) parameters() int {
-	count := f.Code.Params
-	for _, flag := range []bytecode.FuncFlags{bytecode.TakesRest, bytecode.TakesNamed} {
-		if f.Code.Flags&flag != 0 {
-			count++
-		}
-	}
-	return count
 }
 
 // placeOf gives the file and line of a node.
@@ -194,9 +183,7 @@ func placeOf(n syntax.Node) vm.Place {
 }
 
 // where gives "file:line".
-func where(n syntax.Node) string {
-	return fmt.Sprintf("%s:%d", n.Position().File.Name, n.Position().Line())
-}
+func where(n syntax.Node) string { return placeOf(n).String() }
 
 // lineText gives the source line of a node, for a person to read.
 func lineText(n syntax.Node) string {

@@ -40,6 +40,15 @@ func NewObject(name string, parent *Table) *Table {
 	return &both.Table
 }
 
+// NewScope makes a table for variables, inside outer, which may be nil.
+func NewScope(outer *Table) *Table {
+	scope := NewTable()
+	if outer != nil {
+		scope.SetParent(outer)
+	}
+	return scope
+}
+
 // Scalar gives the number, text or function that t holds beside its entries.
 func (t *Table) Scalar() Value {
 	if !t.hasExtra() {

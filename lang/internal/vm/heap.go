@@ -192,10 +192,6 @@ func (h *heap) newCell(v value.Value) *value.Cell {
 }
 
 func (h *heap) newScope(outer *value.Table) *value.Table {
-	scope := value.NewTable()
-	if outer != nil {
-		scope.SetParent(outer)
-	}
 	h.used += value.TableSize
-	return scope
+	return value.NewScope(outer)
 }
