@@ -13,9 +13,11 @@ import (
 type call struct {
 	// Frame is the new frame, in its task's list.
 	*vm.Frame
-	old   vm.Frame
-	from  *function
-	route *route
+	old  vm.Frame
+	from *function
+	// versions compares the version of from with the new one.
+	versions *comparison
+	route    *route
 	// callee is the frame above it, as it was, or nil.
 	callee *vm.Frame
 	// functions are the new variables that are declared as a function.

@@ -88,17 +88,17 @@ func (m *mover) crowdedLines() map[int]bool {
 
 // chooseRoute follows the operator's word for the call's line. On a crowded line, that
 // word is not meant for a call which has a certain match elsewhere.
-func (m *mover) chooseRoute(c *call, versions *comparison, crowded map[int]bool) *route {
+func (m *mover) chooseRoute(c *call, crowded map[int]bool) *route {
 	line := c.Func.Code.LineAt(c.PC).Line
 	key := routeKey{c.from, c.PC, c.Begun, m.choices.Lines[line]}
 	if crowded[line] {
-		own := versions.route(routeKey{c.from, c.PC, c.Begun, 0})
+		own := c.versions.route(routeKey{c.from, c.PC, c.Begun, 0})
 		if own.refusal == nil && (own.at.node == nil || placeOf(own.at.node).Line != key.line) {
 			return own
 		}
 	}
 	m.mapped[line] = true
-	return versions.route(key)
+	return c.versions.route(key)
 }
 
 // warnOfIdleChoices names those that had no effect on this process. That is no

@@ -47,17 +47,18 @@ func (c *comparison) compareObjects() {
 	}
 }
 
-func members(object *function) (fields map[string]*syntax.VarDecl, methods map[string]syntax.Node) {
-	fields, methods = map[string]*syntax.VarDecl{}, map[string]syntax.Node{}
-	for _, s := range object.Body {
+// members gives the last declaration of each variable and function in an object or the top level.
+func members(f *function) (variables map[string]*syntax.VarDecl, functions map[string]syntax.Node) {
+	variables, functions = map[string]*syntax.VarDecl{}, map[string]syntax.Node{}
+	for _, s := range f.Body {
 		switch s := s.(type) {
 		case *syntax.VarDecl:
-			fields[s.Name] = s
+			variables[s.Name] = s
 		case *syntax.FuncDecl:
-			methods[s.Func.Name] = s.Func
+			functions[s.Func.Name] = s.Func
 		}
 	}
-	return fields, methods
+	return variables, functions
 }
 
 // assignmentIn gives an assignment of a method to a field, as NAME or this.NAME, or nil.

@@ -39,22 +39,12 @@ type globalRoute struct {
 	question
 }
 
-// globalDeclarations gives the last top-level declaration of each variable.
-func (v *Version) globalDeclarations() map[string]*syntax.VarDecl {
-	declarations := map[string]*syntax.VarDecl{}
-	for _, s := range v.top().Body {
-		if declaration, ok := s.(*syntax.VarDecl); ok {
-			declarations[declaration.Name] = declaration
-		}
-	}
-	return declarations
-}
-
 // findGlobalStatements gives the statements that an upgrade runs in its own way:
 // the declarations of the globals, with the constants that are put in after them.
 func (v *Version) findGlobalStatements() map[syntax.Stmt]bool {
 	statements := map[syntax.Stmt]bool{}
-	for _, declaration := range v.globalDeclarations() {
+	declarations, _ := members(v.top())
+	for _, declaration := range declarations {
 		statements[declaration] = true
 		for _, s := range v.top().body().fillers[declaration] {
 			statements[s] = true
@@ -98,7 +88,8 @@ func (c *comparison) globalChanges() *globalChanges {
 
 func (c *comparison) compareVariables() {
 	prints, oldUses, newUses := c.fingerprinter(nil, nil), c.old.top().uses(), c.new.top().uses()
-	before, after := c.old.globalDeclarations(), c.new.globalDeclarations()
+	before, _ := members(c.old.top())
+	after, _ := members(c.new.top())
 	gone := missingFrom(after, before)
 	oldName := pairUp(missingFrom(before, after), gone,
 		func(name string) fingerprint { return prints.history(after[name], newUses.of(name)) },

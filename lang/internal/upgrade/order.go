@@ -3,6 +3,7 @@ package upgrade
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -129,13 +130,8 @@ func (c *comparison) balances(old, new view) map[fingerprint]*balance {
 		b := of(d)
 		b.ahead, b.firstAhead = b.ahead+1, cmp.Or(b.firstAhead, d.node)
 	}
-	changed := map[fingerprint]*balance{}
-	for id, b := range all {
-		if b.behind != 0 || b.ahead != 0 {
-			changed[id] = b
-		}
-	}
-	return changed
+	maps.DeleteFunc(all, func(_ fingerprint, b *balance) bool { return b.behind == 0 && b.ahead == 0 })
+	return all
 }
 
 // A deed is something that a step does, under a fingerprint that is the same in any function.

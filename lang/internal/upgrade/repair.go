@@ -33,7 +33,7 @@ func Move(ctx context.Context, machine *vm.Machine, t *vm.Task, line int, versio
 			inProgress = appendNew(inProgress, f.describe())
 			continue
 		}
-		c := &call{Frame: &frames[i], old: frame, from: f}
+		c := &call{Frame: &frames[i], old: frame, from: f, versions: versions}
 		c.route = locked(versions, func() *route { return versions.routeTo(f, frame, statement) })
 		if c.route.refusal != nil {
 			return c.route.refusal

@@ -193,14 +193,11 @@ func (m *mover) moveCalls() error {
 		}
 	}
 	for _, c := range m.calls {
-		versions, _, err := m.compare(c.old.Func)
+		moved, err := m.moveFunc(c.old.Func, c.versions, c.from, c.route.to)
 		if err != nil {
 			return err
 		}
-		c.Func, err = m.moveFunc(c.old.Func, versions, c.from, c.route.to)
-		if err != nil {
-			return err
-		}
+		c.Func = moved
 	}
 	return m.storeFrames()
 }
@@ -219,8 +216,8 @@ func (m *mover) moveCall(c *call, crowded map[int]bool) error {
 		m.report.warn("%s ends on its old code", from.describe())
 		return nil
 	}
-	c.from = from
-	c.route = locked(versions, func() *route { return m.chooseRoute(c, versions, crowded) })
+	c.from, c.versions = from, versions
+	c.route = locked(versions, func() *route { return m.chooseRoute(c, crowded) })
 	if c.route.refusal != nil {
 		return c.route.refusal
 	}
@@ -269,9 +266,9 @@ func (m *globalMover) topLevelCall() *call {
 func (m *mover) catchUpGlobals(current *Version) error {
 	seen := map[*Version]bool{current: true}
 	for _, call := range m.calls {
-		c, _, err := m.compare(call.old.Func)
-		if err != nil || seen[c.old] {
-			continue // it has been compared without an error before
+		c := call.versions
+		if seen[c.old] {
+			continue
 		}
 		seen[c.old] = true
 		globals := m.newGlobalMover(locked(c, c.globalChanges))

@@ -141,7 +141,7 @@ func (u *Upgrade) CheckNeeds(renamed []string) error {
 		for _, f := range t.frames {
 			scan(f.fn, f.pc)
 			for _, c := range f.fn.Code.Catches {
-				if c.Start < f.pc && f.pc <= c.End {
+				if c.Covers(f.pc - 1) {
 					scan(f.fn, c.Target)
 				}
 			}
