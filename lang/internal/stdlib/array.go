@@ -7,17 +7,15 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-func arrayModule() builtin.Module {
-	return builtin.Module{Funcs: []builtin.Func{
-		{Usage: "array_reindex(a)", Help: "Numbers the entries from 0, in their order.", Run: onEntries(arrayReindex)},
-		{Usage: "array_keys(a)", Help: "Gives the keys as an array.", Run: onEntries(arrayKeys)},
-		{Usage: "array_switch(a, k1, k2)", Help: "Swaps the positions of two entries.", Run: onEntries(arraySwitch)},
-		{Usage: "array_join(a, separator?)", Help: "Gives the values as one text.", Run: onEntries(arrayJoin), KeepsSecret: builtin.Always},
-		sorting("array_sort_by_keys(a, f)", "Sorts in place by key; f(x, y) gives 1 when the two are out of order.",
-			func(_ *value.Table, key value.Value) value.Value { return key }),
-		sorting("array_sort_by_values(a, f)", "Sorts in place by value; f(x, y) gives 1 when the two are out of order. Each entry keeps its key.", entry),
-	}}
-}
+var arrayModule = builtin.Module{Funcs: []builtin.Func{
+	{Usage: "array_reindex(a)", Help: "Numbers the entries from 0, in their order.", Run: onEntries(arrayReindex)},
+	{Usage: "array_keys(a)", Help: "Gives the keys as an array.", Run: onEntries(arrayKeys)},
+	{Usage: "array_switch(a, k1, k2)", Help: "Swaps the positions of two entries.", Run: onEntries(arraySwitch)},
+	{Usage: "array_join(a, separator?)", Help: "Gives the values as one text.", Run: onEntries(arrayJoin), KeepsSecret: builtin.Always},
+	sorting("array_sort_by_keys(a, f)", "Sorts in place by key; f(x, y) gives 1 when the two are out of order.",
+		func(_ *value.Table, key value.Value) value.Value { return key }),
+	sorting("array_sort_by_values(a, f)", "Sorts in place by value; f(x, y) gives 1 when the two are out of order. Each entry keeps its key.", entry),
+}}
 
 // onEntries makes the body of a function whose first argument is a container.
 func onEntries(run func(*builtin.Call, *value.Table) (value.Value, error)) builtin.RunFunc {

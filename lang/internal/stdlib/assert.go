@@ -12,11 +12,9 @@ type AssertionError string
 
 func (e AssertionError) Error() string { return string(e) }
 
-func assertModule() builtin.Module {
-	return builtin.Module{Funcs: []builtin.Func{
-		{Usage: "assert(condition, message?)", Help: "Fails with a runtime error unless the condition is true.", Run: assert},
-	}}
-}
+var assertModule = builtin.Module{Funcs: []builtin.Func{
+	{Usage: "assert(condition, message?)", Help: "Fails with a runtime error unless the condition is true.", Run: assert},
+}}
 
 // assert throws no exception, so that no catch can hide its failure.
 func assert(c *builtin.Call) (value.Value, error) {

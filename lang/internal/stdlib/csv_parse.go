@@ -14,16 +14,14 @@ import (
 
 const csvEx = "CsvEx"
 
-func csvModule() builtin.Module {
-	return builtin.Module{
-		Classes: []builtin.Class{{Name: csvEx}},
-		Funcs: []builtin.Func{
-			{Usage: "csv_parse(text, columns:, header:, separator:, encoding:, decimal:, dates:, totals:)",
-				Help: "Gives the rows of CSV text, each keyed by the header's names.", Run: builtin.Throwing(csvEx, csvParse), KeepsSecret: builtin.Always},
-			{Usage: "csv_dump(rows, columns:, header:, separator:, encoding:, decimal:, bom:)",
-				Help: "Gives rows as CSV text, in which no cell is a formula.", Run: builtin.Throwing(csvEx, csvDump), KeepsSecret: builtin.Always},
-		},
-	}
+var csvModule = builtin.Module{
+	Classes: []builtin.Class{{Name: csvEx}},
+	Funcs: []builtin.Func{
+		{Usage: "csv_parse(text, columns:, header:, separator:, encoding:, decimal:, dates:, totals:)",
+			Help: "Gives the rows of CSV text, each keyed by the header's names.", Run: builtin.Throwing(csvEx, csvParse), KeepsSecret: builtin.Always},
+		{Usage: "csv_dump(rows, columns:, header:, separator:, encoding:, decimal:, bom:)",
+			Help: "Gives rows as CSV text, in which no cell is a formula.", Run: builtin.Throwing(csvEx, csvDump), KeepsSecret: builtin.Always},
+	},
 }
 
 func csvParse(c *builtin.Call) (value.Value, error) {

@@ -10,34 +10,32 @@ import (
 
 const encodeEx = "EncodeEx"
 
-func encodeModule() builtin.Module {
-	return builtin.Module{
-		Classes: []builtin.Class{{Name: encodeEx}},
-		Funcs: []builtin.Func{
-			quoting(secret.SQL, "Gives an SQL literal, with its quotes."),
-			quoting(secret.Shell, "Gives one word for sh, with its quotes."),
-			quoting(secret.SPL, "Gives an SPL literal, with its quotes."),
-			quoting(secret.JSON, "Gives a JSON string, with its quotes."),
-			quoting(secret.JS, "Escapes text for a JavaScript string, and adds no quotes."),
-			quoting(secret.XML, "Escapes text for an XML element or a quoted attribute."),
-			quoting(secret.Regex, "Gives a pattern that matches just this text."),
-			quoting(secret.URL, "Escapes text for a part of a URL's path or query."),
-			quoting(secret.Base64, "Gives the bytes of a text as Base64, on one line."),
-			{Usage: "encode_int(value)", Help: "Gives the integer that the value starts with.", Run: builtin.Throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
-				if c.Arg(0).IsNull() {
-					return value.Undef, value.ErrNull
-				}
-				if _, err := builtin.ScalarText("the value", c.Arg(0)); err != nil {
-					return value.Undef, err
-				}
-				n, fits := c.Arg(0).CheckedInt()
-				if !fits {
-					return value.Undef, errOverflow
-				}
-				return value.Int(n), nil
-			})},
-		},
-	}
+var encodeModule = builtin.Module{
+	Classes: []builtin.Class{{Name: encodeEx}},
+	Funcs: []builtin.Func{
+		quoting(secret.SQL, "Gives an SQL literal, with its quotes."),
+		quoting(secret.Shell, "Gives one word for sh, with its quotes."),
+		quoting(secret.SPL, "Gives an SPL literal, with its quotes."),
+		quoting(secret.JSON, "Gives a JSON string, with its quotes."),
+		quoting(secret.JS, "Escapes text for a JavaScript string, and adds no quotes."),
+		quoting(secret.XML, "Escapes text for an XML element or a quoted attribute."),
+		quoting(secret.Regex, "Gives a pattern that matches just this text."),
+		quoting(secret.URL, "Escapes text for a part of a URL's path or query."),
+		quoting(secret.Base64, "Gives the bytes of a text as Base64, on one line."),
+		{Usage: "encode_int(value)", Help: "Gives the integer that the value starts with.", Run: builtin.Throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
+			if c.Arg(0).IsNull() {
+				return value.Undef, value.ErrNull
+			}
+			if _, err := builtin.ScalarText("the value", c.Arg(0)); err != nil {
+				return value.Undef, err
+			}
+			n, fits := c.Arg(0).CheckedInt()
+			if !fits {
+				return value.Undef, errOverflow
+			}
+			return value.Int(n), nil
+		})},
+	},
 }
 
 func quoting(encoding secret.Encoding, help string) builtin.Func {

@@ -16,32 +16,30 @@ import (
 
 const formatXMLEx = "FormatXmlEx"
 
-func formatXMLModule() builtin.Module {
-	return builtin.Module{
-		Classes: []builtin.Class{{Name: formatXMLEx}},
-		Funcs: []builtin.Func{
-			{Usage: "format_xml_parse(text, encoding?)", Help: "Reads XML as plain containers.", Run: builtin.Throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
-				text, err := decodedXML(c)
-				if err != nil {
-					return value.Undef, err
-				}
-				doc, err := xmldoc.Parse(text, xmldoc.Limits{Depth: maxDepth, Alloc: c.Alloc})
-				if err != nil {
-					return value.Undef, err
-				}
-				if err := c.Alloc(len(doc.Nodes) * (value.TableSize + value.EntrySize)); err != nil {
-					return value.Undef, err
-				}
-				return xmlTree(doc.Nodes[0]), nil
-			})},
-			{Usage: "format_xml_dump(tree)", Help: "Writes as XML what format_xml_parse gives.", Run: builtin.Throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
-				tree, err := entries(c)
-				w := xmlTreeWriter{boundedText{limit: c.MaxText(), err: err}, map[string]bool{}}
-				w.content(tree, 0)
-				return w.result()
-			})},
-		},
-	}
+var formatXMLModule = builtin.Module{
+	Classes: []builtin.Class{{Name: formatXMLEx}},
+	Funcs: []builtin.Func{
+		{Usage: "format_xml_parse(text, encoding?)", Help: "Reads XML as plain containers.", Run: builtin.Throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
+			text, err := decodedXML(c)
+			if err != nil {
+				return value.Undef, err
+			}
+			doc, err := xmldoc.Parse(text, xmldoc.Limits{Depth: maxDepth, Alloc: c.Alloc})
+			if err != nil {
+				return value.Undef, err
+			}
+			if err := c.Alloc(len(doc.Nodes) * (value.TableSize + value.EntrySize)); err != nil {
+				return value.Undef, err
+			}
+			return xmlTree(doc.Nodes[0]), nil
+		})},
+		{Usage: "format_xml_dump(tree)", Help: "Writes as XML what format_xml_parse gives.", Run: builtin.Throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
+			tree, err := entries(c)
+			w := xmlTreeWriter{boundedText{limit: c.MaxText(), err: err}, map[string]bool{}}
+			w.content(tree, 0)
+			return w.result()
+		})},
+	},
 }
 
 // xmlTree gives A:name for each attribute, Cn for text and En:name for elements.

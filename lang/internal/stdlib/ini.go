@@ -13,30 +13,28 @@ import (
 
 const formatINIEx = "FormatIniEx"
 
-func iniModule() builtin.Module {
-	return builtin.Module{
-		Classes: []builtin.Class{{Name: formatINIEx}},
-		Funcs: []builtin.Func{
-			{Usage: "format_ini_parse(text, comments:)", Help: "Reads INI text: its first keys, then a container for each section.", Run: builtin.Throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
-				text, err := builtin.ScalarText("the text", c.Arg(0))
-				if err != nil {
-					return value.Undef, err
-				}
-				return parseINI(text, c.Option("comments"), c.Alloc)
-			})},
-			{Usage: "format_ini_dump(tree)", Help: "Writes as INI text what format_ini_parse gives.", Run: builtin.Throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
-				root, err := entries(c)
-				if err != nil {
-					return value.Undef, err
-				}
-				revealed, err := builtin.RevealEntries(c, root.Value(), 2)
-				if err != nil {
-					return value.Undef, err
-				}
-				return dumpINI(revealed.Table(), c.MaxText())
-			})},
-		},
-	}
+var iniModule = builtin.Module{
+	Classes: []builtin.Class{{Name: formatINIEx}},
+	Funcs: []builtin.Func{
+		{Usage: "format_ini_parse(text, comments:)", Help: "Reads INI text: its first keys, then a container for each section.", Run: builtin.Throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
+			text, err := builtin.ScalarText("the text", c.Arg(0))
+			if err != nil {
+				return value.Undef, err
+			}
+			return parseINI(text, c.Option("comments"), c.Alloc)
+		})},
+		{Usage: "format_ini_dump(tree)", Help: "Writes as INI text what format_ini_parse gives.", Run: builtin.Throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
+			root, err := entries(c)
+			if err != nil {
+				return value.Undef, err
+			}
+			revealed, err := builtin.RevealEntries(c, root.Value(), 2)
+			if err != nil {
+				return value.Undef, err
+			}
+			return dumpINI(revealed.Table(), c.MaxText())
+		})},
+	},
 }
 
 // parseINI gives the keys before the first section, then a table for each section.

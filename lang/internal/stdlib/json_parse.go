@@ -18,22 +18,20 @@ import (
 
 const jsonEx = "JsonEx"
 
-func jsonModule() builtin.Module {
-	return builtin.Module{
-		Classes: []builtin.Class{{Name: jsonEx}},
-		Globals: []builtin.Global{
-			{Name: "json_true", Make: func(*builtin.Host) value.Value { return value.Bool(true) }},
-			{Name: "json_false", Make: func(*builtin.Host) value.Value { return value.Bool(false) }},
-		},
-		Funcs: []builtin.Func{
-			{Usage: "json_parse(text)", Help: "Gives the value that JSON text stands for.", Run: builtin.Throwing(jsonEx, func(c *builtin.Call) (value.Value, error) {
-				return ParseJSON(c.Arg(0).Text(), c.Alloc)
-			})},
-			{Usage: "json_dump(value)", Help: "Gives a value as compact JSON.", KeepsSecret: builtin.Always, Run: builtin.Throwing(jsonEx, func(c *builtin.Call) (value.Value, error) {
-				return DumpJSONText(c.Arg(0), c.MaxText())
-			})},
-		},
-	}
+var jsonModule = builtin.Module{
+	Classes: []builtin.Class{{Name: jsonEx}},
+	Globals: []builtin.Global{
+		{Name: "json_true", Make: func(*builtin.Host) value.Value { return value.Bool(true) }},
+		{Name: "json_false", Make: func(*builtin.Host) value.Value { return value.Bool(false) }},
+	},
+	Funcs: []builtin.Func{
+		{Usage: "json_parse(text)", Help: "Gives the value that JSON text stands for.", Run: builtin.Throwing(jsonEx, func(c *builtin.Call) (value.Value, error) {
+			return ParseJSON(c.Arg(0).Text(), c.Alloc)
+		})},
+		{Usage: "json_dump(value)", Help: "Gives a value as compact JSON.", KeepsSecret: builtin.Always, Run: builtin.Throwing(jsonEx, func(c *builtin.Call) (value.Value, error) {
+			return DumpJSONText(c.Arg(0), c.MaxText())
+		})},
+	},
 }
 
 // ParseJSON converts one JSON document. It asks alloc, which may be nil, before

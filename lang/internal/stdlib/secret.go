@@ -9,14 +9,12 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-func secretModule() builtin.Module {
-	return builtin.Module{
-		Funcs: []builtin.Func{
-			{Usage: "secret(name)", Help: "Gives a reference to a secret, whose value is read only where it is used.", Run: namedSecret, KeepsSecret: builtin.Always},
-			{Usage: "reveal(value)", Help: "Gives ordinary text, with the values of the secrets in it.", Run: reveal},
-		},
-		Codecs: []builtin.Codec{{TypeName: value.SecretType, Restore: restoreSecret}},
-	}
+var secretModule = builtin.Module{
+	Funcs: []builtin.Func{
+		{Usage: "secret(name)", Help: "Gives a reference to a secret, whose value is read only where it is used.", Run: namedSecret, KeepsSecret: builtin.Always},
+		{Usage: "reveal(value)", Help: "Gives ordinary text, with the values of the secrets in it.", Run: reveal},
+	},
+	Codecs: []builtin.Codec{{TypeName: value.SecretType, Restore: restoreSecret}},
 }
 
 func namedSecret(c *builtin.Call) (value.Value, error) {

@@ -21,8 +21,8 @@ const maxDepth = 1000
 // Modules gives every module.
 func Modules() []builtin.Module {
 	return append(outside.Modules(),
-		mathModule(), textModule(), arrayModule(), timeModule(), secretModule(), assertModule(),
-		encodeModule(), digestModule(), jsonModule(), csvModule(), iniModule(), xmlModule(), formatXMLModule())
+		mathModule, textModule, arrayModule, timeModule, secretModule, assertModule,
+		encodeModule, digestModule, jsonModule, csvModule, iniModule, xmlModule, formatXMLModule)
 }
 
 // entries gives the first argument's table, which is nil for undef.

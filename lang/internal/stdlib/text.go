@@ -13,21 +13,19 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-func textModule() builtin.Module {
-	return builtin.Module{Funcs: []builtin.Func{
-		{Usage: "chr(n)", Help: "Gives the character of a code point.", Run: onIntegers(chr)},
-		{Usage: "ord(s)", Help: "Gives the code point of the first character.", Run: builtin.OnTexts(ord)},
-		{Usage: "fmt(format, values...)", Help: "Formats values as C's printf does.", Run: builtin.OnTexts(format), KeepsSecret: builtin.Always},
-		{Usage: "substr(s, start, count?)", Help: "Gives count characters from start, or all the rest.", Run: builtin.OnTexts(onNumbers(1, substr))},
-		{Usage: "index(s, part, start?)", Help: "Gives the first position of part, or -1.", Run: builtin.OnTexts(onNumbers(2, index))},
-		{Usage: "split(s, separator?)", Help: "Gives the pieces between the separators, or else the characters.", Run: builtin.OnTexts(split)},
-		{Usage: "replace(s, old, new?)", Help: "Gives s with every old replaced.", Run: builtin.OnTexts(replace)},
-		{Usage: "trim(s)", Help: "Gives s without the white space at its ends.", Run: builtin.OnTexts(trim)},
-		{Usage: "upper(s)", Help: "Gives s in capital letters.", Run: builtin.OnTexts(recasing(unicode.ToUpper))},
-		{Usage: "lower(s)", Help: "Gives s in small letters.", Run: builtin.OnTexts(recasing(unicode.ToLower))},
-		{Usage: "uuidgen()", Help: "Gives a random UUID.", Run: func(*builtin.Call) (value.Value, error) { return value.Text(uuid.NewString()), nil }},
-	}}
-}
+var textModule = builtin.Module{Funcs: []builtin.Func{
+	{Usage: "chr(n)", Help: "Gives the character of a code point.", Run: onIntegers(chr)},
+	{Usage: "ord(s)", Help: "Gives the code point of the first character.", Run: builtin.OnTexts(ord)},
+	{Usage: "fmt(format, values...)", Help: "Formats values as C's printf does.", Run: builtin.OnTexts(format), KeepsSecret: builtin.Always},
+	{Usage: "substr(s, start, count?)", Help: "Gives count characters from start, or all the rest.", Run: builtin.OnTexts(onNumbers(1, substr))},
+	{Usage: "index(s, part, start?)", Help: "Gives the first position of part, or -1.", Run: builtin.OnTexts(onNumbers(2, index))},
+	{Usage: "split(s, separator?)", Help: "Gives the pieces between the separators, or else the characters.", Run: builtin.OnTexts(split)},
+	{Usage: "replace(s, old, new?)", Help: "Gives s with every old replaced.", Run: builtin.OnTexts(replace)},
+	{Usage: "trim(s)", Help: "Gives s without the white space at its ends.", Run: builtin.OnTexts(trim)},
+	{Usage: "upper(s)", Help: "Gives s in capital letters.", Run: builtin.OnTexts(recasing(unicode.ToUpper))},
+	{Usage: "lower(s)", Help: "Gives s in small letters.", Run: builtin.OnTexts(recasing(unicode.ToLower))},
+	{Usage: "uuidgen()", Help: "Gives a random UUID.", Run: func(*builtin.Call) (value.Value, error) { return value.Text(uuid.NewString()), nil }},
+}}
 
 func chr(c *builtin.Call) (value.Value, error) {
 	text, err := character(c.Arg(0).Int())

@@ -21,35 +21,33 @@ const (
 	maxTimeFormat = 64 << 10                                      // one conversion may give 1 KiB
 )
 
-func timeModule() builtin.Module {
-	return builtin.Module{Funcs: []builtin.Func{
-		{Usage: "time()", Help: "Gives the present time in Unix seconds.", Run: func(c *builtin.Call) (value.Value, error) {
-			return value.Int(c.Host().Now().Unix()), nil
-		}},
-		{Usage: "time_local(t?)", Help: "Gives a time, or now, as C's struct tm in the configured zone.", Run: func(c *builtin.Call) (value.Value, error) {
-			t, err := instantOrNow(c, c.Arg(0))
-			return breakDown(t.In(c.Host().Location)), err
-		}},
-		{Usage: "time_gm(t?)", Help: "Gives a time, or now, as C's struct tm in GMT.", Run: func(c *builtin.Call) (value.Value, error) {
-			t, err := instantOrNow(c, c.Arg(0))
-			return breakDown(t.In(time.FixedZone("GMT", 0))), err
-		}},
-		{Usage: "time_mk(tm)", Help: "Gives the Unix seconds of a struct tm in the configured zone.", Run: onEntries(func(c *builtin.Call, tm *value.Table) (value.Value, error) {
-			t, err := assembleLocal(tm, c.Host().Location)
-			return value.Int(t.Unix()), err
-		})},
-		{Usage: "time_mkgm(tm)", Help: "Gives the Unix seconds of a struct tm in GMT.", Run: onEntries(func(_ *builtin.Call, tm *value.Table) (value.Value, error) {
-			t, err := assemble(tm, time.UTC)
-			return value.Int(t.Unix()), err
-		})},
-		{Usage: "time_fmt(format, t?)", Help: "Formats a time as C's strftime does.", Run: timeFormat},
-		{Usage: "time_diff(t1, t0)", Help: "Gives the seconds from t0 to t1.", Run: func(c *builtin.Call) (value.Value, error) {
-			end, errEnd := instant(c, c.Arg(0))
-			start, errStart := instant(c, c.Arg(1))
-			return value.Int(end.Unix() - start.Unix()), cmp.Or(errEnd, errStart)
-		}},
-	}}
-}
+var timeModule = builtin.Module{Funcs: []builtin.Func{
+	{Usage: "time()", Help: "Gives the present time in Unix seconds.", Run: func(c *builtin.Call) (value.Value, error) {
+		return value.Int(c.Host().Now().Unix()), nil
+	}},
+	{Usage: "time_local(t?)", Help: "Gives a time, or now, as C's struct tm in the configured zone.", Run: func(c *builtin.Call) (value.Value, error) {
+		t, err := instantOrNow(c, c.Arg(0))
+		return breakDown(t.In(c.Host().Location)), err
+	}},
+	{Usage: "time_gm(t?)", Help: "Gives a time, or now, as C's struct tm in GMT.", Run: func(c *builtin.Call) (value.Value, error) {
+		t, err := instantOrNow(c, c.Arg(0))
+		return breakDown(t.In(time.FixedZone("GMT", 0))), err
+	}},
+	{Usage: "time_mk(tm)", Help: "Gives the Unix seconds of a struct tm in the configured zone.", Run: onEntries(func(c *builtin.Call, tm *value.Table) (value.Value, error) {
+		t, err := assembleLocal(tm, c.Host().Location)
+		return value.Int(t.Unix()), err
+	})},
+	{Usage: "time_mkgm(tm)", Help: "Gives the Unix seconds of a struct tm in GMT.", Run: onEntries(func(_ *builtin.Call, tm *value.Table) (value.Value, error) {
+		t, err := assemble(tm, time.UTC)
+		return value.Int(t.Unix()), err
+	})},
+	{Usage: "time_fmt(format, t?)", Help: "Formats a time as C's strftime does.", Run: timeFormat},
+	{Usage: "time_diff(t1, t0)", Help: "Gives the seconds from t0 to t1.", Run: func(c *builtin.Call) (value.Value, error) {
+		end, errEnd := instant(c, c.Arg(0))
+		start, errStart := instant(c, c.Arg(1))
+		return value.Int(end.Unix() - start.Unix()), cmp.Or(errEnd, errStart)
+	}},
+}}
 
 // instantOrNow is instant, with undef for now. A null is a time that is missing, and not now.
 func instantOrNow(c *builtin.Call, v value.Value) (time.Time, error) {

@@ -20,29 +20,27 @@ const (
 	xmlSelectionType = "xml selection"
 )
 
-func xmlModule() builtin.Module {
-	return builtin.Module{
-		Classes: []builtin.Class{{Name: xmlEx}},
-		Funcs: []builtin.Func{
-			{Usage: "xml_parse(text, encoding?)", Help: "Gives a document, whose subscripts are XPaths.", Run: builtin.Throwing(xmlEx, func(c *builtin.Call) (value.Value, error) {
-				text, err := decodedXML(c)
-				if err != nil {
-					return value.Undef, err
-				}
-				doc, err := newXMLDocument(text, c.Alloc)
-				if err != nil {
-					return value.Undef, err
-				}
-				return value.NewNative(doc), nil
-			})},
-			{Usage: "xml_dump(doc)", Help: "Gives the markup of a document, a selection or a node.", Run: builtin.Throwing(xmlEx, xmlDump)},
-		},
-		Codecs: []builtin.Codec{
-			{TypeName: xmlDocumentType, Restore: restoreXMLDocument},
-			{TypeName: xmlNodeType, Restore: restoreXMLNode},
-			{TypeName: xmlSelectionType, Restore: restoreXMLSelection},
-		},
-	}
+var xmlModule = builtin.Module{
+	Classes: []builtin.Class{{Name: xmlEx}},
+	Funcs: []builtin.Func{
+		{Usage: "xml_parse(text, encoding?)", Help: "Gives a document, whose subscripts are XPaths.", Run: builtin.Throwing(xmlEx, func(c *builtin.Call) (value.Value, error) {
+			text, err := decodedXML(c)
+			if err != nil {
+				return value.Undef, err
+			}
+			doc, err := newXMLDocument(text, c.Alloc)
+			if err != nil {
+				return value.Undef, err
+			}
+			return value.NewNative(doc), nil
+		})},
+		{Usage: "xml_dump(doc)", Help: "Gives the markup of a document, a selection or a node.", Run: builtin.Throwing(xmlEx, xmlDump)},
+	},
+	Codecs: []builtin.Codec{
+		{TypeName: xmlDocumentType, Restore: restoreXMLDocument},
+		{TypeName: xmlNodeType, Restore: restoreXMLNode},
+		{TypeName: xmlSelectionType, Restore: restoreXMLSelection},
+	},
 }
 
 // decodedXML decodes the first argument from the encoding that the second names,

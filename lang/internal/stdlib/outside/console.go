@@ -10,23 +10,21 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-func consoleModule() builtin.Module {
-	return builtin.Module{
-		Funcs: []builtin.Func{
-			{Usage: "write(text?, encoding?)", Help: "Prints text, and adds no newline.", Run: builtin.OnTexts(write), KeepsSecret: builtin.Always},
-			{Usage: "read(prompt?, encoding?)", Help: "Gives one line of input without its line end, or undef at the end.", Run: builtin.OnTexts(read), KeepsSecret: builtin.Always},
-		},
-		Globals: []builtin.Global{
-			{Name: "argc", Make: func(host *builtin.Host) value.Value { return value.Int(int64(len(host.Args))) }},
-			{Name: "argv", Make: func(host *builtin.Host) value.Value {
-				argv := value.NewTable()
-				for _, arg := range host.Args {
-					argv.Push(value.Text(arg))
-				}
-				return argv.Value()
-			}},
-		},
-	}
+var consoleModule = builtin.Module{
+	Funcs: []builtin.Func{
+		{Usage: "write(text?, encoding?)", Help: "Prints text, and adds no newline.", Run: builtin.OnTexts(write), KeepsSecret: builtin.Always},
+		{Usage: "read(prompt?, encoding?)", Help: "Gives one line of input without its line end, or undef at the end.", Run: builtin.OnTexts(read), KeepsSecret: builtin.Always},
+	},
+	Globals: []builtin.Global{
+		{Name: "argc", Make: func(host *builtin.Host) value.Value { return value.Int(int64(len(host.Args))) }},
+		{Name: "argv", Make: func(host *builtin.Host) value.Value {
+			argv := value.NewTable()
+			for _, arg := range host.Args {
+				argv.Push(value.Text(arg))
+			}
+			return argv.Value()
+		}},
+	},
 }
 
 func write(c *builtin.Call) (value.Value, error) {

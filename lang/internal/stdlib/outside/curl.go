@@ -22,20 +22,18 @@ const (
 	maxTimeout = 365 * 24 * time.Hour
 )
 
-func curlModule() builtin.Module {
-	return builtin.Module{
-		Classes: []builtin.Class{{Name: curlEx}},
-		Funcs: []builtin.Func{{
-			Usage: "curl(url, method:, headers:, body:, timeout:, encoding:)", Help: "Makes one HTTP request at once, and gives its status, header and body.",
-			Run: builtin.Throwing(curlEx, revealingOptions(curl)), Effect: true,
-		}},
-		Codecs: []builtin.Codec{{TypeName: headerType, Restore: func(_ *builtin.Host, saved []value.Value) (value.Native, error) {
-			if len(saved) != 1 {
-				return nil, builtin.ErrDamaged
-			}
-			return &responseHeader{saved[0].Text()}, nil
-		}}},
-	}
+var curlModule = builtin.Module{
+	Classes: []builtin.Class{{Name: curlEx}},
+	Funcs: []builtin.Func{{
+		Usage: "curl(url, method:, headers:, body:, timeout:, encoding:)", Help: "Makes one HTTP request at once, and gives its status, header and body.",
+		Run: builtin.Throwing(curlEx, revealingOptions(curl)), Effect: true,
+	}},
+	Codecs: []builtin.Codec{{TypeName: headerType, Restore: func(_ *builtin.Host, saved []value.Value) (value.Native, error) {
+		if len(saved) != 1 {
+			return nil, builtin.ErrDamaged
+		}
+		return &responseHeader{saved[0].Text()}, nil
+	}}},
 }
 
 func curl(c *builtin.Call) (value.Value, error) {

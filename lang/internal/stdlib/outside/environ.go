@@ -12,13 +12,11 @@ import (
 
 const environType = "environ"
 
-func environModule() builtin.Module {
-	return builtin.Module{
-		Globals: []builtin.Global{{Name: "environ", Make: func(*builtin.Host) value.Value { return value.NewNative(&environ{}) }}},
-		Codecs: []builtin.Codec{{TypeName: environType, Restore: func(*builtin.Host, []value.Value) (value.Native, error) {
-			return &environ{}, nil
-		}}},
-	}
+var environModule = builtin.Module{
+	Globals: []builtin.Global{{Name: "environ", Make: func(*builtin.Host) value.Value { return value.NewNative(&environ{}) }}},
+	Codecs: []builtin.Codec{{TypeName: environType, Restore: func(*builtin.Host, []value.Value) (value.Native, error) {
+		return &environ{}, nil
+	}}},
 }
 
 // environ is the host's environment under the script's own changes. Only the

@@ -24,19 +24,17 @@ const (
 	listingStep = 1024
 )
 
-func fileModule() builtin.Module {
-	return builtin.Module{
-		Classes: []builtin.Class{{Name: fileEx}},
-		Codecs:  []builtin.Codec{{TypeName: changedFilesType, Restore: restoreChangedFiles}},
-		Funcs: []builtin.Func{
-			fileFunc("file_read(name, encoding?)", "Gives a file's whole content.", "read", fileRead),
-			fileFunc("file_list(folder)", "Gives the names in a folder, sorted.", "read", fileList),
-			fileFunc("file_write(name, content, encoding?)", "Creates or overwrites a file.", "write", fileWriter(os.O_TRUNC)),
-			fileFunc("file_append(name, content, encoding?)", "Adds to the end of a file, which it creates if need be.", "write", fileWriter(os.O_APPEND)),
-			fileFunc("file_delete(name)", "Removes a file or an empty folder.", "delete", fileDelete),
-			{Usage: "file_access(name, mode?)", Help: "Gives 1 if all of mode is allowed: R read, W write, X run, F exist.", Run: builtin.OnTexts(fileAccess)},
-		},
-	}
+var fileModule = builtin.Module{
+	Classes: []builtin.Class{{Name: fileEx}},
+	Codecs:  []builtin.Codec{{TypeName: changedFilesType, Restore: restoreChangedFiles}},
+	Funcs: []builtin.Func{
+		fileFunc("file_read(name, encoding?)", "Gives a file's whole content.", "read", fileRead),
+		fileFunc("file_list(folder)", "Gives the names in a folder, sorted.", "read", fileList),
+		fileFunc("file_write(name, content, encoding?)", "Creates or overwrites a file.", "write", fileWriter(os.O_TRUNC)),
+		fileFunc("file_append(name, content, encoding?)", "Adds to the end of a file, which it creates if need be.", "write", fileWriter(os.O_APPEND)),
+		fileFunc("file_delete(name)", "Removes a file or an empty folder.", "delete", fileDelete),
+		{Usage: "file_access(name, mode?)", Help: "Gives 1 if all of mode is allowed: R read, W write, X run, F exist.", Run: builtin.OnTexts(fileAccess)},
+	},
 }
 
 type fileAction func(c *builtin.Call, path string) (value.Value, error)

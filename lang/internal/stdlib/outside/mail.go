@@ -10,14 +10,12 @@ import (
 
 const mailEx = "MailEx"
 
-func mailModule() builtin.Module {
-	return builtin.Module{
-		Classes: []builtin.Class{{Name: mailEx}},
-		Funcs: []builtin.Func{{
-			Usage: "send_mail(to:, subject:, body:, cc:, from:)", Help: "Sends a mail of plain text.",
-			Run: builtin.Throwing(mailEx, revealingOptions(sendMail)), Effect: true,
-		}},
-	}
+var mailModule = builtin.Module{
+	Classes: []builtin.Class{{Name: mailEx}},
+	Funcs: []builtin.Func{{
+		Usage: "send_mail(to:, subject:, body:, cc:, from:)", Help: "Sends a mail of plain text.",
+		Run: builtin.Throwing(mailEx, revealingOptions(sendMail)), Effect: true,
+	}},
 }
 
 func sendMail(c *builtin.Call) (value.Value, error) {

@@ -12,7 +12,7 @@ import (
 
 // Modules gives this package's modules.
 func Modules() []builtin.Module {
-	return []builtin.Module{consoleModule(), environModule(), fileModule(), systemModule(), curlModule(), mailModule(), sqlModule()}
+	return []builtin.Module{consoleModule, environModule, fileModule, systemModule, curlModule, mailModule, sqlModule}
 }
 
 // resolve gives the path at which the host finds a script's file name.

@@ -14,46 +14,44 @@ import (
 
 const sqlEx = "SqlEx"
 
-func sqlModule() builtin.Module {
-	return builtin.Module{
-		Classes: []builtin.Class{{Name: sqlEx}},
-		Funcs: []builtin.Func{
-			{Usage: "sql_connect(name, source?)", Help: "Gives a handle for the settings' [sql.NAME], or for a driver and its file or URL.", Run: builtin.Throwing(sqlEx, sqlConnect), KeepsSecret: builtin.Always},
-			{Usage: "sql_changes(db)", Help: "Gives how many rows the last statement matched or gave.", Run: builtin.Throwing(sqlEx, func(c *builtin.Call) (value.Value, error) {
-				handle, err := handleArgument(c)
-				if err != nil {
-					return value.Undef, err
-				}
-				return value.Int(handle.changes), nil
-			})},
-			querying("sql", "Runs a statement, and gives its rows.", true, func(rows value.Value, row sqlRow) (value.Value, error) {
-				rows.Table().Push(row.table())
-				return rows, nil
-			}),
-			querying("sql_tuple", "Gives a query's first row, or undef.", false,
-				func(_ value.Value, row sqlRow) (value.Value, error) { return row.table(), nil }),
-			querying("sql_value", "Gives a query's first value, or undef.", false,
-				func(_ value.Value, row sqlRow) (value.Value, error) { return row.cells[0], nil }),
-			querying("sql_array", "Gives an array of the column named value.", true, func(list value.Value, row sqlRow) (value.Value, error) {
-				v, err := row.cell("value")
-				list.Table().Push(v)
-				return list, err
-			}),
-			querying("sql_keyval", "Gives a container made of the columns key and value.", true, func(hash value.Value, row sqlRow) (value.Value, error) {
-				key, err := row.cell("key")
-				if err != nil {
-					return hash, err
-				}
-				v, err := row.cell("value")
-				hash.Table().Set(key, v)
+var sqlModule = builtin.Module{
+	Classes: []builtin.Class{{Name: sqlEx}},
+	Funcs: []builtin.Func{
+		{Usage: "sql_connect(name, source?)", Help: "Gives a handle for the settings' [sql.NAME], or for a driver and its file or URL.", Run: builtin.Throwing(sqlEx, sqlConnect), KeepsSecret: builtin.Always},
+		{Usage: "sql_changes(db)", Help: "Gives how many rows the last statement matched or gave.", Run: builtin.Throwing(sqlEx, func(c *builtin.Call) (value.Value, error) {
+			handle, err := handleArgument(c)
+			if err != nil {
+				return value.Undef, err
+			}
+			return value.Int(handle.changes), nil
+		})},
+		querying("sql", "Runs a statement, and gives its rows.", true, func(rows value.Value, row sqlRow) (value.Value, error) {
+			rows.Table().Push(row.table())
+			return rows, nil
+		}),
+		querying("sql_tuple", "Gives a query's first row, or undef.", false,
+			func(_ value.Value, row sqlRow) (value.Value, error) { return row.table(), nil }),
+		querying("sql_value", "Gives a query's first value, or undef.", false,
+			func(_ value.Value, row sqlRow) (value.Value, error) { return row.cells[0], nil }),
+		querying("sql_array", "Gives an array of the column named value.", true, func(list value.Value, row sqlRow) (value.Value, error) {
+			v, err := row.cell("value")
+			list.Table().Push(v)
+			return list, err
+		}),
+		querying("sql_keyval", "Gives a container made of the columns key and value.", true, func(hash value.Value, row sqlRow) (value.Value, error) {
+			key, err := row.cell("key")
+			if err != nil {
 				return hash, err
-			}),
-		},
-		Codecs: []builtin.Codec{
-			{TypeName: sqlHandleType, Restore: restoreSQLHandle},
-			{TypeName: sqlPoolType, Restore: func(*builtin.Host, []value.Value) (value.Native, error) { return &sqlPool{}, nil }},
-		},
-	}
+			}
+			v, err := row.cell("value")
+			hash.Table().Set(key, v)
+			return hash, err
+		}),
+	},
+	Codecs: []builtin.Codec{
+		{TypeName: sqlHandleType, Restore: restoreSQLHandle},
+		{TypeName: sqlPoolType, Restore: func(*builtin.Host, []value.Value) (value.Native, error) { return &sqlPool{}, nil }},
+	},
 }
 
 type sqlRow struct {

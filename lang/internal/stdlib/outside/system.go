@@ -14,14 +14,12 @@ import (
 
 const systemEx = "SystemEx"
 
-func systemModule() builtin.Module {
-	return builtin.Module{
-		Classes: []builtin.Class{{Name: systemEx}},
-		Funcs: []builtin.Func{{
-			Usage: "system(command, encoding?, check:)", Help: "Runs a shell command at once, and gives its standard output.",
-			Run: builtin.Throwing(systemEx, system), Effect: true,
-		}},
-	}
+var systemModule = builtin.Module{
+	Classes: []builtin.Class{{Name: systemEx}},
+	Funcs: []builtin.Func{{
+		Usage: "system(command, encoding?, check:)", Help: "Runs a shell command at once, and gives its standard output.",
+		Run: builtin.Throwing(systemEx, system), Effect: true,
+	}},
 }
 
 // system runs a shell line. Its errors never quote the line, which may hold a password.
