@@ -3,8 +3,8 @@
 // answers; it implements none, and does not run scripts.
 //
 // A built-in answers with a value, or with an error that is one of:
-//   - what [Call.Throw] gave: an exception that the script can catch;
-//   - what [Call.Wait], [Call.Yield] or [Call.Callback] gave;
+//   - an [*Exception], which the script can catch;
+//   - [ErrWait], [ErrYield], or what [Call.Callback] gave;
 //   - anything else: a runtime error, which the VM prefixes with the
 //     built-in's name. Once the context is done, any error counts as that.
 package builtin
@@ -35,7 +35,7 @@ type Func struct {
 	// a stored format.
 	Step func(c *Call, state, result value.Value) (value.Value, error)
 	// Effect marks a function that acts on the world outside the machine. The
-	// VM calls [Machine.Effect] before each call.
+	// VM tells the host before each call.
 	Effect bool
 	// SeesScope marks a function that runs text in its caller's scope.
 	SeesScope bool

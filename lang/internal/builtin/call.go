@@ -44,9 +44,6 @@ type Machine interface {
 	State(name string) *value.Table
 	// Hold makes the machine tell r of waits and close it at the end.
 	Hold(r Resource)
-	// Effect notes that the outside world is about to be acted on. If it
-	// fails, the built-in must return that error without acting.
-	Effect() error
 	// MayRead says, from the code alone, whether the script can read one of
 	// these members of the built-in's result. With none, it says whether the
 	// script can use the result as a whole. In doubt it says yes.
@@ -84,11 +81,6 @@ type Exception struct {
 
 func (e *Exception) Error() string { return e.Class + ": " + e.Description }
 
-// Throw gives the error that throws a new instance of a built-in class.
-func (c *Call) Throw(class, description string, members ...Member) error {
-	return &Exception{Class: class, Description: description, Members: members}
-}
-
 // Callback is the error by which a built-in calls a script function.
 type Callback struct {
 	State value.Value
@@ -107,16 +99,11 @@ func (c *Call) Callback(state, fn value.Value, args ...value.Value) (value.Value
 
 // The errors by which a built-in stops its task until the host resumes it.
 var (
-	ErrWait  = errors.New("a built-in waited where it cannot")
+	// ErrWait suspends the task, if every [Resource] agrees.
+	ErrWait = errors.New("a built-in waited where it cannot")
+	// ErrYield is for a pause that no snapshot can fall into: resources are not asked.
 	ErrYield = errors.New("a built-in yielded where it cannot")
 )
-
-// Wait gives the answer that suspends the task, if every [Resource] agrees.
-func (c *Call) Wait() (value.Value, error) { return value.Undef, ErrWait }
-
-// Yield is like Wait, for a pause that no snapshot can fall into: resources
-// are not asked.
-func (c *Call) Yield() (value.Value, error) { return value.Undef, ErrYield }
 
 // Host is what the program around a machine provides. The VM fills in
 // Stdout, Stderr, Stdin, Now and Location when the host leaves them nil.

@@ -33,7 +33,7 @@ func Throwing(class string, run RunFunc) RunFunc {
 		if c.Name != "" {
 			description = c.Name + ": " + description
 		}
-		return value.Undef, c.Throw(class, description, detailed.Members...)
+		return value.Undef, &Exception{Class: class, Description: description, Members: detailed.Members}
 	}
 }
 

@@ -116,7 +116,7 @@ func (t *Task) callBuiltin(in bytecode.Instr, function *builtin.Func) error {
 		}
 	}
 	if effect {
-		if err := m.Effect(); err != nil {
+		if err := m.beforeEffect(); err != nil {
 			return t.answer(value.Undef, err)
 		}
 	}

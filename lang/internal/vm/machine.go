@@ -111,8 +111,8 @@ func (m *Machine) State(name string) *value.Table {
 // Hold makes the machine tell r of waits, and close it at the end.
 func (m *Machine) Hold(r builtin.Resource) { m.resources = append(m.resources, r) }
 
-// Effect notes that the outside world is about to be acted on.
-func (m *Machine) Effect() error {
+// beforeEffect notes that the outside world is about to be acted on.
+func (m *Machine) beforeEffect() error {
 	if err := m.releaseGarbage(); err != nil {
 		return err
 	}
