@@ -63,6 +63,8 @@ type Global struct {
 type Codec struct {
 	// TypeName is what the values' TypeName method gives.
 	TypeName string
+	// Saves is how many values Save always gives. If it is not 0, the VM refuses any other number.
+	Saves int
 	// Restore gets what Save gave. It must check it, as the snapshot may be
 	// damaged, and must not act on the outside world: connect on first use.
 	Restore func(host *Host, saved []value.Value) (value.Native, error)

@@ -14,7 +14,7 @@ var secretModule = builtin.Module{
 		{Usage: "secret(name)", Help: "Gives a reference to a secret, whose value is read only where it is used.", Run: namedSecret, KeepsSecret: builtin.Always},
 		{Usage: "reveal(value)", Help: "Gives ordinary text, with the values of the secrets in it.", Run: reveal},
 	},
-	Codecs: []builtin.Codec{{TypeName: value.SecretType, Restore: restoreSecret}},
+	Codecs: []builtin.Codec{{TypeName: value.SecretType, Saves: 1, Restore: restoreSecret}},
 }
 
 func namedSecret(c *builtin.Call) (value.Value, error) {
@@ -39,9 +39,6 @@ func secretRefused(what string, v value.Value) error {
 }
 
 func restoreSecret(_ *builtin.Host, saved []value.Value) (value.Native, error) {
-	if len(saved) != 1 {
-		return nil, builtin.ErrDamaged
-	}
 	template := secret.Template(saved[0].Text())
 	return value.Secret(template).Native(), template.Check()
 }

@@ -37,8 +37,8 @@ var xmlModule = builtin.Module{
 		{Usage: "xml_dump(doc)", Help: "Gives the markup of a document, a selection or a node.", Run: builtin.Throwing(xmlEx, xmlDump)},
 	},
 	Codecs: []builtin.Codec{
-		{TypeName: xmlDocumentType, Restore: restoreXMLDocument},
-		{TypeName: xmlNodeType, Restore: restoreXMLNode},
+		{TypeName: xmlDocumentType, Saves: 1, Restore: restoreXMLDocument},
+		{TypeName: xmlNodeType, Saves: 2, Restore: restoreXMLNode},
 		{TypeName: xmlSelectionType, Restore: restoreXMLSelection},
 	},
 }
@@ -93,9 +93,6 @@ func newXMLDocument(source string, alloc func(int) error) (doc *xmlDocument, err
 // restoreXMLDocument parses a stored document again. It needs no limit, since the tree is in proportion to the
 // snapshot, which has one.
 func restoreXMLDocument(_ *builtin.Host, saved []value.Value) (value.Native, error) {
-	if len(saved) != 1 {
-		return nil, builtin.ErrDamaged
-	}
 	source := saved[0].Text()
 	// Format 1 stored a document undecoded, and let bad bytes pass as U+FFFD. ESC marks ISO-2022-JP.
 	if !utf8.ValidString(source) || strings.Contains(source, "\x1b") {
@@ -137,9 +134,6 @@ type xmlNode struct {
 }
 
 func restoreXMLNode(_ *builtin.Host, saved []value.Value) (value.Native, error) {
-	if len(saved) != 2 {
-		return nil, builtin.ErrDamaged
-	}
 	doc, nodes, err := restoreXMLNodes(saved[0], saved[1:])
 	if err != nil {
 		return nil, err

@@ -219,6 +219,9 @@ func (l *linker) Native(typeName string, saved []value.Value) (value.Native, err
 	if codec == nil {
 		return nil, errors.New("this program has no such type; run a newer release")
 	}
+	if codec.Saves != 0 && len(saved) != codec.Saves {
+		return nil, builtin.ErrDamaged
+	}
 	return codec.Restore(l.machine.Host(), saved)
 }
 

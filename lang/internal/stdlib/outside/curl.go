@@ -28,10 +28,7 @@ var curlModule = builtin.Module{
 		Usage: "curl(url, method:, headers:, body:, timeout:, encoding:)", Help: "Makes one HTTP request at once, and gives its status, header and body.",
 		Run: builtin.Throwing(curlEx, revealingOptions(curl)), Effect: true,
 	}},
-	Codecs: []builtin.Codec{{TypeName: headerType, Restore: func(_ *builtin.Host, saved []value.Value) (value.Native, error) {
-		if len(saved) != 1 {
-			return nil, builtin.ErrDamaged
-		}
+	Codecs: []builtin.Codec{{TypeName: headerType, Saves: 1, Restore: func(_ *builtin.Host, saved []value.Value) (value.Native, error) {
 		return &responseHeader{saved[0].Text()}, nil
 	}}},
 }

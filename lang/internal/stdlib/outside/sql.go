@@ -49,7 +49,7 @@ var sqlModule = builtin.Module{
 		}),
 	},
 	Codecs: []builtin.Codec{
-		{TypeName: sqlHandleType, Restore: restoreSQLHandle},
+		{TypeName: sqlHandleType, Saves: 6, Restore: restoreSQLHandle},
 		{TypeName: sqlPoolType, Restore: func(*builtin.Host, []value.Value) (value.Native, error) { return &sqlPool{}, nil }},
 	},
 }

@@ -84,9 +84,6 @@ func sqlitePath(host *builtin.Host, source string) (string, error) {
 }
 
 func restoreSQLHandle(_ *builtin.Host, saved []value.Value) (value.Native, error) {
-	if len(saved) != 6 {
-		return nil, builtin.ErrDamaged
-	}
 	h := newSQLHandle(saved[1].Text(), saved[2])
 	h.name, h.changes, h.manualCommit, h.gone = saved[0].Text(), saved[3].Int(), saved[4].Truth(), saved[5].Truth()
 	return h, nil
