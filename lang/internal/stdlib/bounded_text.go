@@ -1,6 +1,7 @@
 package stdlib
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -70,12 +71,10 @@ func (b *boundedText) addSecret(encoding secret.Encoding, v value.Value) {
 	}
 }
 
-// fail records the first error.
-func (b *boundedText) fail(format string, args ...any) {
-	if b.err == nil {
-		b.err = fmt.Errorf(format, args...)
-	}
-}
+// note records err, which may be nil, unless there is an earlier one.
+func (b *boundedText) note(err error) { b.err = cmp.Or(b.err, err) }
+
+func (b *boundedText) fail(format string, args ...any) { b.note(fmt.Errorf(format, args...)) }
 
 func (b *boundedText) result() (value.Value, error) {
 	if b.holdsSecret && b.err == nil {

@@ -78,7 +78,9 @@ func (f *formatter) convert() {
 	case 'e', 'E', 'f', 'F', 'g', 'G':
 		f.out.add(spec.fractional(verb, f.numeric()))
 	case 'c':
-		f.out.add(spec.text(f.character()))
+		text, err := character(f.integer())
+		f.out.note(err)
+		f.out.add(spec.text(text))
 	case 's':
 		if spec.width == 0 && spec.precision < 0 { // it only inserts the text, so a secret stays one
 			f.out.addValue(f.next())
@@ -89,14 +91,6 @@ func (f *formatter) convert() {
 		f.out.fail("there is no conversion %%%.1s; write %%%% for a percent sign", f.rest)
 	}
 	f.rest = f.rest[1:]
-}
-
-func (f *formatter) character() string {
-	text, err := character(f.integer())
-	if err != nil {
-		f.out.fail("%w", err)
-	}
-	return text
 }
 
 func (f *formatter) take(characters string) string {
@@ -123,9 +117,7 @@ func (f *formatter) number() int64 {
 // arg gives the next argument, with the values of its secrets.
 func (f *formatter) arg() value.Value {
 	arg, err := f.call.Reveal(f.next())
-	if err != nil {
-		f.out.fail("%w", err)
-	}
+	f.out.note(err)
 	return arg
 }
 
@@ -155,9 +147,6 @@ func (c conversion) float(verb byte, f float64) string {
 		c.precision = -1
 		return c.text(value.Float(f).Text())
 	}
-	if c.precision < 0 {
-		c.precision = 6
-	}
 	return c.apply(verb, f)
 }
 
@@ -173,7 +162,7 @@ const maxExactDigits = 1000
 func (f *formatter) numeric() value.Value {
 	number, err := f.arg().CheckedNumber()
 	if err != nil {
-		f.out.fail("%w", err)
+		f.out.note(err)
 		return value.Int(0)
 	}
 	if number.IsLongDecimal() && max(number.Magnitude(), -number.Magnitude()) > maxExactDigits {
@@ -197,20 +186,18 @@ func (f *formatter) integer() int64 { return f.fitting(f.numeric()) }
 
 func (f *formatter) fitting(number value.Value) int64 {
 	n, err := integer(number)
-	if err != nil {
-		f.out.fail("%w", err)
-	}
+	f.out.note(err)
 	return n
 }
 
 // fractional is %e, %f or %g. It rounds an integer or a decimal as round does,
 // and a float as C does.
 func (c conversion) fractional(verb byte, number value.Value) string {
-	if number.Kind() == value.KindFloat {
-		return c.float(verb, number.Float())
-	}
 	if c.precision < 0 {
 		c.precision = 6
+	}
+	if number.Kind() == value.KindFloat {
+		return c.float(verb, number.Float())
 	}
 	digits := max(int(c.precision), 1)
 	switch verb {

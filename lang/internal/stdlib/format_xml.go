@@ -115,9 +115,7 @@ func (w *xmlTreeWriter) scalar(encode encoder, v value.Value) {
 		return
 	}
 	text, err := builtin.ScalarText("text or an attribute", v)
-	if err != nil {
-		w.fail("%w", err)
-	}
+	w.note(err)
 	w.addEncoded(encode, text)
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/bose-workflow/bose/internal/quote"
 	"github.com/bose-workflow/bose/internal/secret"
@@ -60,11 +61,7 @@ func (w *jsonWriter) refuse(v value.Value, format string, args ...any) {
 }
 
 func (w *jsonWriter) value(v value.Value) {
-	if v.IsSecret() && w.describe != nil {
-		w.addEncoded(quote.JSON, v.Text())
-		return
-	}
-	if v.IsSecret() {
+	if v.IsSecret() && w.describe == nil { // for a reader, its text names it
 		w.addSecret(secret.JSON, v)
 		return
 	}
@@ -72,11 +69,7 @@ func (w *jsonWriter) value(v value.Value) {
 	case value.KindUndef:
 		w.add("null")
 	case value.KindBool:
-		if v.Truth() {
-			w.add("true")
-		} else {
-			w.add("false")
-		}
+		w.add(strconv.FormatBool(v.Truth()))
 	case value.KindInt, value.KindDecimal:
 		w.add(v.Text())
 	case value.KindFloat:

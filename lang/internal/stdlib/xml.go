@@ -167,23 +167,13 @@ func (n *xmlNode) Save() ([]value.Value, error) {
 // element of that name comes before the member, and "name" is always a path.
 func (n *xmlNode) Get(c *builtin.Call, key value.Value) (value.Value, bool, error) {
 	path := key.Text()
-	if read := xmlMember(path); read != nil && !slices.ContainsFunc(n.node.Children, func(child *xmldoc.Node) bool { return child.Name == path }) {
+	if read := xmlMembers[path]; read != nil && !slices.ContainsFunc(n.node.Children, func(child *xmldoc.Node) bool { return child.Name == path }) {
 		return value.Text(read(n.node)), true, nil
 	}
 	return n.doc.query(c, n.node, path)
 }
 
-func xmlMember(name string) func(*xmldoc.Node) string {
-	switch name {
-	case "data":
-		return (*xmldoc.Node).Text
-	case "xml":
-		return (*xmldoc.Node).XML
-	case "innerxml":
-		return (*xmldoc.Node).InnerXML
-	}
-	return nil
-}
+var xmlMembers = map[string]func(*xmldoc.Node) string{"data": (*xmldoc.Node).Text, "xml": (*xmldoc.Node).XML, "innerxml": (*xmldoc.Node).InnerXML}
 
 // An xmlSelection is stored as its document, its value and its nodes' numbers.
 type xmlSelection struct {
@@ -224,7 +214,7 @@ func (s *xmlSelection) Get(c *builtin.Call, key value.Value) (value.Value, bool,
 		first = s.Nodes[0]
 	}
 	name := key.Text()
-	switch read := xmlMember(name); {
+	switch read := xmlMembers[name]; {
 	case key.IsInt():
 		return value.Undef, false, errors.New("a selection has no numbered entries; its nodes are in .nodes")
 	case name == "nodes":

@@ -17,13 +17,7 @@ var consoleModule = builtin.Module{
 	},
 	Globals: []builtin.Global{
 		{Name: "argc", Make: func(host *builtin.Host) value.Value { return value.Int(int64(len(host.Args))) }},
-		{Name: "argv", Make: func(host *builtin.Host) value.Value {
-			argv := value.NewTable()
-			for _, arg := range host.Args {
-				argv.Push(value.Text(arg))
-			}
-			return argv.Value()
-		}},
+		{Name: "argv", Make: func(host *builtin.Host) value.Value { return textList(host.Args) }},
 	},
 }
 

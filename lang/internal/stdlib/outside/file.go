@@ -1,6 +1,7 @@
 package outside
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,10 +13,9 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -71,10 +71,7 @@ func withFile(ctx context.Context, path string, flags int, use func(*os.File) er
 	}
 	defer context.AfterFunc(ctx, func() { _ = file.SetDeadline(time.Now()) })() // a plain file has no deadlines
 	err = use(file)
-	if closeErr := file.Close(); err == nil {
-		return closeErr
-	}
-	return err
+	return cmp.Or(err, file.Close())
 }
 
 // readText reads all of r, which is said to have size bytes if that is positive.
@@ -163,27 +160,19 @@ func fileList(c *builtin.Call, path string) (value.Value, error) {
 		}
 	})
 	slices.Sort(names)
-	list := value.NewTable()
-	for _, name := range names {
-		list.Push(value.Text(name))
-	}
-	return list.Value(), err
+	return textList(names), err
 }
+
+var accessModes = map[rune]uint32{'R': unix.R_OK, 'W': unix.W_OK, 'X': unix.X_OK, 'F': unix.F_OK}
 
 func fileAccess(c *builtin.Call) (value.Value, error) {
 	var mode uint32 = unix.F_OK
 	for _, letter := range strings.ToUpper(c.Arg(1).Text()) {
-		switch letter {
-		case 'R':
-			mode |= unix.R_OK
-		case 'W':
-			mode |= unix.W_OK
-		case 'X':
-			mode |= unix.X_OK
-		case 'F':
-		default:
+		bit, known := accessModes[letter]
+		if !known {
 			return value.Undef, fmt.Errorf("the mode is made of the letters R, W, X and F, not %q", letter)
 		}
+		mode |= bit
 	}
 	return value.Flag(unix.Access(resolve(c.Host(), c.Arg(0).Text()), mode) == nil), nil
 }

@@ -23,6 +23,14 @@ func resolve(host *builtin.Host, name string) string {
 	return host.Dir + string(filepath.Separator) + name // Join would resolve .. without regard to links
 }
 
+func textList(texts []string) value.Value {
+	list := value.NewTable()
+	for _, text := range texts {
+		list.Push(value.Text(text))
+	}
+	return list.Value()
+}
+
 // revealingOptions gives run the values of the secrets inside its options, such as headers:.
 func revealingOptions(run builtin.RunFunc) builtin.RunFunc {
 	return func(c *builtin.Call) (value.Value, error) {

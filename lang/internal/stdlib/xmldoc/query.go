@@ -77,10 +77,7 @@ func (n *Node) evaluate(ctx context.Context, query string) (selection Selection,
 	case float64:
 		return Selection{Value: value.Float(result).Text()}, finite(result)
 	case bool:
-		if result {
-			return Selection{Value: "1"}, nil
-		}
-		return Selection{Value: "0"}, nil
+		return Selection{Value: value.Flag(result).Text()}, nil
 	default:
 		return Selection{Value: fmt.Sprint(result)}, nil
 	}
