@@ -127,9 +127,6 @@ func (e *Error) Dump() string {
 }
 
 func exportError(err error) error {
-	if err == nil {
-		return nil
-	}
 	f, ok := errors.AsType[*vm.Failure](err)
 	if !ok {
 		return err

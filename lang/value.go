@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"math"
@@ -72,26 +73,18 @@ func unwrap(values []Value) []value.Value {
 	return inner
 }
 
+// kinds gives the Kind of each kind of value inside. One that is left out is KindUndef.
+var kinds = [value.KindMissing + 1]Kind{
+	value.KindInt: KindInt, value.KindBool: KindInt, value.KindFloat: KindFloat, value.KindDecimal: KindFloat,
+	value.KindText: KindText, value.KindTable: KindContainer, value.KindFunc: KindFunction, value.KindNative: KindHandle,
+}
+
 // Kind says what v holds.
 func (v Value) Kind() Kind {
 	if v.IsSecret() {
 		return KindText
 	}
-	switch v.v.Kind() {
-	case value.KindInt, value.KindBool:
-		return KindInt
-	case value.KindFloat, value.KindDecimal:
-		return KindFloat
-	case value.KindText:
-		return KindText
-	case value.KindTable:
-		return KindContainer
-	case value.KindFunc:
-		return KindFunction
-	case value.KindNative:
-		return KindHandle
-	}
-	return KindUndef
+	return kinds[v.v.Kind()]
 }
 
 // Defined reports whether v is not undef.
@@ -155,10 +148,7 @@ func ParseJSON(text string) (Value, error) {
 // JSON writes v as json_dump does. It fails if that takes more than limit
 // bytes, where zero means no limit, and with [ErrSecret] if v holds a secret.
 func (v Value) JSON(limit int) (string, error) {
-	if limit == 0 {
-		limit = math.MaxInt
-	}
-	return stdlib.DumpJSON(v.v, limit)
+	return stdlib.DumpJSON(v.v, cmp.Or(limit, math.MaxInt))
 }
 
 // Quote gives the SPL literal that stands for text.

@@ -40,56 +40,42 @@ func Unmarshal(data []byte) (*Unit, error) {
 
 // Write adds u to a message.
 func (u *Unit) Write(w *wire.Writer) {
-	writeTexts(w, u.Files)
-	w.Count(len(u.Consts))
-	for _, c := range u.Consts {
+	wire.WriteList(w, u.Files, w.Text)
+	wire.WriteList(w, u.Consts, func(c Const) {
 		w.Byte(byte(c.Kind))
 		if c.Kind >= TextConst {
 			w.Text(c.Text)
 		} else {
 			w.Int(c.Bits)
 		}
-	}
-	writeTexts(w, u.Names)
-	w.Count(len(u.Funcs))
-	for _, f := range u.Funcs {
-		f.write(w)
-	}
-	w.Count(len(u.Globals))
-	for _, g := range u.Globals {
+	})
+	wire.WriteList(w, u.Names, w.Text)
+	wire.WriteList(w, u.Funcs, func(f *Func) { f.write(w) })
+	wire.WriteList(w, u.Globals, func(g Global) {
 		w.Text(g.Name)
 		writeCounts(w, int(g.Kind), g.Func, g.Start, g.End)
-	}
+	})
 }
 
 func (f *Func) write(w *wire.Writer) {
-	w.Count(len(f.Code))
-	for _, in := range f.Code {
-		in.write(w)
-	}
+	wire.WriteList(w, f.Code, func(in Instr) { in.write(w) })
 	writeCounts(w, f.Params, f.Registers, int(f.Flags))
 	w.Text(f.Name)
-	w.Count(len(f.Upvalues))
-	for _, up := range f.Upvalues {
+	wire.WriteList(w, f.Upvalues, func(up Upvalue) {
 		w.Text(up.Name)
 		w.Bool(up.InRegister)
 		w.Count(up.Index)
-	}
-	w.Count(len(f.Locals))
-	for _, local := range f.Locals {
+	})
+	wire.WriteList(w, f.Locals, func(local Local) {
 		w.Text(local.Name)
 		writeCounts(w, local.Register, local.Start, local.End)
-	}
-	w.Count(len(f.Catches))
-	for _, c := range f.Catches {
+	})
+	wire.WriteList(w, f.Catches, func(c Catch) {
 		writeCounts(w, c.Start, c.End, c.Target, c.Register)
 		c.Class.write(w)
-		writeTexts(w, c.Path)
-	}
-	w.Count(len(f.Lines))
-	for _, line := range f.Lines {
-		writeCounts(w, line.PC, line.File, line.Line)
-	}
+		wire.WriteList(w, c.Path, w.Text)
+	})
+	wire.WriteList(w, f.Lines, func(line Line) { writeCounts(w, line.PC, line.File, line.Line) })
 }
 
 func (in Instr) write(w *wire.Writer) {
@@ -104,13 +90,6 @@ func (in Instr) write(w *wire.Writer) {
 	}
 	if c != unused {
 		w.Int(int64(in.C))
-	}
-}
-
-func writeTexts(w *wire.Writer, texts []string) {
-	w.Count(len(texts))
-	for _, text := range texts {
-		w.Text(text)
 	}
 }
 

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"maps"
 
 	"github.com/bose-workflow/bose/internal/parts"
 	"github.com/bose-workflow/bose/lang/internal/value"
@@ -51,8 +52,6 @@ func (w *Writer) refer(v value.Value) bool {
 	}
 	return true
 }
-
-func (h *Heap) numberUnit(u *value.Unit) int64 { return h.number(u, object{unit: u}) }
 
 // number gives the number of what has that identity. If there is none yet, o gets a new one.
 func (h *Heap) number(identity any, o object) int64 {
@@ -157,10 +156,7 @@ func (h *Heap) saveChanges(p *value.Pages) {
 func (h *Heap) saveEntries(o *object, t *value.Table) (p *value.Pages) {
 	var stale map[string][]byte
 	if o.paged {
-		stale = map[string][]byte{}
-		for key, record := range h.tree.Under(recordKey(o.number)) {
-			stale[key] = record
-		}
+		stale = maps.Collect(h.tree.Under(recordKey(o.number)))
 		delete(stale, recordKey(o.number))
 	}
 	put := func(key string, record []byte) {

@@ -218,19 +218,15 @@ func (w *Writer) unit(u *value.Unit) {
 		return
 	}
 	w.units[u] = len(w.units)
-	if u.Code.IsScript() {
+	switch {
+	case u.Code.IsScript():
 		w.Count(scriptUnit)
 		w.Int(u.Key)
-	} else {
+	case w.heap != nil:
 		w.Count(textUnit)
-		w.evaluated(u)
-	}
-}
-
-func (w *Writer) evaluated(u *value.Unit) {
-	if w.heap != nil {
-		w.Int(w.heap.numberUnit(u))
-	} else {
+		w.Int(w.heap.number(u, object{unit: u}))
+	default:
+		w.Count(textUnit)
 		u.Code.Write(&w.Writer)
 	}
 }
@@ -242,10 +238,7 @@ func (w *Writer) native(n value.Native) {
 		return
 	}
 	w.Text(n.TypeName())
-	w.Count(len(saved))
-	for _, v := range saved {
-		w.Value(v)
-	}
+	wire.WriteList(&w.Writer, saved, w.Value)
 }
 
 func (w *Writer) table(t *value.Table) {

@@ -2,6 +2,7 @@ package value
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
 )
@@ -114,14 +115,7 @@ func (n numeral) String() string {
 		return n.plain()
 	}
 	mantissa := numeral{negative: n.negative, digits: n.digits, point: 1}
-	sign, exponent := "e+", n.point-1
-	if exponent < 0 {
-		sign, exponent = "e-", -exponent
-	}
-	if exponent < 10 {
-		sign += "0"
-	}
-	return mantissa.plain() + sign + strconv.Itoa(exponent)
+	return fmt.Sprintf("%se%+03d", mantissa.plain(), n.point-1)
 }
 
 // plain writes n without an exponent.

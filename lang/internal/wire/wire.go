@@ -107,6 +107,14 @@ func (w *Writer) Text(s string) {
 	}
 }
 
+// WriteList writes a count, and then each item.
+func WriteList[T any](w *Writer, items []T, write func(T)) {
+	w.Count(len(items))
+	for _, item := range items {
+		write(item)
+	}
+}
+
 // A Reader reads a message. Its first error sticks, and from then on it gives
 // zero values.
 type Reader struct {
