@@ -20,37 +20,6 @@ func (w walker) node(n Node) {
 	if n == nil || !w.visit(n) {
 		return
 	}
-	w.children(n)
-}
-
-func (w walker) exprs(list ...Expr) {
-	for _, x := range list {
-		w.node(x)
-	}
-}
-
-func (w walker) stmts(list []Stmt) {
-	if w.block == nil {
-		w.each(list)
-	} else {
-		w.block(list, func() { w.each(list) })
-	}
-}
-
-func (w walker) each(list []Stmt) {
-	for _, s := range list {
-		w.node(s)
-	}
-}
-
-func (w walker) call(callee Expr, args []Arg) {
-	w.exprs(callee)
-	for _, a := range args {
-		w.exprs(a.Value)
-	}
-}
-
-func (w walker) children(n Node) {
 	switch n := n.(type) {
 	case *ArrayLit:
 		for _, e := range n.Elems {
@@ -135,5 +104,32 @@ func (w walker) children(n Node) {
 			w.exprs(c.Class)
 			w.stmts(c.Body)
 		}
+	}
+}
+
+func (w walker) exprs(list ...Expr) {
+	for _, x := range list {
+		w.node(x)
+	}
+}
+
+func (w walker) stmts(list []Stmt) {
+	if w.block == nil {
+		w.each(list)
+	} else {
+		w.block(list, func() { w.each(list) })
+	}
+}
+
+func (w walker) each(list []Stmt) {
+	for _, s := range list {
+		w.node(s)
+	}
+}
+
+func (w walker) call(callee Expr, args []Arg) {
+	w.exprs(callee)
+	for _, a := range args {
+		w.exprs(a.Value)
 	}
 }
