@@ -74,7 +74,7 @@ func instant(c *builtin.Call, v value.Value) (time.Time, error) {
 		}
 	}
 	seconds, fits := v.CheckedInt()
-	if !fits || max(seconds, -seconds) > lastSecond {
+	if !fits || seconds < -lastSecond || seconds > lastSecond {
 		return time.Time{}, fmt.Errorf("%.40s seconds lie beyond the year 9999: if they are milliseconds, divide by 1000", v.Text())
 	}
 	return time.Unix(seconds, 0).In(zone), nil
