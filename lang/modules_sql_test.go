@@ -71,6 +71,10 @@ func TestModuleSQLTemporaryDatabaseEndsAtAWait(t *testing.T) {
 	}
 }
 
+func TestModuleSQLRowWithoutColumnsHasNoValue(t *testing.T) {
+	shopHost(t, testkit.Postgres(t)).prints(t, connectShop+`write(defined sql_value(db, "SELECT"));`, "0")
+}
+
 func TestModuleMySQL(t *testing.T) {
 	db := testkit.MySQL(t)
 	host := shopHost(t, db)

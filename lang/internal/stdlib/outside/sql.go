@@ -31,8 +31,12 @@ var sqlModule = builtin.Module{
 		}),
 		querying("sql_tuple", "Gives a query's first row, or undef.", false,
 			func(_ value.Value, row sqlRow) (value.Value, error) { return row.table(), nil }),
-		querying("sql_value", "Gives a query's first value, or undef.", false,
-			func(_ value.Value, row sqlRow) (value.Value, error) { return row.cells[0], nil }),
+		querying("sql_value", "Gives a query's first value, or undef.", false, func(_ value.Value, row sqlRow) (value.Value, error) {
+			if len(row.cells) == 0 { // PostgreSQL allows a SELECT of no columns
+				return value.Undef, nil
+			}
+			return row.cells[0], nil
+		}),
 		querying("sql_array", "Gives an array of the column named value.", true, func(list value.Value, row sqlRow) (value.Value, error) {
 			v, err := row.cell("value")
 			list.Table().Push(v)
