@@ -266,9 +266,9 @@ func (m *globalMover) topLevelCall() *call {
 func (m *mover) catchUpGlobals(current *Version) error {
 	seen := map[*Version]bool{current: true}
 	for _, call := range m.calls {
-		c := call.versions
-		if seen[c.old] {
-			continue
+		c, _, err := m.compare(call.old.Func)
+		if err != nil || seen[c.old] {
+			continue // it has been compared without an error before
 		}
 		seen[c.old] = true
 		globals := m.newGlobalMover(locked(c, c.globalChanges))
