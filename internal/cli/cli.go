@@ -58,7 +58,7 @@ func run(ctx context.Context, a *command.App, builders []command.Builder, argv [
 	if err == nil && !a.Started {
 		err = checkHelp(cmd)
 	}
-	if err != nil && !a.Started {
+	if !a.Started {
 		err = command.AsUsage(err)
 	}
 	if failure := a.Output.Failure(); err == nil && failure != nil {

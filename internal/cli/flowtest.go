@@ -89,7 +89,7 @@ func (r *testRun) run(ctx context.Context, paths []string) (err error) {
 		return err
 	}
 	summary := fmt.Sprintf("%d passed, %d failed in %.1fs", len(r.results)-r.failed, r.failed, time.Since(began).Seconds())
-	if err := errors.Join(r.Result(r.results, summary), r.writeJUnit()); err != nil || r.failed == 0 {
+	if err := errors.Join(r.Result(r.results, nil, summary), r.writeJUnit()); err != nil || r.failed == 0 {
 		return err
 	}
 	return fmt.Errorf("%d of %s failed", r.failed, screen.Counted(len(r.results), "test", "tests"))

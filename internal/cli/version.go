@@ -37,7 +37,7 @@ func versionCommand(a *command.App) *cobra.Command {
 				Go       string `json:"go"`
 				Platform string `json:"platform"`
 			}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			return a.Result(about, fmt.Sprintf("bose %s (%s, %s)", about.Version, about.Go, about.Platform))
+			return a.Result(about, nil, fmt.Sprintf("bose %s (%s, %s)", about.Version, about.Go, about.Platform))
 		},
 	}
 }

@@ -48,7 +48,7 @@ A limit that is not given stays as it is, and the word none lifts one.`,
 			if errors.Is(err, ops.Invalid) {
 				return command.AsUsage(err)
 			}
-			return a.Print(q, err, func() { fmt.Fprintln(a.Stdout, screen.Printable(summary(q))) })
+			return a.Result(q, err, summary(q))
 		}),
 	}
 	cmd.Flags().Func("concurrency", "run at most `N` tries at once", setCount(&limits.Concurrency))
@@ -86,10 +86,7 @@ func changeCommand(a *command.App, verb, short string, apply change, tell func(q
 		Example: "  bose queue " + verb + " payments",
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 			q, err := apply(ctx, o, args[0])
-			if err != nil {
-				return err
-			}
-			return a.Result(q, tell(q))
+			return a.Result(q, err, tell(q))
 		}),
 	}
 }

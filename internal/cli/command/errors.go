@@ -40,7 +40,13 @@ func ExitWith(code int, err error) error { return &exitError{code, err} }
 // command's first example.
 func Usagef(format string, args ...any) error { return AsUsage(fmt.Errorf(format, args...)) }
 
-func AsUsage(err error) error { return ExitWith(ExitUsage, err) }
+// AsUsage marks an error, if there is one, as wrong usage.
+func AsUsage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return ExitWith(ExitUsage, err)
+}
 
 // A Hint is a next step that an error offers: what it is for, and what to type.
 type Hint struct{ Purpose, Command string }

@@ -66,9 +66,9 @@ func (a *App) Print(value any, err error, forPeople func()) error {
 	return nil
 }
 
-// Result prints value under --json, and otherwise the line, if there is one.
-func (a *App) Result(value any, line string) error {
-	return a.Print(value, nil, func() {
+// Result is Print for a value that people get as one line, or not at all if that is "".
+func (a *App) Result(value any, err error, line string) error {
+	return a.Print(value, err, func() {
 		if line != "" {
 			fmt.Fprintln(a.Stdout, screen.Printable(line))
 		}

@@ -20,7 +20,7 @@ func Remove(a *App, kind, example, short string, remove func(context.Context, *o
 			}
 			return a.Result(struct {
 				Name string `json:"name"`
-			}{args[0]}, args[0]+": removed")
+			}{args[0]}, nil, args[0]+": removed")
 		}),
 	}
 }

@@ -39,10 +39,7 @@ a process with its body as data, or is sent to a process as a message. With both
 		Example: addExample + "\n  bose webhook add push --verify github --secret GITHUB_SECRET --start deploy.spl",
 		PreRunE: func(_ *cobra.Command, args []string) error {
 			d.Name = args[0]
-			if err := d.Check(); err != nil {
-				return command.AsUsage(err)
-			}
-			return nil
+			return command.AsUsage(d.Check())
 		},
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			w, err := webhooks.Add(ctx, o, d, replace)
@@ -52,7 +49,7 @@ a process with its body as data, or is sent to a process as a message. With both
 			if !webhooks.HasSecret(o, d.Secret) { // it is not quoted, in case a value was given for the name
 				a.Warnf("--secret names no environment variable or file of [secrets] dir here: make sure that bose serve has it")
 			}
-			return a.Result(w, w.Name+": listens at POST "+w.Path)
+			return a.Result(w, nil, w.Name+": listens at POST "+w.Path)
 		}),
 	}
 	flags := cmd.Flags()
@@ -97,10 +94,7 @@ for an event that never arrived. JSON may also be @FILE, or @- for standard inpu
 				return err
 			}
 			taken, err := webhooks.Deliver(ctx, o, args[0], key, []byte(body))
-			if err != nil {
-				return err
-			}
-			return a.Result(taken, describeTaken(taken))
+			return a.Result(taken, err, describeTaken(taken))
 		}),
 	}
 	cmd.Flags().StringVar(&key, "key", "", "the provider's `ID` for it, if that is in a header, by which a repeat is known")

@@ -84,10 +84,10 @@ func keptRetryCommand(a *command.App) *cobra.Command {
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 			if len(args) > 0 {
 				taken, err := webhooks.Retry(ctx, o, args[0])
-				return a.Print(taken, err, func() { fmt.Fprintln(a.Stdout, screen.Printable(describeTaken(taken))) })
+				return a.Result(taken, err, describeTaken(taken))
 			}
 			tally, err := webhooks.RetryAll(ctx, o, flags.Selection)
-			return a.Print(tally, err, func() { fmt.Fprintf(a.Stdout, "%d queued, %d still kept\n", tally.Done, tally.Kept) })
+			return a.Result(tally, err, fmt.Sprintf("%d queued, %d still kept", tally.Done, tally.Kept))
 		}),
 	}
 	flags.add(cmd)
@@ -107,7 +107,7 @@ func keptDiscardCommand(a *command.App) *cobra.Command {
 			} else {
 				tally, err = webhooks.DiscardAll(ctx, o, flags.Selection)
 			}
-			return a.Print(tally, err, func() { fmt.Fprintln(a.Stdout, "discarded", screen.Counted(tally.Done, "delivery", "deliveries")) })
+			return a.Result(tally, err, "discarded "+screen.Counted(tally.Done, "delivery", "deliveries"))
 		}),
 	}
 	flags.add(cmd)

@@ -45,10 +45,7 @@ func alertAddCommand(a *command.App) *cobra.Command {
   bose alert add stuck --on old-process --limit 3d --script order --url SLACK_URL`,
 		PreRunE: func(_ *cobra.Command, args []string) error {
 			d.Name = args[0]
-			if err := d.Check(); err != nil {
-				return command.AsUsage(err)
-			}
-			return nil
+			return command.AsUsage(d.Check())
 		},
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			added, err := alerts.Add(ctx, o, d)
@@ -61,7 +58,7 @@ func alertAddCommand(a *command.App) *cobra.Command {
 			if d.URL != "" && d.Secret == "" {
 				a.Warnf("without --secret, what goes to the URL is not signed. Slack and Teams need no signature")
 			}
-			return a.Result(added, added.Name+": added")
+			return a.Result(added, nil, added.Name+": added")
 		}),
 	}
 	flags := cmd.Flags()
@@ -132,7 +129,7 @@ a real one, with its own settings and secrets. If none is alive, the message sta
 				return err
 			}
 			if !served || len(alert.Mail) == 0 && alert.URL == "" {
-				return a.Result(alert, alert.Name+": the test is queued for a dispatcher")
+				return a.Result(alert, nil, alert.Name+": the test is queued for a dispatcher")
 			}
 			alert, err = alerts.AwaitDelivery(ctx, o, args[0], patience)
 			if err != nil {
@@ -141,7 +138,7 @@ a real one, with its own settings and secrets. If none is alive, the message sta
 			if alert.Error != "" || alert.Undelivered > 0 {
 				return fmt.Errorf("the test of %q has not arrived: %s", alert.Name, cmp.Or(alert.Error, "it is still on its way, and bose alert list will show how it ends"))
 			}
-			return a.Result(alert, alert.Name+": the test was delivered")
+			return a.Result(alert, nil, alert.Name+": the test was delivered")
 		}),
 	}
 }

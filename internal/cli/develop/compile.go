@@ -96,5 +96,5 @@ func reportCompiled(a *command.App, compiled []*scripts.Script, finish func(*scr
 			fmt.Fprintf(a.Stderr, "  %s; to see what an upgrade would do:  %s\n", older, screen.Printable(command.Line("upgrade", "--script", c.Script, "--dry-run")))
 		}
 	}
-	return a.Result(all, "")
+	return a.Result(all, nil, "")
 }

@@ -83,7 +83,7 @@ func (f *foreground) run(ctx context.Context, o *ops.Ops) error {
 		Result json.RawMessage `json:"result"`
 		Output string          `json:"output"`
 	}{f.id, p.Status, result, collected.String()}
-	return errors.Join(err, f.Result(ended, ""))
+	return errors.Join(err, f.Result(ended, nil, ""))
 }
 
 // begin starts the process or picks it up, and opens its output at what is still to come.

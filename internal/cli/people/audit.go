@@ -82,7 +82,7 @@ func purgeAuditCommand(a *command.App) *cobra.Command {
 			if dryRun {
 				verb = "would remove "
 			}
-			return a.Result(purged, verb+screen.Counted(purged.Removed, "entry", "entries"))
+			return a.Result(purged, nil, verb+screen.Counted(purged.Removed, "entry", "entries"))
 		}),
 	}
 	command.AgeFlag(cmd, &olderThan, "older-than", "remove those from more than this long ago")

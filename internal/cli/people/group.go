@@ -40,10 +40,7 @@ through the OpenID provider also get its role, and are members if the provider s
 	cmd.RunE = a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 		c.ContactChanges, c.Add = contact(), args[1:]
 		g, err := people.AddGroup(ctx, o, args[0], c)
-		if err != nil {
-			return err
-		}
-		return a.Result(g, g.Name+": added")
+		return a.Result(g, err, g.Name+": added")
 	})
 	return cmd
 }
@@ -64,10 +61,7 @@ func groupEditCommand(a *command.App) *cobra.Command {
 	cmd.RunE = a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 		c.ContactChanges = contact()
 		g, err := people.EditGroup(ctx, o, args[0], "", c)
-		if err != nil {
-			return err
-		}
-		return a.Result(g, g.Name+": changed")
+		return a.Result(g, err, g.Name+": changed")
 	})
 	return cmd
 }

@@ -134,10 +134,7 @@ its fields. A wrong answer changes nothing, and a second one is told who gave th
 			return errors.New(`the data is not a JSON object: give the fields by name, as {"days": 3}`)
 		}
 		task, err := tasks.Answer(ctx, o, args[0], reply)
-		if err != nil {
-			return err
-		}
-		return a.Result(task, task.ID+": answered")
+		return a.Result(task, err, task.ID+": answered")
 	})
 	return cmd
 }
@@ -147,16 +144,13 @@ func taskHandCommand(a *command.App, verb, short string, do func(context.Context
 	hand := handFlags(a, cmd)
 	cmd.RunE = a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 		task, err := do(ctx, o, args[0], hand())
-		if err != nil {
-			return err
-		}
-		return printAssigned(a, task)
+		return printAssigned(a, task, err)
 	})
 	return cmd
 }
 
-func printAssigned(a *command.App, task tasks.Task) error {
-	return a.Result(task, task.ID+": assigned to "+audienceCell(task.Audience))
+func printAssigned(a *command.App, task tasks.Task, err error) error {
+	return a.Result(task, err, task.ID+": assigned to "+audienceCell(task.Audience))
 }
 
 func taskReassignCommand(a *command.App) *cobra.Command {
@@ -177,10 +171,7 @@ func taskReassignCommand(a *command.App) *cobra.Command {
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 			r.By = a.Operator()
 			task, err := tasks.Reassign(ctx, o, args[0], r)
-			if err != nil {
-				return err
-			}
-			return printAssigned(a, task)
+			return printAssigned(a, task, err)
 		}),
 	}
 	cmd.Flags().StringVar(&r.To.Group, "group", "", "give it to the group `NAME`")

@@ -47,18 +47,12 @@ With --script, it neither sees nor touches any other script.`,
 			if d.Role == "" {
 				return command.Usagef("the token needs a role: give --role viewer, assignee, client, worker, operator or admin")
 			}
-			if err := d.Role.Check(); err != nil {
-				return command.AsUsage(err)
-			}
-			return nil
+			return command.AsUsage(d.Role.Check())
 		},
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 			d.Name = args[0]
 			issued, err := tokens.Add(ctx, o, d)
-			if err != nil {
-				return err
-			}
-			return a.Result(issued, issued.Secret)
+			return a.Result(issued, err, issued.Secret)
 		}),
 	}
 	cmd.Flags().StringVar((*string)(&d.Role), "role", "", "its `ROLE`: viewer, assignee, client, worker, operator or admin")

@@ -57,7 +57,7 @@ OpenID provider gives. Whoever signs in through the provider becomes a user with
 	groups := cmd.Flags().StringArray("group", nil, "put them in the group `NAME`; may be repeated")
 	cmd.RunE = a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 		u, err := people.AddUser(ctx, o, args[0], people.UserChanges{ContactChanges: contact(), Groups: groups})
-		return printUser(a, u, "added", err)
+		return a.Result(u, err, u.Name+": added")
 	})
 	return cmd
 }
@@ -72,16 +72,9 @@ func userEditCommand(a *command.App) *cobra.Command {
 	contact := contactFlags(cmd, true)
 	cmd.RunE = a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 		u, err := people.EditUser(ctx, o, args[0], "", people.UserChanges{ContactChanges: contact()})
-		return printUser(a, u, "changed", err)
+		return a.Result(u, err, u.Name+": changed")
 	})
 	return cmd
-}
-
-func printUser(a *command.App, u people.User, did string, err error) error {
-	if err != nil {
-		return err
-	}
-	return a.Result(u, u.Name+": "+did)
 }
 
 func userListCommand(a *command.App) *cobra.Command {
@@ -129,7 +122,7 @@ An answer records both names, and a task's not_by: holds against both.`,
 		},
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 			u, err := people.SetAway(ctx, o, args[0], absence)
-			return printUser(a, u, "the deputy is "+deputyCell(u), err)
+			return a.Result(u, err, u.Name+": the deputy is "+deputyCell(u))
 		}),
 	}
 	cmd.Flags().StringVar(&absence.Deputy, "deputy", "", "the `NAME` of the deputy")
@@ -145,7 +138,7 @@ func userBackCommand(a *command.App) *cobra.Command {
 		Example: "  bose user back sato",
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 			u, err := people.SetAway(ctx, o, args[0], people.Absence{})
-			return printUser(a, u, "has no deputy", err)
+			return a.Result(u, err, u.Name+": has no deputy")
 		}),
 	}
 }

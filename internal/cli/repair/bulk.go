@@ -48,10 +48,7 @@ func (f *bulkFlags) check(cmd *cobra.Command, ids []string, seen model.Seen) err
 	case f.picks() && (seen.Serial != 0 || seen.Failure != ""):
 		return command.Usagef("--serial and --failure are those of one process: give its ID")
 	}
-	if err := f.Check(); err != nil {
-		return command.AsUsage(err)
-	}
-	return nil
+	return command.AsUsage(f.Check())
 }
 
 // A verb is how a bulk repair is worded: "pause", "pausing", "paused".

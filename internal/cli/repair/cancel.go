@@ -40,9 +40,9 @@ their work. Once they have ended, the process is cancelled and its locks are fre
 				return err
 			}
 			if c.Ended {
-				return a.Result(c, c.ID+": cancelled")
+				return a.Result(c, nil, c.ID+": cancelled")
 			}
-			return a.Result(c, c.ID+": cancel queued; the process ends once its handlers have run")
+			return a.Result(c, nil, c.ID+": cancel queued; the process ends once its handlers have run")
 		}),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "end it at once, and run none of its code")

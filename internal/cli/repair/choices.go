@@ -27,10 +27,7 @@ func readChoices(a *command.App, typed repairs.TypedChoices, limit int) (choices
 		return choices, err
 	}
 	choices, err = typed.Read()
-	if err != nil {
-		return choices, command.AsUsage(err)
-	}
-	return choices, nil
+	return choices, command.AsUsage(err)
 }
 
 // namedValues reads arguments of the form NAME=JSON. Its errors call them what.
@@ -40,10 +37,7 @@ func namedValues(a *command.App, what string, pairs []string, limit int) (map[st
 		return nil, err
 	}
 	values, err := repairs.NamedValues(what, pairs)
-	if err != nil {
-		return nil, command.AsUsage(err)
-	}
-	return values, nil
+	return values, command.AsUsage(err)
 }
 
 // readValueFiles gives texts of the form NAME=JSON with each @FILE replaced by what it holds.

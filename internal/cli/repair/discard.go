@@ -37,7 +37,7 @@ removes the triggers for that id that failed alone.`,
 			} else if len(r.Thrown) > 0 {
 				line += "; DiscardEx is thrown in " + screen.Clip(strings.Join(r.Thrown, ", "), 200) + ", and is an incident unless it is caught"
 			}
-			return a.Result(r, line)
+			return a.Result(r, nil, line)
 		}),
 	}
 	command.FailureFlags(cmd, &seen)

@@ -56,11 +56,11 @@ func pauseOrResume(a *command.App, paused bool, v verb, cmd *cobra.Command) *cob
 		warn(p)
 		switch {
 		case p.Changed:
-			return a.Result(p, p.ID+": "+v.done)
+			return a.Result(p, nil, p.ID+": "+v.done)
 		case paused:
-			return a.Result(p, p.ID+": was paused already")
+			return a.Result(p, nil, p.ID+": was paused already")
 		}
-		return a.Result(p, p.ID+": was not paused")
+		return a.Result(p, nil, p.ID+": was not paused")
 	})
 	bulk.add(cmd)
 	command.SerialFlag(cmd, &seen)

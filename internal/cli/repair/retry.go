@@ -70,10 +70,7 @@ of bose upgrade. A process whose upgrade is refused is not retried.
 			} else {
 				r, err = repairs.Retry(ctx, o, args[0], seen, newCode, a.Operator())
 			}
-			if err != nil {
-				return err
-			}
-			return a.Result(r, fmt.Sprintf("%s: %s queued again", r.ID, screen.Counted(r.Triggers, "failed trigger", "failed triggers")))
+			return a.Result(r, err, fmt.Sprintf("%s: %s queued again", r.ID, screen.Counted(r.Triggers, "failed trigger", "failed triggers")))
 		}),
 	}
 	cmd.Flags().StringVar(&code, "code", "", "replace the code of the oldest failed trigger with `CODE`")

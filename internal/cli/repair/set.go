@@ -31,10 +31,7 @@ It wakes nothing: after an incident, go on with bose retry.`,
 				return err
 			}
 			set, err := repairs.Set(ctx, o, args[0], flags.subprocess, values, flags.seen, a.Operator())
-			if err != nil {
-				return err
-			}
-			return a.Result(set, fmt.Sprintf("%s: set %s", set.ID, strings.Join(set.Set, ", ")))
+			return a.Result(set, err, fmt.Sprintf("%s: set %s", set.ID, strings.Join(set.Set, ", ")))
 		}),
 	}
 	flags.add(cmd, "look among the variables of the subprocess `S`, not of main")

@@ -21,10 +21,7 @@ func unlockCommand(a *command.App) *cobra.Command {
   bose unlock printers --holder odr_1`,
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, args []string) error {
 			freed, err := locks.Unlock(ctx, o, args[0], which, a.Operator())
-			if err != nil {
-				return err
-			}
-			return a.Result(freed, freed.ID+": freed")
+			return a.Result(freed, err, freed.ID+": freed")
 		}),
 	}
 	cmd.Flags().StringVar(&which.Process, "holder", "", "free it only from the process `ID`, and refuse if that does not hold it")

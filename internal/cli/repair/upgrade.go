@@ -83,7 +83,7 @@ func (f *upgradeFlags) run(ctx context.Context, a *command.App, o *ops.Ops, ids 
 	err = repairs.Upgrade(ctx, o, plan, func(u repairs.Upgraded) {
 		summary.Add(u)
 		if oneObject {
-			_ = a.Result(u, "") // Run reports a failure of standard output
+			_ = a.Result(u, nil, "") // Run reports a failure of standard output
 			return
 		}
 		list.Add(u)

@@ -35,7 +35,7 @@ put the copy in its place. A server's store is backed up with mysqldump or pg_du
 			if err != nil {
 				return err
 			}
-			if err := a.Result(made, fmt.Sprintf("copied %s to %s", screen.Counted(made.Processes, "process", "processes"), made.Path)); err != nil || len(made.Missing) == 0 {
+			if err := a.Result(made, nil, fmt.Sprintf("copied %s to %s", screen.Counted(made.Processes, "process", "processes"), made.Path)); err != nil || len(made.Missing) == 0 {
 				return err
 			}
 			return fmt.Errorf("the copy lacks %s that could not be read:\n  %s",

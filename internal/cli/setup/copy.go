@@ -68,10 +68,6 @@ func cancelCopy(ctx context.Context, a *command.App, url string) error {
 	if err != nil {
 		return fmt.Errorf("FROM_URL: %w", err)
 	}
-	if err := upkeep.CancelCopy(ctx, from); err != nil {
-		return err
-	}
-	return a.Result(struct {
-		Store string `json:"store"`
-	}{from.DB.String()}, fmt.Sprintf("%s can be used again", from.DB))
+	err = upkeep.CancelCopy(ctx, from)
+	return a.Result(storeName{from.DB.String()}, err, fmt.Sprintf("%s can be used again", from.DB))
 }

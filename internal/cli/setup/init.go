@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -29,15 +30,15 @@ On Vitess, the keyspace first needs the VSchema that --vschema prints.`,
 			if err != nil {
 				return err
 			}
-			if err := upkeep.Init(cmd.Context(), settings); err != nil {
-				return err
-			}
-			made := struct {
-				Store string `json:"store"`
-			}{settings.DB.String()}
-			return a.Result(made, made.Store+" is ready")
+			err = upkeep.Init(cmd.Context(), settings)
+			return a.Result(storeName{settings.DB.String()}, err, fmt.Sprintf("%s is ready", settings.DB))
 		},
 	}
 	cmd.Flags().BoolVar(&vschema, "vschema", false, "print the VSchema for a keyspace of Vitess, and make nothing")
 	return cmd
+}
+
+// A storeName is the result of a command that makes a store ready for use.
+type storeName struct {
+	Store string `json:"store"`
 }

@@ -41,7 +41,7 @@ it left stays held. The ids of those that are removed may be used again.`,
 			if plan.DryRun {
 				verb = "would remove"
 			}
-			return a.Result(purged, verb+" "+processes)
+			return a.Result(purged, nil, verb+" "+processes)
 		}),
 	}
 	command.AgeFlag(cmd, &plan.OlderThan, "older-than", "remove those that ended more than this long ago")

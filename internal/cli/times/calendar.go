@@ -192,7 +192,7 @@ NAME defaults to the file's. A list that is named jp or us adds to that calendar
 			if err != nil {
 				return err
 			}
-			return a.Result(describeCalendar(c), fmt.Sprintf("imported %s as %s: %s, %s", c.Name(), c.File(), c.Week(), c.Hours()))
+			return a.Result(describeCalendar(c), nil, fmt.Sprintf("imported %s as %s: %s, %s", c.Name(), c.File(), c.Week(), c.Hours()))
 		},
 	}
 	calendarEncodingFlag(cmd, &encoding)

@@ -48,10 +48,7 @@ WHEN is a cron line or a Date::Manip recurrence, in quotes.`,
 				return err
 			}
 			s, err := schedules.Add(ctx, o, n)
-			if err != nil {
-				return err
-			}
-			return a.Result(s, "added "+s.Name+nextStart(s))
+			return a.Result(s, err, "added "+s.Name+nextStart(s))
 		}),
 	}
 	scheduleFlags(cmd, &n)
@@ -101,7 +98,7 @@ func scheduleChange(a *command.App, verb, done, short string, change func(contex
 			if verb == "resume" {
 				line += nextStart(s)
 			}
-			return a.Result(s, line)
+			return a.Result(s, nil, line)
 		}),
 	}
 	revisionFlag(cmd, &revision)
@@ -214,10 +211,7 @@ process, so --overlap skip still waits for that. New times count from now.`,
 			return err
 		}
 		s, err := schedules.Edit(ctx, o, args[0], revision, edit)
-		if err != nil {
-			return err
-		}
-		return a.Result(s, "edited "+s.Name+nextStart(s))
+		return a.Result(s, err, "edited "+s.Name+nextStart(s))
 	})
 	cmd.Flags().StringVar(&n.Script, "script", "", "start the script `NAME`")
 	cmd.Flags().StringVar(&n.When, "when", "", "start it at the times of `WHEN`, which may also follow the name")

@@ -50,7 +50,7 @@ func logCommand(a *command.App) *cobra.Command {
 			if err := reader.Read(ctx, emit); err != nil {
 				return err
 			}
-			return a.Result(collected, "")
+			return a.Result(collected, nil, "")
 		}),
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the process ends")

@@ -35,10 +35,7 @@ With --search, --tag, --since, --until or --schedule it lists ended ones too, un
   bose ps --search A-1042
   bose ps --tag customer=acme --since 7d`,
 		PreRunE: func(*cobra.Command, []string) error {
-			if err := filter.Check(); err != nil {
-				return command.AsUsage(err)
-			}
-			return nil
+			return command.AsUsage(filter.Check())
 		},
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) (err error) {
 			filter.Narrowing, err = typed.Read(ctx, o)

@@ -58,7 +58,7 @@ path: log.PROCESS_ID.png in $TMPDIR or /tmp, unless -o names a file.`,
 				ID     string       `json:"id"`
 				Path   string       `json:"path"`
 				Format trace.Format `json:"format"`
-			}{args[0], path, format}, path)
+			}{args[0], path, format}, nil, path)
 		}),
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, which ends in .png, .svg or .dot")
