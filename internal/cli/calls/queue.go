@@ -133,19 +133,15 @@ func listCommand(a *command.App) *cobra.Command {
 		Example: "  bose queue list",
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			list, err := queues.List(ctx, o)
-			return a.Print(list, err, func() {
-				t := a.Table("QUEUE", "STATUS", "LIMITS", "RUNNING", "WAITING", "LATER", "OLDEST")
-				for _, q := range list {
-					oldest := ""
-					if q.Waiting > 0 {
-						oldest = (time.Duration(q.Lag) * time.Second).String()
-					}
-					t.Row(q.Name, status(q), spellLimits(q), strconv.Itoa(q.Running), strconv.Itoa(q.Waiting), strconv.Itoa(q.Later), oldest)
-					if q.Status != queues.Open {
-						t.Paint(1, screen.Yellow)
-					}
+			return command.PrintTable(a, list, err, []string{"QUEUE", "STATUS", "LIMITS", "RUNNING", "WAITING", "LATER", "OLDEST"}, func(t *screen.Table, q queues.Queue) {
+				oldest := ""
+				if q.Waiting > 0 {
+					oldest = (time.Duration(q.Lag) * time.Second).String()
 				}
-				t.Flush()
+				t.Row(q.Name, status(q), spellLimits(q), strconv.Itoa(q.Running), strconv.Itoa(q.Waiting), strconv.Itoa(q.Later), oldest)
+				if q.Status != queues.Open {
+					t.Paint(1, screen.Yellow)
+				}
 			})
 		}),
 	}

@@ -10,10 +10,14 @@ import (
 	"github.com/bose-workflow/bose/internal/cli/screen"
 )
 
-// Warnf tells of something that does not stop the command.
-func (a *App) Warnf(format string, args ...any) {
-	fmt.Fprintf(a.Stderr, "%s %s\n", a.ErrScreen.Paint(screen.Yellow, "bose: warning:"), screen.PrintableLines(fmt.Sprintf(format, args...)))
+// Warn tells of things that do not stop the command.
+func (a *App) Warn(warnings ...string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(a.Stderr, a.ErrScreen.Paint(screen.Yellow, "bose: warning:"), screen.PrintableLines(warning))
+	}
 }
+
+func (a *App) Warnf(format string, args ...any) { a.Warn(fmt.Sprintf(format, args...)) }
 
 // watchedWriter remembers a failed write, so that a command may print without
 // checking and still not exit 0 on a full disk.
@@ -75,24 +79,27 @@ func (a *App) Result(value any, err error, line string) error {
 	})
 }
 
-// Section starts an indented table under a title.
+// PrintTable is Print for a list that people get as a table. row adds an item to it.
+func PrintTable[T any](a *App, list []T, err error, headings []string, row func(*screen.Table, T)) error {
+	return a.Print(list, err, func() {
+		t := a.Table(headings...)
+		for _, item := range list {
+			row(t, item)
+		}
+		t.Flush()
+	})
+}
+
+// Section starts an indented table under a title. One that gets no row is not printed.
 func (a *App) Section(title string, headings ...string) *screen.Table {
-	fmt.Fprintf(a.Stdout, "\n%s\n", a.OutScreen.Paint(screen.Bold, screen.Printable(title)))
 	t := a.Table(headings...)
-	t.Indent = "  "
+	t.Title, t.Indent = title, "  "
 	return t
 }
 
 // Table starts a table on standard output, with or without headings.
 func (a *App) Table(headings ...string) *screen.Table {
-	t := screen.NewTable(a.Stdout, a.OutScreen)
-	if len(headings) > 0 {
-		t.Row(headings...)
-		for column := range headings {
-			t.Paint(column, screen.Bold)
-		}
-	}
-	return t
+	return screen.NewTable(a.Stdout, a.OutScreen, headings...)
 }
 
 // A List prints a JSON array under --json, one item at a time, so that a long one is never held whole.

@@ -79,9 +79,7 @@ func (a *App) JSONArgument(argument string, limit int) (string, error) {
 
 // PrintQueued tells how a connector's call ended, and prints the line.
 func (a *App) PrintQueued(q triggers.Queued, line string) error {
-	for _, warning := range q.Warnings {
-		a.Warnf("%s", warning)
-	}
+	a.Warn(q.Warnings...)
 	if a.JSON {
 		return a.PrintJSON(q)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bose-workflow/bose/internal/cli/command"
+	"github.com/bose-workflow/bose/internal/cli/screen"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/webhooks"
 )
@@ -69,12 +70,8 @@ func webhookListCommand(a *command.App) *cobra.Command {
 		Example: "  bose webhook list",
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			list, err := webhooks.List(ctx, o)
-			return a.Print(list, err, func() {
-				t := a.Table("NAME", "VERIFY", "SECRET", "START", "MESSAGE", "ID", "KEPT")
-				for _, w := range list {
-					t.Row(w.Name, string(w.Verify), w.Secret, w.Start, w.Message, string(w.ID), strconv.Itoa(w.Kept))
-				}
-				t.Flush()
+			return command.PrintTable(a, list, err, []string{"NAME", "VERIFY", "SECRET", "START", "MESSAGE", "ID", "KEPT"}, func(t *screen.Table, w webhooks.Webhook) {
+				t.Row(w.Name, string(w.Verify), w.Secret, w.Start, w.Message, string(w.ID), strconv.Itoa(w.Kept))
 			})
 		}),
 	}

@@ -22,12 +22,8 @@ func keptCommand(a *command.App) *cobra.Command {
 				page, err := webhooks.Kept(ctx, o, command.Optional(args, 0), cursor, limit)
 				return page.Deliveries, page.Next, err
 			})
-			return a.Print(list, err, func() {
-				t := a.Table("DELIVERY", "WEBHOOK", "RECEIVED", "CAUSE")
-				for _, d := range list {
-					t.Row(d.ID, d.Webhook, screen.Stamp(d.Received), screen.Clip(d.Cause, 400))
-				}
-				t.Flush()
+			return command.PrintTable(a, list, err, []string{"DELIVERY", "WEBHOOK", "RECEIVED", "CAUSE"}, func(t *screen.Table, d webhooks.Delivery) {
+				t.Row(d.ID, d.Webhook, screen.Stamp(d.Received), screen.Clip(d.Cause, 400))
 			})
 		}),
 	}
@@ -42,14 +38,12 @@ func keptShowCommand(a *command.App) *cobra.Command {
 			d, err := webhooks.Show(ctx, o, args[0])
 			return a.Print(d, err, func() {
 				t := a.Table()
-				for _, fact := range [][2]string{
-					{"Delivery", d.ID}, {"Webhook", d.Webhook}, {"Sender's id", d.SenderID}, {"Process", d.Process},
-					{"Received", screen.Stamp(d.Received)}, {"Cause", d.Cause},
-				} {
-					if fact[1] != "" {
-						t.Row(fact[0], fact[1])
-					}
-				}
+				t.Fact("Delivery", d.ID)
+				t.Fact("Webhook", d.Webhook)
+				t.Fact("Sender's id", d.SenderID)
+				t.Fact("Process", d.Process)
+				t.Fact("Received", screen.Stamp(d.Received))
+				t.Fact("Cause", d.Cause)
 				t.Flush()
 				fmt.Fprintf(a.Stdout, "\n%s\n", screen.PrintableLines(d.Body))
 			})

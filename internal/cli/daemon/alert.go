@@ -96,9 +96,6 @@ func printAlerts(a *command.App, list []alerts.Alert) {
 			joined(", ", append(slices.Clone(alert.Mail), alert.URL, alert.Start)...), strconv.Itoa(len(alert.Firing)), strconv.Itoa(alert.Undelivered))
 	}
 	t.Flush()
-	if !slices.ContainsFunc(list, func(alert alerts.Alert) bool { return len(alert.Firing) > 0 || alert.Error != "" }) {
-		return
-	}
 	t = a.Section("Troubles", "ALERT", "TROUBLE", "CAUSE")
 	for _, alert := range list {
 		for _, trouble := range alert.Firing {

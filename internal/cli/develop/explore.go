@@ -135,9 +135,7 @@ func (e *exploration) subject(path string) (s explore.Subject, err error) {
 	if err != nil {
 		return s, err
 	}
-	for _, warning := range script.Warnings {
-		e.Warnf("%s", warning)
-	}
+	e.Warn(script.Warnings...)
 	return s, nil
 }
 

@@ -20,16 +20,12 @@ func scriptsCommand(a *command.App) *cobra.Command {
 		Example: "  bose scripts",
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			versions, err := scripts.List(ctx, o)
-			return a.Print(versions, err, func() {
-				t := a.Table("SCRIPT", "VERSION", "LIVE", "COMPILED")
-				for _, v := range versions {
-					version := strconv.Itoa(v.Version)
-					if v.Draft {
-						version += " (draft)"
-					}
-					t.Row(v.Script, version, strconv.Itoa(v.Live), screen.Stamp(v.Created))
+			return command.PrintTable(a, versions, err, []string{"SCRIPT", "VERSION", "LIVE", "COMPILED"}, func(t *screen.Table, v scripts.Version) {
+				version := strconv.Itoa(v.Version)
+				if v.Draft {
+					version += " (draft)"
 				}
-				t.Flush()
+				t.Row(v.Script, version, strconv.Itoa(v.Live), screen.Stamp(v.Created))
 			})
 		}),
 	}

@@ -38,12 +38,8 @@ what each person saw. bose purge leaves the log alone: see bose purge-audit.`,
 				entries = append(entries, e)
 				return nil
 			})
-			return a.Print(entries, err, func() {
-				t := a.Table("AT", "ACTION", "BY", "SUBJECT", "SENT")
-				for _, e := range entries {
-					t.Row(screen.Stamp(e.At), e.Action, e.Signature(), e.Subject, screen.Clip(string(e.Sent), 100))
-				}
-				t.Flush()
+			return command.PrintTable(a, entries, err, []string{"AT", "ACTION", "BY", "SUBJECT", "SENT"}, func(t *screen.Table, e audit.Entry) {
+				t.Row(screen.Stamp(e.At), e.Action, e.Signature(), e.Subject, screen.Clip(string(e.Sent), 100))
 			})
 		}),
 	}

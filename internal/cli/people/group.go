@@ -73,12 +73,8 @@ func groupListCommand(a *command.App) *cobra.Command {
 		Example: "  bose group list",
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			groups, err := people.Groups(ctx, o)
-			return a.Print(groups, err, func() {
-				t := a.Table("NAME", "ROLE", "SCRIPTS", "MAIL", "MEMBERS")
-				for _, g := range groups {
-					t.Row(g.Name, string(g.Role), scriptsCell(g.Scripts), g.Mail, screen.Clip(strings.Join(g.Members, ", "), 120))
-				}
-				t.Flush()
+			return command.PrintTable(a, groups, err, []string{"NAME", "ROLE", "SCRIPTS", "MAIL", "MEMBERS"}, func(t *screen.Table, g people.Group) {
+				t.Row(g.Name, string(g.Role), scriptsCell(g.Scripts), g.Mail, screen.Clip(strings.Join(g.Members, ", "), 120))
 			})
 		}),
 	}

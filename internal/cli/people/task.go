@@ -45,9 +45,9 @@ func taskListCommand(a *command.App) *cobra.Command {
 			}
 			listed, err := tasks.All(ctx, o, filter)
 			if filter.AnsweredBy != "" {
-				return a.Print(listed, err, func() { printAnswers(a, listed) })
+				return command.PrintTable(a, listed, err, []string{"TASK", "PROCESS", "ANSWERED", "BY", "TITLE", "CHOICE"}, answerRow)
 			}
-			return a.Print(listed, err, func() { printTasks(a, listed) })
+			return command.PrintTable(a, listed, err, []string{"TASK", "PROCESS", "ASSIGNEE", "UNTIL", "TITLE", "CHOICES", "FIELDS"}, taskRow)
 		}),
 	}
 	flags := cmd.Flags()
@@ -72,17 +72,13 @@ func audienceCell(a model.Audience) string {
 	return strings.TrimSpace(a.Assignee + " (group " + a.Group + ")")
 }
 
-func printTasks(a *command.App, listed []tasks.Task) {
-	t := a.Table("TASK", "PROCESS", "ASSIGNEE", "UNTIL", "TITLE", "CHOICES", "FIELDS")
-	for _, task := range listed {
-		title := screen.Clip(task.Title, 60)
-		if task.Priority != 0 {
-			title += " (priority " + model.PriorityName(task.Priority) + ")"
-		}
-		t.Row(task.ID, task.Process, audienceCell(task.Audience), screen.Stamp(task.Until), title,
-			screen.Clip(strings.Join(task.Choices, ", "), 60), screen.Clip(strings.Join(ops.Mapped(task.Fields, fieldCell), ", "), 120))
+func taskRow(t *screen.Table, task tasks.Task) {
+	title := screen.Clip(task.Title, 60)
+	if task.Priority != 0 {
+		title += " (priority " + model.PriorityName(task.Priority) + ")"
 	}
-	t.Flush()
+	t.Row(task.ID, task.Process, audienceCell(task.Audience), screen.Stamp(task.Until), title,
+		screen.Clip(strings.Join(task.Choices, ", "), 60), screen.Clip(strings.Join(ops.Mapped(task.Fields, fieldCell), ", "), 120))
 }
 
 func fieldCell(f model.TaskField) string {
@@ -96,12 +92,8 @@ func fieldCell(f model.TaskField) string {
 	return cell
 }
 
-func printAnswers(a *command.App, listed []tasks.Task) {
-	t := a.Table("TASK", "PROCESS", "ANSWERED", "BY", "TITLE", "CHOICE")
-	for _, task := range listed {
-		t.Row(task.ID, task.Process, screen.Stamp(task.Closed), task.Answer.Signature(), screen.Clip(task.Title, 60), screen.Clip(task.Answer.Choice, 60))
-	}
-	t.Flush()
+func answerRow(t *screen.Table, task tasks.Task) {
+	t.Row(task.ID, task.Process, screen.Stamp(task.Closed), task.Answer.Signature(), screen.Clip(task.Title, 60), screen.Clip(task.Answer.Choice, 60))
 }
 
 // handFlags adds --by and --serial. The function that it returns gives them, with the real user.

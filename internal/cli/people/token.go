@@ -67,17 +67,13 @@ func tokenListCommand(a *command.App) *cobra.Command {
 		Short:   "List the tokens' names, roles and limits",
 		Example: "  bose token list",
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
-			tokens, err := tokens.List(ctx, o)
-			return a.Print(tokens, err, func() {
-				t := a.Table("NAME", "ROLE", "SCRIPTS", "ADDED", "EXPIRES")
-				for _, token := range tokens {
-					expires := cmp.Or(screen.Stamp(token.Expires), "never")
-					if token.Expired {
-						expires += " (expired)"
-					}
-					t.Row(token.Name, string(token.Role), scriptsCell(token.Scripts), screen.Stamp(token.Created), expires)
+			list, err := tokens.List(ctx, o)
+			return command.PrintTable(a, list, err, []string{"NAME", "ROLE", "SCRIPTS", "ADDED", "EXPIRES"}, func(t *screen.Table, token tokens.Token) {
+				expires := cmp.Or(screen.Stamp(token.Expires), "never")
+				if token.Expired {
+					expires += " (expired)"
 				}
-				t.Flush()
+				t.Row(token.Name, string(token.Role), scriptsCell(token.Scripts), screen.Stamp(token.Created), expires)
 			})
 		}),
 	}

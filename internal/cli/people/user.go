@@ -84,12 +84,8 @@ func userListCommand(a *command.App) *cobra.Command {
 		Example: "  bose user list",
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			users, err := people.Users(ctx, o)
-			return a.Print(users, err, func() {
-				t := a.Table("NAME", "MAIL", "LANGUAGE", "GROUPS", "DEPUTY", "SIGNED IN")
-				for _, u := range users {
-					t.Row(u.Name, u.Mail, u.Language, screen.Clip(strings.Join(u.AllGroups(), ", "), 80), deputyCell(u), screen.Stamp(u.SignedIn))
-				}
-				t.Flush()
+			return command.PrintTable(a, users, err, []string{"NAME", "MAIL", "LANGUAGE", "GROUPS", "DEPUTY", "SIGNED IN"}, func(t *screen.Table, u people.User) {
+				t.Row(u.Name, u.Mail, u.Language, screen.Clip(strings.Join(u.AllGroups(), ", "), 80), deputyCell(u), screen.Stamp(u.SignedIn))
 			})
 		}),
 	}

@@ -68,14 +68,10 @@ func printMoved(a *command.App, m repairs.Edited) {
 	fmt.Fprintln(a.Stdout, screen.Printable(fmt.Sprintf("%s: %s was moved from line %d to line %d", m.ID, m.Subprocess, m.From, m.To)))
 	details := a.Table()
 	details.Indent = "  "
-	if m.Withdrawn != "" {
-		details.Row("no longer waits:", m.Withdrawn)
-	}
+	details.Fact("no longer waits:", m.Withdrawn)
 	if len(m.Closed) > 0 {
 		details.Row("dropped:", "the failed "+strings.Join(m.Closed, ", "))
 	}
 	details.Flush()
-	for _, warning := range m.Warnings {
-		a.Warnf("%s", warning)
-	}
+	a.Warn(m.Warnings...)
 }

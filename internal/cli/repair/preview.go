@@ -88,7 +88,5 @@ func printPreview(a *command.App, p previews.Preview) {
 	}
 	steps.Flush()
 	fmt.Fprintln(a.Stdout, screen.Printable(p.ID+": "+fmt.Sprintf(previewEnds[p.End], p.Detail+string(p.Result))))
-	for _, warning := range p.Warnings {
-		a.Warnf("%s", warning)
-	}
+	a.Warn(p.Warnings...)
 }

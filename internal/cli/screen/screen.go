@@ -111,3 +111,8 @@ func PrintIndented(w io.Writer, indent, text string) {
 		fmt.Fprintln(w, indent+strings.TrimSuffix(line, "\n"))
 	}
 }
+
+// PrintTitle begins a part of the output.
+func (s Screen) PrintTitle(w io.Writer, c Colour, title string) {
+	fmt.Fprintf(w, "\n%s\n", s.Paint(c, Printable(title)))
+}

@@ -21,7 +21,10 @@ type Table struct {
 	to     io.Writer
 	screen Screen
 	Indent string
+	// A table with a Title is a section, which is left out if it has no rows but its headings.
+	Title  string
 	rows   [][]cell
+	filled bool // it has a row besides the headings
 }
 
 type cell struct {
@@ -29,7 +32,18 @@ type cell struct {
 	colour Colour
 }
 
-func NewTable(to io.Writer, s Screen) *Table { return &Table{to: to, screen: s} }
+// NewTable starts a table, with or without headings.
+func NewTable(to io.Writer, s Screen, headings ...string) *Table {
+	t := &Table{to: to, screen: s}
+	if len(headings) > 0 {
+		t.Row(headings...)
+		for column := range headings {
+			t.Paint(column, Bold)
+		}
+	}
+	t.filled = false
+	return t
+}
 
 // Row adds a row.
 func (t *Table) Row(texts ...string) {
@@ -40,7 +54,14 @@ func (t *Table) Row(texts ...string) {
 	for len(cells) > 0 && cells[len(cells)-1].text == "" {
 		cells = cells[:len(cells)-1]
 	}
-	t.rows = append(t.rows, cells)
+	t.rows, t.filled = append(t.rows, cells), true
+}
+
+// Fact adds a row with a name and its value, unless that is "".
+func (t *Table) Fact(name, value string) {
+	if value != "" {
+		t.Row(name, value)
+	}
 }
 
 // Paint colours one cell of the last row.
@@ -51,6 +72,12 @@ func (t *Table) Paint(column int, c Colour) {
 }
 
 func (t *Table) Flush() {
+	if t.Title != "" {
+		if !t.filled {
+			return
+		}
+		t.screen.PrintTitle(t.to, Bold, t.Title)
+	}
 	var widths []int
 	for _, row := range t.rows {
 		widths = append(widths, slices.Repeat([]int{0}, max(0, len(row)-len(widths)))...)

@@ -148,9 +148,7 @@ func showCalendar(a *command.App, name, yearText, encoding string) error {
 			Warnings []string      `json:"warnings"`
 		}{describeCalendar(c), year, calendarDays(entries), append([]string{}, warnings...)})
 	}
-	for _, warning := range warnings {
-		a.Warnf("%s", warning)
-	}
+	a.Warn(warnings...)
 	fmt.Fprintf(a.Stdout, "%s in %d: %s, %s, %s\n", screen.Printable(c.Name()), year, c.Week(), c.Hours(), calendarZone(c))
 	if len(entries) == 0 {
 		fmt.Fprintln(a.Stdout, "no holidays")

@@ -79,9 +79,7 @@ func when(a *command.App, text string, options whenOptions) error {
 		}
 		return a.PrintJSON(out)
 	}
-	for _, warning := range result.Warnings {
-		a.Warnf("%s", warning)
-	}
+	a.Warn(result.Warnings...)
 	if options.raw {
 		fmt.Fprintln(a.Stdout, result.Raw)
 	} else {

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -37,27 +38,25 @@ func locksCommand(a *command.App) *cobra.Command {
 func addParties(t *screen.Table, lock, role string, parties []locks.Party) {
 	for _, p := range parties {
 		t.Row(lock, role, p.Process, p.Subprocess, string(p.Status), screen.Stamp(p.Since))
-		t.Paint(4, statusColour(p.Status))
+		t.Paint(4, statusColours[p.Status])
 	}
 }
 
 func showDeadlocks(a *command.App, locks []locks.Lock) {
-	var t *screen.Table
+	t := a.Section("Deadlock")
 	var victim string
 	for _, lock := range locks {
 		for _, waiter := range lock.Waiters {
 			if !waiter.Deadlocked {
 				continue
 			}
-			if t == nil {
-				t, victim = a.Section("Deadlock"), waiter.Process
-			}
+			victim = cmp.Or(victim, waiter.Process)
 			for _, holder := range lock.Holders {
 				t.Row(fmt.Sprintf("%s waits for %s, which %s holds", waiter.Process, lock.ID, holder.Process))
 			}
 		}
 	}
-	if t != nil {
+	if victim != "" {
 		t.Row("end one of them:  " + command.Line("cancel", victim, "--force"))
 		t.Flush()
 	}
@@ -65,17 +64,11 @@ func showDeadlocks(a *command.App, locks []locks.Lock) {
 
 // showLeftLocks points out locks that are waited for and that no holder will free.
 func showLeftLocks(a *command.App, locks []locks.Lock) {
-	var t *screen.Table
+	t := a.Section("Held by a process that has ended")
 	for _, lock := range locks {
-		if len(lock.Waiters) == 0 || len(lock.Holders) != 1 || !lock.Holders[0].Gone() {
-			continue
+		if len(lock.Waiters) > 0 && len(lock.Holders) == 1 && lock.Holders[0].Gone() {
+			t.Row(lock.ID, "if no other flow is to free it:", command.Line("unlock", lock.ID, "--holder", lock.Holders[0].Process))
 		}
-		if t == nil {
-			t = a.Section("Held by a process that has ended")
-		}
-		t.Row(lock.ID, "if no other flow is to free it:", command.Line("unlock", lock.ID, "--holder", lock.Holders[0].Process))
 	}
-	if t != nil {
-		t.Flush()
-	}
+	t.Flush()
 }

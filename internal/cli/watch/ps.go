@@ -86,7 +86,7 @@ func printProcesses(a *command.App, listed []processes.Process) {
 	t := a.Table(cells("ID", "SCRIPT", "VERSION", "STATUS", "UPDATED", "TAGS", "WAITS FOR")...)
 	for _, p := range listed {
 		t.Row(cells(p.ID, p.Script, strconv.Itoa(p.Version), statusText(p), screen.Stamp(p.Updated), screen.Clip(tagsText(p), 80), screen.Clip(cmp.Or(p.Cause, p.Waiting), 120))...)
-		t.Paint(3, statusColour(p.Status))
+		t.Paint(3, statusColours[p.Status])
 	}
 	t.Flush()
 }
@@ -106,17 +106,6 @@ func statusText(p processes.Process) string {
 	return text
 }
 
-func statusColour(status model.Status) screen.Colour {
-	switch status {
-	case model.Errored:
-		return screen.Red
-	case model.Running, model.Done:
-		return screen.Green
-	case model.Pending:
-		return screen.Yellow
-	case model.Cancelled:
-		return screen.Dim
-	default:
-		return screen.Plain
-	}
+var statusColours = map[model.Status]screen.Colour{
+	model.Errored: screen.Red, model.Running: screen.Green, model.Done: screen.Green, model.Pending: screen.Yellow, model.Cancelled: screen.Dim,
 }

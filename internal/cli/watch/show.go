@@ -33,11 +33,9 @@ func showCommand(a *command.App) *cobra.Command {
 				showSummary(a, d)
 				showFailures(a, d)
 				showSubprocesses(a, d.Subprocesses, all)
-				if len(d.Variables) > 0 {
-					t := a.Section("Global variables")
-					addVariables(t, d.Variables)
-					t.Flush()
-				}
+				t := a.Section("Global variables")
+				addVariables(t, d.Variables)
+				t.Flush()
 				showChildren(a, d.Relatives)
 				showTriggers(a, "Unread messages", d.Messages, d.MessageCount)
 				showTriggers(a, "Queued triggers", d.Triggers, d.TriggerCount)
@@ -53,7 +51,7 @@ func showSummary(a *command.App, d processes.Detail) {
 	t.Row("Process", d.ID)
 	t.Row("Script", fmt.Sprintf("%s, version %d", d.Script, d.Version))
 	t.Row("Status", statusText(d.Process))
-	t.Paint(1, statusColour(d.Status))
+	t.Paint(1, statusColours[d.Status])
 	inStatements := len(d.For.Waits) == 1 && d.For.Waits[0].Kind == model.WaitStatements
 	if d.Status == model.Pending && !d.Paused || d.WaitsForMemory || inStatements {
 		t.Row("Waits", strings.TrimPrefix(d.Waiting, "start: "))
@@ -61,20 +59,12 @@ func showSummary(a *command.App, d processes.Detail) {
 	if d.Parent != nil {
 		t.Row("Parent", fmt.Sprintf("%s (%s, %s)", d.Parent.ID, d.Parent.Script, d.Parent.Status))
 	}
-	if d.Schedule != "" {
-		t.Row("Schedule", d.Schedule)
-	}
-	if len(d.Tags) > 0 {
-		t.Row("Tags", tagsText(d.Process))
-	}
-	if len(d.StartData) > 0 {
-		t.Row("Start data", screen.Clip(strings.Join(strings.Fields(string(d.StartData)), " "), 1000))
-	}
+	t.Fact("Schedule", d.Schedule)
+	t.Fact("Tags", tagsText(d.Process))
+	t.Fact("Start data", screen.Clip(strings.Join(strings.Fields(string(d.StartData)), " "), 1000))
 	t.Row("Created", screen.Stamp(d.Created))
 	t.Row("Updated", screen.Stamp(d.Updated))
-	if len(d.Locks) > 0 {
-		t.Row("Holds", strings.Join(d.Locks, ", "))
-	}
+	t.Fact("Holds", strings.Join(d.Locks, ", "))
 	if d.Status == model.Done {
 		t.Row("Result", string(d.Result))
 	}
@@ -90,7 +80,7 @@ func showFailures(a *command.App, d processes.Detail) {
 		if incident.FailedOn != 0 && incident.FailedOn != d.Version {
 			title += fmt.Sprintf(" on version %d, whose lines these are", incident.FailedOn)
 		}
-		fmt.Fprintf(a.Stdout, "\n%s\n", a.OutScreen.Paint(screen.Red, screen.Printable(title)))
+		a.OutScreen.PrintTitle(a.Stdout, screen.Red, title)
 		screen.PrintIndented(a.Stdout, "  ", incident.Dump)
 		if incident.Code != "" {
 			fmt.Fprintln(a.Stdout, "  its code:", screen.Printable(screen.Clip(incident.Code, 1000)))
@@ -110,13 +100,11 @@ func showFailures(a *command.App, d processes.Detail) {
 		t.Row("drop it:", command.Line("discard", d.ID, "--failure", d.Failure))
 		t.Flush()
 	}
-	if len(d.Failed) > 0 {
-		t := a.Section("Triggers that failed alone", "FAILED", "TRIGGER", "CAUSE")
-		for _, failed := range d.Failed {
-			t.Row(screen.Stamp(failed.Failed), describe(failed), failed.Cause)
-		}
-		t.Flush()
+	t := a.Section("Triggers that failed alone", "FAILED", "TRIGGER", "CAUSE")
+	for _, failed := range d.Failed {
+		t.Row(screen.Stamp(failed.Failed), describe(failed), failed.Cause)
 	}
+	t.Flush()
 }
 
 // describe names a trigger, as in "continue for main".
@@ -145,13 +133,11 @@ func showSubprocesses(a *command.App, subprocesses []processes.Subprocess, all b
 			hidden++
 		}
 	}
-	if len(ended) > 0 {
-		t := a.Section("Ended subprocesses")
-		for _, s := range ended {
-			t.Row(s.ID, s.Status, s.Label)
-		}
-		t.Flush()
+	t := a.Section("Ended subprocesses")
+	for _, s := range ended {
+		t.Row(s.ID, s.Status, s.Label)
 	}
+	t.Flush()
 	if hidden > 0 {
 		fmt.Fprintf(a.Stdout, "\n%s not shown; --all shows them.\n", screen.Counted(hidden, "more subprocess is", "more subprocesses are"))
 	}
@@ -162,24 +148,20 @@ func showSubprocess(a *command.App, s processes.Subprocess) {
 	if s.Label != "" {
 		title += " (" + screen.Clip(s.Label, 100) + ")"
 	}
-	t := a.Section(title)
+	a.OutScreen.PrintTitle(a.Stdout, screen.Bold, title)
+	t := a.Table()
+	t.Indent = "  "
 	if s.Error != "" {
 		t.Row("frozen by", screen.Clip(s.Error, 1000))
 		t.Paint(1, screen.Red)
 	}
-	if s.Waiting != "" {
-		t.Row("waits", screen.Clip(s.Waiting, 1000))
-	}
-	if !s.Since.IsZero() {
-		t.Row("since", screen.Stamp(s.Since))
-	}
+	t.Fact("waits", screen.Clip(s.Waiting, 1000))
+	t.Fact("since", screen.Stamp(s.Since))
 	showQueue(t, s)
 	if s.Tries > 0 {
 		t.Row("last error", fmt.Sprintf("try %d: %s", s.Tries, s.LastError))
 	}
-	if !s.NextTry.IsZero() {
-		t.Row("next try", screen.Stamp(s.NextTry))
-	}
+	t.Fact("next try", screen.Stamp(s.NextTry))
 	for i, place := range s.Stack {
 		if i == 0 {
 			t.Row("at", place)
@@ -213,9 +195,7 @@ func showQueue(t *screen.Table, s processes.Subprocess) {
 		text += "; a try is running"
 	}
 	t.Row("queue", text)
-	if q.Progress != "" {
-		t.Row("progress", q.Progress)
-	}
+	t.Fact("progress", q.Progress)
 }
 
 func addVariables(t *screen.Table, variables []processes.Variable) {
@@ -225,9 +205,6 @@ func addVariables(t *screen.Table, variables []processes.Variable) {
 }
 
 func showChildren(a *command.App, r processes.Relatives) {
-	if len(r.Children) == 0 {
-		return
-	}
 	title := "Children"
 	if r.MoreChildren > 0 {
 		title += fmt.Sprintf(" (the newest; it started %d before them)", r.MoreChildren)
@@ -235,15 +212,12 @@ func showChildren(a *command.App, r processes.Relatives) {
 	t := a.Section(title, "ID", "SCRIPT", "STATUS")
 	for _, child := range r.Children {
 		t.Row(child.ID, child.Script, string(child.Status))
-		t.Paint(2, statusColour(child.Status))
+		t.Paint(2, statusColours[child.Status])
 	}
 	t.Flush()
 }
 
 func showTriggers(a *command.App, title string, triggers []processes.QueueEntry, total int) {
-	if len(triggers) == 0 {
-		return
-	}
 	if total > len(triggers) {
 		title += fmt.Sprintf(" (the first %d of %d)", len(triggers), total)
 	}

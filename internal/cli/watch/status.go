@@ -26,13 +26,11 @@ func statusCommand(a *command.App) *cobra.Command {
 			s, err := upkeep.StatusOf(ctx, o, limit)
 			return a.Print(s, err, func() {
 				showTotals(a, s)
-				if len(s.Dispatchers) > 0 {
-					t := a.Section("Dispatchers", "HOST", "PID", "STARTED")
-					for _, d := range s.Dispatchers {
-						t.Row(d.Host, strconv.Itoa(d.PID), screen.Stamp(d.Started))
-					}
-					t.Flush()
+				t := a.Section("Dispatchers", "HOST", "PID", "STARTED")
+				for _, d := range s.Dispatchers {
+					t.Row(d.Host, strconv.Itoa(d.PID), screen.Stamp(d.Started))
 				}
+				t.Flush()
 				showFailed(a, "Incidents", s.Incidents, s.Queue.Incidents)
 				if len(s.Incidents) > 0 {
 					fmt.Fprintln(a.Stdout, "  see the line and the variables: ", screen.Printable(command.Line("show", s.Incidents[0].Process)))
@@ -74,9 +72,6 @@ func showTotals(a *command.App, s upkeep.Status) {
 }
 
 func showFailed(a *command.App, title string, triggers []processes.QueueEntry, total int) {
-	if len(triggers) == 0 {
-		return
-	}
 	if total > len(triggers) {
 		title += fmt.Sprintf(" (the newest %d of %d; --limit lists more)", len(triggers), total)
 	}

@@ -51,9 +51,7 @@ path: log.PROCESS_ID.png in $TMPDIR or /tmp, unless -o names a file.`,
 			if err := replaceFile(a.Path(path), picture.Data); err != nil {
 				return fmt.Errorf("cannot write %s: %w: name another file with -o", path, err)
 			}
-			for _, warning := range picture.Warnings {
-				a.Warnf("%s", warning)
-			}
+			a.Warn(picture.Warnings...)
 			return a.Result(struct {
 				ID     string       `json:"id"`
 				Path   string       `json:"path"`
