@@ -11,6 +11,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/cli/screen"
+	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/spell"
 )
 
@@ -68,11 +69,7 @@ func isWord(s string) bool {
 }
 
 func unmask(args []string) []string {
-	plain := make([]string, len(args))
-	for i, arg := range args {
-		plain[i] = strings.TrimPrefix(arg, mask)
-	}
-	return plain
+	return ops.Mapped(args, func(arg string) string { return strings.TrimPrefix(arg, mask) })
 }
 
 // checkHelp keeps a connector that showed its help, because some text of its

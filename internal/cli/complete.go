@@ -42,36 +42,30 @@ func addCompletion(a *command.App, cmd *cobra.Command) {
 	}
 }
 
+// storedKinds says what the words of a Use line name. A NAME, unless it is that of something new, goes by its group of commands.
+var storedKinds = map[string]upkeep.NameKind{
+	"ID": upkeep.LiveProcessNames, "PROCESS_ID": upkeep.LiveProcessNames,
+	"SCRIPT": upkeep.ScriptNames, "LOCK_ID": upkeep.LockNames, "TASK": upkeep.TaskNames,
+	"USER": upkeep.UserNames, "user NAME": upkeep.UserNames, "task NAME": upkeep.UserNames,
+	"schedule NAME": upkeep.ScheduleNames, "group NAME": upkeep.GroupNames, "token NAME": upkeep.TokenNames,
+}
+
 func completeArgument(a *command.App, cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	words, word := strings.Fields(cmd.Use)[1:], ""
 	if len(args) < len(words) || strings.Contains(cmd.Use, "...") {
 		word = strings.Trim(words[min(len(args), len(words)-1)], "[].")
 	}
-	var kind upkeep.NameKind
-	switch group := cmd.Parent().Name(); {
+	if word == "NAME" && cmd.Name() != "add" {
+		word = cmd.Parent().Name() + " NAME"
+	}
+	kind, stored := storedKinds[word]
+	switch {
 	case word == "FILE" || word == "PATH" || word == "ARG":
 		return nil, cobra.ShellCompDirectiveDefault
-	case word == "SCRIPT":
-		kind = upkeep.ScriptNames
-	case word == "LOCK_ID":
-		kind = upkeep.LockNames
-	case word == "TASK":
-		kind = upkeep.TaskNames
-	case (word == "ID" || word == "PROCESS_ID") && cmd.Name() != "start":
-		kind = upkeep.LiveProcessNames
-		if slices.Contains([]string{"show", "log", "wait", "trace"}, cmd.Name()) {
-			kind = upkeep.ProcessNames
-		}
-	case word == "NAME" && group == "schedule" && cmd.Name() != "add":
-		kind = upkeep.ScheduleNames
-	case word == "USER", word == "NAME" && (cmd.Name() == "reassign" || group == "user" && cmd.Name() != "add"):
-		kind = upkeep.UserNames
-	case word == "NAME" && group == "group" && cmd.Name() != "add":
-		kind = upkeep.GroupNames
-	case word == "NAME" && group == "token" && cmd.Name() != "add":
-		kind = upkeep.TokenNames
-	default:
+	case !stored || kind == upkeep.LiveProcessNames && cmd.Name() == "start":
 		return nil, cobra.ShellCompDirectiveNoFileComp
+	case kind == upkeep.LiveProcessNames && slices.Contains([]string{"show", "log", "wait", "trace"}, cmd.Name()):
+		kind = upkeep.ProcessNames
 	}
 	return storedNames(cmd.Context(), a, kind, prefix), cobra.ShellCompDirectiveNoFileComp
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/cli/screen"
+	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/flowtest"
 )
 
@@ -49,7 +50,7 @@ databases, mail server and secrets' files are out of reach without --live.`,
 		Example: `  bose test
   bose test scripts/ --run reminder --junit report.xml`,
 		PreRunE: r.checkFlags,
-		RunE:    func(cmd *cobra.Command, paths []string) error { return r.run(cmd.Context(), paths) },
+		RunE:    a.WithSettings(r.run),
 	}
 	cmd.Flags().StringVar(&r.pattern, "run", "", "run only the tests whose names match this regular expression `PATTERN`")
 	cmd.Flags().StringVar(&r.junit, "junit", "", "also write the results to `FILE`, as JUnit XML")
@@ -73,17 +74,13 @@ func (r *testRun) checkFlags(cmd *cobra.Command, _ []string) (err error) {
 	return nil
 }
 
-func (r *testRun) run(ctx context.Context, paths []string) (err error) {
+func (r *testRun) run(ctx context.Context, settings *config.Config, paths []string) error {
 	if len(paths) == 0 {
 		paths = []string{"."}
 	}
 	o := r.options
-	o.Settings, err = r.Settings()
-	if err != nil {
-		return err
-	}
-	o.Dir, o.Execute, o.Report = r.Dir, r.execute, r.record
-	o.Warn = func(message string) { r.Warnf("%s", message) }
+	o.Settings, o.Dir, o.Execute, o.Report = settings, r.Dir, r.execute, r.record
+	o.Warn = func(message string) { r.Warn(message) }
 	began := time.Now()
 	if err := flowtest.Run(ctx, paths, o); err != nil {
 		return err

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/bose-workflow/bose/internal/cli/command"
+	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/flowtest"
 	"github.com/bose-workflow/bose/internal/lsp"
 )
@@ -17,15 +20,11 @@ func lspCommand(a *command.App) *cobra.Command {
 The editor starts it. It checks, completes, explains and formats scripts, and needs no store.`,
 		GroupID: command.GroupRun,
 		Example: "  bose lsp",
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			settings, err := a.Settings()
-			if err != nil {
-				return err
-			}
-			return lsp.Serve(cmd.Context(), a.Stdin, a.Stdout, lsp.Options{
+		RunE: a.WithSettings(func(ctx context.Context, settings *config.Config, _ []string) error {
+			return lsp.Serve(ctx, a.Stdin, a.Stdout, lsp.Options{
 				Settings: settings, Encoding: encoding, TestLibrary: flowtest.Library(), Version: version(), Log: a.Stderr,
 			})
-		},
+		}),
 	}
 	command.EncodingFlag(cmd, &encoding)
 	return cmd

@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -120,10 +121,7 @@ func spellLimits(q queues.Queue) string {
 	if q.PerKey > 0 {
 		limits = append(limits, fmt.Sprint(q.PerKey, " per key"))
 	}
-	if len(limits) == 0 {
-		return "no limits"
-	}
-	return strings.Join(limits, ", ")
+	return cmp.Or(strings.Join(limits, ", "), "no limits")
 }
 
 func listCommand(a *command.App) *cobra.Command {

@@ -65,15 +65,8 @@ type App struct {
 }
 
 func NewApp(env Env) *App {
-	if env.Stdin == nil {
-		env.Stdin = strings.NewReader("")
-	}
-	if env.Stdout == nil {
-		env.Stdout = io.Discard
-	}
-	if env.Stderr == nil {
-		env.Stderr = io.Discard
-	}
+	env.Stdin = cmp.Or[io.Reader](env.Stdin, strings.NewReader(""))
+	env.Stdout, env.Stderr = cmp.Or(env.Stdout, io.Discard), cmp.Or(env.Stderr, io.Discard)
 	if env.Getenv == nil {
 		env.Getenv = func(string) string { return "" }
 	}
@@ -182,20 +175,27 @@ func Optional(args []string, i int) string {
 	return ""
 }
 
-// WithOps makes the RunE of a command that works on the store.
-func (a *App) WithOps(run func(ctx context.Context, o *ops.Ops, args []string) error) func(*cobra.Command, []string) error {
+// WithSettings makes the RunE of a command that needs the settings.
+func (a *App) WithSettings(run func(ctx context.Context, settings *config.Config, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		settings, err := a.Settings()
 		if err != nil {
 			return err
 		}
-		o, err := ops.Open(cmd.Context(), settings, ops.Options{Now: a.Clock})
+		return run(cmd.Context(), settings, args)
+	}
+}
+
+// WithOps makes the RunE of a command that works on the store.
+func (a *App) WithOps(run func(ctx context.Context, o *ops.Ops, args []string) error) func(*cobra.Command, []string) error {
+	return a.WithSettings(func(ctx context.Context, settings *config.Config, args []string) error {
+		o, err := ops.Open(ctx, settings, ops.Options{Now: a.Clock})
 		if err != nil {
 			return err
 		}
 		defer o.Close()
-		return withNextSteps(run(ops.ActingAs(cmd.Context(), a.Operator()), o, args))
-	}
+		return withNextSteps(run(ops.ActingAs(ctx, a.Operator()), o, args))
+	})
 }
 
 // withNextSteps lists the commands that a refusal offers.
@@ -204,11 +204,7 @@ func withNextSteps(err error) error {
 	if !ok || len(refusal.Next) == 0 {
 		return err
 	}
-	hints := make([]Hint, len(refusal.Next))
-	for i, step := range refusal.Next {
-		hints[i] = Offer(step.Purpose, step.Args...)
-	}
-	return WithHints(err, hints...)
+	return WithHints(err, ops.Mapped(refusal.Next, func(s ops.Step) Hint { return Offer(s.Purpose, s.Args...) })...)
 }
 
 // Operator names who runs this command, for the log of a process that it changes.

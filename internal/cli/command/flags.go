@@ -36,38 +36,31 @@ func (c CountValue[T]) Set(text string) error {
 	return nil
 }
 
-// DurationValue is a flag that takes what the settings take: 10s, 5m, 30d.
-type DurationValue time.Duration
-
-// DurationFlag adds such a flag to cmd. Its default is what target holds.
+// DurationFlag adds a flag that takes what the settings take: 10s, 5m, 30d. Its default is what target holds.
 func DurationFlag(cmd *cobra.Command, target *time.Duration, name, usage string) {
-	cmd.Flags().Var((*DurationValue)(target), name, usage)
+	cmd.Flags().Var(durationValue{target, config.ParseDuration}, name, usage)
 }
 
 // AgeFlag is DurationFlag for a duration that needs its unit: whoever writes 30 for days must not get seconds.
 func AgeFlag(cmd *cobra.Command, target *time.Duration, name, usage string) {
-	cmd.Flags().Var(ageValue{(*DurationValue)(target)}, name, usage)
+	cmd.Flags().Var(durationValue{target, config.ParseDurationWithUnit}, name, usage)
 }
 
-type ageValue struct{ *DurationValue }
+type durationValue struct {
+	target *time.Duration
+	parse  func(string) (time.Duration, error)
+}
 
-func (v ageValue) Set(text string) error {
-	parsed, err := config.ParseDurationWithUnit(text)
-	*v.DurationValue = DurationValue(parsed)
+func (d durationValue) Type() string { return "duration" }
+
+func (d durationValue) Set(text string) (err error) {
+	*d.target, err = d.parse(text)
 	return err
 }
 
-func (d *DurationValue) Type() string { return "duration" }
-
-func (d *DurationValue) Set(text string) error {
-	parsed, err := config.ParseDuration(text)
-	*d = DurationValue(parsed)
-	return err
-}
-
-func (d *DurationValue) String() string {
+func (d durationValue) String() string {
 	const day = 24 * time.Hour
-	switch value := time.Duration(*d); {
+	switch value := *d.target; {
 	case value == 0:
 		return "0"
 	case value%day == 0:

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"os"
 
@@ -36,11 +37,7 @@ error. On SIGTERM or SIGINT it finishes its turns, for 10 s at most, and exits 0
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			loaded, err := a.Settings()
-			if err != nil {
-				return err
-			}
+		RunE: a.WithSettings(func(ctx context.Context, loaded *config.Config, _ []string) error {
 			settings := *loaded
 			d := &settings.Dispatcher
 			d.Lease, d.Poll, d.Workers = cmp.Or(flags.Lease, d.Lease), cmp.Or(flags.Poll, d.Poll), cmp.Or(flags.Workers, d.Workers)
@@ -48,7 +45,7 @@ error. On SIGTERM or SIGINT it finishes its turns, for 10 s at most, and exits 0
 			options.Output, options.UntilIdle, options.Watch = a.Stdout, untilIdle, new(alerts.Watcher).Watch
 			facts := []any{"store", settings.DB.String(), "workers", d.Workers, "pid", os.Getpid()}
 			if metricsAddress != "" {
-				url, stop, err := serveMetrics(cmd.Context(), a, metricsAddress, &options)
+				url, stop, err := serveMetrics(ctx, a, loaded, metricsAddress, &options)
 				if err != nil {
 					return err
 				}
@@ -56,8 +53,8 @@ error. On SIGTERM or SIGINT it finishes its turns, for 10 s at most, and exits 0
 				facts = append(facts, "metrics", url)
 			}
 			options.Ready = func() { options.Log.Info("ready", facts...) }
-			return dispatch.Run(cmd.Context(), &settings, options)
-		},
+			return dispatch.Run(ctx, &settings, options)
+		}),
 	}
 	cmd.Flags().BoolVar(&untilIdle, "until-idle", false, "exit once nothing is due or running")
 	cmd.Flags().StringVar(&metricsAddress, "metrics", "", "serve Prometheus metrics, with no token, at `ADDR`, such as 127.0.0.1:8742")

@@ -9,17 +9,14 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/cli/command"
+	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/metrics"
 	"github.com/bose-workflow/bose/internal/ops"
 )
 
 // serveMetrics makes a dispatcher's options feed /metrics, which it serves until stop is called.
-func serveMetrics(ctx context.Context, a *command.App, address string, options *dispatch.Options) (url string, stop func(), err error) {
-	settings, err := a.Settings()
-	if err != nil {
-		return "", nil, err
-	}
+func serveMetrics(ctx context.Context, a *command.App, settings *config.Config, address string, options *dispatch.Options) (url string, stop func(), err error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot serve the metrics: %w: give --metrics a free HOST:PORT, such as 127.0.0.1:8742", err)

@@ -28,18 +28,13 @@ Changed text makes a new version. If any file has an error, none is registered.`
   compile_script --encoding shift_jis legacy.spl`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if check {
-				compiled, err := compileAll(a, paths, scripts.Checker{Encoding: encoding}, strict)
-				if err != nil {
-					return err
-				}
-				return reportCompiled(a, compiled, func(s *scripts.Script) (scripts.Compiled, error) { return scripts.Checked(s), nil })
+				return compile(a, paths, scripts.Checker{Encoding: encoding}, strict, func(s *scripts.Script) (scripts.Compiled, error) {
+					return scripts.Checked(s), nil
+				})
 			}
 			return a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
-				compiled, err := compileAll(a, paths, scripts.Checker{Encoding: encoding, Scripts: scripts.Registered(ctx, o)}, strict)
-				if err != nil {
-					return err
-				}
-				return reportCompiled(a, compiled, func(s *scripts.Script) (scripts.Compiled, error) { return scripts.Register(ctx, o, s) })
+				checker := scripts.Checker{Encoding: encoding, Scripts: scripts.Registered(ctx, o)}
+				return compile(a, paths, checker, strict, func(s *scripts.Script) (scripts.Compiled, error) { return scripts.Register(ctx, o, s) })
 			})(cmd, paths)
 		},
 	}
@@ -56,17 +51,11 @@ func compileAll(a *command.App, paths []string, checker scripts.Checker, strict 
 		return nil, err
 	}
 	checker.Settings, checker.Now = settings, a.Now()
-	located := make([]string, len(paths))
-	for i, path := range paths {
-		located[i] = a.Path(path)
-	}
-	compiled, err := checker.CompileAll(located)
+	compiled, err := checker.CompileAll(ops.Mapped(paths, a.Path))
 	warned := false
 	for _, script := range compiled {
-		for _, warning := range script.Warnings {
-			a.Warnf("%s", warning)
-			warned = true
-		}
+		a.Warn(script.Warnings...)
+		warned = warned || len(script.Warnings) > 0
 	}
 	if err == nil && strict && warned {
 		err = errors.New("with --strict a warning is an error: mend those above")
@@ -74,7 +63,12 @@ func compileAll(a *command.App, paths []string, checker scripts.Checker, strict 
 	return compiled, err
 }
 
-func reportCompiled(a *command.App, compiled []*scripts.Script, finish func(*scripts.Script) (scripts.Compiled, error)) error {
+// compile is compileAll, and then prints what finish makes of each script.
+func compile(a *command.App, paths []string, checker scripts.Checker, strict bool, finish func(*scripts.Script) (scripts.Compiled, error)) error {
+	compiled, err := compileAll(a, paths, checker, strict)
+	if err != nil {
+		return err
+	}
 	var all []scripts.Compiled
 	for _, script := range compiled {
 		c, err := finish(script)

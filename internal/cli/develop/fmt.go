@@ -2,6 +2,7 @@ package develop
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/cli/screen"
+	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/lang"
 )
@@ -26,11 +28,7 @@ A folder stands for every *.spl file in and below it.`,
 		GroupID: command.GroupRun,
 		Example: `  bose fmt order.spl
   bose fmt --check flows`,
-		RunE: func(_ *cobra.Command, paths []string) error {
-			settings, err := a.Settings()
-			if err != nil {
-				return err
-			}
+		RunE: a.WithSettings(func(_ context.Context, settings *config.Config, paths []string) error {
 			files, err := scriptFiles(a, paths)
 			if err != nil {
 				return err
@@ -52,7 +50,7 @@ A folder stands for every *.spl file in and below it.`,
 					fmt.Fprintln(a.Stdout, screen.Printable(file))
 				}
 			}))...)
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "change nothing, and fail if a file is not formatted")
 	command.EncodingFlag(cmd, &encoding)

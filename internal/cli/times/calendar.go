@@ -2,6 +2,7 @@ package times
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -15,6 +16,8 @@ import (
 	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/cli/screen"
+	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/ops"
 )
 
 const calendarDayLayout = "2006/01/02 Mon"
@@ -75,11 +78,9 @@ type calendarDay struct {
 }
 
 func calendarDays(entries []calendar.Entry) []calendarDay {
-	days := make([]calendarDay, len(entries))
-	for i, e := range entries {
-		days[i] = calendarDay{e.Day.Format(time.DateOnly), e.Reason, e.Worked}
-	}
-	return days
+	return ops.Mapped(entries, func(e calendar.Entry) calendarDay {
+		return calendarDay{e.Day.Format(time.DateOnly), e.Reason, e.Worked}
+	})
 }
 
 // listCalendars also checks them: it fails after the list if any has a mistake.
@@ -175,11 +176,7 @@ func calendarImportCommand(a *command.App) *cobra.Command {
 NAME defaults to the file's. A list that is named jp or us adds to that calendar.`,
 		Example: `  bose calendar import syukujitsu.csv cabinet --encoding shift_jis
   bose calendar import closures.ics --replace`,
-		RunE: func(_ *cobra.Command, args []string) error {
-			settings, err := a.Settings()
-			if err != nil {
-				return err
-			}
+		RunE: a.WithSettings(func(_ context.Context, settings *config.Config, args []string) error {
 			// The default calendar is left out: it may be the one that this import adds or mends.
 			set, err := calendar.Open(calendar.Settings{Zone: settings.Time.Zone, Dir: settings.CalendarDir(), Encoding: encoding})
 			if err != nil {
@@ -191,7 +188,7 @@ NAME defaults to the file's. A list that is named jp or us adds to that calendar
 				return err
 			}
 			return a.Result(describeCalendar(c), nil, fmt.Sprintf("imported %s as %s: %s, %s", c.Name(), c.File(), c.Week(), c.Hours()))
-		},
+		}),
 	}
 	calendarEncodingFlag(cmd, &encoding)
 	cmd.Flags().BoolVar(&replace, "replace", false, "overwrite the calendar's file if there is one")

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -27,10 +28,7 @@ func incidentsCommand(a *command.App) *cobra.Command {
 			return a.Print(groups, err, func() {
 				t := a.Table("GROUP", "PROCESSES", "LAST", "AT", "CAUSE")
 				for _, g := range groups {
-					at := g.At.String()
-					if at == "" {
-						at = strings.Join(g.Scripts, ", ")
-					}
+					at := cmp.Or(g.At.String(), strings.Join(g.Scripts, ", "))
 					t.Row(g.Group, strconv.Itoa(g.Processes), screen.Stamp(g.Last), at, screen.Clip(g.Cause, 200))
 				}
 				t.Flush()

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -64,13 +65,8 @@ func printEntry(a *command.App, e processes.Entry, timed bool) error {
 		_, err := io.WriteString(a.Stdout, e.Text)
 		return err
 	}
-	var parts []string
-	for _, part := range []string{e.Wait, e.Label, strings.Join(e.Others, ", "), strings.TrimSuffix(e.Text, "\n")} {
-		if part != "" {
-			parts = append(parts, part)
-		}
-	}
-	text := strings.Join(parts, ": ")
+	parts := []string{e.Wait, e.Label, strings.Join(e.Others, ", "), strings.TrimSuffix(e.Text, "\n")}
+	text := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
 	if e.Line > 0 {
 		text += fmt.Sprintf(" (line %d)", e.Line)
 	}
