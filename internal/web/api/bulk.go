@@ -25,11 +25,8 @@ type bulkBody struct {
 // longestBulk is how long the server's time limits let a repair of many run.
 const longestBulk = time.Hour
 
-// readBulk decodes a body, of which picks is a part. An empty body must not mean every process.
-func readBulk(c *call, body any, picks *bulkBody) (repairs.Bulk, error) {
-	if err := c.decode(body); err != nil {
-		return repairs.Bulk{}, err
-	}
+// readBulk checks what a body picks. An empty body must not mean every process.
+func readBulk(c *call, picks bulkBody) (repairs.Bulk, error) {
 	switch {
 	case picks.IDs != nil && len(picks.IDs) == 0, picks.Tags != nil && len(picks.Tags) == 0, picks.Count != nil && *picks.Count < 1:
 		return repairs.Bulk{}, invalid(`"ids", "tag" or "count" is empty or 0: give it a value, or leave it out`)
@@ -49,9 +46,8 @@ func readBulk(c *call, body any, picks *bulkBody) (repairs.Bulk, error) {
 	return repairs.Bulk{Selection: selection, DryRun: picks.DryRun, By: c.caller.Name}, nil
 }
 
-func retryAll(c *call) error {
-	var body bulkBody
-	bulk, err := readBulk(c, &body, &body)
+func retryAll(c *call, body bulkBody) error {
+	bulk, err := readBulk(c, body)
 	if err != nil {
 		return err
 	}
@@ -59,12 +55,13 @@ func retryAll(c *call) error {
 	return c.reply(http.StatusOK, tally, err)
 }
 
-func cancelAll(c *call) error {
-	var body struct {
-		bulkBody
-		Force bool `json:"force"`
-	}
-	bulk, err := readBulk(c, &body, &body.bulkBody)
+type cancelAllBody struct {
+	bulkBody
+	Force bool `json:"force"`
+}
+
+func cancelAll(c *call, body cancelAllBody) error {
+	bulk, err := readBulk(c, body.bulkBody)
 	if err != nil {
 		return err
 	}
@@ -72,12 +69,11 @@ func cancelAll(c *call) error {
 	return c.reply(http.StatusOK, tally, err)
 }
 
-func pauseAll(c *call) error  { return setAllPaused(c, true) }
-func resumeAll(c *call) error { return setAllPaused(c, false) }
+func pauseAll(c *call, body bulkBody) error  { return setAllPaused(c, body, true) }
+func resumeAll(c *call, body bulkBody) error { return setAllPaused(c, body, false) }
 
-func setAllPaused(c *call, paused bool) error {
-	var body bulkBody
-	bulk, err := readBulk(c, &body, &body)
+func setAllPaused(c *call, body bulkBody, paused bool) error {
+	bulk, err := readBulk(c, body)
 	if err != nil {
 		return err
 	}
@@ -85,13 +81,14 @@ func setAllPaused(c *call, paused bool) error {
 	return c.reply(http.StatusOK, tally, err)
 }
 
-func upgradeAll(c *call) error {
-	var body struct {
-		bulkBody
-		upgradeBody
-		Retry bool `json:"retry"`
-	}
-	bulk, err := readBulk(c, &body, &body.bulkBody)
+type upgradeAllBody struct {
+	bulkBody
+	upgradeBody
+	Retry bool `json:"retry"`
+}
+
+func upgradeAll(c *call, body upgradeAllBody) error {
+	bulk, err := readBulk(c, body.bulkBody)
 	if err != nil {
 		return err
 	}

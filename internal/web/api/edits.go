@@ -43,41 +43,33 @@ func (b editBody) seen() model.Seen {
 	return model.Seen{Serial: b.Serial, Failure: b.Failure, Wait: b.WaitSerial}
 }
 
-func move(c *call) error {
-	var body struct {
-		editBody
-		Line int `json:"line"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type moveBody struct {
+	editBody
+	Line int `json:"line"`
+}
+
+func move(c *call, body moveBody) error {
 	c.allow(repairs.UsualPatience)
 	moved, err := repairs.MoveTo(c.r.Context(), c.ops, c.id(), body.Subprocess, body.Line, body.Values, body.seen(), c.caller.Name)
 	return c.reply(http.StatusOK, moved, err)
 }
 
-func set(c *call) error {
-	var body editBody
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+func set(c *call, body editBody) error {
 	c.allow(repairs.UsualPatience)
 	edited, err := repairs.Set(c.r.Context(), c.ops, c.id(), body.Subprocess, body.Values, body.seen(), c.caller.Name)
 	return c.reply(http.StatusOK, edited, err)
 }
 
-func preview(c *call) error {
-	var body struct {
-		To int `json:"to"`
-		model.UpgradeChoices
-		Messages []previews.Message `json:"messages"`
-		Answers  []model.TaskAnswer `json:"answers"`
-		Replies  []json.RawMessage  `json:"replies"`
-		Until    string             `json:"until"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type previewBody struct {
+	To int `json:"to"`
+	model.UpgradeChoices
+	Messages []previews.Message `json:"messages"`
+	Answers  []model.TaskAnswer `json:"answers"`
+	Replies  []json.RawMessage  `json:"replies"`
+	Until    string             `json:"until"`
+}
+
+func preview(c *call, body previewBody) error {
 	c.allow(previews.DefaultTimeout + time.Second)
 	p, err := previews.Run(c.r.Context(), c.ops, c.id(), previews.Plan{
 		To: body.To, Choices: body.UpgradeChoices, Messages: body.Messages, Answers: body.Answers, Replies: body.Replies, Until: body.Until,

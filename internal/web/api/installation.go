@@ -72,15 +72,13 @@ func listLocks(c *call) error {
 	}{page, next}, err)
 }
 
-func unlock(c *call) error {
-	var body struct {
-		Process string         `json:"holder"`
-		Serial  model.GrantKey `json:"serial"`
-		All     bool           `json:"all"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type unlockBody struct {
+	Process string         `json:"holder"`
+	Serial  model.GrantKey `json:"serial"`
+	All     bool           `json:"all"`
+}
+
+func unlock(c *call, body unlockBody) error {
 	freed, err := locks.Unlock(c.r.Context(), c.ops, c.id(), model.Holding(body), c.caller.Name)
 	return c.reply(http.StatusOK, freed, err)
 }

@@ -47,23 +47,19 @@ func takeJobs(c *call) error {
 	}{jobs}, err)
 }
 
-func completeJob(c *call) error {
-	var body struct {
-		Result json.RawMessage `json:"result"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type completeJobBody struct {
+	Result json.RawMessage `json:"result"`
+}
+
+func completeJob(c *call, body completeJobBody) error {
 	return c.reply(http.StatusOK, struct{}{}, queues.Complete(c.r.Context(), c.ops, queues.Completion{ID: c.id(), Result: body.Result}))
 }
 
-func completeJobs(c *call) error {
-	var body struct {
-		Jobs json.RawMessage `json:"jobs"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type completeJobsBody struct {
+	Jobs json.RawMessage `json:"jobs"`
+}
+
+func completeJobs(c *call, body completeJobsBody) error {
 	var done []queues.Completion
 	decoder := json.NewDecoder(bytes.NewReader(body.Jobs))
 	decoder.DisallowUnknownFields() // a misspelt "result" must not complete its job with null
@@ -92,13 +88,11 @@ func failJob(c *call) error {
 	return c.reply(http.StatusOK, struct{}{}, queues.Fail(c.r.Context(), c.ops, c.id(), failure))
 }
 
-func heartbeat(c *call) error {
-	var body struct {
-		Progress json.RawMessage `json:"progress"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type heartbeatBody struct {
+	Progress json.RawMessage `json:"progress"`
+}
+
+func heartbeat(c *call, body heartbeatBody) error {
 	cancelled, err := queues.Heartbeat(c.r.Context(), c.ops, c.id(), body.Progress)
 	return c.reply(http.StatusOK, struct {
 		Cancelled bool `json:"cancelled"`

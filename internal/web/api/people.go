@@ -14,28 +14,28 @@ import (
 var peopleRoutes = []route{
 	{"GET", base + "/tasks", assignees, taskParameters, listTasks},
 	{"GET", base + "/tasks/{id}", assignees, nil, showTask},
-	{"POST", base + "/tasks/{id}/answer", assignees, nil, answer},
+	{"POST", base + "/tasks/{id}/answer", assignees, nil, withBody(answer)},
 	{"POST", base + "/tasks/{id}/claim", assignees, nil, onTask(tasks.Claim)},
 	{"POST", base + "/tasks/{id}/release", assignees, nil, onTask(tasks.Release)},
 	{"GET", base + "/tasks/{id}/candidates", operators, nil, listCandidates},
-	{"POST", base + "/tasks/{id}/reassign", operators, nil, reassign},
+	{"POST", base + "/tasks/{id}/reassign", operators, nil, withBody(reassign)},
 
 	{"GET", base + "/audit", operators, paged(auditParameters()...), listAudit},
 	{"GET", base + "/audit.csv", operators, auditParameters(), exportAudit},
 
 	{"GET", base + "/me", []ops.Role{ops.RoleViewer, ops.RoleAssignee, ops.RoleClient, ops.RoleWorker}, nil, showAccount},
 	{"GET", base + "/users", adminOnly, paged(), listUsers},
-	{"POST", base + "/users", adminOnly, nil, addUser},
-	{"POST", base + "/users/{id}/edit", adminOnly, nil, editUser},
-	{"POST", base + "/users/{id}/away", assignees, nil, setAway},
-	{"POST", base + "/users/{id}/back", assignees, nil, setBack},
+	{"POST", base + "/users", adminOnly, nil, withBody(addUser)},
+	{"POST", base + "/users/{id}/edit", adminOnly, nil, withBody(editUser)},
+	{"POST", base + "/users/{id}/away", assignees, nil, withBody(setAway)},
+	{"POST", base + "/users/{id}/back", assignees, nil, withBody(setBack)},
 	{"POST", base + "/users/{id}/remove", adminOnly, nil, removeBy(people.RemoveUser)},
 	{"GET", base + "/groups", adminOnly, paged(), listGroups},
-	{"POST", base + "/groups", adminOnly, nil, addGroup},
-	{"POST", base + "/groups/{id}/edit", adminOnly, nil, editGroup},
+	{"POST", base + "/groups", adminOnly, nil, withBody(addGroup)},
+	{"POST", base + "/groups/{id}/edit", adminOnly, nil, withBody(editGroup)},
 	{"POST", base + "/groups/{id}/remove", adminOnly, nil, removeBy(people.RemoveGroup)},
 	{"GET", base + "/tokens", adminOnly, paged(), listTokens},
-	{"POST", base + "/tokens", adminOnly, nil, addToken},
+	{"POST", base + "/tokens", adminOnly, nil, withBody(addToken)},
 	{"POST", base + "/tokens/{id}/remove", adminOnly, nil, removeBy(tokens.Remove)},
 }
 
@@ -56,35 +56,27 @@ func listUsers(c *call) error {
 	}{page, next}, err)
 }
 
-func addUser(c *call) error {
-	var body struct {
-		Name string `json:"name"`
-		people.UserChanges
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type addUserBody struct {
+	Name string `json:"name"`
+	people.UserChanges
+}
+
+func addUser(c *call, body addUserBody) error {
 	user, err := people.AddUser(c.r.Context(), c.ops, body.Name, body.UserChanges)
 	return c.reply(http.StatusCreated, user, err)
 }
 
-func editUser(c *call) error {
-	var body struct {
-		people.UserChanges
-		Revision string `json:"revision"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type editUserBody struct {
+	people.UserChanges
+	Revision string `json:"revision"`
+}
+
+func editUser(c *call, body editUserBody) error {
 	user, err := people.EditUser(c.r.Context(), c.ops, c.id(), body.Revision, body.UserChanges)
 	return c.reply(http.StatusOK, user, err)
 }
 
-func setAway(c *call) error {
-	var absence people.Absence
-	if err := c.decode(&absence); err != nil {
-		return err
-	}
+func setAway(c *call, absence people.Absence) error {
 	if absence.Deputy == "" {
 		return invalid(`the member "deputy" is missing: give a name`)
 	}
@@ -92,21 +84,15 @@ func setAway(c *call) error {
 	return c.reply(http.StatusOK, user, err)
 }
 
-func setBack(c *call) error {
-	if err := c.decode(&struct{}{}); err != nil {
-		return err
-	}
+func setBack(c *call, _ noBody) error {
 	user, err := people.SetAway(c.r.Context(), c.ops, c.id(), people.Absence{})
 	return c.reply(http.StatusOK, user, err)
 }
 
 func removeBy(remove func(context.Context, *ops.Ops, string) error) func(*call) error {
-	return func(c *call) error {
-		if err := c.decode(&struct{}{}); err != nil {
-			return err
-		}
+	return withBody(func(c *call, _ noBody) error {
 		return c.reply(http.StatusOK, people.Removed{Name: c.id()}, remove(c.r.Context(), c.ops, c.id()))
-	}
+	})
 }
 
 func listGroups(c *call) error {
@@ -121,26 +107,22 @@ func listGroups(c *call) error {
 	}{page, next}, err)
 }
 
-func addGroup(c *call) error {
-	var body struct {
-		Name string `json:"name"`
-		people.GroupChanges
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type addGroupBody struct {
+	Name string `json:"name"`
+	people.GroupChanges
+}
+
+func addGroup(c *call, body addGroupBody) error {
 	group, err := people.AddGroup(c.r.Context(), c.ops, body.Name, body.GroupChanges)
 	return c.reply(http.StatusCreated, group, err)
 }
 
-func editGroup(c *call) error {
-	var body struct {
-		people.GroupChanges
-		Revision string `json:"revision"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type editGroupBody struct {
+	people.GroupChanges
+	Revision string `json:"revision"`
+}
+
+func editGroup(c *call, body editGroupBody) error {
 	group, err := people.EditGroup(c.r.Context(), c.ops, c.id(), body.Revision, body.GroupChanges)
 	return c.reply(http.StatusOK, group, err)
 }
@@ -157,11 +139,7 @@ func listTokens(c *call) error {
 	}{page, next}, err)
 }
 
-func addToken(c *call) error {
-	var d tokens.Definition
-	if err := c.decode(&d); err != nil {
-		return err
-	}
+func addToken(c *call, d tokens.Definition) error {
 	issued, err := tokens.Add(c.r.Context(), c.ops, d)
 	return c.reply(http.StatusCreated, issued, err)
 }

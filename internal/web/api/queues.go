@@ -1,11 +1,9 @@
 package api
 
 import (
-	"context"
 	"encoding/json"
 	"net/http"
 
-	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/queues"
 )
 
@@ -34,28 +32,13 @@ func (l *limit[T]) UnmarshalJSON(text []byte) error {
 	return err
 }
 
-func setQueue(c *call) error {
-	var body struct {
-		Concurrency limit[int]    `json:"concurrency"`
-		PerKey      limit[int]    `json:"per_key"`
-		Rate        limit[string] `json:"rate"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type limitsBody struct {
+	Concurrency limit[int]    `json:"concurrency"`
+	PerKey      limit[int]    `json:"per_key"`
+	Rate        limit[string] `json:"rate"`
+}
+
+func setQueue(c *call, body limitsBody) error {
 	queue, err := queues.Set(c.r.Context(), c.ops, c.id(), queues.Limits{Concurrency: body.Concurrency.value, PerKey: body.PerKey.value, Rate: body.Rate.value})
 	return c.reply(http.StatusOK, queue, err)
 }
-
-// onQueue makes a route of a change that takes only the queue's name.
-func onQueue(change func(context.Context, *ops.Ops, string) (queues.Queue, error)) func(*call) error {
-	return func(c *call) error {
-		if err := c.decode(new(struct{})); err != nil {
-			return err
-		}
-		queue, err := change(c.r.Context(), c.ops, c.id())
-		return c.reply(http.StatusOK, queue, err)
-	}
-}
-
-var pauseQueue, resumeQueue, removeQueue = onQueue(queues.Pause), onQueue(queues.Resume), onQueue(queues.Remove)

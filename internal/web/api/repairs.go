@@ -16,17 +16,15 @@ type failureBody struct {
 
 func (b failureBody) seen() model.Seen { return model.Seen{Serial: b.Serial, Failure: b.Failure} }
 
-func retry(c *call) error {
-	var body struct {
-		failureBody
-		upgradeBody
-		correctionBody
-		Upgrade bool    `json:"upgrade"`
-		Code    *string `json:"code"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type retryBody struct {
+	failureBody
+	upgradeBody
+	correctionBody
+	Upgrade bool    `json:"upgrade"`
+	Code    *string `json:"code"`
+}
+
+func retry(c *call, body retryBody) error {
 	if body.given() && (body.Upgrade || body.Code != nil) {
 		return invalid(`"data" or "result" goes with neither "code" nor "upgrade"`)
 	}
@@ -45,35 +43,25 @@ func retry(c *call) error {
 	return c.reply(http.StatusAccepted, repair, err)
 }
 
-func discard(c *call) error {
-	var body failureBody
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+func discard(c *call, body failureBody) error {
 	repair, err := repairs.Discard(c.r.Context(), c.ops, c.id(), body.seen(), c.caller.Name)
 	return c.reply(http.StatusAccepted, repair, err)
 }
 
-func cancel(c *call) error {
-	var body struct {
-		serialBody
-		Force bool `json:"force"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type cancelBody struct {
+	serialBody
+	Force bool `json:"force"`
+}
+
+func cancel(c *call, body cancelBody) error {
 	cancellation, err := repairs.Cancel(c.r.Context(), c.ops, c.id(), model.Seen{Serial: body.Serial}, body.Force, c.caller.Name)
 	return c.reply(http.StatusAccepted, cancellation, err)
 }
 
-func pause(c *call) error  { return setPaused(c, true) }
-func resume(c *call) error { return setPaused(c, false) }
+func pause(c *call, body serialBody) error  { return setPaused(c, body, true) }
+func resume(c *call, body serialBody) error { return setPaused(c, body, false) }
 
-func setPaused(c *call, paused bool) error {
-	var body serialBody
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+func setPaused(c *call, body serialBody, paused bool) error {
 	c.allow(repairs.UsualPatience)
 	p, err := repairs.SetPaused(c.r.Context(), c.ops, c.id(), model.Seen{Serial: body.Serial}, paused, c.caller.Name)
 	return c.reply(http.StatusOK, p, err)
@@ -99,15 +87,13 @@ func (b upgradeBody) plan(bulk repairs.Bulk, seen model.Seen) repairs.UpgradePla
 	return repairs.UpgradePlan{Bulk: bulk, To: b.To, Seen: seen, Choices: b.UpgradeChoices, Patience: repairs.UsualPatience}
 }
 
-func upgrade(c *call) error {
-	var body struct {
-		serialBody
-		upgradeBody
-		DryRun bool `json:"dry_run"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type upgradeOneBody struct {
+	serialBody
+	upgradeBody
+	DryRun bool `json:"dry_run"`
+}
+
+func upgrade(c *call, body upgradeOneBody) error {
 	u, err := upgradeOne(c, body.plan(repairs.Bulk{DryRun: body.DryRun}, model.Seen{Serial: body.Serial}))
 	if u.Outcome == repairs.UpgradeQueued {
 		return c.reply(http.StatusAccepted, u, err)

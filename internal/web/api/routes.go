@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"slices"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/alerts"
+	"github.com/bose-workflow/bose/internal/ops/queues"
+	"github.com/bose-workflow/bose/internal/ops/webhooks"
 )
 
 const base = "/api/v1"
@@ -33,52 +36,52 @@ func paged(others ...string) []string { return append(others, "cursor", "limit")
 var routes = append([]route{
 	{"GET", base + "/openapi.json", slices.Concat(viewers, clients, assignees, workers), nil, describe},
 
-	{"POST", base + "/processes", clients, nil, start},
+	{"POST", base + "/processes", clients, nil, withBody(start)},
 	{"GET", base + "/processes", viewers, paged(processFilters...), listProcesses},
 	{"GET", base + "/processes/{id}", slices.Concat(viewers, clients), []string{"wait"}, showProcess},
 	{"GET", base + "/processes/{id}/state", operators, []string{"name", "subprocess"}, showState},
 	{"GET", base + "/processes/{id}/log", viewers, paged("all"), showLog},
 	{"GET", base + "/processes/{id}/trace.svg", viewers, []string{"full"}, drawSVG},
 	{"GET", base + "/processes/{id}/trace.png", viewers, []string{"full"}, drawPNG},
-	{"POST", base + "/processes/{id}/continue", slices.Concat(clients, operators), nil, continueSubprocess},
-	{"POST", base + "/processes/{id}/messages/{name}", slices.Concat(clients, operators), nil, send},
-	{"POST", base + "/processes/{id}/request", adminOnly, nil, request},
-	{"POST", base + "/processes/{id}/retry", operators, nil, retry},
-	{"POST", base + "/processes/{id}/discard", operators, nil, discard},
-	{"POST", base + "/processes/{id}/cancel", operators, nil, cancel},
-	{"POST", base + "/processes/{id}/pause", operators, nil, pause},
-	{"POST", base + "/processes/{id}/resume", operators, nil, resume},
-	{"POST", base + "/processes/{id}/upgrade", operators, nil, upgrade},
-	{"POST", base + "/processes/{id}/move", operators, nil, move},
-	{"POST", base + "/processes/{id}/set", adminOnly, nil, set},
-	{"POST", base + "/processes/{id}/preview", operators, nil, preview},
+	{"POST", base + "/processes/{id}/continue", slices.Concat(clients, operators), nil, withBody(continueSubprocess)},
+	{"POST", base + "/processes/{id}/messages/{name}", slices.Concat(clients, operators), nil, withBody(send)},
+	{"POST", base + "/processes/{id}/request", adminOnly, nil, withBody(request)},
+	{"POST", base + "/processes/{id}/retry", operators, nil, withBody(retry)},
+	{"POST", base + "/processes/{id}/discard", operators, nil, withBody(discard)},
+	{"POST", base + "/processes/{id}/cancel", operators, nil, withBody(cancel)},
+	{"POST", base + "/processes/{id}/pause", operators, nil, withBody(pause)},
+	{"POST", base + "/processes/{id}/resume", operators, nil, withBody(resume)},
+	{"POST", base + "/processes/{id}/upgrade", operators, nil, withBody(upgrade)},
+	{"POST", base + "/processes/{id}/move", operators, nil, withBody(move)},
+	{"POST", base + "/processes/{id}/set", adminOnly, nil, withBody(set)},
+	{"POST", base + "/processes/{id}/preview", operators, nil, withBody(preview)},
 
-	{"POST", base + "/bulk/retry", operators, nil, retryAll},
-	{"POST", base + "/bulk/cancel", operators, nil, cancelAll},
-	{"POST", base + "/bulk/pause", operators, nil, pauseAll},
-	{"POST", base + "/bulk/resume", operators, nil, resumeAll},
-	{"POST", base + "/bulk/upgrade", operators, nil, upgradeAll},
+	{"POST", base + "/bulk/retry", operators, nil, withBody(retryAll)},
+	{"POST", base + "/bulk/cancel", operators, nil, withBody(cancelAll)},
+	{"POST", base + "/bulk/pause", operators, nil, withBody(pauseAll)},
+	{"POST", base + "/bulk/resume", operators, nil, withBody(resumeAll)},
+	{"POST", base + "/bulk/upgrade", operators, nil, withBody(upgradeAll)},
 
 	{"GET", base + "/queues", viewers, paged(), listQueues},
-	{"POST", base + "/queues/{id}/set", operators, nil, setQueue},
-	{"POST", base + "/queues/{id}/pause", operators, nil, pauseQueue},
-	{"POST", base + "/queues/{id}/resume", operators, nil, resumeQueue},
-	{"POST", base + "/queues/{id}/remove", operators, nil, removeQueue},
+	{"POST", base + "/queues/{id}/set", operators, nil, withBody(setQueue)},
+	{"POST", base + "/queues/{id}/pause", operators, nil, byID(http.StatusOK, queues.Pause)},
+	{"POST", base + "/queues/{id}/resume", operators, nil, byID(http.StatusOK, queues.Resume)},
+	{"POST", base + "/queues/{id}/remove", operators, nil, byID(http.StatusOK, queues.Remove)},
 	{"POST", base + "/queues/{id}/take", workers, nil, takeJobs},
-	{"POST", base + "/jobs/complete", workers, nil, completeJobs},
-	{"POST", base + "/jobs/{id}/complete", workers, nil, completeJob},
+	{"POST", base + "/jobs/complete", workers, nil, withBody(completeJobs)},
+	{"POST", base + "/jobs/{id}/complete", workers, nil, withBody(completeJob)},
 	{"POST", base + "/jobs/{id}/fail", workers, nil, failJob},
-	{"POST", base + "/jobs/{id}/heartbeat", workers, nil, heartbeat},
+	{"POST", base + "/jobs/{id}/heartbeat", workers, nil, withBody(heartbeat)},
 
 	{"GET", base + "/webhooks", viewers, nil, listWebhooks},
 	{"GET", base + "/deliveries", viewers, paged("webhook"), listDeliveries},
 	{"GET", base + "/deliveries/{id}", viewers, nil, showDelivery},
-	{"POST", base + "/deliveries/{id}/retry", operators, nil, retryDelivery},
-	{"POST", base + "/deliveries/{id}/discard", operators, nil, discardDelivery},
+	{"POST", base + "/deliveries/{id}/retry", operators, nil, byID(http.StatusAccepted, webhooks.Retry)},
+	{"POST", base + "/deliveries/{id}/discard", operators, nil, withBody(discardDelivery)},
 
 	{"GET", base + "/alerts", viewers, nil, listAlerts},
-	{"POST", base + "/alerts", adminOnly, nil, addAlert},
-	{"POST", base + "/alerts/{id}/test", adminOnly, nil, testAlert},
+	{"POST", base + "/alerts", adminOnly, nil, withBody(addAlert)},
+	{"POST", base + "/alerts/{id}/test", adminOnly, nil, byID(http.StatusAccepted, alerts.Test)},
 	{"POST", base + "/alerts/{id}/remove", adminOnly, nil, removeBy(alerts.Remove)},
 
 	{"GET", base + "/status", viewers, nil, showStatus},
@@ -86,11 +89,33 @@ var routes = append([]route{
 	{"GET", base + "/scripts/{id}/lines", viewers, nil, countByLine},
 	{"GET", base + "/incidents", viewers, paged("script"), listIncidents},
 	{"GET", base + "/schedules", viewers, paged(), listSchedules},
-	{"POST", base + "/schedules/{id}/edit", adminOnly, nil, editSchedule},
+	{"POST", base + "/schedules/{id}/edit", adminOnly, nil, withBody(editSchedule)},
 	{"GET", base + "/locks", viewers, paged(), listLocks},
-	{"POST", base + "/locks/{id}/unlock", operators, nil, unlock},
+	{"POST", base + "/locks/{id}/unlock", operators, nil, withBody(unlock)},
 	{"GET", "/metrics", viewers, nil, showMetrics},
 }, peopleRoutes...)
+
+// withBody makes the handler of a route that takes a body of the type B.
+func withBody[B any](handle func(*call, B) error) func(*call) error {
+	return func(c *call) error {
+		var body B
+		if err := c.decode(&body); err != nil {
+			return err
+		}
+		return handle(c, body)
+	}
+}
+
+// noBody is the body of a route that takes no member.
+type noBody struct{}
+
+// byID makes the handler of a change that takes only the id in the path.
+func byID[T any](status int, change func(context.Context, *ops.Ops, string) (T, error)) func(*call) error {
+	return withBody(func(c *call, _ noBody) error {
+		result, err := change(c.r.Context(), c.ops, c.id())
+		return c.reply(status, result, err)
+	})
+}
 
 func (r *route) roleNames() string {
 	var names strings.Builder

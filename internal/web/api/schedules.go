@@ -8,19 +8,17 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/schedules"
 )
 
-func editSchedule(c *call) error {
-	var body struct {
-		Script   *string         `json:"script"`
-		When     *string         `json:"when"`
-		Calendar *string         `json:"calendar"`
-		Data     json.RawMessage `json:"data"`
-		Missed   *model.Missed   `json:"missed"`
-		Overlap  *model.Overlap  `json:"overlap"`
-		Revision string          `json:"revision"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type scheduleBody struct {
+	Script   *string         `json:"script"`
+	When     *string         `json:"when"`
+	Calendar *string         `json:"calendar"`
+	Data     json.RawMessage `json:"data"`
+	Missed   *model.Missed   `json:"missed"`
+	Overlap  *model.Overlap  `json:"overlap"`
+	Revision string          `json:"revision"`
+}
+
+func editSchedule(c *call, body scheduleBody) error {
 	edit := schedules.Changes{Script: body.Script, When: body.When, Calendar: body.Calendar, Missed: body.Missed, Overlap: body.Overlap}
 	if string(body.Data) == "null" {
 		edit.Data = new("")

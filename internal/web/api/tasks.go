@@ -42,15 +42,13 @@ func (c *call) hand(b handBody) tasks.Hand {
 	return tasks.Hand{By: cmp.Or(b.By, c.caller.Name), EnteredBy: c.caller.Name, Serial: b.Serial}
 }
 
-func answer(c *call) error {
-	var body struct {
-		Choice string                     `json:"choice"`
-		Values map[string]json.RawMessage `json:"values"`
-		handBody
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type answerBody struct {
+	Choice string                     `json:"choice"`
+	Values map[string]json.RawMessage `json:"values"`
+	handBody
+}
+
+func answer(c *call, body answerBody) error {
 	task, err := tasks.Answer(c.r.Context(), c.ops, c.id(), tasks.Reply{Hand: c.hand(body.handBody), Choice: body.Choice, Values: body.Values})
 	if err != nil && task.Answer != nil {
 		second := c.explain(err)
@@ -61,14 +59,10 @@ func answer(c *call) error {
 }
 
 func onTask(do func(context.Context, *ops.Ops, string, tasks.Hand) (tasks.Task, error)) func(*call) error {
-	return func(c *call) error {
-		var body handBody
-		if err := c.decode(&body); err != nil {
-			return err
-		}
+	return withBody(func(c *call, body handBody) error {
 		task, err := do(c.r.Context(), c.ops, c.id(), c.hand(body))
 		return c.reply(http.StatusOK, task, err)
-	}
+	})
 }
 
 func listCandidates(c *call) error {
@@ -80,17 +74,15 @@ func listCandidates(c *call) error {
 	return c.reply(http.StatusOK, candidates, err)
 }
 
-func reassign(c *call) error {
-	var body struct {
-		Assignee  *string `json:"assignee"`
-		Group     string  `json:"group"`
-		Serial    int64   `json:"serial"`
-		From      *string `json:"from"`
-		FromGroup *string `json:"from_group"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type reassignBody struct {
+	Assignee  *string `json:"assignee"`
+	Group     string  `json:"group"`
+	Serial    int64   `json:"serial"`
+	From      *string `json:"from"`
+	FromGroup *string `json:"from_group"`
+}
+
+func reassign(c *call, body reassignBody) error {
 	r := tasks.Reassignment{To: model.Audience{Group: body.Group}, Serial: body.Serial, From: body.From, FromGroup: body.FromGroup, By: c.caller.Name}
 	if body.Assignee != nil {
 		r.To.Assignee = *body.Assignee

@@ -44,17 +44,15 @@ func (c *call) trigger(body triggerBody) model.Submission {
 	return t
 }
 
-func start(c *call) error {
-	var body struct {
-		Script  string            `json:"script"`
-		Version int               `json:"version"`
-		ID      string            `json:"id"`
-		Tags    map[string]string `json:"tags"`
-		triggerBody
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type startBody struct {
+	Script  string            `json:"script"`
+	Version int               `json:"version"`
+	ID      string            `json:"id"`
+	Tags    map[string]string `json:"tags"`
+	triggerBody
+}
+
+func start(c *call, body startBody) error {
 	t := c.trigger(body.triggerBody)
 	for _, name := range slices.Sorted(maps.Keys(body.Tags)) {
 		t.Tags = append(t.Tags, model.Tag{Name: name, Value: body.Tags[name]})
@@ -73,46 +71,40 @@ func pathSegment(id string) string {
 	return url.PathEscape(id)
 }
 
-func continueSubprocess(c *call) error {
-	var body struct {
-		Subprocess string       `json:"subprocess"`
-		WaitSerial model.WaitID `json:"wait_serial"`
-		serialBody
-		triggerBody
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type continueBody struct {
+	Subprocess string       `json:"subprocess"`
+	WaitSerial model.WaitID `json:"wait_serial"`
+	serialBody
+	triggerBody
+}
+
+func continueSubprocess(c *call, body continueBody) error {
 	t := c.trigger(body.triggerBody)
 	t.Seen = model.Seen{Serial: body.Serial, Wait: body.WaitSerial}
 	queued, err := triggers.Continue(c.r.Context(), c.ops, c.id(), cmp.Or(body.Subprocess, model.MainSubprocess), model.Token{}, t)
 	return c.reply(http.StatusAccepted, queued, err)
 }
 
-func send(c *call) error {
-	var body struct {
-		messageBody
-		serialBody
-		Start string `json:"start"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type sendBody struct {
+	messageBody
+	serialBody
+	Start string `json:"start"`
+}
+
+func send(c *call, body sendBody) error {
 	t := c.trigger(triggerBody{messageBody: body.messageBody})
 	t.Seen.Serial, t.Script = body.Serial, body.Start
 	queued, err := triggers.Send(c.r.Context(), c.ops, c.id(), c.r.PathValue("name"), t)
 	return c.reply(http.StatusAccepted, queued, err)
 }
 
-func request(c *call) error {
-	var body struct {
-		triggerBody
-		serialBody
-		Wait int `json:"wait"`
-	}
-	if err := c.decode(&body); err != nil {
-		return err
-	}
+type requestBody struct {
+	triggerBody
+	serialBody
+	Wait int `json:"wait"`
+}
+
+func request(c *call, body requestBody) error {
 	t := c.trigger(body.triggerBody)
 	switch {
 	case t.Code == "" && len(t.Set) == 0:

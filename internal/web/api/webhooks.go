@@ -27,17 +27,6 @@ func showDelivery(c *call) error {
 	return c.reply(http.StatusOK, d, err)
 }
 
-func retryDelivery(c *call) error {
-	if err := c.decode(&struct{}{}); err != nil {
-		return err
-	}
-	taken, err := webhooks.Retry(c.r.Context(), c.ops, c.id())
-	return c.reply(http.StatusAccepted, taken, err)
-}
-
-func discardDelivery(c *call) error {
-	if err := c.decode(&struct{}{}); err != nil {
-		return err
-	}
+func discardDelivery(c *call, _ noBody) error {
 	return c.reply(http.StatusOK, webhooks.Tally{Done: 1}, webhooks.Discard(c.r.Context(), c.ops, c.id()))
 }
