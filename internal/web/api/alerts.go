@@ -8,9 +8,7 @@ import (
 
 func listAlerts(c *call) error {
 	list, err := alerts.List(c.r.Context(), c.ops)
-	return c.reply(http.StatusOK, struct {
-		Alerts []alerts.Alert `json:"alerts"`
-	}{list}, err)
+	return c.reply(http.StatusOK, map[string][]alerts.Alert{"alerts": list}, err)
 }
 
 func addAlert(c *call, d alerts.Definition) error {

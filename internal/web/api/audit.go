@@ -8,9 +8,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops/audit"
 )
 
-func auditParameters() []string {
-	return []string{"action", "by", "script", "subject", "since", "until"}
-}
+var auditParameters = []string{"action", "by", "script", "subject", "since", "until"}
 
 func auditFilter(c *call) audit.Filter {
 	return audit.Filter{

@@ -46,14 +46,7 @@ func showState(c *call) error {
 
 func listIncidents(c *call) error {
 	groups, err := processes.Groups(c.r.Context(), c.ops, c.parameter("script"))
-	if err != nil {
-		return err
-	}
-	page, next, err := pageOf(c, groups, func(g processes.Group) string { return fmt.Sprintf("%010d %s", math.MaxInt32-g.Processes, g.Group) })
-	return c.reply(http.StatusOK, struct {
-		Groups []processes.Group `json:"groups"`
-		Next   string            `json:"next,omitempty"`
-	}{page, next}, err)
+	return replyPage(c, "groups", groups, err, func(g processes.Group) string { return fmt.Sprintf("%010d %s", math.MaxInt32-g.Processes, g.Group) })
 }
 
 func countByLine(c *call) error {

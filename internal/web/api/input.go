@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -63,7 +64,8 @@ func (c *call) decode(into any) error {
 	}
 	err = json.Unmarshal(body, into)
 	if wrong, is := errors.AsType[*json.UnmarshalTypeError](err); is {
-		return invalid("the member %q takes %s, and not this %s", wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], describeType(wrong.Type), wrong.Value)
+		takes := cmp.Or(kindNames[wrong.Type.Kind()], "a whole number")
+		return invalid("the member %q takes %s, and not this %s", wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], takes, wrong.Value)
 	}
 	return err
 }
@@ -78,21 +80,9 @@ func memberNames(body any) (names []string) {
 	return names
 }
 
-func describeType(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.String:
-		return "a string"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Map:
-		return "an object"
-	case reflect.Slice:
-		return "an array"
-	case reflect.Float64:
-		return "a number"
-	default:
-		return "a whole number"
-	}
+// kindNames say what a member takes, unless that is a whole number.
+var kindNames = map[reflect.Kind]string{
+	reflect.String: "a string", reflect.Bool: "true or false", reflect.Map: "an object", reflect.Slice: "an array", reflect.Float64: "a number",
 }
 
 // checkNames keeps a misspelt "key" or "status" from being ignored in silence.

@@ -42,9 +42,7 @@ func takeJobs(c *call) error {
 	if c.r.Context().Err() != nil && jobs != nil { // the server is stopping, and the worker will ask again
 		err = nil
 	}
-	return c.reply(http.StatusOK, struct {
-		Jobs []queues.Job `json:"jobs"`
-	}{jobs}, err)
+	return c.reply(http.StatusOK, map[string][]queues.Job{"jobs": jobs}, err)
 }
 
 type completeJobBody struct {
@@ -67,9 +65,7 @@ func completeJobs(c *call, body completeJobsBody) error {
 		return invalid(`the member "jobs" takes an array of objects, each with an "id" and a "result" and nothing else`)
 	}
 	lost, err := queues.CompleteAll(c.r.Context(), c.ops, done)
-	return c.reply(http.StatusOK, struct {
-		Lost []string `json:"lost"`
-	}{lost}, err)
+	return c.reply(http.StatusOK, map[string][]string{"lost": lost}, err)
 }
 
 func failJob(c *call) error {
@@ -94,7 +90,5 @@ type heartbeatBody struct {
 
 func heartbeat(c *call, body heartbeatBody) error {
 	cancelled, err := queues.Heartbeat(c.r.Context(), c.ops, c.id(), body.Progress)
-	return c.reply(http.StatusOK, struct {
-		Cancelled bool `json:"cancelled"`
-	}{cancelled}, err)
+	return c.reply(http.StatusOK, map[string]bool{"cancelled": cancelled}, err)
 }

@@ -2,12 +2,17 @@ package api
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/quote"
 )
 
 const jsonType = "application/json"
@@ -31,13 +36,39 @@ func (c *call) reply(status int, result any, err error) error {
 	if err != nil {
 		return err
 	}
-	var body bytes.Buffer
-	encoder := json.NewEncoder(&body)
-	encoder.SetEscapeHTML(false) // as the commands print it; nosniff keeps it from being taken for a page
-	if err := encoder.Encode(result); err != nil {
+	body, err := encode(result)
+	if err != nil {
 		return err
 	}
-	return c.write(status, jsonType, body.Bytes())
+	return c.write(status, jsonType, body)
+}
+
+func encode(value any) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false) // as the commands print it; nosniff keeps it from being taken for a page
+	err := encoder.Encode(value)
+	return text.Bytes(), err
+}
+
+// replyPage is reply for a list that is in the order of its keys. It sends the requested page as the member name.
+// A cursor is the key that its page begins at, so items may come and go between pages.
+func replyPage[T any](c *call, name string, all []T, err error, key func(T) string) error {
+	limit, badLimit := c.limit()
+	if err := cmp.Or(err, badLimit); err != nil {
+		return err
+	}
+	first, err := base64.RawURLEncoding.DecodeString(c.parameter("cursor"))
+	if err != nil {
+		return ops.BadCursor(c.parameter("cursor"))
+	}
+	i, _ := slices.BinarySearchFunc(all, string(first), func(item T, first string) int { return strings.Compare(key(item), first) })
+	page, next := all[i:], ""
+	if len(page) > limit {
+		page, next = page[:limit], fmt.Sprintf(`,"next":%q`, quote.Base64URL(key(page[limit])))
+	}
+	items, err := encode(page)
+	return c.reply(http.StatusOK, json.RawMessage(fmt.Sprintf(`{%q:%s%s}`, name, items, next)), err)
 }
 
 func (c *call) write(status int, contentType string, body []byte) error {

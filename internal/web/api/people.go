@@ -6,38 +6,8 @@ import (
 
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/people"
-	"github.com/bose-workflow/bose/internal/ops/tasks"
 	"github.com/bose-workflow/bose/internal/ops/tokens"
 )
-
-// peopleRoutes are those of tasks, and of who may answer them.
-var peopleRoutes = []route{
-	{"GET", base + "/tasks", assignees, taskParameters, listTasks},
-	{"GET", base + "/tasks/{id}", assignees, nil, showTask},
-	{"POST", base + "/tasks/{id}/answer", assignees, nil, withBody(answer)},
-	{"POST", base + "/tasks/{id}/claim", assignees, nil, onTask(tasks.Claim)},
-	{"POST", base + "/tasks/{id}/release", assignees, nil, onTask(tasks.Release)},
-	{"GET", base + "/tasks/{id}/candidates", operators, nil, listCandidates},
-	{"POST", base + "/tasks/{id}/reassign", operators, nil, withBody(reassign)},
-
-	{"GET", base + "/audit", operators, paged(auditParameters()...), listAudit},
-	{"GET", base + "/audit.csv", operators, auditParameters(), exportAudit},
-
-	{"GET", base + "/me", []ops.Role{ops.RoleViewer, ops.RoleAssignee, ops.RoleClient, ops.RoleWorker}, nil, showAccount},
-	{"GET", base + "/users", adminOnly, paged(), listUsers},
-	{"POST", base + "/users", adminOnly, nil, withBody(addUser)},
-	{"POST", base + "/users/{id}/edit", adminOnly, nil, withBody(editUser)},
-	{"POST", base + "/users/{id}/away", assignees, nil, withBody(setAway)},
-	{"POST", base + "/users/{id}/back", assignees, nil, withBody(setBack)},
-	{"POST", base + "/users/{id}/remove", adminOnly, nil, removeBy(people.RemoveUser)},
-	{"GET", base + "/groups", adminOnly, paged(), listGroups},
-	{"POST", base + "/groups", adminOnly, nil, withBody(addGroup)},
-	{"POST", base + "/groups/{id}/edit", adminOnly, nil, withBody(editGroup)},
-	{"POST", base + "/groups/{id}/remove", adminOnly, nil, removeBy(people.RemoveGroup)},
-	{"GET", base + "/tokens", adminOnly, paged(), listTokens},
-	{"POST", base + "/tokens", adminOnly, nil, withBody(addToken)},
-	{"POST", base + "/tokens/{id}/remove", adminOnly, nil, removeBy(tokens.Remove)},
-}
 
 func showAccount(c *call) error {
 	account, err := people.OwnAccount(c.r.Context(), c.ops)
@@ -46,14 +16,7 @@ func showAccount(c *call) error {
 
 func listUsers(c *call) error {
 	all, err := people.Users(c.r.Context(), c.ops)
-	if err != nil {
-		return err
-	}
-	page, next, err := pageOf(c, all, func(u people.User) string { return u.Name })
-	return c.reply(http.StatusOK, struct {
-		Users []people.User `json:"users"`
-		Next  string        `json:"next,omitempty"`
-	}{page, next}, err)
+	return replyPage(c, "users", all, err, func(u people.User) string { return u.Name })
 }
 
 type addUserBody struct {
@@ -97,14 +60,7 @@ func removeBy(remove func(context.Context, *ops.Ops, string) error) func(*call) 
 
 func listGroups(c *call) error {
 	all, err := people.Groups(c.r.Context(), c.ops)
-	if err != nil {
-		return err
-	}
-	page, next, err := pageOf(c, all, func(g people.Group) string { return g.Name })
-	return c.reply(http.StatusOK, struct {
-		Groups []people.Group `json:"groups"`
-		Next   string         `json:"next,omitempty"`
-	}{page, next}, err)
+	return replyPage(c, "groups", all, err, func(g people.Group) string { return g.Name })
 }
 
 type addGroupBody struct {
@@ -129,14 +85,7 @@ func editGroup(c *call, body editGroupBody) error {
 
 func listTokens(c *call) error {
 	all, err := tokens.List(c.r.Context(), c.ops)
-	if err != nil {
-		return err
-	}
-	page, next, err := pageOf(c, all, func(t tokens.Token) string { return t.Name })
-	return c.reply(http.StatusOK, struct {
-		Tokens []tokens.Token `json:"tokens"`
-		Next   string         `json:"next,omitempty"`
-	}{page, next}, err)
+	return replyPage(c, "tokens", all, err, func(t tokens.Token) string { return t.Name })
 }
 
 func addToken(c *call, d tokens.Definition) error {

@@ -9,14 +9,7 @@ import (
 
 func listQueues(c *call) error {
 	all, err := queues.List(c.r.Context(), c.ops)
-	if err != nil {
-		return err
-	}
-	page, next, err := pageOf(c, all, func(q queues.Queue) string { return q.Name })
-	return c.reply(http.StatusOK, struct {
-		Queues []queues.Queue `json:"queues"`
-		Next   string         `json:"next,omitempty"`
-	}{page, next}, err)
+	return replyPage(c, "queues", all, err, func(q queues.Queue) string { return q.Name })
 }
 
 // A limit is a member that null lifts, and that stays as it is if it is left out.

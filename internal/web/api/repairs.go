@@ -33,8 +33,8 @@ func retry(c *call, body retryBody) error {
 		plan.Code = body.Code
 		return retryUpgraded(c, plan)
 	}
-	if err := body.checkUnused(); err != nil {
-		return err
+	if !reflect.ValueOf(body.upgradeBody).IsZero() { // a retry with no upgrade would ignore them
+		return invalid(`the members of an upgrade need "upgrade": true`)
 	}
 	if body.given() {
 		return retryCorrected(c, body.correctionBody, body.seen())
@@ -72,14 +72,6 @@ type upgradeBody struct {
 	To   int `json:"to"`
 	From int `json:"from"`
 	model.UpgradeChoices
-}
-
-// checkUnused refuses members that a retry with no upgrade would ignore.
-func (b upgradeBody) checkUnused() error {
-	if !reflect.ValueOf(b).IsZero() {
-		return invalid(`the members of an upgrade need "upgrade": true`)
-	}
-	return nil
 }
 
 func (b upgradeBody) plan(bulk repairs.Bulk, seen model.Seen) repairs.UpgradePlan {

@@ -9,7 +9,10 @@ import (
 
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/alerts"
+	"github.com/bose-workflow/bose/internal/ops/people"
 	"github.com/bose-workflow/bose/internal/ops/queues"
+	"github.com/bose-workflow/bose/internal/ops/tasks"
+	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/ops/webhooks"
 )
 
@@ -33,7 +36,7 @@ var (
 
 func paged(others ...string) []string { return append(others, "cursor", "limit") }
 
-var routes = append([]route{
+var routes = []route{
 	{"GET", base + "/openapi.json", slices.Concat(viewers, clients, assignees, workers), nil, describe},
 
 	{"POST", base + "/processes", clients, nil, withBody(start)},
@@ -93,7 +96,33 @@ var routes = append([]route{
 	{"GET", base + "/locks", viewers, paged(), listLocks},
 	{"POST", base + "/locks/{id}/unlock", operators, nil, withBody(unlock)},
 	{"GET", "/metrics", viewers, nil, showMetrics},
-}, peopleRoutes...)
+
+	{"GET", base + "/tasks", assignees, taskParameters, listTasks},
+	{"GET", base + "/tasks/{id}", assignees, nil, showTask},
+	{"POST", base + "/tasks/{id}/answer", assignees, nil, withBody(answer)},
+	{"POST", base + "/tasks/{id}/claim", assignees, nil, onTask(tasks.Claim)},
+	{"POST", base + "/tasks/{id}/release", assignees, nil, onTask(tasks.Release)},
+	{"GET", base + "/tasks/{id}/candidates", operators, nil, listCandidates},
+	{"POST", base + "/tasks/{id}/reassign", operators, nil, withBody(reassign)},
+
+	{"GET", base + "/audit", operators, paged(auditParameters...), listAudit},
+	{"GET", base + "/audit.csv", operators, auditParameters, exportAudit},
+
+	{"GET", base + "/me", []ops.Role{ops.RoleViewer, ops.RoleAssignee, ops.RoleClient, ops.RoleWorker}, nil, showAccount},
+	{"GET", base + "/users", adminOnly, paged(), listUsers},
+	{"POST", base + "/users", adminOnly, nil, withBody(addUser)},
+	{"POST", base + "/users/{id}/edit", adminOnly, nil, withBody(editUser)},
+	{"POST", base + "/users/{id}/away", assignees, nil, withBody(setAway)},
+	{"POST", base + "/users/{id}/back", assignees, nil, withBody(setBack)},
+	{"POST", base + "/users/{id}/remove", adminOnly, nil, removeBy(people.RemoveUser)},
+	{"GET", base + "/groups", adminOnly, paged(), listGroups},
+	{"POST", base + "/groups", adminOnly, nil, withBody(addGroup)},
+	{"POST", base + "/groups/{id}/edit", adminOnly, nil, withBody(editGroup)},
+	{"POST", base + "/groups/{id}/remove", adminOnly, nil, removeBy(people.RemoveGroup)},
+	{"GET", base + "/tokens", adminOnly, paged(), listTokens},
+	{"POST", base + "/tokens", adminOnly, nil, withBody(addToken)},
+	{"POST", base + "/tokens/{id}/remove", adminOnly, nil, removeBy(tokens.Remove)},
+}
 
 // withBody makes the handler of a route that takes a body of the type B.
 func withBody[B any](handle func(*call, B) error) func(*call) error {

@@ -8,9 +8,7 @@ import (
 
 func listWebhooks(c *call) error {
 	list, err := webhooks.List(c.r.Context(), c.ops)
-	return c.reply(http.StatusOK, struct {
-		Webhooks []webhooks.Webhook `json:"webhooks"`
-	}{list}, err)
+	return c.reply(http.StatusOK, map[string][]webhooks.Webhook{"webhooks": list}, err)
 }
 
 func listDeliveries(c *call) error {

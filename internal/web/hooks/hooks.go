@@ -72,9 +72,7 @@ func (s server) readBody(w http.ResponseWriter, r *http.Request) ([]byte, error)
 }
 
 func refuse(w http.ResponseWriter, status int, message string) {
-	reply(w, status, struct {
-		Error string `json:"error"`
-	}{message})
+	reply(w, status, map[string]string{"error": message})
 }
 
 func reply(w http.ResponseWriter, status int, body any) {
