@@ -25,7 +25,7 @@ func onProcess(act func(v *frame.Visit, id string, seen model.Seen) (frame.Notic
 		}
 		did, err := act(v, id, seen)
 		if err != nil {
-			return v.ShowRefused(err, showProcess)
+			return v.ShowRefused(err, processPage)
 		}
 		return v.Done(did, id, frame.Link("/process", "id", id, "retried", v.Query("retried")))
 	}

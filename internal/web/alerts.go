@@ -23,9 +23,7 @@ type alertList struct {
 	Firing bool
 }
 
-func alertsPage(v *frame.Visit) error { return showAlerts(v, 0, frame.Form{}) }
-
-func showAlerts(v *frame.Visit, status int, f frame.Form) (err error) {
+func alertsPage(v *frame.Visit) (err error) {
 	list := alertList{Events: alerts.Events, Names: map[alerts.Event]string{}}
 	for event, name := range eventNames {
 		list.Names[event] = name.In(v)
@@ -35,7 +33,7 @@ func showAlerts(v *frame.Visit, status int, f frame.Form) (err error) {
 		return err
 	}
 	list.Firing = slices.ContainsFunc(list.Alerts, func(a alerts.Alert) bool { return len(a.Firing) > 0 })
-	return v.Show(frame.Page{Template: "alerts", Status: status, Title: v.Say("Alerts"), Section: "/alerts", Live: "/alerts", Form: f, Body: list})
+	return v.Show(frame.Page{Template: "alerts", Title: v.Say("Alerts"), Section: "/alerts", Live: "/alerts", Body: list})
 }
 
 func addAlert(v *frame.Visit) error {
@@ -49,7 +47,7 @@ func addAlert(v *frame.Visit) error {
 	}
 	added, err := alerts.Add(v.R.Context(), v.Ops, d)
 	if err != nil {
-		return v.ShowRefused(err, showAlerts)
+		return v.ShowRefused(err, alertsPage)
 	}
 	return v.Done("saved", added.Name, "/alerts")
 }
@@ -57,14 +55,14 @@ func addAlert(v *frame.Visit) error {
 func testAlert(v *frame.Visit) error {
 	alert, err := alerts.Test(v.R.Context(), v.Ops, v.Query("name"))
 	if err != nil {
-		return v.ShowRefused(err, showAlerts)
+		return v.ShowRefused(err, alertsPage)
 	}
 	return v.Done("alert tested", alert.Name, "/alerts")
 }
 
 func removeAlert(v *frame.Visit) error {
 	if err := alerts.Remove(v.R.Context(), v.Ops, v.Query("name")); err != nil {
-		return v.ShowRefused(err, showAlerts)
+		return v.ShowRefused(err, alertsPage)
 	}
 	return v.Done("removed", v.Query("name"), "/alerts")
 }

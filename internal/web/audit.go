@@ -28,13 +28,11 @@ func auditPage(v *frame.Visit) (err error) {
 	word := func(name string) string { return strings.TrimSpace(v.Query(name)) }
 	body := auditView{Kinds: audit.Kinds, Cursor: v.Query("cursor")}
 	body.Filter = audit.Filter{Action: word("action"), By: word("by"), Subject: word("subject"), Since: word("since"), Until: word("until")}
-	shown := frame.Page{Template: "audit", Title: v.Say("Audit log"), Section: "/audit"}
 	body.Page, err = audit.List(v.R.Context(), v.Ops, body.Filter, body.Cursor, frame.PageSize)
 	if p := v.Refusal(err); p != nil {
-		shown.Status, shown.Form = p.Status, frame.Form{Fault: p.Message}
+		v = v.With(frame.Form{Status: p.Status, Fault: p.Message})
 	} else if err != nil {
 		return err
 	}
-	shown.Body = body
-	return v.Show(shown)
+	return v.Show(frame.Page{Template: "audit", Title: v.Say("Audit log"), Section: "/audit", Body: body})
 }

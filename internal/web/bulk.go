@@ -82,7 +82,7 @@ func planBulk(v *frame.Visit, s scope) (plan bulkPlan, err error) {
 	return bulkPlan{s, count}, err
 }
 
-func showBulk(v *frame.Visit, status int, f frame.Form) error {
+func bulkPage(v *frame.Visit) error {
 	s, err := scopeOf(v)
 	if err != nil {
 		return err
@@ -91,10 +91,8 @@ func showBulk(v *frame.Visit, status int, f frame.Form) error {
 	if err != nil {
 		return err
 	}
-	return v.Show(frame.Page{Template: "bulk", Status: status, Title: bulkTitles[plan.Repair].In(v), Section: "/processes", Form: f, Body: plan})
+	return v.Show(frame.Page{Template: "bulk", Title: bulkTitles[plan.Repair].In(v), Section: "/processes", Body: plan})
 }
-
-func bulkPage(v *frame.Visit) error { return showBulk(v, 0, frame.Form{}) }
 
 func bulkRepair(v *frame.Visit) error {
 	newest, badNewest := v.Position("newest")
@@ -106,7 +104,7 @@ func bulkRepair(v *frame.Visit) error {
 		return err
 	}
 	if plan.Total > counted {
-		return showBulk(v, http.StatusConflict, frame.Form{Fault: v.Say("More processes match than were counted. This is the new count.")})
+		return bulkPage(v.With(frame.Form{Status: http.StatusConflict, Fault: v.Say("More processes match than were counted. This is the new count.")}))
 	}
 	allowLongWork(v)
 	s.Most = counted
@@ -149,8 +147,8 @@ func planRetry(v *frame.Visit) (plan retryPlan, err error) {
 }
 
 // showRetryPlan does not keep itself fresh, so that the count which was read is the one that is confirmed.
-func showRetryPlan(v *frame.Visit, status int, plan retryPlan, f frame.Form) error {
-	return v.Show(frame.Page{Template: "retry_all", Status: status, Title: v.Say("Retry all"), Section: "/processes", Form: f, Body: plan})
+func showRetryPlan(v *frame.Visit, plan retryPlan) error {
+	return v.Show(frame.Page{Template: "retry_all", Title: v.Say("Retry all"), Section: "/processes", Body: plan})
 }
 
 func retryAllPage(v *frame.Visit) error {
@@ -158,7 +156,7 @@ func retryAllPage(v *frame.Visit) error {
 	if err != nil {
 		return err
 	}
-	return showRetryPlan(v, 0, plan, frame.Form{})
+	return showRetryPlan(v, plan)
 }
 
 func retryAll(v *frame.Visit) error {
@@ -168,7 +166,8 @@ func retryAll(v *frame.Visit) error {
 	}
 	counted, err := plan.Failures.Marked(v.Query("mark"))
 	if errors.Is(err, ops.Conflict) {
-		return showRetryPlan(v, http.StatusConflict, plan, frame.Form{Fault: v.Say("The incidents have changed since they were counted. This is the new count.")})
+		fault := v.Say("The incidents have changed since they were counted. This is the new count.")
+		return showRetryPlan(v.With(frame.Form{Status: http.StatusConflict, Fault: fault}), plan)
 	}
 	if err == nil {
 		allowLongWork(v)

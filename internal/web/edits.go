@@ -129,12 +129,12 @@ var previewWarnings = map[string]frame.Phrase{
 
 // previewPage shows what a process would do, with what the form says the outside world does.
 func previewPage(v *frame.Visit) (err error) {
-	view, f, status := previewView{ID: v.Query("id")}, frame.Form{}, 0
+	view := previewView{ID: v.Query("id")}
 	if _, err := processes.Find(v.R.Context(), v.Ops, view.ID); err != nil {
 		return err
 	}
 	if v.R.Method == http.MethodPost {
-		f = frame.Form{Action: "preview", Typed: v.R.PostForm}
+		v = v.With(frame.Form{Action: "preview", Typed: v.R.PostForm})
 	}
 	plan := previews.Plan{
 		Messages: ops.Mapped(typedLines(v, "messages"), previews.ParseMessage), Answers: ops.Mapped(typedLines(v, "answers"), previews.ParseAnswer),
@@ -149,12 +149,12 @@ func previewPage(v *frame.Visit) (err error) {
 	}
 	switch p := v.Refusal(err); {
 	case p != nil:
-		f, status = v.RefusedForm(err, p), p.Status
+		v = v.With(v.RefusedForm(err, p))
 	case err != nil:
 		return err
 	default:
 		shown.Warnings = ops.Mapped(shown.Warnings, func(w string) string { return cmp.Or(previewWarnings[w].In(v), w) })
 		view.Preview = &shown
 	}
-	return v.Show(frame.Page{Template: "preview", Status: status, Title: v.Say("Preview"), Section: "/processes", Form: f, Body: view})
+	return v.Show(frame.Page{Template: "preview", Title: v.Say("Preview"), Section: "/processes", Body: view})
 }

@@ -73,9 +73,7 @@ type shownLock struct {
 	MoreHolders, MoreWaiters   int
 }
 
-func locksPage(v *frame.Visit) error { return showLocks(v, 0, frame.Form{}) }
-
-func showLocks(v *frame.Visit, status int, f frame.Form) error {
+func locksPage(v *frame.Visit) error {
 	from, err := v.Number("from")
 	if err != nil {
 		return err
@@ -102,7 +100,7 @@ func showLocks(v *frame.Visit, status int, f frame.Form) error {
 		list.Locks = append(list.Locks, shown)
 	}
 	address := frame.Link("/locks", "q", list.Search, "only", only, "from", v.Query("from"))
-	return v.Show(frame.Page{Template: "locks", Status: status, Title: v.Say("Locks"), Section: "/locks", Live: address, Form: f, Body: list})
+	return v.Show(frame.Page{Template: "locks", Title: v.Say("Locks"), Section: "/locks", Live: address, Body: list})
 }
 
 // urgency puts deadlocks first, then the locks that something waits for.
@@ -116,23 +114,21 @@ func urgency(l locks.Lock) int {
 func unlock(v *frame.Visit) error {
 	serial, err := strconv.ParseInt(v.Typed("serial"), 10, 64)
 	if err != nil || serial < 1 {
-		return showLocks(v, http.StatusBadRequest, frame.Form{Fault: v.Say("Choose the holder to take the lock from.")})
+		return locksPage(v.With(frame.Form{Status: http.StatusBadRequest, Fault: v.Say("Choose the holder to take the lock from.")}))
 	}
 	freed, err := locks.Unlock(v.R.Context(), v.Ops, v.Query("id"), model.Holding{Serial: model.GrantKey(serial)}, v.Token.Name)
 	if err != nil {
-		return v.ShowRefused(err, showLocks)
+		return v.ShowRefused(err, locksPage)
 	}
 	return v.Done("unlocked", freed.ID, "/locks")
 }
 
-func schedulesPage(v *frame.Visit) error { return showSchedules(v, 0, frame.Form{}) }
-
-func showSchedules(v *frame.Visit, status int, f frame.Form) error {
+func schedulesPage(v *frame.Visit) error {
 	schedules, err := schedules.List(v.R.Context(), v.Ops, schedules.DefaultUpcoming)
 	if err != nil {
 		return err
 	}
-	return v.Show(frame.Page{Template: "schedules", Status: status, Title: v.Say("Schedules"), Section: "/schedules", Live: "/schedules", Form: f, Body: schedules})
+	return v.Show(frame.Page{Template: "schedules", Title: v.Say("Schedules"), Section: "/schedules", Live: "/schedules", Body: schedules})
 }
 
 // onSchedule makes a route of a change to a schedule. A refusal shows the schedules as they are now.
@@ -140,7 +136,7 @@ func onSchedule(change func(ctx context.Context, o *ops.Ops, name, revision stri
 	return func(v *frame.Visit) error {
 		s, err := change(v.R.Context(), v.Ops, v.Query("name"), v.Query("revision"))
 		if err != nil {
-			return v.ShowRefused(err, showSchedules)
+			return v.ShowRefused(err, schedulesPage)
 		}
 		return v.Done(did, s.Name, "/schedules")
 	}

@@ -78,9 +78,9 @@ type absenceForm struct {
 	Form     frame.Form
 }
 
-func absenceFormOf(v *frame.Visit, u people.User, address string, f frame.Form) (absenceForm, error) {
+func absenceFormOf(v *frame.Visit, u people.User, address string) (absenceForm, error) {
 	d, err := people.Load(v.R.Context(), v.Ops)
-	return absenceForm{u, address, d.Deputies(u.Name), f}, err
+	return absenceForm{u, address, d.Deputies(u.Name), v.Form}, err
 }
 
 // Field gives an input of the card, whichever page it is on.
@@ -109,24 +109,22 @@ type accountView struct {
 	Absence absenceForm
 }
 
-func accountPage(v *frame.Visit) error { return showAccount(v, 0, frame.Form{}) }
-
-func showAccount(v *frame.Visit, status int, f frame.Form) (err error) {
+func accountPage(v *frame.Visit) (err error) {
 	var body accountView
 	body.Account, err = people.OwnAccount(v.R.Context(), v.Ops)
 	if err == nil && v.Token.Has(ops.RoleAssignee) {
-		body.Absence, err = absenceFormOf(v, body.User, "/account", f)
+		body.Absence, err = absenceFormOf(v, body.User, "/account")
 	}
 	if err != nil {
 		return err
 	}
-	return v.Show(frame.Page{Template: "account", Status: status, Title: body.Name, Form: f, Body: body})
+	return v.Show(frame.Page{Template: "account", Title: body.Name, Body: body})
 }
 
 func setOwnDeputy(v *frame.Visit) error {
 	did, err := setAway(v, v.Token.Name)
 	if err != nil {
-		return v.ShowRefused(err, showAccount)
+		return v.ShowRefused(err, accountPage)
 	}
 	return v.Done(did, v.Token.Name, "/account")
 }
@@ -142,9 +140,9 @@ type peopleView struct {
 	Issued    *tokens.Issued // the token that has just been made
 }
 
-func peoplePage(v *frame.Visit) error { return showPeople(v, 0, frame.Form{}, nil) }
+func peoplePage(v *frame.Visit) error { return showPeople(v, nil) }
 
-func showPeople(v *frame.Visit, status int, f frame.Form, issued *tokens.Issued) error {
+func showPeople(v *frame.Visit, issued *tokens.Issued) error {
 	ctx := v.R.Context()
 	users, badUsers := people.Users(ctx, v.Ops)
 	groups, badGroups := people.Groups(ctx, v.Ops)
@@ -160,7 +158,7 @@ func showPeople(v *frame.Visit, status int, f frame.Form, issued *tokens.Issued)
 	body.Users, body.UserCount, body.MoreUsers = users[:min(len(users), frame.PageSize)], len(users), max(0, len(users)-frame.PageSize)
 	body.Groups = slices.DeleteFunc(groups, func(g people.Group) bool { return lacks(g.Name, g.Mail) })
 	body.Tokens = slices.DeleteFunc(held, func(t tokens.Token) bool { return lacks(t.Name) })
-	return v.Show(frame.Page{Template: "people", Status: status, Title: v.Say("People"), Section: "/people", Form: f, Body: body})
+	return v.Show(frame.Page{Template: "people", Title: v.Say("People"), Section: "/people", Body: body})
 }
 
 // addToken shows the secret in its own reply, which is the only place where it ever is.
@@ -168,10 +166,10 @@ func addToken(v *frame.Visit) error {
 	right := ops.Right{Role: ops.Role(v.Typed("role")), Scripts: typedScope(v)}
 	issued, err := tokens.Add(v.R.Context(), v.Ops, tokens.Definition{Name: typedWord(v, "name"), Right: right, Expires: typedWord(v, "expires")})
 	if err != nil {
-		return v.ShowRefused(advised(v, err), func(v *frame.Visit, status int, f frame.Form) error { return showPeople(v, status, f, nil) })
+		return v.ShowRefused(advised(v, err), peoplePage)
 	}
 	v.Log.Info("action", "did", "added a token", "subject", issued.Name, "by", v.Token.Name)
-	return showPeople(v, 0, frame.Form{}, &issued)
+	return showPeople(v, &issued)
 }
 
 func removeBy(remove func(context.Context, *ops.Ops, string) error) func(*frame.Visit) error {
@@ -195,9 +193,7 @@ type userView struct {
 	Absence     absenceForm
 }
 
-func userPage(v *frame.Visit) error { return showUser(v, 0, frame.Form{}) }
-
-func showUser(v *frame.Visit, status int, f frame.Form) (err error) {
+func userPage(v *frame.Visit) (err error) {
 	ctx, name, title := v.R.Context(), v.Query("name"), v.Say("Add a user")
 	var body userView
 	if name != "" {
@@ -205,7 +201,7 @@ func showUser(v *frame.Visit, status int, f frame.Form) (err error) {
 		body.User, err = people.FindUser(ctx, v.Ops, name)
 	}
 	if name != "" && err == nil {
-		body.Absence, err = absenceFormOf(v, body.User, frame.Link("/user/away", "name", name), f)
+		body.Absence, err = absenceFormOf(v, body.User, frame.Link("/user/away", "name", name))
 	}
 	if err != nil {
 		return err
@@ -215,11 +211,11 @@ func showUser(v *frame.Visit, status int, f frame.Form) (err error) {
 		return err
 	}
 	joined := body.Groups
-	if f.Action == "user" {
-		joined = f.Typed["groups"]
+	if v.Form.Action == "user" {
+		joined = v.Form.Typed["groups"]
 	}
 	body.Memberships = ops.Mapped(groups, func(g people.Group) tick { return tick{g.Name, slices.Contains(joined, g.Name)} })
-	return v.Show(frame.Page{Template: "user", Status: status, Title: title, Section: "/people", Address: frame.Link("/user", "name", name), Form: f, Body: body})
+	return v.Show(frame.Page{Template: "user", Title: title, Section: "/people", Address: frame.Link("/user", "name", name), Body: body})
 }
 
 func saveUser(v *frame.Visit) (err error) {
@@ -231,16 +227,16 @@ func saveUser(v *frame.Visit) (err error) {
 	} else {
 		saved, err = people.EditUser(ctx, v.Ops, name, v.Query("revision"), changes)
 	}
-	return afterSave(v, saved.Name, err, showUser)
+	return afterSave(v, saved.Name, err, userPage)
 }
 
 // afterSave leads back to the list. If somebody else has edited the same thing, it shows their version in place of what was typed.
-func afterSave(v *frame.Visit, name string, err error, show func(*frame.Visit, int, frame.Form) error) error {
+func afterSave(v *frame.Visit, name string, err error, page func(*frame.Visit) error) error {
 	if e, refused := errors.AsType[*ops.Error](err); refused && e.Change != 0 {
-		return show(v, http.StatusConflict, frame.Form{Fault: v.Refusal(err).Message})
+		return page(v.With(frame.Form{Status: http.StatusConflict, Fault: v.Refusal(err).Message}))
 	}
 	if err != nil {
-		return v.ShowRefused(advised(v, err), show)
+		return v.ShowRefused(advised(v, err), page)
 	}
 	return v.Done("saved", name, "/people")
 }
@@ -249,7 +245,7 @@ func setDeputy(v *frame.Visit) error {
 	name := v.Query("name")
 	did, err := setAway(v, name)
 	if err != nil {
-		return v.ShowRefused(err, showUser)
+		return v.ShowRefused(err, userPage)
 	}
 	return v.Done(did, name, frame.Link("/user", "name", name))
 }
@@ -259,9 +255,7 @@ type groupView struct {
 	Roles        []ops.Role
 }
 
-func groupPage(v *frame.Visit) error { return showGroup(v, 0, frame.Form{}) }
-
-func showGroup(v *frame.Visit, status int, f frame.Form) (err error) {
+func groupPage(v *frame.Visit) (err error) {
 	body := groupView{Roles: slices.DeleteFunc(ops.Roles(), func(r ops.Role) bool { return !r.ForPeople() })}
 	title := v.Say("Add a group")
 	body.Role = ops.RoleAssignee
@@ -272,7 +266,7 @@ func showGroup(v *frame.Visit, status int, f frame.Form) (err error) {
 	if err != nil {
 		return err
 	}
-	return v.Show(frame.Page{Template: "group", Status: status, Title: title, Section: "/people", Form: f, Body: body})
+	return v.Show(frame.Page{Template: "group", Title: title, Section: "/people", Body: body})
 }
 
 func saveGroup(v *frame.Visit) (err error) {
@@ -285,5 +279,5 @@ func saveGroup(v *frame.Visit) (err error) {
 	} else {
 		saved, err = people.EditGroup(ctx, v.Ops, name, v.Query("revision"), changes)
 	}
-	return afterSave(v, saved.Name, err, showGroup)
+	return afterSave(v, saved.Name, err, groupPage)
 }

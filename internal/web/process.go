@@ -71,9 +71,7 @@ func (p processView) Picture() string {
 // ResultText lays out the result for reading.
 func (p processView) ResultText() string { return frame.Indented(p.Result) }
 
-func processPage(v *frame.Visit) error { return showProcess(v, 0, frame.Form{}) }
-
-func showProcess(v *frame.Visit, status int, f frame.Form) (err error) {
+func processPage(v *frame.Visit) (err error) {
 	ctx := v.R.Context()
 	var p processView
 	p.Detail, err = processes.Show(ctx, v.Ops, v.Query("id"))
@@ -107,7 +105,7 @@ func showProcess(v *frame.Visit, status int, f frame.Form) (err error) {
 		}
 		p.Tasks = tasks.Tasks
 	}
-	return v.Show(frame.Page{Template: "process", Status: status, Title: p.ID, Section: "/processes", Live: p.address(p.shown), Form: f, Body: p})
+	return v.Show(frame.Page{Template: "process", Title: p.ID, Section: "/processes", Live: p.address(p.shown), Body: p})
 }
 
 func (p *processView) sortSubprocesses() {

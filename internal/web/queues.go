@@ -14,16 +14,14 @@ type queueList struct {
 	Changes bool
 }
 
-func queuesPage(v *frame.Visit) error { return showQueues(v, 0, frame.Form{}) }
-
-func showQueues(v *frame.Visit, status int, f frame.Form) (err error) {
+func queuesPage(v *frame.Visit) (err error) {
 	scope, repairs := v.Token.ScopeAs(ops.RoleOperator)
 	list := queueList{Changes: repairs && scope == nil}
 	list.Queues, err = queues.List(v.R.Context(), v.Ops)
 	if err != nil {
 		return err
 	}
-	return v.Show(frame.Page{Template: "queues", Status: status, Title: v.Say("Queues"), Section: "/queues", Live: "/queues", Form: f, Body: list})
+	return v.Show(frame.Page{Template: "queues", Title: v.Say("Queues"), Section: "/queues", Live: "/queues", Body: list})
 }
 
 // onQueue makes a route of a change to a call queue.
@@ -31,7 +29,7 @@ func onQueue(change func(context.Context, *ops.Ops, string) (queues.Queue, error
 	return func(v *frame.Visit) error {
 		q, err := change(v.R.Context(), v.Ops, v.Query("name"))
 		if err != nil {
-			return v.ShowRefused(err, showQueues)
+			return v.ShowRefused(err, queuesPage)
 		}
 		return v.Done(did, q.Name, "/queues")
 	}

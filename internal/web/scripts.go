@@ -48,9 +48,7 @@ type scriptView struct {
 	Unplaced int
 }
 
-func scriptPage(v *frame.Visit) error { return showScript(v, 0, frame.Form{}) }
-
-func showScript(v *frame.Visit, status int, f frame.Form) error {
+func scriptPage(v *frame.Visit) error {
 	version, err := v.Number("version")
 	if err != nil {
 		return err
@@ -75,7 +73,7 @@ func showScript(v *frame.Visit, status int, f frame.Form) error {
 		body.Listings = append(body.Listings, listing.Of(i, file, countedMarks(lines, file.Name, body.Version), 0))
 	}
 	address := frame.Link("/script", "name", body.Script, "version", v.Query("version"))
-	return v.Show(frame.Page{Template: "script", Status: status, Title: body.Script, Section: "/scripts", Address: address, Form: f, Body: body})
+	return v.Show(frame.Page{Template: "script", Title: body.Script, Section: "/scripts", Address: address, Body: body})
 }
 
 // countedMarks gives a mark to each line of one file at which processes wait or have failed.
@@ -100,7 +98,7 @@ func start(v *frame.Visit) error {
 	}
 	queued, err := startProcess(v, version)
 	if err != nil {
-		return v.ShowRefused(err, showScript)
+		return v.ShowRefused(err, scriptPage)
 	}
 	return v.Done(unlessRepeat(queued, "started"), queued.ID, processLink(queued.ID))
 }

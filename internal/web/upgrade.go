@@ -73,9 +73,9 @@ func upgradePage(v *frame.Visit) error {
 		return err
 	}
 	plan.DryRun, plan.Retry, plan.Patience, plan.By = !view.Done, view.Retry, repairs.UsualPatience, v.Token.Name
-	summary, f, status := new(repairs.UpgradeSummary), frame.Form{}, 0
+	summary := new(repairs.UpgradeSummary)
 	if v.R.Method == http.MethodPost {
-		f = frame.Form{Action: "upgrade", Typed: v.R.PostForm}
+		v = v.With(frame.Form{Action: "upgrade", Typed: v.R.PostForm})
 		err = readUpgradeForm(v, &plan)
 	}
 	if err == nil && view.Done && plan.Most > 0 && view.Total > plan.Most {
@@ -90,7 +90,7 @@ func upgradePage(v *frame.Visit) error {
 	}
 	switch p := v.Refusal(err); {
 	case p != nil:
-		f, status, view.Done = v.RefusedForm(err, p), p.Status, false
+		v, view.Done = v.With(v.RefusedForm(err, p)), false
 	case err != nil:
 		return err
 	default:
@@ -99,7 +99,7 @@ func upgradePage(v *frame.Visit) error {
 	if view.Done {
 		v.Log.Info("action", "did", "upgraded", "subject", view.Action, "by", v.Token.Name)
 	}
-	return v.Show(frame.Page{Template: "upgrade", Status: status, Title: v.Say("Upgrade"), Section: "/processes", Form: f, Body: view})
+	return v.Show(frame.Page{Template: "upgrade", Title: v.Say("Upgrade"), Section: "/processes", Body: view})
 }
 
 // pin holds the page's form to the processes and the version that its first dry run was about.

@@ -13,9 +13,7 @@ type webhookList struct {
 	Shown *webhooks.Delivery
 }
 
-func webhooksPage(v *frame.Visit) error { return showWebhooks(v, 0, frame.Form{}) }
-
-func showWebhooks(v *frame.Visit, status int, f frame.Form) (err error) {
+func webhooksPage(v *frame.Visit) (err error) {
 	var list webhookList
 	ctx, name, cursor := v.R.Context(), v.Query("webhook"), v.Query("cursor")
 	list.Webhooks, err = webhooks.List(ctx, v.Ops)
@@ -37,20 +35,20 @@ func showWebhooks(v *frame.Visit, status int, f frame.Form) (err error) {
 		list.Shown = &shown
 	}
 	address := frame.Link("/webhooks", "webhook", name, "cursor", cursor)
-	return v.Show(frame.Page{Template: "webhooks", Status: status, Title: v.Say("Webhooks"), Section: "/webhooks", Live: address, Form: f, Body: list})
+	return v.Show(frame.Page{Template: "webhooks", Title: v.Say("Webhooks"), Section: "/webhooks", Live: address, Body: list})
 }
 
 func retryDelivery(v *frame.Visit) error {
 	taken, err := webhooks.Retry(v.R.Context(), v.Ops, v.Query("id"))
 	if err != nil {
-		return v.ShowRefused(err, showWebhooks)
+		return v.ShowRefused(err, webhooksPage)
 	}
 	return v.Done("delivered", taken.Process, "/webhooks")
 }
 
 func discardDelivery(v *frame.Visit) error {
 	if err := webhooks.Discard(v.R.Context(), v.Ops, v.Query("id")); err != nil {
-		return v.ShowRefused(err, showWebhooks)
+		return v.ShowRefused(err, webhooksPage)
 	}
 	return v.Done("delivery discarded", v.Query("id"), "/webhooks")
 }

@@ -8,6 +8,7 @@ import (
 
 // A Form is one that was refused, to be shown again as it was typed.
 type Form struct {
+	Status int    // of the page that shows it
 	Action string // the last part of the path to which it was posted
 	Fault  string
 	field  string // the one at fault, or "" if it is the form as a whole
@@ -26,7 +27,7 @@ func (f fieldFault) Unwrap() error { return f.error }
 
 // RefusedForm gives the posted form, with the problem that err has caused.
 func (v *Visit) RefusedForm(err error, p *Problem) Form {
-	f := Form{Action: path.Base(v.R.URL.Path), Fault: p.Message, Typed: v.R.PostForm}
+	f := Form{Status: p.Status, Action: path.Base(v.R.URL.Path), Fault: p.Message, Typed: v.R.PostForm}
 	if blamed, ok := errors.AsType[fieldFault](err); ok {
 		f.field = blamed.field
 	}
@@ -34,12 +35,19 @@ func (v *Visit) RefusedForm(err error, p *Problem) Form {
 }
 
 // ShowRefused shows a form's page again with the refusal, and passes on any other error.
-func (v *Visit) ShowRefused(err error, show func(v *Visit, status int, f Form) error) error {
+func (v *Visit) ShowRefused(err error, page func(*Visit) error) error {
 	p := v.Refusal(err)
 	if p == nil {
 		return err
 	}
-	return show(v, p.Status, v.RefusedForm(err, p))
+	return page(v.With(v.RefusedForm(err, p)))
+}
+
+// With gives the same visit, for a page that shows a form which has come back.
+func (v *Visit) With(f Form) *Visit {
+	again := *v
+	again.Form = f
+	return &again
 }
 
 // An Input is one field of a form, ready to be shown.

@@ -26,16 +26,16 @@ import (
 // A Page is a template's data. A handler fills in the first group.
 type Page struct {
 	Template string
-	Status   int // 0 is 200
+	Status   int // 0 is the form's, or else 200
 	Title    string
 	Section  string // the path of its entry in the menu
 	Live     string // the address from which the page keeps itself fresh, if it does
 	Address  string // its own, if that is not where its form was posted
-	Form     Form
-	Body     any // of the type that the template expects
+	Body     any    // of the type that the template expects
 
 	Language string
 	Token    ops.Actor
+	Form     Form
 	Notice   string
 	Zone     string
 	Unserved bool // no dispatcher is alive
@@ -51,7 +51,7 @@ func (p Page) RepairsOf(script string) bool { return p.Token.HasFor(ops.RoleOper
 
 // Show answers with a page.
 func (v *Visit) Show(p Page) error {
-	p.Language, p.Token, p.Notice = v.Tag, v.Token, v.takeNotice()
+	p.Language, p.Token, p.Form, p.Notice = v.Tag, v.Token, v.Form, v.takeNotice()
 	if v.R.Method == http.MethodPost {
 		p.Address = cmp.Or(p.Address, p.Live)
 	}
@@ -73,7 +73,7 @@ func (v *Visit) Show(p Page) error {
 	if err := parsed[p.Template].ExecuteTemplate(&html, "layout.html", p); err != nil {
 		return err
 	}
-	v.Write(cmp.Or(p.Status, http.StatusOK), "text/html; charset=utf-8", html.Bytes())
+	v.Write(cmp.Or(p.Status, v.Form.Status, http.StatusOK), "text/html; charset=utf-8", html.Bytes())
 	return nil
 }
 

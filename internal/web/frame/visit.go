@@ -23,7 +23,8 @@ type Visit struct {
 	R     *http.Request
 	Token ops.Actor // zero on a route that needs none
 	// Ops shows only what the token may see.
-	Ops *ops.Ops
+	Ops  *ops.Ops
+	Form Form // the one that the page shows again, if any; see With
 }
 
 // Query gives a part of the address.

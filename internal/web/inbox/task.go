@@ -108,8 +108,8 @@ func yesOrNo(v *frame.Visit, yes bool) string {
 	return v.Say("No")
 }
 
-func showTask(v *frame.Visit, status int, view taskView, f frame.Form) error {
-	p := frame.Page{Template: "task", Status: status, Title: view.Title, Section: "/inbox", Address: addressOfTask(v), Form: f, Body: view}
+func showTask(v *frame.Visit, status int, view taskView) error {
+	p := frame.Page{Template: "task", Status: status, Title: view.Title, Section: "/inbox", Address: addressOfTask(v), Body: view}
 	if view.Gone {
 		p.Status, p.Title = http.StatusNotFound, v.Say("Not found")
 	}
@@ -128,7 +128,7 @@ func taskPage(v *frame.Visit) error {
 	if err != nil {
 		return err
 	}
-	return showTask(v, 0, view, frame.Form{})
+	return showTask(v, 0, view)
 }
 
 func answerTask(v *frame.Visit) error {
@@ -138,7 +138,7 @@ func answerTask(v *frame.Visit) error {
 	}
 	if seen.Gone {
 		seen.Late = true
-		return showTask(v, 0, seen, frame.Form{})
+		return showTask(v, 0, seen)
 	}
 	reply := tasks.Reply{Hand: tasks.Hand{By: v.Token.Name, Serial: seen.Serial}, Choice: picked(seen.Choices, v.Typed("choice"))}
 	reply.Values = tasks.FormValues(seen.Task, func(name string) string {
@@ -157,13 +157,13 @@ func answerTask(v *frame.Visit) error {
 	if err != nil {
 		return err
 	}
-	p, f := v.Refusal(refused), frame.Form{}
+	p := v.Refusal(refused)
 	view.Late = !view.Answerable || view.Serial != seen.Serial
 	markFaults(v, &view, refused.Fields)
 	if !view.Late && !view.Faulty {
-		f = v.RefusedForm(refused, p)
+		v = v.With(v.RefusedForm(refused, p))
 	}
-	return showTask(v, p.Status, view, f)
+	return showTask(v, p.Status, view)
 }
 
 // picked gives the option that was sent, whose line ends a browser will have changed.
@@ -215,7 +215,7 @@ func onTask(did frame.Notice, change func(v *frame.Visit, seen taskView) error) 
 			return err
 		}
 		if seen.Gone {
-			return showTask(v, 0, seen, frame.Form{})
+			return showTask(v, 0, seen)
 		}
 		refused := change(v, seen)
 		if refused == nil {
@@ -229,9 +229,9 @@ func onTask(did frame.Notice, change func(v *frame.Visit, seen taskView) error) 
 		case !view.Open() && !view.Moved && did == "reassigned":
 			p.Message = v.Say("The task had closed, so it was not reassigned.")
 		case did != "reassigned" && !view.Answerable: // the page says why
-			return showTask(v, p.Status, view, frame.Form{})
+			return showTask(v, p.Status, view)
 		}
-		return showTask(v, p.Status, view, v.RefusedForm(refused, p))
+		return showTask(v.With(v.RefusedForm(refused, p)), p.Status, view)
 	}
 }
 
