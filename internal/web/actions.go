@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
@@ -127,7 +126,7 @@ func typedID(v *frame.Visit, field, what string) (string, error) {
 
 // typedTrigger reads a form's data, and the key that makes a second click harmless.
 func typedTrigger(v *frame.Visit) (model.Submission, error) {
-	t := model.Submission{Trigger: model.Trigger{Data: strings.TrimSpace(v.Typed("data"))}, Key: v.Typed("key"), By: v.Token.Name}
+	t := model.Submission{Trigger: model.Trigger{Data: typedWord(v, "data")}, Key: v.Typed("key"), By: v.Token.Name}
 	if t.Data != "" && !json.Valid([]byte(t.Data)) {
 		return t, frame.Blame("data", v.Refuse(http.StatusBadRequest, `Write JSON, such as {"quantity": 3}, or leave this empty.`))
 	}

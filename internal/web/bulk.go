@@ -146,17 +146,13 @@ func planRetry(v *frame.Visit) (plan retryPlan, err error) {
 	return plan, err
 }
 
-// showRetryPlan does not keep itself fresh, so that the count which was read is the one that is confirmed.
-func showRetryPlan(v *frame.Visit, plan retryPlan) error {
-	return v.Show(frame.Page{Template: "retry_all", Title: v.Say("Retry all"), Section: "/processes", Body: plan})
-}
-
+// retryAllPage does not keep itself fresh, so that the count which was read is the one that is confirmed.
 func retryAllPage(v *frame.Visit) error {
 	plan, err := planRetry(v)
 	if err != nil {
 		return err
 	}
-	return showRetryPlan(v, plan)
+	return v.Show(frame.Page{Template: "retry_all", Title: v.Say("Retry all"), Section: "/processes", Body: plan})
 }
 
 func retryAll(v *frame.Visit) error {
@@ -167,7 +163,7 @@ func retryAll(v *frame.Visit) error {
 	counted, err := plan.Failures.Marked(v.Query("mark"))
 	if errors.Is(err, ops.Conflict) {
 		fault := v.Say("The incidents have changed since they were counted. This is the new count.")
-		return showRetryPlan(v.With(frame.Form{Status: http.StatusConflict, Fault: fault}), plan)
+		return retryAllPage(v.With(frame.Form{Status: http.StatusConflict, Fault: fault}))
 	}
 	if err == nil {
 		allowLongWork(v)

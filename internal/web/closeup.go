@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -44,10 +45,7 @@ func valuePage(v *frame.Visit) (err error) {
 	if view.Name == "" {
 		view.Name, view.Text, err = storedText(v, view.ID)
 	} else {
-		subprocess := v.Query("subprocess")
-		if subprocess == "" {
-			subprocess = processes.GlobalScope
-		}
+		subprocess := cmp.Or(v.Query("subprocess"), processes.GlobalScope)
 		var value json.RawMessage
 		value, err = processes.Value(v.R.Context(), v.Ops, view.ID, subprocess, view.Name)
 		view.Text = laidOut(string(value))

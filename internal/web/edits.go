@@ -64,7 +64,7 @@ func retryCorrected(retry func(context.Context, *ops.Ops, string, repairs.Correc
 }
 
 func move(v *frame.Visit, id string, seen model.Seen) (frame.Notice, error) {
-	line, _ := strconv.Atoi(strings.TrimSpace(v.Typed("line")))
+	line, _ := strconv.Atoi(typedWord(v, "line"))
 	if line < 1 {
 		return "", frame.Blame("line", v.Refuse(http.StatusBadRequest, "Write the number of a line."))
 	}
@@ -108,7 +108,7 @@ func typedLines(v *frame.Visit, field string) []string {
 
 // typedVersion reads the field "to", which is 0 if it is empty.
 func typedVersion(v *frame.Visit) (int, error) {
-	text := strings.TrimSpace(v.Typed("to"))
+	text := typedWord(v, "to")
 	version, _ := strconv.Atoi(text)
 	if text != "" && version < 1 {
 		return 0, frame.Blame("to", v.Refuse(http.StatusBadRequest, "Write the number of a version."))
@@ -139,7 +139,7 @@ func previewPage(v *frame.Visit) (err error) {
 	plan := previews.Plan{
 		Messages: ops.Mapped(typedLines(v, "messages"), previews.ParseMessage), Answers: ops.Mapped(typedLines(v, "answers"), previews.ParseAnswer),
 		Replies: ops.Mapped(typedLines(v, "replies"), func(line string) json.RawMessage { return json.RawMessage(line) }),
-		Until:   strings.TrimSpace(v.Typed("until")),
+		Until:   typedWord(v, "until"),
 	}
 	var shown previews.Preview
 	plan.To, err = typedVersion(v)

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -59,12 +60,12 @@ func incidentsPage(v *frame.Visit) error {
 // deadlocks names the locks at which a process is deadlocked, or with "" any process.
 func deadlocks(v *frame.Visit, process string) (ids []string, err error) {
 	held, err := locks.List(v.R.Context(), v.Ops)
+	stuck := func(waiter locks.Party) bool {
+		return waiter.Deadlocked && (process == "" || waiter.Process == process)
+	}
 	for _, l := range held {
-		for _, waiter := range l.Waiters {
-			if waiter.Deadlocked && (process == "" || waiter.Process == process) {
-				ids = append(ids, l.ID)
-				break
-			}
+		if slices.ContainsFunc(l.Waiters, stuck) {
+			ids = append(ids, l.ID)
 		}
 	}
 	return ids, err

@@ -14,25 +14,6 @@ import (
 	"github.com/bose-workflow/bose/internal/web/frame"
 )
 
-// peopleRoutes are those of users, groups, tokens and the audit log.
-func peopleRoutes() []frame.Route {
-	return []frame.Route{
-		frame.Operators.May("GET /audit", auditPage),
-		frame.Staff.May("GET /account", accountPage),
-		frame.Answerers.May("POST /account", setOwnDeputy),
-		frame.Admins.May("GET /people", peoplePage),
-		frame.Admins.May("POST /people", addToken),
-		frame.Admins.May("GET /user", userPage),
-		frame.Admins.May("POST /user", saveUser),
-		frame.Admins.May("POST /user/away", setDeputy),
-		frame.Admins.May("POST /user/remove", removeBy(people.RemoveUser)),
-		frame.Admins.May("GET /group", groupPage),
-		frame.Admins.May("POST /group", saveGroup),
-		frame.Admins.May("POST /group/remove", removeBy(people.RemoveGroup)),
-		frame.Admins.May("POST /token/remove", removeBy(tokens.Remove)),
-	}
-}
-
 // fieldAdvice says what to write into each field that an operation may blame.
 var fieldAdvice = map[string]frame.Phrase{
 	"name":    frame.Phrase("Write a name that is not in use yet."),

@@ -94,7 +94,11 @@ func processPage(v *frame.Visit) (err error) {
 	if err := p.addListings(v); err != nil {
 		return err
 	}
-	if err := readLog(v, p.ID, p.addEntry); err != nil {
+	log, err := processes.OpenLog(ctx, v.Ops, p.ID, true)
+	if err != nil {
+		return err
+	}
+	if err := log.Read(ctx, p.addEntry); err != nil {
 		return err
 	}
 	p.Log = p.Log[max(0, len(p.Log)-shownEntries):]
@@ -127,14 +131,6 @@ func (p *processView) addEntry(e processes.Entry) error {
 	}
 	p.Log, p.Entries = append(p.Log, e), p.Entries+1
 	return nil
-}
-
-func readLog(v *frame.Visit, id string, emit func(processes.Entry) error) error {
-	log, err := processes.OpenLog(v.R.Context(), v.Ops, id, true)
-	if err != nil {
-		return err
-	}
-	return log.Read(v.R.Context(), emit)
 }
 
 // wholeLog streams a log of any length, with a tab between the parts of each entry.

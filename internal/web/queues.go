@@ -34,5 +34,3 @@ func onQueue(change func(context.Context, *ops.Ops, string) (queues.Queue, error
 		return v.Done(did, q.Name, "/queues")
 	}
 }
-
-var pauseQueue, resumeQueue = onQueue(queues.Pause, "queue paused"), onQueue(queues.Resume, "queue resumed")

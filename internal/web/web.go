@@ -17,8 +17,11 @@ import (
 
 	"github.com/bose-workflow/bose/internal/metrics"
 	"github.com/bose-workflow/bose/internal/ops"
+	"github.com/bose-workflow/bose/internal/ops/people"
+	"github.com/bose-workflow/bose/internal/ops/queues"
 	"github.com/bose-workflow/bose/internal/ops/repairs"
 	"github.com/bose-workflow/bose/internal/ops/schedules"
+	"github.com/bose-workflow/bose/internal/ops/tokens"
 	"github.com/bose-workflow/bose/internal/ops/webhooks"
 	"github.com/bose-workflow/bose/internal/web/api"
 	"github.com/bose-workflow/bose/internal/web/frame"
@@ -82,10 +85,24 @@ func routes() []frame.Route {
 		frame.Admins.May("POST /alerts", addAlert),
 		frame.Admins.May("POST /alerts/test", testAlert),
 		frame.Admins.May("POST /alerts/remove", removeAlert),
-		frame.Operators.May("POST /queues/pause", pauseQueue),
-		frame.Operators.May("POST /queues/resume", resumeQueue),
+		frame.Operators.May("POST /queues/pause", onQueue(queues.Pause, "queue paused")),
+		frame.Operators.May("POST /queues/resume", onQueue(queues.Resume, "queue resumed")),
 		frame.Operators.May("POST /schedules/pause", onSchedule(schedules.Pause, "paused")),
 		frame.Operators.May("POST /schedules/resume", onSchedule(schedules.Resume, "resumed")),
+
+		frame.Operators.May("GET /audit", auditPage),
+		frame.Staff.May("GET /account", accountPage),
+		frame.Answerers.May("POST /account", setOwnDeputy),
+		frame.Admins.May("GET /people", peoplePage),
+		frame.Admins.May("POST /people", addToken),
+		frame.Admins.May("GET /user", userPage),
+		frame.Admins.May("POST /user", saveUser),
+		frame.Admins.May("POST /user/away", setDeputy),
+		frame.Admins.May("POST /user/remove", removeBy(people.RemoveUser)),
+		frame.Admins.May("GET /group", groupPage),
+		frame.Admins.May("POST /group", saveGroup),
+		frame.Admins.May("POST /group/remove", removeBy(people.RemoveGroup)),
+		frame.Admins.May("POST /token/remove", removeBy(tokens.Remove)),
 	}
 }
 
@@ -95,7 +112,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 
 func newConsole(o *ops.Ops, options Options) *frame.Console {
 	return frame.New(o, cmp.Or(options.Log, slog.New(slog.DiscardHandler)), frame.Pages{
-		Routes: slices.Concat(routes(), peopleRoutes(), inbox.Routes()), Files: files,
+		Routes: slices.Concat(routes(), inbox.Routes()), Files: files,
 		Funcs: template.FuncMap{"tagLink": tagLink, "clearLink": clearLink, "tableOf": tableOf},
 	})
 }

@@ -3,7 +3,6 @@ package inbox
 
 import (
 	"cmp"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -100,7 +99,7 @@ func (p inboxPlace) filter(v *frame.Visit) (tasks.Filter, error) {
 		f.Stranded = true
 	case "all":
 	default:
-		return f, v.Refuse(http.StatusNotFound, "There is no such page.")
+		return f, frame.NoSuchPage(v)
 	}
 	return f, nil
 }

@@ -176,10 +176,8 @@ func picked(options []string, sent string) string {
 }
 
 func markFaults(v *frame.Visit, view *taskView, faults []ops.FieldFault) {
-	for _, fault := range faults {
-		if fault.Field == "" {
-			view.Faulty, view.ChoiceFault = true, v.Say("Choose one of these.")
-		}
+	if slices.ContainsFunc(faults, func(f ops.FieldFault) bool { return f.Field == "" }) {
+		view.Faulty, view.ChoiceFault = true, v.Say("Choose one of these.")
 	}
 	focused := false
 	for i := range view.Inputs {
