@@ -90,10 +90,18 @@ func (e *Error) Offer(purpose string, args ...string) *Error {
 	return e
 }
 
-// CheckID refuses an id that is not allowed. The message starts with what.
-func CheckID(what, id string) error {
-	if err := model.CheckID(what, id); err != nil {
-		return Refuse(Invalid, "%v", err)
+// Suggest adds those of the candidates that are near an unknown name.
+func (e *Error) Suggest(name string, candidates []string) *Error {
+	e.Near = Nearest(name, candidates)
+	return e
+}
+
+// CheckID refuses the first of the ids that is not allowed. The message starts with what.
+func CheckID(what string, ids ...string) error {
+	for _, id := range ids {
+		if err := model.CheckID(what, id); err != nil {
+			return Refuse(Invalid, "%v", err)
+		}
 	}
 	return nil
 }

@@ -108,12 +108,7 @@ func (d Definition) checkEvent() error {
 	case len(d.Scripts) > mostItems:
 		return invalid("give at most %d scripts, or a pattern such as 'order*'", mostItems)
 	}
-	for _, script := range d.Scripts {
-		if err := ops.CheckID("script name", script); err != nil {
-			return err
-		}
-	}
-	return ops.CheckOptionalID("queue name", d.Queue)
+	return cmp.Or(ops.CheckID("script name", d.Scripts...), ops.CheckOptionalID("queue name", d.Queue))
 }
 
 func (d Definition) checkReceivers() error {

@@ -235,9 +235,7 @@ func notFound(ctx context.Context, o *ops.Ops, kind, name string) error {
 	if kind == "user" {
 		names = d.names()
 	}
-	e := ops.Refuse(ops.NotFound, "there is no %s %q", kind, name)
-	e.Near = ops.Nearest(name, slices.DeleteFunc(names, func(other string) bool { return other == name }))
-	return e.Offer("add it", kind, "add", name).Offer("list them", kind, "list")
+	return ops.Refuse(ops.NotFound, "there is no %s %q", kind, name).Suggest(name, names).Offer("add it", kind, "add", name).Offer("list them", kind, "list")
 }
 
 // Removed names a user, a group or a token that was removed.
@@ -298,8 +296,7 @@ func (a Absence) read(ctx context.Context, o *ops.Ops, name string) (absence peo
 	case a.Deputy == "" || a.Deputy == name:
 		return absence, ops.Blame("deputy", ops.Refuse(ops.Invalid, "name somebody else as the deputy"))
 	case !slices.Contains(d.Deputies(name), a.Deputy):
-		e := ops.Refuse(ops.Invalid, "%.200q is nobody who answers tasks, so cannot be a deputy", a.Deputy)
-		e.Near = ops.Nearest(a.Deputy, d.Deputies(name))
+		e := ops.Refuse(ops.Invalid, "%.200q is nobody who answers tasks, so cannot be a deputy", a.Deputy).Suggest(a.Deputy, d.Deputies(name))
 		return absence, ops.Blame("deputy", e.Offer("list the users", "user", "list"))
 	}
 	absence.Deputy = a.Deputy

@@ -1,6 +1,7 @@
 package processes
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -47,20 +48,9 @@ func (f Filter) Check() error {
 	case len(f.Tags) > model.MaxTags || len(f.Among) > ops.MaxPage:
 		return ops.Refuse(ops.Invalid, "the filter is too long: give at most %d tags and %d ids", model.MaxTags, ops.MaxPage)
 	}
-	for _, tag := range f.Tags {
-		if err := ops.CheckID("tag's name", tag.Name); err != nil {
-			return err
-		}
-	}
-	for _, id := range f.Among {
-		if err := ops.CheckID("process id", id); err != nil {
-			return err
-		}
-	}
-	if err := ops.CheckOptionalID("file's name", f.WaitsAt.File+f.FailedAt.File); err != nil {
-		return err
-	}
-	return ops.CheckOptionalID("schedule's name", f.Schedule)
+	tagNames := ops.Mapped(f.Tags, func(tag model.Tag) string { return tag.Name })
+	return cmp.Or(ops.CheckID("tag's name", tagNames...), ops.CheckID("process id", f.Among...),
+		ops.CheckOptionalID("file's name", f.WaitsAt.File+f.FailedAt.File), ops.CheckOptionalID("schedule's name", f.Schedule))
 }
 
 // ForStore checks the filter, and gives it as the store takes it. Its search sees only the data that the actor may see.

@@ -96,9 +96,8 @@ func Value(ctx context.Context, o *ops.Ops, id, subprocess, path string) (json.R
 // find gives nil if there is no such variable.
 func (s State) find(subprocess, name string) (json.RawMessage, error) {
 	if subprocess != "" && subprocess != GlobalScope && s.Locals[subprocess] == nil {
-		e := ops.Refuse(ops.NotFound, "process %q has no live subprocess %.60q", s.ID, subprocess).Offer("see it", "show", s.ID)
-		e.Near = ops.Nearest(subprocess, slices.Sorted(maps.Keys(s.Locals)))
-		return nil, e
+		return nil, ops.Refuse(ops.NotFound, "process %q has no live subprocess %.60q", s.ID, subprocess).
+			Suggest(subprocess, slices.Sorted(maps.Keys(s.Locals))).Offer("see it", "show", s.ID)
 	}
 	if local := s.Locals[cmp.Or(subprocess, model.MainSubprocess)][name]; local != nil {
 		return local, nil

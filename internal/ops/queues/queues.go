@@ -168,9 +168,7 @@ func lookUp(ctx context.Context, o *ops.Ops, name string) (names []string, found
 }
 
 func notFound(name string, others []string) *ops.Error {
-	e := ops.Refuse(ops.NotFound, "there is no call queue %q", name)
-	e.Near = ops.Nearest(name, others)
-	return e.Offer("list the queues", "queue", "list")
+	return ops.Refuse(ops.NotFound, "there is no call queue %q", name).Suggest(name, others).Offer("list the queues", "queue", "list")
 }
 
 // change edits a queue, and gives it as it then stands.

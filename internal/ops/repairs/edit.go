@@ -1,6 +1,7 @@
 package repairs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -107,10 +108,7 @@ func checkEdit(o *ops.Ops, id string, e model.Edit) error {
 	if limit := o.Settings.Limits.Trigger; size > limit {
 		return ops.Refuse(ops.TooLarge, "the values have %d bytes, and the limit is %d: raise [limits] trigger", size, limit)
 	}
-	if err := ops.CheckOptionalID("subprocess id", e.Subprocess); err != nil {
-		return err
-	}
-	return ops.CheckID("process id", id)
+	return cmp.Or(ops.CheckOptionalID("subprocess id", e.Subprocess), ops.CheckID("process id", id))
 }
 
 func checkValueRights(o *ops.Ops, values map[string]json.RawMessage) error {

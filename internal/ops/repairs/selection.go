@@ -90,10 +90,8 @@ func justAfter(p model.Position) model.Position {
 
 func openNamed(ctx context.Context, o *ops.Ops, ids []string) (*batch, error) {
 	b := &batch{ops: o, total: len(ids)}
-	for _, id := range ids {
-		if err := ops.CheckID("process id", id); err != nil {
-			return nil, err
-		}
+	if err := ops.CheckID("process id", ids...); err != nil {
+		return nil, err
 	}
 	for some := range slices.Chunk(ids, pageLength) {
 		found, err := views.PickIDs(ctx, o.Store, some)

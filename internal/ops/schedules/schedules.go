@@ -173,9 +173,8 @@ func explain(ctx context.Context, o *ops.Ops, err error) error {
 	switch {
 	case refused && r.Reason == store.UnknownSchedule:
 		schedules, _ := schedulestore.List(ctx, o.Store) // a failure to find near names must not hide the refusal
-		e := ops.Refuse(ops.NotFound, "%v", err).Offer("list the schedules", "schedule", "list")
-		e.Near = ops.Nearest(r.Subject, ops.Mapped(schedules, func(s schedulestore.Schedule) string { return s.Name }))
-		return e
+		names := ops.Mapped(schedules, func(s schedulestore.Schedule) string { return s.Name })
+		return ops.Refuse(ops.NotFound, "%v", err).Suggest(r.Subject, names).Offer("list the schedules", "schedule", "list")
 	case refused && r.Reason == store.Changed:
 		return ops.Changed(r.Change, "%v", err).Offer("see it", "schedule", "list")
 	case refused && r.Reason == store.ScheduleExists:

@@ -97,24 +97,20 @@ func (r Reassignment) checkSeen(t taskstore.View, to model.Audience) error {
 // checkCandidate refuses to put a task where nobody would find it.
 func checkCandidate(d people.Directory, t taskstore.View, to model.Audience) error {
 	c, name := candidates(d, t.Script, t.NotBy), to.Assignee
-	var e *ops.Error
 	switch {
 	case to == model.Audience{}, slices.Contains(c.People, name), slices.Contains(c.Groups, to.Group):
 		return nil
 	case slices.Contains(d.Groups(), to.Group):
-		e = ops.Refuse(ops.Invalid, "no member of the group %q may answer the task %q", to.Group, t.ID).Offer("list the groups", "group", "list")
+		return ops.Refuse(ops.Invalid, "no member of the group %q may answer the task %q", to.Group, t.ID).Offer("list the groups", "group", "list")
 	case to.Group != "":
-		e = ops.Refuse(ops.Invalid, "there is no group %q", to.Group).Offer("list the groups", "group", "list")
-		e.Near = ops.Nearest(to.Group, c.Groups)
+		return ops.Refuse(ops.Invalid, "there is no group %q", to.Group).Suggest(to.Group, c.Groups).Offer("list the groups", "group", "list")
 	case !d.Knows(name):
-		e = ops.Refuse(ops.Invalid, "there is no user or token %q", name).Offer("add them", "user", "add", name).Offer("list the users", "user", "list")
-		e.Near = ops.Nearest(name, c.People)
+		return ops.Refuse(ops.Invalid, "there is no user or token %q", name).Suggest(name, c.People).
+			Offer("add them", "user", "add", name).Offer("list the users", "user", "list")
 	case slices.Contains(candidates(d, t.Script, nil).People, name):
-		e = ops.Refuse(ops.Invalid, "%s may not answer the task %q, whose not_by: names them", name, t.ID)
-	default:
-		e = ops.Refuse(ops.Invalid, "%s has no right to answer the tasks of %s", name, t.Script).Offer("see the tokens", "token", "list").Offer("see the groups", "group", "list")
+		return ops.Refuse(ops.Invalid, "%s may not answer the task %q, whose not_by: names them", name, t.ID)
 	}
-	return e
+	return ops.Refuse(ops.Invalid, "%s has no right to answer the tasks of %s", name, t.Script).Offer("see the tokens", "token", "list").Offer("see the groups", "group", "list")
 }
 
 func (d desk) move(ctx context.Context, task *taskstore.View, to model.Audience, m taskstore.Move) error {

@@ -113,10 +113,9 @@ func (d desk) find(ctx context.Context, id string, serial int64) (none taskstore
 }
 
 func (d desk) notFound(ctx context.Context, id string) error {
-	e := ops.Refuse(ops.NotFound, "there is no task %q", id)
 	listed, _ := List(ctx, d.Ops, Filter{}, "", 0) // a failure to find near names must not hide the refusal
-	e.Near = ops.Nearest(id, slices.DeleteFunc(ops.Mapped(listed.Tasks, func(t Task) string { return t.ID }), func(other string) bool { return other == id }))
-	return e.Offer("list the tasks", "task", "list")
+	ids := ops.Mapped(listed.Tasks, func(t Task) string { return t.ID })
+	return ops.Refuse(ops.NotFound, "there is no task %q", id).Suggest(id, ids).Offer("list the tasks", "task", "list")
 }
 
 // changeOpen finds an open task for change, and reads it again if another came first.

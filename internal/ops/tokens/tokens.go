@@ -103,10 +103,9 @@ func Remove(ctx context.Context, o *ops.Ops, name string) error {
 	if removed, err := tokenstore.Remove(ctx, o.Store, name); removed || err != nil {
 		return err
 	}
-	e := ops.Refuse(ops.NotFound, "there is no token named %q", name)
 	stored, _ := tokenstore.List(ctx, o.Store) // a failure to find near names must not hide the refusal
-	e.Near = ops.Nearest(name, ops.Mapped(stored, func(t tokenstore.View) string { return t.Name }))
-	return e.Offer("list the tokens", "token", "list")
+	names := ops.Mapped(stored, func(t tokenstore.View) string { return t.Name })
+	return ops.Refuse(ops.NotFound, "there is no token named %q", name).Suggest(name, names).Offer("list the tokens", "token", "list")
 }
 
 // Authenticate finds who a secret belongs to, or gives ErrBadToken. Space around it is ignored.
