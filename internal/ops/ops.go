@@ -129,3 +129,13 @@ func Mapped[From, To any](list []From, convert func(From) To) []To {
 func DescribeAll[From, To any](v *View, list []From, describe func(*View, From) To) []To {
 	return Mapped(list, func(item From) To { return describe(v, item) })
 }
+
+// List reads stored records in a new view, and describes them.
+func List[From, To any](ctx context.Context, o *Ops, read func(context.Context, *store.Store) ([]From, error), describe func(*View, From) To) ([]To, error) {
+	v, err := o.Look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := read(ctx, o.Store)
+	return DescribeAll(v, stored, describe), err
+}

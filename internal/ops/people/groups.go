@@ -69,12 +69,7 @@ type GroupChanges struct {
 // AddGroup adds a group.
 func AddGroup(ctx context.Context, o *ops.Ops, name string, c GroupChanges) (Group, error) {
 	c.Role = cmp.Or(c.Role, ops.RoleAssignee)
-	return changeGroup(ctx, o, name, c, func(_ peoplestore.Group, exists bool) *store.Refusal {
-		if exists {
-			return store.Refuse(store.IDInUse, name, "there is a group %q already", name)
-		}
-		return nil
-	})
+	return changeGroup(ctx, o, name, expected{}, c)
 }
 
 // EditGroup changes a group that has that revision, or any if it is "".
@@ -82,24 +77,21 @@ func EditGroup(ctx context.Context, o *ops.Ops, name, revision string, c GroupCh
 	if c.ContactChanges == (ContactChanges{}) && c.Role == "" && c.Scripts == nil && !c.AllScripts && len(c.Add)+len(c.Remove) == 0 {
 		return Group{}, ops.Refuse(ops.Invalid, "there is nothing to change: give a role, scripts, mail, language, or members to add or remove")
 	}
-	return changeGroup(ctx, o, name, c, func(g peoplestore.Group, exists bool) *store.Refusal {
-		switch {
-		case !exists:
-			return store.Refuse(store.NotApplicable, name, "there is no group %q", name)
-		case revision != "" && revision != groupRevision(g):
-			return store.RefuseChanged(model.PeopleChanged, name, "the group %q was edited since you saw it", name)
-		}
-		return nil
-	})
+	return changeGroup(ctx, o, name, expected{exists: true, revision: revision}, c)
 }
 
-func changeGroup(ctx context.Context, o *ops.Ops, name string, c GroupChanges, check func(peoplestore.Group, bool) *store.Refusal) (Group, error) {
+func changeGroup(ctx context.Context, o *ops.Ops, name string, want expected, c GroupChanges) (Group, error) {
 	if err := cmp.Or(checkName("group name", name), c.normalize(), c.checkRight(), c.checkRoster(ctx, o, name)); err != nil {
 		return Group{}, err
 	}
 	err := peoplestore.ChangeGroup(ctx, o.Store, name, peoplestore.Roster{Join: c.Add, Leave: c.Remove}, func(g *peoplestore.Group, exists bool) *store.Refusal {
-		if refusal := check(*g, exists); refusal != nil {
-			return refusal
+		switch {
+		case exists && !want.exists:
+			return store.Refuse(store.IDInUse, name, "there is a group %q already", name)
+		case !exists && want.exists:
+			return store.Refuse(store.NotApplicable, name, "there is no group %q", name)
+		case want.revision != "" && want.revision != groupRevision(*g):
+			return store.RefuseChanged(model.PeopleChanged, name, "the group %q was edited since you saw it", name)
 		}
 		c.apply(&g.Mail, &g.Language)
 		g.Role = cmp.Or(string(c.Role), g.Role)

@@ -66,12 +66,7 @@ func userRevision(u peoplestore.User) string {
 
 // Users lists the users by name.
 func Users(ctx context.Context, o *ops.Ops) ([]User, error) {
-	v, err := o.Look(ctx)
-	if err != nil {
-		return nil, err
-	}
-	users, err := peoplestore.Users(ctx, o.Store)
-	return ops.DescribeAll(v, users, describeUser), err
+	return ops.List(ctx, o, peoplestore.Users, describeUser)
 }
 
 // FindUser finds one user.
@@ -161,12 +156,7 @@ func checkName(what, name string) error {
 
 // AddUser adds a user. Their groups must exist.
 func AddUser(ctx context.Context, o *ops.Ops, name string, c UserChanges) (User, error) {
-	return changeUser(ctx, o, name, c, func(_ peoplestore.User, exists bool) *store.Refusal {
-		if exists {
-			return store.Refuse(store.IDInUse, name, "there is a user %q already", name)
-		}
-		return nil
-	})
+	return changeUser(ctx, o, name, expected{}, c)
 }
 
 // EditUser changes a user who has that revision, or any if it is "".
@@ -174,18 +164,16 @@ func EditUser(ctx context.Context, o *ops.Ops, name, revision string, c UserChan
 	if c == (UserChanges{}) {
 		return User{}, ops.Refuse(ops.Invalid, "there is nothing to change: give mail, language or groups")
 	}
-	return changeUser(ctx, o, name, c, func(u peoplestore.User, exists bool) *store.Refusal {
-		switch {
-		case !exists:
-			return store.Refuse(store.NotApplicable, name, "there is no user %q", name)
-		case revision != "" && revision != userRevision(u):
-			return store.RefuseChanged(model.PeopleChanged, name, "the user %q was edited since you saw them", name)
-		}
-		return nil
-	})
+	return changeUser(ctx, o, name, expected{exists: true, revision: revision}, c)
 }
 
-func changeUser(ctx context.Context, o *ops.Ops, name string, c UserChanges, check func(peoplestore.User, bool) *store.Refusal) (User, error) {
+// expected is how a change must find its user or its group.
+type expected struct {
+	exists   bool
+	revision string // "" is any
+}
+
+func changeUser(ctx context.Context, o *ops.Ops, name string, want expected, c UserChanges) (User, error) {
 	if err := cmp.Or(checkName("user name", name), c.normalize()); err != nil {
 		return User{}, err
 	}
@@ -194,8 +182,13 @@ func changeUser(ctx context.Context, o *ops.Ops, name string, c UserChanges, che
 		return User{}, err
 	}
 	changed, err := peoplestore.ChangeUser(ctx, o.Store, name, func(u *peoplestore.User, exists bool, groups []peoplestore.Group) *store.Refusal {
-		if refusal := check(*u, exists); refusal != nil {
-			return refusal
+		switch {
+		case exists && !want.exists:
+			return store.Refuse(store.IDInUse, name, "there is a user %q already", name)
+		case !exists && want.exists:
+			return store.Refuse(store.NotApplicable, name, "there is no user %q", name)
+		case want.revision != "" && want.revision != userRevision(*u):
+			return store.RefuseChanged(model.PeopleChanged, name, "the user %q was edited since you saw them", name)
 		}
 		c.apply(&u.Mail, &u.Language)
 		if c.Groups == nil {

@@ -57,12 +57,7 @@ type Key struct {
 
 // List lists the queues that are set or in use, by name. A caller with a scope sees only those that its scripts use.
 func List(ctx context.Context, o *ops.Ops) ([]Queue, error) {
-	v, err := o.Look(ctx)
-	if err != nil {
-		return nil, err
-	}
-	loads, err := callqueues.Survey(ctx, o.Store)
-	return ops.DescribeAll(v, loads, describe), err
+	return ops.List(ctx, o, callqueues.Survey, describe)
 }
 
 func describe(v *ops.View, l callqueues.Load) Queue {

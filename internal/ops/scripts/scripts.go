@@ -23,14 +23,9 @@ type Version struct {
 
 // List lists every version of every script, by name and then oldest first.
 func List(ctx context.Context, o *ops.Ops) ([]Version, error) {
-	v, err := o.Look(ctx)
-	if err != nil {
-		return nil, err
-	}
-	versions, err := views.Versions(ctx, o.Store)
-	return ops.Mapped(versions, func(s views.Version) Version {
+	return ops.List(ctx, o, views.Versions, func(v *ops.View, s views.Version) Version {
 		return Version{Script: s.Script, Version: s.Version, Live: s.Live, Draft: s.Draft, Created: v.Local(s.Created)}
-	}), err
+	})
 }
 
 // Source is the text of one version of a script.

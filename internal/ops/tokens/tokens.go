@@ -87,12 +87,7 @@ func Add(ctx context.Context, o *ops.Ops, d Definition) (Issued, error) {
 
 // List lists the tokens by name.
 func List(ctx context.Context, o *ops.Ops) ([]Token, error) {
-	v, err := o.Look(ctx)
-	if err != nil {
-		return nil, err
-	}
-	stored, err := tokenstore.List(ctx, o.Store)
-	return ops.DescribeAll(v, stored, describe), err
+	return ops.List(ctx, o, tokenstore.List, describe)
 }
 
 // Remove ends a token, and with it its sign-ins.
