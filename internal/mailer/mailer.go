@@ -9,7 +9,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -71,16 +70,10 @@ func (t Transport) send(ctx context.Context, message Message) error {
 }
 
 func (m Message) compose() (*mail.Msg, error) {
-	from, err := addresses("from", []string{m.From})
-	if err != nil {
-		return nil, err
-	}
-	to, err := addresses("to", m.To)
-	if err != nil {
-		return nil, err
-	}
-	cc, err := addresses("cc", m.Cc)
-	if err != nil {
+	from, badFrom := addresses("from", []string{m.From})
+	to, badTo := addresses("to", m.To)
+	cc, badCc := addresses("cc", m.Cc)
+	if err := cmp.Or(badFrom, badTo, badCc); err != nil {
 		return nil, err
 	}
 	if len(from) != 1 {
@@ -121,7 +114,7 @@ func literalSubject(subject string) string {
 	}
 	var words []string
 	for piece := range slices.Chunk([]rune(subject), wordLength) {
-		words = append(words, "=?UTF-8?b?"+base64.StdEncoding.EncodeToString([]byte(string(piece)))+"?=")
+		words = append(words, "=?UTF-8?b?"+quote.Base64(string(piece))+"?=")
 	}
 	return strings.Join(words, " ")
 }

@@ -117,13 +117,18 @@ func JS(s string) (string, error) {
 
 // XML gives text for an element or a quoted attribute. Tabs and line ends
 // become references, since a reader normalises the plain ones.
-func XML(s string) (string, error) { return xmlText(s, true) }
+func XML(s string) (string, error) { return xmlText(s, inAttribute) }
 
 // XMLContent gives text for an element only, where quotes, tabs and newlines
 // can stay as they are.
-func XMLContent(s string) (string, error) { return xmlText(s, false) }
+func XMLContent(s string) (string, error) { return xmlText(s, inElement) }
 
-func xmlText(s string, attribute bool) (string, error) {
+var (
+	inElement   = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\r", "&#13;")
+	inAttribute = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\r", "&#13;", `"`, "&quot;", "'", "&apos;", "\t", "&#9;", "\n", "&#10;")
+)
+
+func xmlText(s string, references *strings.Replacer) (string, error) {
 	if err := CheckUTF8(s); err != nil {
 		return "", err
 	}
@@ -132,26 +137,7 @@ func xmlText(s string, attribute bool) (string, error) {
 			return "", fmt.Errorf("the text holds %U, which XML does not allow", r)
 		}
 	}
-	return escape(s, func(r rune, raw string) string {
-		if !attribute && strings.ContainsRune("\"'\t\n", r) {
-			return raw
-		}
-		switch r {
-		case '&':
-			return "&amp;"
-		case '<':
-			return "&lt;"
-		case '>':
-			return "&gt;"
-		case '"':
-			return "&quot;"
-		case '\'':
-			return "&apos;"
-		case '\t', '\n', '\r':
-			return fmt.Sprintf("&#%d;", r)
-		}
-		return raw
-	}), nil
+	return references.Replace(s), nil
 }
 
 // Regex gives a pattern that matches exactly s, also under the x flag and
