@@ -188,3 +188,21 @@ func TestVersionAndCompletion(t *testing.T) {
 		}
 	}
 }
+
+func TestNoMailForgetsTheAddressOnlyIfTrue(t *testing.T) {
+	home := t.TempDir()
+	env := command.Env{Config: config.New(home, config.DB{Driver: config.SQLite, Path: filepath.Join(home, "bose.db")})}
+	for _, step := range []struct {
+		line    string
+		hasMail bool
+	}{
+		{"bose user add sato --mail sato@example.com --json", true},
+		{"bose user edit sato --language ja --no-mail=false --json", true},
+		{"bose user edit sato --no-mail --json", false},
+	} {
+		got := runWith(t, env, commands, strings.Fields(step.line)...)
+		if got.code != 0 || strings.Contains(got.stdout, "sato@example.com") != step.hasMail {
+			t.Errorf("%s: got %+v", step.line, got)
+		}
+	}
+}

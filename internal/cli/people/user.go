@@ -30,12 +30,13 @@ func contactFlags(cmd *cobra.Command, editing bool) func() people.ContactChanges
 	flags := cmd.Flags()
 	mail := flags.String("mail", "", "the mail `ADDRESS`")
 	language := flags.String("language", "", "the `LANGUAGE` of mail: en or ja")
+	var noMail bool
 	if editing {
-		flags.Bool("no-mail", false, "forget the address")
+		flags.BoolVar(&noMail, "no-mail", false, "forget the address")
 		cmd.MarkFlagsMutuallyExclusive("mail", "no-mail")
 	}
 	return func() (c people.ContactChanges) {
-		if flags.Changed("mail") || flags.Changed("no-mail") {
+		if flags.Changed("mail") || noMail {
 			c.Mail = mail
 		}
 		if flags.Changed("language") {
