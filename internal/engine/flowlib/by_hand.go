@@ -19,36 +19,36 @@ func ResultByHand(kind model.WaitKind, result string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the result is not JSON: %w", err)
 	}
+	var r reader
 	var data any
 	switch kind {
 	case model.WaitRun:
-		err = checkMembers(v, `flow_run gives an object such as {"stdout": "done"}`, "stdout", "stderr")
+		r.checkMembers(v, `flow_run gives an object such as {"stdout": "done"}`, "stdout", "stderr")
 		data = model.CallResult{Output: bytesOf(v.Get("stdout")), Stderr: bytesOf(v.Get("stderr"))}
 	case model.WaitHTTP:
-		data, err = replyByHand(v)
+		data = r.replyByHand(v)
 	case model.WaitJob:
 		data = model.CallResult{Output: []byte(result)}
 	default:
-		data, err = answerByHand(v)
+		data = r.answerByHand(v)
 	}
-	if err != nil {
-		return "", err
+	if r.err != nil {
+		return "", r.err
 	}
 	text, err := json.Marshal(data)
 	return string(text), err
 }
 
 // checkMembers refuses a value that is no object of these members. form says what is wanted.
-func checkMembers(v lang.Value, form string, members ...string) error {
+func (r *reader) checkMembers(v lang.Value, form string, members ...string) {
 	if v.Kind() != lang.KindContainer {
-		return errors.New(form)
+		r.fail(errors.New(form))
 	}
-	for name := range v.All() {
-		if err := oneOf("member", name, members); err != nil {
-			return fmt.Errorf("%s, and %w", form, err)
+	r.within(form+", and ", func() {
+		for name := range v.All() {
+			r.oneOf("member", name, members)
 		}
-	}
-	return nil
+	})
 }
 
 // bytesOf gives a text as it is, and an object or an array as JSON, so that a body need not be quoted twice.
@@ -60,43 +60,37 @@ func bytesOf(v lang.Value) []byte {
 	return []byte(text)
 }
 
-func replyByHand(v lang.Value) (reply model.CallResult, err error) {
-	if err := checkMembers(v, `flow_http gives an object such as {"status": 200, "body": "ok"}`, "status", "headers", "body"); err != nil {
-		return reply, err
-	}
+func (r *reader) replyByHand(v lang.Value) (reply model.CallResult) {
+	r.checkMembers(v, `flow_http gives an object such as {"status": 200, "body": "ok"}`, "status", "headers", "body")
 	reply.Status, reply.Output = http.StatusOK, bytesOf(v.Get("body"))
 	if status := v.Get("status"); status.Defined() {
 		reply.Status = int(status.Int())
 		if !status.IsNumber() || reply.Status < 100 || reply.Status > 599 {
-			return reply, fmt.Errorf("the status is %q: give a number from 100 to 599", label(status))
+			r.failf("the status is %q: give a number from 100 to 599", label(status))
 		}
 	}
-	reply.Headers, err = requestHeaders(v.Get("headers"))
-	return reply, err
+	reply.Headers = r.requestHeaders(v.Get("headers"))
+	return reply
 }
 
-func answerByHand(v lang.Value) (answer model.Answer, err error) {
+func (r *reader) answerByHand(v lang.Value) (answer model.Answer) {
 	const form = `flow_transaction gives an array with an object for each statement, such as [{"changes": 1, "rows": []}]`
 	if v.Kind() != lang.KindContainer || v.Len() > 0 && !v.Get("0").Defined() {
-		return answer, errors.New(form)
+		r.failf(form)
 	}
 	for _, item := range items(v) {
-		if err := checkMembers(item, form, "rows", "changes"); err != nil {
-			return answer, err
-		}
+		r.checkMembers(item, form, "rows", "changes")
 		changes := item.Get("changes")
 		if changes.Defined() && !changes.IsNumber() {
-			return answer, fmt.Errorf("changes is %q: give a number", label(changes))
+			r.failf("changes is %q: give a number", label(changes))
 		}
 		result := model.StatementResult{Changes: changes.Int()}
 		for _, row := range items(item.Get("rows")) {
-			if err := addRow(&result, row); err != nil {
-				return answer, err
-			}
+			r.fail(addRow(&result, row))
 		}
 		answer.Results = append(answer.Results, result)
 	}
-	return answer, nil
+	return answer
 }
 
 // addRow adds a row to a result, whose first row names the columns.

@@ -17,8 +17,29 @@ import (
 // call is one call of a flow function, with the ways to read its arguments.
 type call struct {
 	*lang.Call
+	*reader
 	p    *scheduler.Process
 	self *state.Subprocess
+}
+
+// A reader reads a script's values. As in the store's queries, the first error sticks, and what is read after it
+// means nothing. So a function reads all its arguments, and then looks at err once, before it acts.
+type reader struct{ err error }
+
+// fail makes err the reader's error, unless it has one.
+func (r *reader) fail(err error) { r.err = cmp.Or(r.err, err) }
+
+func (r *reader) failf(format string, args ...any) { r.fail(fmt.Errorf(format, args...)) }
+
+// within runs read for one part of an argument. Its error begins with lead, which names that part.
+func (r *reader) within(lead string, read func()) {
+	if r.err != nil {
+		return
+	}
+	read()
+	if r.err != nil {
+		r.err = fmt.Errorf("%s%w", lead, r.err)
+	}
 }
 
 var undef lang.Value
@@ -42,54 +63,49 @@ func (c call) yield(result lang.Value) (lang.Value, error) {
 func label(v lang.Value) string { return draft.Label(v.Text()) }
 
 // text reads a scalar. A container or function would silently count as "".
-func text(what string, v lang.Value) (string, error) {
-	if v.IsSecret() {
-		return "", draft.SecretError(what, v)
+func (r *reader) text(what string, v lang.Value) string {
+	switch {
+	case r.err != nil:
+		return ""
+	case v.IsSecret():
+		r.fail(draft.SecretError(what, v))
+	case v.Kind() == lang.KindFunction:
+		r.failf("the %s is a function: give text", what)
+	case v.Kind() == lang.KindContainer && v.Text() == "":
+		r.failf("the %s is a container: give text", what)
 	}
-	switch v.Kind() {
-	case lang.KindFunction:
-		return "", fmt.Errorf("the %s is a function: give text", what)
-	case lang.KindContainer:
-		if v.Text() == "" {
-			return "", fmt.Errorf("the %s is a container: give text", what)
-		}
-	}
-	return v.Text(), nil
+	return v.Text()
 }
 
 // optionalID reads an id, which may be empty. It refuses null, which means that data is missing.
-func optionalID(what string, v lang.Value) (string, error) {
+func (r *reader) optionalID(what string, v lang.Value) string {
 	if v.IsNull() {
-		return "", fmt.Errorf(`the %s is null: give one, or "" for none`, what)
+		r.failf(`the %s is null: give one, or "" for none`, what)
 	}
-	s, err := text(what, v)
-	if err != nil || s == "" {
-		return "", err
+	id := r.text(what, v)
+	if id != "" {
+		r.fail(model.CheckID(what, id))
 	}
-	return s, model.CheckID(what, s)
+	return id
 }
 
-func requiredID(what string, v lang.Value) (string, error) {
-	s, err := text(what, v)
-	if err != nil {
-		return "", err
-	}
-	return s, model.CheckID(what, s)
+func (r *reader) requiredID(what string, v lang.Value) string {
+	id := r.text(what, v)
+	r.fail(model.CheckID(what, id))
+	return id
 }
 
 // prose reads text that people will be shown.
-func prose(what string, v lang.Value) (string, error) {
+func (r *reader) prose(what string, v lang.Value) string {
 	const most = 1000
-	s, err := text(what, v)
+	s := r.text(what, v)
 	switch {
-	case err != nil:
-		return "", err
 	case !utf8.ValidString(s):
-		return "", fmt.Errorf("the %s is not valid UTF-8: convert it first", what)
+		r.failf("the %s is not valid UTF-8: convert it first", what)
 	case utf8.RuneCountInString(s) > most:
-		return "", fmt.Errorf("the %s has %d characters: give at most %d", what, utf8.RuneCountInString(s), most)
+		r.failf("the %s has %d characters: give at most %d", what, utf8.RuneCountInString(s), most)
 	}
-	return s, nil
+	return s
 }
 
 // items gives the values of an array. Undef has none, and a scalar is its own only item.
@@ -108,85 +124,87 @@ func items(v lang.Value) []lang.Value {
 }
 
 // texts reads each item of an array with read, and leaves out repeats.
-func texts(what string, v lang.Value, read func(string, lang.Value) (string, error)) ([]string, error) {
-	var list []string
+func texts(what string, v lang.Value, read func(string, lang.Value) string) (list []string) {
 	seen := map[string]bool{}
 	for _, item := range items(v) {
-		s, err := read(what, item)
-		if err != nil {
-			return nil, err
-		}
+		s := read(what, item)
 		if !seen[s] {
 			seen[s] = true
 			list = append(list, s)
 		}
 	}
-	return list, nil
+	return list
 }
 
 // seconds reads a duration, which may have a fraction.
-func seconds(what string, v lang.Value) (time.Duration, error) {
+func (r *reader) seconds(what string, v lang.Value) time.Duration {
 	const century = 100 * 365 * 24 * 3600
 	if !v.IsNumber() || v.Float() < 0 {
-		return 0, fmt.Errorf("the %s is %q: give a number of seconds that is not negative", what, label(v))
+		r.failf("the %s is %q: give a number of seconds that is not negative", what, label(v))
 	}
-	return time.Duration(math.Ceil(min(v.Float(), century) * float64(time.Second))), nil
+	return time.Duration(math.Ceil(min(v.Float(), century) * float64(time.Second)))
+}
+
+// duration reads an option that is a number of seconds, and is usual if left out.
+func (c call) duration(option string, usual time.Duration) time.Duration {
+	if v := c.Option(option); v.Defined() {
+		return c.seconds(option, v)
+	}
+	return usual
 }
 
 // count reads an option that is a whole number, and is least if left out.
-func (c call) count(option string, least int) (int, error) {
+func (c call) count(option string, least int) int {
 	const most = 1_000_000
 	v := c.Option(option)
 	if !v.Defined() {
-		return least, nil
+		return least
 	}
-	if n := v.Int(); v.IsNumber() && float64(n) == v.Float() && n >= int64(least) && n <= most {
-		return int(n), nil
+	if !isWhole(v, least, most) {
+		c.failf("%s is %q: give a whole number from %d to %d", option, label(v), least, most)
 	}
-	return 0, fmt.Errorf("%s is %q: give a whole number from %d to %d", option, label(v), least, most)
+	return int(v.Int())
+}
+
+func isWhole(v lang.Value, least, most int) bool {
+	n := v.Int()
+	return v.IsNumber() && float64(n) == v.Float() && int64(least) <= n && n <= int64(most)
 }
 
 // data writes a value as JSON for a trigger or a task. Undef is "".
-func (c call) data(what string, v lang.Value) (string, error) {
+func (c call) data(what string, v lang.Value) string {
 	if !v.Defined() {
-		return "", nil
+		return ""
 	}
-	json, err := c.json(what, v)
-	if err != nil {
-		return "", err
-	}
-	return text(what, json)
+	return c.text(what, c.json(what, v))
 }
 
 // json writes a value as JSON, and keeps its references to secrets.
-func (c call) json(what string, v lang.Value) (lang.Value, error) {
+func (c call) json(what string, v lang.Value) lang.Value {
+	if c.err != nil {
+		return undef
+	}
 	limit := c.p.Limits.Trigger
 	json, err := v.JSONText(limit)
 	if err != nil {
-		return undef, fmt.Errorf("cannot write the %s as JSON within the %d bytes of [limits] trigger: %w", what, limit, err)
+		c.failf("cannot write the %s as JSON within the %d bytes of [limits] trigger: %w", what, limit, err)
+		return undef
 	}
 	c.p.Out.Size += len(json.Text())
-	return json, nil
+	return json
 }
 
 // subprocess finds the one that v names, alive or ended.
-func (c call) subprocess(v lang.Value) (*state.Subprocess, error) {
-	id, err := requiredID("subprocess id", v)
-	if err != nil {
-		return nil, err
+func (c call) subprocess(v lang.Value) *state.Subprocess {
+	id := c.requiredID("subprocess id", v)
+	if c.err != nil {
+		return nil
 	}
-	if s := c.p.State.Find(id); s != nil {
-		return s, nil
+	s := c.p.State.Find(id)
+	if s == nil {
+		c.fail(c.p.State.NotFound(id))
 	}
-	return nil, c.p.State.NotFound(id)
+	return s
 }
 
 func field(name string, v lang.Value) lang.Field { return lang.Field{Name: name, Value: v} }
-
-// duration reads an option that is a number of seconds, unless it is left out.
-func (c call) duration(option string, into *time.Duration) (err error) {
-	if v := c.Option(option); v.Defined() {
-		*into, err = seconds(option, v)
-	}
-	return err
-}

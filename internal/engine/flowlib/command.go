@@ -49,38 +49,37 @@ var awaitedCall = scheduler.WaitRules{
 const longestArgument = 128<<10 - 1
 
 // argument checks a text that is to be one argument of a program.
-func argument(what string, t secret.Template) ([]byte, error) {
+func (r *reader) argument(what string, t secret.Template) []byte {
 	s := t.Sample()
 	if len(s) > longestArgument {
-		return nil, fmt.Errorf("the %s has %d bytes, and the system passes at most %d: use a file, or the stdin: of flow_run", what, len(s), longestArgument)
+		r.failf("the %s has %d bytes, and the system passes at most %d: use a file, or the stdin: of flow_run", what, len(s), longestArgument)
 	}
 	if strings.Contains(s, "\x00") {
-		return nil, fmt.Errorf("the %s holds a NUL byte, which no program can be given: use a file, or the stdin: of flow_run", what)
+		r.failf("the %s holds a NUL byte, which no program can be given: use a file, or the stdin: of flow_run", what)
 	}
-	return []byte(t), nil
+	return []byte(t)
 }
 
 // shellWord quotes a word now if it can, and else once its secrets are read.
-func shellWord(word secret.Template) (secret.Template, error) {
-	checked, err := argument("argument", word)
-	switch {
-	case err != nil:
-		return "", err
-	case word.FirstName() != "":
-		return word.Encoded(secret.Shell)
+func (r *reader) shellWord(word secret.Template) secret.Template {
+	checked := r.argument("argument", word)
+	if word.FirstName() != "" {
+		encoded, err := word.Encoded(secret.Shell)
+		r.fail(err)
+		return encoded
 	}
 	quoted, err := quote.Shell(string(checked)) // it leaves a template's dollar signs as they are
-	return secret.Template(quoted), err
+	r.fail(err)
+	return secret.Template(quoted)
 }
 
-func shellCommand(v lang.Value) (secret.Template, error) {
-	cmd, err := template("command", v)
+func (r *reader) shellCommand(v lang.Value) secret.Template {
 	// After a line's end, the arguments that follow would be a command of their own.
-	cmd = secret.Template(strings.TrimRight(string(cmd), " \t\r\n"))
-	if err == nil && cmd == "" {
-		err = errors.New("the command is empty")
+	cmd := strings.TrimRight(string(r.template("command", v)), " \t\r\n")
+	if cmd == "" {
+		r.failf("the command is empty")
 	}
-	return cmd, err
+	return secret.Template(cmd)
 }
 
 // programOf names a shell line for the log. The rest of it may hold a password.
@@ -121,13 +120,10 @@ func specSize(spec *model.CommandSpec) int {
 }
 
 func flowCall(c call) (lang.Value, error) {
-	cmd, err := shellCommand(c.Arg(0))
-	if err != nil {
-		return undef, err
-	}
-	line, err := argument("command", cmd)
-	if err != nil {
-		return undef, err
+	cmd := c.shellCommand(c.Arg(0))
+	line := c.argument("command", cmd)
+	if c.err != nil {
+		return undef, c.err
 	}
 	// Nobody waits for this launch, so only here can a missing secret be the script's error.
 	if _, err := c.Reveal(c.Arg(0)); err != nil {
@@ -140,27 +136,21 @@ func flowCall(c call) (lang.Value, error) {
 }
 
 func flowCallWithReturn(c call) (lang.Value, error) {
-	cmd, err := shellCommand(c.Arg(0))
-	if err != nil {
-		return undef, err
-	}
+	cmd := c.shellCommand(c.Arg(0))
 	words, args := []string{string(cmd)}, c.Arg(1)
 	ids := []lang.Value{lang.Text(c.p.ID), lang.Text(c.self.ID)}
 	for i, item := range append(ids, items(args)...) {
-		word, err := template("argument", item)
-		if err == nil && (i < len(ids) || args.Kind() == lang.KindContainer) {
-			word, err = shellWord(word)
-		}
-		if err != nil {
-			return undef, err
+		word := c.template("argument", item)
+		if i < len(ids) || args.Kind() == lang.KindContainer {
+			word = c.shellWord(word)
 		}
 		if word != "" {
 			words = append(words, string(word))
 		}
 	}
-	line, err := argument("command", secret.Template(strings.Join(words, " ")))
-	if err != nil {
-		return undef, err
+	line := c.argument("command", secret.Template(strings.Join(words, " ")))
+	if c.err != nil {
+		return undef, c.err
 	}
 	w := state.Wait{Kind: model.WaitCallback, Subject: programOf(cmd), Label: cmp.Or(c.label(), label(c.Arg(2)))}
 	w.ID = c.launch(model.Command{Kind: model.Callback, Spec: model.CommandSpec{Label: cmp.Or(w.Label, w.Subject), Shell: line}})
@@ -173,83 +163,53 @@ func flowRun(c call) (lang.Value, error) {
 	}
 	var spec model.CommandSpec
 	for _, item := range items(c.Arg(0)) {
-		word, err := template("argument", item)
-		if err != nil {
-			return undef, err
-		}
-		arg, err := argument("argument", word)
-		if err != nil {
-			return undef, err
-		}
-		spec.Argv = append(spec.Argv, arg)
+		word := c.template("argument", item)
+		spec.Argv = append(spec.Argv, c.argument("argument", word))
 	}
 	if len(spec.Argv[0]) == 0 {
-		return undef, errors.New("the name of the program is empty")
+		c.failf("the name of the program is empty")
 	}
-	stdin, err := template("stdin", c.Option("stdin"))
-	if err != nil {
-		return undef, err
-	}
-	spec.Input = []byte(stdin)
-	spec.Env, err = programEnvironment(c.Option("env"))
-	if err != nil {
-		return undef, err
-	}
+	spec.Input = []byte(c.template("stdin", c.Option("stdin")))
+	spec.Env = c.programEnvironment(c.Option("env"))
 	return c.await(model.Run, spec, state.Wait{Kind: model.WaitRun, Subject: draft.Label(secret.Template(spec.Argv[0]).String())})
 }
 
 // programEnvironment reads [NAME: value].
-func programEnvironment(v lang.Value) (list [][]byte, err error) {
-	errForm := errors.New(`give env: as [NAME: value], with no = in a name`)
+func (r *reader) programEnvironment(v lang.Value) (list [][]byte) {
+	const form = `give env: as [NAME: value], with no = in a name`
 	if v.Defined() && v.Kind() != lang.KindContainer {
-		return nil, errForm
+		r.failf(form)
 	}
 	for name, content := range v.All() {
 		if name == "" || strings.Contains(name, "=") || lang.Text(name).IsNumber() {
-			return nil, errForm
+			r.failf(form)
 		}
 		what := "variable " + draft.Label(name)
-		value, err := template(what, content)
-		if err != nil {
-			return nil, err
-		}
-		item, err := argument(what, secret.Literal(name+"=")+value)
-		if err != nil {
-			return nil, err
-		}
-		list = append(list, item)
+		value := r.template(what, content)
+		list = append(list, r.argument(what, secret.Literal(name+"=")+value))
 	}
-	return list, nil
+	return list
 }
 
-// await reads the options that flow_run, flow_http and flow_job share, and waits for the result.
-func (c call) await(kind model.CommandKind, spec model.CommandSpec, w state.Wait) (v lang.Value, err error) {
+// await reads the options that flow_run, flow_http and flow_job share. Unless anything in the call is wrong, it waits for the result.
+func (c call) await(kind model.CommandKind, spec model.CommandSpec, w state.Wait) (lang.Value, error) {
 	if size, limit := specSize(&spec), c.p.Limits.Trigger; size > limit {
-		return undef, fmt.Errorf("the call has %d bytes, past the %d of [limits] trigger: pass large data in a file", size, limit)
+		c.failf("the call has %d bytes, past the %d of [limits] trigger: pass large data in a file", size, limit)
 	}
-	spec.Backoff = time.Second
-	err = cmp.Or(c.duration("timeout", &spec.Timeout), c.duration("backoff", &spec.Backoff), c.duration("max_backoff", &spec.MaxBackoff))
-	if err != nil {
-		return undef, err
-	}
+	spec.Timeout = c.duration("timeout", spec.Timeout)
+	spec.Backoff = c.duration("backoff", time.Second)
+	spec.MaxBackoff = c.duration("max_backoff", 0)
 	if c.Option("max_backoff").Defined() {
 		spec.Backoff = min(spec.Backoff, spec.MaxBackoff)
 	}
-	spec.Retries, err = c.count("retries", 0)
-	if err != nil {
-		return undef, err
-	}
+	spec.Retries = c.count("retries", 0)
 	spec.Encoding = c.Option("encoding").Text()
-	if _, err := charset.Lookup(spec.Encoding); err != nil {
-		return undef, err
-	}
-	key, err := optionalID("key", c.Option("key"))
-	if err != nil {
-		return undef, err
-	}
-	place, err := c.place(w)
-	if err != nil {
-		return undef, err
+	_, err := charset.Lookup(spec.Encoding)
+	c.fail(err)
+	key := c.optionalID("key", c.Option("key"))
+	place := c.place(w)
+	if c.err != nil {
+		return undef, c.err
 	}
 	spec.Label = cmp.Or(c.label(), w.Subject)
 	w.ID = c.launch(model.Command{Kind: kind, Key: key, Spec: spec, Place: place})

@@ -1,8 +1,6 @@
 package flowlib
 
 import (
-	"errors"
-
 	"github.com/bose-workflow/bose/internal/engine/scheduler"
 	"github.com/bose-workflow/bose/lang"
 )
@@ -42,14 +40,12 @@ func flowGetRequestDelay(c call) (lang.Value, error) {
 }
 
 func flowSetTimeLimit(c call) (lang.Value, error) {
-	limit, err := seconds("time limit", c.Arg(0))
-	switch {
-	case err != nil:
-		return undef, err
-	case limit == 0:
-		return undef, errors.New("the time limit is 0: give a number of seconds above that")
-	case limit == c.p.State.TimeLimit:
-		return undef, nil
+	limit := c.seconds("time limit", c.Arg(0))
+	if limit == 0 {
+		c.failf("the time limit is 0: give a number of seconds above that")
+	}
+	if c.err != nil || limit == c.p.State.TimeLimit {
+		return undef, c.err
 	}
 	// The caller goes on under a new deadline.
 	c.p.State.TimeLimit = limit

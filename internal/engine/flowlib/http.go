@@ -3,8 +3,6 @@ package flowlib
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -23,37 +21,23 @@ import (
 )
 
 func flowHTTP(c call) (lang.Value, error) {
-	address, err := template("URL", c.Arg(0))
-	if err != nil {
-		return undef, err
-	}
+	address := c.template("URL", c.Arg(0))
 	if !utf8.ValidString(string(address)) {
-		return undef, errors.New("the URL is not valid UTF-8: use url:: for its parts")
+		c.failf("the URL is not valid UTF-8: use url:: for its parts")
 	}
-	spec := model.CommandSpec{URL: string(address), Timeout: httpcall.DefaultTimeout}
-	spec.Headers, err = requestHeaders(c.Option("headers"))
-	if err != nil {
-		return undef, err
-	}
-	if err := addBasicAuth(&spec, c.Option("auth")); err != nil {
-		return undef, err
-	}
-	hasBody, err := c.requestBody(&spec)
-	if err != nil {
-		return undef, err
-	}
+	spec := model.CommandSpec{URL: string(address), Timeout: httpcall.DefaultTimeout, Headers: c.requestHeaders(c.Option("headers"))}
+	c.addBasicAuth(&spec, c.Option("auth"))
+	hasBody := c.requestBody(&spec)
 	usual := "GET"
 	if hasBody {
 		usual = "POST"
 	}
 	spec.Method = cmp.Or(strings.ToUpper(c.Option("method").Text()), usual)
 	if !httpguts.ValidHeaderFieldName(spec.Method) {
-		return undef, fmt.Errorf("%q is no HTTP method: give one such as POST", draft.Label(spec.Method))
+		c.failf("%q is no HTTP method: give one such as POST", draft.Label(spec.Method))
 	}
 	subject, err := requestName(spec.Method, address)
-	if err != nil {
-		return undef, err
-	}
+	c.fail(err)
 	return c.await(model.HTTP, spec, state.Wait{Kind: model.WaitHTTP, Subject: draft.Label(subject)})
 }
 
@@ -71,68 +55,63 @@ func requestName(method string, address secret.Template) (string, error) {
 }
 
 // addBasicAuth reads "user:password", or [user, password].
-func addBasicAuth(spec *model.CommandSpec, auth lang.Value) error {
+func (r *reader) addBasicAuth(spec *model.CommandSpec, auth lang.Value) {
 	if !auth.Defined() {
-		return nil
+		return
 	}
 	if hasHeader(spec, "Authorization") {
-		return errors.New("give auth: or an Authorization header, but not both")
+		r.failf("give auth: or an Authorization header, but not both")
 	}
-	pair, err := credentials(auth)
-	if err != nil {
-		return err
-	}
+	pair := r.credentials(auth)
 	encoded := secret.Literal(quote.Base64(pair.String()))
 	if pair.FirstName() != "" {
+		var err error
 		encoded, err = pair.Encoded(secret.Base64)
+		r.fail(err)
 	}
 	spec.Headers = append(spec.Headers, model.Header{Name: "Authorization", Value: "Basic " + string(encoded)})
-	return err
 }
 
-func credentials(auth lang.Value) (secret.Template, error) {
-	errForm := errors.New(`give auth: as [user, password], with no colon in the user, or as "user:password"`)
+func (r *reader) credentials(auth lang.Value) secret.Template {
+	const form = `give auth: as [user, password], with no colon in the user, or as "user:password"`
 	if auth.Kind() != lang.KindContainer {
 		if !auth.IsSecret() && !strings.Contains(auth.Text(), ":") {
-			return "", errForm
+			r.failf(form)
 		}
-		return auth.Template(), nil
+		return auth.Template()
 	}
 	user, password := auth.Get("0"), auth.Get("1")
 	if auth.Get("user").Defined() {
 		user, password = auth.Get("user"), auth.Get("password")
 	}
 	if auth.Len() != 2 || !user.Defined() || !password.Defined() || strings.Contains(user.Text(), ":") {
-		return "", errForm
+		r.failf(form)
 	}
-	first, badUser := template("user", user)
-	second, badPassword := template("password", password)
-	return first + ":" + second, cmp.Or(badUser, badPassword)
+	return r.template("user", user) + ":" + r.template("password", password)
 }
 
 func hasHeader(spec *model.CommandSpec, name string) bool {
 	return slices.ContainsFunc(spec.Headers, func(h model.Header) bool { return strings.EqualFold(h.Name, name) })
 }
 
-func (c call) requestBody(spec *model.CommandSpec) (given bool, err error) {
+func (c call) requestBody(spec *model.CommandSpec) (given bool) {
 	body, data := c.Option("body"), c.Option("json")
 	var input secret.Template
 	var mediaType string
 	switch {
 	case body.Defined() && data.Defined():
-		return false, errors.New("give body: or json:, but not both")
+		c.failf("give body: or json:, but not both")
 	case data.Defined():
-		body, err = c.json("body", data)
-		input, mediaType = body.Template(), "application/json"
+		input, mediaType = c.json("body", data).Template(), "application/json"
 	case body.Defined():
-		input, err = template("body", body)
+		input = c.template("body", body)
 		mediaType = mediaTypeOf(input.Sample())
 	}
 	spec.Input = []byte(input)
 	if input != "" && !hasHeader(spec, "Content-Type") {
 		spec.Headers = append(spec.Headers, model.Header{Name: "Content-Type", Value: mediaType})
 	}
-	return body.Defined() || data.Defined(), err
+	return body.Defined() || data.Defined()
 }
 
 var formBody = regexp.MustCompile(`^[\w.%\[\]-]+=[^&\s]*(&[\w.%\[\]-]+=[^&\s]*)*$`)
@@ -149,34 +128,29 @@ func mediaTypeOf(body string) string {
 }
 
 // requestHeaders reads ["Name": "value"], or an array of "Name: value".
-func requestHeaders(v lang.Value) ([]model.Header, error) {
+func (r *reader) requestHeaders(v lang.Value) (headers []model.Header) {
 	if v.Defined() && v.Kind() != lang.KindContainer {
-		return nil, errors.New(`give the headers as ["Name": "value"]`)
+		r.failf(`give the headers as ["Name": "value"]`)
 	}
-	var headers []model.Header
 	for name, item := range v.All() {
-		line, err := template("header "+draft.Label(name), item)
-		if err != nil {
-			return nil, err
-		}
-		content := string(line)
+		content := string(r.template("header "+draft.Label(name), item))
 		if lang.Text(name).IsNumber() {
 			var found bool
 			name, content, found = strings.Cut(content, ":")
 			if !found {
-				return nil, errors.New(`a header has no name: give the headers as ["Name": "value"]`)
+				r.failf(`a header has no name: give the headers as ["Name": "value"]`)
 			}
 			name = secret.Template(name).String()
 		}
 		if !httpguts.ValidHeaderFieldName(name) {
-			return nil, fmt.Errorf("%q cannot be the name of a header", draft.Label(name))
+			r.failf("%q cannot be the name of a header", draft.Label(name))
 		}
 		if !httpguts.ValidHeaderFieldValue(content) || !utf8.ValidString(content) {
-			return nil, fmt.Errorf("the header %s holds a line break, a control character or invalid UTF-8: encode its value", draft.Label(name))
+			r.failf("the header %s holds a line break, a control character or invalid UTF-8: encode its value", draft.Label(name))
 		}
 		headers = append(headers, model.Header{Name: name, Value: strings.Trim(content, " \t")})
 	}
-	return headers, nil
+	return headers
 }
 
 // replyHeaders gives the headers by their names in lower case, with repeated ones joined.

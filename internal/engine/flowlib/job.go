@@ -2,7 +2,6 @@ package flowlib
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"github.com/bose-workflow/bose/internal/engine/scheduler"
@@ -12,43 +11,28 @@ import (
 )
 
 func flowJob(c call) (lang.Value, error) {
-	queue, err := requiredID("queue", c.Arg(0))
-	if err != nil {
-		return undef, err
-	}
+	queue := c.requiredID("queue", c.Arg(0))
 	if also := c.Option("queue"); also.Defined() && also.Text() != queue {
-		return undef, fmt.Errorf("the job is for the queue %q, and queue: names another: a job waits in one, so leave queue: out", queue)
+		c.failf("the job is for the queue %q, and queue: names another: a job waits in one, so leave queue: out", queue)
 	}
-	input, err := c.data("input", c.Arg(1))
-	if err != nil {
-		return undef, err
-	}
-	return c.await(model.Job, model.CommandSpec{Input: []byte(cmp.Or(input, "null"))}, state.Wait{Kind: model.WaitJob, Subject: queue})
+	input := cmp.Or(c.data("input", c.Arg(1)), "null")
+	return c.await(model.Job, model.CommandSpec{Input: []byte(input)}, state.Wait{Kind: model.WaitJob, Subject: queue})
 }
 
 // place reads the options that put a call in a call queue. A job's queue is its wait's subject.
-func (c call) place(w state.Wait) (place model.Place, err error) {
-	place.Queue = w.Subject
+func (c call) place(w state.Wait) model.Place {
+	queue := w.Subject
 	if w.Kind != model.WaitJob {
-		place.Queue, err = optionalID("queue", c.Option("queue"))
+		queue = c.optionalID("queue", c.Option("queue"))
 	}
-	if err != nil {
-		return place, err
+	key, priority := c.optionalID("queue_key", c.Option("queue_key")), c.Option("priority")
+	if queue == "" && (key != "" || priority.Defined()) {
+		c.failf("queue_key: and priority: order the calls of one queue: give queue: as well")
 	}
-	place.Key, err = optionalID("queue_key", c.Option("queue_key"))
-	if err != nil {
-		return place, err
+	if priority.Defined() && !isWhole(priority, -model.MaxPriority, model.MaxPriority) {
+		c.failf("priority is %q: give a whole number from -%d to %[2]d, where a higher one goes first", label(priority), model.MaxPriority)
 	}
-	priority := c.Option("priority")
-	if place.Queue == "" && (place.Key != "" || priority.Defined()) {
-		return place, errors.New("queue_key: and priority: order the calls of one queue: give queue: as well")
-	}
-	n := priority.Int()
-	if priority.Defined() && (!priority.IsNumber() || float64(n) != priority.Float() || n < -model.MaxPriority || n > model.MaxPriority) {
-		return place, fmt.Errorf("priority is %q: give a whole number from -%d to %[2]d, where a higher one goes first", label(priority), model.MaxPriority)
-	}
-	place.Priority = int(n)
-	return place, nil
+	return model.Place{Queue: queue, Key: key, Priority: int(priority.Int())}
 }
 
 // applyJobResult ends the wait for a job with what its worker gave.

@@ -93,7 +93,7 @@ func (f function) builtin() lang.Builtin {
 		if f.traits&waits != 0 && self.CancelPending {
 			return undef, scheduler.TakeCancel(self)
 		}
-		return f.run(call{lc, p, self})
+		return f.run(call{lc, &reader{}, p, self})
 	}
 	return lang.Builtin{Usage: f.usage, Help: f.help, Run: run, SeesScope: f.traits&forks != 0, KeepsSecret: f.keepsSecret}
 }

@@ -23,17 +23,11 @@ var lockFamily = family{
 }
 
 func flowLock(c call) (lang.Value, error) {
-	lock, err := requiredID("lock id", c.Arg(0))
-	if err != nil {
-		return undef, err
-	}
-	slots, err := c.count("slots", 1)
-	if err != nil {
-		return undef, err
-	}
-	until, err := c.until()
-	if err != nil {
-		return undef, err
+	lock := c.requiredID("lock id", c.Arg(0))
+	slots := c.count("slots", 1)
+	until := c.until()
+	if c.err != nil {
+		return undef, c.err
 	}
 	// This goes before the timer, so a free lock beats a time that has passed.
 	id := c.p.State.NewWaitID()
@@ -48,19 +42,19 @@ func applyLock(p *scheduler.Process, tr *model.Trigger, s *state.Subprocess) err
 }
 
 func flowCreateLock(c call) (lang.Value, error) {
-	lock, err := requiredID("lock id", c.Arg(0))
-	if err != nil {
-		return undef, err
+	lock := c.requiredID("lock id", c.Arg(0))
+	if c.err != nil {
+		return undef, c.err
 	}
 	return c.commit(&model.Ask{Lock: lock})
 }
 
 func flowUnlock(c call) (lang.Value, error) {
-	lock, err := optionalID("lock id", c.Arg(0))
-	if err == nil && lock != "" {
+	lock := c.optionalID("lock id", c.Arg(0))
+	if c.err == nil && lock != "" {
 		c.p.Locks.Unlock(lock, c.self)
 	}
-	return undef, err
+	return undef, c.err
 }
 
 func flowGetLockID(c call) (lang.Value, error) {

@@ -13,7 +13,7 @@ import (
 // defaultMapLimit is how many items of a flow_map are under way at once, unless limit: says.
 const defaultMapLimit = 100
 
-func flowMap(c call) (v lang.Value, err error) {
+func flowMap(c call) (lang.Value, error) {
 	list, m := c.Arg(0), &state.Map{Function: c.Arg(1), Limit: defaultMapLimit}
 	switch {
 	case list.Kind() != lang.KindContainer:
@@ -21,10 +21,10 @@ func flowMap(c call) (v lang.Value, err error) {
 	case m.Function.Kind() != lang.KindFunction:
 		return undef, errors.New("the second argument must be a function: write flow_map(rows, work), with no quotes and no brackets after work")
 	case c.Option("limit").Defined():
-		m.Limit, err = c.count("limit", 1)
+		m.Limit = c.count("limit", 1)
 	}
-	if err != nil || list.Len() == 0 {
-		return lang.List(), err
+	if c.err != nil || list.Len() == 0 {
+		return lang.List(), c.err
 	}
 	m.Count, m.Left = list.Len(), list.Len()
 	const bytesForEach = 3 * 32 // an entry in each of the lists
@@ -33,7 +33,7 @@ func flowMap(c call) (v lang.Value, err error) {
 	}
 	// The lists are copies, so that what the items do to the container does not change which of them run.
 	m.Items, m.Keys, m.Results = lang.List(items(list)...), keysOf(list), lang.List(make([]lang.Value, m.Count)...)
-	v, err = c.wait(state.Wait{Kind: model.WaitMap, Map: m})
+	v, err := c.wait(state.Wait{Kind: model.WaitMap, Map: m})
 	c.p.Subprocesses.StartItems(c.self)
 	return v, err
 }

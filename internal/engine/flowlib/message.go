@@ -29,17 +29,11 @@ var messageFamily = family{
 }
 
 func flowSend(c call) (lang.Value, error) {
-	process, err := requiredID("process id", c.Arg(0))
-	if err != nil {
-		return undef, err
-	}
-	name, err := requiredID("message name", c.Arg(1))
-	if err != nil {
-		return undef, err
-	}
-	data, err := c.data("message", c.Arg(2))
-	if err != nil {
-		return undef, err
+	process := c.requiredID("process id", c.Arg(0))
+	name := c.requiredID("message name", c.Arg(1))
+	data := c.data("message", c.Arg(2))
+	if c.err != nil {
+		return undef, c.err
 	}
 	if err := c.checkMailbox(process); err != nil {
 		return undef, err
@@ -66,30 +60,21 @@ func (c call) checkMailbox(process string) error {
 }
 
 func flowReceive(c call) (lang.Value, error) {
-	name, err := requiredID("message name", c.Arg(0))
-	if err != nil {
-		return undef, err
-	}
-	until, err := c.until()
-	if err != nil {
-		return undef, err
+	name := c.requiredID("message name", c.Arg(0))
+	until := c.until()
+	if c.err != nil {
+		return undef, c.err
 	}
 	return c.wait(state.Wait{Kind: model.WaitMessage, Names: []string{name}, Until: until})
 }
 
-func flowSelect(c call) (v lang.Value, err error) {
+func flowSelect(c call) (lang.Value, error) {
 	w := state.Wait{Kind: model.WaitSelect}
-	w.Names, err = texts("message name", c.Option("messages"), requiredID)
-	if err != nil {
-		return undef, err
-	}
-	w.Targets, err = c.subprocesses(c.Option("subprocesses"))
-	if err != nil {
-		return undef, err
-	}
-	w.Until, err = c.until()
-	if err != nil {
-		return undef, err
+	w.Names = texts("message name", c.Option("messages"), c.requiredID)
+	w.Targets = c.subprocesses(c.Option("subprocesses"))
+	w.Until = c.until()
+	if c.err != nil {
+		return undef, c.err
 	}
 	if len(w.Names) == 0 && len(w.Targets) == 0 && !w.Timed() {
 		return undef, errors.New("it would wait for ever: give messages:, subprocesses: or until: a value")

@@ -1,7 +1,6 @@
 package flowlib
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/oklog/ulid/v2"
@@ -28,17 +27,11 @@ func processError(id string, status model.Status, format string, args ...any) er
 }
 
 func flowStartProcess(c call) (lang.Value, error) {
-	name, err := requiredID("script name", c.Arg(0))
-	if err != nil {
-		return undef, err
-	}
-	id, err := optionalID("process id", c.Option("id"))
-	if err != nil {
-		return undef, err
-	}
-	data, err := c.data("data", c.Option("data"))
-	if err != nil {
-		return undef, err
+	name := c.requiredID("script name", c.Arg(0))
+	id := c.optionalID("process id", c.Option("id"))
+	data := c.data("data", c.Option("data"))
+	if c.err != nil {
+		return undef, c.err
 	}
 	script, found, err := c.p.Peers.HasScript(name)
 	if err != nil {
@@ -69,18 +62,14 @@ func (c call) checkUnused(id string) error {
 	return processError(id, peer.Status, "the process id %q is in use (%s): choose another, or leave id: out", id, peer.Status)
 }
 
-func flowWaitProcess(c call) (v lang.Value, err error) {
-	w := state.Wait{Kind: model.WaitProcess}
-	w.Subject, err = requiredID("process id", c.Arg(0))
-	if err != nil {
-		return undef, err
-	}
+func flowWaitProcess(c call) (lang.Value, error) {
+	w := state.Wait{Kind: model.WaitProcess, Subject: c.requiredID("process id", c.Arg(0))}
 	if w.Subject == c.p.ID {
-		return undef, errors.New("a process cannot wait for its own end")
+		c.failf("a process cannot wait for its own end")
 	}
-	w.Until, err = c.until()
-	if err != nil {
-		return undef, err
+	w.Until = c.until()
+	if c.err != nil {
+		return undef, c.err
 	}
 	peer, err := c.p.Peers.Find(w.Subject)
 	if err != nil {

@@ -19,13 +19,11 @@ func (f function) keepsSecret(option string) bool {
 }
 
 // template is like text, for a part of a command. It keeps references to secrets.
-func template(what string, v lang.Value) (secret.Template, error) {
-	if !v.IsSecret() {
-		if _, err := text(what, v); err != nil {
-			return "", err
-		}
+func (r *reader) template(what string, v lang.Value) secret.Template {
+	if v.IsSecret() && r.err == nil {
+		return v.Template()
 	}
-	return v.Template(), nil
+	return secret.Literal(r.text(what, v))
 }
 
 // settleSecrets takes a spec whose texts are templates. It marks it as such if

@@ -1,7 +1,6 @@
 package flowlib
 
 import (
-	"errors"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/engine/scheduler"
@@ -32,78 +31,67 @@ func flowSleep(c call) (lang.Value, error) {
 }
 
 func flowWakeup(c call) (lang.Value, error) {
-	target, err := c.subprocess(c.Arg(0))
-	if err == nil {
+	target := c.subprocess(c.Arg(0))
+	if c.err == nil {
 		c.p.Waits.WakeUp(target, c.self)
 	}
-	return undef, err
+	return undef, c.err
 }
 
 func flowSleepUntil(c call) (lang.Value, error) {
 	when, err := c.Reveal(c.Arg(0))
-	if err != nil {
-		return undef, err
-	}
-	until, err := c.dueTime(when)
-	if err != nil {
-		return undef, err
-	}
-	lock, err := optionalID("lock id", c.Arg(1))
-	if err != nil {
-		return undef, err
+	c.fail(err)
+	until := c.dueTime(when)
+	lock := c.optionalID("lock id", c.Arg(1))
+	if c.err != nil {
+		return undef, c.err
 	}
 	return c.wait(state.Wait{Kind: model.WaitTimer, Until: until, Subject: lock, Label: label(c.Arg(2))})
 }
 
 // instant reads a time, under the calendar that the call names.
-func (c call) instant(v lang.Value, now time.Time) (time.Time, error) {
-	when, err := text("time", v)
-	if err != nil {
-		return time.Time{}, err
-	}
+func (c call) instant(v lang.Value, now time.Time) time.Time {
+	when := c.text("time", v)
 	if when == "" {
-		return time.Time{}, errors.New(`the time is empty: give one such as "+3 business days" or "2027/04/01 09:00:00"`)
+		c.failf(`the time is empty: give one such as "+3 business days" or "2027/04/01 09:00:00"`)
 	}
-	name, err := text("calendar", c.Option("calendar"))
-	if err != nil {
-		return time.Time{}, err
+	name := c.text("calendar", c.Option("calendar"))
+	if c.err != nil {
+		return time.Time{}
 	}
 	result, err := c.p.Calendars.When(when, now, name)
+	c.fail(err)
 	for _, warning := range result.Warnings {
 		c.p.Out.Note(c.p.Subprocesses.RunningID(), c.Place().String()+": warning: "+warning)
 	}
-	return result.At, err
+	return result.At
 }
 
 // dueTime reads the time of a wait. It is never the zero time, which means none.
-func (c call) dueTime(v lang.Value) (time.Time, error) {
-	at, err := c.instant(v, c.p.Out.Now())
+func (c call) dueTime(v lang.Value) time.Time {
+	at := c.instant(v, c.p.Out.Now())
 	if at.Before(model.First) {
-		at = model.First
+		return model.First
 	}
-	return at, err
+	return at
 }
 
 // until reads the option of that name, or gives the zero time.
-func (c call) until() (time.Time, error) {
+func (c call) until() time.Time {
 	if v := c.Option("until"); v.Defined() {
 		return c.dueTime(v)
 	}
-	return time.Time{}, nil
+	return time.Time{}
 }
 
 func flowTime(c call) (lang.Value, error) {
 	from := c.p.Out.Now()
 	if v := c.Option("from"); v.Defined() {
-		var err error
-		from, err = c.instant(v, from)
-		if err != nil {
-			return undef, err
-		}
+		from = c.instant(v, from)
 	}
-	at, err := c.instant(c.Arg(0), from)
-	if err != nil {
-		return undef, err
+	at := c.instant(c.Arg(0), from)
+	if c.err != nil {
+		return undef, c.err
 	}
 	return lang.Text(c.p.Calendars.Format(at)), nil
 }

@@ -33,9 +33,9 @@ func onTask(f func(call, *state.Subprocess) (lang.Value, error)) func(call) (lan
 		if !c.Arg(0).Defined() {
 			return f(c, c.self)
 		}
-		target, err := c.subprocess(c.Arg(0))
-		if err != nil || !target.Alive() {
-			return undef, err
+		target := c.subprocess(c.Arg(0))
+		if c.err != nil || !target.Alive() {
+			return undef, c.err
 		}
 		return f(c, target)
 	}

@@ -55,9 +55,9 @@ func flowFork(c call) (lang.Value, error) {
 
 // fork makes a child of the caller, and leaves it to be queued.
 func (c call) fork(name lang.Value, label string, newTask func() (*lang.Task, error)) (*state.Subprocess, error) {
-	id, err := optionalID("subprocess id", name)
-	if err != nil {
-		return nil, err
+	id := c.optionalID("subprocess id", name)
+	if c.err != nil {
+		return nil, c.err
 	}
 	if id == "" {
 		id = c.p.State.NewSubprocessID()
@@ -76,31 +76,25 @@ func (c call) fork(name lang.Value, label string, newTask func() (*lang.Task, er
 }
 
 // subprocesses finds those that the caller is to wait for.
-func (c call) subprocesses(ids lang.Value) ([]*state.Subprocess, error) {
-	list, err := texts("subprocess id", ids, requiredID)
-	if err != nil {
-		return nil, err
-	}
+func (c call) subprocesses(ids lang.Value) []*state.Subprocess {
+	list := texts("subprocess id", ids, c.requiredID)
 	targets := make([]*state.Subprocess, len(list))
 	for i, id := range list {
-		targets[i] = c.p.State.Find(id)
-		switch targets[i] {
-		case nil:
-			return nil, c.p.State.NotFound(id)
-		case c.self:
-			return nil, fmt.Errorf("the subprocess %q cannot wait for its own end: leave it out", id)
+		targets[i] = c.subprocess(lang.Text(id))
+		if targets[i] == c.self {
+			c.failf("the subprocess %q cannot wait for its own end: leave it out", id)
 		}
 	}
-	return targets, nil
+	return targets
 }
 
 func flowJoin(c call) (lang.Value, error) {
 	if !c.Arg(0).Defined() {
 		return undef, errors.New("give an array of subprocess ids, or call flow_join_subprocess_all()")
 	}
-	targets, err := c.subprocesses(c.Arg(0))
-	if err != nil {
-		return undef, err
+	targets := c.subprocesses(c.Arg(0))
+	if c.err != nil {
+		return undef, c.err
 	}
 	return c.join(targets)
 }
@@ -139,9 +133,9 @@ func completeJoin(p *scheduler.Process, s *state.Subprocess, targets []*state.Su
 }
 
 func flowKill(c call) (lang.Value, error) {
-	target, err := c.subprocess(c.Arg(0))
-	if err != nil {
-		return undef, err
+	target := c.subprocess(c.Arg(0))
+	if c.err != nil {
+		return undef, c.err
 	}
 	return c.kill(target)
 }
@@ -170,9 +164,9 @@ func flowGetIDList(c call) (lang.Value, error) {
 }
 
 func flowGetStatus(c call) (lang.Value, error) {
-	id, err := text("subprocess id", c.Arg(0))
-	if err != nil {
-		return undef, err
+	id := c.text("subprocess id", c.Arg(0))
+	if c.err != nil {
+		return undef, c.err
 	}
 	if s := c.p.State.Find(id); s != nil {
 		return lang.Text(s.StatusText()), nil
@@ -181,18 +175,18 @@ func flowGetStatus(c call) (lang.Value, error) {
 }
 
 func flowGetResult(c call) (lang.Value, error) {
-	s, err := c.subprocess(c.Arg(0))
-	if err != nil {
-		return undef, err
+	s := c.subprocess(c.Arg(0))
+	if c.err != nil {
+		return undef, c.err
 	}
 	return s.Result, nil
 }
 
-// variableKey reads the subprocess id and the name under which a value is kept.
+// variableKey reads the subprocess id and the name under which a value is kept. If both are wrong, it tells of both.
 func variableKey(c call) (id, name string, err error) {
-	id, idErr := text("subprocess id", c.Arg(0))
-	name, nameErr := text("name", c.Arg(1))
-	return id, name, errors.Join(idErr, nameErr)
+	var ofName reader
+	id, name = c.text("subprocess id", c.Arg(0)), ofName.text("name", c.Arg(1))
+	return id, name, errors.Join(c.err, ofName.err)
 }
 
 func flowSetVar(c call) (lang.Value, error) {
@@ -219,9 +213,9 @@ func flowGetVar(c call) (lang.Value, error) {
 }
 
 func flowCancel(c call) (lang.Value, error) {
-	target, err := c.subprocess(c.Arg(0))
-	if err != nil {
-		return undef, err
+	target := c.subprocess(c.Arg(0))
+	if c.err != nil {
+		return undef, c.err
 	}
 	var own error
 	for family := []*state.Subprocess{target}; len(family) > 0; family = family[1:] {

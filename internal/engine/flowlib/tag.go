@@ -13,18 +13,11 @@ var tagFamily = family{
 	},
 }
 
-func flowTag(c call) (v lang.Value, err error) {
-	var tag model.Tag
-	tag.Name, err = text("tag's name", c.Arg(0))
-	if err != nil {
-		return undef, err
-	}
-	tag.Value, err = text("tag's value", c.Arg(1))
-	if err != nil {
-		return undef, err
-	}
-	if err := terms.CheckTag(tag); err != nil {
-		return undef, err
+func flowTag(c call) (lang.Value, error) {
+	tag := model.Tag{Name: c.text("tag's name", c.Arg(0)), Value: c.text("tag's value", c.Arg(1))}
+	c.fail(terms.CheckTag(tag))
+	if c.err != nil {
+		return undef, c.err
 	}
 	c.p.Out.Size += draft.RecordSize + len(tag.Name) + len(tag.Value)
 	c.p.Out.Tags = append(c.p.Out.Tags, tag)

@@ -3,7 +3,6 @@ package flowlib
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,30 +36,15 @@ var (
 	}
 )
 
-func flowTask(c call) (v lang.Value, err error) {
-	task := model.Task{Subprocess: c.self.ID}
-	task.Title, err = nonEmptyProse("title", c.Arg(0))
-	if err != nil {
-		return undef, err
-	}
-	if err := c.readAudience(&task); err != nil {
-		return undef, err
-	}
-	task.Form, err = c.taskForm()
-	if err != nil {
-		return undef, err
-	}
-	until, err := c.until()
-	if err != nil {
-		return undef, err
-	}
-	task.Form.Reminders, err = c.reminders(until)
-	if err != nil {
-		return undef, err
-	}
-	task.ID, err = c.taskID()
-	if err != nil {
-		return undef, err
+func flowTask(c call) (lang.Value, error) {
+	task := model.Task{Subprocess: c.self.ID, Title: c.nonEmptyProse("title", c.Arg(0))}
+	c.readAudience(&task)
+	task.Form = c.taskForm()
+	until := c.until()
+	task.Form.Reminders = c.reminders(until)
+	task.ID = c.taskID()
+	if c.err != nil {
+		return undef, c.err
 	}
 	task.Wait, task.Until = c.p.State.NewWaitID(), scheduler.Storable(until)
 	c.p.Peers.SetTaskOpen(task.ID, true)
@@ -68,123 +52,91 @@ func flowTask(c call) (v lang.Value, err error) {
 	return c.wait(state.Wait{Kind: model.WaitTask, ID: task.Wait, Subject: task.ID, Label: draft.Label(task.Title), Until: until})
 }
 
-func nonEmptyProse(what string, v lang.Value) (string, error) {
-	s, err := prose(what, v)
-	if err == nil && s == "" {
-		err = fmt.Errorf("the %s is empty", what)
+func (r *reader) nonEmptyProse(what string, v lang.Value) string {
+	s := r.prose(what, v)
+	if s == "" {
+		r.failf("the %s is empty", what)
 	}
-	return s, err
+	return s
 }
 
-func (c call) taskID() (string, error) {
-	id, err := optionalID("task id", c.Option("id"))
-	if err != nil {
-		return "", err
-	}
-	if id == "" {
-		return ulid.Make().String(), nil
+func (c call) taskID() string {
+	id := c.optionalID("task id", c.Option("id"))
+	if c.err != nil || id == "" {
+		return ulid.Make().String()
 	}
 	open, err := c.p.Peers.TaskOpen(id)
-	if err != nil {
-		return "", err
-	}
+	c.fail(err)
 	if open {
-		return "", fmt.Errorf("the task %q is still open: choose another id, or leave id: out", id)
+		c.failf("the task %q is still open: choose another id, or leave id: out", id)
 	}
-	return id, nil
+	return id
 }
 
-func (c call) taskForm() (form model.TaskForm, err error) {
-	details, err := c.data("details", c.Option("details"))
-	if err != nil {
-		return form, err
-	}
+func (c call) taskForm() (form model.TaskForm) {
+	details := c.data("details", c.Option("details"))
 	if details != "" {
 		form.Details = json.RawMessage(details)
 	}
-	form.Choices, err = texts("choice", c.Option("choices"), nonEmptyProse)
-	if err != nil {
-		return form, err
-	}
+	form.Choices = texts("choice", c.Option("choices"), c.nonEmptyProse)
 	// This checks the size of the choices and fields.
-	if _, err := c.data("form", lang.List(c.Option("choices"), c.Option("fields"))); err != nil {
-		return form, err
-	}
+	c.data("form", lang.List(c.Option("choices"), c.Option("fields")))
 	seen := map[string]bool{}
 	for i, item := range items(c.Option("fields")) {
-		f, err := readTaskField(item, form.Choices)
-		if err == nil && seen[f.Name] {
-			err = fmt.Errorf("an earlier field has the name %q too", f.Name)
-		}
-		if err != nil {
-			return form, fmt.Errorf("field %d: %w", i+1, err)
-		}
-		seen[f.Name] = true
-		form.Fields = append(form.Fields, f)
+		c.within(fmt.Sprintf("field %d: ", i+1), func() {
+			f := c.taskField(item, form.Choices)
+			if seen[f.Name] {
+				c.failf("an earlier field has the name %q too", f.Name)
+			}
+			seen[f.Name] = true
+			form.Fields = append(form.Fields, f)
+		})
 	}
-	return form, nil
+	return form
 }
 
-func readTaskField(v lang.Value, choices []string) (f model.TaskField, err error) {
+func (r *reader) taskField(v lang.Value, choices []string) (f model.TaskField) {
 	if v.Kind() != lang.KindContainer {
-		return f, errors.New(`write the fields as [[name: "amount", type: "number"], ...]`)
+		r.failf(`write the fields as [[name: "amount", type: "number"], ...]`)
 	}
 	for member := range v.All() {
-		if err := oneOf("member", member, fieldMembers); err != nil {
-			return f, err
-		}
+		r.oneOf("member", member, fieldMembers)
 	}
-	f.Name, err = requiredID("name", v.Get("name"))
-	if err != nil {
-		return f, err
-	}
-	f.Label, err = prose("label", v.Get("label"))
-	if err != nil {
-		return f, err
-	}
-	f.Label = cmp.Or(f.Label, f.Name)
-	f.Required, f.RequiredFor, err = readRequired(v.Get("required"), choices)
-	if err != nil {
-		return f, err
-	}
-	f.Options, err = texts("option", v.Get("options"), nonEmptyProse)
-	if err != nil {
-		return f, err
-	}
+	f.Name = r.requiredID("name", v.Get("name"))
+	f.Label = cmp.Or(r.prose("label", v.Get("label")), f.Name)
+	f.Required, f.RequiredFor = r.required(v.Get("required"), choices)
+	f.Options = texts("option", v.Get("options"), r.nonEmptyProse)
 	usual := model.FieldText
 	if len(f.Options) > 0 {
 		usual = model.FieldSelect
 	}
 	f.Type = cmp.Or(model.FieldType(v.Get("type").Text()), usual)
-	if err := oneOf("type", string(f.Type), fieldTypes); err != nil {
-		return f, err
-	}
+	r.oneOf("type", string(f.Type), fieldTypes)
 	if (f.Type == model.FieldSelect) != (len(f.Options) > 0) {
-		return f, errors.New("a field of the type select needs options:, and no other takes them")
+		r.failf("a field of the type select needs options:, and no other takes them")
 	}
-	return f, nil
+	return f
 }
 
-// readRequired reads a truth value, or the list of the choices with which a field is required.
-func readRequired(v lang.Value, choices []string) (always bool, with []string, err error) {
+// required reads a truth value, or the list of the choices with which a field is required.
+func (r *reader) required(v lang.Value, choices []string) (always bool, with []string) {
 	if v.Kind() != lang.KindContainer {
-		return v.Truth(), nil, nil
+		return v.Truth(), nil
 	}
-	with, err = texts("choice", v, nonEmptyProse)
+	with = texts("choice", v, r.nonEmptyProse)
 	if len(with) > 0 && len(choices) == 0 {
-		return false, nil, errors.New("required: lists choices, and the task has none: give it choices:, or write required: 1")
+		r.failf("required: lists choices, and the task has none: give it choices:, or write required: 1")
 	}
 	for _, choice := range with {
-		err = cmp.Or(err, oneOf("choice", choice, choices))
+		r.oneOf("choice", choice, choices)
 	}
-	return false, with, err
+	return false, with
 }
 
-func oneOf(what, name string, names []string) error {
-	if slices.Contains(names, name) {
-		return nil
+func (r *reader) oneOf(what, name string, names []string) {
+	if r.err == nil && !slices.Contains(names, name) {
+		r.failf("there is no %s %q%s: use %s", what, draft.Label(name), spell.Hint(name, names), strings.Join(names, ", "))
 	}
-	return fmt.Errorf("there is no %s %q%s: use %s", what, draft.Label(name), spell.Hint(name, names), strings.Join(names, ", "))
 }
 
 func applyTaskAnswer(p *scheduler.Process, tr *model.Trigger, s *state.Subprocess) error {
