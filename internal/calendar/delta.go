@@ -3,6 +3,7 @@ package calendar
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -174,33 +175,28 @@ func (d *delta) readUnits(tokens []string, lenient bool) error {
 	return nil
 }
 
+var unitWords = [fieldCount][]string{
+	years:   {"y", "yr", "yrs", "year", "years"},
+	months:  {"m", "mon", "mons", "month", "months"},
+	weeks:   {"w", "wk", "wks", "week", "weeks"},
+	days:    {"d", "day", "days"},
+	hours:   {"h", "hr", "hrs", "hour", "hours"},
+	minutes: {"mn", "min", "mins", "minute", "minutes"},
+	seconds: {"s", "sec", "secs", "second", "seconds"},
+}
+
 func unitNamed(word string, lenient bool) (int, error) {
-	switch word {
-	case "y", "yr", "yrs", "year", "years":
-		return years, nil
-	case "m":
-		if !lenient {
-			return 0, errors.New(`"m" could be minutes or months: write "min" or "months"`)
-		}
-		return months, nil
-	case "mon", "mons", "month", "months":
-		return months, nil
-	case "w", "wk", "wks", "week", "weeks":
-		return weeks, nil
-	case "d", "day", "days":
-		return days, nil
-	case "h", "hr", "hrs", "hour", "hours":
-		return hours, nil
-	case "mn", "min", "mins", "minute", "minutes":
-		return minutes, nil
-	case "s", "sec", "secs", "second", "seconds":
-		return seconds, nil
-	case ".":
+	unit := slices.IndexFunc(unitWords[:], func(words []string) bool { return slices.Contains(words, word) })
+	switch {
+	case word == "m" && !lenient:
+		return 0, errors.New(`"m" could be minutes or months: write "min" or "months"`)
+	case unit >= 0:
+		return unit, nil
+	case word == ".":
 		return 0, errors.New(`a count must be a whole number, as in "+1 hour 30 minutes"`)
-	case "work", "working":
+	case word == "work" || word == "working":
 		return 0, fmt.Errorf(`%q is not a unit (did you mean "business"?)`, word)
-	}
-	if word[0] < 'a' || word[0] > 'z' {
+	case word[0] < 'a' || word[0] > 'z':
 		return 0, errNoDelta
 	}
 	known := strings.Fields("business years months weeks days hours minutes seconds")

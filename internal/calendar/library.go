@@ -231,7 +231,7 @@ func (l *library) calc(a, b perl.Value, business bool) (result time.Time, code i
 		if text := spelling.Normalize(v.String()); len(text) <= maxDateText {
 			d[i], deltaErr = parseDelta(text, true)
 			// An amount is a date too, counted from now, but only if the other cannot be.
-			if _, err := parseDelta(text, false); err == nil {
+			if isAmount(text) {
 				isDelta[i] = true
 				continue
 			}

@@ -29,7 +29,7 @@ func unixDate(t, now time.Time, format string) string {
 
 // directive gives what %c stands for. An unknown letter stands for itself.
 func directive(t, now time.Time, c byte) string {
-	if layout := layoutOf(c); layout != "" {
+	if layout := layouts[c]; layout != "" {
 		return t.Format(layout)
 	}
 	day, clock := civil.Split(t, t.Location())
@@ -80,15 +80,13 @@ func weekNumber(fourthDay civil.Day) string {
 	return fmt.Sprintf("%02d", (fourthDay-civil.Date(fourthDay.Year(), 1, 1))/7+1)
 }
 
-// layoutOf gives the layout of package time for %c, or "" if none will do.
-func layoutOf(c byte) string {
-	return [256]string{
-		'Y': "2006", 'y': "06", 'm': "01", 'b': "Jan", 'h': "Jan", 'B': "January",
-		'd': "02", 'e': "_2", 'j': "002", 'a': "Mon", 'A': "Monday",
-		'H': "15", 'I': "03", 'M': "04", 'S': "05", 'p': "PM", 'Z': "MST", 'z': "-0700",
-		'D': "01/02/06", 'x': "01/02/06", 'Q': "20060102", 'K': "2006-002", 'F': "Monday, January _2, 2006",
-		'r': "03:04:05 PM", 'R': "15:04", 'T': "15:04:05", 'X': "15:04:05",
-		'c': time.ANSIC, 'C': "Mon Jan _2 15:04:05 -0700 2006", 'u': "Mon Jan _2 15:04:05 -0700 2006",
-		'g': time.RFC1123Z, 'O': "2006-01-02T15:04:05", 'P': manipLayout, 'q': "20060102150405", 'V': "0102150406",
-	}[c]
+// layouts gives the layout of package time for each %c that has one.
+var layouts = [256]string{
+	'Y': "2006", 'y': "06", 'm': "01", 'b': "Jan", 'h': "Jan", 'B': "January",
+	'd': "02", 'e': "_2", 'j': "002", 'a': "Mon", 'A': "Monday",
+	'H': "15", 'I': "03", 'M': "04", 'S': "05", 'p': "PM", 'Z': "MST", 'z': "-0700",
+	'D': "01/02/06", 'x': "01/02/06", 'Q': "20060102", 'K': "2006-002", 'F': "Monday, January _2, 2006",
+	'r': "03:04:05 PM", 'R': "15:04", 'T': "15:04:05", 'X': "15:04:05",
+	'c': time.ANSIC, 'C': "Mon Jan _2 15:04:05 -0700 2006", 'u': "Mon Jan _2 15:04:05 -0700 2006",
+	'g': time.RFC1123Z, 'O': "2006-01-02T15:04:05", 'P': manipLayout, 'q': "20060102150405", 'V': "0102150406",
 }

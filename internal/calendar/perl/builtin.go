@@ -4,36 +4,20 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
+	"sync"
 )
 
-const builtinNames = "abs defined int length scalar sprintf substr"
-
-func unaryBuiltin(name string) func(Value) Value {
-	switch name {
-	case "abs":
-		return func(v Value) Value { return float(math.Abs(v.float())).from(v) }
-	case "defined":
-		return func(v Value) Value { return boolean(v.Defined()) }
-	case "int":
-		return func(v Value) Value { return float(math.Trunc(v.float())).from(v) }
-	case "length":
-		return func(v Value) Value { return Int(len(v.String())) }
-	case "scalar":
-		return func(v Value) Value { return v }
-	}
-	return nil
+var unaryBuiltins = map[string]func(Value) Value{
+	"abs":     func(v Value) Value { return float(math.Abs(v.float())).from(v) },
+	"defined": func(v Value) Value { return boolean(v.Defined()) },
+	"int":     func(v Value) Value { return float(math.Trunc(v.float())).from(v) },
+	"length":  func(v Value) Value { return Int(len(v.String())) },
+	"scalar":  func(v Value) Value { return v },
 }
 
-func listBuiltin(name string) Func {
-	switch name {
-	case "sprintf":
-		return sprintf
-	case "substr":
-		return substr
-	}
-	return nil
-}
+var listBuiltins = map[string]Func{"sprintf": sprintf, "substr": substr}
 
 func substr(args []Value, _ bool) ([]Value, error) {
 	if len(args) < 2 || len(args) > 3 {
@@ -58,6 +42,9 @@ func substr(args []Value, _ bool) ([]Value, error) {
 	return []Value{String(s[start:max(start, end)]).from(args...)}, nil
 }
 
+// conversion matches what may follow a %: its flags, width and precision, and then its letter.
+var conversion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([-+ 0]*\d{0,2}(?:\.\d{0,2})?)([disf%])`) })
+
 func sprintf(args []Value, _ bool) ([]Value, error) {
 	if len(args) == 0 {
 		return nil, errors.New("it needs a format")
@@ -70,11 +57,12 @@ func sprintf(args []Value, _ bool) ([]Value, error) {
 		if !found {
 			break
 		}
-		spec, verb := conversion(rest)
-		if verb == 0 {
+		m := conversion().FindStringSubmatch(rest)
+		if m == nil {
 			return nil, fmt.Errorf("the format %%%.8s is not supported: use %%d, %%s or %%f, with a width below 100", rest)
 		}
-		format = rest[len(spec)+1:]
+		spec, verb := m[1], m[2][0]
+		format = rest[len(m[0]):]
 		if verb == '%' {
 			out.WriteByte('%')
 			continue
@@ -91,19 +79,4 @@ func sprintf(args []Value, _ bool) ([]Value, error) {
 		}
 	}
 	return []Value{String(out.String()).from(used...)}, nil
-}
-
-// conversion reads what follows a %: its flags, width and precision, and its
-// letter, which is 0 if the conversion is not supported.
-func conversion(s string) (spec string, verb byte) {
-	flags := skip(s, 0, func(c byte) bool { return strings.IndexByte("-+ 0", c) >= 0 })
-	width := skip(s, flags, isDigit)
-	end := width
-	if strings.HasPrefix(s[width:], ".") {
-		end = skip(s, width+1, isDigit)
-	}
-	if width-flags > 2 || end-width > 3 || end == len(s) || strings.IndexByte("disf%", s[end]) < 0 {
-		return "", 0
-	}
-	return s[:end], s[end]
 }

@@ -2,6 +2,7 @@ package perl
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -81,15 +82,7 @@ func (p *parser) unexpected(wanted string) {
 
 // is reports whether the token is one of these words or symbols.
 func (p *parser) is(texts ...string) bool {
-	if p.token.kind != tokenSymbol && p.token.kind != tokenWord {
-		return false
-	}
-	for _, text := range texts {
-		if p.token.text == text {
-			return true
-		}
-	}
-	return false
+	return (p.token.kind == tokenSymbol || p.token.kind == tokenWord) && slices.Contains(texts, p.token.text)
 }
 
 func (p *parser) accept(text string) bool {

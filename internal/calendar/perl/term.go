@@ -15,7 +15,7 @@ func (p *parser) primary() expr {
 	case t.kind == tokenNumber:
 		return p.number(p.advance())
 	case t.kind == tokenQuoted:
-		return constant(String(unquote(p.advance().text)))
+		return constant(String(unquoter.Replace(p.advance().text)))
 	case t.kind == tokenTemplate:
 		return p.template(p.advance())
 	case t.kind == tokenScalar:
@@ -157,16 +157,16 @@ func (p *parser) call() expr {
 	}
 	t := p.advance()
 	name := strings.TrimPrefix(t.text, "Date::Manip::")
-	if f := unaryBuiltin(name); f != nil {
+	if f := unaryBuiltins[name]; f != nil {
 		operand := p.operand()
 		return expr{scalar: func() Value { return f(operand.scalar()) }}
 	}
 	f := p.library[name]
 	if f == nil {
-		f = listBuiltin(name)
+		f = listBuiltins[name]
 	}
 	if f == nil {
-		known := append(slices.Sorted(maps.Keys(p.library)), strings.Fields(builtinNames)...)
+		known := slices.Concat(slices.Sorted(maps.Keys(p.library)), slices.Sorted(maps.Keys(unaryBuiltins)), slices.Sorted(maps.Keys(listBuiltins)))
 		p.fail(t.start, "the function %s is not supported in a time snippet%s", name, spell.Hint(name, known))
 	}
 	// Only time, which takes no argument, is ever written without parentheses.
@@ -198,16 +198,8 @@ func (p *parser) operand() expr {
 	return p.binary(levelSum)
 }
 
-func unquote(s string) string {
-	var out strings.Builder
-	for i := 0; i < len(s); i++ {
-		if s[i] == '\\' && (s[i+1] == '\\' || s[i+1] == '\'') {
-			i++
-		}
-		out.WriteByte(s[i])
-	}
-	return out.String()
-}
+// unquoter undoes the escapes of a string in single quotes.
+var unquoter = strings.NewReplacer(`\\`, `\`, `\'`, `'`)
 
 // template parses a string in double quotes.
 func (p *parser) template(t token) expr {

@@ -55,42 +55,25 @@ func capitalize(name string) string {
 	return string(out)
 }
 
-// zoneWords is the abbreviations that fixedZone knows, as a pattern.
+// zoneWords is the abbreviations that FixedZone knows, as a pattern.
 const zoneWords = `z|utc|ut|gmt|jst|kst|hkt|sgt|cest|cet|eest|eet|[ecmp][sd]t|hst`
+
+// zoneHours gives the offset of each abbreviation but those of UTC.
+var zoneHours = map[string]int{
+	"jst": 9, "kst": 9, "hkt": 8, "sgt": 8,
+	"eest": 3, "eet": 2, "cest": 2, "cet": 1, "gmt": 0,
+	"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8, "hst": -10,
+}
 
 // FixedZone reads an offset or an abbreviation in lower case, or gives nil.
 func FixedZone(word string) *time.Location {
-	var hours int
-	switch word {
-	case "z", "ut", "utc":
+	if word == "z" || word == "ut" || word == "utc" {
 		return time.UTC
-	case "gmt":
-	case "jst", "kst":
-		hours = 9
-	case "hkt", "sgt":
-		hours = 8
-	case "eest":
-		hours = 3
-	case "cest", "eet":
-		hours = 2
-	case "cet":
-		hours = 1
-	case "edt":
-		hours = -4
-	case "est", "cdt":
-		hours = -5
-	case "cst", "mdt":
-		hours = -6
-	case "mst", "pdt":
-		hours = -7
-	case "pst":
-		hours = -8
-	case "hst":
-		hours = -10
-	default:
-		return offsetZone(word)
 	}
-	return time.FixedZone(strings.ToUpper(word), hours*3600)
+	if hours, known := zoneHours[word]; known {
+		return time.FixedZone(strings.ToUpper(word), hours*3600)
+	}
+	return offsetZone(word)
 }
 
 func offsetZone(word string) *time.Location {
