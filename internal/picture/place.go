@@ -66,6 +66,7 @@ func place(ctx context.Context, d *diagram) error {
 			return errNoTrace
 		}
 	}
+	d.edges = slices.DeleteFunc(d.edges, func(e *edge) bool { return e.kind == edgeUnseen }) // they have done their work
 	packLanes(d)
 	return nil
 }

@@ -42,7 +42,7 @@ func writePNG(w io.Writer, s *scene, f *fonts) error {
 
 	img := image.NewRGBA(image.Rect(0, 0, int(width*scale), int(height*scale)))
 	draw.Draw(img, img.Rect, image.White, image.Point{}, draw.Src)
-	c := canvas{image: img, scale: scale, glyphs: newGlyphCache(f)}
+	c := canvas{image: img, scale: scale, fonts: f, masks: map[maskKey]*image.Alpha{}}
 	c.paint(s.title, point{margin, margin}, 0, s.title.height)
 	for i := 1; i < len(cuts); i++ {
 		c.paint(s.body, point{margin + float64(i-1)*pitch, margin + s.title.height + cuts[0]}, cuts[i-1], cuts[i])
@@ -66,9 +66,11 @@ func (s *scene) columns() []float64 {
 }
 
 type canvas struct {
-	image  *image.RGBA
-	scale  float64
-	glyphs *glyphCache
+	image *image.RGBA
+	scale float64
+	fonts *fonts
+	// masks keeps each glyph's pixels, since turning an outline into pixels is most of the work.
+	masks map[maskKey]*image.Alpha
 }
 
 // paint paints the part of a sheet between top and bottom, with that top at a point of the picture.
@@ -98,7 +100,7 @@ func (c canvas) paint(s sheet, at point, top, bottom float64) {
 		for _, t := range g.texts {
 			if t.at.y > top-reach && t.at.y < bottom+reach {
 				x, y := pen.TransformPoint(t.at.x, t.at.y)
-				c.glyphs.write(band, t.line, x, y, c.scale)
+				c.write(band, t.line, x, y)
 			}
 		}
 	}
@@ -130,30 +132,22 @@ func (c canvas) outline(pen *gg.Context, o outline) {
 // phases is how many positions within a pixel a glyph may take.
 const phases = 4
 
-// A glyphCache paints text. It keeps each glyph's pixels, since turning an outline into pixels is most of the work.
-type glyphCache struct {
-	fonts *fonts
-	masks map[maskKey]*image.Alpha
-}
-
 type maskKey struct {
 	glyphKey
 	size  float64
 	phase int
 }
 
-func newGlyphCache(f *fonts) *glyphCache { return &glyphCache{f, map[maskKey]*image.Alpha{}} }
-
 // write paints a line whose baseline begins at the pixel (x, y).
-func (c *glyphCache) write(onto *image.RGBA, l line, x, y, scale float64) {
-	size, color := l.size*scale, image.NewUniform(l.color)
+func (c canvas) write(onto *image.RGBA, l line, x, y float64) {
+	size, color := l.size*c.scale, image.NewUniform(l.color)
 	for _, char := range l.text {
 		steps := int(math.Round(x * phases))
 		mask := c.mask(maskKey{glyphKey{char, l.bold}, size, steps % phases})
 		area := mask.Rect.Add(image.Pt(steps/phases, int(math.Round(y))))
 		draw.DrawMask(onto, area, color, image.Point{}, mask, mask.Rect.Min, draw.Over)
 		g := c.fonts.glyph(char, l.bold)
-		if l.bold && g.font != c.fonts.bold && scale > 1 {
+		if l.bold && g.font != c.fonts.bold && c.scale > 1 {
 			// The other fonts are used in one weight, and made bold by painting them twice.
 			draw.DrawMask(onto, area.Add(image.Pt(1, 0)), color, image.Point{}, mask, mask.Rect.Min, draw.Over)
 		}
@@ -161,7 +155,7 @@ func (c *glyphCache) write(onto *image.RGBA, l line, x, y, scale float64) {
 	}
 }
 
-func (c *glyphCache) mask(key maskKey) *image.Alpha {
+func (c canvas) mask(key maskKey) *image.Alpha {
 	if mask := c.masks[key]; mask != nil {
 		return mask
 	}

@@ -57,16 +57,12 @@ func route(d *diagram) {
 	r.stretchBars()
 	courses := make([]course, len(d.edges))
 	for i, e := range d.edges {
-		if e.kind != edgeUnseen {
-			courses[i] = r.course(e)
-		}
+		courses[i] = r.course(e)
 	}
 	r.assignTracks()
 	stackRows(d)
 	for i, e := range d.edges {
-		if e.kind != edgeUnseen {
-			e.path = r.path(e, courses[i])
-		}
+		e.path = r.path(e, courses[i])
 	}
 }
 

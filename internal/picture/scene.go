@@ -1,6 +1,7 @@
 package picture
 
 import (
+	"cmp"
 	"image/color"
 	"math"
 )
@@ -125,9 +126,7 @@ func compose(d *diagram, f *fonts) *scene {
 		add(g)
 	}
 	for _, e := range d.edges {
-		if e.kind != edgeUnseen {
-			add(arrow(e))
-		}
+		add(arrow(e))
 	}
 	for _, l := range d.lanes {
 		// A fork's arrow passes behind the heading.
@@ -158,14 +157,10 @@ func titleSheet(d *diagram, f *fonts) sheet {
 	for _, alert := range d.alerts {
 		f.set(&rest, alert, style{size: 12, bold: true, color: ink}, limit)
 	}
-	pill := statusColors[d.status]
-	if pill.A == 0 {
-		pill = softInk
-	}
 	g := group{class: "title"}
 	g.write(heading, 0, 0, fromLeft)
 	left := heading.width + pillGap
-	g.rectangle(paint{fill: pill}, 11, left, 3, left+pillWidth, 25)
+	g.rectangle(paint{fill: cmp.Or(statusColors[d.status], softInk)}, 11, left, 3, left+pillWidth, 25)
 	g.write(status, left+pillPad, 5, fromLeft)
 	g.write(rest, 0, heading.height+4, fromLeft)
 	return sheet{groups: []group{g}, width: max(left+pillWidth, rest.width), height: math.Ceil(heading.height + rest.height + 20)}
