@@ -40,9 +40,9 @@ func (t *trial) command(c *lang.Call) (lang.Value, error) {
 	if status != 0 {
 		cause, _, _ := strings.Cut(stderr.String(), "\n  ") // without the hints, which are for a terminal
 		return undef, lang.Throw(cmdClass, fmt.Sprintf("bose %s exited with %d: %s", args[0], status, strings.TrimPrefix(strings.TrimSpace(cause), "bose: ")),
-			lang.Field{Name: "status", Value: lang.Int(int64(status))},
-			lang.Field{Name: "stdout", Value: lang.Text(stdout.String())},
-			lang.Field{Name: "stderr", Value: lang.Text(stderr.String())})
+			field("status", lang.Int(int64(status))),
+			field("stdout", lang.Text(stdout.String())),
+			field("stderr", lang.Text(stderr.String())))
 	}
 	_, _ = w.output.Write([]byte(stderr.String())) // a transcript takes everything
 	return lang.Text(stdout.String()), nil

@@ -1,6 +1,7 @@
 package flowtest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -18,27 +19,25 @@ import (
 
 const exploreClass = "ExploreEx"
 
-// subject gives the flow that a call names, with the test's clock and stubs.
-func (t *trial) subject(c *lang.Call) (explore.Subject, error) {
+// search gives the flow that a call names, with the test's clock and stubs, and the plan that its options make.
+func (t *trial) search(c *lang.Call) (subject explore.Subject, plan explore.Plan, err error) {
 	if err := t.outsideStubs(); err != nil {
-		return explore.Subject{}, err
+		return subject, plan, err
 	}
 	w, path := &t.world, c.Arg(0).Text()
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(w.engine.Dir, path)
 	}
-	text, err := scripts.ReadSource(w.settings, path)
+	text, errSource := scripts.ReadSource(w.settings, path)
 	source := engine.Source{Path: path, Text: text, Encoding: t.Encoding}
-	return explore.Subject{Source: source, Settings: w.settings, Calendars: t.calendars, Engine: w.engine, Start: w.now()}, err
+	subject = explore.Subject{Source: source, Settings: w.settings, Calendars: t.calendars, Engine: w.engine, Start: w.now()}
+	plan, errPlan := t.planOf(c)
+	return subject, plan, cmp.Or(errSource, errPlan)
 }
 
 // explore is bose_explore.
 func (t *trial) explore(c *lang.Call) (lang.Value, error) {
-	subject, err := t.subject(c)
-	if err != nil {
-		return undef, err
-	}
-	plan, err := t.planOf(c)
+	subject, plan, err := t.search(c)
 	if err != nil {
 		return undef, err
 	}

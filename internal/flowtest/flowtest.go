@@ -102,7 +102,7 @@ func Run(ctx context.Context, paths []string, options Options) error {
 	if err != nil {
 		return err
 	}
-	s.compiler = engine.New(cfg, s.calendars, engine.Options{Library: library()})
+	s.compiler = engine.New(cfg, s.calendars, engine.Options{Library: Library()})
 	reported := 0
 	for _, file := range files {
 		program, err := s.compileTests(file)

@@ -13,8 +13,8 @@ import (
 
 const cmdClass = "CmdEx"
 
-// library is what a test may call: all that a workflow may, and our own.
-var library = sync.OnceValue(func() *lang.Library {
+// Library gives what a test may call: all that a workflow may, and our own.
+var Library = sync.OnceValue(func() *lang.Library {
 	assertEqual := builtin("assert_equal(got, wanted, message?)", "Fails the test unless the two are the same text, or the same JSON.", (*trial).assertEqual)
 	assertEqual.KeepsSecret = func(string) bool { return true }
 	return engine.NewLibrary([]lang.Builtin{

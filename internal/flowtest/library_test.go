@@ -34,11 +34,11 @@ func readReference(t *testing.T) (text string) {
 
 func TestEveryFunctionIsDescribedAndInTheDocs(t *testing.T) {
 	reference := readReference(t)
-	for _, name := range library().Names() {
+	for _, name := range Library().Names() {
 		if isClass := unicode.IsUpper(rune(name[0])); isClass || slices.Contains(variables, name) {
 			continue
 		}
-		description := library().Describe(name)
+		description := Library().Describe(name)
 		if description == nil || !strings.HasSuffix(description.Help, ".") {
 			t.Errorf("%s needs a Usage, and a sentence of Help", name)
 			continue
@@ -56,12 +56,12 @@ func TestEveryFunctionIsDescribedAndInTheDocs(t *testing.T) {
 func TestTheDocsSpellFunctionsAsTheyAreDescribed(t *testing.T) {
 	reference := readReference(t)
 	for _, match := range signature.FindAllStringSubmatch(strings.Join(introduction.FindAllString(reference, -1), " "), -1) {
-		if description := library().Describe(match[2]); description == nil || description.String() != match[1] {
+		if description := Library().Describe(match[2]); description == nil || description.String() != match[1] {
 			t.Errorf("the docs have `%s`, and the description is %v", match[1], description)
 		}
 	}
 	for _, match := range flowCall.FindAllStringSubmatch(reference, -1) {
-		if library().Describe(match[1]) == nil {
+		if Library().Describe(match[1]) == nil {
 			t.Errorf("the docs name %s, which does not exist", match[1])
 		}
 	}

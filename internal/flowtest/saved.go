@@ -124,11 +124,7 @@ func readStep(v lang.Value) (explore.Step, error) {
 
 // replay is bose_replay.
 func (t *trial) replay(c *lang.Call) (lang.Value, error) {
-	subject, err := t.subject(c)
-	if err != nil {
-		return undef, err
-	}
-	plan, err := t.planOf(c)
+	subject, plan, err := t.search(c)
 	if err != nil {
 		return undef, err
 	}
