@@ -81,7 +81,10 @@ func (w *world) commitMoves(n *node) []Step {
 	s := n.waiterOf(n.ask.Resume.Subprocess)
 	switch {
 	case n.ask.Lock == "":
-		fits := func(reply string) bool { return fitsStatements(reply, len(n.ask.Statements)) }
+		fits := func(reply string) bool {
+			_, ok := statementsResult(reply, len(n.ask.Statements))
+			return ok
+		}
 		return withFailure(w.replyMoves(nil, Success, s, fits), s)
 	case n.process.Queue.HasSlot(n.ask.Lock, 1):
 		return []Step{stepFor(Granted, s), stepFor(LockTaken, s)}
@@ -145,9 +148,8 @@ func (w *world) answerMoves(steps []Step, s *waiter) []Step {
 func (w *world) valuesFor(form model.TaskForm, choice string) (ways []string) {
 	least := map[string]json.RawMessage{}
 	for _, field := range form.Fields {
-		field.Required = field.RequiredWith(choice)
-		if field.Required {
-			least[field.Name] = samples(field, w.subject.Start)[0]
+		if field.RequiredWith(choice) {
+			least[field.Name] = samples(field, choice, w.subject.Start)[0]
 		}
 	}
 	add := func(more map[string]json.RawMessage) {
@@ -167,8 +169,7 @@ func (w *world) valuesFor(form model.TaskForm, choice string) (ways []string) {
 	}
 	add(nil)
 	for _, field := range form.Fields {
-		field.Required = field.RequiredWith(choice)
-		for _, sample := range samples(field, w.subject.Start) {
+		for _, sample := range samples(field, choice, w.subject.Start) {
 			add(map[string]json.RawMessage{field.Name: sample})
 		}
 	}
@@ -189,19 +190,16 @@ func formValues(form model.TaskForm, values map[string]json.RawMessage) string {
 	return "{" + string(members[1:]) + "}"
 }
 
-func jsonText(text string) json.RawMessage {
-	quoted, _ := json.Marshal(text) // strings always marshal
-	return quoted
-}
+func jsonText(text string) json.RawMessage { return json.RawMessage(dataOf(text)) }
 
-func samples(field model.TaskField, today time.Time) (list []json.RawMessage) {
+func samples(field model.TaskField, choice string, today time.Time) (list []json.RawMessage) {
 	switch field.Type {
 	case model.FieldNumber:
 		return []json.RawMessage{[]byte("1"), []byte("0")}
 	case model.FieldDate:
 		return []json.RawMessage{jsonText(today.Format(time.DateOnly))}
 	case model.FieldCheckbox:
-		if field.Required {
+		if field.RequiredWith(choice) {
 			return []json.RawMessage{[]byte("true")}
 		}
 		return []json.RawMessage{[]byte("true"), []byte("false")}

@@ -130,8 +130,3 @@ func statementsResult(reply string, statements int) (data string, fits bool) {
 	data, err := flowlib.ResultByHand(model.WaitCommit, reply)
 	return data, err == nil && json.Unmarshal([]byte(reply), &items) == nil && len(items) == statements
 }
-
-func fitsStatements(reply string, statements int) bool {
-	_, fits := statementsResult(reply, statements)
-	return fits
-}

@@ -222,7 +222,7 @@ func (s *search) found(f *fault, t *trail) {
 		return other.Kind == f.kind && other.Line == Line{f.place.File, f.place.Line} && (f.kind != Invariant || other.Message == f.message)
 	})
 	if !known {
-		s.report.Findings = append(s.report.Findings, t.finding(f.kind, f.message, f.place))
+		s.report.Findings = append(s.report.Findings, t.finding(*f))
 	}
 }
 

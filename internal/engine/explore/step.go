@@ -10,7 +10,6 @@ import (
 	"github.com/bose-workflow/bose/internal/engine/draft"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/waits"
-	"github.com/bose-workflow/bose/lang"
 )
 
 // An Event is what happens to a process in one step. Saved tests hold these words.
@@ -66,8 +65,8 @@ type trail struct {
 }
 
 // finding gives the finding at the end of a path.
-func (t *trail) finding(kind Kind, message string, place lang.Place) Finding {
-	f := Finding{Kind: kind, Message: message, Line: Line{place.File, place.Line}}
+func (t *trail) finding(wrong fault) Finding {
+	f := Finding{Kind: wrong.kind, Message: wrong.message, Line: Line{wrong.place.File, wrong.place.Line}}
 	for ; t != nil; t = t.before {
 		f.Steps = append(f.Steps, t.step)
 	}
@@ -79,7 +78,7 @@ func (t *trail) finding(kind Kind, message string, place lang.Place) Finding {
 }
 
 // String gives the path on one line.
-func (t *trail) String() string { return strings.Join(t.finding("", "", lang.Place{}).Path, "; ") }
+func (t *trail) String() string { return strings.Join(t.finding(fault{}).Path, "; ") }
 
 // maxWords is the most bytes that a path shows of one value or call.
 const maxWords = 200

@@ -32,13 +32,6 @@ type fault struct {
 	place   lang.Place
 }
 
-func (o *outcome) finding() *Finding {
-	if o.fault == nil {
-		return nil
-	}
-	return new(o.trail.finding(o.fault.kind, o.fault.message, o.fault.place))
-}
-
 // take takes one of the moves of n.
 func (w *world) take(ctx context.Context, n *node, step Step) (o outcome, err error) {
 	next := new(*n)

@@ -100,8 +100,11 @@ func (w *world) follow(ctx context.Context, steps []Step) (found *Finding, settl
 		}
 		step.waiter = move.waiter
 		o, err := w.take(ctx, n, step)
+		if o.fault != nil {
+			return new(o.trail.finding(*o.fault)), true, nil
+		}
 		if err != nil || o.next == nil {
-			return o.finding(), o.fault != nil, err
+			return nil, false, err
 		}
 		n = o.next
 	}
