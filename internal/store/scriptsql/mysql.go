@@ -59,10 +59,13 @@ func (d *mysqlDatabase) lend(ctx context.Context, conn *sql.Conn, limits Limits)
 func (s *mysqlSession) giveBack(ctx context.Context) error {
 	_, err := s.conn.ExecContext(ctx, "SET "+s.restore+", lock_wait_timeout = DEFAULT, "+s.timer+" = DEFAULT")
 	if err != nil {
-		_ = s.conn.Raw(func(any) error { return driver.ErrBadConn }) // the pool must not keep it
+		s.discard()
 	}
 	return err
 }
+
+// discard closes the connection, so that the pool does not keep it.
+func (s *mysqlSession) discard() { _ = s.conn.Raw(func(any) error { return driver.ErrBadConn }) }
 
 func (s *mysqlSession) syntax() syntax {
 	return syntax{mysqlComments: true, backslashes: !strings.Contains(s.mode, "NO_BACKSLASH_ESCAPES")}

@@ -3,7 +3,6 @@ package scriptsql
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"strings"
@@ -53,16 +52,10 @@ func (s *vitessSession) use(ctx context.Context, target string, timeout time.Dur
 	return err
 }
 
-// discard closes the connection, so that the pool does not keep it.
-func (s *vitessSession) discard() { _ = s.conn.Raw(func(any) error { return driver.ErrBadConn }) }
-
 // checkDeferred finds a read of another shard. vtgate lets that pass, until a statement that is no read goes there too.
 func (s *vitessSession) checkDeferred(ctx context.Context) error {
 	_, err := s.conn.ExecContext(ctx, "SAVEPOINT bose_check")
-	if err != nil {
-		return s.explain(err)
-	}
-	return nil
+	return s.explain(err)
 }
 
 // check looks no further than the statement, since Vitess makes no triggers or routines, and only InnoDB tables.
@@ -76,7 +69,7 @@ func (s *vitessSession) check(_ context.Context, statement code) error {
 }
 
 func (s *vitessSession) explain(err error) error {
-	if strings.Contains(err.Error(), "multi-db transaction attempted") {
+	if err != nil && strings.Contains(err.Error(), "multi-db transaction attempted") {
 		// The session keeps its connection to that shard, and would have every later transaction refused.
 		s.discard()
 		return errOtherShard

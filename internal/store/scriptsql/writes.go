@@ -139,9 +139,9 @@ type reference struct {
 
 // writesTo gives the writes to those tables that changed names, or to all if that leaves a doubt.
 func writesTo(tables []reference, changed []string, event string) (found []write) {
-	unmatched := map[string]bool{}
+	wanted := map[string]bool{}
 	for _, table := range changed {
-		unmatched[strings.ToLower(table)] = true
+		wanted[strings.ToLower(table)] = true
 	}
 	var all []write
 	matched := map[string]bool{}
@@ -149,13 +149,13 @@ func writesTo(tables []reference, changed []string, event string) (found []write
 		w := write{table: table.name, events: []string{event}}
 		all = append(all, w)
 		for _, called := range []string{strings.ToLower(table.alias), strings.ToLower(table.local)} {
-			if called != "" && unmatched[called] {
+			if called != "" && wanted[called] {
 				found, matched[called] = append(found, w), true
 				break
 			}
 		}
 	}
-	if len(changed) == 0 || len(matched) < len(unmatched) {
+	if len(changed) == 0 || len(matched) < len(wanted) {
 		return all
 	}
 	return found

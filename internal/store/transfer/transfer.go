@@ -264,15 +264,11 @@ func (t *transfer) copyAll(ctx context.Context) (result Result, err error) {
 		}
 		result.Tables = append(result.Tables, copied)
 	}
-	return result, t.settleShards(ctx)
-}
-
-// settleShards gives a target on Vitess what only it has.
-func (t *transfer) settleShards(ctx context.Context) error {
+	// A target on Vitess also gets what only it has.
 	if err := store.RenewEras(ctx, t.to, t.lastKey); err != nil {
-		return err
+		return result, err
 	}
-	return rebuild.Run(ctx, t.to)
+	return result, rebuild.Run(ctx, t.to)
 }
 
 // Cancel gives up an unfinished copy, so that its source can be used again. The target stays marked as unfinished.

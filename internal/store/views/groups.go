@@ -108,7 +108,7 @@ func countFailed(q *store.Query, script string) (counts []LineCount) {
 		process int64
 		line    model.Line
 	}
-	seen, failed := map[failure]bool{}, map[model.Line]int{}
+	seen := map[failure]bool{}
 	for r := range q.Rows("SELECT e.process_key, COALESCE(e.failed_version, 0), SUBSTR(e.cause, 1, 300)"+openIncidents+" AND p.script = ? /*+ SCOPE p.script */", script) {
 		var f failure
 		var version int
@@ -118,11 +118,8 @@ func countFailed(q *store.Query, script string) (counts []LineCount) {
 		f.line.Version = cmp.Or(f.line.Version, version)
 		if !f.line.IsZero() && !seen[f] {
 			seen[f] = true
-			failed[f.line]++
+			counts = append(counts, LineCount{Line: f.line, Failed: 1})
 		}
-	}
-	for line, n := range failed {
-		counts = append(counts, LineCount{Line: line, Failed: n})
 	}
 	return counts
 }

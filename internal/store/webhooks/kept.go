@@ -28,11 +28,10 @@ func Kept(ctx context.Context, s *store.Store, f Filter, limit int) ([]Delivery,
 	if f.AfterID != "" {
 		where, args = where+" AND received_at >= ? AND (received_at > ? OR delivery_id > ?)", append(args, f.AfterTime, f.AfterTime, f.AfterID)
 	}
-	list, err := store.Gather(ctx, s, func(q *store.Query) []Delivery {
+	oldestFirst := func(a, b Delivery) int { return cmp.Or(a.Received.Compare(b.Received), cmp.Compare(a.ID, b.ID)) }
+	return store.GatherPage(ctx, s, limit, oldestFirst, func(q *store.Query) []Delivery {
 		return readKept(q, "NULL", where+" ORDER BY received_at, delivery_id LIMIT ?", slices.Concat(args, []any{limit})...)
 	})
-	slices.SortFunc(list, func(a, b Delivery) int { return cmp.Or(a.Received.Compare(b.Received), cmp.Compare(a.ID, b.ID)) })
-	return list[:min(len(list), limit)], err
 }
 
 // FindKept finds a kept delivery, with its body.
