@@ -106,7 +106,7 @@ func maskBetween(pattern *regexp.Regexp, match string) string {
 	if groups == nil { // the pattern looked at what stands around the match
 		return Stars
 	}
-	if strings.HasPrefix(strings.TrimLeft(match[len(groups[1]):], `\"'`), PlaceholderStart) {
+	if strings.HasPrefix(strings.TrimLeft(match[len(groups[1]):], `\"'`), placeholderStart) {
 		return match
 	}
 	return groups[1] + Stars + groups[2]

@@ -84,11 +84,11 @@ func (t Template) show(standIn func(name string) string) string {
 	return shown.String()
 }
 
-// PlaceholderStart is how each [Placeholder] begins.
-const PlaceholderStart = "[secret"
+// placeholderStart is how each [Placeholder] begins.
+const placeholderStart = "[secret"
 
 // Placeholder is what people see in place of a secret's value.
-func Placeholder(name string) string { return PlaceholderStart + " " + name + "]" }
+func Placeholder(name string) string { return placeholderStart + " " + name + "]" }
 
 // FirstName gives the name of the first secret, or "" if there is none.
 func (t Template) FirstName() string {
