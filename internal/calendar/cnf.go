@@ -212,7 +212,10 @@ func (c *Calendar) addLine(text string, m mark) error {
 			return err
 		}
 		if !shift.needWorkDays() {
-			day, _ = shift.move(day, nil)
+			day, ok := shift.move(day, nil)
+			if !ok {
+				return errRange
+			}
 			c.lastYear = max(c.lastYear, day.Year())
 			return c.addDays(span{day, day}, m)
 		}

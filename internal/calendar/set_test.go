@@ -82,6 +82,7 @@ func TestAMistakeInAFileGivesItsLine(t *testing.T) {
 		"*Holiday\n2/30 = x":               `:2: "2/30": February`,
 		"*Holiday\n25/12 = x":              "there is no month 25",
 		"*Holiday\n1/1/27 = x":             "four digits",
+		"*Holiday\n12/31/9999 + 1 day = x": "outside the years 1000 to 9999",
 		"*Holiday\n8/16-8/13 = x":          "ends before it starts",
 		"*Holiday\n9/1-8/1 = x":            "longer than 200 days",
 		"*Holiday\n2/27-2/29 = x":          "has no day 29",
