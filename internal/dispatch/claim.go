@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -85,9 +84,10 @@ func (d *dispatcher) claim(ctx context.Context) (turns.Batch, error) {
 	if err := d.serveSchedules(ctx); err != nil {
 		return turns.Batch{}, err
 	}
-	want := turns.Want{Processes: d.pace.batch(d.cfg.Dispatcher.Workers), Triggers: maxTriggers, Round: &d.round, Chores: d.wantsChores()}
+	want := turns.Want{Processes: d.batchSize(), Triggers: maxTriggers, Round: &d.round, Chores: d.wantsChores()}
+	began := time.Now()
 	batch, err := d.session.Claim(d.storeCtx, want)
-	d.offers.behind.Store(batch.Behind)
+	d.backlog.note(batch, time.Since(began))
 	d.handOut(batch.Chores)
 	return batch, err
 }
@@ -136,7 +136,7 @@ func (d *dispatcher) startTurns(ctx context.Context, batch turns.Batch) error {
 	d.turns.expect(len(batch.Claims))
 	for i, claim := range batch.Claims {
 		var worker *slot
-		if ctx.Err() == nil && (i == 0 || time.Since(began) < startPatience) {
+		if ctx.Err() == nil && (i == 0 || time.Since(began) < d.backlog.stretch(startPatience)) {
 			worker = d.workers.take(ctx)
 		}
 		if worker == nil {
@@ -166,37 +166,4 @@ func (d *dispatcher) isDone(ctx context.Context) (bool, error) {
 	}
 	d.watch(ctx, true, "")
 	return d.session.Idle(ctx)
-}
-
-// claimAhead is how much work a dispatcher takes at once. Much more would keep
-// work from other dispatchers; much less would make commits small.
-const claimAhead = 40 * time.Millisecond
-
-// pace sizes claims by how long turns have lately taken.
-type pace struct {
-	mu      sync.Mutex
-	typical time.Duration
-	turns   int // since the last reset; a claim is at most a few times that
-}
-
-func (p *pace) record(took time.Duration) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.turns = min(p.turns+1, maxBatch)
-	p.typical += (min(took, claimAhead) - p.typical) / time.Duration(min(p.turns, 32))
-}
-
-// reset starts small again, after a claim that turned out too large.
-func (p *pace) reset() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.turns = 0
-}
-
-// batch is how many processes to claim.
-func (p *pace) batch(workers int) int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	perWorker := int(claimAhead / max(p.typical, time.Microsecond))
-	return min(maxBatch, max(workers, min(workers*perWorker, 8*p.turns)))
 }

@@ -59,6 +59,9 @@ func (c *committer) add(commit *turns.Commit) {
 	defer c.mu.Unlock()
 	c.waiting, c.bytes = append(c.waiting, commit), c.bytes+size
 	signal(c.arrived)
+	if len(c.waiting) >= maxBatch || c.bytes >= commitBytes {
+		c.stopLingering()
+	}
 }
 
 // stopLingering says that no other turn is about to finish.
@@ -96,7 +99,7 @@ func (c *committer) run() {
 	for {
 		select {
 		case <-c.arrived:
-			lingering.Reset(linger)
+			lingering.Reset(c.backlog.stretch(linger))
 			select {
 			case <-c.flushNow:
 			case <-lingering.C:

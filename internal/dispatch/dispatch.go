@@ -95,6 +95,7 @@ type dispatcher struct {
 	session    *turns.Session
 	timetable  timetable
 	choresSeen time.Time
+	backlog    backlog
 	turns      turnSet
 	round      queue.Round
 	offers     offers

@@ -11,13 +11,12 @@ import (
 
 // offers is a dispatcher's part in the transactions of its own program that make processes ready.
 type offers struct {
-	behind atomic.Bool // the last poll left due triggers, which an offer must not overtake
-	taken  atomic.Bool // one was taken since the last poll
+	taken   atomic.Bool  // one was taken since the last poll
+	waiting atomic.Int64 // processes whose turns have yet to start
 
-	mu      sync.Mutex
-	closed  bool
-	waiting int // processes whose turns have yet to start
-	open    sync.WaitGroup
+	mu     sync.Mutex
+	closed bool
+	open   sync.WaitGroup
 }
 
 // takeOffers claims in those transactions until stop is called, which waits for their turns to start.
@@ -40,10 +39,7 @@ type claimer struct {
 }
 
 func (d claimer) Owner(processes int) int64 {
-	room := d.room()
-	d.offers.mu.Lock()
-	defer d.offers.mu.Unlock()
-	if d.offers.waiting+processes > room {
+	if processes+int(d.offers.waiting.Load()) > d.room() {
 		return 0
 	}
 	return d.session.Lease.Key()
@@ -70,29 +66,27 @@ func (d claimer) Claim(t *store.Tx, keys []model.ProcessKey) (bool, func(bool)) 
 
 // room is how many more turns the dispatcher could start now, if no offer were open.
 func (d claimer) room() int {
-	if d.ctx.Err() != nil || d.offers.behind.Load() || d.alone.Load() > 0 || d.commits.full() {
+	if d.ctx.Err() != nil || d.backlog.exists.Load() || d.alone.Load() > 0 || d.commits.full() {
 		return 0
 	}
-	return d.pace.batch(d.cfg.Dispatcher.Workers) - d.turns.count() + int(d.workers.overstaying.Load())
+	return d.batchSize() - d.turns.count() + int(d.workers.overstaying.Load())
 }
 
 // admit opens an offer if it fits. If so, done must follow.
 func (o *offers) admit(processes, room int) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.closed || o.waiting+processes > room {
+	if o.closed || processes+int(o.waiting.Load()) > room {
 		return false
 	}
-	o.waiting += processes
+	o.waiting.Add(int64(processes))
 	o.taken.Store(true)
 	o.open.Add(1)
 	return true
 }
 
 func (o *offers) done(processes int) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.waiting -= processes
+	o.waiting.Add(-int64(processes))
 	o.open.Done()
 }
 
