@@ -4,6 +4,7 @@
 package flowlib
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -93,7 +94,9 @@ func (f function) builtin() lang.Builtin {
 		if f.traits&waits != 0 && self.CancelPending {
 			return undef, scheduler.TakeCancel(self)
 		}
-		return f.run(call{lc, &reader{}, p, self})
+		c := call{lc, &reader{}, p, self}
+		result, err := f.run(c)
+		return result, cmp.Or(err, c.err) // in case it has not looked
 	}
 	return lang.Builtin{Usage: f.usage, Help: f.help, Run: run, SeesScope: f.traits&forks != 0, KeepsSecret: f.keepsSecret}
 }
