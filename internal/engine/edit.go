@@ -23,19 +23,16 @@ var ErrLeftWait = errors.New("it has left the wait that you saw")
 // Edit moves a subprocess or sets variables, and gives the outcome to commit. It takes a turn
 // without triggers, and runs none of the flow's statements. Its error is why the edit cannot work.
 func (e *Engine) Edit(ctx context.Context, in *model.Turn, edit model.Edit, now time.Time, programs Programs) (*model.Outcome, model.EditReport, error) {
-	t := &turn{ctx: ctx, programs: programs}
-	machine := e.machine
-	machine.BeforeEffect = func() error { return errors.New("a repair does not act on the outside world") }
-	e.prepare(t, in, func() time.Time { return now }, machine)
-	defer t.sched.Close()
-	if err := t.sched.Restore(in.Process.Snapshot, nil); err != nil {
+	t, err := e.openCopy(ctx, in, programs, now, e.machine)
+	if err != nil {
 		return nil, model.EditReport{}, err
 	}
+	defer t.sched.Close()
 	ed := editor{Edit: edit, sched: &t.sched, process: &t.sched.Process}
 	if err := ed.apply(); err != nil {
 		return nil, model.EditReport{}, err
 	}
-	err := t.conclude()
+	err = t.conclude()
 	return new(t.sched.Process.Out.Outcome), ed.report, err
 }
 

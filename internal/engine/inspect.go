@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/engine/draft"
@@ -39,7 +40,7 @@ type Subprocess struct {
 
 // Inspect reads a process's snapshot. A process without one has nothing to show.
 func (e *Engine) Inspect(p model.Process, programs Programs) (*Inspection, error) {
-	t, err := e.openCopy(p, programs)
+	t, err := e.openCopy(context.Background(), &model.Turn{Process: p}, programs, time.Now(), e.machine)
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ const longTurn = 100 * time.Millisecond
 // world, so those are never played twice.
 type turn struct {
 	ctx      context.Context
-	host     Host // nil for a copy that is only looked at
+	host     Host
 	programs Programs
 	machine  *lang.Config // shared with other turns
 	sched    scheduler.Scheduler
@@ -69,13 +69,13 @@ func (e *Engine) Turn(ctx context.Context, in *model.Turn, host Host) (out *mode
 	if in.Process.Status.Ended() {
 		return scheduler.TurnAway(in), nil
 	}
-	t := &turn{ctx: ctx, host: host, programs: host.Program, unhurried: e.unhurried, first: time.Now()}
+	t := &turn{ctx: ctx, host: host, programs: host.Program, machine: &e.machine, unhurried: e.unhurried, first: time.Now()}
 	// A test's stub may count its calls, so a failure must not make it play an earlier step again.
 	t.saveEveryStep = in.Stored != nil && e.machine.Override != nil
 	t.memory = turnMemory{ctx: ctx, host: host, clock: &t.sched.Clock}
 	t.memory.share = e.budget.NewShare(t.memory.onWait)
 	defer t.memory.share.Close()
-	e.begin(t, in, host.Now, &e.machine)
+	e.begin(t, in, host.Now)
 	defer t.sched.Close()
 	defer func() {
 		if r := recover(); r != nil {
@@ -102,13 +102,8 @@ func Abort(in *model.Turn, now time.Time, cause string) *model.Outcome {
 	return scheduler.Abort(in, now, cause)
 }
 
-// prepare begins a turn on a copy, whose machine has a configuration of its own.
-func (e *Engine) prepare(t *turn, in *model.Turn, now func() time.Time, machine lang.Config) {
-	e.begin(t, in, now, &machine)
-}
-
-func (e *Engine) begin(t *turn, in *model.Turn, now func() time.Time, machine *lang.Config) {
-	t.base.snapshot, t.machine = in.Process.Snapshot, machine
+func (e *Engine) begin(t *turn, in *model.Turn, now func() time.Time) {
+	t.base.snapshot = in.Process.Snapshot
 	// A repair of a copy is for the store too. A turn on one, as in a preview, is not.
 	partsFrom, isRepair := 0, t.memory.share == nil
 	if in.Stored != nil || isRepair && parts.IsBundle(in.Process.Snapshot) {
@@ -122,13 +117,16 @@ func (e *Engine) begin(t *turn, in *model.Turn, now func() time.Time, machine *l
 
 var errDryRun = errors.New("a dry run does not act on the outside world")
 
-// openCopy restores a process for a look that changes nothing. The caller closes its scheduler.
-func (e *Engine) openCopy(p model.Process, programs Programs) (*turn, error) {
-	t := &turn{ctx: context.Background(), programs: programs}
-	machine := e.machine
+// openCopy restores a process outside any dispatcher, on a machine that refuses every effect. The caller closes its scheduler.
+func (e *Engine) openCopy(ctx context.Context, in *model.Turn, programs Programs, now time.Time, machine lang.Config) (*turn, error) {
 	machine.BeforeEffect = func() error { return errDryRun }
-	e.prepare(t, &model.Turn{Process: p}, time.Now, machine)
-	return t, t.sched.Restore(p.Snapshot, nil)
+	t := &turn{ctx: ctx, host: noHost{}, programs: programs, machine: &machine}
+	e.begin(t, in, func() time.Time { return now })
+	if err := t.sched.Restore(in.Process.Snapshot, nil); err != nil {
+		t.sched.Close()
+		return nil, err
+	}
+	return t, nil
 }
 
 // run plays from the base until no step fails that is not known to.

@@ -115,18 +115,17 @@ var ErrUnchanged = errors.New("it is on that version")
 // The outcome has a Version, a Snapshot with its Parts and Waiting, and a Log. It is nil if the initialiser of a new variable called a
 // built-in or read the environment. Those may give other values where the process runs, so only a turn may do that upgrade.
 func (e *Engine) Upgrade(ctx context.Context, p model.Process, version int, choices model.UpgradeChoices, programs Programs, now time.Time) (*model.Outcome, model.UpgradeReport, error) {
-	t, machine, usedHost := &turn{ctx: ctx, host: noHost{}, programs: programs}, e.machine, false
-	machine.BeforeEffect = func() error { return errDryRun }
+	machine, usedHost := e.machine, false
 	machine.BeforeEnviron = func() { usedHost = true }
 	machine.Override = func(string) lang.Func {
 		usedHost = true
 		return nil
 	}
-	e.prepare(t, &model.Turn{Process: p}, func() time.Time { return now }, machine)
-	defer t.sched.Close()
-	if err := t.sched.Restore(p.Snapshot, nil); err != nil {
+	t, err := e.openCopy(ctx, &model.Turn{Process: p}, programs, now, machine)
+	if err != nil {
 		return nil, model.EmptyUpgradeReport(), err
 	}
+	defer t.sched.Close()
 	if t.isOn(version) {
 		return nil, model.EmptyUpgradeReport(), ErrUnchanged
 	}

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/secret"
@@ -23,7 +25,7 @@ var ErrValuesTooLarge = errors.New("the variables are too large")
 
 // Values reads the variables of a snapshot, or with a name only those that have it. It runs no code.
 func (e *Engine) Values(p model.Process, programs Programs, name string) (Values, error) {
-	t, err := e.openCopy(p, programs)
+	t, err := e.openCopy(context.Background(), &model.Turn{Process: p}, programs, time.Now(), e.machine)
 	if err != nil {
 		return Values{}, err
 	}
