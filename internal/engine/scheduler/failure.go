@@ -50,8 +50,7 @@ func (f *Failure) OpensIncident() bool {
 // an incident. It reports whether there is such a sender.
 func (f *Failure) tellSender(out *model.Outcome, now time.Time) bool {
 	tr := f.Trigger
-	var settlement model.Settlement
-	var why, note string
+	var cause, why, note string
 	switch {
 	case tr.Kind == model.KindUpgrade:
 		// The upgrade stays as a failed trigger, so that it shows if nobody waits for the reply. A caller who never
@@ -60,17 +59,16 @@ func (f *Failure) tellSender(out *model.Outcome, now time.Time) bool {
 		if tr.Name != model.AwaitedRequest {
 			out.Pause, why = true, why+"; the process is paused until bose resume"
 		}
-		settlement, note = model.Settlement{Trigger: tr.ID, Fate: model.Failed, Cause: draft.OneLine(why, 2*draft.MaxCause)}, why
+		cause, note = draft.OneLine(why, 2*draft.MaxCause), why
 	case tr.Awaited():
 		// The request stays as a failed trigger, so that it shows if the caller has stopped waiting.
 		incident, _ := f.report(now)
-		why = incident.Cause
-		settlement = model.Settlement{Trigger: tr.ID, Fate: model.Failed, Cause: why}
+		cause, why = incident.Cause, incident.Cause
 		note = "the " + describeTrigger(tr) + " failed, and was undone: " + why
 	default:
 		return false
 	}
-	out.Settled = append(out.Settled, settlement)
+	out.Settled = append(out.Settled, model.Settlement{Trigger: tr.ID, Fate: model.Failed, Cause: cause})
 	out.Replies = append(out.Replies, model.Reply{Trigger: tr.ID, Error: why})
 	out.Log = append(out.Log, model.Entry{At: now, Kind: model.Note, Text: note})
 	return true

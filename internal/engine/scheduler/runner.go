@@ -58,42 +58,35 @@ func (q *runQueue) pop() *state.Subprocess {
 	}
 }
 
-// runner gives the subprocesses in the queue their time slices.
-type runner struct {
-	process *Process
-	turn    Turn
-	queue   *runQueue
-	clock   *Stopwatch
-}
-
-func (r *runner) runAll() error {
-	for switches := 1; r.process.Out.Ask == nil; switches++ {
-		s := r.queue.pop()
+// Run gives the subprocesses in the queue their time slices, until each waits or has ended, or one needs a commit.
+func (sc *Scheduler) Run() error {
+	for switches := 1; sc.Process.Out.Ask == nil; switches++ {
+		s := sc.queue.pop()
 		if s == nil {
 			break
 		}
-		if err := r.run(s); err != nil {
+		if err := sc.runSlice(s); err != nil {
 			return err
 		}
 		if switches%switchesPerPause == 0 {
-			r.turn.Pause()
+			sc.turn.Pause()
 		}
 	}
 	return nil
 }
 
-// run gives s one time slice. After an error, s is still the running one.
-func (r *runner) run(s *state.Subprocess) error {
-	p, q := r.process, r.queue
+// runSlice gives s one time slice. After an error, s is still the running one.
+func (sc *Scheduler) runSlice(s *state.Subprocess) error {
+	p, q := &sc.Process, &sc.queue
 	if s.Paused {
 		s.Paused = false
 		p.Waits.Begin(s, state.Wait{Kind: model.WaitSleep})
 		return nil
 	}
-	if err := r.turn.CheckMemory(); err != nil {
+	if err := sc.turn.CheckMemory(); err != nil {
 		return err
 	}
-	task, limit := s.Task, r.clock.current()
+	task, limit := s.Task, sc.Clock.current()
 	if limit.Err() != nil {
 		task.Throw(limit.cause())
 	}
@@ -130,7 +123,7 @@ func (r *runner) run(s *state.Subprocess) error {
 	case stop == lang.Entered:
 		q.add(s)
 	case stop == lang.Preempted:
-		r.preempt(s)
+		sc.preempt(s)
 	}
 	return nil
 }
@@ -147,14 +140,14 @@ func killedBy(s *state.Subprocess, err error) string {
 	return ""
 }
 
-func (r *runner) preempt(s *state.Subprocess) {
+func (sc *Scheduler) preempt(s *state.Subprocess) {
 	if s.CancelPending {
 		s.Task.Throw(TakeCancel(s))
 	}
 	if s.Exclusive {
-		r.queue.addFirst(s)
+		sc.queue.addFirst(s)
 	} else {
-		r.queue.add(s)
+		sc.queue.add(s)
 	}
-	r.turn.Pause()
+	sc.turn.Pause()
 }

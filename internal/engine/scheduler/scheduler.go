@@ -56,7 +56,6 @@ type Scheduler struct {
 	incidents incidents
 	kept      keptTriggers
 	queue     runQueue
-	runner    runner
 	applier   applier
 	saver     saver
 }
@@ -68,7 +67,8 @@ func (sc *Scheduler) Init(setup Setup) {
 	p.ID, p.Script, p.Limits, p.Calendars = setup.In.Process.ID, setup.In.Process.Script, setup.Limits, setup.Calendars
 	out.Now = setup.Now
 
-	sc.triggers.init(setup.In, out)
+	triggers.in, triggers.repairs = repairsFirst(setup.In)
+	triggers.out = out
 	sc.In, sc.turn = triggers.in, setup.Turn
 	sc.Clock = Stopwatch{parent: setup.Context, state: st}
 	sc.incidents = incidents{state: st, out: out, triggers: triggers, peers: &p.Peers, subprocesses: &p.Subprocesses}
@@ -79,7 +79,6 @@ func (sc *Scheduler) Init(setup Setup) {
 	p.Waits = Waits{process: p, rules: setup.Rules, triggers: triggers, incidents: incidents, kept: &sc.kept, queue: queue}
 	p.Commits = Commits{process: p, triggers: triggers, incidents: incidents, queue: queue, clock: &sc.Clock}
 	p.Subprocesses = Subprocesses{process: p, triggers: triggers, incidents: incidents, queue: queue}
-	sc.runner = runner{process: p, turn: setup.Turn, queue: queue, clock: &sc.Clock}
 	sc.applier = applier{process: p, triggers: triggers, incidents: incidents, kept: &sc.kept}
 	sc.saver = saver{process: p, stored: setup.In.Stored, partsFrom: setup.PartsFrom}
 }
@@ -203,9 +202,6 @@ func (sc *Scheduler) Apply() error {
 
 // Applied settles the step's trigger for a caller that has applied it itself.
 func (sc *Scheduler) Applied() { sc.triggers.settle(sc.triggers.step.Trigger.ID, model.Applied) }
-
-// Run runs subprocesses until each waits or has ended, or one needs a commit.
-func (sc *Scheduler) Run() error { return sc.runner.runAll() }
 
 // End ends a step, whether or not it has failed.
 func (sc *Scheduler) End() {

@@ -37,11 +37,6 @@ type progress struct {
 	keptApplied int
 }
 
-func (t *triggers) init(in *model.Turn, out *draft.Outcome) {
-	t.in, t.repairs = repairsFirst(in)
-	t.out = out
-}
-
 // nextDue gives the first trigger that is not settled yet, or nil.
 func (t *triggers) nextDue() *model.Trigger {
 	for ; t.next < len(t.fates); t.next++ {

@@ -89,15 +89,6 @@ func (u *unread) readListed(entry []byte) *Subprocess {
 	return u.read(parts.ParseNumber(string(entry)))
 }
 
-// mustRead is readListed for an entry that is older than the restore.
-func (u *unread) mustRead(entry []byte) *Subprocess {
-	s := u.readListed(entry)
-	if s == nil {
-		parts.Damaged("it refers to a subprocess that it does not hold")
-	}
-	return s
-}
-
 // readNext reads the next subprocess under a prefix that no call has come to yet. It gives nil once there is none.
 func (u *unread) readNext(prefix string) *Subprocess {
 	c := u.cursors[prefix]
@@ -217,7 +208,11 @@ type unreadTargets struct {
 // each reads the targets one by one.
 func (t *unreadTargets) each(yield func(*Subprocess) bool) {
 	for _, entry := range t.from.parts.Tree().Under(targetIndex.of(int64(t.waiter.Wait.ID))) {
-		if !yield(t.from.mustRead(entry)) {
+		target := t.from.readListed(entry)
+		if target == nil { // the wait is older than the restore, and so are its targets
+			parts.Damaged("it refers to a subprocess that it does not hold")
+		}
+		if !yield(target) {
 			return
 		}
 	}

@@ -186,7 +186,10 @@ func (st *State) countWaiting() (n int) {
 // Add makes s known by its id, and to its parent.
 func (st *State) Add(s *Subprocess) {
 	st.lastNumber++
-	s.number, s.parent = st.lastNumber, s.Parent.numberOrZero()
+	s.number = st.lastNumber
+	if s.Parent != nil {
+		s.parent = s.Parent.number
+	}
 	st.all = append(st.all, s)
 	if s.Forgotten {
 		return

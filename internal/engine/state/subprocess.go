@@ -102,13 +102,6 @@ func (s *Subprocess) IsMain() bool {
 	return s.ID == model.MainSubprocess && s.parent == 0 && !s.Adopted
 }
 
-func (s *Subprocess) numberOrZero() int64 {
-	if s == nil {
-		return 0
-	}
-	return s.number
-}
-
 func (s *Subprocess) joins() bool { return s.Alive() && s.Wait.Kind == model.WaitJoin }
 
 // waits says that s is in a wait other than a join.
