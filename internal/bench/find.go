@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/dispatcher"
-	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
@@ -104,11 +103,7 @@ func (r *rig) looks(o *ops.Ops, n int) []look {
 
 // measureFinding times each search and each list's first page among n orders. A figure is the median of five.
 func measureFinding(r *rig, n int) error {
-	settings, err := config.Load(config.Overrides{Home: r.home, DB: r.DB})
-	if err != nil {
-		return err
-	}
-	o, err := ops.Open(r.ctx, settings, ops.Options{})
+	o, err := ops.Open(r.ctx, r.settings, ops.Options{})
 	if err != nil {
 		return err
 	}

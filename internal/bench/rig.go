@@ -36,14 +36,15 @@ type rig struct {
 	ctx      context.Context
 	workload string
 	home     string // an empty installation, so that the settings are the defaults
-	driver   string
+	settings *config.Config
+	driver   string // that of the store, as figures name it
 	client   *connectors.Client
 	stop     func() error // ends the dispatcher, if one runs
 	clear    func() error // removes the workload's processes from a store that the user named
 }
 
 func newRig(ctx context.Context, o Options, workload string) (_ *rig, err error) {
-	r := &rig{Options: o, given: o, ctx: ctx, workload: workload, driver: config.SQLite}
+	r := &rig{Options: o, given: o, ctx: ctx, workload: workload}
 	r.home, err = os.MkdirTemp("", "bose-bench")
 	if err != nil {
 		return nil, err
@@ -53,10 +54,16 @@ func newRig(ctx context.Context, o Options, workload string) (_ *rig, err error)
 			_ = r.close() // the first error is the one to tell
 		}
 	}()
-	if r.DB == "" {
-		r.DB = "sqlite:" + filepath.Join(r.home, "bose.db")
-	} else if err := r.borrowStore(); err != nil {
+	r.DB = cmp.Or(o.DB, "sqlite:"+filepath.Join(r.home, "bose.db"))
+	r.settings, err = config.Load(config.Overrides{Home: r.home, DB: r.DB})
+	if err != nil {
 		return nil, err
+	}
+	r.driver = r.settings.DB.Driver
+	if o.DB != "" {
+		if err := r.borrowStore(); err != nil {
+			return nil, err
+		}
 	}
 	if err := r.connect(); err != nil {
 		return nil, err

@@ -41,8 +41,8 @@ func measureSleepers(r *rig, n int) error {
 	if err := r.putToSleep(n); err != nil {
 		return err
 	}
-	if db, err := config.ParseURL(r.DB); err == nil && db.Driver == config.SQLite {
-		file, err := os.Stat(db.Path)
+	if r.driver == config.SQLite {
+		file, err := os.Stat(r.settings.DB.Path)
 		if err != nil {
 			return err
 		}
@@ -64,10 +64,8 @@ func measureSleepers(r *rig, n int) error {
 // since a shared machine's speed drifts by more than the two differ.
 func (r *rig) approvalsBeside(n int) error {
 	var full, empty [5]float64
-	options := r.Options
-	options.DB = ""
 	for round := range full {
-		other, err := newRig(r.ctx, options, r.workload)
+		other, err := newRig(r.ctx, Options{}, r.workload)
 		if err != nil {
 			return err
 		}

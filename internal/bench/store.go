@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/processes"
@@ -16,14 +15,10 @@ import (
 // borrowStore prepares a store that the user named. It must have no live process, since the rig's dispatchers would
 // run that too, some with a false clock.
 func (r *rig) borrowStore() error {
-	settings, err := config.Load(config.Overrides{Home: r.home, DB: r.DB})
-	if err != nil {
+	if err := upkeep.Init(r.ctx, r.settings); err != nil {
 		return err
 	}
-	if err := upkeep.Init(r.ctx, settings); err != nil {
-		return err
-	}
-	o, err := ops.Open(r.ctx, settings, ops.Options{})
+	o, err := ops.Open(r.ctx, r.settings, ops.Options{})
 	if err != nil {
 		return err
 	}
@@ -33,16 +28,16 @@ func (r *rig) borrowStore() error {
 		return err
 	}
 	if len(live) > 0 {
-		return fmt.Errorf("the store %s has the live process %q, which a benchmark would run: name an empty store, or leave out --db", settings.DB, live[0].ID)
+		return fmt.Errorf("the store %s has the live process %q, which a benchmark would run: name an empty store, or leave out --db", r.settings.DB, live[0].ID)
 	}
-	r.driver = settings.DB.Driver
-	r.clear = func() error { return clearStore(context.WithoutCancel(r.ctx), settings) }
+	r.clear = r.clearStore
 	return nil
 }
 
 // clearStore removes the processes of the embedded scripts, ended or not.
-func clearStore(ctx context.Context, settings *config.Config) error {
-	o, err := ops.Open(ctx, settings, ops.Options{})
+func (r *rig) clearStore() error {
+	ctx := context.WithoutCancel(r.ctx)
+	o, err := ops.Open(ctx, r.settings, ops.Options{})
 	if err != nil {
 		return err
 	}
@@ -67,11 +62,7 @@ func clearStore(ctx context.Context, settings *config.Config) error {
 
 // countIncidents counts those of the rig's store.
 func (r *rig) countIncidents() (int, error) {
-	settings, err := config.Load(config.Overrides{Home: r.home, DB: r.DB})
-	if err != nil {
-		return 0, err
-	}
-	o, err := ops.Open(r.ctx, settings, ops.Options{})
+	o, err := ops.Open(r.ctx, r.settings, ops.Options{})
 	if err != nil {
 		return 0, err
 	}

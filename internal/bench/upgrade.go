@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/repairs"
 )
@@ -22,11 +21,7 @@ func measureUpgrade(r *rig, n int) error {
 	if _, err := r.client.Compile(r.ctx, script, []byte(changed)); err != nil {
 		return err
 	}
-	settings, err := config.Load(config.Overrides{Home: r.home, DB: r.DB})
-	if err != nil {
-		return err
-	}
-	o, err := ops.Open(r.ctx, settings, ops.Options{})
+	o, err := ops.Open(r.ctx, r.settings, ops.Options{})
 	if err != nil {
 		return err
 	}
