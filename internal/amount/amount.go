@@ -3,6 +3,7 @@
 package amount
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strings"
@@ -45,10 +46,7 @@ func Read(text string) (string, error) {
 	if strings.Contains(fraction, ",") || strings.Contains(integer, ",") && !grouped().MatchString(integer) {
 		return "", ErrComma
 	}
-	number := strings.TrimLeft(strings.ReplaceAll(integer, ",", ""), "0")
-	if number == "" {
-		number = "0"
-	}
+	number := cmp.Or(strings.TrimLeft(strings.ReplaceAll(integer, ",", ""), "0"), "0")
 	if fraction != "" {
 		number += "." + fraction
 	}

@@ -28,7 +28,7 @@ func (e *Engine) Edit(ctx context.Context, in *model.Turn, edit model.Edit, now 
 		return nil, model.EditReport{}, err
 	}
 	defer t.sched.Close()
-	ed := editor{Edit: edit, sched: &t.sched, process: &t.sched.Process}
+	ed := editor{Edit: edit, sched: &t.sched}
 	if err := ed.apply(); err != nil {
 		return nil, model.EditReport{}, err
 	}
@@ -39,9 +39,8 @@ func (e *Engine) Edit(ctx context.Context, in *model.Turn, edit model.Edit, now 
 // editor makes one edit.
 type editor struct {
 	model.Edit
-	sched   *scheduler.Scheduler
-	process *scheduler.Process
-	report  model.EditReport
+	sched  *scheduler.Scheduler
+	report model.EditReport
 }
 
 func (ed *editor) apply() error {
@@ -65,7 +64,7 @@ func (ed *editor) apply() error {
 		return ed.move(s, values)
 	}
 	for _, name := range ed.report.Set {
-		if err := ed.process.Machine.Set(task, name, values[name]); err != nil {
+		if err := ed.sched.Process.Machine.Set(task, name, values[name]); err != nil {
 			return ed.withOthers(err, s)
 		}
 	}
@@ -75,7 +74,7 @@ func (ed *editor) apply() error {
 
 // subprocess gives the one that the edit is for. It gives nil if only globals can be meant.
 func (ed *editor) subprocess() (*state.Subprocess, error) {
-	st := &ed.process.State
+	st := &ed.sched.Process.State
 	s := st.Find(cmp.Or(ed.Subprocess, model.MainSubprocess))
 	switch {
 	case s != nil && s.Alive():
@@ -95,7 +94,7 @@ func (ed *editor) subprocess() (*state.Subprocess, error) {
 // withOthers adds to an error the live subprocesses other than s, if the operator has named none.
 func (ed *editor) withOthers(err error, s *state.Subprocess) error {
 	var others model.Names
-	for _, other := range ed.process.State.All() {
+	for _, other := range ed.sched.Process.State.All() {
 		switch {
 		case !other.Alive() || other == s:
 		case len(others.First) < state.Listed:
@@ -111,7 +110,7 @@ func (ed *editor) withOthers(err error, s *state.Subprocess) error {
 }
 
 func (ed *editor) move(s *state.Subprocess, values map[string]lang.Value) (err error) {
-	p, report, wait := ed.process, &ed.report, s.Wait.Describe()
+	p, report, wait := &ed.sched.Process, &ed.report, s.Wait.Describe()
 	report.From, report.To = s.Task.Place().Line, ed.Line
 	if !s.Runnable() {
 		wait.Until = wait.Until.In(p.Calendars.Zone())
@@ -143,7 +142,7 @@ func (ed *editor) move(s *state.Subprocess, values map[string]lang.Value) (err e
 func (ed *editor) noteValues() {
 	for _, name := range ed.report.Set {
 		value := draft.OneLine(string(ed.Values[name]), draft.MaxLabel)
-		ed.process.Out.Note(ed.report.Subprocess, fmt.Sprintf("%s was set to %s%s", name, value, ed.byWhom()))
+		ed.sched.Process.Out.Note(ed.report.Subprocess, fmt.Sprintf("%s was set to %s%s", name, value, ed.byWhom()))
 	}
 }
 
