@@ -32,7 +32,8 @@ type Job struct {
 }
 
 // Progress says how far the job has come. It goes with the next heartbeat, and "bose show" prints it.
-func (j *Job) Progress(text string) { j.progress.Store(&text) }
+// Only its first 1,000 characters are sent, since the server keeps no more, and refuses a heartbeat that is too large.
+func (j *Job) Progress(text string) { j.progress.Store(new(fmt.Sprintf("%.1000s", text))) }
 
 type finalError struct{ error }
 
