@@ -6,6 +6,24 @@ import (
 	"slices"
 )
 
+// Fetch is [Store.Read] for work that gives a result.
+func Fetch[T any](ctx context.Context, s *Store, read func(*Query) T) (result T, err error) {
+	err = s.Read(ctx, func(q *Query) { result = read(q) })
+	return result, err
+}
+
+// GatherAt is Gather for the shards where some ids live. It gives read the ids of its shard.
+func GatherAt[T any](ctx context.Context, s *Store, ids []string, read func(q *Query, some []string) []T) (found []T, err error) {
+	err = Split(ctx, s, ids, func(id string) string { return id }, func(shard *Store, some []string) error {
+		part, err := Fetch(ctx, shard, func(q *Query) []T { return read(q, some) })
+		if err == nil {
+			found = append(found, part...)
+		}
+		return err
+	})
+	return found, err
+}
+
 // GatherPage is Gather for a page: of each shard's first rows, it gives the first limit in the order of compare.
 func GatherPage[T any](ctx context.Context, s *Store, limit int, compare func(a, b T) int, read func(*Query) []T) ([]T, error) {
 	found, err := Gather(ctx, s, read)

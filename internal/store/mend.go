@@ -37,8 +37,7 @@ type mend struct {
 
 // MendQueue replaces the values in bose_event that cannot be read, and says whether there were any.
 func MendQueue(ctx context.Context, s *Store) (found bool, err error) {
-	var mends []mend
-	err = s.Read(ctx, func(q *Query) { mends = findMends(q) })
+	mends, err := Fetch(ctx, s, findMends)
 	if err != nil || len(mends) == 0 {
 		return false, err
 	}

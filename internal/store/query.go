@@ -117,14 +117,19 @@ func (f FirstRow) Scan(into ...any) bool {
 	return false
 }
 
-// Column runs a SELECT of one column.
-func Column[T any](q *Query, statement string, args ...any) (values []T) {
-	for r := range q.Rows(statement, args...) {
+// Collect gives a value for each row, which scan fills in.
+func Collect[T any](rows iter.Seq[Row], scan func(Row, *T)) (values []T) {
+	for r := range rows {
 		var value T
-		r.Scan(&value)
+		scan(r, &value)
 		values = append(values, value)
 	}
 	return values
+}
+
+// Column runs a SELECT of one column.
+func Column[T any](q *Query, statement string, args ...any) []T {
+	return Collect(q.Rows(statement, args...), func(r Row, value *T) { r.Scan(value) })
 }
 
 // Ints is the argument for "IN (?)". A statement with an empty list is not run.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"strconv"
@@ -28,7 +29,7 @@ func (s opener) prepare(ctx context.Context, migrations []schema.Migration, crea
 		s.MaxValue = maxValue
 		q.Fail(err)
 		if create {
-			checkServer(q)
+			checkServer(q, s.Dialect.Unfit)
 		}
 		state = readMeta(q)
 		if !s.options.Copying {
@@ -92,8 +93,8 @@ func readMetaFrom(q *Query, table string) (state meta) {
 }
 
 // checkServer refuses a server on which the store's writes would fail.
-func checkServer(q *Query) {
-	why, err := q.Store.Dialect.Unfit(q.ctx, q.Conn)
+func checkServer(q *Query, unfit func(context.Context, *sql.Conn) (why string, err error)) {
+	why, err := unfit(q.ctx, q.Conn)
 	q.Fail(err)
 	if why != "" {
 		q.Fail(Refuse(Invalid, "server", "the server of %s %s", q.Store.Config.DB, why))
@@ -109,7 +110,7 @@ func CheckTables(ctx context.Context, s *Store) error {
 		}
 	}
 	return s.ReadAny(ctx, func(q *Query) {
-		checkServer(q)
+		checkServer(q, s.Dialect.Unfit)
 		for _, table := range s.Dialect.Tables {
 			if q.Err != nil {
 				return
@@ -159,9 +160,9 @@ func (s opener) prepareVitess(ctx context.Context, create bool, asMySQL error) (
 
 // metaOfAnyShard reads bose_meta or, if the main shard is down, another's copy of it. So a program can still
 // start, and use the shards that are up. It gives nothing for a store that prepare has to look at.
-func (s opener) metaOfAnyShard(ctx context.Context) (state meta) {
+func (s opener) metaOfAnyShard(ctx context.Context) meta {
 	ctx = WithoutPatience(ctx)
-	err := s.Read(ctx, func(q *Query) { state = readMeta(q) })
+	state, err := Fetch(ctx, s.Store, readMeta)
 	if err != nil {
 		copies, _ := Gather(ctx, s.Store, func(q *Query) []meta { return []meta{readMetaFrom(q, "bose_meta_copy")} }) // some are down
 		for _, copied := range copies {
@@ -195,11 +196,5 @@ func (s opener) checkKeyspace(ctx context.Context, limits bool) error {
 	case err != nil || !limits:
 		return err
 	}
-	return s.Read(ctx, func(q *Query) {
-		why, err := dialect.TabletLimits(ctx, q.Conn)
-		q.Fail(err)
-		if why != "" {
-			q.Fail(Refuse(Invalid, "server", "the server of %s %s", s.Config.DB, why))
-		}
-	})
+	return s.Read(ctx, func(q *Query) { checkServer(q, dialect.TabletLimits) })
 }

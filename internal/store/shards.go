@@ -104,10 +104,9 @@ func (s *Store) ReadAny(ctx context.Context, work func(*Query)) error {
 
 // Gather reads every shard, and gives all that was found, shard by shard. Calls of read may overlap.
 // If some shards fail, it gives what the others hold along with the error.
-func Gather[T any](ctx context.Context, s *Store, read func(*Query) []T) (found []T, err error) {
+func Gather[T any](ctx context.Context, s *Store, read func(*Query) []T) ([]T, error) {
 	if !s.routes() {
-		err = s.Read(ctx, func(q *Query) { found = read(q) })
-		return found, err
+		return Fetch(ctx, s, read)
 	}
 	shards, err := s.Shards(ctx)
 	if err != nil {

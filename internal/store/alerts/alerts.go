@@ -100,26 +100,21 @@ func Remove(ctx context.Context, s *store.Store, name string) (removed bool, err
 }
 
 // List lists the alerts by name.
-func List(ctx context.Context, s *store.Store) (list []Alert, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		list = nil
-		for r := range q.Rows("SELECT name, revision, told, created_at, rule, state FROM bose_alert ORDER BY name") {
-			var a Alert
+func List(ctx context.Context, s *store.Store) ([]Alert, error) {
+	return store.Fetch(ctx, s, func(q *store.Query) []Alert {
+		return store.Collect(q.Rows("SELECT name, revision, told, created_at, rule, state FROM bose_alert ORDER BY name"), func(r store.Row, a *Alert) {
 			var rule, memory string
 			r.Scan(&a.Name, &a.revision, &a.told, &a.Created, &rule, &memory)
 			if err := errors.Join(json.Unmarshal([]byte(rule), &a.Rule), json.Unmarshal([]byte(memory), &a.Memory)); err != nil {
 				q.Unfit(fmt.Errorf("the alert %q cannot be read, so remove it and add it again: %w", a.Name, err))
 			}
-			list = append(list, a)
-		}
+		})
 	})
-	return list, err
 }
 
 // Backlogs says what each alert has not delivered.
-func Backlogs(ctx context.Context, s *store.Store) (backlogs map[string]outbox.Backlog, err error) {
-	err = s.Read(ctx, func(q *store.Query) { backlogs = outbox.Backlogs(q) })
-	return backlogs, err
+func Backlogs(ctx context.Context, s *store.Store) (map[string]outbox.Backlog, error) {
+	return store.Fetch(ctx, s, outbox.Backlogs)
 }
 
 // A Message is one piece of news, in the form for each of an alert's receivers.

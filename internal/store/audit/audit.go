@@ -130,9 +130,8 @@ type Purged struct {
 }
 
 // Count counts the entries from before a time.
-func Count(ctx context.Context, s *store.Store, before time.Time) (n int, err error) {
-	err = s.Read(ctx, func(q *store.Query) { n = q.Count("bose_audit WHERE acted_at < ?", before) })
-	return n, err
+func Count(ctx context.Context, s *store.Store, before time.Time) (int, error) {
+	return store.Fetch(ctx, s, func(q *store.Query) int { return q.Count("bose_audit WHERE acted_at < ?", before) })
 }
 
 // Purge removes the entries from before a time, in small commits. The first leaves an entry of its own.

@@ -36,15 +36,12 @@ type waiter struct {
 const byQueue = " FROM bose_command c /*+ INDEX bose_command_queue */"
 
 // gather runs a SELECT on every shard, unless the line has failed.
-func gather[T any](l *line, scan func(store.Row) T, statement string, args ...any) []T {
+func gather[T any](l *line, scan func(store.Row, *T), statement string, args ...any) []T {
 	if l.err != nil {
 		return nil
 	}
-	found, err := store.Gather(store.WithoutPatience(l.ctx), l.store, func(q *store.Query) (rows []T) {
-		for r := range q.Rows(statement, slices.Clone(args)...) {
-			rows = append(rows, scan(r))
-		}
-		return rows
+	found, err := store.Gather(store.WithoutPatience(l.ctx), l.store, func(q *store.Query) []T {
+		return store.Collect(q.Rows(statement, slices.Clone(args)...), scan)
 	})
 	if l.store.Sharded() {
 		l.missed = cmp.Or(l.missed, err)
@@ -65,7 +62,7 @@ func (l *line) where() string {
 
 // highest gives the highest priority below another at which something waits.
 func (l *line) highest(below int) (priority int, found bool) {
-	scan := func(r store.Row) (priority int) { r.Scan(&priority); return priority }
+	scan := func(r store.Row, priority *int) { r.Scan(priority) }
 	priorities := gather(l, scan, "SELECT priority"+l.where()+" AND priority < ? ORDER BY priority DESC LIMIT 1", l.state, l.queue, below)
 	if len(priorities) == 0 {
 		return 0, false
@@ -75,10 +72,7 @@ func (l *line) highest(below int) (priority int, found bool) {
 
 // waiters gives the first at a priority whose keys compare so to a key, by key and then oldest first.
 func (l *line) waiters(priority int, operator, key string, limit int) []waiter {
-	scan := func(r store.Row) (w waiter) {
-		r.Scan(&w.token.Process, &w.token.Wait, &w.processID, &w.key, &w.due)
-		return w
-	}
+	scan := func(r store.Row, w *waiter) { r.Scan(&w.token.Process, &w.token.Wait, &w.processID, &w.key, &w.due) }
 	found := gather(l, scan, "SELECT process_key, wait_id, process_id, queue_key, due_at"+l.where()+" AND priority = ? AND queue_key "+operator+" ?"+
 		" ORDER BY queue_key, due_at, process_key, wait_id LIMIT ?", l.state, l.queue, priority, key, limit)
 	slices.SortStableFunc(found, func(a, b waiter) int { return cmp.Or(cmp.Compare(a.key, b.key), a.due.Compare(b.due)) })
@@ -91,7 +85,7 @@ func (l *line) running() map[string]int {
 		key   string
 		tries int
 	}
-	scan := func(r store.Row) (c count) { r.Scan(&c.key, &c.tries); return c }
+	scan := func(r store.Row, c *count) { r.Scan(&c.key, &c.tries) }
 	byKey := map[string]int{}
 	for _, c := range gather(l, scan, "SELECT queue_key, COUNT(*)"+byQueue+" WHERE state = 'R' AND queue = ? GROUP BY queue_key", l.queue) {
 		byKey[c.key] += c.tries

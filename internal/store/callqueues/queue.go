@@ -42,24 +42,25 @@ type Queue struct {
 
 const columns = "name, revision, is_set, paused, concurrency, per_key, rate, rate_per, opens_at, ledger"
 
-func scan(r store.Row) (c Queue) {
+func scan(r store.Row, c *Queue) {
 	var per int64
 	var stored string
 	r.Scan(&c.Name, &c.revision, &c.Set, &c.Paused, &c.Concurrency, &c.PerKey, &c.Rate.Tries, &per, &c.HeldUntil, &stored)
 	c.Rate.Per = time.Duration(per) * time.Microsecond
 	_ = json.Unmarshal([]byte(stored), &c.ledger) // a queue that has had no try has none
+}
+
+func byName(q *store.Query, name string) Queue {
+	c := Queue{Name: name}
+	for r := range q.Rows("SELECT "+columns+" FROM bose_call_queue WHERE name = ?", name) {
+		scan(r, &c)
+	}
 	return c
 }
 
 // read gives a queue, and the time at its home just after.
 func read(ctx context.Context, s *store.Store, name string) (c Queue, now time.Time, err error) {
-	err = s.At(name).Read(ctx, func(q *store.Query) {
-		c = Queue{Name: name}
-		for r := range q.Rows("SELECT "+columns+" FROM bose_call_queue WHERE name = ?", name) {
-			c = scan(r)
-		}
-		now = q.Now()
-	})
+	err = s.At(name).Read(ctx, func(q *store.Query) { c, now = byName(q, name), q.Now() })
 	return c, now, err
 }
 
@@ -80,10 +81,7 @@ func (c *Queue) forgetHoldBefore(now time.Time) {
 func Change(ctx context.Context, s *store.Store, name string, change func(c *Queue, now time.Time)) error {
 	return s.At(name).Write(ctx, func(t *store.Tx) {
 		t.Exec("INSERT INTO bose_call_queue (name, revision) VALUES (?, 1)"+t.OrUpdate("name", "revision = bose_call_queue.revision + 1"), name)
-		var c Queue
-		for r := range t.Rows("SELECT "+columns+" FROM bose_call_queue WHERE name = ?", name) {
-			c = scan(r)
-		}
+		c := byName(t.Query, name)
 		was := c
 		change(&c, t.Now())
 		record(t, was, c)

@@ -111,36 +111,30 @@ func Survey(ctx context.Context, s *store.Store) ([]Load, error) {
 	return list, nil
 }
 
-func listed(q *store.Query) (queues []Queue) {
+func listed(q *store.Query) []Queue {
 	now := q.Now()
-	for r := range q.Rows("SELECT "+columns+" FROM bose_call_queue WHERE is_set = 1 OR opens_at > ?", now) {
-		c := scan(r)
+	return store.Collect(q.Rows("SELECT "+columns+" FROM bose_call_queue WHERE is_set = 1 OR opens_at > ?", now), func(r store.Row, c *Queue) {
+		scan(r, c)
 		c.forgetHoldBefore(now)
-		queues = append(queues, c)
-	}
-	return queues
+	})
 }
 
-func count(q *store.Query) (tallies []tally) {
+func count(q *store.Query) []tally {
 	now := q.Now()
-	for r := range q.Rows("SELECT state, queue, COUNT(*), MIN(due_at)" + byQueue +
-		" WHERE state IN ('H', 'J', 'Q', 'R', 'W') AND queue IS NOT NULL /*+ SCOPE OF c.process_key */ GROUP BY state, queue") {
-		var t tally
+	rows := q.Rows("SELECT state, queue, COUNT(*), MIN(due_at)" + byQueue +
+		" WHERE state IN ('H', 'J', 'Q', 'R', 'W') AND queue IS NOT NULL /*+ SCOPE OF c.process_key */ GROUP BY state, queue")
+	tallies := store.Collect(rows, func(r store.Row, t *tally) {
 		var oldest time.Time
 		r.Scan(&t.state, &t.queue, &t.count, &oldest)
 		t.lag = max(0, now.Sub(oldest))
-		tallies = append(tallies, t)
-	}
+	})
 	for i, t := range tallies {
 		if t.state != outbox.WaitingCall && t.state != outbox.WaitingJob {
 			continue
 		}
-		for r := range q.Rows("SELECT queue_key, COUNT(*)"+byQueue+" WHERE state = ? AND queue = ? AND queue_key <> '' /*+ SCOPE OF c.process_key */"+
-			" GROUP BY queue_key ORDER BY 2 DESC, 1 LIMIT ?", t.state, t.queue, busiestKeys) {
-			var k KeyLoad
-			r.Scan(&k.Key, &k.Waiting)
-			tallies[i].keys = append(tallies[i].keys, k)
-		}
+		rows := q.Rows("SELECT queue_key, COUNT(*)"+byQueue+" WHERE state = ? AND queue = ? AND queue_key <> '' /*+ SCOPE OF c.process_key */"+
+			" GROUP BY queue_key ORDER BY 2 DESC, 1 LIMIT ?", t.state, t.queue, busiestKeys)
+		tallies[i].keys = store.Collect(rows, func(r store.Row, k *KeyLoad) { r.Scan(&k.Key, &k.Waiting) })
 	}
 	return tallies
 }

@@ -7,6 +7,7 @@ package children
 
 import (
 	"context"
+	"slices"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
@@ -120,22 +121,12 @@ func findParent(ctx context.Context, s *store.Store, id, child string) (parent *
 	return parent, err
 }
 
-func findChildren(ctx context.Context, s *store.Store, parent string, ids []string) (children []Relative, err error) {
-	found := map[string]Relative{}
-	err = store.Split(ctx, s, ids, func(id string) string { return id }, func(shard *store.Store, some []string) error {
-		return shard.Read(ctx, func(q *store.Query) {
-			for r := range q.Rows("SELECT process_id, script, status FROM bose_process /*+ INDEX bose_process_id */"+
-				" WHERE process_id IN (?) AND parent_id = ? /*+ SCOPE script */", store.Texts(some), parent) {
-				var child Relative
-				r.Scan(&child.ID, &child.Script, (*string)(&child.Status))
-				found[child.ID] = child
-			}
-		})
+func findChildren(ctx context.Context, s *store.Store, parent string, ids []string) ([]Relative, error) {
+	children, err := store.GatherAt(ctx, s, ids, func(q *store.Query, some []string) []Relative {
+		rows := q.Rows("SELECT process_id, script, status FROM bose_process /*+ INDEX bose_process_id */"+
+			" WHERE process_id IN (?) AND parent_id = ? /*+ SCOPE script */", store.Texts(some), parent)
+		return store.Collect(rows, func(r store.Row, child *Relative) { r.Scan(&child.ID, &child.Script, (*string)(&child.Status)) })
 	})
-	for _, id := range ids {
-		if child, exists := found[id]; exists {
-			children = append(children, child)
-		}
-	}
+	slices.SortFunc(children, func(a, b Relative) int { return slices.Index(ids, a.ID) - slices.Index(ids, b.ID) })
 	return children, err
 }

@@ -89,13 +89,11 @@ func addWatchers(t *store.Tx, letters []relay.Letter[watch]) {
 }
 
 // watchLetters reads rows of bose_watch as letters from the processes that wait.
-func watchLetters(q *store.Query, where string, args ...any) (letters []relay.Letter[watch]) {
-	for r := range q.Rows("SELECT (SELECT process_id FROM bose_process p WHERE p.process_key = w.process_key), target_id, process_key, wait_id FROM bose_watch w"+where, args...) {
-		var l relay.Letter[watch]
+func watchLetters(q *store.Query, where string, args ...any) []relay.Letter[watch] {
+	rows := q.Rows("SELECT (SELECT process_id FROM bose_process p WHERE p.process_key = w.process_key), target_id, process_key, wait_id FROM bose_watch w"+where, args...)
+	return store.Collect(rows, func(r store.Row, l *relay.Letter[watch]) {
 		r.Scan(&l.From, &l.To, &l.Body.Watcher, &l.Body.Wait)
-		letters = append(letters, l)
-	}
-	return letters
+	})
 }
 
 // Unwatch ends those waits for other processes that where picks. The first argument is the list of the processes that wait.
@@ -119,12 +117,10 @@ func TellWatchers(t *store.Tx, id string, status model.Status, result string) {
 	if t.Store.Sharded() {
 		table, watchers = "bose_watcher", "SELECT watcher_id, watcher_key, wait_id FROM bose_watcher WHERE target_id = ?"
 	}
-	var letters []relay.Letter[watch]
-	for r := range t.Rows(watchers, id) {
-		l := relay.Letter[watch]{From: id, Body: watch{Result: data}}
+	letters := store.Collect(t.Rows(watchers, id), func(r store.Row, l *relay.Letter[watch]) {
+		l.From, l.Body.Result = id, data
 		r.Scan(&l.To, &l.Body.Watcher, &l.Body.Wait)
-		letters = append(letters, l)
-	}
+	})
 	t.Exec("DELETE FROM "+table+" WHERE target_id = ?", id)
 	ends.Send(t, letters...)
 }

@@ -32,8 +32,7 @@ func Admit(ctx context.Context, s *store.Store) error {
 		_ = s.Each(ctx, func(shard *store.Store) error { return Admit(store.WithoutPatience(ctx), shard) })
 		return ctx.Err()
 	}
-	var more bool
-	err := s.Read(ctx, func(q *store.Query) { more = q.AnyNew() })
+	more, err := store.Fetch(ctx, s, (*store.Query).AnyNew)
 	for more && err == nil {
 		err = s.Write(ctx, func(t *store.Tx) { more = AdmitSome(t) == admitAtOnce })
 	}

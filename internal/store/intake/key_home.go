@@ -133,14 +133,12 @@ func ForgetKeys(t *store.Tx, processes []model.ProcessKey) {
 	keysPurged.Send(t, keyUses(t.Query, processes)...)
 }
 
-func keyUses(q *store.Query, processes []model.ProcessKey) (letters []relay.Letter[keyUse]) {
+func keyUses(q *store.Query, processes []model.ProcessKey) []relay.Letter[keyUse] {
 	if !q.Store.Sharded() {
 		return nil
 	}
-	for r := range q.Rows("SELECT home, trigger_key, script, process_key FROM bose_key /*+ INDEX bose_key_process */ WHERE process_key IN (?) AND scope = 0", store.Ints(processes)) {
-		var l relay.Letter[keyUse]
+	rows := q.Rows("SELECT home, trigger_key, script, process_key FROM bose_key /*+ INDEX bose_key_process */ WHERE process_key IN (?) AND scope = 0", store.Ints(processes))
+	return store.Collect(rows, func(r store.Row, l *relay.Letter[keyUse]) {
 		r.Scan(&l.From, &l.To, &l.Body.Script, &l.Body.Process)
-		letters = append(letters, l)
-	}
-	return letters
+	})
 }

@@ -16,21 +16,18 @@ type Group struct {
 	Created        time.Time
 }
 
-func loadGroups(q *store.Query, where string, args ...any) (groups []Group) {
-	for r := range q.Rows("SELECT name, role, scripts, mail, language, created_at FROM bose_group"+where+" ORDER BY name", args...) {
-		var g Group
+func loadGroups(q *store.Query, where string, args ...any) []Group {
+	rows := q.Rows("SELECT name, role, scripts, mail, language, created_at FROM bose_group"+where+" ORDER BY name", args...)
+	return store.Collect(rows, func(r store.Row, g *Group) {
 		var scripts string
 		r.Scan(&g.Name, &g.Role, &scripts, &g.Mail, &g.Language, &g.Created)
 		g.Scripts = store.SplitNames(scripts)
-		groups = append(groups, g)
-	}
-	return groups
+	})
 }
 
 // Groups lists the groups by name.
-func Groups(ctx context.Context, s *store.Store) (groups []Group, err error) {
-	err = s.Read(ctx, func(q *store.Query) { groups = loadGroups(q, "") })
-	return groups, err
+func Groups(ctx context.Context, s *store.Store) ([]Group, error) {
+	return store.Fetch(ctx, s, func(q *store.Query) []Group { return loadGroups(q, "") })
 }
 
 // A Roster names those who join a group, and those who leave it. Whoever joins becomes a user.

@@ -64,15 +64,13 @@ func loadUsers(q *store.Query, where string, args ...any) (users []User) {
 }
 
 // Users lists the users by name.
-func Users(ctx context.Context, s *store.Store) (users []User, err error) {
-	err = s.Read(ctx, func(q *store.Query) { users = loadUsers(q, "") })
-	return users, err
+func Users(ctx context.Context, s *store.Store) ([]User, error) {
+	return store.Fetch(ctx, s, func(q *store.Query) []User { return loadUsers(q, "") })
 }
 
 // WithPrincipals gives the user of a name, if there is one, and those who have named that person as their deputy.
-func WithPrincipals(ctx context.Context, s *store.Store, name string) (users []User, err error) {
-	err = s.Read(ctx, func(q *store.Query) { users = loadUsers(q, " WHERE u.name = ? OR u.deputy = ?", name, name) })
-	return users, err
+func WithPrincipals(ctx context.Context, s *store.Store, name string) ([]User, error) {
+	return store.Fetch(ctx, s, func(q *store.Query) []User { return loadUsers(q, " WHERE u.name = ? OR u.deputy = ?", name, name) })
 }
 
 // lockUser writes a user's row before reading it. One that does not exist has only its name.

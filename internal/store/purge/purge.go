@@ -135,9 +135,8 @@ func remove(t *store.Tx, p Filter, status model.Status, candidates []model.Proce
 // purgeStrays removes old failed triggers that have no process to go with.
 func purgeStrays(ctx context.Context, s *store.Store, before time.Time) error {
 	for {
-		var ids []model.TriggerID
-		err := s.Read(ctx, func(q *store.Query) {
-			ids = store.Column[model.TriggerID](q, "SELECT event_id FROM bose_event e /*+ INDEX bose_event_due */ WHERE "+queue.LoneFailure+" AND failed_at < ?"+
+		ids, err := store.Fetch(ctx, s, func(q *store.Query) []model.TriggerID {
+			return store.Column[model.TriggerID](q, "SELECT event_id FROM bose_event e /*+ INDEX bose_event_due */ WHERE "+queue.LoneFailure+" AND failed_at < ?"+
 				" AND NOT EXISTS (SELECT 1 FROM bose_process p WHERE p.process_key = e.process_key) LIMIT ?", before, purgeProcesses)
 		})
 		if err != nil || len(ids) == 0 {

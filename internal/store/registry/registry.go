@@ -211,11 +211,10 @@ func (s Versions) Check(version int) *store.Refusal {
 }
 
 // Names lists the names of the scripts.
-func Names(ctx context.Context, s *store.Store) (names []string, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		names = store.Column[string](q, "SELECT DISTINCT script FROM bose_script WHERE version > 0 /*+ SCOPE script */ ORDER BY script")
+func Names(ctx context.Context, s *store.Store) ([]string, error) {
+	return store.Fetch(ctx, s, func(q *store.Query) []string {
+		return store.Column[string](q, "SELECT DISTINCT script FROM bose_script WHERE version > 0 /*+ SCOPE script */ ORDER BY script")
 	})
-	return names, err
 }
 
 // LiveOnOlder counts the live processes of a script that are on versions before this one.

@@ -250,12 +250,8 @@ func (c *Courier) apply(t *store.Tx, letters []stored) {
 	var read []stored
 	t.Elsewhere(func(ctx context.Context) error {
 		return c.source.Read(ctx, func(q *store.Query) {
-			read = nil
-			for r := range q.Rows("SELECT letter_key, sender, target, kind, body FROM bose_letter /*+ BY KEY */ WHERE letter_key IN (?) ORDER BY letter_key", store.Ints(fresh)) {
-				var l stored
-				r.Scan(&l.key, &l.from, &l.to, &l.kind, &l.body)
-				read = append(read, l)
-			}
+			rows := q.Rows("SELECT letter_key, sender, target, kind, body FROM bose_letter /*+ BY KEY */ WHERE letter_key IN (?) ORDER BY letter_key", store.Ints(fresh))
+			read = store.Collect(rows, func(r store.Row, l *stored) { r.Scan(&l.key, &l.from, &l.to, &l.kind, &l.body) })
 		})
 	})
 	for len(read) > 0 && t.Err == nil {

@@ -12,23 +12,17 @@ import (
 func Sweep(ctx context.Context, target *store.Store) (err error) {
 	ctx = store.WithoutPatience(ctx)
 	for after, more := int64(0), true; more; {
-		var page []stored
-		failure := target.Read(ctx, func(q *store.Query) {
-			page = nil
-			for r := range q.Rows("SELECT letter_key, sender FROM bose_arrival WHERE letter_key > ? ORDER BY letter_key LIMIT ?", after, pageLetters) {
-				var l stored
-				r.Scan(&l.key, &l.from)
-				page = append(page, l)
-			}
+		page, failure := store.Fetch(ctx, target, func(q *store.Query) []stored {
+			rows := q.Rows("SELECT letter_key, sender FROM bose_arrival WHERE letter_key > ? ORDER BY letter_key LIMIT ?", after, pageLetters)
+			return store.Collect(rows, func(r store.Row, l *stored) { r.Scan(&l.key, &l.from) })
 		})
 		if failure != nil || len(page) == 0 {
 			return errors.Join(err, failure)
 		}
 		after, more = page[len(page)-1].key, len(page) == pageLetters
 		err = errors.Join(err, store.Split(ctx, target.Whole(), page, func(l stored) string { return l.from }, func(source *store.Store, some []stored) error {
-			var kept []int64
-			err := source.Read(ctx, func(q *store.Query) {
-				kept = store.Column[int64](q, "SELECT letter_key FROM bose_letter WHERE letter_key IN (?)", store.Ints(keysOf(some)))
+			kept, err := store.Fetch(ctx, source, func(q *store.Query) []int64 {
+				return store.Column[int64](q, "SELECT letter_key FROM bose_letter WHERE letter_key IN (?)", store.Ints(keysOf(some)))
 			})
 			if err != nil {
 				return err

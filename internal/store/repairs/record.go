@@ -39,16 +39,14 @@ type forced struct {
 	Force bool `json:"force"`
 }
 
-func failures(q *store.Query, where string, args ...any) (found []failure) {
-	for r := range q.Rows("SELECT kind, subprocess_id, name, cause, code, data FROM bose_event"+where+" ORDER BY event_id LIMIT 20", args...) {
-		var f failure
+func failures(q *store.Query, where string, args ...any) []failure {
+	rows := q.Rows("SELECT kind, subprocess_id, name, cause, code, data FROM bose_event"+where+" ORDER BY event_id LIMIT 20", args...)
+	return store.Collect(rows, func(r store.Row, f *failure) {
 		r.Scan(&f.Kind, &f.Subprocess, &f.Name, &f.Cause, &f.Code, &f.Data)
 		for _, text := range []*string{&f.Cause, &f.Code, &f.Data} {
 			*text = fmt.Sprintf("%.10000s", *text)
 		}
-		found = append(found, f)
-	}
-	return found
+	})
 }
 
 // record puts a repair into the audit log. It goes before the repair, which changes what was seen.
@@ -63,13 +61,9 @@ func recordCleared(t *store.Tx, ids []model.TriggerID, by string) {
 		id              model.TriggerID
 		process, script string
 	}
-	var all []cleared
-	for r := range t.Rows("SELECT e.event_id, SUBSTR(e.process_id, 1, 191), p.script FROM bose_event e /*+ BY KEY */"+
-		" LEFT JOIN bose_process p ON p.process_key = e.process_key WHERE e.event_id IN (?)", store.Ints(ids)) {
-		var c cleared
-		r.Scan(&c.id, &c.process, &c.script)
-		all = append(all, c)
-	}
+	rows := t.Rows("SELECT e.event_id, SUBSTR(e.process_id, 1, 191), p.script FROM bose_event e /*+ BY KEY */"+
+		" LEFT JOIN bose_process p ON p.process_key = e.process_key WHERE e.event_id IN (?)", store.Ints(ids))
+	all := store.Collect(rows, func(r store.Row, c *cleared) { r.Scan(&c.id, &c.process, &c.script) })
 	for _, c := range all {
 		if model.CheckID("", c.process) != nil { // an application may have written anything there
 			c.process = ""

@@ -123,16 +123,14 @@ func byName(q *store.Query, name string) Schedule {
 }
 
 // load reads rows. data is the expression for Data, and index may force one.
-func load(q *store.Query, data, index, where string, args ...any) (schedules []Schedule) {
-	for r := range q.Rows("SELECT s.schedule_key, s.revision, s.name, s.script, s.rule, s.calendar, s.missed, s.overlap, s.paused,"+
+func load(q *store.Query, data, index, where string, args ...any) []Schedule {
+	rows := q.Rows("SELECT s.schedule_key, s.revision, s.name, s.script, s.rule, s.calendar, s.missed, s.overlap, s.paused,"+
 		" s.created_at, s.rule_changed_at, s.settled_at, s.next_at, s.skipped, s.error, s.last_at, s.last_process_id, p.process_id, p.status, "+data+
-		" FROM bose_schedule s"+index+" LEFT JOIN bose_process p ON p.process_id = s.last_process_id /*+ SCOPE p.script */"+where, args...) {
-		var s Schedule
+		" FROM bose_schedule s"+index+" LEFT JOIN bose_process p ON p.process_id = s.last_process_id /*+ SCOPE p.script */"+where, args...)
+	return store.Collect(rows, func(r store.Row, s *Schedule) {
 		r.Scan(&s.key, &s.revision, &s.Name, &s.Script, &s.Rule, &s.Calendar, (*string)(&s.Missed), (*string)(&s.Overlap), &s.Paused,
 			&s.Created, &s.RuleChanged, &s.Settled, &s.Next, &s.Skipped, &s.Error, &s.Last, &s.lastID, &s.LastProcess, (*string)(&s.LastStatus), &s.Data)
-		schedules = append(schedules, s)
-	}
-	return schedules
+	})
 }
 
 // lockSchedule writes a schedule's row before reading it, which makes stale any step that a dispatcher has planned.

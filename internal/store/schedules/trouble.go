@@ -16,12 +16,10 @@ type Trouble struct {
 
 // Troubles lists those of the schedules that are not paused.
 func Troubles(ctx context.Context, s *store.Store) ([]Trouble, error) {
-	return store.Gather(ctx, s, func(q *store.Query) (troubles []Trouble) {
-		for r := range q.Rows("SELECT name, error, skipped, skipped_at FROM bose_schedule WHERE paused = 0 AND (error IS NOT NULL OR skipped_at IS NOT NULL) /*+ SCOPE script */") {
-			var t Trouble
+	return store.Gather(ctx, s, func(q *store.Query) []Trouble {
+		rows := q.Rows("SELECT name, error, skipped, skipped_at FROM bose_schedule WHERE paused = 0 AND (error IS NOT NULL OR skipped_at IS NOT NULL) /*+ SCOPE script */")
+		return store.Collect(rows, func(r store.Row, t *Trouble) {
 			r.Scan(&t.Name, &t.Error, &t.Skipped, &t.SkippedAt)
-			troubles = append(troubles, t)
-		}
-		return troubles
+		})
 	})
 }

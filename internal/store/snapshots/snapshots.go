@@ -17,14 +17,12 @@ func Files(s *store.Store) snapfile.Root { return snapfile.Root(s.Config.Dispatc
 
 // Sweep removes the files that crashes, forced cancels and backups have left over.
 func Sweep(ctx context.Context, s *store.Store) error {
-	var state State
-	err := s.Read(ctx, func(q *store.Query) { state = readState(q, "") })
+	state, err := store.Fetch(ctx, s, func(q *store.Query) State { return readState(q, "") })
 	if err != nil || state.Folder == "" || !Files(s).Has(state.Folder) {
 		return err
 	}
 	return Files(s).Walk(state.Folder, func(names []snapfile.Name) error {
-		var stale []snapfile.Name
-		err := s.Read(ctx, func(q *store.Query) { stale = staleFiles(q, names) })
+		stale, err := store.Fetch(ctx, s, func(q *store.Query) []snapfile.Name { return staleFiles(q, names) })
 		if err != nil {
 			return err
 		}
@@ -110,8 +108,7 @@ func AdoptMode(ctx context.Context, s *store.Store) (folder string, err error) {
 		}
 		return "", err
 	}
-	var state State
-	err = s.Read(ctx, func(q *store.Query) { state = readState(q, "") })
+	state, err := store.Fetch(ctx, s, func(q *store.Query) State { return readState(q, "") })
 	if err != nil || !wantFiles && state.Folder == "" {
 		return "", err
 	}

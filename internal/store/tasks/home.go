@@ -51,20 +51,18 @@ func Forget(t *store.Tx, processes []model.ProcessKey) {
 	idsPurged.Send(t, idsOf(t.Query, processes)...)
 }
 
-func idsOf(q *store.Query, processes []model.ProcessKey) (letters []relay.Letter[model.ProcessKey]) {
+func idsOf(q *store.Query, processes []model.ProcessKey) []relay.Letter[model.ProcessKey] {
 	if !q.Store.Sharded() {
 		return nil
 	}
-	for r := range q.Rows("SELECT DISTINCT process_id, task_id, process_key FROM bose_task /*+ INDEX bose_task_process */ WHERE process_key IN (?)", store.Ints(processes)) {
-		var l relay.Letter[model.ProcessKey]
+	rows := q.Rows("SELECT DISTINCT process_id, task_id, process_key FROM bose_task /*+ INDEX bose_task_process */ WHERE process_key IN (?)", store.Ints(processes))
+	return store.Collect(rows, func(r store.Row, l *relay.Letter[model.ProcessKey]) {
 		r.Scan(&l.From, &l.To, &l.Body)
-		letters = append(letters, l)
-	}
-	return letters
+	})
 }
 
 // fromOwners reads the shards that the home of an id names. On one database it reads nothing.
-func fromOwners[T any](ctx context.Context, s *store.Store, id string, read func(*store.Query) []T) (found []T, err error) {
+func fromOwners[T any](ctx context.Context, s *store.Store, id string, read func(*store.Query) []T) ([]T, error) {
 	if !s.Sharded() {
 		return nil, nil
 	}
@@ -74,14 +72,7 @@ func fromOwners[T any](ctx context.Context, s *store.Store, id string, read func
 	if err != nil {
 		return nil, err
 	}
-	err = store.Split(ctx, s.Whole(), owners, func(owner string) string { return owner }, func(shard *store.Store, _ []string) error {
-		some, err := store.Gather(ctx, shard, read)
-		if err == nil {
-			found = append(found, some...)
-		}
-		return err
-	})
-	return found, err
+	return store.GatherAt(ctx, s.Whole(), owners, func(q *store.Query, _ []string) []T { return read(q) })
 }
 
 // IsOpen says whether a task with that id awaits its answer. On Vitess it first looks

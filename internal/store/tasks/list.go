@@ -223,16 +223,14 @@ type Pile struct {
 
 // Piles counts the open tasks by who may answer them. A pile may come in several parts.
 func Piles(ctx context.Context, s *store.Store) ([]Pile, error) {
-	return store.Gather(ctx, s, func(q *store.Query) (piles []Pile) {
+	return store.Gather(ctx, s, func(q *store.Query) []Pile {
 		const same = "k.assignee, k.group_name, p.script, k.not_by"
-		for r := range q.Rows("SELECT "+same+", COUNT(*) FROM bose_task k /*+ INDEX bose_task_due */ CROSS JOIN bose_process p ON p.process_key = k.process_key"+
-			" WHERE k.state = 'open' AND k.due_at > ? /*+ SCOPE p.script */ GROUP BY "+same, q.Now()) {
-			var p Pile
+		rows := q.Rows("SELECT "+same+", COUNT(*) FROM bose_task k /*+ INDEX bose_task_due */ CROSS JOIN bose_process p ON p.process_key = k.process_key"+
+			" WHERE k.state = 'open' AND k.due_at > ? /*+ SCOPE p.script */ GROUP BY "+same, q.Now())
+		return store.Collect(rows, func(r store.Row, p *Pile) {
 			var notBy string
 			r.Scan(&p.Assignee, &p.Group, &p.Script, &notBy, &p.Count)
 			p.NotBy = store.SplitNames(notBy)
-			piles = append(piles, p)
-		}
-		return piles
+		})
 	})
 }

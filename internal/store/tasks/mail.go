@@ -32,9 +32,8 @@ type Telling struct {
 }
 
 // Untold gives up to limit tellings of a single shard, with no mails yet. Times that have passed together make one.
-func Untold(ctx context.Context, s *store.Store, limit int) (tellings []Telling, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		tellings = nil
+func Untold(ctx context.Context, s *store.Store, limit int) ([]Telling, error) {
+	return store.Fetch(ctx, s, func(q *store.Query) (tellings []Telling) {
 		due := map[int64]Telling{}
 		var keys []int64
 		for r := range q.Rows("SELECT task_key, process_key, tell_at FROM bose_task /*+ INDEX bose_task_tell */ WHERE state = 'open' AND tell_at <= ? ORDER BY tell_at LIMIT ?", q.Now(), limit) {
@@ -53,8 +52,8 @@ func Untold(ctx context.Context, s *store.Store, limit int) (tellings []Telling,
 			}
 			tellings = append(tellings, t)
 		}
+		return tellings
 	})
-	return tellings, err
 }
 
 // Tell queues the mails of those tasks that still are as Untold gave them, so only one dispatcher does.

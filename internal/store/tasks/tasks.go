@@ -130,11 +130,11 @@ type View struct {
 }
 
 // taskViews reads the tasks k that from selects.
-func taskViews(q *store.Query, from string, args ...any) (views []View) {
+func taskViews(q *store.Query, from string, args ...any) []View {
 	now := q.Now()
-	for r := range q.Rows("SELECT k.task_key, task_id, state, wait_id, process_id, subprocess_id, assignee, created_at, until_at, closed_at,"+
-		" title, form, answer, group_name, not_by, former, priority, (SELECT script FROM bose_process p WHERE p.process_key = k.process_key) FROM "+from, args...) {
-		var v View
+	rows := q.Rows("SELECT k.task_key, task_id, state, wait_id, process_id, subprocess_id, assignee, created_at, until_at, closed_at,"+
+		" title, form, answer, group_name, not_by, former, priority, (SELECT script FROM bose_process p WHERE p.process_key = k.process_key) FROM "+from, args...)
+	return store.Collect(rows, func(r store.Row, v *View) {
 		var form, answer, notBy, former string
 		r.Scan(&v.Key, &v.ID, (*string)(&v.State), (*int64)(&v.Wait), &v.Process, &v.Subprocess, &v.Assignee, &v.Created, &v.Until, &v.Closed,
 			&v.Title, &form, &answer, &v.Group, &notBy, &former, &v.Priority, &v.Script)
@@ -155,9 +155,7 @@ func taskViews(q *store.Query, from string, args ...any) (views []View) {
 			v.State, v.Closed = model.TaskExpired, v.Until
 		}
 		v.Reminded = v.State == model.TaskOpen && len(v.Form.Reminders) > 0 && !now.Before(v.Form.Reminders[0])
-		views = append(views, v)
-	}
-	return views
+	})
 }
 
 // Find gives the newest uses of an id, the open one first. A key other than 0 names one use.

@@ -47,9 +47,8 @@ func (f *Finder) read(group []*search) {
 	for _, s := range group {
 		byHash[s.hash] = View{}
 	}
-	var found []View
-	err := f.store.Read(f.store.Life, func(q *store.Query) {
-		found = load(q, " WHERE hash IN (?)", store.Texts(slices.Collect(maps.Keys(byHash))))
+	found, err := store.Fetch(f.store.Life, f.store, func(q *store.Query) []View {
+		return load(q, " WHERE hash IN (?)", store.Texts(slices.Collect(maps.Keys(byHash))))
 	})
 	for _, v := range found {
 		byHash[v.hash] = v

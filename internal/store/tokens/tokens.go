@@ -55,19 +55,17 @@ func Remove(ctx context.Context, s *store.Store, name string) (removed bool, err
 }
 
 // List lists the tokens by name.
-func List(ctx context.Context, s *store.Store) (tokens []View, err error) {
-	err = s.Read(ctx, func(q *store.Query) { tokens = load(q, " ORDER BY name") })
-	return tokens, err
+func List(ctx context.Context, s *store.Store) ([]View, error) {
+	return store.Fetch(ctx, s, func(q *store.Query) []View { return load(q, " ORDER BY name") })
 }
 
-func load(q *store.Query, where string, args ...any) (tokens []View) {
-	for r := range q.Rows("SELECT name, role, scripts, created_at, expires_at, hash FROM bose_token"+where, args...) {
-		var v View
+func load(q *store.Query, where string, args ...any) []View {
+	rows := q.Rows("SELECT name, role, scripts, created_at, expires_at, hash FROM bose_token"+where, args...)
+	tokens := store.Collect(rows, func(r store.Row, v *View) {
 		var scripts string
 		r.Scan(&v.Name, &v.Role, &scripts, &v.Created, &v.Expires, &v.hash)
 		v.Scripts = store.SplitNames(scripts)
-		tokens = append(tokens, v)
-	}
+	})
 	// On a server the time costs a round trip, which a token that never expires is spared.
 	for i, v := range tokens {
 		tokens[i].Expired = !v.Expires.IsZero() && !q.Now().Before(v.Expires)

@@ -27,16 +27,15 @@ const openIncidents = " FROM bose_event e /*+ INDEX bose_event_due */ CROSS JOIN
 
 // Groups lists the groups of incidents, of one script or with "" of all. Those with the most processes come first.
 func Groups(ctx context.Context, s *store.Store, script string) ([]Group, error) {
-	parts, err := store.Gather(ctx, s, func(q *store.Query) (parts []Group) {
-		for r := range q.Rows("SELECT e.cause_group, p.script, COUNT(*), COUNT(DISTINCT e.process_key), MIN(e.failed_at), MAX(e.failed_at),"+
-			" MIN(e.cause), MAX(e.cause), MAX(p.process_id)"+openIncidents+" AND (? OR p.script = ?) /*+ SCOPE p.script */ GROUP BY e.cause_group, p.script", script == "", script) {
-			g := Group{Scripts: []string{""}}
+	parts, err := store.Gather(ctx, s, func(q *store.Query) []Group {
+		rows := q.Rows("SELECT e.cause_group, p.script, COUNT(*), COUNT(DISTINCT e.process_key), MIN(e.failed_at), MAX(e.failed_at),"+
+			" MIN(e.cause), MAX(e.cause), MAX(p.process_id)"+openIncidents+" AND (? OR p.script = ?) /*+ SCOPE p.script */ GROUP BY e.cause_group, p.script", script == "", script)
+		return store.Collect(rows, func(r store.Row, g *Group) {
+			g.Scripts = []string{""}
 			var other string
 			r.Scan(&g.ID, &g.Scripts[0], &g.Incidents, &g.Processes, &g.First, &g.Last, &g.Cause, &other, &g.Process)
 			g.Alike = g.Cause == other
-			parts = append(parts, g)
-		}
-		return parts
+		})
 	})
 	byID := map[string]Group{}
 	for _, part := range parts {

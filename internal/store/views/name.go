@@ -60,15 +60,13 @@ type Version struct {
 }
 
 // Versions lists every version of every script, in order.
-func Versions(ctx context.Context, s *store.Store) (views []Version, err error) {
-	counts, err := store.Gather(ctx, s, func(q *store.Query) (counts []Version) {
-		for r := range q.Rows("SELECT script, version, COUNT(*) FROM bose_process /*+ INDEX bose_process_status */" +
-			" WHERE status IN ('pending', 'sleeping', 'error') GROUP BY script, version") {
-			var v Version
+func Versions(ctx context.Context, s *store.Store) ([]Version, error) {
+	counts, err := store.Gather(ctx, s, func(q *store.Query) []Version {
+		rows := q.Rows("SELECT script, version, COUNT(*) FROM bose_process /*+ INDEX bose_process_status */" +
+			" WHERE status IN ('pending', 'sleeping', 'error') GROUP BY script, version")
+		return store.Collect(rows, func(r store.Row, v *Version) {
 			r.Scan(&v.Script, &v.Version, &v.Live)
-			counts = append(counts, v)
-		}
-		return counts
+		})
 	})
 	if err != nil {
 		return nil, err
@@ -77,14 +75,11 @@ func Versions(ctx context.Context, s *store.Store) (views []Version, err error) 
 	for _, v := range counts {
 		live[Version{Script: v.Script, Version: v.Version}] += v.Live
 	}
-	err = s.Read(ctx, func(q *store.Query) {
-		views = nil
-		for r := range q.Rows("SELECT script, version, created_at, draft FROM bose_script WHERE version > 0 /*+ SCOPE script */ ORDER BY script, version") {
-			var v Version
+	return store.Fetch(ctx, s, func(q *store.Query) []Version {
+		rows := q.Rows("SELECT script, version, created_at, draft FROM bose_script WHERE version > 0 /*+ SCOPE script */ ORDER BY script, version")
+		return store.Collect(rows, func(r store.Row, v *Version) {
 			r.Scan(&v.Script, &v.Version, &v.Created, &v.Draft)
 			v.Live = live[Version{Script: v.Script, Version: v.Version}]
-			views = append(views, v)
-		}
+		})
 	})
-	return views, err
 }

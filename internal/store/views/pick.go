@@ -60,14 +60,9 @@ func Pick(ctx context.Context, s *store.Store, f ProcessFilter, after model.Posi
 }
 
 // PickIDs is Pick for the processes that have some ids, in the order of those.
-func PickIDs(ctx context.Context, s *store.Store, ids []string) (page []Picked, err error) {
-	err = store.Split(ctx, s, ids, func(id string) string { return id }, func(shard *store.Store, some []string) error {
-		var found []Picked
-		err := shard.Read(ctx, func(q *store.Query) {
-			found = pick(q, "bose_process p /*+ INDEX bose_process_id */ WHERE p.process_id IN (?) /*+ SCOPE p.script */", store.Texts(some))
-		})
-		page = append(page, found...)
-		return err
+func PickIDs(ctx context.Context, s *store.Store, ids []string) ([]Picked, error) {
+	page, err := store.GatherAt(ctx, s, ids, func(q *store.Query, some []string) []Picked {
+		return pick(q, "bose_process p /*+ INDEX bose_process_id */ WHERE p.process_id IN (?) /*+ SCOPE p.script */", store.Texts(some))
 	})
 	slices.SortFunc(page, func(a, b Picked) int { return cmp.Compare(a.ID, b.ID) })
 	return page, err

@@ -96,9 +96,8 @@ func processView(q *store.Query, id string) Process {
 }
 
 // Find finds one process.
-func Find(ctx context.Context, s *store.Store, id string) (view Process, err error) {
-	err = s.At(id).Read(ctx, func(q *store.Query) { view = processView(q, id) })
-	return view, err
+func Find(ctx context.Context, s *store.Store, id string) (Process, error) {
+	return store.Fetch(ctx, s.At(id), func(q *store.Query) Process { return processView(q, id) })
 }
 
 // Processes lists a page of processes, newest first.

@@ -22,13 +22,10 @@ func Loads(ctx context.Context, s *store.Store, scripts []string) (map[string]Lo
 		script, of string // a status, or the state of triggers
 		n          int
 	}
+	scan := func(r store.Row, c *count) { r.Scan(&c.script, &c.of, &c.n) }
 	counts, err := store.Gather(ctx, s, func(q *store.Query) (counts []count) {
 		read := func(statement string, args ...any) {
-			for r := range q.Rows(statement, args...) {
-				var c count
-				r.Scan(&c.script, &c.of, &c.n)
-				counts = append(counts, c)
-			}
+			counts = append(counts, store.Collect(q.Rows(statement, args...), scan)...)
 		}
 		const due = " FROM bose_event e /*+ INDEX bose_event_due */ CROSS JOIN bose_process p ON p.process_key = e.process_key WHERE ACTIVATE_FG = 'R' AND due_at <= ?"
 		read("SELECT script, status, COUNT(*)" + liveProcesses + " GROUP BY script, status")
@@ -65,13 +62,11 @@ type Old struct {
 
 // OlderThan counts the live processes that were started longer ago than age. A script comes once for each shard.
 func OlderThan(ctx context.Context, s *store.Store, age time.Duration) ([]Old, error) {
-	return store.Gather(ctx, s, func(q *store.Query) (found []Old) {
-		for r := range q.Rows("SELECT script, MIN(process_id), COUNT(*)"+liveProcesses+" AND created_at < ? GROUP BY script", q.Now().Add(-age)) {
-			var old Old
+	return store.Gather(ctx, s, func(q *store.Query) []Old {
+		rows := q.Rows("SELECT script, MIN(process_id), COUNT(*)"+liveProcesses+" AND created_at < ? GROUP BY script", q.Now().Add(-age))
+		return store.Collect(rows, func(r store.Row, old *Old) {
 			r.Scan(&old.Script, &old.Example, &old.Count)
-			found = append(found, old)
-		}
-		return found
+		})
 	})
 }
 

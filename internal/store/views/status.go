@@ -20,16 +20,11 @@ type Dispatcher struct {
 }
 
 // Dispatchers lists the live dispatchers, oldest first.
-func Dispatchers(ctx context.Context, s *store.Store) (views []Dispatcher, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		views = nil
-		for r := range q.Rows("SELECT host, pid, started_at FROM bose_dispatcher WHERE lease_until > ? ORDER BY dispatcher_key", q.RealNow()) {
-			var v Dispatcher
-			r.Scan(&v.Host, &v.PID, &v.Started)
-			views = append(views, v)
-		}
+func Dispatchers(ctx context.Context, s *store.Store) ([]Dispatcher, error) {
+	return store.Fetch(ctx, s, func(q *store.Query) []Dispatcher {
+		rows := q.Rows("SELECT host, pid, started_at FROM bose_dispatcher WHERE lease_until > ? ORDER BY dispatcher_key", q.RealNow())
+		return store.Collect(rows, func(r store.Row, v *Dispatcher) { r.Scan(&v.Host, &v.PID, &v.Started) })
 	})
-	return views, err
 }
 
 // Totals count what the store holds.
@@ -176,17 +171,15 @@ type Trigger struct {
 
 var triggerStates = map[string]string{"N": "new", "R": "ready", "P": "parked", "K": "kept", "H": "held", "E": "failed"}
 
-func triggerViews(q *store.Query, where string, args ...any) (views []Trigger) {
-	for r := range q.Rows("SELECT event_id, kind, ACTIVATE_FG, process_id, subprocess_id, name, lock_id, code, data, due_at, failed_at, cause, dump, COALESCE(failed_version, 0)"+
-		" FROM bose_event"+where, args...) {
-		var v Trigger
+func triggerViews(q *store.Query, where string, args ...any) []Trigger {
+	rows := q.Rows("SELECT event_id, kind, ACTIVATE_FG, process_id, subprocess_id, name, lock_id, code, data, due_at, failed_at, cause, dump, COALESCE(failed_version, 0)"+
+		" FROM bose_event"+where, args...)
+	return store.Collect(rows, func(r store.Row, v *Trigger) {
 		var flag, due string
 		r.Scan((*int64)(&v.ID), (*string)(&v.Kind), &flag, &v.Process, &v.Subprocess, &v.Name, &v.Lock, &v.Code, &v.Data, &due, &v.Failed, &v.Cause, &v.Dump, &v.FailedVersion)
 		v.State = triggerStates[flag]
 		v.Due, _ = time.Parse(time.DateTime, due) // a time that cannot be read is why the row failed
-		views = append(views, v)
-	}
-	return views
+	})
 }
 
 // A LockParty holds a lock, or waits for it.
@@ -209,14 +202,14 @@ func compareParties(a, b LockParty) int {
 
 // LockParties lists, lock by lock, the holders and then the waiters, each oldest first.
 func LockParties(ctx context.Context, s *store.Store) ([]LockParty, error) {
-	parties, err := store.Gather(ctx, s, func(q *store.Query) (parties []LockParty) {
+	parties, err := store.Gather(ctx, s, func(q *store.Query) []LockParty {
 		// One statement, so that a lock which changes hands is seen on one side only.
-		for r := range q.Rows("SELECT g.lock_id lock_id, 0 waits, g.taken_at since, g.grant_key serial, g.slots, g.process_id, g.subprocess_id, p.status" +
+		rows := q.Rows("SELECT g.lock_id lock_id, 0 waits, g.taken_at since, g.grant_key serial, g.slots, g.process_id, g.subprocess_id, p.status" +
 			" FROM bose_grant g LEFT JOIN bose_process p ON p.process_key = g.process_key WHERE 1 = 1 /*+ SCOPE p.script */" +
 			" UNION ALL SELECT e.lock_id, 1, e.parked_at, e.event_id, e.slots, e.process_id, e.subprocess_id, p.status" +
 			" FROM bose_event e /*+ INDEX bose_event_due */ LEFT JOIN bose_process p ON p.process_key = e.process_key" +
-			" WHERE e.ACTIVATE_FG = 'P' /*+ SCOPE p.script */") {
-			var p LockParty
+			" WHERE e.ACTIVATE_FG = 'P' /*+ SCOPE p.script */")
+		return store.Collect(rows, func(r store.Row, p *LockParty) {
 			r.Scan(&p.Lock, &p.side, &p.Since, &p.serial, &p.Slots, &p.Process, &p.Subprocess, (*string)(&p.Status))
 			p.Waits, p.Slots = p.side != 0, max(1, p.Slots)
 			if !p.Waits {
@@ -225,9 +218,7 @@ func LockParties(ctx context.Context, s *store.Store) ([]LockParty, error) {
 			if p.Waits && p.Subprocess == "" {
 				p.Subprocess = model.RequestSubprocess(model.TriggerID(p.serial))
 			}
-			parties = append(parties, p)
-		}
-		return parties
+		})
 	})
 	slices.SortFunc(parties, compareParties)
 	return parties, err

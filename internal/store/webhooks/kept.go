@@ -51,15 +51,13 @@ func WhyKept(ctx context.Context, s *store.Store, d Delivery) (cause string, err
 	return cause, err
 }
 
-func readKept(q *store.Query, bodyColumn, rest string, args ...any) (list []Delivery) {
-	for r := range q.Rows("SELECT delivery_id, webhook, subject, sender_id, received_at, cause, "+bodyColumn+" FROM bose_kept_delivery"+rest, args...) {
-		var d Delivery
+func readKept(q *store.Query, bodyColumn, rest string, args ...any) []Delivery {
+	rows := q.Rows("SELECT delivery_id, webhook, subject, sender_id, received_at, cause, "+bodyColumn+" FROM bose_kept_delivery"+rest, args...)
+	return store.Collect(rows, func(r store.Row, d *Delivery) {
 		var body string
 		r.Scan(&d.ID, &d.Webhook, &d.Process, &d.SenderID, &d.Received, &d.Cause, &body)
 		d.Body = []byte(body)
-		list = append(list, d)
-	}
-	return list
+	})
 }
 
 // CountKept counts the kept deliveries of each webhook, also of one that was removed.
@@ -68,13 +66,10 @@ func CountKept(ctx context.Context, s *store.Store) (map[string]int, error) {
 		webhook string
 		n       int
 	}
-	counts, err := store.Gather(ctx, s, func(q *store.Query) (counts []count) {
-		for r := range q.Rows("SELECT webhook, COUNT(*) FROM bose_kept_delivery GROUP BY webhook") {
-			var c count
+	counts, err := store.Gather(ctx, s, func(q *store.Query) []count {
+		return store.Collect(q.Rows("SELECT webhook, COUNT(*) FROM bose_kept_delivery GROUP BY webhook"), func(r store.Row, c *count) {
 			r.Scan(&c.webhook, &c.n)
-			counts = append(counts, c)
-		}
-		return counts
+		})
 	})
 	total := map[string]int{}
 	for _, c := range counts {

@@ -69,14 +69,11 @@ func Find(ctx context.Context, s *store.Store, name string) (w Webhook, found bo
 	return list[0], true, err
 }
 
-func read(ctx context.Context, s *store.Store, rest string, args ...any) (list []Webhook, err error) {
-	err = s.Read(ctx, func(q *store.Query) {
-		list = nil
-		for r := range q.Rows("SELECT name, scheme, secret, script, message, id_path, created_at FROM bose_webhook"+rest, args...) {
-			var w Webhook
+func read(ctx context.Context, s *store.Store, rest string, args ...any) ([]Webhook, error) {
+	return store.Fetch(ctx, s, func(q *store.Query) []Webhook {
+		rows := q.Rows("SELECT name, scheme, secret, script, message, id_path, created_at FROM bose_webhook"+rest, args...)
+		return store.Collect(rows, func(r store.Row, w *Webhook) {
 			r.Scan(&w.Name, (*string)(&w.Scheme), &w.Secret, &w.Script, &w.Message, (*string)(&w.IDPath), &w.Created)
-			list = append(list, w)
-		}
+		})
 	})
-	return list, err
 }
