@@ -86,7 +86,7 @@ func Change(ctx context.Context, s *store.Store, name string, change func(c *Que
 		change(&c, t.Now())
 		record(t, was, c)
 		t.Exec("UPDATE bose_call_queue SET is_set = ?, paused = ?, concurrency = ?, per_key = ?, rate = ?, rate_per = ?, opens_at = ? WHERE name = ?",
-			flag(c.Set), flag(c.Paused), c.Concurrency, c.PerKey, c.Rate.Tries, c.Rate.Per.Microseconds(), c.HeldUntil, name)
+			c.Set, c.Paused, c.Concurrency, c.PerKey, c.Rate.Tries, c.Rate.Per.Microseconds(), c.HeldUntil, name)
 	})
 }
 
@@ -113,13 +113,6 @@ func record(t *store.Tx, was, is Queue) {
 		return
 	}
 	audit.RecordAtHome(t, audit.Act{Action: "queue." + verb, Subject: is.Name, Saw: factsOf(was), Sent: factsOf(is)})
-}
-
-func flag(set bool) int {
-	if set {
-		return 1
-	}
-	return 0
 }
 
 // Hold lets no try of a queue begin for some time, as a Retry-After asks. It never shortens an earlier hold.

@@ -48,7 +48,6 @@ func AdmitAll(t *store.Tx) {
 }
 
 type newRow struct {
-	id model.TriggerID
 	Placement
 	malformed *store.Refusal
 }
@@ -78,7 +77,7 @@ func AdmitSome(t *store.Tx) int {
 	}, args)
 	for _, r := range rows {
 		if r.process != nil && r.process.Version == 0 && r.Kind == model.KindStart {
-			queue.OpenIncident(t, model.Settlement{Trigger: r.id, Cause: r.Refusal.Error(), Subprocess: model.MainSubprocess,
+			queue.OpenIncident(t, model.Settlement{Trigger: r.ID, Cause: r.Refusal.Error(), Subprocess: model.MainSubprocess,
 				Dump: r.Refusal.Error() + ": compile it, then retry"})
 			queue.ReviewIncidents(t, r.process.Key, nil, model.Pending)
 		}
@@ -102,8 +101,8 @@ func startWithoutScript(t *store.Tx, r *newRow) bool {
 }
 
 func failRow(t *store.Tx, r *newRow, refusal *store.Refusal) {
-	t.Exec("UPDATE bose_event SET due_at = ? WHERE event_id = ?", r.Due, r.id)
-	queue.FailAlone(t, []model.TriggerID{r.id}, refusal.Error())
+	t.Exec("UPDATE bose_event SET due_at = ? WHERE event_id = ?", r.Due, r.ID)
+	queue.FailAlone(t, []model.TriggerID{r.ID}, refusal.Error())
 }
 
 // newRows reads and locks new rows. Starts come first, so that a continue finds a
@@ -122,9 +121,7 @@ func newRows(t *store.Tx) (rows []*newRow) {
 		n := new(newRow)
 		var kind, due, inserted string
 		var codeSize, dataSize int64
-		e := &n.Trigger
-		r.Scan(&n.id, &kind, &n.Process, &n.Script, &e.Subprocess, &e.Lock, &due, &inserted, &codeSize, &dataSize, &e.Data)
-		e.ID = n.id
+		r.Scan(&n.ID, &kind, &n.Process, &n.Script, &n.Subprocess, &n.Lock, &due, &inserted, &codeSize, &dataSize, &n.Data)
 		n.malformed = cmp.Or(n.readDue(due, inserted, now), n.readKind(kind), t.Store.CheckSize("code", int(codeSize)), t.Store.CheckSize("data", int(dataSize)))
 		rows = append(rows, n)
 	}

@@ -170,13 +170,12 @@ func (pl *placer) queue() {
 	pl.place()
 	rows := make([]queue.Row, 0, len(placements))
 	for _, p := range placements {
-		kind := p.Kind
 		if p.Receipt.Started {
 			rows = append(rows, p.startRow())
 		}
 		switch {
 		case p.Refusal != nil || p.Receipt.Repeat:
-		case p.Key != "" || kind == model.KindRequest || kind == model.KindUpgrade:
+		case p.Key != "" || p.Kind == model.KindRequest || p.Kind == model.KindUpgrade:
 			queue.Insert(t, rows...)
 			rows, p.Receipt.Trigger = rows[:0], queue.InsertOne(t, p.row())
 			rememberKey(t, p)
@@ -208,19 +207,18 @@ func (pl *placer) queue() {
 // due for the same process or lock. The queue is in the order of due times, so
 // it would otherwise overtake what was sent before it.
 func keepPlace(t *store.Tx, p *Placement) {
-	due := &p.Due
 	if p.Kind == model.KindUpgrade {
 		putUpgradeFirst(t, p)
 		return
 	}
-	if due.IsZero() || !due.Before(t.Now()) || Check(t.Store, &p.Submission) != nil {
+	if p.Due.IsZero() || !p.Due.Before(t.Now()) || Check(t.Store, &p.Submission) != nil {
 		return
 	}
 	behind := func(where string, key any) {
 		var last time.Time
 		t.First("SELECT MAX(due_at) FROM bose_event"+where+" AND ACTIVATE_FG IN ('R', 'P', 'H', 'K') AND due_at <= ?", key, t.Now()).Scan(&last)
-		if last.After(*due) {
-			*due = last
+		if last.After(p.Due) {
+			p.Due = last
 		}
 	}
 	process, found := processes.ByID(t.Query, []string{p.Process})[p.Process]

@@ -133,14 +133,6 @@ func load(q *store.Query, data, index, where string, args ...any) []Schedule {
 	})
 }
 
-// lockSchedule writes a schedule's row before reading it, which makes stale any step that a dispatcher has planned.
-func lockSchedule(t *store.Tx, name string) Schedule {
-	if model.CheckID("schedule name", name) == nil {
-		t.Exec("UPDATE bose_schedule SET revision = revision + 1 WHERE name = ?", name)
-	}
-	return byName(t.Query, name)
-}
-
 // Pause stops a schedule from starting processes. It may be paused already.
 func Pause(ctx context.Context, s *store.Store, name, revision string) error {
 	return s.At(name).Write(ctx, func(t *store.Tx) {
@@ -187,9 +179,13 @@ func (s *Schedule) Revision() string {
 	return store.Digest(s.key, s.Script, s.Rule, s.Calendar, s.Data, s.Missed, s.Overlap)
 }
 
-// lockSeenSchedule is lockSchedule for an operator's action. It fails unless the schedule has that revision, or that is "".
+// lockSeenSchedule writes a schedule's row before reading it, which makes stale any step that a dispatcher has planned.
+// It fails unless the schedule has that revision, or that is "".
 func lockSeenSchedule(t *store.Tx, name, revision string) Schedule {
-	schedule := lockSchedule(t, name)
+	if model.CheckID("schedule name", name) == nil {
+		t.Exec("UPDATE bose_schedule SET revision = revision + 1 WHERE name = ?", name)
+	}
+	schedule := byName(t.Query, name)
 	if revision != "" && revision != schedule.Revision() {
 		t.Fail(store.RefuseChanged(model.ScheduleChanged, name, "the schedule %q was edited or replaced since you saw it", name))
 	}
