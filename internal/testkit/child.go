@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // A child is a program that cannot outlive the test binary.
@@ -21,16 +22,34 @@ type child struct {
 }
 
 // spawn starts a program, appending its output to the file log.
-func spawn(argv []string, log string, env ...string) (*child, error) {
+func spawn(cmd *exec.Cmd, log string) (*child, error) {
 	output, err := os.OpenFile(log, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer output.Close()
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env = append(os.Environ(), env...)
 	cmd.Stdout, cmd.Stderr = output, output
 	return startChild(cmd)
+}
+
+// runLogged is spawn for a program that runs to its end.
+func runLogged(cmd *exec.Cmd, log string) error {
+	program, err := spawn(cmd, log)
+	if err != nil {
+		return err
+	}
+	<-program.ended
+	if program.err != nil {
+		return withLog(fmt.Errorf("%s: %w", cmd.Path, program.err), log)
+	}
+	return nil
+}
+
+// withLog adds the end of the file log to an error.
+func withLog(err error, log string) error {
+	text, _ := os.ReadFile(log)
+	lines := strings.Split(string(text), "\n")
+	return fmt.Errorf("%w\n%s", err, strings.Join(lines[max(0, len(lines)-40):], "\n"))
 }
 
 func startChild(cmd *exec.Cmd) (*child, error) {
@@ -50,7 +69,10 @@ func startChild(cmd *exec.Cmd) (*child, error) {
 			close(c.ended)
 		}
 	}()
-	return c, <-started
+	if err := <-started; err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 func (c *child) running() bool {
@@ -62,8 +84,26 @@ func (c *child) running() bool {
 	}
 }
 
-// end sends a signal and waits for the program to end.
+// await waits until ready gives no error, for a server that writes to the file log.
+func (c *child) await(ready func() error, log string) (err error) {
+	Within(Patience, 20*time.Millisecond, func() bool {
+		err = ready()
+		return err == nil || !c.running()
+	})
+	switch {
+	case err == nil:
+		return nil
+	case !c.running():
+		return withLog(fmt.Errorf("the server ended as it started: %v", c.err), log)
+	}
+	return withLog(fmt.Errorf("the server is not ready after %v: %w", Patience, err), log)
+}
+
+// end sends a signal and waits for the program to end, unless c is nil.
 func (c *child) end(signal os.Signal) {
+	if c == nil {
+		return
+	}
 	_ = c.process.Signal(signal) // it may have ended already
 	<-c.ended
 }

@@ -1,72 +1,68 @@
 package testkit
 
 import (
+	"context"
 	"database/sql"
-	"slices"
+	"errors"
+	"fmt"
+	"path/filepath"
 	"testing"
+
+	_ "github.com/mattn/go-sqlite3" // the driver that connect names
 
 	"github.com/bose-workflow/bose/internal/config"
 )
 
-// A driver is one kind of database. Each has a file of its own.
-type driver struct {
-	name    string                           // as in config.DB.Driver
-	create  func(testing.TB) config.DB       // makes an empty database
-	connect func(config.DB) (*sql.DB, error) // one call on the pool may hold several statements
-}
-
-var drivers = []driver{sqliteDriver, mysqlDriver, postgresDriver}
-
 // Drivers names the kinds of database on which EachDB runs a test.
-func Drivers() (names []string) {
-	for _, d := range drivers {
-		names = append(names, d.name)
-	}
-	return names
-}
-
-func driverOf(t testing.TB, name string) driver {
-	t.Helper()
-	i := slices.Index(Drivers(), name)
-	if i < 0 {
-		t.Fatalf("the test kit has no driver %q, only %q", name, Drivers())
-	}
-	return drivers[i]
-}
+func Drivers() []string { return []string{config.SQLite, config.MySQL, config.Postgres} }
 
 // NewDB makes an empty database for a driver. Creating the tables is left to the caller.
 func NewDB(t testing.TB, driver string) config.DB {
 	t.Helper()
-	return driverOf(t, driver).create(t)
+	switch driver {
+	case config.SQLite:
+		return SQLite(t)
+	case config.MySQL:
+		return MySQL(t)
+	case config.Postgres:
+		return Postgres(t)
+	}
+	t.Fatalf("the test kit has no driver %q, only %q", driver, Drivers())
+	return config.DB{}
+}
+
+// SQLite names a file that does not exist yet, in a folder of the test's own.
+func SQLite(t testing.TB) config.DB {
+	t.Helper()
+	return config.DB{Driver: config.SQLite, Path: filepath.Join(t.TempDir(), "bose.db")}
 }
 
 // EachDB runs test as a subtest for each driver, with a new database.
 func EachDB(t *testing.T, test func(t *testing.T, db config.DB)) {
 	t.Helper()
-	for _, d := range drivers {
-		t.Run(d.name, func(t *testing.T) { test(t, d.create(t)) })
+	for _, driver := range Drivers() {
+		t.Run(driver, func(t *testing.T) { test(t, NewDB(t, driver)) })
 	}
 }
 
 // EachServer is EachDBInParallel for the databases that are servers.
 func EachServer(t *testing.T, test func(t *testing.T, db config.DB)) {
 	t.Helper()
-	t.Parallel()
-	eachInParallel(t, drivers[1:], test)
+	eachInParallel(t, Drivers()[1:], test)
 }
 
 // EachDBInParallel is EachDB, with the subtests beside each other and the package's other tests.
 func EachDBInParallel(t *testing.T, test func(t *testing.T, db config.DB)) {
 	t.Helper()
-	t.Parallel()
-	eachInParallel(t, drivers, test)
+	eachInParallel(t, Drivers(), test)
 }
 
-func eachInParallel(t *testing.T, drivers []driver, test func(t *testing.T, db config.DB)) {
-	for _, d := range drivers {
-		t.Run(d.name, func(t *testing.T) {
+func eachInParallel(t *testing.T, drivers []string, test func(t *testing.T, db config.DB)) {
+	t.Parallel()
+	for _, driver := range drivers {
+		t.Run(driver, func(t *testing.T) {
 			t.Parallel()
-			test(t, d.create(t))
+			test(t, NewDB(t, driver))
 		})
 	}
 }
@@ -75,10 +71,37 @@ func eachInParallel(t *testing.T, drivers []driver, test func(t *testing.T, db c
 // One call may hold several statements.
 func Connect(t testing.TB, db config.DB) *sql.DB {
 	t.Helper()
-	pool, err := driverOf(t, db.Driver).connect(db)
+	pool, err := connect(db)
 	Check(t, err)
 	t.Cleanup(func() { pool.Close() })
 	return pool
+}
+
+func connect(db config.DB) (*sql.DB, error) {
+	switch db.Driver {
+	case config.SQLite:
+		return sql.Open("sqlite3", db.Path+"?_busy_timeout=60000")
+	case config.MySQL:
+		return connectMySQL(db)
+	case config.Postgres:
+		return connectPostgres(db)
+	}
+	return nil, fmt.Errorf("the test kit has no driver %q, only %q", db.Driver, Drivers())
+}
+
+// visit connects to a database for one piece of work, whose context ends when patience runs out.
+func visit(db config.DB, work func(context.Context, *sql.DB) error) error {
+	pool, err := connect(db)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	defer cancel()
+	return errors.Join(work(ctx, pool), pool.Close())
+}
+
+func execOnce(db config.DB, statements string) error {
+	return visit(db, func(ctx context.Context, pool *sql.DB) error { return ErrorOf(pool.ExecContext(ctx, statements)) })
 }
 
 // Rows runs a statement, and gives its rows as text. NULL is "".

@@ -10,8 +10,6 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 )
 
-var mysqlDriver = driver{name: config.MySQL, create: MySQL, connect: connectMySQL}
-
 var sharedServer = sync.OnceValues(func() (*Server, error) { return startServer(ServerOptions{}) })
 
 // MySQL makes an empty database on the server that the test binary's tests

@@ -97,7 +97,7 @@ func (n *Node) position(state []byte) (history string, last int, err error) {
 		}
 		all := recoveredPosition.FindAllSubmatch(log, -1)
 		if all == nil {
-			return "", 0, n.failure(errors.New("the node recovered no position"))
+			return "", 0, withLog(errors.New("the node recovered no position"), n.log())
 		}
 		match = all[len(all)-1]
 	}

@@ -2,18 +2,17 @@ package testkit
 
 import (
 	"context"
+	"database/sql"
 	"errors"
-	"fmt"
 	"os"
+	"os/exec"
 	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/bose-workflow/bose/internal/config"
 )
@@ -38,10 +37,10 @@ func (n *Node) Addr() string { return loopback(n.port) }
 func (n *Node) Socket() string { return filepath.Join(n.dir, "sock") }
 
 // Kill ends the node with SIGKILL, as a crash would.
-func (n *Node) Kill() { n.end(syscall.SIGKILL) }
+func (n *Node) Kill() { n.child().end(syscall.SIGKILL) }
 
 // Stop shuts the node down in good order.
-func (n *Node) Stop() { n.end(syscall.SIGTERM) }
+func (n *Node) Stop() { n.child().end(syscall.SIGTERM) }
 
 // Signal sends the node a signal, such as SIGSTOP or SIGCONT.
 func (n *Node) Signal(t testing.TB, signal os.Signal) {
@@ -67,12 +66,6 @@ func (n *Node) running() bool {
 	return daemon != nil && daemon.running()
 }
 
-func (n *Node) end(signal os.Signal) {
-	if daemon := n.child(); daemon != nil {
-		daemon.end(signal)
-	}
-}
-
 func (n *Node) data() string { return filepath.Join(n.dir, "data") }
 func (n *Node) log() string  { return filepath.Join(n.dir, "log") }
 
@@ -90,15 +83,7 @@ func (n *Node) install() error {
 }
 
 func (n *Node) runToEnd(argv []string) error {
-	program, err := spawn(argv, n.log())
-	if err != nil {
-		return err
-	}
-	<-program.ended
-	if program.err != nil {
-		return n.failure(fmt.Errorf("%s: %w", argv[0], program.err))
-	}
-	return nil
+	return runLogged(exec.Command(argv[0], argv[1:]...), n.log())
 }
 
 func (n *Node) command() []string {
@@ -127,68 +112,38 @@ func (n *Node) start(founder bool) error {
 		}
 		argv = append(argv, flags...)
 	}
-	// Galera looks for its transfer script on the PATH.
-	daemon, err := spawn(argv, n.log(), "PATH="+os.Getenv("PATH")+":"+n.server.scratch.path)
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Env = append(os.Environ(), "PATH="+os.Getenv("PATH")+":"+n.server.scratch.path) // Galera looks for its transfer script there
+	daemon, err := spawn(cmd, n.log())
 	if err != nil {
 		return err
 	}
 	n.mu.Lock()
 	n.daemon = daemon
 	n.mu.Unlock()
-	for deadline := time.Now().Add(Patience); ; time.Sleep(20 * time.Millisecond) {
-		err := n.ready()
-		switch {
-		case err == nil:
-			return nil
-		case !daemon.running():
-			return n.failure(fmt.Errorf("the server ended as it started: %v", daemon.err))
-		case time.Now().After(deadline):
-			n.Kill()
-			return n.failure(fmt.Errorf("the server is not ready after %v: %w", Patience, err))
-		}
+	err = daemon.await(n.ready, n.log())
+	if err != nil {
+		n.Kill()
 	}
+	return err
 }
 
 func (n *Node) ready() error {
 	if !n.server.clustered() {
 		return n.exec("DO 1")
 	}
-	db, err := connectMySQL(n.root())
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
-	defer cancel()
 	var name, state string
-	if err := db.QueryRowContext(ctx, "SHOW STATUS LIKE 'wsrep_local_state_comment'").Scan(&name, &state); err != nil {
-		return err
-	}
-	if state != "Synced" {
+	err := visit(n.root(), func(ctx context.Context, pool *sql.DB) error {
+		return pool.QueryRowContext(ctx, "SHOW STATUS LIKE 'wsrep_local_state_comment'").Scan(&name, &state)
+	})
+	if err == nil && state != "Synced" {
 		return errors.New("the node is " + state)
 	}
-	return nil
+	return err
 }
 
 func (n *Node) root() config.DB {
 	return config.DB{Driver: config.MySQL, Socket: n.Socket(), User: "root"}
 }
 
-func (n *Node) exec(statements string) error {
-	db, err := connectMySQL(n.root())
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
-	defer cancel()
-	_, err = db.ExecContext(ctx, statements)
-	return err
-}
-
-// failure adds the end of the node's log to err.
-func (n *Node) failure(err error) error {
-	log, _ := os.ReadFile(n.log())
-	lines := strings.Split(string(log), "\n")
-	return fmt.Errorf("%w\n%s", err, strings.Join(lines[max(0, len(lines)-40):], "\n"))
-}
+func (n *Node) exec(statements string) error { return execOnce(n.root(), statements) }

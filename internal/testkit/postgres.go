@@ -25,8 +25,6 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 )
 
-var postgresDriver = driver{name: config.Postgres, create: Postgres, connect: connectPostgres}
-
 var sharedPostgres = sync.OnceValues(func() (*PostgresServer, error) { return startPostgres(nil, nil) })
 
 // Postgres makes a user with an empty schema, on the PostgreSQL server that the test binary's
@@ -109,7 +107,7 @@ func startPostgres(primary *PostgresServer, settings []string) (*PostgresServer,
 	if err != nil {
 		return nil, err
 	}
-	err = s.run(append(fill, "--pgdata=data"))
+	err = runLogged(s.command(append(fill, "--pgdata=data")), s.log())
 	if err == nil {
 		err = s.firstStart(s.start)
 	}
@@ -168,17 +166,6 @@ func (s *PostgresServer) Exec(t testing.TB, statements string) {
 
 func (s *PostgresServer) exec(statements string) error {
 	return execOnce(s.Admin("postgres"), statements)
-}
-
-func execOnce(db config.DB, statements string) error {
-	pool, err := connectPostgres(db)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
-	defer cancel()
-	_, err = pool.ExecContext(ctx, statements)
-	return errors.Join(err, pool.Close())
 }
 
 // Database makes an empty database, reached over loopback with a password by its owner, who is no superuser.

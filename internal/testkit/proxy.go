@@ -75,16 +75,19 @@ func NewProxy(t testing.TB, driver, server string) *Proxy {
 		p.Refuse()
 		p.CutAll()
 	})
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go p.serve(client)
-		}
-	}()
+	go acceptAll(listener, p.serve)
 	return p
+}
+
+// acceptAll serves each connection in a goroutine of its own, until the listener is closed.
+func acceptAll(listener net.Listener, serve func(net.Conn)) {
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		go serve(conn)
+	}
 }
 
 // Addr is the proxy's host:port.

@@ -1,12 +1,10 @@
 package testkit
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"syscall"
-	"time"
 )
 
 // A service is a program that refuses to run as root, with a temporary folder and a port of its own.
@@ -36,28 +34,15 @@ func (s *service) write(name, text string) error {
 	return os.WriteFile(filepath.Join(s.scratch.path, name), []byte(text), 0o644)
 }
 
-func (s *service) spawn(argv []string) (*child, error) {
-	output, err := os.OpenFile(filepath.Join(s.scratch.path, "log"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	defer output.Close()
+func (s *service) log() string { return filepath.Join(s.scratch.path, "log") }
+
+func (s *service) command(argv []string) *exec.Cmd {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.scratch.path, []string{"PATH=" + os.Getenv("PATH")}, output, output
+	cmd.Dir, cmd.Env = s.scratch.path, []string{"PATH=" + os.Getenv("PATH")}
 	// SIGKILL would leave PostgreSQL's shared memory behind. Linux shares the processors out by
 	// session, so in the tests' own a busy machine would leave the server too little to accept connections.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.user, Pdeathsig: syscall.SIGQUIT, Setsid: true}
-	return startChild(cmd)
-}
-
-// run runs a program to its end.
-func (s *service) run(argv []string) error {
-	program, err := s.spawn(argv)
-	if err != nil {
-		return err
-	}
-	<-program.ended
-	return s.explain(program.err)
+	return cmd
 }
 
 // firstStart picks a port and calls start. Another program may take the port in between.
@@ -76,30 +61,14 @@ func (s *service) firstStart(start func() error) (err error) {
 
 // serve starts the daemon, and waits until ready gives no error.
 func (s *service) serve(argv []string, ready func() error) (err error) {
-	s.daemon, err = s.spawn(argv)
+	s.daemon, err = spawn(s.command(argv), s.log())
 	if err != nil {
-		s.daemon = nil
 		return err
 	}
-	Within(Patience, 20*time.Millisecond, func() bool {
-		err = ready()
-		return err == nil || !s.daemon.running()
-	})
-	return s.explain(err)
-}
-
-// explain adds the end of the log to an error.
-func (s *service) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	log, _ := os.ReadFile(filepath.Join(s.scratch.path, "log"))
-	return fmt.Errorf("%w\n%s", err, log[max(0, len(log)-4000):])
+	return s.daemon.await(ready, s.log())
 }
 
 func (s *service) close() {
-	if s.daemon != nil {
-		s.daemon.end(syscall.SIGQUIT)
-	}
+	s.daemon.end(syscall.SIGQUIT)
 	s.scratch.remove()
 }

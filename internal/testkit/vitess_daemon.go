@@ -24,11 +24,7 @@ type Daemon struct {
 func (d *Daemon) Addr() string { return loopback(d.port) }
 
 // Kill ends the daemon with SIGKILL, as a crash would.
-func (d *Daemon) Kill() {
-	if d.daemon != nil {
-		d.daemon.end(syscall.SIGKILL)
-	}
-}
+func (d *Daemon) Kill() { d.daemon.end(syscall.SIGKILL) }
 
 // Start brings back a daemon that was killed, and waits until it listens.
 func (d *Daemon) Start(t testing.TB) {
@@ -132,7 +128,7 @@ func (c *Cluster) startTablets(keyspace string, shards []*Shard) error {
 			return err
 		}
 		if _, err := c.control("TabletExternallyReparented", alias); err != nil {
-			return tablet.explain(err)
+			return withLog(err, tablet.log())
 		}
 		if shard.Tablet == nil {
 			shard.Tablet = tablet

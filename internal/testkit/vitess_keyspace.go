@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ func (k *keyspace) fit(d design) error {
 	if k.design == d {
 		return nil
 	}
-	err := k.onEachServer(func(server *sql.DB) error {
+	err := k.onEachServer(func(_ context.Context, server *sql.DB) error {
 		_, err := server.Exec(fmt.Sprintf("DROP DATABASE vt_%[1]s; CREATE DATABASE vt_%[1]s; USE vt_%[1]s; %s", k.name, d.Tables))
 		if err == nil {
 			k.shape, err = shapeOf(server)
@@ -51,7 +52,7 @@ func (k *keyspace) fit(d design) error {
 // empty undoes what a test has done. If that has changed one of the design's tables, the next fit makes them all again.
 func (k *keyspace) empty() error {
 	var dropped bool
-	err := k.onEachServer(func(server *sql.DB) error {
+	err := k.onEachServer(func(_ context.Context, server *sql.DB) error {
 		shape, err := shapeOf(server)
 		if err != nil {
 			return err
@@ -85,15 +86,11 @@ func (k *keyspace) announce() error {
 	return k.cluster.applyVSchema(k.name, k.design.VSchema)
 }
 
-func (k *keyspace) onEachServer(work func(server *sql.DB) error) error {
+func (k *keyspace) onEachServer(work func(context.Context, *sql.DB) error) error {
 	for _, shard := range k.cluster.shards {
 		db := shard.MySQL.nodes[0].root()
 		db.Database = "vt_" + k.name
-		server, err := connectMySQL(db)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(work(server), server.Close()); err != nil {
+		if err := visit(db, work); err != nil {
 			return err
 		}
 	}
@@ -131,7 +128,7 @@ func DropTables(t testing.TB, db config.DB) {
 	for _, table := range schema.VitessTables {
 		names = append(names, table.Name)
 	}
-	Check(t, ErrorOf(connectGate(t, db).Exec("DROP TABLE IF EXISTS "+strings.Join(names, ", "))))
+	Check(t, ErrorOf(Connect(t, db).Exec("DROP TABLE IF EXISTS "+strings.Join(names, ", "))))
 }
 
 // PlaceTable has Vitess place the rows of an application's table with the processes whose ids are in a column.
@@ -141,10 +138,10 @@ func PlaceTable(t testing.TB, db config.DB, table, column string) {
 	if !Sharded(db) {
 		return
 	}
-	Check(t, ErrorOf(connectGate(t, db).Exec(fmt.Sprintf("ALTER VSCHEMA ON %s ADD VINDEX %s (%s)", table, schema.Vindex, column))))
+	Check(t, ErrorOf(Connect(t, db).Exec(fmt.Sprintf("ALTER VSCHEMA ON %s ADD VINDEX %s (%s)", table, schema.Vindex, column))))
 	for _, host := range db.Hosts {
 		db.Hosts = []string{host}
-		gate := connectGate(t, db)
+		gate := Connect(t, db)
 		Until(t, "vtgate knows the vindex of "+table, func() bool {
 			vindexes, _ := Rows(gate, "SHOW VSCHEMA VINDEXES ON "+table) // until then it may not know the table
 			return len(vindexes) > 0
@@ -166,7 +163,7 @@ func ShardsOf(t testing.TB, gate *sql.DB, keyspace string) (names []string) {
 // CheckHomes fails the test for each row that is not on the shard where Vitess would look for it.
 func CheckHomes(t testing.TB, db config.DB) {
 	t.Helper()
-	pool := connectGate(t, db)
+	pool := Connect(t, db)
 	pool.SetMaxOpenConns(1)
 	for _, name := range ShardsOf(t, pool, db.Database) {
 		Check(t, ErrorOf(pool.Exec("USE `"+db.Database+":"+name+"`")))
@@ -202,14 +199,6 @@ func tablesByID(t testing.TB, shard *sql.DB) map[any]string {
 		tables[row[0]] = row[1]
 	}
 	return tables
-}
-
-// connectGate is Connect, which the driver's own functions cannot call.
-func connectGate(t testing.TB, db config.DB) *sql.DB {
-	pool, err := connectMySQL(db)
-	Check(t, err)
-	t.Cleanup(func() { pool.Close() })
-	return pool
 }
 
 // SkipOnShards skips a test of something that a store on Vitess does without.

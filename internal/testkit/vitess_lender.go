@@ -51,15 +51,7 @@ func StartLender() (*Lender, error) {
 		cluster.close()
 		return nil, err
 	}
-	go func() {
-		for {
-			borrower, err := l.listener.Accept()
-			if err != nil {
-				return
-			}
-			go l.lend(borrower)
-		}
-	}()
+	go acceptAll(l.listener, l.lend)
 	return l, nil
 }
 
@@ -153,7 +145,7 @@ func borrowKeyspace(t testing.TB) config.DB {
 	}
 	db, err := config.ParseURL(strings.TrimSpace(line))
 	Check(t, err)
-	Check(t, ErrorOf(connectGate(t, db).Exec(fmt.Sprintf("INSERT INTO bose_meta (%s, name, value) VALUES ('', 'schema', '%d'), ('', 'snapshots', ''), ('', 'store_id', '%s')",
+	Check(t, ErrorOf(Connect(t, db).Exec(fmt.Sprintf("INSERT INTO bose_meta (%s, name, value) VALUES ('', 'schema', '%d'), ('', 'snapshots', ''), ('', 'store_id', '%s')",
 		schema.AddedColumn, len(migrations), rand.Text()))))
 	direct := db
 	direct.Hosts = slices.Clone(db.Hosts) // the test may put a proxy there

@@ -30,8 +30,7 @@ func (u Usage) Plus(times int, other Usage) Usage {
 // Usage gives the server's own counts. Only Oracle's MySQL counts rows.
 func (s *Server) Usage(t testing.TB) Usage {
 	t.Helper()
-	pool, err := connectMySQL(s.nodes[0].root())
-	Check(t, err)
+	pool := Connect(t, s.nodes[0].root())
 	defer pool.Close()
 	rows, err := Rows(pool, "SHOW GLOBAL STATUS")
 	Check(t, err)
