@@ -26,8 +26,8 @@ var mutants = []struct {
 	rules []check.Rule
 }{
 	{"no_fence", onServer, []edit{
-		{"turns/commit.go", `IN (?) AND owner = ? FOR UPDATE`, `IN (?) AND 0 <> ? FOR UPDATE`},
-		{"turns/commit.go", "turn == c.Claim.Process.Turn,", "true,"},
+		{"turns/fence.go", "allowed := row.owner == n.Lease.key", "allowed := true"},
+		{"turns/fence.go", "allowed && row.turn == c.Claim.Process.Turn", "allowed"},
 		// The log's key holds the turn's number, and so is a second fence.
 		{"history/history.go", "turn.Outcome.Log)\n\t}\n\tt.InsertRows(insertLog, 4, args, \"\")",
 			"turn.Outcome.Log)}\n" + `t.InsertRows(insertLog, 4, args, t.OrUpdate("process_key, turn, part", "entries"))`},

@@ -144,7 +144,8 @@ func (d *dispatcher) startTurns(ctx context.Context, batch turns.Batch) error {
 			d.pace.reset()
 			return d.session.Release(d.storeCtx, batch.Claims[i:]...)
 		}
-		d.start(claim, worker, now)
+		t := d.begin(d.turnsCtx, claim, now)
+		go t.play(worker, t.finish)
 	}
 	return nil
 }

@@ -114,7 +114,14 @@ func (c *committer) run() {
 	}
 }
 
-func (d *dispatcher) commitTurns(batch []*turns.Commit) { d.commit(d.storeCtx, batch) }
+func (d *dispatcher) commitTurns(batch []*turns.Commit) {
+	d.commit(d.storeCtx, batch)
+	for _, commit := range batch {
+		if commit.Tell != nil {
+			commit.Tell <- commit.Landed
+		}
+	}
+}
 
 // commitTransactions writes turns that end in a flow_transaction. If they cannot share a commit,
 // each goes on by itself, so that none waits for another. A stop ends them as it ends turns.
@@ -139,6 +146,9 @@ func (d *dispatcher) commitTransactions(batch []*turns.Commit) {
 }
 
 func (d *dispatcher) reportUncommitted(batch []*turns.Commit, err error) {
+	for _, commit := range batch {
+		commit.Landed = false // it may be that of a try which was undone
+	}
 	d.Log.Error("turns were not committed, and will run again", "turns", len(batch), "error", err)
 }
 
@@ -177,15 +187,22 @@ func (d *dispatcher) commitAndLaunch(ctx context.Context, batch []*turns.Commit)
 	err := d.session.Commit(ctx, batch)
 	var launches []outbox.Launch
 	for _, commit := range batch {
-		if err == nil && commit.Landed {
-			launches = append(launches, commit.Launches...)
+		if err != nil || !commit.Landed {
+			continue
 		}
+		if d.claimer != nil {
+			d.claimer.offerEarlyTurn(commit)
+		}
+		launches = append(launches, commit.Launches...)
 	}
 	launch(launches)
 	return err
 }
 
 func (d *dispatcher) commitRejection(commit *turns.Commit, rejection error) error {
+	if commit.Claim.Early { // it runs again on a stored trigger, which can be the incident
+		return rejection
+	}
 	now, err := d.store.Whole().Now(d.storeCtx)
 	if err != nil {
 		return err
@@ -201,7 +218,9 @@ func (d *dispatcher) report(batch []*turns.Commit, took time.Duration) {
 	for _, commit := range batch {
 		id, o := commit.Claim.Process.ID, commit.Outcome
 		if !commit.Landed {
-			d.Log.Warn("a turn was dropped: its process was cancelled, or taken over by another dispatcher", "process", id)
+			if !commit.Claim.Early {
+				d.Log.Warn("a turn was dropped: its process was cancelled, or taken over by another dispatcher", "process", id)
+			}
 			continue
 		}
 		sum.Turns++

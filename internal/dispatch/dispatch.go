@@ -99,6 +99,7 @@ type dispatcher struct {
 	turns      turnSet
 	round      queue.Round
 	offers     offers
+	claimer    *claimer // nil if it takes no offers
 	// A script's own statements may wait for its application's locks, so they are committed apart.
 	commits, transactions *committer
 	slowTransactions      sync.WaitGroup  // those that are committed one by one

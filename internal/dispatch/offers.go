@@ -25,7 +25,8 @@ func (d *dispatcher) takeOffers(ctx context.Context) (stop func()) {
 	if d.store.ClockReplaced() || d.Process != "" {
 		return func() {}
 	}
-	stopOffers := d.store.TakeOffers(claimer{d, ctx})
+	d.claimer = &claimer{d, ctx}
+	stopOffers := d.store.TakeOffers(d.claimer)
 	return func() {
 		stopOffers()
 		d.offers.close(d.storeCtx)

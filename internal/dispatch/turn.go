@@ -36,23 +36,27 @@ type turn struct {
 	waitsForMemory atomic.Bool
 }
 
-func (d *dispatcher) start(claim *turns.Claim, worker *slot, now func() time.Time) {
+// begin counts an expected turn as running. It must then be played.
+func (d *dispatcher) begin(ctx context.Context, claim *turns.Claim, now func() time.Time) *turn {
 	t := &turn{dispatcher: d, claim: claim, began: time.Now(), now: now}
-	t.ctx, t.interrupt = context.WithCancel(d.turnsCtx)
+	t.ctx, t.interrupt = context.WithCancel(ctx)
 	d.turns.add(t)
-	go func() {
-		outcome, err := t.run()
-		t.interrupt()
-		t.processor.release()
-		worker.release()
-		d.pace.record(time.Since(t.began))
-		t.finish(outcome, err)
-		// If only slow turns are left, none will finish in time to share the commit.
-		left := d.turns.remove(t)
-		if left <= int(d.workers.overstaying.Load()) {
-			d.commits.stopLingering()
-		}
-	}()
+	return t
+}
+
+// play runs the turn in a worker's slot, and gives finish what has come of it.
+func (t *turn) play(worker *slot, finish func(*turns.Commit, error)) {
+	outcome, err := t.run()
+	t.interrupt()
+	t.processor.release()
+	worker.release()
+	t.pace.record(time.Since(t.began))
+	finish(&turns.Commit{Claim: t.claim, Outcome: outcome}, err)
+	// If only slow turns are left, none will finish in time to share the commit.
+	left := t.turns.remove(t)
+	if left <= int(t.workers.overstaying.Load()) {
+		t.commits.stopLingering()
+	}
 }
 
 func (t *turn) run() (*model.Outcome, error) {
@@ -67,8 +71,7 @@ func (t *turn) run() (*model.Outcome, error) {
 	return t.engine.Turn(t.ctx, &t.claim.Turn, t)
 }
 
-func (t *turn) finish(outcome *model.Outcome, err error) {
-	commit := &turns.Commit{Claim: t.claim, Outcome: outcome}
+func (t *turn) finish(commit *turns.Commit, err error) {
 	switch {
 	case err != nil:
 		t.Log.Warn("a turn was given up, and nothing of it is committed", "process", t.claim.Process.ID, "error", err)

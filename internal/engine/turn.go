@@ -179,12 +179,17 @@ func (t *turn) Program(version int64) (*lang.Program, error) {
 	return program, t.noteStoreError(err)
 }
 
+var errTooEarly = &StoreError{errors.New("the turn must wait until its trigger is stored")}
+
 func (t *turn) MachineConfig() lang.Config {
 	config := *t.machine
 	if t.memory.share != nil {
 		config.Reserve = t.memory.reserve
 	}
-	if config.BeforeEffect == nil { // else it refuses every effect
+	switch {
+	case t.sched.In.Early:
+		config.BeforeEffect = func() error { return t.noteStoreError(errTooEarly) }
+	case config.BeforeEffect == nil: // else it refuses every effect
 		config.BeforeEffect = t.memory.beforeEffect
 	}
 	return config

@@ -89,6 +89,17 @@ func (r *Runner) try(trying, recording context.Context, l outbox.Launch, permit 
 		return
 	}
 	end := r.ending(l, a)
+	if l.TakeEnd == nil || end.Again || !l.TakeEnd(end) {
+		r.record(l, a, end)
+	}
+	if l.Place.Queue != "" { // its slot is free
+		r.PokeQueues()
+	} else if end.Again || r.behind.Load() > 0 { // the next try may be due at once, or this one has earned launches
+		r.poke()
+	}
+}
+
+func (r *Runner) record(l outbox.Launch, a attempt, end outbox.Ending) {
 	err := r.recorder.End(l, end)
 	if errors.Is(err, store.ErrRejected) {
 		a.Output, a.Stderr, a.Headers = nil, nil, nil
@@ -96,11 +107,6 @@ func (r *Runner) try(trying, recording context.Context, l outbox.Launch, permit 
 		err = r.recorder.End(l, r.ending(l, a))
 	}
 	r.logFailure(l, err)
-	if l.Place.Queue != "" { // its slot is free
-		r.PokeQueues()
-	} else if end.Again || r.behind.Load() > 0 { // the next try may be due at once, or this one has earned launches
-		r.poke()
-	}
 }
 
 func (r *Runner) logFailure(l outbox.Launch, err error) {

@@ -20,6 +20,28 @@ type Ending struct {
 	Delay time.Duration
 }
 
+// Awaited finds those of some launches that still run, and whose results are still wanted. The transaction has
+// locked their processes' rows, and may then call Finish. The map is filled by the next [store.Query.Flush].
+func Awaited(t *store.Tx, launches []model.Token) map[model.Token]bool {
+	found := map[model.Token]bool{}
+	for _, args := range launchLists(launches) {
+		t.Later(func(r store.Row) bool {
+			var token model.Token
+			r.Scan(&token.Process, &token.Wait, &token.Launch)
+			found[token] = true
+			return true
+		}, "SELECT process_key, wait_id, launches FROM bose_command"+stillRuns+" AND closed = 0 AND stopped = 0 FOR UPDATE", args...)
+	}
+	return found
+}
+
+// Finish ends launches whose results need no trigger, since this transaction's turns have applied them.
+func Finish(t *store.Tx, launches []model.Token) {
+	for _, args := range launchLists(launches) {
+		t.Exec("UPDATE bose_command SET state = 'D', tries = tries + 1"+stillRuns, args...)
+	}
+}
+
 type endCall struct {
 	token model.Token
 	Ending

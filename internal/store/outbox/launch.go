@@ -25,12 +25,18 @@ type Launch struct {
 	Tries     int // how many have ended before this one
 	// Clock is what a replaced clock of due times showed, and otherwise zero.
 	Clock time.Time
+	// TakeEnd, if it is set, is offered the end of the last try. It says whether it has recorded that.
+	TakeEnd func(Ending) bool
 
 	wasDue time.Time
 }
 
-// isRunning has a hint that keeps SQLite's planner off the index of all running commands.
-const isRunning = "/*+ NO INDEX */ state = 'R'"
+const (
+	// isRunning has a hint that keeps SQLite's planner off the index of all running commands.
+	isRunning = "/*+ NO INDEX */ state = 'R'"
+	// stillRuns takes the arguments of launchLists.
+	stillRuns = ofCommands + " AND launches = ? AND " + isRunning
+)
 
 // Due lists up to limit commands to launch, oldest first, each under the
 // number of its last launch. Only limits them to one process, unless it is 0.
@@ -273,7 +279,6 @@ func heartbeat(q *store.Query, launches []model.Token, wishes map[model.Token]Wi
 	}
 	now, lease := q.RealNow(), q.Store.Config.Dispatcher.Lease
 	var ageing []model.Token
-	const stillRuns = ofCommands + " AND launches = ? AND " + isRunning
 	for _, args := range launchLists(launches) {
 		for r := range q.Rows("SELECT process_key, wait_id, launches, due_at, stopped FROM bose_command"+stillRuns+" AND (closed = 0 OR kind IN ('call', 'callback'))", args...) {
 			var token model.Token

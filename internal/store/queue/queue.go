@@ -150,6 +150,19 @@ func UnreadMessages(q *store.Query, ids []string) map[string]int {
 	return counts
 }
 
+// FirstDue gives the due time of the first trigger of each process that has one ready or parked. The map is filled by the next [store.Query.Flush].
+func FirstDue(q *store.Query, keys []model.ProcessKey) map[model.ProcessKey]time.Time {
+	first := map[model.ProcessKey]time.Time{}
+	q.Later(func(r store.Row) bool {
+		var key model.ProcessKey
+		var due time.Time
+		r.Scan(&key, &due)
+		first[key] = due
+		return true
+	}, "SELECT process_key, MIN(due_at) FROM bose_event"+OfProcesses+" AND ACTIVATE_FG IN ('R', 'P') GROUP BY process_key", store.Ints(keys))
+	return first
+}
+
 // Describe names a trigger in a note.
 func Describe(e model.Trigger) string {
 	switch {

@@ -17,7 +17,9 @@ func Settle(t *store.Tx, turns []store.Turn) {
 		for _, s := range turn.Outcome.Settled {
 			switch s.Fate {
 			case model.Applied:
-				applied = append(applied, s.Trigger)
+				if s.Trigger != 0 { // or it is an early turn's, which has no row
+					applied = append(applied, s.Trigger)
+				}
 			case model.Incident:
 				OpenIncident(t, s)
 			case model.Failed:

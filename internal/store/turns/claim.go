@@ -30,6 +30,9 @@ type Claim struct {
 	endsIn *store.Tx     // the transaction in which its turn was last written; the mutex of the holdings guards it
 	// incidentsRead are those that the turn has asked for, if it has many.
 	incidentsRead []model.TriggerID
+	// An early turn has no real claim. It ends a launch, whose note it logs.
+	launch model.Token
+	note   model.Entry
 }
 
 func keysOf(claims []*Claim) []model.ProcessKey {

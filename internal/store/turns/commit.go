@@ -41,11 +41,11 @@ type Commit struct {
 	// It must then launch the Launches that the commit has taken for it.
 	Launch   bool
 	Launches []outbox.Launch
+	// Tell is where the caller sends Landed, if somebody waits for that.
+	Tell chan<- bool
 
-	watched  bool         // another process may be waiting for this one's end
-	paused   bool         // as of the commit, which may be later than the claim
-	gapUntil time.Time    // until then an edit wants the process left unclaimed
-	answer   model.Answer // what came of the statements of Outcome.Ask
+	fenceRow
+	answer model.Answer // what came of the statements of Outcome.Ask
 
 	file   snapfile.Name // the snapshot, written ahead of the commit
 	inFile bool          // the row names that file
@@ -103,6 +103,7 @@ func (n *Session) commitTurns(ctx context.Context, commits []*Commit) error {
 func (n *Session) writeTurns(t *store.Tx, commits []*Commit) {
 	n.folder.choose(t, commits)
 	standing := n.fence(t, commits)
+	outbox.Finish(t, earlyLaunches(standing))
 	writeOutcomes(t, standing)
 	now := t.RealNow()
 	for _, c := range standing {
@@ -111,33 +112,6 @@ func (n *Session) writeTurns(t *store.Tx, commits []*Commit) {
 			t.Claimable(c.key())
 		}
 	}
-}
-
-// fence locks the processes' rows, and gives the commits whose claims still stand.
-// writeProcesses then changes each of those rows, which is what a Galera cluster checks.
-func (n *Session) fence(t *store.Tx, commits []*Commit) []*Commit {
-	byKey, keys := make(map[model.ProcessKey]*Commit, len(commits)), make([]model.ProcessKey, len(commits))
-	for i, c := range commits {
-		byKey[c.key()], keys[i], c.Landed, c.Launches = c, c.key(), false, nil
-	}
-	for r := range t.Rows("SELECT process_key, turn, watched, paused, gap_until FROM bose_process /*+ BY KEY */ WHERE process_key IN (?) AND owner = ? FOR UPDATE", store.Ints(keys), n.Lease.key) {
-		var key, turn, watched, paused int64
-		var gap time.Time
-		r.Scan(&key, &turn, &watched, &paused, &gap)
-		c := byKey[model.ProcessKey(key)]
-		if c != nil {
-			c.Landed, c.watched, c.paused, c.gapUntil = turn == c.Claim.Process.Turn, watched > 0, paused > 0, gap
-		}
-	}
-	standing := make([]*Commit, 0, len(commits))
-	for _, c := range commits {
-		if c.Landed {
-			standing = append(standing, c)
-		} else {
-			n.giveBack(t, []*Claim{c.Claim})
-		}
-	}
-	return standing
 }
 
 // writeOutcomes acts on outcomes in the order that model.Outcome promises. What most turns

@@ -1,0 +1,54 @@
+package dispatch
+
+import (
+	"context"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/store/outbox"
+	"github.com/bose-workflow/bose/internal/store/turns"
+)
+
+const (
+	// earlyCall is the longest call that gets an early turn. The turn's time is counted on this host's clock since the launch.
+	earlyCall = 10 * time.Second
+	// earlyTime is the longest that a call's end stays unrecorded while its early turn runs.
+	earlyTime = 100 * time.Millisecond
+)
+
+// offerEarlyTurn has the end of a landed commit's launch offered to an early turn, if its process can have one.
+func (d claimer) offerEarlyTurn(commit *turns.Commit) {
+	sequel := commit.Sequel()
+	if sequel == nil {
+		return
+	}
+	at, launched := commit.At, time.Now()
+	now := func() time.Time { return at.Add(time.Since(launched)) }
+	commit.Launches[0].TakeEnd = func(end outbox.Ending) bool {
+		return time.Since(launched) < earlyCall && sequel.TakeEnd(end, now()) && d.offers.admit(1, d.room()) && <-d.runEarly(sequel, now)
+	}
+}
+
+// runEarly runs the turn of an offer that was admitted. The channel then says whether it has landed.
+func (d claimer) runEarly(claim *turns.Claim, now func() time.Time) <-chan bool {
+	landed := make(chan bool, 1)
+	ctx, stop := context.WithTimeout(d.turnsCtx, earlyTime)
+	defer stop()
+	worker := d.workers.take(ctx)
+	if worker == nil {
+		d.offers.done(1)
+		landed <- false
+		return landed
+	}
+	d.turns.expect(1)
+	t := d.begin(ctx, claim, now)
+	d.offers.done(1)
+	t.play(worker, func(commit *turns.Commit, err error) {
+		if err != nil || ctx.Err() != nil || !commit.FinishEarly() {
+			landed <- false
+			return
+		}
+		commit.Tell = landed
+		d.commits.add(commit)
+	})
+	return landed
+}

@@ -1,0 +1,88 @@
+package turns
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/parts"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/outbox"
+	"github.com/bose-workflow/bose/internal/store/queue"
+)
+
+// An early turn applies a call's result before that is stored, to the process as the commit that launched the call left it.
+// One commit then ends the call and writes the turn. Nothing is claimed meanwhile, so that commit stands only if nothing
+// else has happened to the process. If it does not stand, the turn has had no effect, and the call ends as any other.
+
+// earlyBytes is the most output that an early turn takes. More might not fit in the store, which a script must be told.
+const earlyBytes = 64 << 10
+
+// Sequel gives the process as a landed commit has left it, for an early turn on its one launch. It gives nil
+// unless that is all which such a turn needs: one that has a lock, an incident or parts has more in the store.
+func (c *Commit) Sequel() *Claim {
+	o, p := c.Outcome, c.Claim.Process
+	if len(c.Launches) != 1 || o.Snapshot == nil || parts.IsMark(o.Snapshot) || c.file != "" || len(c.Claim.Grants) > 0 || p.Status == model.Errored {
+		return nil
+	}
+	p.Status, p.Turn, p.Version, p.Snapshot = model.Sleeping, p.Turn+1, cmp.Or(o.Version, p.Version), o.Snapshot
+	launch := &c.Launches[0]
+	result := model.Trigger{Kind: model.KindResult, Wait: launch.Wait, Subprocess: launch.Subprocess}
+	return &Claim{
+		Turn:    model.Turn{Process: p, Triggers: []model.Trigger{result}, Early: true},
+		Created: c.Claim.Created, shard: c.Claim.shard, launch: launch.Token,
+	}
+}
+
+// TakeEnd gives a sequel the end of its launch, and says whether it can have a turn on that.
+func (c *Claim) TakeEnd(end outbox.Ending, now time.Time) bool {
+	if len(end.Result.Output)+len(end.Result.Stderr) > earlyBytes {
+		return false
+	}
+	result := &c.Triggers[0]
+	end.Result.Tries = 1
+	data, err := json.Marshal(end.Result)
+	result.Data, result.Due = string(data), now
+	c.note = model.Entry{At: now, Kind: model.Note, Subprocess: result.Subprocess, Text: end.Note}
+	return err == nil
+}
+
+// FinishEarly readies the commit of an early turn, and says false if it needs a stored trigger, as an incident does.
+func (c *Commit) FinishEarly() bool {
+	c.Outcome.Log = slices.Insert(c.Outcome.Log, 0, c.Claim.note)
+	return !c.HasStatements() && slices.Equal(c.Outcome.Settled, []model.Settlement{{Fate: model.Applied}})
+}
+
+// earlyFence is the part of the fence that only early turns need.
+type earlyFence struct {
+	awaited  map[model.Token]bool
+	firstDue map[model.ProcessKey]time.Time
+}
+
+// askEarly follows the statement that locks the processes' rows. The answers come with the next flush.
+func askEarly(t *store.Tx, commits []*Commit) earlyFence {
+	launches := earlyLaunches(commits)
+	keys := make([]model.ProcessKey, len(launches))
+	for i, launch := range launches {
+		keys[i] = launch.Process
+	}
+	return earlyFence{outbox.Awaited(t, launches), queue.FirstDue(t.Query, keys)}
+}
+
+// admits says that a turn on the stored result could be claimed now, and that no other trigger would come before it.
+func (f earlyFence) admits(t *store.Tx, c *Claim, row fenceRow) bool {
+	first, hasTriggers := f.firstDue[c.Process.Key]
+	free := row.owner == 0 && row.status == model.Sleeping && !row.paused && row.gapUntil.Before(t.RealNow())
+	return free && f.awaited[c.launch] && (!hasTriggers || first.After(t.Now())) && !t.AnyNew()
+}
+
+func earlyLaunches(commits []*Commit) (launches []model.Token) {
+	for _, c := range commits {
+		if c.Claim.Early {
+			launches = append(launches, c.Claim.launch)
+		}
+	}
+	return launches
+}
