@@ -18,7 +18,7 @@ const (
 	// startPatience is how long claims may wait for a worker before they go back to the other dispatchers.
 	startPatience = 250 * time.Millisecond
 	// pollGap follows a poll that has found nothing because offers had taken all the work. Each commit would bring another.
-	pollGap = 2 * time.Millisecond
+	pollGap = 10 * time.Millisecond
 	// aloneTime is the longest that other turns are held up for a suspect trigger.
 	aloneTime = time.Second
 )
@@ -63,7 +63,11 @@ func (d *dispatcher) claimOnce(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	if d.offers.taken.Swap(false) && len(batch.Claims) == 0 && !batch.More {
-		time.Sleep(pollGap)
+		select {
+		case <-d.newWork:
+			d.noteClaimsFreed()
+		case <-time.After(pollGap):
+		}
 	}
 	if batch.Suspect {
 		return true, d.tryAlone(ctx)

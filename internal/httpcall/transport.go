@@ -2,6 +2,7 @@ package httpcall
 
 import (
 	"crypto/tls"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -40,7 +41,8 @@ func (o once) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method == "" || slices.Contains(readingMethods, request.Method) {
 		return o.fresh.RoundTrip(request)
 	}
-	request = request.Clone(request.Context())
+	request = new(*request)
+	request.Header = maps.Clone(request.Header)
 	for _, name := range keyHeaders {
 		if values, found := request.Header[name]; found {
 			delete(request.Header, name)

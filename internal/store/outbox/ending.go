@@ -35,10 +35,10 @@ func Awaited(t *store.Tx, launches []model.Token) map[model.Token]bool {
 	return found
 }
 
-// Finish ends launches whose results need no trigger, since this transaction's turns have applied them.
+// Finish ends and closes launches whose results need no trigger, since this transaction's turns have applied them.
 func Finish(t *store.Tx, launches []model.Token) {
 	for _, args := range launchLists(launches) {
-		t.Exec("UPDATE bose_command SET state = 'D', tries = tries + 1"+stillRuns, args...)
+		t.Exec("UPDATE bose_command SET state = 'D', closed = 1, tries = tries + 1"+stillRuns, args...)
 	}
 }
 

@@ -29,7 +29,10 @@ func Settle(t *store.Tx, turns []store.Turn) {
 				others, fates[s.Trigger] = append(others, s.Trigger), s.Fate
 			}
 		}
-		revived = append(revived, turn.Outcome.Revived...)
+		if len(turn.Outcome.Revived) > 0 {
+			revived = append(revived, turn.Outcome.Revived...)
+			t.Ready(turn.Process.Key)
+		}
 	}
 	Delete(t, applied)
 

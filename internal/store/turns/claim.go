@@ -25,9 +25,11 @@ type Claim struct {
 	// Created is when the process's start was queued.
 	Created time.Time
 
-	shard  *store.Store  // where it was read
-	file   snapfile.Name // where the snapshot is, if not in the row
-	endsIn *store.Tx     // the transaction in which its turn was last written; the mutex of the holdings guards it
+	shard *store.Store  // where it was read
+	file  snapfile.Name // where the snapshot is, if not in the row
+	// The mutex of the holdings guards these two.
+	endsIn *store.Tx // the transaction in which its turn was last written
+	wanted bool      // another trigger has become ready since the claim
 	// incidentsRead are those that the turn has asked for, if it has many.
 	incidentsRead []model.TriggerID
 	// An early turn has no real claim. It ends a launch, whose note it logs.

@@ -107,9 +107,12 @@ func (n *Session) writeTurns(t *store.Tx, commits []*Commit) {
 	writeOutcomes(t, standing)
 	now := t.RealNow()
 	for _, c := range standing {
-		if c.gapUntil.Before(now) {
-			n.endIn(t, c.Claim)
-			t.Claimable(c.key())
+		if !c.gapUntil.Before(now) {
+			continue
+		}
+		t.Claimable(c.key())
+		if n.endIn(t, c.Claim) {
+			t.Ready(c.key())
 		}
 	}
 }

@@ -51,8 +51,14 @@ func (c *Claim) TakeEnd(end outbox.Ending, now time.Time) bool {
 
 // FinishEarly readies the commit of an early turn, and says false if it needs a stored trigger, as an incident does.
 func (c *Commit) FinishEarly() bool {
-	c.Outcome.Log = slices.Insert(c.Outcome.Log, 0, c.Claim.note)
-	return !c.HasStatements() && slices.Equal(c.Outcome.Settled, []model.Settlement{{Fate: model.Applied}})
+	o := c.Outcome
+	wait := slices.IndexFunc(o.Withdrawn, func(w model.Withdraw) bool { return w.Wait == c.Claim.launch.Wait })
+	if wait < 0 || c.HasStatements() || !slices.Equal(o.Settled, []model.Settlement{{Fate: model.Applied}}) {
+		return false
+	}
+	o.Withdrawn[wait].Has &^= model.HasCommand // outbox.Finish closes it, and no result can be on its way
+	o.Log = slices.Insert(o.Log, 0, c.Claim.note)
+	return true
 }
 
 // earlyFence is the part of the fence that only early turns need.

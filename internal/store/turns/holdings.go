@@ -22,8 +22,12 @@ func (h *holdings) reserve(keys []model.ProcessKey, t *store.Tx) (reserved []mod
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, key := range keys {
-		if c := h.held[key]; !h.reserved[key] && (c == nil || t != nil && c.endsIn == t) {
+		switch c := h.held[key]; {
+		case h.reserved[key]:
+		case c == nil || t != nil && c.endsIn == t:
 			h.reserved[key], reserved = true, append(reserved, key)
+		default:
+			c.wanted = true
 		}
 	}
 	return reserved
@@ -70,9 +74,10 @@ func (h *holdings) keys() []model.ProcessKey {
 	return slices.AppendSeq(slices.Collect(maps.Keys(h.held)), maps.Keys(h.reserved))
 }
 
-// endIn notes that a claim's turn has been written in t, which may then claim its process again.
-func (h *holdings) endIn(t *store.Tx, c *Claim) {
+// endIn notes that a claim's turn has been written in t, which may then claim its process again. It says whether another has tried to meanwhile.
+func (h *holdings) endIn(t *store.Tx, c *Claim) (wanted bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	c.endsIn = t
+	return c.wanted
 }
