@@ -172,7 +172,7 @@ func (d *dispatcher) commit(ctx context.Context, batch []*turns.Commit) {
 		d.reportUncommitted(batch, err)
 		return
 	}
-	d.report(batch, time.Since(began))
+	d.report(slices.Concat(batch, batch[0].Followers), time.Since(began))
 	d.noteClaimsFreed()
 }
 
@@ -183,6 +183,9 @@ func (d *dispatcher) commitAndLaunch(ctx context.Context, batch []*turns.Commit)
 		calls := outbox.Launchable(commit.Outcome)
 		commit.Launch = calls > 0 && calls <= room
 		room -= calls
+	}
+	if d.claimer != nil {
+		batch[0].Follow = d.claimer.follow
 	}
 	err := d.session.Commit(ctx, batch)
 	var launches []outbox.Launch
@@ -200,7 +203,7 @@ func (d *dispatcher) commitAndLaunch(ctx context.Context, batch []*turns.Commit)
 }
 
 func (d *dispatcher) commitRejection(commit *turns.Commit, rejection error) error {
-	if commit.Claim.Early { // it runs again on a stored trigger, which can be the incident
+	if commit.Claim.Early() { // it runs again on a stored trigger, which can be the incident
 		return rejection
 	}
 	now, err := d.store.Whole().Now(d.storeCtx)
@@ -218,7 +221,7 @@ func (d *dispatcher) report(batch []*turns.Commit, took time.Duration) {
 	for _, commit := range batch {
 		id, o := commit.Claim.Process.ID, commit.Outcome
 		if !commit.Landed {
-			if !commit.Claim.Early {
+			if !commit.Claim.Early() {
 				d.Log.Warn("a turn was dropped: its process was cancelled, or taken over by another dispatcher", "process", id)
 			}
 			continue

@@ -32,6 +32,7 @@ type turn struct {
 	began     time.Time
 	now       func() time.Time
 	processor *slot // held only once the turn has computed at length
+	follows   bool  // it runs inside a commit
 	// waitsForMemory is read by the goroutine that keeps the lease.
 	waitsForMemory atomic.Bool
 }
@@ -134,6 +135,9 @@ func blameStore(err error) error {
 }
 
 func (t *turn) Peer(id string) (model.Peer, error) {
+	if t.follows {
+		return model.Peer{}, errFollows
+	}
 	if err := intake.Admit(t.ctx, t.store.At(id)); err != nil {
 		return model.Peer{}, err
 	}
@@ -143,7 +147,12 @@ func (t *turn) Peer(id string) (model.Peer, error) {
 // home is the shard of the turn's process, even if the one that it was claimed on has been replaced.
 func (t *turn) home() *store.Store { return t.store.At(t.claim.Process.ID) }
 
-func (t *turn) TaskOpen(id string) (bool, error) { return tasks.IsOpen(t.ctx, t.home(), id) }
+func (t *turn) TaskOpen(id string) (bool, error) {
+	if t.follows {
+		return false, errFollows
+	}
+	return tasks.IsOpen(t.ctx, t.home(), id)
+}
 
 func (t *turn) HasScript(name string) (string, bool, error) {
 	script, _, err := registry.Resolve(t.ctx, t.home(), name)

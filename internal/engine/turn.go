@@ -179,7 +179,7 @@ func (t *turn) Program(version int64) (*lang.Program, error) {
 	return program, t.noteStoreError(err)
 }
 
-var errTooEarly = &StoreError{errors.New("the turn must wait until its trigger is stored")}
+var errTentative = &StoreError{errors.New("the turn must wait until what it was given is committed")}
 
 func (t *turn) MachineConfig() lang.Config {
 	config := *t.machine
@@ -187,8 +187,8 @@ func (t *turn) MachineConfig() lang.Config {
 		config.Reserve = t.memory.reserve
 	}
 	switch {
-	case t.sched.In.Early:
-		config.BeforeEffect = func() error { return t.noteStoreError(errTooEarly) }
+	case t.sched.In.Tentative:
+		config.BeforeEffect = func() error { return t.noteStoreError(errTentative) }
 	case config.BeforeEffect == nil: // else it refuses every effect
 		config.BeforeEffect = t.memory.beforeEffect
 	}

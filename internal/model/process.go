@@ -54,8 +54,8 @@ type Turn struct {
 	Grants []Grant
 	// Stored is nil for a turn that has no store. Such a turn takes and gives a snapshot that is whole.
 	Stored Stored
-	// Early says that the trigger is not stored, and that the outcome may never be. The turn is abandoned if it would act on the outside world.
-	Early bool
+	// Tentative says that what the turn is given has not been committed, and may never be. The turn is abandoned if it would act on the outside world.
+	Tentative bool
 }
 
 // Stored reads what is too much to hand to every turn of a large process.

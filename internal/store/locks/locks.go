@@ -20,7 +20,7 @@ import (
 // marks them to be handed over before the commit.
 func Touch(t *store.Tx, names ...string) {
 	if t.Locks == nil {
-		t.Locks, t.BeforeCommit = map[string]bool{}, HandOver
+		t.Locks, t.BeforeCommit = map[string]bool{}, func(t *store.Tx) { HandOver(t) }
 	}
 	var fresh []any
 	for _, name := range slices.Sorted(slices.Values(names)) {
@@ -34,8 +34,8 @@ func Touch(t *store.Tx, names ...string) {
 	}
 }
 
-// HandOver serves the waiters of every lock that was touched. On Vitess it asks the locks' homes to.
-func HandOver(t *store.Tx) {
+// HandOver serves the waiters of every lock that was touched, and gives the processes that got one. On Vitess it asks the locks' homes to.
+func HandOver(t *store.Tx) (granted []model.ProcessKey) {
 	for _, name := range slices.Sorted(maps.Keys(t.Locks)) {
 		if t.Locks[name] {
 			t.Locks[name] = false
@@ -43,7 +43,7 @@ func HandOver(t *store.Tx) {
 			if t.Store.Sharded() {
 				ask(t, name)
 			} else {
-				holders = serve(t, name)
+				holders = serve(t, name, &granted)
 			}
 			if holders == 0 && !t.Store.Dialect.OneWriter {
 				t.Exec("DELETE FROM bose_lock WHERE lock_id = ?", name)
@@ -51,11 +51,12 @@ func HandOver(t *store.Tx) {
 			}
 		}
 	}
+	return granted
 }
 
 // serve parks every due trigger that names the lock, then grants it to the
-// oldest for as long as it has room. It gives the number of holders.
-func serve(t *store.Tx, name string) int {
+// oldest for as long as it has room, and adds those to granted. It gives the number of holders.
+func serve(t *store.Tx, name string, granted *[]model.ProcessKey) int {
 	byLock := "bose_event /*+ INDEX bose_event_lock */"
 	t.Exec("UPDATE "+byLock+" SET ACTIVATE_FG = 'P', parked_at = ?"+
 		" WHERE lock_id = ? AND ACTIVATE_FG = 'R' AND parked_at IS NULL AND due_at <= ? AND grant_key = 0", t.Now(), name, t.Now())
@@ -74,6 +75,7 @@ func serve(t *store.Tx, name string) int {
 		grant := grant(t, name, slots, next)
 		t.Exec("UPDATE bose_event SET ACTIVATE_FG = 'R', parked_at = NULL, grant_key = ? WHERE event_id = ?", grant, next.Trigger)
 		t.Ready(next.Process)
+		*granted = append(*granted, next.Process)
 		holders, room = holders+1, min(cmp.Or(room, slots), slots)
 	}
 	return int(holders)
@@ -98,7 +100,7 @@ func grant(t *store.Tx, name string, slots int64, to Taker) model.GrantKey {
 // TakeIfFree gives the lock to a subprocess if nobody holds it or waits for it, else 0.
 func TakeIfFree(t *store.Tx, name string, to Taker) model.GrantKey {
 	Touch(t, name)
-	if serve(t, name) > 0 {
+	if serve(t, name, new([]model.ProcessKey)) > 0 {
 		return 0
 	}
 	return grant(t, name, 1, to)

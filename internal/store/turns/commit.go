@@ -41,6 +41,9 @@ type Commit struct {
 	// It must then launch the Launches that the commit has taken for it.
 	Launch   bool
 	Launches []outbox.Launch
+	// Follow, if it is set, lets the commit have Followers, which the caller must then report as it does the others.
+	Follow    Follow
+	Followers []*Commit
 	// Tell is where the caller sends Landed, if somebody waits for that.
 	Tell chan<- bool
 
@@ -73,7 +76,7 @@ func (n *Session) commitHere(ctx context.Context, commits []*Commit) error {
 	if err != nil {
 		return err
 	}
-	n.committed(commits)
+	n.committed(slices.Concat(commits, commits[0].Followers))
 	return nil
 }
 
@@ -97,7 +100,19 @@ func (n *Session) committed(commits []*Commit) {
 }
 
 func (n *Session) commitTurns(ctx context.Context, commits []*Commit) error {
-	return n.store.Write(ctx, func(t *store.Tx) { n.writeTurns(t, commits) })
+	first := commits[0]
+	follow := first.Follow
+	return n.store.Write(ctx, func(t *store.Tx) {
+		n.writeTurns(t, commits)
+		first.Followers = nil
+		if follow == nil || t.Err != nil || !t.Store.Dialect.OneWriter || n.folder != "" {
+			return
+		}
+		first.Followers, follow = n.writeFollowers(t, follow), nil
+		if t.Err != nil { // the next try has no followers, so that the caller gets only errors of its own
+			t.Err = store.ErrStartOver
+		}
+	})
 }
 
 func (n *Session) writeTurns(t *store.Tx, commits []*Commit) {

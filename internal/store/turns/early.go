@@ -31,10 +31,13 @@ func (c *Commit) Sequel() *Claim {
 	launch := &c.Launches[0]
 	result := model.Trigger{Kind: model.KindResult, Wait: launch.Wait, Subprocess: launch.Subprocess}
 	return &Claim{
-		Turn:    model.Turn{Process: p, Triggers: []model.Trigger{result}, Early: true},
+		Turn:    model.Turn{Process: p, Triggers: []model.Trigger{result}, Tentative: true},
 		Created: c.Claim.Created, shard: c.Claim.shard, launch: launch.Token,
 	}
 }
+
+// Early says that the claim is a sequel, and so no real claim.
+func (c *Claim) Early() bool { return c.launch != model.Token{} }
 
 // TakeEnd gives a sequel the end of its launch, and says whether it can have a turn on that.
 func (c *Claim) TakeEnd(end outbox.Ending, now time.Time) bool {
@@ -86,7 +89,7 @@ func (f earlyFence) admits(t *store.Tx, c *Claim, row fenceRow) bool {
 
 func earlyLaunches(commits []*Commit) (launches []model.Token) {
 	for _, c := range commits {
-		if c.Claim.Early {
+		if c.Claim.Early() {
 			launches = append(launches, c.Claim.launch)
 		}
 	}

@@ -38,7 +38,7 @@ func (n *Session) fence(t *store.Tx, commits []*Commit) []*Commit {
 	for _, c := range commits {
 		row := rows[c.key()]
 		allowed := row.owner == n.Lease.key
-		if c.Claim.Early {
+		if c.Claim.Early() {
 			allowed = early.admits(t, c.Claim, row)
 		}
 		c.fenceRow, c.Launches = row, nil
@@ -46,7 +46,7 @@ func (n *Session) fence(t *store.Tx, commits []*Commit) []*Commit {
 		switch {
 		case c.Landed:
 			standing = append(standing, c)
-		case !c.Claim.Early:
+		case !c.Claim.Early():
 			n.giveBack(t, []*Claim{c.Claim})
 		}
 	}

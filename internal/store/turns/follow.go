@@ -1,0 +1,59 @@
+package turns
+
+import (
+	"slices"
+	"time"
+
+	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/parts"
+	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/locks"
+)
+
+// The holders of a busy lock run one after another, so each would wait for a commit of its own. On SQLite the commit
+// that hands a lock over runs the next holder's turn as well, and so on. Those are its followers. Like an early turn,
+// a follower may not act on the outside world. If it would, it has an ordinary turn after the commit.
+
+// followFor is how long a commit takes on followers. No other writer gets in meanwhile.
+const followFor = 10 * time.Millisecond
+
+// A Follow runs a follower's turn at a time. It gives nil if that cannot be finished at once.
+type Follow func(c *Claim, now time.Time) *model.Outcome
+
+// writeFollowers follows for as long as one process at a time is handed a lock.
+func (n *Session) writeFollowers(t *store.Tx, follow Follow) (followers []*Commit) {
+	for began := time.Now(); time.Since(began) < followFor && t.Err == nil; {
+		granted := locks.HandOver(t)
+		if len(granted) != 1 || t.AnyNew() {
+			break
+		}
+		keys := n.reserve(granted, t)
+		follower := n.writeFollower(t, keys, follow, t.Now().Add(time.Since(began)))
+		n.hold(keys, nil)
+		if follower == nil {
+			break
+		}
+		followers = append(followers, follower)
+	}
+	return followers
+}
+
+// writeFollower claims a process, and ends that claim with its turn's outcome or without.
+func (n *Session) writeFollower(t *store.Tx, keys []model.ProcessKey, follow Follow, now time.Time) *Commit {
+	claims := n.claim(t, keys, t.Now(), 1)
+	if len(claims) == 0 {
+		return nil
+	}
+	c := &Commit{Claim: claims[0]}
+	// Only the turn of a process that has parts or incidents reads more of it, which would not show this transaction's changes.
+	if p := &c.Claim.Process; !parts.IsMark(p.Snapshot) && p.Status != model.Errored && c.Claim.Triggers[0].Deaths == 0 {
+		c.Claim.Tentative = true
+		c.Outcome = follow(c.Claim, now)
+	}
+	if c.Outcome == nil || c.HasStatements() || slices.ContainsFunc(c.Outcome.Settled, func(s model.Settlement) bool { return s.Fate != model.Applied }) {
+		n.release(t, keys)
+		return nil
+	}
+	n.writeTurns(t, []*Commit{c})
+	return c
+}
