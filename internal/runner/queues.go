@@ -11,7 +11,7 @@ import (
 	"github.com/bose-workflow/bose/internal/store/callqueues"
 )
 
-// PokeQueues is poke for when calls have come to wait in a queue.
+// PokeQueues tells the runner that calls have come to wait in a queue.
 func (r *Runner) PokeQueues() {
 	r.queuesPoked.Store(true)
 	r.poke()

@@ -35,7 +35,7 @@ func (r *Runner) pollShards(ctx context.Context, first poller) {
 	}
 }
 
-// PokeShard is poke for the poller of a single shard.
+// PokeShard tells the runner that commands of a single shard are due.
 func (r *Runner) PokeShard(shard *store.Store) {
 	poked, found := r.pokes.Load(shard)
 	if !found {
