@@ -17,7 +17,12 @@ import (
 	"peers/internal/bench"
 )
 
-const topic = "signal"
+const (
+	topic = "signal"
+	// slots is how many tasks of each kind a worker takes at once. The default of 1,000 swamps a server on two cores,
+	// which then loses tasks on their way to the worker. Each of those holds its order up until it times out.
+	slots = 32
+)
 
 var roles = map[string]func(bench.Site){
 	server:       serve,
@@ -34,8 +39,11 @@ func dial(address string) client.Client {
 // is handed their activities with its reply, without a poll, unless those are jobs.
 func work(site bench.Site, role string) {
 	pollers := worker.NewPollerBehaviorAutoscaling(worker.PollerBehaviorAutoscalingOptions{})
-	w := worker.New(dial(frontend(site)), role, worker.Options{WorkflowTaskPollerBehavior: pollers, ActivityTaskPollerBehavior: pollers})
-	steps := workflow.ActivityOptions{StartToCloseTimeout: 5 * time.Minute, TaskQueue: bench.Flows}
+	w := worker.New(dial(frontend(site)), role, worker.Options{
+		WorkflowTaskPollerBehavior: pollers, MaxConcurrentWorkflowTaskExecutionSize: slots,
+		ActivityTaskPollerBehavior: pollers, MaxConcurrentActivityExecutionSize: slots,
+	})
+	steps := workflow.ActivityOptions{StartToCloseTimeout: 10 * time.Second, TaskQueue: bench.Flows}
 	if site.Jobs {
 		steps.TaskQueue = bench.Worker
 	}
@@ -62,8 +70,7 @@ func order(ctx workflow.Context, input int) (_ int, err error) {
 type orderClient struct{ client.Client }
 
 func (c orderClient) Start(id string, input int) {
-	// The default of 10 s for a workflow task would run out in a backlog, and the task would be done twice.
-	options := client.StartWorkflowOptions{ID: id, TaskQueue: bench.Flows, WorkflowTaskTimeout: 2 * time.Minute}
+	options := client.StartWorkflowOptions{ID: id, TaskQueue: bench.Flows}
 	bench.Must(c.ExecuteWorkflow(patient, options, "order", input))
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -101,6 +102,7 @@ func unthrottled() dynamicconfig.Client {
 
 // serve runs the four services in this program, and makes the namespace.
 func serve(site bench.Site) {
+	debug.SetGCPercent(400) // it has memory to spare, and no processor time
 	in := installationOf(site)
 	cfg := &config.Config{
 		Persistence: config.Persistence{
