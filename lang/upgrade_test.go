@@ -339,6 +339,32 @@ func TestUpgradesInARowMoveEveryCall(t *testing.T) {
 	s.finish("4 4\n4 4\n4 4\n4 4")
 }
 
+// An upgrade of format 1 replaced the functions, but moved no call and renewed no global.
+func TestACallThatFormat1LeftBehindCatchesUpItsGlobals(t *testing.T) {
+	t.Parallel()
+	for name, code := range map[string]string{
+		"function": `function job() { wait(); show(fee); }`,
+		"closure":  `var job = function() { wait(); show(fee); };`,
+		"method":   `object Job { method run() { wait(); show(fee); } } var job = Job.run;`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			version := func(fee int) string { return fmt.Sprintf("var fee = %d; %s", fee, code) }
+			s := newSleeper(t, version(1)+" function main() { wait(); }")
+			s.versions = append(s.versions, compileTest(t, version(2)))
+			m, main := s.restore()
+			main.Kill()
+			task := m.Call(m.Global("job"))
+			m.vm().BeginUpgrade(s.versions[1].code, 1).End()
+			s.run(m, task)
+
+			report, err := s.upgrade(version(2), Choices{})
+			checkRefusal(t, err, "")
+			checkLines(t, "renewed", report.Renewed, []string{"fee"})
+			s.finish("2")
+		})
+	}
+}
+
 // The outline of a stored version comes from compiling its text again. So this
 // fails if the compiler changes how it uses registers for code that a release could store.
 func TestStoredFormatsCanBeUpgraded(t *testing.T) {

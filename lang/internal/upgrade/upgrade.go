@@ -266,9 +266,9 @@ func (m *globalMover) topLevelCall() *call {
 func (m *mover) catchUpGlobals(current *Version) error {
 	seen := map[*Version]bool{current: true}
 	for _, call := range m.calls {
-		c, _, err := m.compare(call.old.Func)
-		if err != nil || seen[c.old] {
-			continue // it has been compared without an error before
+		c := call.versions // call.old.Func may have moved in place by now
+		if seen[c.old] {
+			continue
 		}
 		seen[c.old] = true
 		globals := m.newGlobalMover(locked(c, c.globalChanges))
