@@ -72,6 +72,9 @@ type Codec struct {
 
 // Module is a set of definitions.
 type Module struct {
+	// Throws, if set, names a class that the module defines. Each error of its
+	// Funcs becomes an exception of that class, as by [Throwing].
+	Throws  string
 	Funcs   []Func
 	Classes []Class
 	Globals []Global
@@ -91,10 +94,16 @@ type Library struct {
 func NewLibrary(modules ...Module) *Library {
 	l := &Library{map[string]*Func{}, map[string]*Class{}, map[string]*Global{}, map[string]*Codec{}}
 	for _, m := range modules {
+		if m.Throws != "" {
+			l.Classes[m.Throws] = &Class{Name: m.Throws}
+		}
 		for _, f := range m.Funcs {
 			if f.Usage != "" {
 				f.Description = describe(f.Usage, f.Help)
 				f.Name = f.Description.Name
+			}
+			if m.Throws != "" {
+				f.Run = Throwing(m.Throws, f.Run)
 			}
 			l.Funcs[f.Name] = &f
 		}

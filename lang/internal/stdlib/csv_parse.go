@@ -12,15 +12,13 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-const csvEx = "CsvEx"
-
 var csvModule = builtin.Module{
-	Classes: []builtin.Class{{Name: csvEx}},
+	Throws: "CsvEx",
 	Funcs: []builtin.Func{
 		{Usage: "csv_parse(text, columns:, header:, separator:, encoding:, decimal:, dates:, totals:)",
-			Help: "Gives the rows of CSV text, each keyed by the header's names.", Run: builtin.Throwing(csvEx, csvParse), KeepsSecret: builtin.Always},
+			Help: "Gives the rows of CSV text, each keyed by the header's names.", Run: csvParse, KeepsSecret: builtin.Always},
 		{Usage: "csv_dump(rows, columns:, header:, separator:, encoding:, decimal:, bom:)",
-			Help: "Gives rows as CSV text, in which no cell is a formula.", Run: builtin.Throwing(csvEx, csvDump), KeepsSecret: builtin.Always},
+			Help: "Gives rows as CSV text, in which no cell is a formula.", Run: csvDump, KeepsSecret: builtin.Always},
 	},
 }
 

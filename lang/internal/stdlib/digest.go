@@ -14,14 +14,15 @@ import (
 )
 
 var digestModule = builtin.Module{
+	Throws: encodeEx,
 	Funcs: []builtin.Func{
-		{Usage: "sha256(text, format:)", Help: "Gives the SHA-256 digest of a text's bytes, in hex.", Run: builtin.Throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
+		{Usage: "sha256(text, format:)", Help: "Gives the SHA-256 digest of a text's bytes, in hex.", Run: func(c *builtin.Call) (value.Value, error) {
 			return digest(c, sha256.New(), c.Arg(0))
-		})},
-		{Usage: "hmac_sha256(key, text, format:)", Help: "Gives the HMAC-SHA256 signature of a text's bytes, in hex.", Run: builtin.Throwing(encodeEx, hmacSHA256)},
+		}},
+		{Usage: "hmac_sha256(key, text, format:)", Help: "Gives the HMAC-SHA256 signature of a text's bytes, in hex.", Run: hmacSHA256},
 		{Usage: "base64_encode(text, url:)", Help: "Gives the bytes of a text as Base64, or with url: 1 as Base64 for URLs.",
-			Run: builtin.Throwing(encodeEx, base64Encode), KeepsSecret: builtin.Always},
-		{Usage: "base64_decode(text)", Help: "Gives the bytes that Base64 stands for.", Run: builtin.Throwing(encodeEx, base64Decode), KeepsSecret: builtin.Always},
+			Run: base64Encode, KeepsSecret: builtin.Always},
+		{Usage: "base64_decode(text)", Help: "Gives the bytes that Base64 stands for.", Run: base64Decode, KeepsSecret: builtin.Always},
 	},
 }
 

@@ -11,7 +11,7 @@ import (
 const encodeEx = "EncodeEx"
 
 var encodeModule = builtin.Module{
-	Classes: []builtin.Class{{Name: encodeEx}},
+	Throws: encodeEx,
 	Funcs: []builtin.Func{
 		quoting(secret.SQL, "Gives an SQL literal, with its quotes."),
 		quoting(secret.Shell, "Gives one word for sh, with its quotes."),
@@ -22,7 +22,7 @@ var encodeModule = builtin.Module{
 		quoting(secret.Regex, "Gives a pattern that matches just this text."),
 		quoting(secret.URL, "Escapes text for a part of a URL's path or query."),
 		quoting(secret.Base64, "Gives the bytes of a text as Base64, on one line."),
-		{Usage: "encode_int(value)", Help: "Gives the integer that the value starts with.", Run: builtin.Throwing(encodeEx, func(c *builtin.Call) (value.Value, error) {
+		{Usage: "encode_int(value)", Help: "Gives the integer that the value starts with.", Run: func(c *builtin.Call) (value.Value, error) {
 			if c.Arg(0).IsNull() {
 				return value.Undef, value.ErrNull
 			}
@@ -34,13 +34,13 @@ var encodeModule = builtin.Module{
 				return value.Undef, errOverflow
 			}
 			return value.Int(n), nil
-		})},
+		}},
 	},
 }
 
 func quoting(encoding secret.Encoding, help string) builtin.Func {
 	run := func(c *builtin.Call) (value.Value, error) { return encodeArgument(c, encoding) }
-	return builtin.Func{Usage: "encode_" + string(encoding) + "(value)", Help: help, Run: builtin.Throwing(encodeEx, run), KeepsSecret: builtin.Always}
+	return builtin.Func{Usage: "encode_" + string(encoding) + "(value)", Help: help, Run: run, KeepsSecret: builtin.Always}
 }
 
 func encodeArgument(c *builtin.Call, encoding secret.Encoding) (value.Value, error) {

@@ -14,12 +14,10 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-const formatXMLEx = "FormatXmlEx"
-
 var formatXMLModule = builtin.Module{
-	Classes: []builtin.Class{{Name: formatXMLEx}},
+	Throws: "FormatXmlEx",
 	Funcs: []builtin.Func{
-		{Usage: "format_xml_parse(text, encoding?)", Help: "Reads XML as plain containers.", Run: builtin.Throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
+		{Usage: "format_xml_parse(text, encoding?)", Help: "Reads XML as plain containers.", Run: func(c *builtin.Call) (value.Value, error) {
 			text, err := decodedXML(c)
 			if err != nil {
 				return value.Undef, err
@@ -32,13 +30,13 @@ var formatXMLModule = builtin.Module{
 				return value.Undef, err
 			}
 			return xmlTree(doc.Nodes[0]), nil
-		})},
-		{Usage: "format_xml_dump(tree)", Help: "Writes as XML what format_xml_parse gives.", Run: builtin.Throwing(formatXMLEx, func(c *builtin.Call) (value.Value, error) {
+		}},
+		{Usage: "format_xml_dump(tree)", Help: "Writes as XML what format_xml_parse gives.", Run: func(c *builtin.Call) (value.Value, error) {
 			tree, err := entries(c)
 			w := xmlTreeWriter{boundedText{limit: c.MaxText(), err: err}, map[string]bool{}}
 			w.content(tree, 0)
 			return w.result()
-		})},
+		}},
 	},
 }
 

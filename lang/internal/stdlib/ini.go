@@ -11,19 +11,17 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-const formatINIEx = "FormatIniEx"
-
 var iniModule = builtin.Module{
-	Classes: []builtin.Class{{Name: formatINIEx}},
+	Throws: "FormatIniEx",
 	Funcs: []builtin.Func{
-		{Usage: "format_ini_parse(text, comments:)", Help: "Reads INI text: its first keys, then a container for each section.", Run: builtin.Throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
+		{Usage: "format_ini_parse(text, comments:)", Help: "Reads INI text: its first keys, then a container for each section.", Run: func(c *builtin.Call) (value.Value, error) {
 			text, err := builtin.ScalarText("the text", c.Arg(0))
 			if err != nil {
 				return value.Undef, err
 			}
 			return parseINI(text, c.Option("comments"), c.Alloc)
-		})},
-		{Usage: "format_ini_dump(tree)", Help: "Writes as INI text what format_ini_parse gives.", Run: builtin.Throwing(formatINIEx, func(c *builtin.Call) (value.Value, error) {
+		}},
+		{Usage: "format_ini_dump(tree)", Help: "Writes as INI text what format_ini_parse gives.", Run: func(c *builtin.Call) (value.Value, error) {
 			root, err := entries(c)
 			if err != nil {
 				return value.Undef, err
@@ -33,7 +31,7 @@ var iniModule = builtin.Module{
 				return value.Undef, err
 			}
 			return dumpINI(revealed.Table(), c.MaxText())
-		})},
+		}},
 	},
 }
 

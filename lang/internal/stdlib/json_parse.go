@@ -16,21 +16,19 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-const jsonEx = "JsonEx"
-
 var jsonModule = builtin.Module{
-	Classes: []builtin.Class{{Name: jsonEx}},
+	Throws: "JsonEx",
 	Globals: []builtin.Global{
 		{Name: "json_true", Make: func(*builtin.Host) value.Value { return value.Bool(true) }},
 		{Name: "json_false", Make: func(*builtin.Host) value.Value { return value.Bool(false) }},
 	},
 	Funcs: []builtin.Func{
-		{Usage: "json_parse(text)", Help: "Gives the value that JSON text stands for.", Run: builtin.Throwing(jsonEx, func(c *builtin.Call) (value.Value, error) {
+		{Usage: "json_parse(text)", Help: "Gives the value that JSON text stands for.", Run: func(c *builtin.Call) (value.Value, error) {
 			return ParseJSON(c.Arg(0).Text(), c.Alloc)
-		})},
-		{Usage: "json_dump(value)", Help: "Gives a value as compact JSON.", KeepsSecret: builtin.Always, Run: builtin.Throwing(jsonEx, func(c *builtin.Call) (value.Value, error) {
+		}},
+		{Usage: "json_dump(value)", Help: "Gives a value as compact JSON.", KeepsSecret: builtin.Always, Run: func(c *builtin.Call) (value.Value, error) {
 			return DumpJSONText(c.Arg(0), c.MaxText())
-		})},
+		}},
 	},
 }
 

@@ -21,9 +21,9 @@ const (
 )
 
 var xmlModule = builtin.Module{
-	Classes: []builtin.Class{{Name: xmlEx}},
+	Throws: xmlEx,
 	Funcs: []builtin.Func{
-		{Usage: "xml_parse(text, encoding?)", Help: "Gives a document, whose subscripts are XPaths.", Run: builtin.Throwing(xmlEx, func(c *builtin.Call) (value.Value, error) {
+		{Usage: "xml_parse(text, encoding?)", Help: "Gives a document, whose subscripts are XPaths.", Run: func(c *builtin.Call) (value.Value, error) {
 			text, err := decodedXML(c)
 			if err != nil {
 				return value.Undef, err
@@ -33,8 +33,8 @@ var xmlModule = builtin.Module{
 				return value.Undef, err
 			}
 			return value.NewNative(doc), nil
-		})},
-		{Usage: "xml_dump(doc)", Help: "Gives the markup of a document, a selection or a node.", Run: builtin.Throwing(xmlEx, xmlDump)},
+		}},
+		{Usage: "xml_dump(doc)", Help: "Gives the markup of a document, a selection or a node.", Run: xmlDump},
 	},
 	Codecs: []builtin.Codec{
 		{TypeName: xmlDocumentType, Saves: 1, Restore: restoreXMLDocument},

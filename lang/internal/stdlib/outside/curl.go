@@ -16,17 +16,16 @@ import (
 )
 
 const (
-	curlEx     = "CurlEx"
 	headerType = "http header"
 	// maxTimeout keeps timeout: within what a time.Duration holds.
 	maxTimeout = 365 * 24 * time.Hour
 )
 
 var curlModule = builtin.Module{
-	Classes: []builtin.Class{{Name: curlEx}},
+	Throws: "CurlEx",
 	Funcs: []builtin.Func{{
 		Usage: "curl(url, method:, headers:, body:, timeout:, encoding:)", Help: "Makes one HTTP request at once, and gives its status, header and body.",
-		Run: builtin.Throwing(curlEx, revealingOptions(curl)), Effect: true,
+		Run: revealingOptions(curl), Effect: true,
 	}},
 	Codecs: []builtin.Codec{{TypeName: headerType, Saves: 1, Restore: func(_ *builtin.Host, saved []value.Value) (value.Native, error) {
 		return &responseHeader{saved[0].Text()}, nil

@@ -8,13 +8,11 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-const mailEx = "MailEx"
-
 var mailModule = builtin.Module{
-	Classes: []builtin.Class{{Name: mailEx}},
+	Throws: "MailEx",
 	Funcs: []builtin.Func{{
 		Usage: "send_mail(to:, subject:, body:, cc:, from:)", Help: "Sends a mail of plain text.",
-		Run: builtin.Throwing(mailEx, revealingOptions(sendMail)), Effect: true,
+		Run: revealingOptions(sendMail), Effect: true,
 	}},
 }
 

@@ -12,19 +12,17 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-const sqlEx = "SqlEx"
-
 var sqlModule = builtin.Module{
-	Classes: []builtin.Class{{Name: sqlEx}},
+	Throws: "SqlEx",
 	Funcs: []builtin.Func{
-		{Usage: "sql_connect(name, source?)", Help: "Gives a handle for the settings' [sql.NAME], or for a driver and its file or URL.", Run: builtin.Throwing(sqlEx, sqlConnect), KeepsSecret: builtin.Always},
-		{Usage: "sql_changes(db)", Help: "Gives how many rows the last statement matched or gave.", Run: builtin.Throwing(sqlEx, func(c *builtin.Call) (value.Value, error) {
+		{Usage: "sql_connect(name, source?)", Help: "Gives a handle for the settings' [sql.NAME], or for a driver and its file or URL.", Run: sqlConnect, KeepsSecret: builtin.Always},
+		{Usage: "sql_changes(db)", Help: "Gives how many rows the last statement matched or gave.", Run: func(c *builtin.Call) (value.Value, error) {
 			handle, err := handleArgument(c)
 			if err != nil {
 				return value.Undef, err
 			}
 			return value.Int(handle.changes), nil
-		})},
+		}},
 		querying("sql", "Runs a statement, and gives its rows.", true, func(rows value.Value, row sqlRow) (value.Value, error) {
 			rows.Table().Push(row.table())
 			return rows, nil
@@ -82,7 +80,7 @@ func (r sqlRow) cell(column string) (value.Value, error) {
 // querying makes a function of (db, query, params...). With allRows, fold adds
 // each row to a table; without, it is given only the first.
 func querying(name, help string, allRows bool, fold func(result value.Value, row sqlRow) (value.Value, error)) builtin.Func {
-	return builtin.Func{Usage: name + "(db, query, params...)", Help: help, Effect: true, Run: builtin.Throwing(sqlEx, func(c *builtin.Call) (value.Value, error) {
+	return builtin.Func{Usage: name + "(db, query, params...)", Help: help, Effect: true, Run: func(c *builtin.Call) (value.Value, error) {
 		handle, err := handleArgument(c)
 		if err != nil {
 			return value.Undef, err
@@ -116,7 +114,7 @@ func querying(name, help string, allRows bool, fold func(result value.Value, row
 			return value.Undef, err
 		}
 		return result, foldErr
-	})}
+	}}
 }
 
 func handleArgument(c *builtin.Call) (*sqlHandle, error) {

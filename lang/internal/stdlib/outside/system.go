@@ -12,13 +12,11 @@ import (
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
-const systemEx = "SystemEx"
-
 var systemModule = builtin.Module{
-	Classes: []builtin.Class{{Name: systemEx}},
+	Throws: "SystemEx",
 	Funcs: []builtin.Func{{
 		Usage: "system(command, encoding?, check:)", Help: "Runs a shell command at once, and gives its standard output.",
-		Run: builtin.Throwing(systemEx, system), Effect: true,
+		Run: system, Effect: true,
 	}},
 }
 
