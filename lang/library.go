@@ -45,12 +45,9 @@ type Description = builtin.Description
 // A Param is a positional parameter in a [Description].
 type Param = builtin.Param
 
-// A Class is an exception class that the host adds.
-type Class struct {
-	Name string
-	// Unstoppable keeps "catch Exception:" from catching it.
-	Unstoppable bool
-}
+// A Class is an exception class that the host adds. It has a Name, and
+// Unstoppable keeps "catch Exception:" from catching it.
+type Class = builtin.Class
 
 // A Library is the standard built-ins together with a host's, which hide
 // standard ones of the same name. Build it once: it never changes.
@@ -64,14 +61,11 @@ func StandardLibrary() *Library { return standardLibrary() }
 // NewLibrary adds builtins and classes to the standard ones. It panics on a
 // malformed [Builtin.Usage].
 func NewLibrary(builtins []Builtin, classes []Class) *Library {
-	var host builtin.Module
+	host := builtin.Module{Classes: classes}
 	for _, b := range append(taskBuiltins(), builtins...) {
 		host.Funcs = append(host.Funcs, builtin.Func{
 			Name: b.Name, Usage: b.Usage, Help: b.Help, Run: b.Run.call, SeesScope: b.SeesScope, Effect: b.Effect, KeepsSecret: b.KeepsSecret,
 		})
-	}
-	for _, class := range classes {
-		host.Classes = append(host.Classes, builtin.Class(class))
 	}
 	return &Library{builtin.NewLibrary(append(stdlib.Modules(), host)...)}
 }
