@@ -18,25 +18,20 @@ var formatXMLModule = builtin.Module{
 	Throws: "FormatXmlEx",
 	Funcs: []builtin.Func{
 		{Usage: "format_xml_parse(text, encoding?)", Help: "Reads XML as plain containers.", Run: func(c *builtin.Call) (value.Value, error) {
-			text, err := decodedXML(c)
+			doc, err := parseXML(c)
 			if err != nil {
 				return value.Undef, err
 			}
-			doc, err := xmldoc.Parse(text, xmldoc.Limits{Depth: maxDepth, Alloc: c.Alloc})
-			if err != nil {
+			if err := c.Alloc(len(doc.tree.Nodes) * (value.TableSize + value.EntrySize)); err != nil {
 				return value.Undef, err
 			}
-			if err := c.Alloc(len(doc.Nodes) * (value.TableSize + value.EntrySize)); err != nil {
-				return value.Undef, err
-			}
-			return xmlTree(doc.Nodes[0]), nil
+			return xmlTree(doc.tree.Nodes[0]), nil
 		}},
-		{Usage: "format_xml_dump(tree)", Help: "Writes as XML what format_xml_parse gives.", Run: func(c *builtin.Call) (value.Value, error) {
-			tree, err := entries(c)
-			w := xmlTreeWriter{boundedText{limit: c.MaxText(), err: err}, map[string]bool{}}
+		{Usage: "format_xml_dump(tree)", Help: "Writes as XML what format_xml_parse gives.", Run: onEntries(func(c *builtin.Call, tree *value.Table) (value.Value, error) {
+			w := xmlTreeWriter{boundedText{limit: c.MaxText()}, map[string]bool{}}
 			w.content(tree, 0)
 			return w.result()
-		}},
+		})},
 	},
 }
 

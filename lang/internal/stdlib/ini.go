@@ -21,17 +21,13 @@ var iniModule = builtin.Module{
 			}
 			return parseINI(text, c.Option("comments"), c.Alloc)
 		}},
-		{Usage: "format_ini_dump(tree)", Help: "Writes as INI text what format_ini_parse gives.", Run: func(c *builtin.Call) (value.Value, error) {
-			root, err := entries(c)
-			if err != nil {
-				return value.Undef, err
-			}
+		{Usage: "format_ini_dump(tree)", Help: "Writes as INI text what format_ini_parse gives.", Run: onEntries(func(c *builtin.Call, root *value.Table) (value.Value, error) {
 			revealed, err := builtin.RevealEntries(c, root.Value(), 2)
 			if err != nil {
 				return value.Undef, err
 			}
 			return dumpINI(revealed.Table(), c.MaxText())
-		}},
+		})},
 	},
 }
 

@@ -24,7 +24,7 @@ var jsonModule = builtin.Module{
 	},
 	Funcs: []builtin.Func{
 		{Usage: "json_parse(text)", Help: "Gives the value that JSON text stands for.", Run: func(c *builtin.Call) (value.Value, error) {
-			return ParseJSON(c.Arg(0).Text(), c.Alloc)
+			return parseJSON(c.Arg(0).Text(), maxDepth, c.Alloc)
 		}},
 		{Usage: "json_dump(value)", Help: "Gives a value as compact JSON.", KeepsSecret: builtin.Always, Run: func(c *builtin.Call) (value.Value, error) {
 			return DumpJSONText(c.Arg(0), c.MaxText())
@@ -32,20 +32,11 @@ var jsonModule = builtin.Module{
 	},
 }
 
-// ParseJSON converts one JSON document. It asks alloc, which may be nil, before
-// it takes memory.
-func ParseJSON(text string, alloc func(bytes int) error) (value.Value, error) {
-	if alloc == nil {
-		alloc = func(int) error { return nil }
-	}
-	return parseJSON(text, maxDepth, alloc)
-}
-
 // ParseHostJSON converts a document that the host has accepted, and that a
 // script has no way to refuse. It takes all that encoding/json calls valid.
 func ParseHostJSON(text string) (value.Value, error) {
 	const validDepth = 10_000 // that of json.Valid
-	return parseJSON(text, validDepth, func(int) error { return nil })
+	return parseJSON(text, validDepth, unlimited)
 }
 
 // jsonOptions take what encoding/json does: a member twice, and half of a surrogate pair.
@@ -57,6 +48,7 @@ var jsonDecoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 // pooledJSON is the longest text whose decoder is kept, since that holds on to it.
 const pooledJSON = 64 << 10
 
+// parseJSON converts one JSON document. It asks alloc before it takes memory.
 func parseJSON(text string, maxDepth int, alloc func(bytes int) error) (value.Value, error) {
 	text = strings.TrimPrefix(text, "\ufeff")
 	// The decoder would put U+FFFD in place of a bad byte.

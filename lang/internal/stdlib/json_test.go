@@ -31,7 +31,7 @@ var refusedJSON = map[string]string{
 
 func TestJSONComesBackAsItWentIn(t *testing.T) {
 	for _, text := range unchangedJSON {
-		v, err := ParseJSON("\ufeff "+text+"\r\n", nil)
+		v, err := parseJSON("\ufeff "+text+"\r\n", maxDepth, unlimited)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -43,7 +43,7 @@ func TestJSONComesBackAsItWentIn(t *testing.T) {
 
 func TestParseJSONRefuses(t *testing.T) {
 	for text, want := range refusedJSON {
-		if _, err := ParseJSON(text, nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseJSON(text, maxDepth, unlimited); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
 		}
 	}
@@ -57,7 +57,7 @@ func TestDecodersStopAtTheMemoryLimit(t *testing.T) {
 		}
 		return nil
 	}
-	if _, err := ParseJSON("["+strings.Repeat("0,", 1000)+"0]", alloc); !errors.Is(err, full) {
+	if _, err := parseJSON("["+strings.Repeat("0,", 1000)+"0]", maxDepth, alloc); !errors.Is(err, full) {
 		t.Errorf("JSON: got %v", err)
 	}
 	used = 0
@@ -115,7 +115,7 @@ func FuzzJSON(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		v, err := ParseJSON(text, nil)
+		v, err := parseJSON(text, maxDepth, unlimited)
 		if _, err := ParseHostJSON(text); err != nil && json.Valid([]byte(text)) && utf8.ValidString(text) {
 			t.Errorf("%s is refused, though a connector takes it: %v", text, err)
 		}
@@ -133,7 +133,6 @@ func FuzzINI(f *testing.F) {
 	for _, text := range []string{"\ufefftop=1\r\n; c\r\n[a] ; c\r\nk = \" v \"\r\n[b]\n[a]\n0=#x\\", "[", "=", "a=1\n[a]", `a=""x""`} {
 		f.Add(text)
 	}
-	unlimited := func(int) error { return nil }
 	f.Fuzz(func(t *testing.T, text string) {
 		v, err := parseINI(text, value.Undef, unlimited)
 		if err != nil {
@@ -165,7 +164,7 @@ func BenchmarkParseJSON(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(text)))
 			for b.Loop() {
-				if _, err := ParseJSON(text, nil); err != nil {
+				if _, err := parseJSON(text, maxDepth, unlimited); err != nil {
 					b.Fatal(err)
 				}
 			}

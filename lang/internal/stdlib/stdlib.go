@@ -18,6 +18,9 @@ import (
 // maxDepth is how deep JSON and XML may nest.
 const maxDepth = 1000
 
+// unlimited stands in for Alloc where no machine counts the memory.
+func unlimited(int) error { return nil }
+
 // Modules gives every module.
 func Modules() []builtin.Module {
 	return append(outside.Modules(),

@@ -24,11 +24,7 @@ var xmlModule = builtin.Module{
 	Throws: xmlEx,
 	Funcs: []builtin.Func{
 		{Usage: "xml_parse(text, encoding?)", Help: "Gives a document, whose subscripts are XPaths.", Run: func(c *builtin.Call) (value.Value, error) {
-			text, err := decodedXML(c)
-			if err != nil {
-				return value.Undef, err
-			}
-			doc, err := newXMLDocument(text, c.Alloc)
+			doc, err := parseXML(c)
 			if err != nil {
 				return value.Undef, err
 			}
@@ -43,22 +39,25 @@ var xmlModule = builtin.Module{
 	},
 }
 
-// decodedXML decodes the first argument from the encoding that the second names,
-// or else from the one that the document declares.
-func decodedXML(c *builtin.Call) (string, error) {
+// parseXML reads the first argument in the encoding that the second names,
+// or else in the one that the document declares.
+func parseXML(c *builtin.Call) (*xmlDocument, error) {
 	bytes, err := builtin.ScalarText("the document", c.Arg(0))
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	input, err := builtin.RecoderFor(c.Arg(1))
 	if err == nil && input.Name == "" {
 		input.Charset, err = charset.Declared(xmldoc.DeclaredEncoding(bytes))
 	}
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	text, err := input.Text(c, bytes)
-	return text.Text(), err
+	if err != nil {
+		return nil, err
+	}
+	return newXMLDocument(text.Text(), c.Alloc)
 }
 
 func xmlDump(c *builtin.Call) (value.Value, error) {
@@ -99,7 +98,7 @@ func restoreXMLDocument(_ *builtin.Host, saved []value.Value) (value.Native, err
 		declared, _ := charset.Lookup(xmldoc.DeclaredEncoding(source))
 		source, _ = declared.Decode(source)
 	}
-	return newXMLDocument(source, func(int) error { return nil })
+	return newXMLDocument(source, unlimited)
 }
 
 func (d *xmlDocument) TypeName() string             { return xmlDocumentType }
