@@ -103,15 +103,7 @@ func (s *Set) Import(path, name string, replace bool) (*Calendar, error) {
 	case len(files) > 0:
 		target = files[0]
 	}
-	file, err := parseFile(path, text)
-	if err != nil {
-		return nil, err
-	}
-	base, err := s.baseOf(file, []string{target})
-	if err != nil {
-		return nil, err
-	}
-	if _, err := file.calendar(name, base, s.zone); err != nil {
+	if _, err := s.build(path, text, []string{target}); err != nil {
 		return nil, err
 	}
 	if err := writeWhole(target, text); err != nil {

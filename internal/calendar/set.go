@@ -219,6 +219,11 @@ func (s *Set) load(path, encoding string, building []string) (*Calendar, error) 
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the calendar: %w", err)
 	}
+	return s.build(path, text, append(building, path))
+}
+
+// build makes the calendar of a file's text. The last of building is the path under which it counts.
+func (s *Set) build(path, text string, building []string) (_ *Calendar, err error) {
 	s.mu.Lock()
 	known := s.files[path]
 	s.mu.Unlock()
@@ -232,7 +237,7 @@ func (s *Set) load(path, encoding string, building []string) (*Calendar, error) 
 	if err != nil {
 		return nil, err
 	}
-	base, err := s.baseOf(file.cnf, append(building, path))
+	base, err := s.baseOf(file.cnf, building)
 	if err != nil {
 		return nil, err
 	}
