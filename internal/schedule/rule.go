@@ -65,8 +65,8 @@ func Parse(when string, calendars *calendar.Set, calendarName string, base time.
 	return rule, nil
 }
 
-// Next gives the first time that is later than after. It is false if the rule
-// has run out.
+// Next gives the first time that is later than after. It gives the zero time
+// and false if the rule has run out.
 func (r *Rule) Next(after time.Time) (time.Time, bool) { return r.next(after) }
 
 // isCron tells the two forms apart: a recurrence has colons or an "every".
@@ -94,31 +94,24 @@ type Due struct {
 
 // Due looks at the times after settled. Its cost does not grow with the number that were missed.
 func (r *Rule) Due(settled, now time.Time) Due {
-	first := r.after(settled)
-	if first.IsZero() || first.After(now) {
+	first, ok := r.Next(settled)
+	if !ok || first.After(now) {
 		return Due{Next: first}
 	}
-	next := r.after(now)
-	return Due{At: first, Next: next, Missed: now.Sub(first) > grace || !r.after(first).Equal(next)}
+	second, _ := r.Next(first)
+	next, _ := r.Next(now)
+	return Due{At: first, Next: next, Missed: now.Sub(first) > grace || !second.Equal(next)}
 }
 
 // Upcoming gives the first n times that are later than after, or as many as there are.
 func (r *Rule) Upcoming(after time.Time, n int) []time.Time {
 	var times []time.Time
 	for len(times) < n {
-		after = r.after(after)
-		if after.IsZero() {
+		next, ok := r.Next(after)
+		if !ok {
 			break
 		}
-		times = append(times, after)
+		times, after = append(times, next), next
 	}
 	return times
-}
-
-// after is Next, with the zero time for none.
-func (r *Rule) after(t time.Time) time.Time {
-	if next, ok := r.Next(t); ok {
-		return next
-	}
-	return time.Time{}
 }
