@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/apd/v3"
-	"github.com/mattn/go-sqlite3"
 )
 
 // A Decimal is an exact number, written as in JSON. Neither driver has such a type.
@@ -100,25 +99,8 @@ func placeholders(query string, backslashEscapes bool) (places []int) {
 	return places
 }
 
-// decimalColumns finds the columns of a result that hold exact numbers which the driver has no type for.
-func decimalColumns(rows driver.Rows) (columns []int) {
-	typed, ok := rows.(driver.RowsColumnTypeDatabaseTypeName)
-	if !ok {
-		return nil
-	}
-	_, isSQLite := rows.(*sqlite3.SQLiteRows)
-	for i := range rows.Columns() {
-		name := strings.ToUpper(typed.ColumnTypeDatabaseTypeName(i))
-		wide := !isSQLite && (name == "UNSIGNED BIGINT" || name == "BIT")
-		if wide || strings.HasPrefix(name, "DECIMAL") || strings.HasPrefix(name, "NUMERIC") {
-			columns = append(columns, i)
-		}
-	}
-	return columns
-}
-
-// decimalCell takes a cell of such a column. SQLite holds it as a float, and
-// allows any text there too; MySQL sends digits, which ZEROFILL pads into a code.
+// decimalCell takes a cell of a column of exact numbers, which the driver has no type for. SQLite holds
+// it as a float, and allows any text there too; MySQL sends digits, which ZEROFILL pads into a code.
 func decimalCell(cell driver.Value) driver.Value {
 	var text string
 	switch cell := cell.(type) {
@@ -133,7 +115,7 @@ func decimalCell(cell driver.Value) driver.Value {
 		return n
 	}
 	if strings.Trim(text, "0123456789.e+-") != "" || !json.Valid([]byte(text)) {
-		return cell
+		return plainCell(cell)
 	}
 	return Decimal(text)
 }

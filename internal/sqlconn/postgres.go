@@ -181,7 +181,7 @@ func postgresCell(typeOID uint32, text []byte) (driver.Value, error) {
 	case pgtype.Float4OID, pgtype.Float8OID:
 		return strconv.ParseFloat(string(text), 64)
 	case pgtype.NumericOID:
-		return plainCell(decimalCell(text)), nil
+		return decimalCell(text), nil
 	case pgtype.BoolOID:
 		return int64(bytes.Count(text, []byte("t"))), nil
 	case pgtype.ByteaOID:

@@ -5,6 +5,7 @@
 package sqlconn
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -12,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/mattn/go-sqlite3"
 )
@@ -54,26 +56,39 @@ func parameterCountError(placeholders, given int) error {
 func readRows(rows driver.Rows, visit Visitor) (int64, error) {
 	columns := rows.Columns()
 	cells := make([]driver.Value, len(columns))
-	bits, decimals := bitColumns(rows), decimalColumns(rows)
+	readers := make([]cellReader, len(columns))
+	for i := range readers {
+		readers[i] = readerOf(rows, i)
+	}
 	for count := int64(0); ; count++ {
 		if err := rows.Next(cells); errors.Is(err, io.EOF) {
 			return count, nil
 		} else if err != nil {
 			return 0, err
 		}
-		for _, bit := range bits {
-			cells[bit.index] = bit.number(cells[bit.index])
-		}
-		for _, i := range decimals {
-			cells[i] = decimalCell(cells[i])
-		}
 		for i, cell := range cells {
-			cells[i] = plainCell(cell)
+			cells[i] = readers[i](cell)
 		}
 		if err := visit(columns, cells); err != nil {
 			return 0, err
 		}
 	}
+}
+
+// A cellReader turns what the driver gives for a cell into one of the types that a Visitor takes.
+type cellReader func(driver.Value) driver.Value
+
+// readerOf picks the reader for the column at an index of a result.
+func readerOf(rows driver.Rows, i int) cellReader {
+	name := strings.ToUpper(rows.(driver.RowsColumnTypeDatabaseTypeName).ColumnTypeDatabaseTypeName(i))
+	_, isSQLite := rows.(*sqlite3.SQLiteRows) // there, MySQL's types are only names
+	switch {
+	case name == "BIT" && !isSQLite:
+		return bitColumnAt(rows, i).number
+	case name == "UNSIGNED BIGINT" && !isSQLite, strings.HasPrefix(name, "DECIMAL"), strings.HasPrefix(name, "NUMERIC"):
+		return decimalCell
+	}
+	return plainCell
 }
 
 func plainCell(cell driver.Value) driver.Value {
@@ -119,8 +134,5 @@ func RunOn(ctx context.Context, pooled *sql.Conn, query string, params []driver.
 		}
 		return nil
 	})
-	if rawErr != nil {
-		return 0, rawErr
-	}
-	return changes, err
+	return changes, cmp.Or(rawErr, err)
 }

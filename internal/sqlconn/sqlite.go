@@ -1,6 +1,7 @@
 package sqlconn
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -90,9 +91,7 @@ func (c sqliteConn) runStatement(ctx context.Context, stmt *sqlite3.SQLiteStmt, 
 	// columns, and zeroes a date such as 2027/04/01. It goes by this very slice.
 	clear(rows.(*sqlite3.SQLiteRows).DeclTypes())
 	count, err := readRows(rows, visit)
-	if closeErr := rows.Close(); err == nil {
-		err = closeErr
-	}
+	err = cmp.Or(err, rows.Close())
 	if err != nil || count > 0 {
 		return count, err
 	}
