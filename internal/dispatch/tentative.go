@@ -13,7 +13,7 @@ import (
 // These turns are tentative: each runs before what it is given has been committed. Package turns says when one may.
 
 const (
-	// earlyCall is the longest call that gets an early turn. The turn's time is counted on this host's clock since the launch.
+	// earlyCall is the longest call that gets an early turn. The turn's time is counted on this host's clock since the launch was written.
 	earlyCall = 10 * time.Second
 	// earlyTime is the longest that a call's end stays unrecorded while its early turn runs.
 	earlyTime = 100 * time.Millisecond
@@ -27,10 +27,10 @@ func (d claimer) offerEarlyTurn(commit *turns.Commit) {
 	if sequel == nil {
 		return
 	}
-	at, launched := commit.At, time.Now()
-	now := func() time.Time { return at.Add(time.Since(launched)) }
+	at, written := commit.At, commit.HostAt
+	now := func() time.Time { return at.Add(time.Since(written)) }
 	commit.Launches[0].TakeEnd = func(end outbox.Ending) bool {
-		return time.Since(launched) < earlyCall && sequel.TakeEnd(end, now()) && d.offers.admit(1, d.room()) && <-d.runEarly(sequel, now)
+		return time.Since(written) < earlyCall && sequel.TakeEnd(end, now()) && d.offers.admit(1, d.room()) && <-d.runEarly(sequel, now)
 	}
 }
 

@@ -8,10 +8,12 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/bose-workflow/bose/internal/dispatch"
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/repairs"
 	"github.com/bose-workflow/bose/internal/ops/triggers"
 	"github.com/bose-workflow/bose/internal/testkit"
@@ -63,6 +65,24 @@ func TestAFailureAfterACallIsRetriedWithoutCallingAgain(t *testing.T) {
 	s.expect(model.Errored)
 	if failed := s.count("SELECT COUNT(*) FROM bose_event WHERE kind = 'result' AND cause LIKE '%no 1%'"); failed != 1 || calls.Load() != 1 {
 		t.Errorf("%d results have failed, after %d calls", failed, calls.Load())
+	}
+}
+
+func TestASlowCommitDoesNotSetBackTheClockOfTheTurnAfterItsCall(t *testing.T) {
+	called := make(chan time.Time, 1)
+	service := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { called <- time.Now() }))
+	t.Cleanup(service.Close)
+	s := newSite(t, `flow_checkpoint(); flow_http("`+service.URL+`"); write("after");`)
+	s.Check(testkit.ErrorOf(s.SQL().Exec("CREATE TRIGGER slow AFTER INSERT ON bose_command BEGIN SELECT COUNT(*) FROM" +
+		" (WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000000) SELECT i FROM n); END")))
+	s.settle()
+	_, log, err := processes.History(t.Context(), s.ops, "p0")
+	s.Check(err)
+	at := func(is func(model.Entry) bool) time.Time { return log[slices.IndexFunc(log, is)].At }
+	asked := at(func(e model.Entry) bool { return e.Kind == model.StepWait && e.Wait != model.WaitCommit })
+	wrote := at(func(e model.Entry) bool { return e.Kind == model.Output })
+	if commit := (<-called).Sub(asked); wrote.Sub(asked) < commit/2 {
+		t.Errorf("the call came %v after it was asked for, but the next turn after %v", commit, wrote.Sub(asked))
 	}
 }
 

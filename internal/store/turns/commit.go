@@ -35,8 +35,8 @@ type Commit struct {
 	// Landed is set by Session.Commit. It is false when the claim had been lost,
 	// and then nothing of the outcome has happened.
 	Landed bool
-	// At is when it landed, by the clock of due times.
-	At time.Time
+	// At is when it was written, by the clock of due times, and HostAt is that moment on this host's clock. It may have landed much later.
+	At, HostAt time.Time
 	// Launch says that the caller has room to launch the outcome's commands, which must be [outbox.Launchable].
 	// It must then launch the Launches that the commit has taken for it.
 	Launch   bool
@@ -178,7 +178,7 @@ func writeProcesses(t *store.Tx, commits []*Commit) {
 	args, now := make([]any, 0, width*len(commits)), t.Time(t.Now())
 	for _, c := range commits {
 		p, o := &c.Claim.Process, c.Outcome
-		c.At = t.Now()
+		c.At, c.HostAt = t.Now(), time.Now()
 		version := int64(cmp.Or(o.Version, p.Version))
 		switch {
 		case o.Status.Ended():
