@@ -145,3 +145,26 @@ func TestAFollowerThatCannotBeCommittedKeepsItsLockAndItsTrigger(t *testing.T) {
 		})
 	}
 }
+
+// The engine puts a retried trigger before older ones, so a turn must be given both.
+func TestAFollowerDoesNotOvertakeARetriedTrigger(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, config.New(t.TempDir(), testkit.SQLite(t)))
+	r.asleep("p", "")
+	r.send(starting("holder", "stock"))
+	holder := r.due("holder")[0]
+	waiter := continuing("p", "waits")
+	waiter.Lock = "stock"
+	r.send(waiter)
+	r.due()
+	r.send(continuing("p", "fails"))
+	failing := r.due("p")[0]
+	r.finish(failing, model.Outcome{Settled: fates(failing, model.Incident)})
+	r.ok(testkit.ErrorOf(repairs.Retry(t.Context(), r.Store, "p", model.Seen{}, nil, "")))
+
+	commit := commitOf(holder, model.Outcome{Status: model.Done, Unlocks: []model.Unlock{{Lock: "stock", Grant: holder.Grants[0].Key}}})
+	commit.Follow = func(c *turns.Claim, _ time.Time) *model.Outcome { return commitOf(c, model.Outcome{}).Outcome }
+	r.ok(r.session.Commit(t.Context(), []*turns.Commit{commit}))
+	equal(t, "the followers", len(commit.Followers), 0)
+	equal(t, "the triggers of the next turn", len(r.due("p")[0].Triggers), 2)
+}

@@ -40,13 +40,12 @@ func (n *Session) writeFollowers(t *store.Tx, follow Follow) (followers []*Commi
 
 // writeFollower claims a process, and ends that claim with its turn's outcome or without.
 func (n *Session) writeFollower(t *store.Tx, keys []model.ProcessKey, follow Follow, now time.Time) *Commit {
-	claims := n.claim(t, keys, t.Now(), 1)
+	claims := n.claim(t, keys, t.Now(), 2) // to see whether it has more than one trigger
 	if len(claims) == 0 {
 		return nil
 	}
 	c := &Commit{Claim: claims[0]}
-	// Only the turn of a process that has parts or incidents reads more of it, which would not show this transaction's changes.
-	if p := &c.Claim.Process; !parts.IsMark(p.Snapshot) && p.Status != model.Errored && c.Claim.Triggers[0].Deaths == 0 {
+	if c.Claim.mayFollow() {
 		c.Claim.Tentative = true
 		c.Outcome = follow(c.Claim, now)
 	}
@@ -56,4 +55,10 @@ func (n *Session) writeFollower(t *store.Tx, keys []model.ProcessKey, follow Fol
 	}
 	n.writeTurns(t, []*Commit{c})
 	return c
+}
+
+// mayFollow is false for a process that has parts or incidents, whose turn reads more of it and would miss this transaction's
+// changes. It is also false if several triggers are due, since the engine may put a later one first, as it does a retried one.
+func (c *Claim) mayFollow() bool {
+	return !parts.IsMark(c.Process.Snapshot) && c.Process.Status != model.Errored && len(c.Triggers) == 1 && c.Triggers[0].Deaths == 0
 }
