@@ -339,6 +339,17 @@ func TestUpgradesInARowMoveEveryCall(t *testing.T) {
 	s.finish("4 4\n4 4\n4 4\n4 4")
 }
 
+func TestALaterUpgradeDoesNotUndoAGlobalThatWasKept(t *testing.T) {
+	t.Parallel()
+	version := func(fee int) string { return fmt.Sprintf(`var fee = %d; function main() { wait(); show(fee); }`, fee) }
+	s := newSleeper(t, version(1))
+	for _, choices := range []Choices{{FinishOld: []string{"main"}, Keep: []string{"fee"}}, {}} {
+		_, err := s.upgrade(version(2), choices)
+		checkRefusal(t, err, "")
+	}
+	s.finish("1")
+}
+
 // An upgrade of format 1 replaced the functions, but moved no call and renewed no global.
 func TestACallThatFormat1LeftBehindCatchesUpItsGlobals(t *testing.T) {
 	t.Parallel()

@@ -17,6 +17,7 @@ type call struct {
 	from *function
 	// versions compares the version of from with the new one.
 	versions *comparison
+	key      int64 // of that version
 	route    *route
 	// callee is the frame above it, as it was, or nil.
 	callee *vm.Frame

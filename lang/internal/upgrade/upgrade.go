@@ -14,6 +14,7 @@ package upgrade
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/bose-workflow/bose/lang/internal/syntax"
@@ -114,7 +115,7 @@ func Upgrade(ctx context.Context, machine *vm.Machine, p *vm.Program, key int64,
 
 	for _, phase := range []func() error{
 		m.moveHeld,
-		func() error { return m.catchUpGlobals(c.old) },
+		func() error { return m.catchUpGlobals(machine) },
 		// The constants come first, since a new field may read one. Any other global may need the objects.
 		func() error { return globals.settleGlobals(changes.constants) },
 		func() error { return globals.renewFields(changes.fields) },
@@ -216,7 +217,7 @@ func (m *mover) moveCall(c *call, crowded map[int]bool) error {
 		m.report.warn("%s ends on its old code", from.describe())
 		return nil
 	}
-	c.from, c.versions = from, versions
+	c.from, c.versions, c.key = from, versions, c.Func.Unit.Key
 	c.route = locked(versions, func() *route { return m.chooseRoute(c, crowded) })
 	if c.route.refusal != nil {
 		return c.route.refusal
@@ -261,16 +262,19 @@ func (m *globalMover) topLevelCall() *call {
 	return nil
 }
 
+// settledVersions names the machine's table of versions on which an upgrade has left code, although it has settled their globals.
+const settledVersions = "upgrade"
+
 // catchUpGlobals renews the globals that still hold the constant of a version on which
 // a call was left. Such calls are in the stores of format 1, whose upgrades renewed none.
-func (m *mover) catchUpGlobals(current *Version) error {
-	seen := map[*Version]bool{current: true}
+func (m *mover) catchUpGlobals(machine *vm.Machine) error {
+	seen := map[int64]bool{m.upgrade.From.Key: true}
 	for _, call := range m.calls {
-		c := call.versions // call.old.Func may have moved in place by now
-		if seen[c.old] {
+		if seen[call.key] || machine.State(settledVersions).Field(fmt.Sprint(call.key)).Defined() {
 			continue
 		}
-		seen[c.old] = true
+		seen[call.key] = true
+		c := call.versions
 		globals := m.newGlobalMover(locked(c, c.globalChanges))
 		for _, g := range globals.changes.constants {
 			if r := globals.renewals[g.Name]; r.untouched && g.changed && g.before != nil {
@@ -278,6 +282,11 @@ func (m *mover) catchUpGlobals(current *Version) error {
 					return err
 				}
 			}
+		}
+	}
+	if len(m.leftOld) > 0 { // or the next upgrade would undo a choice to keep a global
+		for _, key := range slices.Sorted(maps.Keys(seen)) {
+			machine.State(settledVersions).SetField(fmt.Sprint(key), value.Int(1))
 		}
 	}
 	return nil
