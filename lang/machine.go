@@ -56,6 +56,8 @@ type Config struct {
 	// HTTP, a command, mail or a change to a file. Its error stops the action,
 	// as a runtime error.
 	BeforeEffect func() error
+	// BeforeInput is BeforeEffect for reading a file, a folder or standard input.
+	BeforeInput func() error
 	// BeforeEnviron, if set, is called each time that a script reads the environment.
 	BeforeEnviron func()
 	// Override is asked before each call of a built-in. If it gives a function,
@@ -92,7 +94,7 @@ func (c *Config) forMachine() vm.Config {
 		Limits:       vm.Limits(c.Limits),
 		Reserve:      c.Reserve,
 		Data:         c.Data,
-		BeforeEffect: c.BeforeEffect,
+		BeforeEffect: c.BeforeEffect, BeforeInput: c.BeforeInput,
 	}
 	if c.Reserve == nil && c.Budget != nil {
 		config.Reserve = c.Budget.newShare()

@@ -17,7 +17,7 @@ const (
 	maxTriggers = 1024
 	// startPatience is how long claims may wait for a worker before they go back to the other dispatchers.
 	startPatience = 250 * time.Millisecond
-	// pollGap follows a poll that has found nothing because offers had taken all the work. Each commit would bring another.
+	// pollGap follows a poll that has found nothing because offers had taken all the work. Without it, each commit would be followed by such a poll.
 	pollGap = 10 * time.Millisecond
 	// aloneTime is the longest that other turns are held up for a suspect trigger.
 	aloneTime = time.Second

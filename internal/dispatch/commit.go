@@ -184,7 +184,9 @@ func (d *dispatcher) commitAndLaunch(ctx context.Context, batch []*turns.Commit)
 		commit.Launch = calls > 0 && calls <= room
 		room -= calls
 	}
-	if d.claimer != nil {
+	// A follower that kills its dispatcher leaves no claim, so the death is counted against the batch.
+	hasDeaths := func(c *turns.Commit) bool { return c.Claim.Triggers[0].Deaths > 0 }
+	if d.claimer != nil && !slices.ContainsFunc(batch, hasDeaths) {
 		batch[0].Follow = d.claimer.follow
 	}
 	err := d.session.Commit(ctx, batch)

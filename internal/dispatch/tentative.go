@@ -23,31 +23,36 @@ const (
 
 // offerEarlyTurn has the end of a landed commit's launch offered to an early turn, if its process can have one.
 func (d claimer) offerEarlyTurn(commit *turns.Commit) {
-	sequel := commit.Sequel()
-	if sequel == nil {
+	claim := commit.EarlyClaim()
+	if claim == nil {
 		return
 	}
 	at, written := commit.At, commit.HostAt
 	now := func() time.Time { return at.Add(time.Since(written)) }
 	commit.Launches[0].TakeEnd = func(end outbox.Ending) bool {
-		return time.Since(written) < earlyCall && sequel.TakeEnd(end, now()) && d.offers.admit(1, d.room()) && <-d.runEarly(sequel, now)
+		if time.Since(written) > earlyCall || !claim.SetResult(end, now()) {
+			return false
+		}
+		return d.runEarly(claim, now)
 	}
 }
 
-// runEarly runs the turn of an offer that was admitted. The channel then says whether it has landed.
-func (d claimer) runEarly(claim *turns.Claim, now func() time.Time) <-chan bool {
-	landed := make(chan bool, 1)
+// runEarly runs an early turn, if there is room for it as for an offer. It says whether that has landed.
+func (d claimer) runEarly(claim *turns.Claim, now func() time.Time) bool {
+	if !d.offers.admit(1, d.room()) {
+		return false
+	}
 	ctx, stop := context.WithTimeout(d.turnsCtx, earlyTime)
 	defer stop()
 	worker := d.workers.take(ctx)
 	if worker == nil {
 		d.offers.done(1)
-		landed <- false
-		return landed
+		return false
 	}
 	d.turns.expect(1)
 	t := d.begin(ctx, claim, now)
 	d.offers.done(1)
+	landed := make(chan bool, 1)
 	t.play(worker, func(commit *turns.Commit, err error) {
 		if err != nil || ctx.Err() != nil || !commit.FinishEarly() {
 			landed <- false
@@ -56,7 +61,7 @@ func (d claimer) runEarly(claim *turns.Claim, now func() time.Time) <-chan bool 
 		commit.Tell = landed
 		d.commits.add(commit)
 	})
-	return landed
+	return <-landed
 }
 
 // follow is a [turns.Follow].

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -53,6 +55,17 @@ func TestWhatFollowsACallActsOnceAndOnlyOnAStoredResult(t *testing.T) {
 	s.settle()
 	if s.Read("acted") != "1\n2\n3\n" || s.count(triggersEver) != 4 {
 		t.Errorf("it wrote %q, and %d triggers were queued", s.Read("acted"), s.count(triggersEver))
+	}
+}
+
+func TestAPipeThatIsReadAfterACallIsReadOnce(t *testing.T) {
+	call, _ := counter(t)
+	s := newSite(t, call+`; file_write("got", file_read("pipe"));`)
+	s.Check(syscall.Mkfifo(s.Path("pipe"), 0o600))
+	go func() { _ = os.WriteFile(s.Path("pipe"), []byte("x"), 0o600) }() // what was read is checked below
+	s.settle()
+	if got := s.Read("got"); got != "x" {
+		t.Errorf("it read %q", got)
 	}
 }
 

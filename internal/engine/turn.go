@@ -189,6 +189,7 @@ func (t *turn) MachineConfig() lang.Config {
 	switch {
 	case t.sched.In.Tentative:
 		config.BeforeEffect = func() error { return t.noteStoreError(errTentative) }
+		config.BeforeInput = config.BeforeEffect
 	case config.BeforeEffect == nil: // else it refuses every effect
 		config.BeforeEffect = t.memory.beforeEffect
 	}

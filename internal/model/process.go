@@ -54,7 +54,7 @@ type Turn struct {
 	Grants []Grant
 	// Stored is nil for a turn that has no store. Such a turn takes and gives a snapshot that is whole.
 	Stored Stored
-	// Tentative says that what the turn is given has not been committed, and may never be. The turn is abandoned if it would act on the outside world.
+	// Tentative says that what the turn is given has not been committed, and may never be. The turn is abandoned if it would touch the outside world.
 	Tentative bool
 }
 

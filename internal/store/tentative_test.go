@@ -27,9 +27,9 @@ var answered = outbox.Ending{Result: model.CallResult{Status: 200}, Note: "it wa
 func (r *rig) early() (*turns.Commit, model.Token) {
 	r.send(starting("p", ""))
 	launched := r.launching("p")
-	sequel := launched.Sequel()
-	equal(r.t, "whether it takes the end", sequel.TakeEnd(answered, r.tick()), true)
-	commit := &turns.Commit{Claim: sequel, Outcome: &model.Outcome{
+	claim := launched.EarlyClaim()
+	equal(r.t, "whether it takes the end", claim.SetResult(answered, r.tick()), true)
+	commit := &turns.Commit{Claim: claim, Outcome: &model.Outcome{
 		Status: model.Done, Result: "7", Settled: []model.Settlement{{Fate: model.Applied}}, Withdrawn: []model.Withdraw{{Wait: 1, Has: model.HasCommand}},
 	}}
 	equal(r.t, "whether it may be committed", commit.FinishEarly(), true)
@@ -94,7 +94,7 @@ func TestAnEarlyTurnLeavesItsDispatchersRealClaimStanding(t *testing.T) {
 func TestAProcessThatHoldsALockGetsNoEarlyTurn(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		r.send(starting("p", "stock"))
-		equal(t, "whether it has a sequel", r.launching("p").Sequel() != nil, false)
+		equal(t, "whether it gets one", r.launching("p").EarlyClaim() != nil, false)
 	})
 }
 

@@ -41,7 +41,7 @@ type Commit struct {
 	// It must then launch the Launches that the commit has taken for it.
 	Launch   bool
 	Launches []outbox.Launch
-	// Follow, if it is set, lets the commit have Followers, which the caller must then report as it does the others.
+	// Follow, if the first commit of a batch has it, lets the batch have Followers. The caller must report those too.
 	Follow    Follow
 	Followers []*Commit
 	// Tell is where the caller sends Landed, if somebody waits for that.

@@ -20,9 +20,9 @@ import (
 // earlyBytes is the most output that an early turn takes. More might not fit in the store, which a script must be told.
 const earlyBytes = 64 << 10
 
-// Sequel gives the process as a landed commit has left it, for an early turn on its one launch. It gives nil
+// EarlyClaim gives the process as a landed commit has left it, for an early turn on its one launch. It gives nil
 // unless that is all which such a turn needs: one that has a lock, an incident or parts has more in the store.
-func (c *Commit) Sequel() *Claim {
+func (c *Commit) EarlyClaim() *Claim {
 	o, p := c.Outcome, c.Claim.Process
 	if len(c.Launches) != 1 || o.Snapshot == nil || parts.IsMark(o.Snapshot) || c.file != "" || len(c.Claim.Grants) > 0 || p.Status == model.Errored {
 		return nil
@@ -36,11 +36,11 @@ func (c *Commit) Sequel() *Claim {
 	}
 }
 
-// Early says that the claim is a sequel, and so no real claim.
+// Early says that the claim is for an early turn, and so holds nothing.
 func (c *Claim) Early() bool { return c.launch != model.Token{} }
 
-// TakeEnd gives a sequel the end of its launch, and says whether it can have a turn on that.
-func (c *Claim) TakeEnd(end outbox.Ending, now time.Time) bool {
+// SetResult gives an early claim the end of its launch, and says whether it can have a turn on that.
+func (c *Claim) SetResult(end outbox.Ending, now time.Time) bool {
 	if len(end.Result.Output)+len(end.Result.Stderr) > earlyBytes {
 		return false
 	}

@@ -12,12 +12,12 @@ import (
 
 // The holders of a busy lock run one after another, so each would wait for a commit of its own. On SQLite the commit
 // that hands a lock over runs the next holder's turn as well, and so on. Those are its followers. Like an early turn,
-// a follower may not act on the outside world. If it would, it has an ordinary turn after the commit.
+// a follower may not touch the outside world. If it would, it has an ordinary turn after the commit.
 
 // followFor is how long a commit takes on followers. No other writer gets in meanwhile.
 const followFor = 10 * time.Millisecond
 
-// A Follow runs a follower's turn at a time. It gives nil if that cannot be finished at once.
+// A Follow runs a follower's turn, for which the time is now. It gives nil if that cannot be finished at once.
 type Follow func(c *Claim, now time.Time) *model.Outcome
 
 // writeFollowers follows for as long as one process at a time is handed a lock.
@@ -28,7 +28,7 @@ func (n *Session) writeFollowers(t *store.Tx, follow Follow) (followers []*Commi
 			break
 		}
 		keys := n.reserve(granted, t)
-		follower := n.writeFollower(t, keys, follow, t.Now().Add(time.Since(began)))
+		follower := n.writeFollower(t, keys, follow)
 		n.hold(keys, nil)
 		if follower == nil {
 			break
@@ -39,7 +39,7 @@ func (n *Session) writeFollowers(t *store.Tx, follow Follow) (followers []*Commi
 }
 
 // writeFollower claims a process, and ends that claim with its turn's outcome or without.
-func (n *Session) writeFollower(t *store.Tx, keys []model.ProcessKey, follow Follow, now time.Time) *Commit {
+func (n *Session) writeFollower(t *store.Tx, keys []model.ProcessKey, follow Follow) *Commit {
 	claims := n.claim(t, keys, t.Now(), 2) // to see whether it has more than one trigger
 	if len(claims) == 0 {
 		return nil
@@ -47,7 +47,7 @@ func (n *Session) writeFollower(t *store.Tx, keys []model.ProcessKey, follow Fol
 	c := &Commit{Claim: claims[0]}
 	if c.Claim.mayFollow() {
 		c.Claim.Tentative = true
-		c.Outcome = follow(c.Claim, now)
+		c.Outcome = follow(c.Claim, t.Now())
 	}
 	if c.Outcome == nil || c.HasStatements() || slices.ContainsFunc(c.Outcome.Settled, func(s model.Settlement) bool { return s.Fate != model.Applied }) {
 		n.release(t, keys)

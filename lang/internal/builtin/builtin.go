@@ -37,6 +37,8 @@ type Func struct {
 	// Effect marks a function that acts on the world outside the machine. The
 	// VM tells the host before each call.
 	Effect bool
+	// Input marks one that only reads from there. That may block, or empty a pipe.
+	Input bool
 	// SeesScope marks a function that runs text in its caller's scope.
 	SeesScope bool
 	// KeepsSecret says whether an option, or with "" the positional arguments,

@@ -115,6 +115,11 @@ func (t *Task) callBuiltin(in bytecode.Instr, function *builtin.Func) error {
 			run, effect = other.Run, false
 		}
 	}
+	if before := m.config.BeforeInput; function.Input && before != nil {
+		if err := before(); err != nil {
+			return t.answer(value.Undef, err)
+		}
+	}
 	if effect {
 		if err := m.beforeEffect(); err != nil {
 			return t.answer(value.Undef, err)

@@ -22,6 +22,7 @@ type Config struct {
 	Held         func(visit func(value.Value))
 	Data         any
 	BeforeEffect func() error
+	BeforeInput  func() error
 	Override     func(name string) *builtin.Func
 	BeforeCall   func(*builtin.Call)
 	// Reached, if set, is told of each Pause instruction, which then stops no task.

@@ -13,7 +13,7 @@ import (
 var consoleModule = builtin.Module{
 	Funcs: []builtin.Func{
 		{Usage: "write(text?, encoding?)", Help: "Prints text, and adds no newline.", Run: builtin.OnTexts(write), KeepsSecret: builtin.Always},
-		{Usage: "read(prompt?, encoding?)", Help: "Gives one line of input without its line end, or undef at the end.", Run: builtin.OnTexts(read), KeepsSecret: builtin.Always},
+		{Usage: "read(prompt?, encoding?)", Help: "Gives one line of input without its line end, or undef at the end.", Run: builtin.OnTexts(read), KeepsSecret: builtin.Always, Input: true},
 	},
 	Globals: []builtin.Global{
 		{Name: "argc", Make: func(host *builtin.Host) value.Value { return value.Int(int64(len(host.Args))) }},

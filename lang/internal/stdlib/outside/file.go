@@ -33,7 +33,7 @@ var fileModule = builtin.Module{
 		fileFunc("file_write(name, content, encoding?)", "Creates or overwrites a file.", "write", fileWriter(os.O_TRUNC)),
 		fileFunc("file_append(name, content, encoding?)", "Adds to the end of a file, which it creates if need be.", "write", fileWriter(os.O_APPEND)),
 		fileFunc("file_delete(name)", "Removes a file or an empty folder.", "delete", fileDelete),
-		{Usage: "file_access(name, mode?)", Help: "Gives 1 if all of mode is allowed: R read, W write, X run, F exist.", Run: builtin.OnTexts(fileAccess)},
+		{Usage: "file_access(name, mode?)", Help: "Gives 1 if all of mode is allowed: R read, W write, X run, F exist.", Run: builtin.OnTexts(fileAccess), Input: true},
 	},
 }
 
@@ -42,7 +42,7 @@ type fileAction func(c *builtin.Call, path string) (value.Value, error)
 // fileFunc makes a function whose first argument is a file's name. The verb is
 // the type member of its exceptions.
 func fileFunc(usage, help, verb string, act fileAction) builtin.Func {
-	return builtin.Func{Usage: usage, Help: help, Effect: verb != "read", Run: builtin.Throwing(fileEx, func(c *builtin.Call) (value.Value, error) {
+	return builtin.Func{Usage: usage, Help: help, Effect: verb != "read", Input: verb == "read", Run: builtin.Throwing(fileEx, func(c *builtin.Call) (value.Value, error) {
 		filename, err := builtin.ScalarText("the name", c.Arg(0))
 		if err != nil {
 			return value.Undef, err
