@@ -4,6 +4,7 @@ package draft
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,8 +63,8 @@ func (o *Outcome) Record(e model.Entry) {
 	if e.For != nil {
 		o.Size += RecordSize + len(e.For.Subject)
 	}
-	if o.Log == nil {
-		o.Log = make([]model.Entry, 0, 4)
+	if len(o.Log) == cap(o.Log) { // append would grow a long log by a quarter at a time, and so copy it far more often
+		o.Log = slices.Grow(o.Log, max(4, len(o.Log)))
 	}
 	o.Log = append(o.Log, e)
 }

@@ -36,7 +36,7 @@ func packEntries(entries []model.Entry, limit int) (parts [][]byte) {
 			parts, part = append(parts, part), nil
 		}
 		if part == nil {
-			part, last = append(make([]byte, 0, 64), logFormat), 0
+			part, last = append(make([]byte, 0, min(limit, 32+32*len(entries))), logFormat), 0
 		}
 		at := e.At.UnixMicro()
 		part = binary.AppendVarint(append(part, byte(e.Kind), byte(e.Wait)), at-last)
