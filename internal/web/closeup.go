@@ -64,7 +64,7 @@ func storedText(v *frame.Visit, id string) (name, text string, err error) {
 		return v.Say("Result"), laidOut(string(d.Result)), err
 	}
 	for _, trigger := range slices.Concat(d.Incidents, d.Failed, d.Messages, d.Triggers) {
-		if strconv.FormatInt(trigger.Event, 10) == event {
+		if strconv.FormatInt(int64(trigger.Event), 10) == event {
 			parts := slices.DeleteFunc([]string{trigger.Dump, trigger.Code, laidOut(trigger.Data)}, func(part string) bool { return part == "" })
 			if trigger.Dump == "" && trigger.Cause != "" {
 				parts = slices.Insert(parts, 0, trigger.Cause)

@@ -21,7 +21,7 @@ import (
 
 // FailedData gives the oldest incident whose data a retry can replace, or nil.
 func (p processView) FailedData() *processes.QueueEntry {
-	i := slices.IndexFunc(p.Incidents, func(e processes.QueueEntry) bool { return processes.TakesData(model.Kind(e.Kind)) })
+	i := slices.IndexFunc(p.Incidents, func(e processes.QueueEntry) bool { return processes.TakesData(e.Kind) })
 	if i < 0 {
 		return nil
 	}

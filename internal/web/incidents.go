@@ -75,7 +75,7 @@ func deadlocks(v *frame.Visit, process string) (ids []string, err error) {
 func clearLink(process string, failed []processes.QueueEntry) string {
 	pairs := []string{"id", process}
 	for _, trigger := range failed {
-		pairs = append(pairs, "event", strconv.FormatInt(trigger.Event, 10))
+		pairs = append(pairs, "event", strconv.FormatInt(int64(trigger.Event), 10))
 	}
 	return frame.Link("/clear", pairs...)
 }

@@ -92,7 +92,7 @@ func showFailures(a *command.App, d processes.Detail) {
 	if len(d.Incidents) > 0 {
 		t := a.Section("To repair it")
 		retry := command.Line("retry", d.ID, "--failure", d.Failure)
-		if d.Incidents[0].TakesCode() {
+		if processes.TakesCode(d.Incidents[0].Kind) {
 			retry += " [--code CODE]"
 		}
 		t.Row("run it again:", retry)
@@ -109,7 +109,7 @@ func showFailures(a *command.App, d processes.Detail) {
 
 // describe names a trigger, as in "continue for main".
 func describe(t processes.QueueEntry) string {
-	text := t.Kind
+	text := string(t.Kind)
 	if t.Name != "" {
 		text += " " + strconv.Quote(t.Name)
 	}

@@ -143,7 +143,7 @@ func addSubprocesses(ctx context.Context, v *ops.View, d *Detail) error {
 	}
 	for _, incident := range d.Incidents {
 		i := slices.IndexFunc(d.Subprocesses, func(s Subprocess) bool { return s.ID == incident.Subprocess })
-		if incident.Subprocess == "" || i < 0 && incident.Kind == string(model.KindContinue) {
+		if incident.Subprocess == "" || i < 0 && incident.Kind == model.KindContinue {
 			continue // a continue may name a subprocess that never was
 		}
 		if i < 0 { // it began under the failed trigger, so no snapshot holds it

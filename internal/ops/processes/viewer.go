@@ -1,9 +1,6 @@
 package processes
 
 import (
-	"regexp"
-	"strings"
-
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 )
@@ -14,17 +11,6 @@ func cause(o *ops.Ops, text string) string {
 		return text
 	}
 	return model.WithoutValues(text)
-}
-
-// stackLine matches a call in the stack of a dump.
-var stackLine = regexp.MustCompile(`(?m)^  at \S.*:\d+\b.*$`)
-
-func visibleTrigger(o *ops.Ops, e QueueEntry) QueueEntry {
-	e.Stack = strings.Join(stackLine.FindAllString(e.Dump, -1), "\n")
-	if o.Withholds {
-		e.Code, e.Data, e.Dump, e.Cause = "", "", "", cause(o, e.Cause)
-	}
-	return e
 }
 
 func visibleDetail(o *ops.Ops, d Detail) Detail {

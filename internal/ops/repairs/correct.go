@@ -32,7 +32,7 @@ func RetryWithData(ctx context.Context, o *ops.Ops, id string, c Correction) (Re
 	if err != nil {
 		return Repair{}, err
 	}
-	return retryCorrected(ctx, o, id, c, repairstore.Correction{Trigger: failed.ID, Data: c.JSON, How: "with new data"})
+	return retryCorrected(ctx, o, id, c, repairstore.Correction{Trigger: failed.Event, Data: c.JSON, How: "with new data"})
 }
 
 // RetryWithResult gives a failed flow_http, flow_run or flow_transaction its result, and does not run it again.
@@ -61,7 +61,7 @@ func RetryWithResult(ctx context.Context, o *ops.Ops, id string, c Correction) (
 	if err != nil {
 		return Repair{}, ops.Refuse(ops.Invalid, "the result does not fit: %v", err)
 	}
-	return retryCorrected(ctx, o, id, c, repairstore.Correction{Trigger: failed.ID, Data: data, How: "with a result given by hand"})
+	return retryCorrected(ctx, o, id, c, repairstore.Correction{Trigger: failed.Event, Data: data, How: "with a result given by hand"})
 }
 
 func retryCorrected(ctx context.Context, o *ops.Ops, id string, c Correction, stored repairstore.Correction) (Repair, error) {

@@ -109,7 +109,7 @@ func lag(q *store.Query) time.Duration {
 
 // Failures gives the newest incidents, and the newest triggers that failed alone.
 func Failures(ctx context.Context, s *store.Store, limit int) (incidents, alone []Trigger, err error) {
-	newestFirst := func(a, b Trigger) int { return cmp.Or(b.Failed.Compare(a.Failed), cmp.Compare(b.ID, a.ID)) }
+	newestFirst := func(a, b Trigger) int { return cmp.Or(b.Failed.Compare(a.Failed), cmp.Compare(b.Event, a.Event)) }
 	newest := func(condition string) ([]Trigger, error) {
 		return store.GatherPage(ctx, s, limit, newestFirst, func(q *store.Query) []Trigger {
 			ids := store.Column[model.TriggerID](q, "SELECT event_id FROM bose_event /*+ INDEX bose_event_due */ WHERE "+condition+
@@ -159,14 +159,21 @@ func LookAhead(ctx context.Context, s *store.Store) (o Outlook, err error) {
 // A Trigger is a row of the queue as people see it. In a row that failed for
 // being malformed, the texts are whatever the application inserted.
 type Trigger struct {
-	ID                              model.TriggerID
-	Kind                            model.Kind
-	State                           string // new, ready, parked, kept, held or failed
-	Process, Subprocess, Name, Lock string
-	Code, Data                      string
-	Due, Failed                     time.Time
-	FailedVersion                   int // the version whose lines Cause and Dump quote, or 0
-	Cause, Dump                     string
+	Event      model.TriggerID `json:"event"`
+	Kind       model.Kind      `json:"kind"`
+	State      string          `json:"state"` // new, ready, parked, kept, held or failed
+	Process    string          `json:"process"`
+	Subprocess string          `json:"subprocess,omitempty"`
+	Name       string          `json:"name,omitempty"`
+	Lock       string          `json:"lock,omitempty"`
+	Code       string          `json:"code,omitempty"`
+	Data       string          `json:"data,omitempty"` // as text, since it may have failed for not being JSON
+	Due        time.Time       `json:"due,omitzero"`
+	Failed     time.Time       `json:"failed,omitzero"`
+	Cause      string          `json:"cause,omitempty"`
+	Dump       string          `json:"dump,omitempty"`
+	FailedOn   int             `json:"failed_on,omitempty"` // the version whose lines Cause and Dump quote, or 0
+	Stack      string          `json:"-"`                   // the lines of the dump that say where it failed, once it is to be shown
 }
 
 var triggerStates = map[string]string{"N": "new", "R": "ready", "P": "parked", "K": "kept", "H": "held", "E": "failed"}
@@ -176,7 +183,7 @@ func triggerViews(q *store.Query, where string, args ...any) []Trigger {
 		" FROM bose_event"+where, args...)
 	return store.Collect(rows, func(r store.Row, v *Trigger) {
 		var flag, due string
-		r.Scan((*int64)(&v.ID), (*string)(&v.Kind), &flag, &v.Process, &v.Subprocess, &v.Name, &v.Lock, &v.Code, &v.Data, &due, &v.Failed, &v.Cause, &v.Dump, &v.FailedVersion)
+		r.Scan((*int64)(&v.Event), (*string)(&v.Kind), &flag, &v.Process, &v.Subprocess, &v.Name, &v.Lock, &v.Code, &v.Data, &due, &v.Failed, &v.Cause, &v.Dump, &v.FailedOn)
 		v.State = triggerStates[flag]
 		v.Due, _ = time.Parse(time.DateTime, due) // a time that cannot be read is why the row failed
 	})
