@@ -55,8 +55,8 @@ func findIncidents(ctx context.Context, o *ops.Ops, handler string) (found []fin
 	for _, g := range groups {
 		if !slices.Equal(g.Scripts, []string{handler}) {
 			found = append(found, finding{
-				Key: g.ID, Subject: firstFew(g.Scripts), Detail: fmt.Sprintf("%.*s", longestCause, model.CommonCause(g.Cause)),
-				Count: g.Incidents, Example: g.Process, Page: "/processes?group=" + g.ID,
+				Key: g.Group, Subject: firstFew(g.Scripts), Detail: fmt.Sprintf("%.*s", longestCause, model.CommonCause(g.Cause)),
+				Count: g.Incidents, Example: g.Example, Page: "/processes?group=" + g.Group,
 			})
 		}
 	}

@@ -2,7 +2,6 @@ package processes
 
 import (
 	"context"
-	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
@@ -11,17 +10,7 @@ import (
 )
 
 // A Group is the open incidents that have one cause at one line.
-type Group struct {
-	Group     string     `json:"group"` // picks its processes in a filter
-	Cause     string     `json:"cause"` // without its line, and with "..." for the values in which its incidents differ
-	At        model.Line `json:"at,omitzero"`
-	Scripts   []string   `json:"scripts"`
-	Processes int        `json:"processes"`
-	Incidents int        `json:"incidents"`
-	Example   string     `json:"example"` // one of the processes
-	First     time.Time  `json:"first"`
-	Last      time.Time  `json:"last"`
-}
+type Group = views.Group
 
 // Groups lists the groups of incidents, of one script or with "" of all. Those with the most processes come first.
 func Groups(ctx context.Context, o *ops.Ops, script string) ([]Group, error) {
@@ -37,32 +26,23 @@ func Groups(ctx context.Context, o *ops.Ops, script string) ([]Group, error) {
 	return ops.DescribeAll(v, groups, describeGroup), err
 }
 
-func describeGroup(v *ops.View, g views.Group) Group {
+func describeGroup(v *ops.View, g Group) Group {
 	text := model.CommonCause(g.Cause)
 	if g.Alike {
 		text = cause(v.About(g.Scripts[0]), g.Cause)
 	}
-	line, message := model.SplitCause(text)
-	line.Version = 0 // its incidents may be of several
-	return Group{
-		Group: g.ID, Cause: message, At: line, Scripts: g.Scripts, Processes: g.Processes, Incidents: g.Incidents,
-		Example: g.Process, First: v.Local(g.First), Last: v.Local(g.Last),
-	}
+	g.At, g.Cause = model.SplitCause(text)
+	g.At.Version = 0 // its incidents may be of several
+	g.First, g.Last = v.Local(g.First), v.Local(g.Last)
+	return g
 }
 
 // Lines says where the live processes of a script stand.
 type Lines struct {
-	Script string      `json:"script"`
-	Lines  []LineCount `json:"lines"` // by version, file and line
+	Script string            `json:"script"`
+	Lines  []views.LineCount `json:"lines"` // by version, file and line
 	// Unplaced counts the waiting processes whose lines are not known, as they have had no turn since format 1.
 	Unplaced int `json:"unplaced"`
-}
-
-// A LineCount says how many processes wait at a line, and how many have an open incident there.
-type LineCount struct {
-	model.Line
-	Waiting int `json:"waiting"`
-	Failed  int `json:"failed"`
 }
 
 // CountByLine counts the live processes of a script at each line. One with several subprocesses may count at several.
@@ -72,12 +52,12 @@ func CountByLine(ctx context.Context, o *ops.Ops, script string) (Lines, error) 
 		return Lines{}, o.Explain(ctx, err)
 	}
 	counts, err := views.LineCounts(ctx, o.Store, name)
-	lines := Lines{Script: name, Lines: []LineCount{}}
+	lines := Lines{Script: name, Lines: []views.LineCount{}}
 	for _, count := range counts {
 		if count.IsZero() {
 			lines.Unplaced = count.Waiting
 		} else {
-			lines.Lines = append(lines.Lines, LineCount(count))
+			lines.Lines = append(lines.Lines, count)
 		}
 	}
 	return lines, err

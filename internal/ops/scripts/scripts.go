@@ -4,7 +4,6 @@ package scripts
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
@@ -13,18 +12,13 @@ import (
 )
 
 // A Version is one version of a script.
-type Version struct {
-	Script  string    `json:"script"`
-	Version int       `json:"version"`
-	Live    int       `json:"live"`            // how many processes on it have not ended
-	Draft   bool      `json:"draft,omitempty"` // only bose run has registered it
-	Created time.Time `json:"created"`
-}
+type Version = views.Version
 
 // List lists every version of every script, by name and then oldest first.
 func List(ctx context.Context, o *ops.Ops) ([]Version, error) {
-	return ops.List(ctx, o, views.Versions, func(v *ops.View, s views.Version) Version {
-		return Version{Script: s.Script, Version: s.Version, Live: s.Live, Draft: s.Draft, Created: v.Local(s.Created)}
+	return ops.List(ctx, o, views.Versions, func(v *ops.View, s Version) Version {
+		s.Created = v.Local(s.Created)
+		return s
 	})
 }
 

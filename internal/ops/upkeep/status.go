@@ -3,7 +3,6 @@ package upkeep
 
 import (
 	"context"
-	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
@@ -15,7 +14,7 @@ import (
 // Status is the health of an installation.
 type Status struct {
 	Store       string                 `json:"store"` // its URL, without the password
-	Dispatchers []Dispatcher           `json:"dispatchers"`
+	Dispatchers []views.Dispatcher     `json:"dispatchers"`
 	Processes   ProcessCounts          `json:"processes"`
 	Queue       QueueCounts            `json:"queue"`
 	Commands    CommandCounts          `json:"commands"`
@@ -23,13 +22,6 @@ type Status struct {
 	Failed      []processes.QueueEntry `json:"failed"`    // the newest triggers that failed without an incident
 	// KeptDeliveries counts the deliveries of webhooks that no process took.
 	KeptDeliveries int `json:"kept_deliveries"`
-}
-
-// A Dispatcher is one whose lease has not run out.
-type Dispatcher struct {
-	Host    string    `json:"host"`
-	PID     int       `json:"pid"`
-	Started time.Time `json:"started"`
 }
 
 // ProcessCounts counts processes. Live includes Pending and Errored.
@@ -83,8 +75,9 @@ func StatusOf(ctx context.Context, o *ops.Ops, limit int) (Status, error) {
 	n := t.Processes
 	return Status{
 		Store: o.Settings.DB.String(),
-		Dispatchers: ops.Mapped(dispatchers, func(d views.Dispatcher) Dispatcher {
-			return Dispatcher{Host: d.Host, PID: d.PID, Started: v.Local(d.Started)}
+		Dispatchers: ops.Mapped(dispatchers, func(d views.Dispatcher) views.Dispatcher {
+			d.Started = v.Local(d.Started)
+			return d
 		}),
 		Processes: ProcessCounts{
 			Live: n[model.Pending] + n[model.Sleeping] + n[model.Errored], Pending: n[model.Pending], Errored: n[model.Errored],

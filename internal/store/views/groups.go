@@ -14,13 +14,17 @@ import (
 
 // A Group is the open incidents that have one cause at one line.
 type Group struct {
-	ID                   string
-	Scripts              []string
-	Incidents, Processes int
-	First, Last          time.Time
-	// Cause and Process are those of one of the incidents. Alike says that all the others have that very cause.
-	Cause, Process string
-	Alike          bool
+	Group string `json:"group"` // picks its processes in a filter
+	// Cause is that of one of the incidents. When it is shown, its line moves to At, and "..." stands for the values in which they differ.
+	Cause     string     `json:"cause"`
+	Alike     bool       `json:"-"` // all the incidents have that very cause
+	At        model.Line `json:"at,omitzero"`
+	Scripts   []string   `json:"scripts"`
+	Processes int        `json:"processes"`
+	Incidents int        `json:"incidents"`
+	Example   string     `json:"example"` // one of the processes
+	First     time.Time  `json:"first"`
+	Last      time.Time  `json:"last"`
 }
 
 const openIncidents = " FROM bose_event e /*+ INDEX bose_event_due */ CROSS JOIN bose_process p ON p.process_key = e.process_key WHERE " + queue.WithIncident
@@ -33,19 +37,19 @@ func Groups(ctx context.Context, s *store.Store, script string) ([]Group, error)
 		return store.Collect(rows, func(r store.Row, g *Group) {
 			g.Scripts = []string{""}
 			var other string
-			r.Scan(&g.ID, &g.Scripts[0], &g.Incidents, &g.Processes, &g.First, &g.Last, &g.Cause, &other, &g.Process)
+			r.Scan(&g.Group, &g.Scripts[0], &g.Incidents, &g.Processes, &g.First, &g.Last, &g.Cause, &other, &g.Example)
 			g.Alike = g.Cause == other
 		})
 	})
 	byID := map[string]Group{}
 	for _, part := range parts {
-		if g, known := byID[part.ID]; known {
+		if g, known := byID[part.Group]; known {
 			part = g.with(part)
 		}
-		byID[part.ID] = part
+		byID[part.Group] = part
 	}
 	return slices.SortedFunc(maps.Values(byID), func(a, b Group) int {
-		return cmp.Or(b.Processes-a.Processes, cmp.Compare(a.ID, b.ID))
+		return cmp.Or(b.Processes-a.Processes, cmp.Compare(a.Group, b.Group))
 	}), err
 }
 
@@ -66,7 +70,8 @@ func (g Group) with(part Group) Group {
 // A LineCount says how many processes wait at a line, and how many have an open incident there.
 type LineCount struct {
 	model.Line
-	Waiting, Failed int
+	Waiting int `json:"waiting"`
+	Failed  int `json:"failed"`
 }
 
 // LineCounts counts the live processes of a script by line. Under the zero Line it counts

@@ -52,11 +52,11 @@ func Names(ctx context.Context, s *store.Store, kind NameKind, prefix string) (n
 
 // A Version is one version of a script.
 type Version struct {
-	Script  string
-	Version int
-	Created time.Time
-	Draft   bool // only bose run has registered it
-	Live    int  // processes on it that have not ended
+	Script  string    `json:"script"`
+	Version int       `json:"version"`
+	Live    int       `json:"live"`            // how many processes on it have not ended
+	Draft   bool      `json:"draft,omitempty"` // only bose run has registered it
+	Created time.Time `json:"created"`
 }
 
 // Versions lists every version of every script, in order.

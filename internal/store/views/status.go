@@ -14,9 +14,9 @@ import (
 
 // A Dispatcher is a dispatcher whose lease has not run out.
 type Dispatcher struct {
-	Host    string
-	PID     int
-	Started time.Time
+	Host    string    `json:"host"`
+	PID     int       `json:"pid"`
+	Started time.Time `json:"started"`
 }
 
 // Dispatchers lists the live dispatchers, oldest first.
