@@ -11,6 +11,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/cli/command"
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/upkeep"
 )
@@ -30,7 +31,7 @@ func addCompletion(a *command.App, cmd *cobra.Command) {
 	}
 	// These fail only for a command that has no such flag.
 	_ = cmd.RegisterFlagCompletionFunc("script", func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		return storedNames(cmd.Context(), a, upkeep.ScriptNames, prefix), cobra.ShellCompDirectiveNoFileComp
+		return storedNames(cmd.Context(), a, model.ScriptNames, prefix), cobra.ShellCompDirectiveNoFileComp
 	})
 	for flag, choices := range map[string][]string{
 		"status":  {"pending", "running", "sleeping", "error", "done", "cancelled"},
@@ -43,11 +44,11 @@ func addCompletion(a *command.App, cmd *cobra.Command) {
 }
 
 // storedKinds says what the words of a Use line name. A NAME, unless it is that of something new, goes by its group of commands.
-var storedKinds = map[string]upkeep.NameKind{
-	"ID": upkeep.LiveProcessNames, "PROCESS_ID": upkeep.LiveProcessNames,
-	"SCRIPT": upkeep.ScriptNames, "LOCK_ID": upkeep.LockNames, "TASK": upkeep.TaskNames,
-	"USER": upkeep.UserNames, "user NAME": upkeep.UserNames, "task NAME": upkeep.UserNames,
-	"schedule NAME": upkeep.ScheduleNames, "group NAME": upkeep.GroupNames, "token NAME": upkeep.TokenNames,
+var storedKinds = map[string]model.NameKind{
+	"ID": model.LiveProcessNames, "PROCESS_ID": model.LiveProcessNames,
+	"SCRIPT": model.ScriptNames, "LOCK_ID": model.LockNames, "TASK": model.TaskNames,
+	"USER": model.UserNames, "user NAME": model.UserNames, "task NAME": model.UserNames,
+	"schedule NAME": model.ScheduleNames, "group NAME": model.GroupNames, "token NAME": model.TokenNames,
 }
 
 func completeArgument(a *command.App, cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
@@ -62,16 +63,16 @@ func completeArgument(a *command.App, cmd *cobra.Command, args []string, prefix 
 	switch {
 	case word == "FILE" || word == "PATH" || word == "ARG":
 		return nil, cobra.ShellCompDirectiveDefault
-	case !stored || kind == upkeep.LiveProcessNames && cmd.Name() == "start":
+	case !stored || kind == model.LiveProcessNames && cmd.Name() == "start":
 		return nil, cobra.ShellCompDirectiveNoFileComp
-	case kind == upkeep.LiveProcessNames && slices.Contains([]string{"show", "log", "wait", "trace"}, cmd.Name()):
-		kind = upkeep.ProcessNames
+	case kind == model.LiveProcessNames && slices.Contains([]string{"show", "log", "wait", "trace"}, cmd.Name()):
+		kind = model.ProcessNames
 	}
 	return storedNames(cmd.Context(), a, kind, prefix), cobra.ShellCompDirectiveNoFileComp
 }
 
 // storedNames offers nothing when the store cannot be read: an error would garble the line being typed.
-func storedNames(ctx context.Context, a *command.App, kind upkeep.NameKind, prefix string) []string {
+func storedNames(ctx context.Context, a *command.App, kind model.NameKind, prefix string) []string {
 	ctx, cancel := context.WithTimeout(ctx, completionTime)
 	defer cancel()
 	settings, err := a.Settings()

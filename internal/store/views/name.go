@@ -6,39 +6,24 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 )
 
-// A NameKind is a sort of thing that people name.
-type NameKind int
-
-// The kinds. Locks are those that are held, and tasks those that are open.
-const (
-	ProcessNames NameKind = iota
-	LiveProcessNames
-	ScriptNames
-	LockNames
-	TaskNames
-	ScheduleNames
-	TokenNames
-	UserNames
-	GroupNames
-)
-
-var nameSources = map[NameKind]struct{ column, table, condition string }{
-	ProcessNames:     {"process_id", "bose_process", ""},
-	LiveProcessNames: {"process_id", "bose_process", " AND status IN ('pending', 'sleeping', 'error')"},
-	ScriptNames:      {"script", "bose_script", ""},
-	LockNames:        {"lock_id", "bose_grant", ""},
-	TaskNames:        {"task_id", "bose_task", " AND state = 'open'"},
-	ScheduleNames:    {"name", "bose_schedule", ""},
-	TokenNames:       {"name", "bose_token", ""},
-	UserNames:        {"name", "bose_user", ""},
-	GroupNames:       {"name", "bose_group", ""},
+var nameSources = map[model.NameKind]struct{ column, table, condition string }{
+	model.ProcessNames:     {"process_id", "bose_process", ""},
+	model.LiveProcessNames: {"process_id", "bose_process", " AND status IN ('pending', 'sleeping', 'error')"},
+	model.ScriptNames:      {"script", "bose_script", ""},
+	model.LockNames:        {"lock_id", "bose_grant", ""},
+	model.TaskNames:        {"task_id", "bose_task", " AND state = 'open'"},
+	model.ScheduleNames:    {"name", "bose_schedule", ""},
+	model.TokenNames:       {"name", "bose_token", ""},
+	model.UserNames:        {"name", "bose_user", ""},
+	model.GroupNames:       {"name", "bose_group", ""},
 }
 
 // Names gives the first 500 names of a kind that start with prefix, in order.
-func Names(ctx context.Context, s *store.Store, kind NameKind, prefix string) (names []string, err error) {
+func Names(ctx context.Context, s *store.Store, kind model.NameKind, prefix string) (names []string, err error) {
 	from := nameSources[kind]
 	const most = 500
 	names, err = store.Gather(ctx, s, func(q *store.Query) []string {
