@@ -40,7 +40,7 @@ a process with its body as data, or is sent to a process as a message. With both
 		Example: addExample + "\n  bose webhook add push --verify github --secret GITHUB_SECRET --start deploy.spl",
 		PreRunE: func(_ *cobra.Command, args []string) error {
 			d.Name = args[0]
-			return command.AsUsage(d.Check())
+			return command.AsUsage(webhooks.Check(d))
 		},
 		RunE: a.WithOps(func(ctx context.Context, o *ops.Ops, _ []string) error {
 			w, err := webhooks.Add(ctx, o, d, replace)

@@ -38,7 +38,7 @@ func Receive(ctx context.Context, o *ops.Ops, name string, header http.Header, b
 	if err != nil {
 		return Taken{}, fmt.Errorf("bose serve cannot read the secret %s: set that environment variable for it, or put that file in [secrets] dir", w.Secret)
 	}
-	signed, err := w.Scheme.Verify(key, header, body)
+	signed, err := w.Verify.Verify(key, header, body)
 	if errors.Is(err, webhook.ErrKey) {
 		return Taken{}, fmt.Errorf("%s: %w", w.Secret, err)
 	}
@@ -68,11 +68,11 @@ func take(ctx context.Context, o *ops.Ops, w hookstore.Webhook, senderID string,
 	if refusal := o.Store.CheckSize("body", len(body)); refusal != nil {
 		return Taken{}, o.Explain(ctx, refusal)
 	}
-	payload := w.Scheme.Payload(body)
-	if w.Scheme.IsPing(payload) {
+	payload := w.Verify.Payload(body)
+	if w.Verify.IsPing(payload) {
 		return Taken{Ping: true}, nil
 	}
-	senderID = cmp.Or(senderID, w.Scheme.EventID(payload))
+	senderID = cmp.Or(senderID, w.Verify.EventID(payload))
 	d := hookstore.Delivery{ID: deliveryID(w.Name, senderID, payload), Webhook: w.Name, Body: payload}
 	if model.CheckID("id", senderID) == nil {
 		d.SenderID = senderID
@@ -101,10 +101,10 @@ func deliveryID(name, senderID string, payload []byte) string {
 
 // route says where a webhook, as it stands, sends a delivery, or why it can send it nowhere.
 func route(w hookstore.Webhook, d hookstore.Delivery) hookstore.Delivery {
-	d.Script, d.Message, d.Process, d.Cause = w.Script, w.Message, w.Name+"-"+d.ID, ""
+	d.Script, d.Message, d.Process, d.Cause = w.Start, w.Message, w.Name+"-"+d.ID, ""
 	var err error
-	if w.IDPath != "" {
-		d.Process, err = w.IDPath.Pick(d.Body)
+	if w.ID != "" {
+		d.Process, err = w.ID.Pick(d.Body)
 	}
 	if len(d.Body) == 0 {
 		err = errors.New("the body is empty")

@@ -23,14 +23,7 @@ import (
 const Route = "/hooks/"
 
 // A Definition says how a webhook's deliveries are checked, and where they go.
-type Definition struct {
-	Name    string         `json:"name"`
-	Verify  webhook.Scheme `json:"verify"`
-	Secret  string         `json:"secret"`            // the name of a secret
-	Start   string         `json:"start,omitempty"`   // a script
-	Message string         `json:"message,omitempty"` // the name of a message
-	ID      webhook.Path   `json:"id,omitempty"`      // where the body has the process's id
-}
+type Definition = hookstore.Definition
 
 // A Webhook is one that has been added.
 type Webhook struct {
@@ -43,7 +36,7 @@ type Webhook struct {
 var namePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`) })
 
 // Check refuses what is wrong with a definition, whatever the store holds.
-func (d Definition) Check() error {
+func Check(d Definition) error {
 	switch {
 	case !namePattern().MatchString(d.Name):
 		return ops.Refuse(ops.Invalid, "%.70q cannot be a part of a URL: name the webhook with up to 64 letters, digits, _, . and -", d.Name)
@@ -63,7 +56,7 @@ func (d Definition) Check() error {
 
 // Add stores a webhook. With replace, it takes the place of one of that name, with no moment between them.
 func Add(ctx context.Context, o *ops.Ops, d Definition, replace bool) (w Webhook, err error) {
-	if err := d.Check(); err != nil {
+	if err := Check(d); err != nil {
 		return w, err
 	}
 	if d.Start != "" {
@@ -72,9 +65,7 @@ func Add(ctx context.Context, o *ops.Ops, d Definition, replace bool) (w Webhook
 	if err != nil {
 		return w, o.Explain(ctx, err)
 	}
-	stored, err := hookstore.Put(ctx, o.Store, hookstore.Webhook{
-		Name: d.Name, Scheme: d.Verify, Secret: d.Secret, Script: d.Start, Message: d.Message, IDPath: d.ID,
-	}, replace)
+	stored, err := hookstore.Put(ctx, o.Store, d, replace)
 	if err != nil {
 		return w, err
 	}
@@ -115,7 +106,7 @@ func List(ctx context.Context, o *ops.Ops) ([]Webhook, error) {
 	}
 	kept, err := hookstore.CountKept(ctx, o.Store)
 	return ops.Mapped(stored, func(w hookstore.Webhook) Webhook {
-		return Webhook{Definition{w.Name, w.Scheme, w.Secret, w.Script, w.Message, w.IDPath}, Route + w.Name, kept[w.Name], v.Local(w.Created)}
+		return Webhook{w.Definition, Route + w.Name, kept[w.Name], v.Local(w.Created)}
 	}), err
 }
 

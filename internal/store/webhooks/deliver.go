@@ -128,7 +128,7 @@ func Forget(ctx context.Context, s *store.Store, before time.Time) error {
 		var names []string
 		err := shard.Read(ctx, func(q *store.Query) { names = store.Column[string](q, "SELECT DISTINCT webhook FROM bose_delivery") })
 		for _, name := range names {
-			lasts := slices.ContainsFunc(current, func(w Webhook) bool { return w.Name == name && !w.Scheme.SignsTime() })
+			lasts := slices.ContainsFunc(current, func(w Webhook) bool { return w.Name == name && !w.Verify.SignsTime() })
 			for more := !lasts; more && err == nil; {
 				err = shard.WriteAside(ctx, func(t *store.Tx) {
 					ids := store.Column[string](t.Query, "SELECT delivery_id FROM bose_delivery /*+ INDEX bose_delivery_age */ WHERE webhook = ? AND received_at < ? LIMIT ?",

@@ -11,19 +11,24 @@ import (
 	"github.com/bose-workflow/bose/internal/webhook"
 )
 
-// A Webhook says how its deliveries are checked, and where they go.
+// A Definition says how a webhook's deliveries are checked, and where they go.
+type Definition struct {
+	Name    string         `json:"name"`
+	Verify  webhook.Scheme `json:"verify"`
+	Secret  string         `json:"secret"`            // the name of a secret
+	Start   string         `json:"start,omitempty"`   // a script
+	Message string         `json:"message,omitempty"` // the name of a message
+	ID      webhook.Path   `json:"id,omitempty"`      // where the body has the process's id
+}
+
+// A Webhook is one that has been added.
 type Webhook struct {
-	Name    string
-	Scheme  webhook.Scheme
-	Secret  string // its name
-	Script  string // to start, or ""
-	Message string // to send, or ""
-	IDPath  webhook.Path
+	Definition
 	Created time.Time
 }
 
 // Put stores a webhook. If its name is taken, it does so only with replace, and says whether it has.
-func Put(ctx context.Context, s *store.Store, w Webhook, replace bool) (stored bool, err error) {
+func Put(ctx context.Context, s *store.Store, w Definition, replace bool) (stored bool, err error) {
 	err = s.Write(ctx, func(t *store.Tx) {
 		if replace {
 			t.Exec("DELETE FROM bose_webhook WHERE name = ?", w.Name)
@@ -31,14 +36,14 @@ func Put(ctx context.Context, s *store.Store, w Webhook, replace bool) (stored b
 		stored = t.Count("bose_webhook WHERE name = ?", w.Name) == 0
 		if stored {
 			t.Exec("INSERT INTO bose_webhook (name, scheme, secret, script, message, id_path, created_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
-				w.Name, string(w.Scheme), w.Secret, w.Script, w.Message, string(w.IDPath), t.Now())
-			audit.Record(t, audit.Act{Action: "webhook.add", Script: w.Script, Subject: w.Name, Sent: struct {
+				w.Name, string(w.Verify), w.Secret, w.Start, w.Message, string(w.ID), t.Now())
+			audit.Record(t, audit.Act{Action: "webhook.add", Script: w.Start, Subject: w.Name, Sent: struct {
 				Scheme  webhook.Scheme `json:"scheme"`
 				Secret  string         `json:"secret_name"`
 				Script  string         `json:"script,omitempty"`
 				Message string         `json:"message,omitempty"`
 				IDPath  webhook.Path   `json:"id_path,omitempty"`
-			}{w.Scheme, w.Secret, w.Script, w.Message, w.IDPath}})
+			}{w.Verify, w.Secret, w.Start, w.Message, w.ID}})
 		}
 	})
 	return stored, err
@@ -73,7 +78,7 @@ func read(ctx context.Context, s *store.Store, rest string, args ...any) ([]Webh
 	return store.Fetch(ctx, s, func(q *store.Query) []Webhook {
 		rows := q.Rows("SELECT name, scheme, secret, script, message, id_path, created_at FROM bose_webhook"+rest, args...)
 		return store.Collect(rows, func(r store.Row, w *Webhook) {
-			r.Scan(&w.Name, (*string)(&w.Scheme), &w.Secret, &w.Script, &w.Message, (*string)(&w.IDPath), &w.Created)
+			r.Scan(&w.Name, (*string)(&w.Verify), &w.Secret, &w.Start, &w.Message, (*string)(&w.ID), &w.Created)
 		})
 	})
 }
