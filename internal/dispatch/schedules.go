@@ -72,7 +72,7 @@ func (d *dispatcher) serveSchedules(ctx context.Context) error {
 // planStep reads a schedule's rule with the calendars as they are now, and says whether its row must change.
 func (d *dispatcher) planStep(s schedules.Schedule, now time.Time) (step schedules.Step, needed bool) {
 	step = schedules.Step{From: s, Now: now}
-	rule, err := schedule.Parse(s.Rule, d.calendars, s.Calendar, s.Base())
+	rule, err := schedule.Parse(s.When, d.calendars, s.Calendar, s.Base())
 	if err != nil {
 		step.Error = err.Error()
 		return step, step.Error != s.Error

@@ -15,8 +15,10 @@ import (
 // scheduled adds a schedule that is first due at next.
 func (r *rig) scheduled(name string, next time.Time) {
 	r.t.Helper()
-	r.ok(schedules.Add(r.t.Context(), r.Store, schedules.Schedule{Name: name, Script: "order", Rule: "@hourly", Data: `"some data"`,
-		Missed: model.MissedRun, Overlap: model.OverlapAllow, Created: next.Add(-time.Hour), Next: next}))
+	r.ok(schedules.Add(r.t.Context(), r.Store, schedules.Schedule{
+		Definition: schedules.Definition{Name: name, Script: "order", When: "@hourly", Data: `"some data"`, Missed: model.MissedRun, Overlap: model.OverlapAllow},
+		Created:    next.Add(-time.Hour), Next: next,
+	}))
 }
 
 // planned gives the steps that a dispatcher would now take.

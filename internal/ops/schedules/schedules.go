@@ -16,16 +16,9 @@ import (
 	schedulestore "github.com/bose-workflow/bose/internal/store/schedules"
 )
 
-// A Definition asks for a recurring start. All but its first three parts may be left out.
-type Definition struct {
-	Name     string
-	Script   string
-	When     string // a cron line or a recurrence
-	Calendar string
-	Data     string        // JSON
-	Missed   model.Missed  // run by default
-	Overlap  model.Overlap // skip by default
-}
+// A Definition asks for a recurring start. All but its first three parts may be left out:
+// Missed is run by default, and Overlap skip.
+type Definition = schedulestore.Definition
 
 // Status says whether a schedule starts processes.
 type Status string
@@ -75,17 +68,15 @@ const maxWhen = 1000
 
 // Add stores a schedule, unless it could never fire.
 func Add(ctx context.Context, o *ops.Ops, n Definition) (Schedule, error) {
-	s := schedulestore.Schedule{Name: n.Name, Script: n.Script, Rule: n.When, Calendar: n.Calendar, Data: n.Data,
-		Missed: cmp.Or(n.Missed, model.MissedRun), Overlap: cmp.Or(n.Overlap, model.OverlapSkip)}
-	if err := checkSchedule(s); err != nil {
+	n.Missed, n.Overlap = cmp.Or(n.Missed, model.MissedRun), cmp.Or(n.Overlap, model.OverlapSkip)
+	if err := checkSchedule(n); err != nil {
 		return Schedule{}, err
 	}
-	var err error
-	s.Created, err = o.Store.Now(ctx)
+	now, err := o.Store.Now(ctx)
 	if err != nil {
 		return Schedule{}, err
 	}
-	s.Settled = s.Created
+	s := schedulestore.Schedule{Definition: n, Created: now, Settled: now}
 	s.Next, err = nextTime(o, s)
 	if err != nil {
 		return Schedule{}, ops.Refuse(ops.Invalid, "%v", err)
@@ -94,14 +85,14 @@ func Add(ctx context.Context, o *ops.Ops, n Definition) (Schedule, error) {
 }
 
 // checkSchedule refuses what is wrong with a schedule whatever the store holds.
-func checkSchedule(s schedulestore.Schedule) error {
+func checkSchedule(s Definition) error {
 	switch {
 	case s.Missed != model.MissedRun && s.Missed != model.MissedSkip:
 		return ops.Refuse(ops.Invalid, "missed is %.60q: give run or skip", s.Missed)
 	case s.Overlap != model.OverlapSkip && s.Overlap != model.OverlapAllow:
 		return ops.Refuse(ops.Invalid, "overlap is %.60q: give skip or allow", s.Overlap)
-	case len(s.Rule) > maxWhen:
-		return ops.Refuse(ops.TooLarge, "the schedule's times take %d bytes, and the limit is %d: make several schedules of it", len(s.Rule), maxWhen)
+	case len(s.When) > maxWhen:
+		return ops.Refuse(ops.TooLarge, "the schedule's times take %d bytes, and the limit is %d: make several schedules of it", len(s.When), maxWhen)
 	}
 	return nil
 }
@@ -189,7 +180,7 @@ func readRule(o *ops.Ops, s schedulestore.Schedule) (*schedule.Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	return schedule.Parse(s.Rule, calendars, s.Calendar, s.Base())
+	return schedule.Parse(s.When, calendars, s.Calendar, s.Base())
 }
 
 // nextTime gives a schedule's first time that is not settled, or zero if there is none.
@@ -203,7 +194,7 @@ func nextTime(o *ops.Ops, s schedulestore.Schedule) (time.Time, error) {
 
 func describe(v *ops.View, s schedulestore.Schedule, now time.Time, upcoming int) Schedule {
 	shown := Schedule{
-		Name: s.Name, Script: s.Script, When: s.Rule, Calendar: s.Calendar, Data: json.RawMessage(s.Data),
+		Name: s.Name, Script: s.Script, When: s.When, Calendar: s.Calendar, Data: json.RawMessage(s.Data),
 		Missed: s.Missed, Overlap: s.Overlap, Paused: s.Paused, Error: s.Error, Created: v.Local(s.Created),
 		Last: v.Local(s.Last), LastProcess: s.LastProcess, LastStatus: s.LastStatus, Skipped: s.Skipped, Revision: s.Revision(),
 	}
@@ -265,18 +256,20 @@ func Edit(ctx context.Context, o *ops.Ops, name, revision string, e Changes) (Sc
 	if e == (Changes{}) {
 		return Schedule{}, ops.Refuse(ops.Invalid, "there is nothing to change: give when, script, calendar, data, missed or overlap")
 	}
-	if err := checkSchedule(e.appliedTo(schedulestore.Schedule{Missed: model.MissedRun, Overlap: model.OverlapSkip})); err != nil {
+	if err := checkSchedule(e.appliedTo(Definition{Missed: model.MissedRun, Overlap: model.OverlapSkip})); err != nil {
 		return Schedule{}, err
 	}
 	err := schedulestore.Change(ctx, o.Store, name, revision, func(from schedulestore.Schedule, now time.Time) (schedulestore.Edit, error) {
-		return planEdit(o, from, e.appliedTo(from), now)
+		to := from
+		to.Definition = e.appliedTo(from.Definition)
+		return planEdit(o, from, to, now)
 	})
 	return afterChange(ctx, o, name, err)
 }
 
-func (e Changes) appliedTo(s schedulestore.Schedule) schedulestore.Schedule {
+func (e Changes) appliedTo(s Definition) Definition {
 	replace(&s.Script, e.Script)
-	replace(&s.Rule, e.When)
+	replace(&s.When, e.When)
 	replace(&s.Calendar, e.Calendar)
 	replace(&s.Data, e.Data)
 	replace(&s.Missed, e.Missed)
@@ -294,7 +287,7 @@ func replace[T any](field, with *T) {
 // come is thus not lost, and no new one in the past counts as missed.
 func planEdit(o *ops.Ops, from, to schedulestore.Schedule, now time.Time) (schedulestore.Edit, error) {
 	edit := schedulestore.Edit{To: to}
-	if to.Rule == from.Rule && to.Calendar == from.Calendar {
+	if to.When == from.When && to.Calendar == from.Calendar {
 		return edit, nil
 	}
 	old, unreadable := readRule(o, from)
@@ -302,17 +295,17 @@ func planEdit(o *ops.Ops, from, to schedulestore.Schedule, now time.Time) (sched
 		due := old.Due(from.Settled, now)
 		edit.Owed = schedulestore.Step{From: from, At: due.At, Now: now, Missed: due.Missed}
 	}
-	if to.Rule != from.Rule {
+	if to.When != from.When {
 		edit.To.RuleChanged = now
 	}
 	// A schedule that only gets another calendar for an unreadable one keeps its place.
-	if now.After(to.Settled) && (unreadable == nil || to.Rule != from.Rule) {
+	if now.After(to.Settled) && (unreadable == nil || to.When != from.When) {
 		edit.To.Settled = now
 	}
 	var err error
 	edit.To.Next, err = nextTime(o, edit.To)
 	if err == nil && edit.To.Next.IsZero() {
-		err = fmt.Errorf("the schedule %.200q would never fire again", to.Rule)
+		err = fmt.Errorf("the schedule %.200q would never fire again", to.When)
 	}
 	return edit, err
 }

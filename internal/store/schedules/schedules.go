@@ -16,15 +16,20 @@ import (
 	"github.com/bose-workflow/bose/internal/store/registry"
 )
 
+// A Definition says what a schedule starts, and when. Its JSON is that of the audit log.
+type Definition struct {
+	Name     string        `json:"-"`
+	Script   string        `json:"script"`
+	When     string        `json:"when"` // a cron line or a recurrence
+	Calendar string        `json:"calendar,omitempty"`
+	Data     string        `json:"data,omitempty"` // JSON; left out by Due
+	Missed   model.Missed  `json:"missed"`
+	Overlap  model.Overlap `json:"overlap"`
+}
+
 // A Schedule is a recurring start, as it stood when it was read.
 type Schedule struct {
-	Name        string
-	Script      string
-	Rule        string
-	Calendar    string
-	Data        string // left out by Due
-	Missed      model.Missed
-	Overlap     model.Overlap
+	Definition
 	Paused      bool
 	Created     time.Time
 	RuleChanged time.Time // zero until an edit gives it another rule
@@ -63,7 +68,7 @@ func Add(ctx context.Context, s *store.Store, schedule Schedule) error {
 			t.Fail(store.Refuse(store.ScheduleExists, schedule.Name, "there is already a schedule %q", schedule.Name))
 		}
 		t.Exec("INSERT INTO bose_schedule (name, script, rule, calendar, missed, overlap, created_at, settled_at, next_at, data) VALUES ("+dialect.Placeholders(10)+")",
-			schedule.Name, script.Name, schedule.Rule, schedule.Calendar, string(schedule.Missed), string(schedule.Overlap),
+			schedule.Name, script.Name, schedule.When, schedule.Calendar, string(schedule.Missed), string(schedule.Overlap),
 			schedule.Created, schedule.Created, schedule.Next, store.OrNull(schedule.Data))
 		schedule.Script = script.Name
 		record(t, "add", nil, &schedule)
@@ -128,7 +133,7 @@ func load(q *store.Query, data, index, where string, args ...any) []Schedule {
 		" s.created_at, s.rule_changed_at, s.settled_at, s.next_at, s.skipped, s.error, s.last_at, s.last_process_id, p.process_id, p.status, "+data+
 		" FROM bose_schedule s"+index+" LEFT JOIN bose_process p ON p.process_id = s.last_process_id /*+ SCOPE p.script */"+where, args...)
 	return store.Collect(rows, func(r store.Row, s *Schedule) {
-		r.Scan(&s.key, &s.revision, &s.Name, &s.Script, &s.Rule, &s.Calendar, (*string)(&s.Missed), (*string)(&s.Overlap), &s.Paused,
+		r.Scan(&s.key, &s.revision, &s.Name, &s.Script, &s.When, &s.Calendar, (*string)(&s.Missed), (*string)(&s.Overlap), &s.Paused,
 			&s.Created, &s.RuleChanged, &s.Settled, &s.Next, &s.Skipped, &s.Error, &s.Last, &s.lastID, &s.LastProcess, (*string)(&s.LastStatus), &s.Data)
 	})
 }
@@ -176,7 +181,7 @@ func Remove(ctx context.Context, s *store.Store, name, revision string) (removed
 
 // Revision names what a schedule starts and when. It differs after an edit, and for a later schedule of the same name.
 func (s *Schedule) Revision() string {
-	return store.Digest(s.key, s.Script, s.Rule, s.Calendar, s.Data, s.Missed, s.Overlap)
+	return store.Digest(s.key, s.Script, s.When, s.Calendar, s.Data, s.Missed, s.Overlap)
 }
 
 // lockSeenSchedule writes a schedule's row before reading it, which makes stale any step that a dispatcher has planned.
@@ -228,7 +233,7 @@ func Change(ctx context.Context, s *store.Store, name, revision string, plan fun
 			t.Fail(store.Refuse(store.Invalid, name, "the schedule %q has a time that is due, and cannot start it: %s", name, edit.Owed.Error))
 		}
 		t.Exec("UPDATE bose_schedule SET rule = ?, calendar = ?, rule_changed_at = ?, settled_at = ?, next_at = ?, error = NULL WHERE schedule_key = ?",
-			to.Rule, to.Calendar, to.RuleChanged, to.Settled, to.Next, from.key)
+			to.When, to.Calendar, to.RuleChanged, to.Settled, to.Next, from.key)
 		to.Script = script.Name
 		record(t, "edit", &from, &to)
 	})
@@ -236,20 +241,13 @@ func Change(ctx context.Context, s *store.Store, name, revision string, plan fun
 
 // record puts a change into the audit log. Either side may be nil.
 func record(t *store.Tx, verb string, was, is *Schedule) {
-	type facts struct {
-		Script   string        `json:"script"`
-		When     string        `json:"when"`
-		Calendar string        `json:"calendar,omitempty"`
-		Data     string        `json:"data,omitempty"`
-		Missed   model.Missed  `json:"missed"`
-		Overlap  model.Overlap `json:"overlap"`
-	}
-	factsOf := func(s *Schedule) any {
-		if s == nil {
-			return nil
-		}
-		return facts{s.Script, s.Rule, s.Calendar, s.Data, s.Missed, s.Overlap}
-	}
 	s := cmp.Or(is, was)
-	audit.RecordAtHome(t, audit.Act{Action: "schedule." + verb, Script: s.Script, Subject: s.Name, Saw: factsOf(was), Sent: factsOf(is)})
+	act := audit.Act{Action: "schedule." + verb, Script: s.Script, Subject: s.Name}
+	if was != nil {
+		act.Saw = was.Definition
+	}
+	if is != nil {
+		act.Sent = is.Definition
+	}
+	audit.RecordAtHome(t, act)
 }
