@@ -12,7 +12,7 @@ type Recipient struct {
 func (d Directory) Recipients(script string) (recipients []Recipient) {
 	for _, assignee := range d.Assignees(script) {
 		if p := d.people[assignee.Name]; p.user.Mail != "" {
-			recipients = append(recipients, Recipient{Contact{p.user.Mail, p.user.Language}, p.standing()})
+			recipients = append(recipients, Recipient{p.user.Contact, p.standing()})
 		}
 	}
 	return recipients
@@ -22,7 +22,7 @@ func (d Directory) Recipients(script string) (recipients []Recipient) {
 func (d Directory) ContactOf(group, script string) Contact {
 	for _, g := range d.defined {
 		if g.Name == group && model.Scope(g.Scripts).Allows(script) {
-			return Contact{g.Mail, g.Language}
+			return g.Contact
 		}
 	}
 	return Contact{}

@@ -96,7 +96,7 @@ func Load(ctx context.Context, o *ops.Ops) (Directory, error) {
 		}
 	}
 	for _, u := range users {
-		if deputy := d.people[u.Absence.Deputy]; deputy != nil && u.Away {
+		if deputy := d.people[u.Deputy]; deputy != nil && u.Away {
 			deputy.principals = append(deputy.principals, principalOf(u))
 		}
 	}

@@ -50,7 +50,7 @@ func Groups(ctx context.Context, o *ops.Ops) ([]Group, error) {
 	groups, err := peoplestore.Groups(ctx, o.Store)
 	return ops.Mapped(groups, func(g peoplestore.Group) Group {
 		return Group{
-			Name: g.Name, Right: rightOf(g), Contact: Contact{g.Mail, g.Language}, Members: append([]string{}, members[g.Name]...),
+			Name: g.Name, Right: rightOf(g), Contact: g.Contact, Members: append([]string{}, members[g.Name]...),
 			Created: v.Local(g.Created), Revision: groupRevision(g),
 		}
 	}), err
@@ -93,7 +93,7 @@ func changeGroup(ctx context.Context, o *ops.Ops, name string, want expected, c 
 		case want.revision != "" && want.revision != groupRevision(*g):
 			return store.RefuseChanged(model.PeopleChanged, name, "the group %q was edited since you saw it", name)
 		}
-		c.apply(&g.Mail, &g.Language)
+		c.apply(&g.Contact)
 		g.Role = cmp.Or(string(c.Role), g.Role)
 		if c.Scripts != nil || c.AllScripts {
 			g.Scripts = c.Scripts

@@ -11,7 +11,6 @@ import (
 	"net/mail"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/text/language"
 
@@ -24,40 +23,20 @@ import (
 )
 
 // A Contact says how to write to a user or a group.
-type Contact struct {
-	Mail     string `json:"mail,omitempty"`
-	Language string `json:"language,omitempty"`
-}
+type Contact = peoplestore.Contact
 
 // A User is a person.
 type User struct {
-	Name string `json:"name"`
-	Contact
-	Groups []string `json:"groups"` // those that an admin put them in
-	// The groups and roles that the provider gave at their last sign-in.
-	ClaimedGroups []string  `json:"claimed_groups,omitempty"`
-	ClaimedRoles  []string  `json:"claimed_roles,omitempty"`
-	Deputy        string    `json:"deputy,omitempty"`
-	AwayFrom      time.Time `json:"away_from,omitzero"`
-	AwayUntil     time.Time `json:"away_until,omitzero"`
-	Away          bool      `json:"away"` // the deputy acts for them now
-	Created       time.Time `json:"created,omitzero"`
-	SignedIn      time.Time `json:"signed_in,omitzero"`
+	peoplestore.User
 	// Revision differs after an edit. An edit that gives one needs it to match.
 	Revision string `json:"revision"`
 }
 
-// AllGroups gives the groups that the user is in, either way.
-func (u User) AllGroups() []string {
-	return peoplestore.User{Groups: u.Groups, ClaimedGroups: u.ClaimedGroups}.AllGroups()
-}
-
 func describeUser(v *ops.View, u peoplestore.User) User {
-	return User{
-		Name: u.Name, Contact: Contact{u.Mail, u.Language}, Groups: append([]string{}, u.Groups...), ClaimedGroups: u.ClaimedGroups, ClaimedRoles: u.ClaimedRoles,
-		Deputy: u.Absence.Deputy, AwayFrom: v.Local(u.Absence.From), AwayUntil: v.Local(u.Absence.Until), Away: u.Away,
-		Created: v.Local(u.Created), SignedIn: v.Local(u.SignedIn), Revision: userRevision(u),
-	}
+	u.Groups = append([]string{}, u.Groups...)
+	u.AwayFrom, u.AwayUntil = v.Local(u.AwayFrom), v.Local(u.AwayUntil)
+	u.Created, u.SignedIn = v.Local(u.Created), v.Local(u.SignedIn)
+	return User{u, userRevision(u)}
 }
 
 func userRevision(u peoplestore.User) string {
@@ -111,12 +90,12 @@ func (c *ContactChanges) normalize() error {
 	return nil
 }
 
-func (c ContactChanges) apply(mail, language *string) {
+func (c ContactChanges) apply(to *Contact) {
 	if c.Mail != nil {
-		*mail = *c.Mail
+		to.Mail = *c.Mail
 	}
 	if c.Language != nil {
-		*language = *c.Language
+		to.Language = *c.Language
 	}
 }
 
@@ -190,7 +169,7 @@ func changeUser(ctx context.Context, o *ops.Ops, name string, want expected, c U
 		case want.revision != "" && want.revision != userRevision(*u):
 			return store.RefuseChanged(model.PeopleChanged, name, "the user %q was edited since you saw them", name)
 		}
-		c.apply(&u.Mail, &u.Language)
+		c.apply(&u.Contact)
 		if c.Groups == nil {
 			return nil
 		}
@@ -293,13 +272,13 @@ func (a Absence) read(ctx context.Context, o *ops.Ops, name string) (absence peo
 		return absence, ops.Blame("deputy", e.Offer("list the users", "user", "list"))
 	}
 	absence.Deputy = a.Deputy
-	absence.From, _, err = o.ReadTime(ctx, a.From)
+	absence.AwayFrom, _, err = o.ReadTime(ctx, a.From)
 	if err != nil {
 		return absence, ops.Blame("from", err)
 	}
-	absence.Until, err = o.FutureTime(ctx, "the absence would end", a.Until)
-	if err == nil && !absence.Until.IsZero() && !absence.Until.After(absence.From) {
-		err = ops.Refuse(ops.Invalid, "the absence would end at %s, before it has begun: give the time of the return", civil.Stamp(absence.Until))
+	absence.AwayUntil, err = o.FutureTime(ctx, "the absence would end", a.Until)
+	if err == nil && !absence.AwayUntil.IsZero() && !absence.AwayUntil.After(absence.AwayFrom) {
+		err = ops.Refuse(ops.Invalid, "the absence would end at %s, before it has begun: give the time of the return", civil.Stamp(absence.AwayUntil))
 	}
 	return absence, ops.Blame("until", err)
 }

@@ -10,10 +10,10 @@ import (
 
 // A Group gives its members a role, for some scripts.
 type Group struct {
-	Name, Role     string
-	Scripts        []string // nil is every script
-	Mail, Language string
-	Created        time.Time
+	Name, Role string
+	Scripts    []string // nil is every script
+	Contact
+	Created time.Time
 }
 
 func loadGroups(q *store.Query, where string, args ...any) []Group {

@@ -10,18 +10,27 @@ import (
 	"github.com/bose-workflow/bose/internal/store/audit"
 )
 
+// A Contact says how to write to a user or a group.
+type Contact struct {
+	Mail     string `json:"mail,omitempty"`
+	Language string `json:"language,omitempty"`
+}
+
 // A User is a person.
 type User struct {
-	Name, Mail, Language string
-	Groups               []string // those that an admin put them in
-	Absence              Absence
-	Away                 bool // the absence is now
+	Name string `json:"name"`
+	Contact
+	Groups []string `json:"groups"` // those that an admin put them in
 
 	// What the provider said at their last sign-in.
-	Account                     string
-	ClaimedGroups, ClaimedRoles []string
+	Account       string   `json:"-"`
+	ClaimedGroups []string `json:"claimed_groups,omitempty"`
+	ClaimedRoles  []string `json:"claimed_roles,omitempty"`
 
-	Created, SignedIn time.Time
+	Absence
+	Away     bool      `json:"away"` // the deputy acts for them now
+	Created  time.Time `json:"created,omitzero"`
+	SignedIn time.Time `json:"signed_in,omitzero"`
 }
 
 // AllGroups gives the groups that the user is in, either way.
@@ -31,12 +40,13 @@ func (u User) AllGroups() []string {
 
 // An Absence is a time in which a deputy acts for a user. A zero time sets no limit.
 type Absence struct {
-	Deputy      string
-	From, Until time.Time
+	Deputy    string    `json:"deputy,omitempty"`
+	AwayFrom  time.Time `json:"away_from,omitzero"`
+	AwayUntil time.Time `json:"away_until,omitzero"`
 }
 
 func (a Absence) covers(now time.Time) bool {
-	return a.Deputy != "" && !now.Before(a.From) && (a.Until.IsZero() || now.Before(a.Until))
+	return a.Deputy != "" && !now.Before(a.AwayFrom) && (a.AwayUntil.IsZero() || now.Before(a.AwayUntil))
 }
 
 // loadUsers reads the users u that a condition picks, by name.
@@ -47,10 +57,9 @@ func loadUsers(q *store.Query, where string, args ...any) (users []User) {
 		var u User
 		var roles, group string
 		var claimed int64
-		a := &u.Absence
-		r.Scan(&u.Name, &u.Mail, &u.Language, &u.Account, &roles, &a.Deputy, &a.From, &a.Until, &u.Created, &u.SignedIn, &group, &claimed)
+		r.Scan(&u.Name, &u.Mail, &u.Language, &u.Account, &roles, &u.Deputy, &u.AwayFrom, &u.AwayUntil, &u.Created, &u.SignedIn, &group, &claimed)
 		if len(users) == 0 || users[len(users)-1].Name != u.Name {
-			u.ClaimedRoles, u.Away = store.SplitNames(roles), a.covers(now)
+			u.ClaimedRoles, u.Away = store.SplitNames(roles), u.covers(now)
 			users = append(users, u)
 		}
 		last := &users[len(users)-1]
@@ -87,9 +96,8 @@ func saveUser(t *store.Tx, u User, exists bool) {
 	if !exists {
 		t.Exec("INSERT INTO bose_user (name, created_at) VALUES (?, ?)", u.Name, u.Created)
 	}
-	a := u.Absence
 	t.Exec("UPDATE bose_user SET mail = ?, language = ?, account = ?, claimed_roles = ?, deputy = ?, away_from = ?, away_until = ?, signed_in_at = ? WHERE name = ?",
-		store.OrNull(u.Mail), store.OrNull(u.Language), store.OrNull(u.Account), store.JoinNames(u.ClaimedRoles), store.OrNull(a.Deputy), a.From, a.Until, u.SignedIn, u.Name)
+		store.OrNull(u.Mail), store.OrNull(u.Language), store.OrNull(u.Account), store.JoinNames(u.ClaimedRoles), store.OrNull(u.Deputy), u.AwayFrom, u.AwayUntil, u.SignedIn, u.Name)
 	t.Exec("DELETE FROM bose_member WHERE user_name = ?", u.Name)
 	var rows []any
 	for claimed, groups := range [][]string{u.Groups, u.ClaimedGroups} {
@@ -112,7 +120,7 @@ func ChangeUser(ctx context.Context, s *store.Store, name string, change func(u 
 		}
 		saveUser(t, u, exists)
 		recordUser(t, "", was, u, exists)
-		u.Away = u.Absence.covers(t.Now())
+		u.Away = u.covers(t.Now())
 	})
 	return u, err
 }
