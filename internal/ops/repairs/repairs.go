@@ -15,14 +15,7 @@ import (
 )
 
 // A Repair says how many failed triggers of a process were retried or discarded.
-type Repair struct {
-	ID       string `json:"id"`
-	Triggers int    `json:"triggers"`
-	// Cancelled says that a start was discarded, and its process with it.
-	Cancelled bool `json:"cancelled,omitempty"`
-	// Thrown lists the subprocesses that get DiscardEx, for they waited for what was discarded.
-	Thrown []string `json:"thrown,omitempty"`
-}
+type Repair = repairstore.Repair
 
 // Retry queues a process's failed triggers again. Code, unless it is nil, replaces that of the oldest.
 func Retry(ctx context.Context, o *ops.Ops, id string, seen model.Seen, code *string, by string) (Repair, error) {
@@ -72,8 +65,7 @@ func Clear(ctx context.Context, o *ops.Ops, triggers []model.TriggerID, by strin
 // Discard drops a process's failed triggers, and frees their locks.
 func Discard(ctx context.Context, o *ops.Ops, id string, seen model.Seen, by string) (Repair, error) {
 	dropped, err := repairstore.Discard(ctx, o.Store, id, seen, by)
-	r := Repair{ID: id, Triggers: dropped.Count, Cancelled: dropped.Cancelled, Thrown: dropped.Waiters}
-	return r, o.Explain(ctx, err)
+	return dropped, o.Explain(ctx, err)
 }
 
 // A Cancellation says whether a cancelled process has ended already, or has handlers to run first.

@@ -104,30 +104,33 @@ func pinScript(t *store.Tx, p processes.Row) {
 	t.Exec("UPDATE bose_process SET script = ?, version = ? WHERE process_key = ?", script.Name, script.Newest, p.Key)
 }
 
-// Discarded tells what came of a discard.
-type Discarded struct {
-	Count     int
-	Cancelled bool     // one was the start
-	Waiters   []string // the subprocesses that waited for one, and get DiscardEx
+// A Repair says how many failed triggers of a process were retried or discarded.
+type Repair struct {
+	ID       string `json:"id"`
+	Triggers int    `json:"triggers"`
+	// Cancelled says that a start was discarded, and its process with it.
+	Cancelled bool `json:"cancelled,omitempty"`
+	// Thrown lists the subprocesses that get DiscardEx, for they waited for what was discarded.
+	Thrown []string `json:"thrown,omitempty"`
 }
 
 // Discard drops a process's failed triggers, and frees their locks.
 // Discarding a start cancels the process. With no incident open, it removes the
 // triggers for that id that failed alone.
-func Discard(ctx context.Context, s *store.Store, processID string, seen model.Seen, by string) (d Discarded, err error) {
+func Discard(ctx context.Context, s *store.Store, processID string, seen model.Seen, by string) (d Repair, err error) {
 	err = s.At(processID).Write(ctx, func(t *store.Tx) {
 		p, found := intake.LockSeenProcess(t, processID, seen)
 		incidents := queue.Incidents(t.Query, p.Key)
-		d = Discarded{Count: len(incidents)}
-		if d.Count == 0 {
-			d.Count = discardFailedAlone(t, processID, p.Key, by)
+		d = Repair{ID: processID, Triggers: len(incidents)}
+		if d.Triggers == 0 {
+			d.Triggers = discardFailedAlone(t, processID, p.Key, by)
 		} else {
 			record(t, "discard", p, by, nil)
 		}
 		switch {
-		case d.Count == 0 && !found:
+		case d.Triggers == 0 && !found:
 			t.Fail(store.NoProcess(processID))
-		case d.Count == 0:
+		case d.Triggers == 0:
 			t.Fail(noIncident(p))
 		case slices.ContainsFunc(incidents, func(e queue.Row) bool { return e.Kind == model.KindStart }):
 			d.Cancelled = true
@@ -139,7 +142,7 @@ func Discard(ctx context.Context, s *store.Store, processID string, seen model.S
 			for _, e := range incidents {
 				history.Note(t, p.Key, "%s was discarded%s", queue.Describe(e.Trigger), history.ByWhom(by))
 				if e.Kind.Own() && e.Subprocess != "" {
-					d.Waiters = append(d.Waiters, e.Subprocess)
+					d.Thrown = append(d.Thrown, e.Subprocess)
 				}
 			}
 			reopen(t, p, incidents)
