@@ -114,7 +114,7 @@ func (t TypedNarrowing) Read(ctx context.Context, o *ops.Ops) (n Narrowing, err 
 
 // search gives the processes that a filter picks. In a large store it looks for a part of an id
 // only among the newest, and says so, unless it then finds nothing or the filter asks for all.
-func search(ctx context.Context, o *ops.Ops, query views.ProcessFilter, allIDs bool, limit int) (found []views.Process, skipped bool, err error) {
+func search(ctx context.Context, o *ops.Ops, query views.ProcessFilter, allIDs bool, limit int) (found []Process, skipped bool, err error) {
 	if strings.TrimSpace(query.Search.Text) != "" && !allIDs {
 		query.Search.NewestIDs, err = views.HasOlderIDs(ctx, o.Store)
 		if err != nil {

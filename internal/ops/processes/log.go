@@ -40,7 +40,7 @@ func OpenLog(ctx context.Context, o *ops.Ops, id string, all bool) (*LogReader, 
 	if err != nil {
 		return nil, err
 	}
-	p, err := FindIn(ctx, v, id)
+	p, err := findIn(ctx, v, id)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (r *LogReader) Follow(ctx context.Context, emit func(Entry) error) error {
 	const period = 50 * time.Millisecond
 	for {
 		// The status is read first, so that the last turn's entries are not missed.
-		p, err := FindIn(ctx, r.view, r.process.ID)
+		p, err := findIn(ctx, r.view, r.process.ID)
 		if err != nil {
 			return err
 		}

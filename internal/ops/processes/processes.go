@@ -3,7 +3,6 @@ package processes
 
 import (
 	"context"
-	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
@@ -12,62 +11,14 @@ import (
 )
 
 // A Process is one line of a list of processes.
-type Process struct {
-	ID      string            `json:"id"`
-	Script  string            `json:"script"`
-	Version int               `json:"version"`
-	Status  model.Status      `json:"status"`
-	Paused  bool              `json:"paused"`
-	Waiting string            `json:"waiting,omitempty"` // what it waits for, in words
-	For     model.Waiting     `json:"-"`                 // the same as data, for another language
-	Cause   string            `json:"cause,omitempty"`   // of its oldest incident
-	Created time.Time         `json:"created"`
-	Updated time.Time         `json:"updated"`
-	Tags    map[string]string `json:"tags,omitempty"`
-	// Cancelling says that it has taken a cancel, and ends once its calls and its handlers have.
-	Cancelling bool `json:"cancelling,omitempty"`
-	// WaitsForMemory says that its turn is held up, as Waiting explains.
-	WaitsForMemory bool `json:"waits_for_memory,omitempty"`
-	// Serial tells apart the processes that have had this id.
-	Serial model.ProcessKey `json:"serial"`
-}
+type Process = views.Process
 
-// Settled says whether Wait would return at once.
-func (p Process) Settled() bool { return p.Status.Ended() || p.Status == model.Errored }
-
-func describe(v *ops.View, p views.Process) Process {
-	waiting := waitingOf(v, p)
-	return Process{
-		ID: p.ID, Script: p.Script, Version: p.Version, Status: p.Status, Paused: p.Paused,
-		Waiting: waits.English.Line(waiting), For: waiting, Cause: cause(v.About(p.Script), p.Cause), WaitsForMemory: p.WaitsForMemory,
-		Created: v.Local(p.Created), Updated: v.Local(p.Updated), Serial: p.Key,
-		Tags: p.Tags, Cancelling: p.Waiting.Cancelling && !p.Status.Ended(),
-	}
-}
-
-func waitingOf(v *ops.View, p views.Process) model.Waiting {
-	switch {
-	case p.Status.Ended():
-		return model.Waiting{}
-	case p.WaitsForMemory:
-		p.Waiting = model.Waiting{Waits: []model.Wait{{Kind: model.WaitMemory}}}
-	case p.Status == model.Pending && p.Paused: // its start is held
-		return model.Waiting{}
-	case p.Status == model.Pending:
-		p.Waiting = model.Waiting{Waits: []model.Wait{whyPending(p)}}
-	}
-	return model.Waiting{Waits: ops.DescribeAll(v, p.Waiting.Waits, localWait), More: p.Waiting.More}
-}
-
-func whyPending(p views.Process) model.Wait {
-	const who = "start"
-	switch {
-	case p.StartLock != "":
-		return model.Wait{Subprocess: who, Kind: model.WaitLock, Subject: p.StartLock}
-	case p.StartDue.Sub(p.Created) > time.Second:
-		return model.Wait{Subprocess: who, Kind: model.WaitTimer, Until: p.StartDue}
-	}
-	return model.Wait{Subprocess: who, Kind: model.WaitDispatcher}
+func describe(v *ops.View, p Process) Process {
+	p.Created, p.Updated = v.Local(p.Created), v.Local(p.Updated)
+	p.Cause = cause(v.About(p.Script), p.Cause)
+	p.For.Waits = ops.DescribeAll(v, p.For.Waits, localWait)
+	p.Waiting = waits.English.Line(p.For)
+	return p
 }
 
 // localWait puts a wait's time in the configured zone.
@@ -82,11 +33,11 @@ func Find(ctx context.Context, o *ops.Ops, id string) (Process, error) {
 	if err != nil {
 		return Process{}, err
 	}
-	return FindIn(ctx, v, id)
+	return findIn(ctx, v, id)
 }
 
-// FindIn is Find within a view.
-func FindIn(ctx context.Context, v *ops.View, id string) (Process, error) {
+// findIn is Find within a view.
+func findIn(ctx context.Context, v *ops.View, id string) (Process, error) {
 	if err := ops.CheckID("process id", id); err != nil {
 		return Process{}, err
 	}

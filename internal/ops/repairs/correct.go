@@ -87,7 +87,7 @@ func pickIncident(ctx context.Context, o *ops.Ops, id string, c *Correction, kin
 	if len(d.Incidents) == 0 {
 		return none, ops.Refuse(ops.Conflict, "process %q has no incident: it is %s", id, d.Status).Offer("see it", "show", id)
 	}
-	c.Seen.Serial, c.Seen.Failure = cmp.Or(c.Seen.Serial, d.Key), d.Failure
+	c.Seen.Serial, c.Seen.Failure = cmp.Or(c.Seen.Serial, d.Serial), d.Failure
 	fitting := slices.DeleteFunc(d.Incidents, func(e views.Trigger) bool {
 		return !fits(e.Kind) || c.Subprocess != "" && e.Subprocess != c.Subprocess
 	})

@@ -19,22 +19,28 @@ import (
 
 // A Process is a process as people see it.
 type Process struct {
-	Key              model.ProcessKey
-	Position         model.Position
-	ID               string
-	Script           string
-	Version          int
-	Status           model.Status // Running while a dispatcher has claimed it
-	Paused           bool
-	Waiting          model.Waiting
-	Cause            string // of its oldest incident
-	Created, Updated time.Time
-	Tags             map[string]string
-	WaitsForMemory   bool // its turn does
-	// Of a pending process: when its start is due, and the lock that it is parked for.
-	StartDue  time.Time
-	StartLock string
+	ID      string            `json:"id"`
+	Script  string            `json:"script"`
+	Version int               `json:"version"`
+	Status  model.Status      `json:"status"` // Running while a dispatcher has claimed it
+	Paused  bool              `json:"paused"`
+	Waiting string            `json:"waiting,omitempty"` // what it waits for, in words, once it is to be shown
+	For     model.Waiting     `json:"-"`                 // the same as data, for another language
+	Cause   string            `json:"cause,omitempty"`   // of its oldest incident
+	Created time.Time         `json:"created"`
+	Updated time.Time         `json:"updated"`
+	Tags    map[string]string `json:"tags,omitempty"`
+	// Cancelling says that it has taken a cancel, and ends once its calls and its handlers have.
+	Cancelling bool `json:"cancelling,omitempty"`
+	// WaitsForMemory says that its turn is held up, as Waiting explains.
+	WaitsForMemory bool `json:"waits_for_memory,omitempty"`
+	// Serial tells apart the processes that have had this id.
+	Serial   model.ProcessKey `json:"serial"`
+	Position model.Position   `json:"-"`
 }
+
+// Settled says whether a wait for its end would return at once.
+func (p Process) Settled() bool { return p.Status.Ended() || p.Status == model.Errored }
 
 // claimed holds for a process p that a live dispatcher has claimed. Its argument is the real time.
 const claimed = "(p.owner <> 0 AND p.owner IN (SELECT dispatcher_key FROM bose_dispatcher WHERE lease_until > ?))"
@@ -52,14 +58,17 @@ func processViews(q *store.Query, from string, args ...any) (views []Process) {
 		", CASE WHEN p.status = 'error' THEN ("+oldestCause+") END"+
 		ofStart("due_at", "ACTIVATE_FG = 'R'")+ofStart("lock_id", "ACTIVATE_FG = 'P'")+" FROM "+from, append([]any{q.RealNow()}, args...)...) {
 		var v Process
-		var version, running int64
-		var waiting string
-		r.Scan((*int64)(&v.Key), &v.ID, &v.Script, &version, (*string)(&v.Status), &v.Paused, &waiting, &v.Created, &v.Updated, &running, &v.Cause,
-			&v.StartDue, &v.StartLock)
-		v.Version, v.Waiting, v.Position = int(version), waits.Decode(waiting), store.PositionOf(q.Store, int64(v.Key), v.Created)
+		var running int64
+		var waiting, startLock string
+		var startDue time.Time
+		r.Scan((*int64)(&v.Serial), &v.ID, &v.Script, &v.Version, (*string)(&v.Status), &v.Paused, &waiting, &v.Created, &v.Updated, &running, &v.Cause,
+			&startDue, &startLock)
+		v.Position = store.PositionOf(q.Store, int64(v.Serial), v.Created)
 		if running != 0 && (v.Status == model.Pending || v.Status == model.Sleeping) {
 			v.Status = model.Running
 		}
+		stored := waits.Decode(waiting)
+		v.For, v.Cancelling = waitsOf(v, stored, startDue, startLock), stored.Cancelling && !v.Status.Ended()
 		if running != 0 {
 			claimedViews = append(claimedViews, len(views))
 		}
@@ -69,20 +78,40 @@ func processViews(q *store.Query, from string, args ...any) (views []Process) {
 	if len(claimedViews) > 0 {
 		waiting := memoryWaits(q)
 		for _, i := range claimedViews {
-			views[i].WaitsForMemory = waiting[views[i].Key]
+			v := &views[i]
+			v.WaitsForMemory = waiting[v.Serial]
+			if v.WaitsForMemory && !v.Status.Ended() {
+				v.For = model.Waiting{Waits: []model.Wait{{Kind: model.WaitMemory}}}
+			}
 		}
 	}
 	return views
 }
 
+// waitsOf says what a process waits for. One that is pending has no stored waits, but a start that is due at some time or is parked for a lock.
+func waitsOf(p Process, stored model.Waiting, startDue time.Time, startLock string) model.Waiting {
+	start := model.Wait{Subprocess: "start", Kind: model.WaitDispatcher}
+	switch {
+	case p.Status.Ended(), p.Status == model.Pending && p.Paused: // a pause holds the start
+		return model.Waiting{}
+	case p.Status != model.Pending:
+		return model.Waiting{Waits: stored.Waits, More: stored.More}
+	case startLock != "":
+		start.Kind, start.Subject = model.WaitLock, startLock
+	case startDue.Sub(p.Created) > time.Second:
+		start.Kind, start.Until = model.WaitTimer, startDue
+	}
+	return model.Waiting{Waits: []model.Wait{start}}
+}
+
 func addTags(q *store.Query, views []Process) {
 	keys := make([]model.ProcessKey, len(views))
 	for i, v := range views {
-		keys[i] = v.Key
+		keys[i] = v.Serial
 	}
 	tags := facts.Tags(q, keys)
 	for i := range views {
-		views[i].Tags = tags[views[i].Key]
+		views[i].Tags = tags[views[i].Serial]
 	}
 }
 
@@ -143,19 +172,19 @@ type Detail struct {
 func Describe(ctx context.Context, s *store.Store, id string, limit int) (d Detail, err error) {
 	err = s.At(id).Read(ctx, func(q *store.Query) {
 		d = Detail{Process: processView(q, id)}
-		q.First("SELECT result, ERROR_DUMP FROM bose_process WHERE process_key = ?", d.Key).Scan(&d.Result, &d.Dump)
-		d.Locks = locks.HeldBy(q, []model.ProcessKey{d.Key})[d.Key]
-		d.Calls = calls(q, d.Key)
-		d.StartData, d.Schedule = facts.OfStart(q, d.Key)
+		q.First("SELECT result, ERROR_DUMP FROM bose_process WHERE process_key = ?", d.Serial).Scan(&d.Result, &d.Dump)
+		d.Locks = locks.HeldBy(q, []model.ProcessKey{d.Serial})[d.Serial]
+		d.Calls = calls(q, d.Serial)
+		d.StartData, d.Schedule = facts.OfStart(q, d.Serial)
 		oldest := func(condition string) []Trigger {
-			return triggerViews(q, queue.OfProcess+" AND "+condition+" ORDER BY due_at, event_id LIMIT ?", d.Key, limit)
+			return triggerViews(q, queue.OfProcess+" AND "+condition+" ORDER BY due_at, event_id LIMIT ?", d.Serial, limit)
 		}
 		const queued = "ACTIVATE_FG <> 'E' AND kind <> 'message'"
 		// Failure is read first, so that it never names a later incident than those that are shown.
-		d.Failure = queue.Failure(q, d.Key)
+		d.Failure = queue.Failure(q, d.Serial)
 		d.Incidents, d.Failed = oldest(queue.WithIncident), oldest(queue.LoneFailure)
 		d.Messages, d.MessageCount = oldest("ACTIVATE_FG <> 'E' AND kind = 'message'"), queue.UnreadMessages(q, []string{d.ID})[d.ID]
-		d.Queued, d.QueuedCount = oldest(queued), q.Count("bose_event"+queue.OfProcess+" AND "+queued, d.Key)
+		d.Queued, d.QueuedCount = oldest(queued), q.Count("bose_event"+queue.OfProcess+" AND "+queued, d.Serial)
 	})
 	return d, err
 }
