@@ -89,7 +89,7 @@ func TestANewProcessThatItsFirstOwnerDoesNotTakeIsFree(t *testing.T) {
 	})
 }
 
-func TestAProcessWhoseTurnRunsIsNotClaimedAgainByAnOffer(t *testing.T) {
+func TestAProcessWhoseTurnRunsIsClaimedAgainOnlyByThatTurnsCommit(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		g := r.takeOffers()
 		r.send(starting("p", ""))
@@ -97,7 +97,7 @@ func TestAProcessWhoseTurnRunsIsNotClaimedAgainByAnOffer(t *testing.T) {
 		r.send(continuing("p", "later"))
 		g.tookNothing()
 		r.finish(running, model.Outcome{})
-		equal(t, "the next trigger", r.due("p")[0].Triggers[0].Code, "later")
+		equal(t, "the trigger that its commit claims", g.took("p").Triggers[0].Code, "later")
 	})
 }
 
