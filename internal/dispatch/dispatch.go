@@ -20,6 +20,7 @@ import (
 	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/engine"
+	"github.com/bose-workflow/bose/internal/memory"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/runner"
 	"github.com/bose-workflow/bose/internal/store"
@@ -166,7 +167,7 @@ func (r *run) onlyProcess(ctx context.Context) (model.ProcessKey, error) {
 
 func (r *run) serve(ctx context.Context) (err error) {
 	if !r.UntilIdle && r.Process == "" {
-		defer raiseHeapFloor()()
+		defer memory.RaiseFloor(heapFloor)()
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

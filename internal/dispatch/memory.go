@@ -6,7 +6,6 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"github.com/bose-workflow/bose/internal/memory"
 	"github.com/bose-workflow/bose/internal/model"
 )
 
@@ -14,8 +13,6 @@ import (
 // MiB, at which size the collector would run every few hundred turns and take a
 // fifth of their time. A higher GOGC would also multiply the heap of large turns.
 const heapFloor = 16 << 20
-
-func raiseHeapFloor() (release func()) { return memory.RaiseFloor(heapFloor) }
 
 // limitHeap has the collector keep the program within the budget, where by itself it would
 // let garbage double the heap. A limit from GOMEMLIMIT stays as it is.

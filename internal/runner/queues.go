@@ -14,7 +14,7 @@ import (
 // PokeQueues tells the runner that calls have come to wait in a queue.
 func (r *Runner) PokeQueues() {
 	r.queuesPoked.Store(true)
-	r.poke()
+	poke(r.poked)
 }
 
 // takeQueued launches at most limit of the calls that wait in queues. It gives the time until a rate or a

@@ -138,9 +138,10 @@ func (r *Runner) Committed(shard *store.Store, o *model.Outcome, launched bool) 
 	}
 }
 
-func (r *Runner) poke() {
+// poke ends the pause of a poller, and never blocks.
+func poke(poked chan<- struct{}) {
 	select {
-	case r.poked <- struct{}{}:
+	case poked <- struct{}{}:
 	default:
 	}
 }

@@ -37,14 +37,10 @@ func (r *Runner) pollShards(ctx context.Context, first poller) {
 
 // PokeShard tells the runner that commands of a single shard are due.
 func (r *Runner) PokeShard(shard *store.Store) {
-	poked, found := r.pokes.Load(shard)
-	if !found {
-		r.poke()
-		return
-	}
-	select {
-	case poked.(chan struct{}) <- struct{}{}:
-	default:
+	if poked, found := r.pokes.Load(shard); found {
+		poke(poked.(chan struct{}))
+	} else {
+		poke(r.poked)
 	}
 }
 

@@ -95,7 +95,7 @@ func (r *Runner) try(trying, recording context.Context, l outbox.Launch, permit 
 	if l.Place.Queue != "" { // its slot is free
 		r.PokeQueues()
 	} else if end.Again || r.behind.Load() > 0 { // the next try may be due at once, or this one has earned launches
-		r.poke()
+		poke(r.poked)
 	}
 }
 

@@ -36,7 +36,7 @@ func showCommand(a *command.App) *cobra.Command {
 				t := a.Section("Global variables")
 				addVariables(t, d.Variables)
 				t.Flush()
-				showChildren(a, d.Relatives)
+				showChildren(a, d)
 				showTriggers(a, "Unread messages", d.Messages, d.MessageCount)
 				showTriggers(a, "Queued triggers", d.Triggers, d.TriggerCount)
 			})
@@ -204,7 +204,7 @@ func addVariables(t *screen.Table, variables []processes.Variable) {
 	}
 }
 
-func showChildren(a *command.App, r processes.Relatives) {
+func showChildren(a *command.App, r processes.Detail) {
 	title := "Children"
 	if r.MoreChildren > 0 {
 		title += fmt.Sprintf(" (the newest; it started %d before them)", r.MoreChildren)

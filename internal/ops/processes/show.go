@@ -12,16 +12,20 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/snapshots"
+	"github.com/bose-workflow/bose/internal/store/children"
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/views"
 	"github.com/bose-workflow/bose/internal/waits"
 	"github.com/bose-workflow/bose/lang"
 )
 
+// listedChildren is the most children that a Detail lists.
+const listedChildren = 100
+
 // Detail is all that is known of one process.
 type Detail struct {
 	Process
-	Relatives
+	children.Family
 	StartData    json.RawMessage `json:"start_data,omitempty"` // with its passwords masked, and large parts left out
 	Schedule     string          `json:"schedule,omitempty"`   // which started it
 	Result       json.RawMessage `json:"result"`               // null unless it is done
@@ -110,7 +114,7 @@ func Show(ctx context.Context, o *ops.Ops, id string) (Detail, error) {
 	if d.Status == model.Errored {
 		d.Error = &stored.Dump
 	}
-	d.Relatives, err = relativesOf(ctx, o, d.Process)
+	d.Family, err = children.FamilyOf(ctx, o.Store, d.Serial, d.ID, listedChildren)
 	if err != nil {
 		return Detail{}, err
 	}

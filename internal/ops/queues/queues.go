@@ -35,24 +35,18 @@ func StatusOf(c callqueues.Queue) Status {
 
 // A Queue is a call queue, with its limits and what it holds. A limit that it lacks is left out.
 type Queue struct {
-	Name        string    `json:"name"`
-	Status      Status    `json:"status"`
-	HeldUntil   time.Time `json:"held_until,omitzero"`
-	Concurrency int       `json:"concurrency,omitempty"`
-	Rate        string    `json:"rate,omitempty"`
-	PerKey      int       `json:"per_key,omitempty"`
-	Waiting     int       `json:"waiting"`      // calls and jobs that are due
-	Jobs        int       `json:"waiting_jobs"` // the jobs among those
-	Running     int       `json:"running"`
-	Later       int       `json:"later"`       // they wait for their next try, or for their process to be resumed
-	Lag         float64   `json:"lag_seconds"` // how long the oldest has waited
-	Keys        []Key     `json:"keys"`        // the few with the most that wait
-}
-
-// A Key counts what waits under one queue_key.
-type Key struct {
-	Key     string `json:"key"`
-	Waiting int    `json:"waiting"`
+	Name        string               `json:"name"`
+	Status      Status               `json:"status"`
+	HeldUntil   time.Time            `json:"held_until,omitzero"`
+	Concurrency int                  `json:"concurrency,omitempty"`
+	Rate        string               `json:"rate,omitempty"`
+	PerKey      int                  `json:"per_key,omitempty"`
+	Waiting     int                  `json:"waiting"`      // calls and jobs that are due
+	Jobs        int                  `json:"waiting_jobs"` // the jobs among those
+	Running     int                  `json:"running"`
+	Later       int                  `json:"later"`       // they wait for their next try, or for their process to be resumed
+	Lag         float64              `json:"lag_seconds"` // how long the oldest has waited
+	Keys        []callqueues.KeyLoad `json:"keys"`        // the few with the most that wait
 }
 
 // List lists the queues that are set or in use, by name. A caller with a scope sees only those that its scripts use.
@@ -63,10 +57,10 @@ func List(ctx context.Context, o *ops.Ops) ([]Queue, error) {
 func describe(v *ops.View, l callqueues.Load) Queue {
 	q := Queue{
 		Name: l.Name, Status: StatusOf(l.Queue), HeldUntil: v.Local(l.HeldUntil), Concurrency: l.Concurrency, Rate: spellRate(l.Rate), PerKey: l.PerKey,
-		Waiting: l.Calls + l.Jobs, Jobs: l.Jobs, Running: l.Running, Later: l.Later, Lag: l.Lag.Seconds(), Keys: []Key{},
+		Waiting: l.Calls + l.Jobs, Jobs: l.Jobs, Running: l.Running, Later: l.Later, Lag: l.Lag.Seconds(), Keys: []callqueues.KeyLoad{},
 	}
 	if !v.Withholds { // a key is a value of a script's, such as a customer
-		q.Keys = ops.Mapped(l.Keys, func(k callqueues.KeyLoad) Key { return Key(k) })
+		q.Keys = append(q.Keys, l.Keys...)
 	}
 	return q
 }
@@ -175,7 +169,7 @@ func change(ctx context.Context, o *ops.Ops, name string, edit func(*callqueues.
 	all, err := List(ctx, o)
 	i := slices.IndexFunc(all, func(q Queue) bool { return q.Name == name })
 	if i < 0 {
-		return Queue{Name: name, Status: Open, Keys: []Key{}}, err
+		return Queue{Name: name, Status: Open, Keys: []callqueues.KeyLoad{}}, err
 	}
 	return all[i], nil
 }

@@ -64,8 +64,8 @@ type Load struct {
 
 // A KeyLoad counts what waits under one key.
 type KeyLoad struct {
-	Key     string
-	Waiting int
+	Key     string `json:"key"`
+	Waiting int    `json:"waiting"`
 }
 
 // busiestKeys is how many keys a Load names.

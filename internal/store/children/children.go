@@ -77,16 +77,17 @@ var cancels = relay.NewKind("cancel_child", func(t *store.Tx, letters []relay.Le
 
 // A Relative is a process that started another, or was started by it.
 type Relative struct {
-	ID, Script string
-	Status     model.Status
+	ID     string       `json:"id"`
+	Script string       `json:"script"`
+	Status model.Status `json:"status"`
 }
 
 // A Family is the relatives of a process that the store still has, and that the caller may see.
 type Family struct {
-	Parent   *Relative
-	Children []Relative // newest first
-	// More counts the older children that were not looked up. Some may have been purged.
-	More int
+	Parent   *Relative  `json:"parent,omitempty"`
+	Children []Relative `json:"children,omitempty"` // newest first
+	// MoreChildren counts the older ones that were not looked up. Some may have been purged.
+	MoreChildren int `json:"more_children,omitempty"`
 }
 
 // FamilyOf gives a process's parent, and at most limit of its children.
@@ -97,7 +98,7 @@ func FamilyOf(ctx context.Context, s *store.Store, key model.ProcessKey, id stri
 		q.First("SELECT parent_id FROM bose_process WHERE process_key = ?", key).Scan(&parentID)
 		ids = store.Column[string](q, "SELECT child_id FROM bose_child WHERE process_key = ? ORDER BY started_at DESC, child_id DESC LIMIT ?", key, limit)
 		if len(ids) == limit {
-			f.More = max(0, q.Count("bose_child WHERE process_key = ?", key)-limit)
+			f.MoreChildren = max(0, q.Count("bose_child WHERE process_key = ?", key)-limit)
 		}
 	})
 	if err == nil && parentID != "" {

@@ -1,7 +1,7 @@
 package locks
 
 import (
-	"time"
+	"cmp"
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
@@ -50,17 +50,13 @@ func (r request) send(t *store.Tx, state string) {
 }
 
 // requestsOf reads triggers as requests that wait. One that is not parked yet is taken to be so now.
-func requestsOf(t *store.Tx, from string, args ...any) (requests []request) {
+func requestsOf(t *store.Tx, from string, args ...any) []request {
 	now := t.Now()
-	for row := range t.Rows("SELECT event_id, process_key, process_id, subprocess_id, lock_id, slots, parked_at, due_at FROM bose_event e"+from, args...) {
-		var r request
+	rows := t.Rows("SELECT event_id, process_key, process_id, subprocess_id, lock_id, slots, parked_at, due_at FROM bose_event e"+from, args...)
+	return store.Collect(rows, func(row store.Row, r *request) {
 		row.Scan(&r.Trigger, &r.Process, &r.ProcessID, &r.Subprocess, &r.lock, &r.Slots, &r.Parked, &r.Due)
-		if r.Parked.IsZero() {
-			r.Parked = now
-		}
-		requests = append(requests, r)
-	}
-	return requests
+		r.Parked = cmp.Or(r.Parked, now)
+	})
 }
 
 // ask parks every due trigger of this shard that names the lock, and asks the home for each.
@@ -143,15 +139,12 @@ func giveToTrigger(t *store.Tx, id model.TriggerID, key model.GrantKey, isResume
 
 // RequestHeld tells the homes of up to limit grants that were copied to this shard, and counts them.
 func RequestHeld(t *store.Tx, limit int) int {
-	var requests []request
-	for row := range t.Rows("SELECT grant_key, lock_id, slots, process_key, process_id, subprocess_id, taken_at FROM bose_grant g"+
-		" WHERE NOT EXISTS (SELECT 1 FROM bose_lock_request r WHERE r.grant_key = g.grant_key) LIMIT ?", limit) {
-		var r request
-		var taken time.Time
-		row.Scan(&r.grant, &r.lock, &r.Slots, &r.Process, &r.ProcessID, &r.Subprocess, &taken)
-		r.Held, r.Parked, r.Due = true, taken, taken
-		requests = append(requests, r)
-	}
+	rows := t.Rows("SELECT grant_key, lock_id, slots, process_key, process_id, subprocess_id, taken_at FROM bose_grant g"+
+		" WHERE NOT EXISTS (SELECT 1 FROM bose_lock_request r WHERE r.grant_key = g.grant_key) LIMIT ?", limit)
+	requests := store.Collect(rows, func(row store.Row, r *request) {
+		row.Scan(&r.grant, &r.lock, &r.Slots, &r.Process, &r.ProcessID, &r.Subprocess, &r.Parked)
+		r.Held, r.Due = true, r.Parked
+	})
 	for _, r := range requests {
 		r.send(t, held)
 	}

@@ -85,11 +85,8 @@ func Scan(r store.Row) (e Row) {
 }
 
 // Select reads triggers without their code and data.
-func Select(q *store.Query, where string, args ...any) (triggers []Row) {
-	for r := range q.Rows("SELECT "+withoutPayload+" FROM bose_event"+where, args...) {
-		triggers = append(triggers, Scan(r))
-	}
-	return triggers
+func Select(q *store.Query, where string, args ...any) []Row {
+	return store.Collect(q.Rows("SELECT "+withoutPayload+" FROM bose_event"+where, args...), func(r store.Row, e *Row) { *e = Scan(r) })
 }
 
 // OfProcess starts the WHERE of a statement on the triggers of one process.

@@ -52,9 +52,8 @@ type claimReader struct {
 	bySubprocess map[string][]model.Trigger
 }
 
-func (r *claimReader) Parts(numbers []int64) (found map[int64][]byte, err error) {
-	err = r.store.Read(r.ctx, func(q *store.Query) { found = processes.Parts(q, r.claim.Process.Key, numbers) })
-	return found, err
+func (r *claimReader) Parts(numbers []int64) (map[int64][]byte, error) {
+	return store.Fetch(r.ctx, r.store, func(q *store.Query) map[int64][]byte { return processes.Parts(q, r.claim.Process.Key, numbers) })
 }
 
 // IncidentsOf asks at first for all the subprocesses that the turn's triggers name, since the turn will want those too.
