@@ -80,7 +80,7 @@ func typedSubprocess(v *frame.Visit, id string) (string, error) {
 // OffersCode says whether other code would change what a retry does. After a commit, a result or
 // a timer the code has already had its effect, and setting a variable is the way to change that.
 func (p processView) OffersCode() bool {
-	switch model.Kind(p.Incidents[0].Kind) {
+	switch p.Incidents[0].Kind {
 	case model.KindRequest:
 		return true
 	case model.KindStart, model.KindContinue:
