@@ -414,9 +414,8 @@ CREATE TABLE bose_part (
   PRIMARY KEY (process_key, part)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
 
--- These find a few among the many triggers of one process: by their wait, by their name, and those that have failed by their subprocess.
-CREATE INDEX bose_event_wait ON bose_event (process_key, wait_id);
-CREATE INDEX bose_event_name ON bose_event (process_key, name);
+-- These find a few among the many triggers of one process: by their wait, or else by their name, and those that have failed by their subprocess.
+CREATE INDEX bose_event_wait ON bose_event (process_key, wait_id, name);
 CREATE INDEX bose_event_failed ON bose_event (process_key, subprocess_id(191));
 
 -- What a process is found by. kind: T a tag, D its start's data, M a further term of that data, S the schedule that started it.

@@ -51,6 +51,14 @@ type follower struct {
 	wish byte
 }
 
+// Poke is a ring within one program. It makes a channel with room for one ready, if it is not ready already.
+func Poke(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
 // Client opens a bell that rings the dispatchers of a store, and can follow them.
 func Client(storeID string) *Bell { return open(storeID, "@bose-client-"+rand.Text()) }
 
@@ -101,10 +109,7 @@ func (b *Bell) listen() {
 			b.addFollower(follower{from.Name, message[0]})
 			continue
 		}
-		select {
-		case b.heard <- struct{}{}:
-		default:
-		}
+		Poke(b.heard)
 	}
 }
 

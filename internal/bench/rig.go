@@ -20,6 +20,7 @@ import (
 
 	"github.com/bose-workflow/bose/connectors"
 	"github.com/bose-workflow/bose/dispatcher"
+	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/config"
 )
 
@@ -153,10 +154,7 @@ func (r *rig) launchApart() (int, error) {
 type cue chan struct{}
 
 func (c cue) Write(p []byte) (int, error) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
+	bell.Poke(c)
 	return len(p), nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/engine"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
@@ -58,14 +59,14 @@ func (c *committer) add(commit *turns.Commit) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.waiting, c.bytes = append(c.waiting, commit), c.bytes+size
-	signal(c.arrived)
+	bell.Poke(c.arrived)
 	if len(c.waiting) >= maxBatch || c.bytes >= commitBytes {
 		c.stopLingering()
 	}
 }
 
 // stopLingering says that no other turn is about to finish.
-func (c *committer) stopLingering() { signal(c.flushNow) }
+func (c *committer) stopLingering() { bell.Poke(c.flushNow) }
 
 // close makes run return once it has committed what is waiting.
 func (c *committer) close() { close(c.closed) }
@@ -88,7 +89,7 @@ func (c *committer) take() []*turns.Commit {
 	c.waiting, c.bytes = slices.Delete(c.waiting, 0, n), c.bytes-size
 	if len(c.waiting) > 0 {
 		c.stopLingering()
-		signal(c.arrived)
+		bell.Poke(c.arrived)
 	}
 	return batch
 }
@@ -159,7 +160,7 @@ func (d *dispatcher) commit(ctx context.Context, batch []*turns.Commit) {
 		return
 	}
 	began := time.Now()
-	err := d.commitAndLaunch(ctx, batch)
+	followers, err := d.commitAndLaunch(ctx, batch)
 	if errors.Is(err, store.ErrRejected) {
 		if len(batch) > 1 {
 			d.commit(ctx, batch[:len(batch)/2])
@@ -172,12 +173,12 @@ func (d *dispatcher) commit(ctx context.Context, batch []*turns.Commit) {
 		d.reportUncommitted(batch, err)
 		return
 	}
-	d.report(slices.Concat(batch, batch[0].Followers), time.Since(began))
+	d.report(slices.Concat(batch, followers), time.Since(began))
 	d.noteClaimsFreed()
 }
 
 // commitAndLaunch has the commit take as many of its calls as the runner has room for, so that they need no commit of their own.
-func (d *dispatcher) commitAndLaunch(ctx context.Context, batch []*turns.Commit) error {
+func (d *dispatcher) commitAndLaunch(ctx context.Context, batch []*turns.Commit) (followers []*turns.Commit, err error) {
 	room, launch := d.runner.Reserve()
 	for _, commit := range batch {
 		calls := outbox.Launchable(commit.Outcome)
@@ -186,10 +187,11 @@ func (d *dispatcher) commitAndLaunch(ctx context.Context, batch []*turns.Commit)
 	}
 	// A follower that kills its dispatcher leaves no claim, so the death is counted against the batch.
 	hasDeaths := func(c *turns.Commit) bool { return c.Claim.Triggers[0].Deaths > 0 }
+	var follow turns.Follow
 	if d.claimer != nil && !slices.ContainsFunc(batch, hasDeaths) {
-		batch[0].Follow = d.claimer.follow
+		follow = d.claimer.follow
 	}
-	err := d.session.Commit(ctx, batch)
+	followers, err = d.session.CommitAndFollow(ctx, batch, follow)
 	var launches []outbox.Launch
 	for _, commit := range batch {
 		if err != nil || !commit.Landed {
@@ -201,7 +203,7 @@ func (d *dispatcher) commitAndLaunch(ctx context.Context, batch []*turns.Commit)
 		launches = append(launches, commit.Launches...)
 	}
 	launch(launches)
-	return err
+	return followers, err
 }
 
 func (d *dispatcher) commitRejection(commit *turns.Commit, rejection error) error {

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/engine"
@@ -261,12 +262,4 @@ func (d *dispatcher) keepLease(ctx context.Context) {
 	}
 }
 
-func (d *dispatcher) noteClaimsFreed() { signal(d.claimsFreed) }
-
-// signal wakes the reader of a channel that has room for one, and never blocks.
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
+func (d *dispatcher) noteClaimsFreed() { bell.Poke(d.claimsFreed) }

@@ -40,7 +40,7 @@ type claimer struct {
 }
 
 func (d claimer) Owner(processes int) int64 {
-	if processes+int(d.offers.waiting.Load()) > d.room() {
+	if !d.offers.fits(processes, d.room()) {
 		return 0
 	}
 	return d.session.Lease.Key()
@@ -73,11 +73,13 @@ func (d claimer) room() int {
 	return d.batchSize() - d.turns.count() + int(d.workers.overstaying.Load())
 }
 
+func (o *offers) fits(processes, room int) bool { return processes+int(o.waiting.Load()) <= room }
+
 // admit opens an offer if it fits. If so, done must follow.
 func (o *offers) admit(processes, room int) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.closed || processes+int(o.waiting.Load()) > room {
+	if o.closed || !o.fits(processes, room) {
 		return false
 	}
 	o.waiting.Add(int64(processes))

@@ -20,6 +20,7 @@ import (
 	"github.com/tliron/glsp"
 	protocol "github.com/tliron/glsp/protocol_3_16"
 
+	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/lang"
 )
@@ -137,10 +138,7 @@ func (s *server) change(edit func(*workspace)) {
 	w.open, w.loaders = maps.Clone(w.open), maps.Clone(w.loaders)
 	edit(&w)
 	s.workspace.Store(&w)
-	select {
-	case s.changed <- struct{}{}:
-	default:
-	}
+	bell.Poke(s.changed)
 }
 
 func (s *server) didOpen(_ *glsp.Context, p *protocol.DidOpenTextDocumentParams) error {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/callqueues"
 )
@@ -14,7 +15,7 @@ import (
 // PokeQueues tells the runner that calls have come to wait in a queue.
 func (r *Runner) PokeQueues() {
 	r.queuesPoked.Store(true)
-	poke(r.poked)
+	bell.Poke(r.poked)
 }
 
 // takeQueued launches at most limit of the calls that wait in queues. It gives the time until a rate or a

@@ -138,14 +138,6 @@ func (r *Runner) Committed(shard *store.Store, o *model.Outcome, launched bool) 
 	}
 }
 
-// poke ends the pause of a poller, and never blocks.
-func poke(poked chan<- struct{}) {
-	select {
-	case poked <- struct{}{}:
-	default:
-	}
-}
-
 // Run launches commands until ctx ends. It then gives its tries some seconds to
 // finish, and returns the others to the outbox. Wrapped commands go on running.
 func (r *Runner) Run(ctx context.Context) {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/store"
 )
 
@@ -38,9 +39,9 @@ func (r *Runner) pollShards(ctx context.Context, first poller) {
 // PokeShard tells the runner that commands of a single shard are due.
 func (r *Runner) PokeShard(shard *store.Store) {
 	if poked, found := r.pokes.Load(shard); found {
-		poke(poked.(chan struct{}))
+		bell.Poke(poked.(chan struct{}))
 	} else {
-		poke(r.poked)
+		bell.Poke(r.poked)
 	}
 }
 

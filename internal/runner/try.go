@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/callqueues"
@@ -95,7 +96,7 @@ func (r *Runner) try(trying, recording context.Context, l outbox.Launch, permit 
 	if l.Place.Queue != "" { // its slot is free
 		r.PokeQueues()
 	} else if end.Again || r.behind.Load() > 0 { // the next try may be due at once, or this one has earned launches
-		poke(r.poked)
+		bell.Poke(r.poked)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/store/dialect"
 	schema "github.com/bose-workflow/bose/sql"
 )
@@ -175,10 +176,7 @@ func (s *Store) LettersSent() <-chan struct{} { return s.shard.letters }
 
 // TellCourier makes LettersSent ready. It says false unless the store is a dispatcher's.
 func (s *Store) TellCourier() bool {
-	select {
-	case s.shard.letters <- struct{}{}:
-	default:
-	}
+	bell.Poke(s.shard.letters)
 	return s.options.Couriers
 }
 

@@ -124,15 +124,16 @@ func TestAFollowerThatCannotBeCommittedKeepsItsLockAndItsTrigger(t *testing.T) {
 			}
 			first := r.due("a")[0]
 			commit := commitOf(first, *unlocking(first))
-			commit.Follow = func(c *turns.Claim, _ time.Time) *model.Outcome {
+			follow := func(c *turns.Claim, _ time.Time) *model.Outcome {
 				if c.Process.ID == "c" {
 					return test.outcome(c)
 				}
 				return unlocking(c)
 			}
-			r.ok(r.session.Commit(t.Context(), []*turns.Commit{commit}))
+			followers, err := r.session.CommitAndFollow(t.Context(), []*turns.Commit{commit}, follow)
+			r.ok(err)
 			done := []string{"a"}
-			for _, follower := range commit.Followers {
+			for _, follower := range followers {
 				done = append(done, follower.Claim.Process.ID)
 			}
 			r.shows("SELECT process_id FROM bose_process WHERE status = 'done' ORDER BY 1", done...)
@@ -163,8 +164,9 @@ func TestAFollowerDoesNotOvertakeARetriedTrigger(t *testing.T) {
 	r.ok(testkit.ErrorOf(repairs.Retry(t.Context(), r.Store, "p", model.Seen{}, nil, "")))
 
 	commit := commitOf(holder, model.Outcome{Status: model.Done, Unlocks: []model.Unlock{{Lock: "stock", Grant: holder.Grants[0].Key}}})
-	commit.Follow = func(c *turns.Claim, _ time.Time) *model.Outcome { return commitOf(c, model.Outcome{}).Outcome }
-	r.ok(r.session.Commit(t.Context(), []*turns.Commit{commit}))
-	equal(t, "the followers", len(commit.Followers), 0)
+	follow := func(c *turns.Claim, _ time.Time) *model.Outcome { return commitOf(c, model.Outcome{}).Outcome }
+	followers, err := r.session.CommitAndFollow(t.Context(), []*turns.Commit{commit}, follow)
+	r.ok(err)
+	equal(t, "the followers", len(followers), 0)
 	equal(t, "the triggers of the next turn", len(r.due("p")[0].Triggers), 2)
 }

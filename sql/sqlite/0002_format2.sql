@@ -180,9 +180,8 @@ CREATE TABLE bose_part (
   PRIMARY KEY (process_key, part)
 );
 
--- These find a few among the many triggers of one process: by their wait, by their name, and those that have failed by their subprocess.
-CREATE INDEX bose_event_wait ON bose_event (process_key, wait_id) WHERE wait_id <> 0;
-CREATE INDEX bose_event_name ON bose_event (process_key, name) WHERE name IS NOT NULL;
+-- These find a few among the many triggers of one process: by their wait, or else by their name, and those that have failed by their subprocess.
+CREATE INDEX bose_event_wait ON bose_event (process_key, wait_id, name) WHERE wait_id <> 0 OR name IS NOT NULL;
 CREATE INDEX bose_event_failed ON bose_event (process_key, subprocess_id) WHERE failed_version IS NOT NULL;
 
 -- What a process is found by. kind: T a tag, D its start's data, M a further term of that data, S the schedule that started it.

@@ -79,7 +79,7 @@ func (d *Desk) Take(ctx context.Context, name string, ask Ask) ([]outbox.Launch,
 		go c.serve()
 	}
 	c.asking = append(c.asking, r)
-	c.nudge()
+	bell.Poke(c.nudged)
 	d.mu.Unlock()
 	select {
 	case got := <-r.reply:
@@ -99,17 +99,11 @@ func (d *Desk) nudgeIf(concerns func(name string) bool) {
 	defer d.mu.Unlock()
 	for _, c := range d.counters {
 		if concerns(c.name) {
-			c.nudge()
+			bell.Poke(c.nudged)
 		}
 	}
 }
 
-func (c *counter) nudge() {
-	select {
-	case c.nudged <- struct{}{}:
-	default:
-	}
-}
 
 func (d *Desk) listen(b *bell.Bell) {
 	defer b.Close()

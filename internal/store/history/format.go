@@ -31,12 +31,13 @@ const maxPart = 256 << 10
 func packEntries(entries []model.Entry, limit int) (parts [][]byte) {
 	var part []byte
 	var last int64
+	left := len(entries)
 	add := func(e *model.Entry, text string) {
 		if len(part) > 0 && len(part)+len(text) > limit {
 			parts, part = append(parts, part), nil
 		}
 		if part == nil {
-			part, last = append(make([]byte, 0, min(limit, 32+32*len(entries))), logFormat), 0
+			part, last = append(make([]byte, 0, min(limit, 32+32*left)), logFormat), 0
 		}
 		at := e.At.UnixMicro()
 		part = binary.AppendVarint(append(part, byte(e.Kind), byte(e.Wait)), at-last)
@@ -63,6 +64,7 @@ func packEntries(entries []model.Entry, limit int) (parts [][]byte) {
 			text = text[cut:]
 		}
 		add(e, text)
+		left--
 	}
 	if part != nil {
 		parts = append(parts, part)

@@ -84,6 +84,15 @@ func AppendToLocked(t *store.Tx, entries map[model.ProcessKey][]model.Entry) {
 	t.InsertRows(insertLog, 4, args, "")
 }
 
+// AppendToNew is AppendAll for processes that the transaction has made, and whose logs are still empty.
+func AppendToNew(t *store.Tx, entries map[model.ProcessKey][]model.Entry) {
+	var args []any
+	for key, first := range entries {
+		args = logArgs(t, args, key, 0, 0, first)
+	}
+	t.InsertRows(insertLog, 4, args, "")
+}
+
 // NoteEntry makes the entry for a remark.
 func NoteEntry(t *store.Tx, format string, args ...any) model.Entry {
 	return model.Entry{At: t.Now(), Kind: model.Note, Text: fmt.Sprintf(format, args...)}

@@ -200,6 +200,14 @@ func (pl *placer) queue() {
 			p.record(t)
 		}
 	}
+	firstNotes := map[model.ProcessKey][]model.Entry{}
+	for _, made := range pl.created {
+		if some := notes[made.Key]; some != nil {
+			firstNotes[made.Key] = some
+			delete(notes, made.Key)
+		}
+	}
+	history.AppendToNew(t, firstNotes)
 	history.AppendAll(t, notes)
 }
 

@@ -43,7 +43,9 @@ func HandOver(t *store.Tx) (granted []model.ProcessKey) {
 			if t.Store.Sharded() {
 				ask(t, name)
 			} else {
-				holders = serve(t, name, &granted)
+				var next []model.ProcessKey
+				next, holders = serve(t, name)
+				granted = append(granted, next...)
 			}
 			if holders == 0 && !t.Store.Dialect.OneWriter {
 				t.Exec("DELETE FROM bose_lock WHERE lock_id = ?", name)
@@ -55,8 +57,8 @@ func HandOver(t *store.Tx) (granted []model.ProcessKey) {
 }
 
 // serve parks every due trigger that names the lock, then grants it to the
-// oldest for as long as it has room, and adds those to granted. It gives the number of holders.
-func serve(t *store.Tx, name string, granted *[]model.ProcessKey) int {
+// oldest for as long as it has room. It gives those, and the number of holders.
+func serve(t *store.Tx, name string) (granted []model.ProcessKey, _ int) {
 	byLock := "bose_event /*+ INDEX bose_event_lock */"
 	t.Exec("UPDATE "+byLock+" SET ACTIVATE_FG = 'P', parked_at = ?"+
 		" WHERE lock_id = ? AND ACTIVATE_FG = 'R' AND parked_at IS NULL AND due_at <= ? AND grant_key = 0", t.Now(), name, t.Now())
@@ -75,10 +77,10 @@ func serve(t *store.Tx, name string, granted *[]model.ProcessKey) int {
 		grant := grant(t, name, slots, next)
 		t.Exec("UPDATE bose_event SET ACTIVATE_FG = 'R', parked_at = NULL, grant_key = ? WHERE event_id = ?", grant, next.Trigger)
 		t.Ready(next.Process)
-		*granted = append(*granted, next.Process)
+		granted = append(granted, next.Process)
 		holders, room = holders+1, min(cmp.Or(room, slots), slots)
 	}
-	return int(holders)
+	return granted, int(holders)
 }
 
 // A Taker is the subprocess that a lock is granted to, with the trigger that asked for it.
@@ -100,7 +102,7 @@ func grant(t *store.Tx, name string, slots int64, to Taker) model.GrantKey {
 // TakeIfFree gives the lock to a subprocess if nobody holds it or waits for it, else 0.
 func TakeIfFree(t *store.Tx, name string, to Taker) model.GrantKey {
 	Touch(t, name)
-	if serve(t, name, new([]model.ProcessKey)) > 0 {
+	if _, holders := serve(t, name); holders > 0 {
 		return 0
 	}
 	return grant(t, name, 1, to)

@@ -66,19 +66,34 @@ func insert(t *store.Tx, rows []*Row) {
 	for i, p := range rows {
 		args, ids[i] = append(args, p.ID, p.Script, p.Version, now, now, store.OrNull(p.Parent), p.Owner), p.ID
 	}
-	t.InsertRows("INSERT INTO bose_process (process_id, script, version, created_at, updated_at, parent_id, owner)", 7, args, "")
-	if t.Store.Dialect.LastKey == "" { // concurrent inserts may interleave their keys
-		found := ByID(t.Query, ids)
-		for _, p := range rows {
-			p.Key = found[p.ID].Key
-		}
-		return
+	const head, width = "INSERT INTO bose_process (process_id, script, version, created_at, updated_at, parent_id, owner)", 7
+	keys := make(map[string]model.ProcessKey, len(rows)) // on a server, concurrent inserts may interleave their keys
+	note := func(r store.Row) bool {
+		var key int64
+		var id string
+		r.Scan(&key, &id)
+		keys[id] = model.ProcessKey(key)
+		return true
 	}
-	var last int64
-	if len(rows) > 0 && t.First(t.Store.Dialect.LastKey).Scan(&last) {
-		for i, p := range rows {
-			p.Key = model.ProcessKey(last - int64(len(rows)-1-i))
+	switch d := t.Store.Dialect; {
+	case len(rows) == 0:
+	case d.LastKey != "":
+		t.InsertRows(head, width, args, "")
+		var last model.ProcessKey
+		t.First(d.LastKey).Scan(&last)
+		for i, id := range ids {
+			keys[id] = last - model.ProcessKey(len(ids)-1-i)
 		}
+	case d.Returning:
+		t.InsertRowsLater(note, head, width, args, " RETURNING process_key, process_id")
+		t.Flush()
+	default:
+		t.InsertRows(head, width, args, "")
+		t.Later(note, "SELECT process_key, process_id FROM bose_process /*+ INDEX bose_process_id */ WHERE process_id IN (?)", store.Texts(ids))
+		t.Flush()
+	}
+	for _, p := range rows {
+		p.Key = keys[p.ID]
 	}
 }
 

@@ -95,11 +95,12 @@ const OfProcess = " /*+ INDEX bose_event_process */ WHERE process_key = ?"
 // OfProcesses starts the WHERE of a statement on the triggers of a list of processes.
 const OfProcesses = " /*+ INDEX bose_event_process */ WHERE process_key IN (?)"
 
-// isMessage is a condition that lets a statement use the index bose_event_name.
-const isMessage = "name IS NOT NULL AND kind = 'message'"
+// isMessage is a condition that lets a statement use the index bose_event_wait. Messages have no index of their own,
+// because MySQL has no partial indexes, and each further one costs it a twentieth of its speed.
+const isMessage = "wait_id = 0 AND name IS NOT NULL AND kind = 'message'"
 
 // messagesOf starts the WHERE of a statement on the messages for one process.
-const messagesOf = " /*+ INDEX bose_event_name */ WHERE process_key = ? AND " + isMessage
+const messagesOf = " /*+ INDEX bose_event_wait */ WHERE process_key = ? AND " + isMessage
 
 // IDs gives the ids of triggers.
 func IDs(triggers []Row) []model.TriggerID {
@@ -142,7 +143,7 @@ func UnreadMessages(q *store.Query, ids []string) map[string]int {
 		r.Scan(&id, &count)
 		counts[id] = int(count)
 		return true
-	}, "SELECT p.process_id, (SELECT COUNT(*) FROM bose_event e /*+ INDEX bose_event_name */ WHERE e.process_key = p.process_key AND "+isMessage+" AND ACTIVATE_FG <> 'E')"+
+	}, "SELECT p.process_id, (SELECT COUNT(*) FROM bose_event e /*+ INDEX bose_event_wait */ WHERE e.process_key = p.process_key AND "+isMessage+" AND ACTIVATE_FG <> 'E')"+
 		" FROM bose_process p /*+ INDEX bose_process_id */ WHERE p.process_id IN (?)", store.Texts(ids))
 	return counts
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/intake"
@@ -84,10 +85,7 @@ func (a *Awaiter) await(ctx context.Context, w *waiter) error {
 		go a.serve()
 	}
 	a.mu.Unlock()
-	select {
-	case a.arrived <- struct{}{}:
-	default:
-	}
+	bell.Poke(a.arrived)
 	select {
 	case err := <-w.done:
 		return err

@@ -41,9 +41,6 @@ type Commit struct {
 	// It must then launch the Launches that the commit has taken for it.
 	Launch   bool
 	Launches []outbox.Launch
-	// Follow, if the first commit of a batch has it, lets the batch have Followers. The caller must report those too.
-	Follow    Follow
-	Followers []*Commit
 	// Tell is where the caller sends Landed, if somebody waits for that.
 	Tell chan<- bool
 
@@ -60,24 +57,37 @@ func (c *Commit) key() model.ProcessKey { return c.Claim.Process.Key }
 // After an error that wraps ErrRejected, nothing has happened and the claims stand.
 // A turn that has statements must come alone. On Vitess, all this holds for the turns of each shard.
 func (n *Session) Commit(ctx context.Context, commits []*Commit) error {
-	return byShard(ctx, n.store, commits, claimOf, func(shard *store.Store, some []*Commit) error { return n.On(shard).commitHere(ctx, some) })
+	_, err := n.CommitAndFollow(ctx, commits, nil)
+	return err
 }
 
-func (n *Session) commitHere(ctx context.Context, commits []*Commit) error {
-	if err := n.folder.write(ctx, n.store, commits); err != nil {
-		return err
+// CommitAndFollow is Commit, in which follow may run the turns of followers. The caller must report those too.
+func (n *Session) CommitAndFollow(ctx context.Context, commits []*Commit, follow Follow) (followers []*Commit, err error) {
+	if !n.store.Dialect.OneWriter || n.folder != "" {
+		follow = nil
 	}
-	var err error
+	err = byShard(ctx, n.store, commits, claimOf, func(shard *store.Store, some []*Commit) error {
+		found, err := n.On(shard).commitHere(ctx, some, follow)
+		followers = append(followers, found...)
+		return err
+	})
+	return followers, err
+}
+
+func (n *Session) commitHere(ctx context.Context, commits []*Commit, follow Follow) (followers []*Commit, err error) {
+	if err := n.folder.write(ctx, n.store, commits); err != nil {
+		return nil, err
+	}
 	if len(commits) == 1 && commits[0].HasStatements() {
 		err = n.commitTransaction(ctx, commits[0])
 	} else {
-		err = n.commitTurns(ctx, commits)
+		followers, err = n.commitTurns(ctx, commits, follow)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	n.committed(slices.Concat(commits, commits[0].Followers))
-	return nil
+	n.committed(slices.Concat(commits, followers))
+	return followers, nil
 }
 
 // committed gives up the claims of turns that are in the store, and tells those who wait for them.
@@ -99,20 +109,19 @@ func (n *Session) committed(commits []*Commit) {
 	}
 }
 
-func (n *Session) commitTurns(ctx context.Context, commits []*Commit) error {
-	first := commits[0]
-	follow := first.Follow
-	return n.store.Write(ctx, func(t *store.Tx) {
+func (n *Session) commitTurns(ctx context.Context, commits []*Commit, follow Follow) (followers []*Commit, err error) {
+	err = n.store.Write(ctx, func(t *store.Tx) {
 		n.writeTurns(t, commits)
-		first.Followers = nil
-		if follow == nil || t.Err != nil || !t.Store.Dialect.OneWriter || n.folder != "" {
+		followers = nil
+		if follow == nil || t.Err != nil {
 			return
 		}
-		first.Followers, follow = n.writeFollowers(t, follow), nil
+		followers, follow = n.writeFollowers(t, follow), nil
 		if t.Err != nil { // the next try has no followers, so that the caller gets only errors of its own
 			t.Err = store.ErrStartOver
 		}
 	})
+	return followers, err
 }
 
 func (n *Session) writeTurns(t *store.Tx, commits []*Commit) {

@@ -31,10 +31,10 @@ const pollStatement = "SELECT e.process_key, e.due_at, e.deaths, COALESCE(p.owne
 func (n *Session) poll(q *store.Query, want Want) poll {
 	p := poll{Sight: queue.Sight{Now: q.Now()}, until: q.Now(), hasNew: q.AnyNew(), owners: map[model.ProcessKey]int64{}}
 	seen, size, last := 0, int64(0), ""
-	// A server sends all the rows that it is asked for. So after a poll that has stopped early, the next asks for fewer.
+	// A server sends all the rows that it is asked for. So in a backlog, a poll asks for about as many as the last one has needed.
 	limit := want.Triggers
-	if each := int(n.triggersEach.Swap(0)); each > 0 {
-		limit = min(limit, 2*each*want.Processes)
+	if perHundred := int(n.triggersPerHundred.Swap(0)); perHundred > 0 {
+		limit = min(limit, perHundred*want.Processes/90+1)
 	}
 	narrowed, args := want.Round.Narrow("p.script", "e.due_at")
 	for r := range q.Rows(pollStatement+locks.Answered(q, "e.process_key")+narrowed+" ORDER BY e.due_at, e.event_id LIMIT ?",
@@ -46,7 +46,6 @@ func (n *Session) poll(q *store.Query, want Want) poll {
 		if _, known := p.owners[key]; !known {
 			if len(p.owners) >= want.Processes || size > claimBytes {
 				p.Full = true
-				n.triggersEach.Store(int64(seen / max(1, len(p.owners))))
 				break
 			}
 			p.Add(q, script, due)
@@ -65,6 +64,7 @@ func (n *Session) poll(q *store.Query, want Want) poll {
 	p.Full = p.Full || seen == limit
 	if p.Full {
 		p.until = q.ParseTime(last)
+		n.triggersPerHundred.Store(int64(100 * seen / max(1, len(p.owners))))
 	}
 	return p
 }

@@ -32,8 +32,8 @@ type member struct {
 	only   model.ProcessKey
 	bell   *bell.Bell
 	folder snapshotFolder
-	// triggersEach is how many triggers the last poll has seen for each process, if it found more processes than it wanted.
-	triggersEach atomic.Int64
+	// triggersPerHundred is how many triggers the last poll has seen for a hundred processes, if it left some.
+	triggersPerHundred atomic.Int64
 
 	scriptsMu sync.Mutex
 	scripts   map[*store.Store]scripts // by shard

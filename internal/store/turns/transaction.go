@@ -177,7 +177,7 @@ func (n *Session) commitTransaction(ctx context.Context, c *Commit) error {
 		}
 	}
 	c.answer = model.Answer{Error: x.failure}
-	return n.commitTurns(ctx, []*Commit{c})
+	return n.store.Write(ctx, func(t *store.Tx) { n.writeTurns(t, []*Commit{c}) })
 }
 
 // try runs the statements and commits the turn, unless it is put off.
