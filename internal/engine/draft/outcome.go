@@ -4,7 +4,6 @@ package draft
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -64,7 +63,7 @@ func (o *Outcome) Record(e model.Entry) {
 		o.Size += RecordSize + len(e.For.Subject)
 	}
 	if len(o.Log) == cap(o.Log) { // append would grow a long log by a quarter at a time, and so copy it far more often
-		o.Log = slices.Grow(o.Log, max(4, len(o.Log)))
+		o.Log = append(make([]model.Entry, 0, max(4, 2*len(o.Log))), o.Log...)
 	}
 	o.Log = append(o.Log, e)
 }

@@ -61,8 +61,7 @@ func (c call) fork(name lang.Value, label string, newTask func() (*lang.Task, er
 	}
 	if id == "" {
 		id = c.p.State.NewSubprocessID()
-	}
-	if s := c.p.State.Find(id); s != nil && s.Alive() {
+	} else if s := c.p.State.Find(id); s != nil && s.Alive() {
 		return nil, fmt.Errorf(`the subprocess %q is still alive: join it first, choose another id, or pass "" to have one generated`, id)
 	}
 	task, err := newTask()

@@ -36,8 +36,8 @@ type Commits struct {
 	shared *model.Trigger
 	// inRow counts the commits in a row that led to this step.
 	inRow int
-	// begun counts the checkpoints since the last save.
-	begun int
+	// passed counts the checkpoints that have begun or ended since the last save.
+	passed int
 }
 
 // Checkpoint makes s wait until the turn has committed.
@@ -54,7 +54,7 @@ func (c *Commits) Checkpoint(s *state.Subprocess, label string) {
 		p.Out.Queue(model.Trigger{Kind: model.KindResume, Subprocess: s.ID, Wait: w.ID})
 	}
 	p.Waits.Begin(s, w)
-	c.begun++
+	c.passed++
 }
 
 // EndCheckpoint wakes one of the subprocesses that share tr.
@@ -64,6 +64,7 @@ func (c *Commits) EndCheckpoint(tr *model.Trigger, s *state.Subprocess) {
 		c.shared = tr
 	}
 	c.process.Waits.Wake(s, By(tr, "committed"), lang.Value{})
+	c.passed++
 }
 
 // checkpointsOf gives the subprocesses whose checkpoints tr ends.

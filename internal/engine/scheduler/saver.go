@@ -74,8 +74,8 @@ func (p *Process) Turns() int64 { return p.Subprocesses.triggers.in.Process.Turn
 // still reach, which is how parts lose their garbage, and how a process that has shrunk becomes whole again.
 func (sv *saver) save() ([]byte, error) {
 	p := sv.process
-	machine, checkpoints := p.Machine.Parts(), p.Commits.begun
-	p.Commits.begun = 0
+	machine, checkpoints := p.Machine.Parts(), p.Commits.passed
+	p.Commits.passed = 0
 	if machine.Tree() != nil {
 		saved, err := p.State.Snapshot().SaveParts(machine)
 		if err == nil && !saved.Worn {
@@ -101,8 +101,8 @@ func (sv *saver) save() ([]byte, error) {
 	return nil, err
 }
 
-// staysWhole says whether a snapshot is too small for parts. It may be larger after many checkpoints,
-// since the next turn reads each of their subprocesses, which is far quicker from a whole one.
+// staysWhole says whether a snapshot is too small for parts. It may be larger after many checkpoints: the next turn reads
+// the subprocesses of those that have begun, or that this turn had no time to end, which is far quicker from a whole one.
 func (sv *saver) staysWhole(size, checkpoints int) bool {
 	const worthAsMuch = 128 // checkpoints, as partsFrom
 	return sv.partsFrom == 0 || size < sv.partsFrom || size < checkpoints/worthAsMuch*sv.partsFrom && size <= sv.process.Limits.OneValue()

@@ -19,6 +19,8 @@ type Waits struct {
 	incidents *incidents
 	kept      *keptTriggers
 	queue     *runQueue
+
+	checkpoint *model.Wait
 }
 
 // Waker is what ends a wait.
@@ -60,7 +62,7 @@ func (ws *Waits) Begin(s *state.Subprocess, w state.Wait) {
 	if w.Timed() {
 		ws.setTimer(s)
 	}
-	described := s.Wait.Describe()
+	described := ws.describe(&s.Wait)
 	var awaited []string
 	if w.Kind == model.WaitJoin {
 		for _, target := range w.Targets {
@@ -69,8 +71,19 @@ func (ws *Waits) Begin(s *state.Subprocess, w state.Wait) {
 	}
 	p.Out.Record(model.Entry{
 		At: w.Since, Kind: model.StepWait, Wait: w.Kind, Subprocess: s.ID, Others: awaited,
-		Label: cmp.Or(w.Label, w.Subject, waits.English.Names(described.Messages)), For: &described, Line: s.Task.Place().Line,
+		Label: cmp.Or(w.Label, w.Subject, waits.English.Names(described.Messages)), For: described, Line: s.Task.Place().Line,
 	})
+}
+
+// describe gives a wait as the log has it. Checkpoints come by the thousand and are all alike, so they share one description.
+func (ws *Waits) describe(w *state.Wait) *model.Wait {
+	if w.Kind != model.WaitCheckpoint {
+		return new(w.Describe())
+	}
+	if ws.checkpoint == nil {
+		ws.checkpoint = new(w.Describe())
+	}
+	return ws.checkpoint
 }
 
 func (ws *Waits) setTimer(s *state.Subprocess) {

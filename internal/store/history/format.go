@@ -49,11 +49,16 @@ func packEntries(entries []model.Entry, limit int) (parts [][]byte) {
 		}
 		last = at
 	}
+	var wait *model.Wait
+	var waitText string
 	for i := range entries {
 		e := &entries[i]
 		text := e.Text
 		if e.For != nil {
-			text = waits.EncodeWait(*e.For)
+			if e.For != wait { // entries may share one
+				wait, waitText = e.For, waits.EncodeWait(*e.For)
+			}
+			text = waitText
 		}
 		for e.Kind == model.Output && len(text) > limit {
 			cut := limit

@@ -44,7 +44,7 @@ func (m *Machine) Snapshot(write func(*Writer)) ([]byte, error) {
 	if m.running != nil {
 		return nil, errRunning
 	}
-	return snapshot.Write(m.config.Limits.Snapshot, func(to *snapshot.Writer) {
+	return snapshot.Write(m.config.Limits.Snapshot, 2*len(m.tasks), func(to *snapshot.Writer) {
 		w := &Writer{to}
 		m.writeGlobals(w)
 		write(w)

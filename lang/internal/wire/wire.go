@@ -10,6 +10,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"unsafe"
 )
 
@@ -24,6 +25,9 @@ type Writer struct {
 }
 
 const longText = 256
+
+// doubleBelow is the size up to which a message's room doubles. Append adds only a quarter, and so copies it far more often.
+const doubleBelow = 4 << 20
 
 type address struct {
 	data   *byte
@@ -82,7 +86,12 @@ func (w *Writer) Bool(b bool) {
 func (w *Writer) Int(n int64) { w.data = binary.AppendVarint(w.data, n) }
 
 // Count writes a count or an index.
-func (w *Writer) Count(n int) { w.data = binary.AppendUvarint(w.data, uint64(n)) }
+func (w *Writer) Count(n int) {
+	if size := len(w.data); cap(w.data)-size < 64 && size < doubleBelow {
+		w.data = slices.Grow(w.data, size)
+	}
+	w.data = binary.AppendUvarint(w.data, uint64(n))
+}
 
 // Text writes a text.
 func (w *Writer) Text(s string) {
