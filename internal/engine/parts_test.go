@@ -152,14 +152,26 @@ func TestATurnWritesFewOfTheParts(t *testing.T) {
 }
 
 func TestAProcessStaysWholeOnlyWhileItsNextTurnReadsAllOfIt(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, testkit.SQLite(t))
-	s.query("CREATE TABLE saves (size INT)")
-	s.query("CREATE TRIGGER saved AFTER UPDATE OF turn ON bose_process BEGIN INSERT INTO saves VALUES (LENGTH(NEW.snapshot)); END")
-	s.write("large.spl", strings.Replace(largeProcess, "flow_sleep();", "flow_checkpoint(); flow_sleep();", 1))
-	s.play("it runs", "$ start large p\n$ continue p w7\n7\n", true)
-	if whole := s.count("saves WHERE size > 32768"); whole != 1 || s.count("bose_part") < 50 {
-		t.Errorf("it was saved whole %d times, and now has %d parts", whole, s.count("bose_part"))
+	for name, test := range map[string]struct {
+		afterCheckpoint string
+		wholeSaves      int
+	}{
+		"one turn ends the checkpoints": {"", 1},
+		// Their changes of a tag are more than one turn takes.
+		"it takes several": {`for (var i = 0; i < 30; i++) flow_tag("row", i);`, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, testkit.SQLite(t))
+			s.unhurried = true
+			s.query("CREATE TABLE saves (size INT)")
+			s.query("CREATE TRIGGER saved AFTER UPDATE OF turn ON bose_process BEGIN INSERT INTO saves VALUES (LENGTH(NEW.snapshot)); END")
+			s.write("large.spl", strings.Replace(largeProcess, "flow_sleep();", "flow_checkpoint(); "+test.afterCheckpoint+" flow_sleep();", 1))
+			s.play("it runs", "$ start large p\n$ continue p w7\n7\n", true)
+			if whole := s.count("saves WHERE size > 32768"); whole != test.wholeSaves || s.count("bose_part") < 50 {
+				t.Errorf("it was saved whole %d times, and now has %d parts", whole, s.count("bose_part"))
+			}
+		})
 	}
 }
 

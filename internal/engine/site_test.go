@@ -24,7 +24,8 @@ type site struct {
 	*testkit.Site // its Env is added to the environment of scripts
 	cfg           *config.Config
 	clock         *testkit.Clock
-	partsFrom     int // as in engine.Options
+	partsFrom     int  // as in engine.Options
+	unhurried     bool // as there too
 }
 
 func eachSite(t *testing.T, test func(t *testing.T, s *site)) {
@@ -80,7 +81,7 @@ func (s *site) ok(args ...string) string {
 }
 
 func (s *site) options() dispatch.Options {
-	return dispatch.Options{Now: s.clock.Now, Program: testkit.Program(s.T, "bose"), Engine: engine.Options{Dir: s.Home, Env: s.Env, PartsFrom: s.partsFrom}}
+	return dispatch.Options{Now: s.clock.Now, Program: testkit.Program(s.T, "bose"), Engine: engine.Options{Dir: s.Home, Env: s.Env, PartsFrom: s.partsFrom, Unhurried: s.unhurried}}
 }
 
 // settle runs a new dispatcher until nothing is due, and gives what scripts wrote.

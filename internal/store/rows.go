@@ -29,13 +29,17 @@ func (q *Query) InsertRowsLater(read func(Row) bool, head string, width int, arg
 // UpdateRows changes rows that the transaction has locked.
 func (t *Tx) UpdateRows(u dialect.Update, args []any) {
 	columns, update := u.Columns(), t.Store.Dialect.Update
-	if update == nil {
-		t.InsertRows("INSERT INTO "+u.Table+" ("+strings.Join(columns, ", ")+")", len(columns), args, t.OrUpdate(strings.Join(u.Key, ", "), u.Set...))
-		return
-	}
 	for batch := range batches(t.Query, len(columns), args) {
-		statement, passed := update(u, batch)
-		t.Exec(statement, passed...)
+		var statements []dialect.Statement
+		if update != nil {
+			statements = update(u, batch)
+		}
+		if statements == nil {
+			t.InsertRows("INSERT INTO "+u.Table+" ("+strings.Join(columns, ", ")+")", len(columns), batch, t.OrUpdate(strings.Join(u.Key, ", "), u.Set...))
+		}
+		for _, s := range statements {
+			t.Exec(s.Text, s.Args...)
+		}
 	}
 }
 

@@ -25,7 +25,7 @@ func TestManyRowsAreStoredAsGiven(t *testing.T) {
 			t.Skip("these rows have no shard in common")
 		}
 		random := rand.New(rand.NewPCG(1, 2))
-		for _, count := range []int{1, 2, 7, 43} {
+		for _, count := range []int{1, 2, 7, 43, 250} {
 			for _, inserts := range []bool{true, false} {
 				var args []any
 				var want, got []row

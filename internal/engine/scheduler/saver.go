@@ -2,7 +2,9 @@ package scheduler
 
 import (
 	"errors"
+	"slices"
 
+	"github.com/bose-workflow/bose/internal/engine/state"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/parts"
 	"github.com/bose-workflow/bose/lang"
@@ -101,11 +103,15 @@ func (sv *saver) save() ([]byte, error) {
 	return nil, err
 }
 
-// staysWhole says whether a snapshot is too small for parts. It may be larger after many checkpoints: the next turn reads
-// the subprocesses of those that have begun, or that this turn had no time to end, which is far quicker from a whole one.
+// staysWhole says whether a snapshot is too small for parts. It may be larger while a process is among many checkpoints,
+// since the next turn reads each of their subprocesses, which is far quicker from a whole one.
 func (sv *saver) staysWhole(size, checkpoints int) bool {
 	const worthAsMuch = 128 // checkpoints, as partsFrom
-	return sv.partsFrom == 0 || size < sv.partsFrom || size < checkpoints/worthAsMuch*sv.partsFrom && size <= sv.process.Limits.OneValue()
+	if sv.partsFrom == 0 || size < sv.partsFrom {
+		return true
+	}
+	atCheckpoint := func(s *state.Subprocess) bool { return s.Alive() && s.Wait.Kind == model.WaitCheckpoint }
+	return size < checkpoints/worthAsMuch*sv.partsFrom && size <= sv.process.Limits.OneValue() && slices.ContainsFunc(sv.process.State.All(), atCheckpoint)
 }
 
 func (sv *saver) saveFresh() (parts.Saved, error) {

@@ -31,6 +31,7 @@ var mysqlDialect = Dialect{
 	Bytes:          func(text string) any { return []byte(text) }, // MySQL checks text against its character set
 	Batch:          batchForServer,
 	Rows:           plainRows,
+	Update:         updateForMySQL,
 	onConflict:     func(string) string { return " ON DUPLICATE KEY UPDATE " },
 	newValue:       func(column string) string { return "VALUES(" + column + ")" },
 	Counter:        mysqlCounter,

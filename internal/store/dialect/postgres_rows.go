@@ -22,7 +22,7 @@ func rowsForPostgres(head, row string, width int, args []any) (string, []any) {
 }
 
 // updateForPostgres is [Dialect.Update]. It is quicker than an INSERT that meets each row.
-func updateForPostgres(u Update, args []any) (string, []any) {
+func updateForPostgres(u Update, args []any) []Statement {
 	equal := func(prefix string, columns []string, separator string) string {
 		pairs := make([]string, len(columns))
 		for i, column := range columns {
@@ -31,7 +31,7 @@ func updateForPostgres(u Update, args []any) (string, []any) {
 		return strings.Join(pairs, separator)
 	}
 	rows, arrays := unnest(u.Table, u.Columns(), u.Required, args)
-	return "UPDATE " + u.Table + " t SET " + equal("", u.Set, ", ") + " FROM (" + rows + ") u WHERE " + equal("t.", u.Key, " AND "), arrays
+	return []Statement{{"UPDATE " + u.Table + " t SET " + equal("", u.Set, ", ") + " FROM (" + rows + ") u WHERE " + equal("t.", u.Key, " AND "), arrays}}
 }
 
 // unnest gives a SELECT of the rows in args, without some of their columns, and its arguments.

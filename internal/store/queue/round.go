@@ -11,8 +11,8 @@ import (
 const (
 	// lateAfter is how long the head of a queue must have waited for its scripts to be served in rounds.
 	lateAfter = 100 * time.Millisecond
-	// restFor is how long a look that has found nothing is not made again.
-	restFor = 100 * time.Millisecond
+	// restFor is how long a look that has found nothing is not made again. A slow one rests longer, up to longestRest.
+	restFor, longestRest = 100 * time.Millisecond, 500 * time.Millisecond
 	// commitTime is how long after its due time a row usually shows at the latest.
 	commitTime = 250 * time.Millisecond
 	// trustFor is the least time for which the stretches are trusted. A row may come into one, as when a lock is handed over.
@@ -94,7 +94,8 @@ func (r *Round) remember(s Sight) {
 		r.stretches, r.trustEnds = map[string]stretch{}, s.Now.Add(max(trustFor, 20*time.Since(r.began)))
 	}
 	if len(s.scripts) == 0 {
-		r.stretches[r.name()] = stretch{until: s.Now.Add(-commitTime), restEnds: s.Now.Add(restFor)}
+		rest := min(max(restFor, 20*time.Since(r.began)), longestRest)
+		r.stretches[r.name()] = stretch{until: s.Now.Add(-commitTime), restEnds: s.Now.Add(rest)}
 	} else {
 		r.stretches[r.name()] = stretch{until: s.oldest}
 	}

@@ -33,7 +33,7 @@ func (n *Session) poll(q *store.Query, want Want) poll {
 	seen, size, last := 0, int64(0), ""
 	// A server sends all the rows that it is asked for. So in a backlog, a poll asks for about as many as the last one has needed.
 	limit := want.Triggers
-	if perHundred := int(n.triggersPerHundred.Swap(0)); perHundred > 0 {
+	if perHundred := int(n.triggersPerHundred.Load()); perHundred > 0 {
 		limit = min(limit, perHundred*want.Processes/90+1)
 	}
 	narrowed, args := want.Round.Narrow("p.script", "e.due_at")
@@ -65,6 +65,8 @@ func (n *Session) poll(q *store.Query, want Want) poll {
 	if p.Full {
 		p.until = q.ParseTime(last)
 		n.triggersPerHundred.Store(int64(100 * seen / max(1, len(p.owners))))
+	} else if !want.Round.Narrowed() {
+		n.triggersPerHundred.Store(0)
 	}
 	return p
 }
