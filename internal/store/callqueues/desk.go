@@ -104,7 +104,6 @@ func (d *Desk) nudgeIf(concerns func(name string) bool) {
 	}
 }
 
-
 func (d *Desk) listen(b *bell.Bell) {
 	defer b.Close()
 	renew := time.NewTicker(time.Second)

@@ -25,8 +25,9 @@ type Claim struct {
 	// Created is when the process's start was queued.
 	Created time.Time
 
-	shard *store.Store  // where it was read
-	file  snapfile.Name // where the snapshot is, if not in the row
+	shard   *store.Store  // where it was read
+	file    snapfile.Name // where the snapshot is, if not in the row
+	unowned bool          // a follower's: its row names no owner
 	// The mutex of the holdings guards these two.
 	endsIn *store.Tx // the transaction in which its turn was last written
 	wanted bool      // another trigger has become ready since the claim
@@ -129,7 +130,7 @@ func (n *Session) claimHere(ctx context.Context, want Want) (Batch, error) {
 				n.takeOver(t, key, dead, p.Now)
 			}
 		}
-		b.Claims = n.claim(t, keys, p.until, want.Triggers)
+		b.Claims = n.claim(t, n.Lease.key, keys, p.until, want.Triggers)
 	})
 	if err != nil {
 		b = Batch{}
@@ -148,7 +149,7 @@ func (n *Session) ClaimOffered(t *store.Tx, offered []model.ProcessKey, triggers
 		keys = n.reserve(offered, t)
 	}
 	count := 0
-	for _, c := range n.claim(t, keys, b.Now, triggers) {
+	for _, c := range n.claim(t, n.Lease.key, keys, b.Now, triggers) {
 		if slices.ContainsFunc(c.Triggers, func(tr model.Trigger) bool { return tr.Deaths >= SuspectDeaths }) {
 			n.release(t, []model.ProcessKey{c.Process.Key})
 		} else {
@@ -165,12 +166,13 @@ func (n *Session) ClaimOffered(t *store.Tx, offered []model.ProcessKey, triggers
 }
 
 // claim takes those of some processes that are free, and gives the ones that have triggers due by a time, oldest first.
-func (n *Session) claim(t *store.Tx, keys []model.ProcessKey, until time.Time, limit int) []*Claim {
+// The owner is 0 if their turns end inside this transaction, which spares writing it.
+func (n *Session) claim(t *store.Tx, owner int64, keys []model.ProcessKey, until time.Time, limit int) []*Claim {
 	byKey := make(map[model.ProcessKey]*Claim, len(keys))
 	taken := make([]*Claim, 0, len(keys))
 	var unread, ended []model.ProcessKey
 	take := func(loaded *processes.Loaded) {
-		c := &Claim{Turn: model.Turn{Process: loaded.Process}, Unreadable: loaded.Unreadable, Created: loaded.Created, shard: t.Store, file: loaded.File}
+		c := &Claim{Turn: model.Turn{Process: loaded.Process}, Unreadable: loaded.Unreadable, Created: loaded.Created, shard: t.Store, file: loaded.File, unowned: owner == 0}
 		taken = append(taken, c)
 		if c.Process.Status.Ended() { // a trigger was queued just as it ended
 			ended = append(ended, c.Process.Key)
@@ -185,8 +187,10 @@ func (n *Session) claim(t *store.Tx, keys []model.ProcessKey, until time.Time, l
 			unread = append(unread, key)
 		}
 	}
-	t.Exec("UPDATE bose_process /*+ BY KEY */ SET owner = ? WHERE process_key IN (?) AND owner = 0", n.Lease.key, store.Ints(unread))
-	processes.LoadLater(t.Query, take, " /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(unread), n.Lease.key)
+	if owner != 0 {
+		t.Exec("UPDATE bose_process /*+ BY KEY */ SET owner = ? WHERE process_key IN (?) AND owner = 0", owner, store.Ints(unread))
+	}
+	processes.LoadLater(t.Query, take, " /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(unread), owner)
 	claims := loadTriggers(t, keys, byKey, until, limit)
 	endings.CloseRest(t, ended, model.Done)
 	n.release(t, keysOf(slices.DeleteFunc(taken, func(c *Claim) bool { return len(c.Triggers) > 0 })))

@@ -37,7 +37,7 @@ func (n *Session) fence(t *store.Tx, commits []*Commit) []*Commit {
 	standing := make([]*Commit, 0, len(commits))
 	for _, c := range commits {
 		row := rows[c.key()]
-		allowed := row.owner == n.Lease.key
+		allowed := row.owner == n.Lease.key || c.Claim.unowned
 		if c.Claim.Early() {
 			allowed = early.admits(t, c.Claim, row)
 		}

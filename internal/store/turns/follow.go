@@ -38,9 +38,9 @@ func (n *Session) writeFollowers(t *store.Tx, follow Follow) (followers []*Commi
 	return followers
 }
 
-// writeFollower claims a process, and ends that claim with its turn's outcome or without.
+// writeFollower reads a process, and writes its turn's outcome or nothing.
 func (n *Session) writeFollower(t *store.Tx, keys []model.ProcessKey, follow Follow) *Commit {
-	claims := n.claim(t, keys, t.Now(), 2) // to see whether it has more than one trigger
+	claims := n.claim(t, 0, keys, t.Now(), 2) // to see whether it has more than one trigger
 	if len(claims) == 0 {
 		return nil
 	}
@@ -50,7 +50,6 @@ func (n *Session) writeFollower(t *store.Tx, keys []model.ProcessKey, follow Fol
 		c.Outcome = follow(c.Claim, t.Now())
 	}
 	if c.Outcome == nil || c.HasStatements() || slices.ContainsFunc(c.Outcome.Settled, func(s model.Settlement) bool { return s.Fate != model.Applied }) {
-		n.release(t, keys)
 		return nil
 	}
 	n.writeTurns(t, []*Commit{c})
