@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // Vindex is the name of the vindex that places every row.
@@ -47,7 +49,7 @@ func vitessMigrations() []Migration {
 	migrations[newest] = append(migrations[newest], extra...)
 	for _, migration := range migrations {
 		for i, statement := range migration {
-			migration[i] = textType.ReplaceAllString(statement, "$0 COLLATE utf8mb4_0900_bin")
+			migration[i] = textType().ReplaceAllString(statement, "$0 COLLATE utf8mb4_0900_bin")
 		}
 	}
 	return migrations
@@ -55,7 +57,7 @@ func vitessMigrations() []Migration {
 
 // textType finds the columns that must name their collation. Reshard makes its tables from SHOW CREATE TABLE, and
 // stops if they then show differently, which a column does that has only inherited its collation.
-var textType = regexp.MustCompile(`\bVARCHAR\(\d+\)|\b(LONG|MEDIUM)?TEXT\b`)
+var textType = lazy.Regexp(`\bVARCHAR\(\d+\)|\b(LONG|MEDIUM)?TEXT\b`)
 
 // A CountedKey is a column whose values come from its table's counter.
 type CountedKey struct{ Table, Column string }

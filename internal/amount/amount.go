@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"golang.org/x/text/width"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // The reasons for which [Read] refuses a text. Each reads on from the text's name.
@@ -18,16 +20,13 @@ var (
 	ErrComma    = errors.New("is ambiguous, as its commas do not mark thousands; write the fraction after a point, as in 1,299.5")
 )
 
-// The patterns are compiled when first needed, to keep every command's start quick.
 var (
 	typed = sync.OnceValue(func() *regexp.Regexp {
 		const sign, currency = `([-+]?)[\s\pZ]*`, `([\p{Sc}円]?)[\s\pZ]*`
 		return regexp.MustCompile(`^` + sign + currency + sign + `([\d,]*)(?:\.([\d,]*))?([eE][-+]?\d+)?[\s\pZ]*` + currency + `$`)
 	})
 	// grouped takes groups of three digits, or India's groups of two before the last three.
-	grouped = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})$`)
-	})
+	grouped = lazy.Regexp(`^(?:[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})$`)
 )
 
 // Read gives the number in text, spelt as JSON would, with all of its digits. It

@@ -5,21 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/bose-workflow/bose/internal/calendar/spelling"
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // The patterns match cells that normalize has been over.
 var (
 	// likeADate finds a cell that was meant as a date, so that its row is not taken for a title.
-	likeADate = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\d{1,4}[-/.]\d{1,2}(?:[-/.]\d|$)|^\d\d?[-/ ][a-z]+[-/ ]\d\d|^\d{5}$`)
-	})
-	yearLast = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[^\d/])(\d\d?)/(\d\d?)/\d{4}`) })
-	midnight = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[ t]0?0:00(?::00(?:\.0+)?)?$`) })
+	likeADate = lazy.Regexp(`^\d{1,4}[-/.]\d{1,2}(?:[-/.]\d|$)|^\d\d?[-/ ][a-z]+[-/ ]\d\d|^\d{5}$`)
+	yearLast  = lazy.Regexp(`(?:^|[^\d/])(\d\d?)/(\d\d?)/\d{4}`)
+	midnight  = lazy.Regexp(`[ t]0?0:00(?::00(?:\.0+)?)?$`)
 )
 
 var errNoDateInRow = errors.New("the row has no date with its year, such as 2027/1/1 or 2027/8/13-2027/8/16")

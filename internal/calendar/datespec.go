@@ -3,13 +3,12 @@ package calendar
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/calendar/civil"
 	"github.com/bose-workflow/bose/internal/calendar/spelling"
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // dateSpec is a date as it is written, perhaps without its year: "3/5",
@@ -170,7 +169,7 @@ const (
 	maxYearlyRange = 200
 )
 
-var rangeSign = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.\.|[-~〜–—]| to | through |から`) })
+var rangeSign = lazy.Regexp(`\.\.|[-~〜–—]| to | through |から`)
 
 // A dateRange is the days from one date to another, both included.
 type dateRange struct{ first, last dateSpec }

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,6 +46,9 @@ func init() { commands = append(commands, testCommand, lspCommand, versionComman
 func run(ctx context.Context, a *command.App, builders []command.Builder, argv []string) int {
 	root := rootCommand(a, builders)
 	args := commandLine(argv)
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) { // only then, since it costs each start half a millisecond
+		addCompletion(a, root)
+	}
 	if target, _, err := root.Find(args); err == nil {
 		args = maskText(target, args)
 	}
@@ -116,7 +120,6 @@ func rootCommand(a *command.App, builders []command.Builder) *cobra.Command {
 		}
 	}
 	prepare(a, root)
-	addCompletion(a, root)
 	return root
 }
 

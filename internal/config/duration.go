@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/text/width"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 const (
@@ -24,10 +24,9 @@ var (
 	errCapitalM   = errors.New("a capital M could be minutes or months: write m for minutes, or days such as 180d")
 )
 
-// The patterns are compiled on first use: most runs of the program read no duration.
 var (
-	durationPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d+\.?\d*|\.\d+)\s*(\pL+)\s*`) })
-	isoDuration  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^p((?:[\d.]+[ymwd])*)(?:t((?:[\d.]+[hms])+))?$`) })
+	durationPart = lazy.Regexp(`^(\d+\.?\d*|\.\d+)\s*(\pL+)\s*`)
+	isoDuration  = lazy.Regexp(`^p((?:[\d.]+[ymwd])*)(?:t((?:[\d.]+[hms])+))?$`)
 )
 
 // ParseDuration reads 100ms, 1h30m, 60d, "2 weeks", P3D and the like. A bare

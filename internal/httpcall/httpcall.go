@@ -9,9 +9,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // DefaultTimeout bounds a request whose script gives no timeout.
@@ -22,20 +23,20 @@ var errBadURL = errors.New("the URL is not valid: write http://host/path or http
 
 var (
 	// urlParts matches the scheme with the host, the path, and the query. The fragment is never sent.
-	urlParts = regexp.MustCompile(`^([^/?#]*//[^/?#]*)([^?#]*)([^#]*)`)
+	urlParts = lazy.Regexp(`^([^/?#]*//[^/?#]*)([^?#]*)([^#]*)`)
 	// pathStrays also matches a percent sign, with the digits that make it an escape.
-	pathStrays  = regexp.MustCompile("%[[:xdigit:]]{2}|[% \"<>\\\\^`{|}[:^ascii:]]")
-	queryStrays = regexp.MustCompile(`[ "<>[:^ascii:]]`)
+	pathStrays  = lazy.Regexp("%[[:xdigit:]]{2}|[% \"<>\\\\^`{|}[:^ascii:]]")
+	queryStrays = lazy.Regexp(`[ "<>[:^ascii:]]`)
 )
 
 // ParseURL reads an http or https URL. As a browser does, it escapes what
 // cannot stand in a request line, and keeps the escapes that are there.
 func ParseURL(address string) (*url.URL, error) {
-	parts := urlParts.FindStringSubmatch(strings.TrimSpace(address))
+	parts := urlParts().FindStringSubmatch(strings.TrimSpace(address))
 	if parts == nil {
 		return nil, errBadURL
 	}
-	u, err := url.Parse(parts[1] + pathStrays.ReplaceAllStringFunc(parts[2], escape) + queryStrays.ReplaceAllStringFunc(parts[3], escape))
+	u, err := url.Parse(parts[1] + pathStrays().ReplaceAllStringFunc(parts[2], escape) + queryStrays().ReplaceAllStringFunc(parts[3], escape))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return nil, errBadURL
 	}

@@ -37,7 +37,7 @@ var layers = [][]string{
 	{"internal/calendar"},
 	{"internal/sqlconn", "internal/mailer"},
 	{"internal/config"},
-	{"internal/model", "internal/memory", "internal/parts", "internal/capture", "internal/command", "internal/spell", "internal/charset", "internal/inifile", "internal/secret", "internal/terms", "internal/quote", "internal/httpcall", "internal/classic", "internal/amount", "internal/webhook", "internal/bell", "env", "sql"},
+	{"internal/model", "internal/memory", "internal/parts", "internal/capture", "internal/command", "internal/spell", "internal/lazy", "internal/charset", "internal/inifile", "internal/secret", "internal/terms", "internal/quote", "internal/httpcall", "internal/classic", "internal/amount", "internal/webhook", "internal/bell", "env", "sql"},
 }
 
 // apart lists what a package must not reach although the layers would let it.

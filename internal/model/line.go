@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"sync"
 )
 
 // A Line is a line of a script's source. The zero Line is none.
@@ -33,11 +34,11 @@ func (l Line) Compare(other Line) int {
 	return cmp.Or(cmp.Compare(l.Version, other.Version), cmp.Compare(l.File, other.File), cmp.Compare(l.Number, other.Number))
 }
 
-var lineForm = regexp.MustCompile(`^(.+):([1-9]\d{0,8})(?:@([1-9]\d{0,8}))?$`)
+var lineForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.+):([1-9]\d{0,8})(?:@([1-9]\d{0,8}))?$`) })
 
 // ParseLine reads what Line.String wrote.
 func ParseLine(text string) (Line, error) {
-	parts := lineForm.FindStringSubmatch(text)
+	parts := lineForm().FindStringSubmatch(text)
 	if parts == nil && text != "" {
 		return Line{}, fmt.Errorf("%.60q is no line: write FILE:LINE, as in order.spl:12, or order.spl:12@3 for version 3 alone", text)
 	}

@@ -78,7 +78,7 @@ func ParseNumber(text string) (n int64) {
 	return n
 }
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
 
 func markOf(head []byte) []byte {
 	sum := sha256.Sum256(head)
@@ -91,7 +91,7 @@ type link struct {
 	sum    uint32
 }
 
-func linkTo(number int64, part []byte) link { return link{number, crc32.Checksum(part, castagnoli)} }
+func linkTo(number int64, part []byte) link { return link{number, checksum(part)} }
 
 func (l link) format() []byte {
 	return binary.LittleEndian.AppendUint32(appendNumber(nil, l.number), l.sum)
@@ -133,12 +133,12 @@ func (t *Tree) formatHead(top []byte, changes []entry) []byte {
 		data = appendNumber(data, n)
 	}
 	data = appendEntries(appendBytes(appendBytes(data, t.root.format()), top), changes)
-	return binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
+	return binary.LittleEndian.AppendUint32(data, checksum(data))
 }
 
 func (t *Tree) parseHead(head []byte) (top []byte) {
 	end := len(head) - crc32.Size
-	if end < 1 || binary.LittleEndian.Uint32(head[end:]) != crc32.Checksum(head[:end], castagnoli) {
+	if end < 1 || binary.LittleEndian.Uint32(head[end:]) != checksum(head[:end]) {
 		Damaged("the checksum of its first part is wrong")
 	}
 	r := reader{data: head[:end]}

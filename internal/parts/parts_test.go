@@ -184,7 +184,7 @@ func FuzzOpen(f *testing.F) {
 	f.Add(small[:len(small)-crc32.Size], filled(210).parts[1], Bundle(filled(20).parts))
 	f.Fuzz(func(_ *testing.T, head, leaf, bundle []byte) {
 		_ = readAll(append([]byte{bundleKind}, bundle[min(1, len(bundle)):]...), nil)
-		sealed := binary.LittleEndian.AppendUint32(slices.Clone(head), crc32.Checksum(head, castagnoli))
+		sealed := binary.LittleEndian.AppendUint32(slices.Clone(head), checksum(head))
 		_ = readAll(Bundle(map[int64][]byte{headPart: sealed, 1: leaf}), nil)
 
 		tree := New()

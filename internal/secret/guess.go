@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // Stars stands for a password that was only guessed to be one.
 const Stars = "***"
 
-// The patterns are compiled when first needed, to keep a command's start quick.
 var (
 	passwordName = guess(`(?i)passw|passphrase|pwd|(^|[_-]|db)(pass|pw)$|secret|token|credential|(api|private)[_-]?key|authorization|パスワード`,
 		"pass", "pw", "secret", "token", "credential", "key", "authorization")
@@ -34,11 +34,7 @@ type pattern struct {
 	words    []string // in lower case
 }
 
-func guess(source string, words ...string) pattern { return pattern{lazyPattern(source), words} }
-
-func lazyPattern(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
-}
+func guess(source string, words ...string) pattern { return pattern{lazy.Regexp(source), words} }
 
 func (p pattern) mayMatch(text string) bool {
 	lower := strings.ToLower(text)

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // maxFile is the most bytes in a secret's file.
@@ -111,7 +113,7 @@ func (s Source) file(name string) (string, error) {
 const shortestInherited = 8
 
 // keyName matches API_KEY and PGPASSWORD, but not KEYCLOAK_REALM or MAX_TOKENS.
-var keyName = lazyPattern(`(?i)(` + strings.Join(secretWords, "|") + `|CREDENTIALS)(_|$)`)
+var keyName = lazy.Regexp(`(?i)(` + strings.Join(secretWords, "|") + `|CREDENTIALS)(_|$)`)
 
 // Inherited gives the mask for the secrets that a program can reach without
 // being given them: those in its environment, and the files.

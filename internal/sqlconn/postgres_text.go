@@ -1,18 +1,16 @@
 package sqlconn
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // postgresOpaque matches what starts a piece of PostgreSQL's SQL in which no character
 // has its usual meaning: the whole of a line's comment, a text or a quoted name, and the
 // opening of a comment that may nest or of a text between dollar signs.
-var postgresOpaque = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?s:--[^\r\n]*|/\*|[eE]'(?:[^'\\]|\\.|'')*'?|'(?:[^']|'')*'?|"(?:[^"]|"")*"?|\$(?:[A-Za-z_[:^ascii:]][\w[:^ascii:]]*)?\$)`)
-})
+var postgresOpaque = lazy.Regexp(`^(?s:--[^\r\n]*|/\*|[eE]'(?:[^'\\]|\\.|'')*'?|'(?:[^']|'')*'?|"(?:[^"]|"")*"?|\$(?:[A-Za-z_[:^ascii:]][\w[:^ascii:]]*)?\$)`)
 
 // PostgresOpaque gives the length of the comment, text or quoted name at the start of
 // query, or 0 if there is none. The query must not start inside a word.

@@ -4,11 +4,11 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // bindDecimals puts a value that SQLite knows in place of each decimal.
@@ -68,9 +68,7 @@ const (
 	ordered       // it is an operand of <, >, <=, >= or BETWEEN
 )
 
-var sqliteToken = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)--[^\n]*|/\*.*?(?:\*/|$)|'[^']*'|(?:"[^"]*"|` + "`[^`]*`" + `|\[[^\]]*\]|[\w.[:^ascii:]])+|[?:@$]\w*|[<>=!]+|\S`)
-})
+var sqliteToken = lazy.Regexp(`(?s)--[^\n]*|/\*.*?(?:\*/|$)|'[^']*'|(?:"[^"]*"|` + "`[^`]*`" + `|\[[^\]]*\]|[\w.[:^ascii:]])+|[?:@$]\w*|[<>=!]+|\S`)
 
 // placeholderUses gives the use of each parameter of one statement, by its number from 1.
 func placeholderUses(query string) map[int]use {

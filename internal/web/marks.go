@@ -2,10 +2,10 @@ package web
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/internal/ops/processes"
 	"github.com/bose-workflow/bose/internal/ops/scripts"
 	"github.com/bose-workflow/bose/internal/web/frame"
@@ -32,7 +32,7 @@ func (s sourceMarks) change(file sourceFile, line int, change func(*listing.Mark
 }
 
 // failedPlace finds the frames of a dump's stack: the file, the line, and the version if that was an old one.
-var failedPlace = regexp.MustCompile(`(?m)^  at (.+?):(\d+)\b.*?(?: \(version (\d+)\))?$`)
+var failedPlace = lazy.Regexp(`(?m)^  at (.+?):(\d+)\b.*?(?: \(version (\d+)\))?$`)
 
 // marks gives the lines at which subprocesses wait, or have failed.
 func (p *processView) marks() sourceMarks {
@@ -52,7 +52,7 @@ func (p *processView) marks() sourceMarks {
 	}
 	for _, incident := range p.Incidents {
 		marked := map[sourceFile]bool{} // only the innermost call in each file is marked
-		for _, place := range failedPlace.FindAllStringSubmatch(incident.Stack, -1) {
+		for _, place := range failedPlace().FindAllStringSubmatch(incident.Stack, -1) {
 			line, _ := strconv.Atoi(place[2])
 			old, _ := strconv.Atoi(place[3])
 			file := sourceFile{cmp.Or(old, incident.FailedOn, p.Version), place[1]}

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 var unaryBuiltins = map[string]func(Value) Value{
@@ -43,7 +43,7 @@ func substr(args []Value, _ bool) ([]Value, error) {
 }
 
 // conversion matches what may follow a %: its flags, width and precision, and then its letter.
-var conversion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([-+ 0]*\d{0,2}(?:\.\d{0,2})?)([disf%])`) })
+var conversion = lazy.Regexp(`^([-+ 0]*\d{0,2}(?:\.\d{0,2})?)([disf%])`)
 
 func sprintf(args []Value, _ bool) ([]Value, error) {
 	if len(args) == 0 {

@@ -9,12 +9,12 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/runner"
 	"github.com/bose-workflow/bose/worker"
@@ -71,7 +71,7 @@ func (p *program) handle(ctx context.Context, job *worker.Job) (any, error) {
 }
 
 // jsonLine finds a line that begins an object, or an array of objects or texts, or that is an array of numbers.
-var jsonLine = regexp.MustCompile(`(?m)^\s*(\{|\[\s*["'{\[]|\[[-\d.,\s]*\]?\s*$)`)
+var jsonLine = lazy.Regexp(`(?m)^\s*(\{|\[\s*["'{\[]|\[[-\d.,\s]*\]?\s*$)`)
 
 // resultOf reads what a program printed: nothing is null, JSON is its value, and anything else is text.
 // JSON that is broken, or mixed with other lines, is refused, since the flow would quietly find nothing in such a text.
@@ -84,7 +84,7 @@ func resultOf(output []byte) (json.RawMessage, error) {
 		return json.RawMessage("null"), nil
 	case json.Valid(output):
 		return output, nil
-	case jsonLine.Match(output):
+	case jsonLine().Match(output):
 		return nil, errors.New("the job was done, but the program printed JSON that is broken or has other lines around it: " +
 			"print only the result on standard output, and the rest on standard error")
 	}

@@ -118,7 +118,7 @@ func withFailure(steps []Step, s *waiter) []Step {
 
 func (w *world) replyMoves(steps []Step, event Event, s *waiter, fits func(reply string) bool) []Step {
 	step := stepFor(event, s)
-	step.Name = callers[s.kind].function
+	step.Name = callers()[s.kind].function
 	for _, step.Data = range w.replies.choose(step.Name, s.label, s.call, fits) {
 		steps = append(steps, step)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/bose-workflow/bose/internal/engine/flowlib"
 	"github.com/bose-workflow/bose/internal/engine/sandbox"
@@ -25,16 +26,18 @@ type caller struct {
 	failure  string // the data of the trigger that tells of its failure
 }
 
-var callers = map[model.WaitKind]caller{
-	model.WaitHTTP:     {"flow_http", "{}", dataOf(model.CallResult{Error: madeToFail, Status: http.StatusServiceUnavailable})},
-	model.WaitRun:      {"flow_run", "{}", dataOf(model.CallResult{Error: madeToFail, Status: 1})},
-	model.WaitJob:      {"flow_job", "null", dataOf(model.CallResult{Error: madeToFail})},
-	model.WaitProcess:  {"flow_wait_process", "null", dataOf(model.ProcessResult{Status: model.Cancelled})},
-	model.WaitCommit:   {"flow_transaction", "", dataOf(model.Answer{Error: madeToFail})},
-	model.WaitCallback: {function: "flow_call_with_return"},
-	model.WaitSleep:    {function: "flow_sleep"},
-	model.WaitTimer:    {function: "flow_sleep_until"},
-}
+var callers = sync.OnceValue(func() map[model.WaitKind]caller {
+	return map[model.WaitKind]caller{
+		model.WaitHTTP:     {"flow_http", "{}", dataOf(model.CallResult{Error: madeToFail, Status: http.StatusServiceUnavailable})},
+		model.WaitRun:      {"flow_run", "{}", dataOf(model.CallResult{Error: madeToFail, Status: 1})},
+		model.WaitJob:      {"flow_job", "null", dataOf(model.CallResult{Error: madeToFail})},
+		model.WaitProcess:  {"flow_wait_process", "null", dataOf(model.ProcessResult{Status: model.Cancelled})},
+		model.WaitCommit:   {"flow_transaction", "", dataOf(model.Answer{Error: madeToFail})},
+		model.WaitCallback: {function: "flow_call_with_return"},
+		model.WaitSleep:    {function: "flow_sleep"},
+		model.WaitTimer:    {function: "flow_sleep_until"},
+	}
+})
 
 // failureClasses has each function that calls the outside world, with the exception by which it fails.
 var failureClasses = map[string]string{
@@ -107,7 +110,7 @@ func (r *replies) resultOf(kind model.WaitKind, reply string) result {
 	if ok {
 		return known
 	}
-	tr, err := sandbox.Reply(kind, "", 0, cmp.Or(reply, callers[kind].empty))
+	tr, err := sandbox.Reply(kind, "", 0, cmp.Or(reply, callers()[kind].empty))
 	if err == nil && kind == model.WaitHTTP {
 		// A real call throws after such a status, once its tries are used up.
 		call, _ := scheduler.Decode[model.CallResult](&tr) // it was just written

@@ -103,7 +103,7 @@ func (w *world) trigger(n, next *node, step *Step) model.Trigger {
 		answer := model.TaskAnswer{Choice: step.Name, Values: json.RawMessage(cmp.Or(step.Data, "{}")), Signer: model.Signer{By: answerer(s.task)}}
 		tr = model.Trigger{Kind: model.KindAnswer, Subprocess: s.id, Wait: s.row, Data: dataOf(answer)}
 	case step.Event == Failure:
-		tr = model.Trigger{Kind: model.KindResult, Subprocess: s.id, Wait: s.row, Data: callers[s.kind].failure}
+		tr = model.Trigger{Kind: model.KindResult, Subprocess: s.id, Wait: s.row, Data: callers()[s.kind].failure}
 	default:
 		tr = w.replies.resultOf(s.kind, step.Data).trigger
 		tr.Subprocess, tr.Wait = s.id, s.row
@@ -122,7 +122,7 @@ func commitAnswer(queue *sandbox.Queue, ask *model.Ask, step *Step) (data string
 	case LockTaken:
 		return dataOf(model.Answer{})
 	case Failure:
-		return callers[model.WaitCommit].failure
+		return callers()[model.WaitCommit].failure
 	}
 	data, _ = statementsResult(step.Data, len(ask.Statements))
 	return data
@@ -186,7 +186,7 @@ func (w *world) afterTurn(p *scheduler.Process, failure error) {
 	}
 	next.essence = essence
 	for i, task := range tasks { // last, since it makes the classes that it compares
-		class := failureClasses[callers[next.waiters[i].kind].function]
+		class := failureClasses[callers()[next.waiters[i].kind].function]
 		next.waiters[i].catches = class != "" && task.Catches(class)
 	}
 }
@@ -262,7 +262,7 @@ func (t *turn) unreadFile() *lang.Error {
 func (w *world) faultOf(incident *model.Settlement) *fault {
 	t := &w.turn
 	if t.step.Event == Failure {
-		t.failed = append(t.failed, failureClasses[callers[t.step.waiter.kind].function])
+		t.failed = append(t.failed, failureClasses[callers()[t.step.waiter.kind].function])
 	}
 	f := &fault{kind: RuntimeError, message: incident.Cause, place: lang.Place{File: w.script, Line: 1}}
 	if t.step.waiter != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -14,6 +13,7 @@ import (
 	"github.com/bose-workflow/bose/internal/engine/draft"
 	"github.com/bose-workflow/bose/internal/engine/state"
 	"github.com/bose-workflow/bose/internal/httpcall"
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/quote"
 	"github.com/bose-workflow/bose/internal/secret"
@@ -114,14 +114,14 @@ func (c call) requestBody(spec *model.CommandSpec) (given bool) {
 	return body.Defined() || data.Defined()
 }
 
-var formBody = regexp.MustCompile(`^[\w.%\[\]-]+=[^&\s]*(&[\w.%\[\]-]+=[^&\s]*)*$`)
+var formBody = lazy.Regexp(`^[\w.%\[\]-]+=[^&\s]*(&[\w.%\[\]-]+=[^&\s]*)*$`)
 
 // mediaTypeOf gives the Content-Type of a body for which the script names none.
 func mediaTypeOf(body string) string {
 	switch {
 	case strings.ContainsAny(body, "{[") && json.Valid([]byte(body)):
 		return "application/json"
-	case formBody.MatchString(body):
+	case formBody().MatchString(body):
 		return "application/x-www-form-urlencoded"
 	}
 	return http.DetectContentType([]byte(body))

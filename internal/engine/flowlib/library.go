@@ -22,9 +22,11 @@ type family struct {
 	waits     scheduler.Rules
 }
 
-var families = []family{
-	subprocessFamily, sleepFamily, contextFamily, traceFamily, lockFamily, commitFamily,
-	commandFamily, messageFamily, processFamily, taskFamily, tagFamily, splTaskFamily(),
+func families() []family {
+	return []family{
+		subprocessFamily, sleepFamily, contextFamily, traceFamily, lockFamily, commitFamily,
+		commandFamily, messageFamily, processFamily, taskFamily, tagFamily, splTaskFamily(),
+	}
 }
 
 // A function is one of the engine's built-ins.
@@ -51,7 +53,7 @@ const (
 // Rules gives the rules of every kind of wait.
 var Rules = sync.OnceValue(func() scheduler.Rules {
 	rules := scheduler.Rules{}
-	for _, family := range families {
+	for _, family := range families() {
 		maps.Copy(rules, family.waits)
 	}
 	return rules
@@ -61,7 +63,7 @@ var Rules = sync.OnceValue(func() scheduler.Rules {
 // of the caller's own.
 func New(builtins []lang.Builtin, classes []lang.Class) *lang.Library {
 	var own []lang.Builtin
-	for _, family := range families {
+	for _, family := range families() {
 		for _, f := range family.functions {
 			own = append(own, f.builtin())
 		}

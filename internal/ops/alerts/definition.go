@@ -3,15 +3,14 @@ package alerts
 import (
 	"cmp"
 	"net/mail"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/httpcall"
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/secret"
 	alertstore "github.com/bose-workflow/bose/internal/store/alerts"
@@ -54,12 +53,11 @@ type Definition struct {
 	Start  string   `json:"start,omitempty"`  // a script
 }
 
-// The patterns are compiled when first needed, to keep a command's start quick.
 var (
-	namePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,63}$`) })
-	secretName  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_][\w.-]*$`) })
+	namePattern = lazy.Regexp(`^[\pL\pN][\pL\pN_.-]{0,63}$`)
+	secretName  = lazy.Regexp(`^[A-Za-z_][\w.-]*$`)
 	// tokenInPath matches what chat services put into the path of a webhook to keep it private.
-	tokenInPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[A-Za-z0-9_]{20}|[0-9a-fA-F-]{36}`) })
+	tokenInPath = lazy.Regexp(`[A-Za-z0-9_]{20}|[0-9a-fA-F-]{36}`)
 )
 
 func invalid(format string, args ...any) error { return ops.Refuse(ops.Invalid, format, args...) }

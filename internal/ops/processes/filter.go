@@ -3,10 +3,10 @@ package processes
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/spell"
@@ -34,14 +34,14 @@ var statuses = []string{
 	string(model.Pending), string(model.Running), string(model.Sleeping), string(model.Errored), string(model.Done), string(model.Cancelled),
 }
 
-var groupName = regexp.MustCompile(`^[0-9a-f]{10}$`)
+var groupName = lazy.Regexp(`^[0-9a-f]{10}$`)
 
 // Check refuses a filter that nothing could match.
 func (f Filter) Check() error {
 	switch status := string(f.Status); {
 	case status != "" && !slices.Contains(statuses, status):
 		return ops.Refuse(ops.Invalid, "there is no status %.40q%s: give one of %s", status, spell.Hint(status, statuses), strings.Join(statuses, ", "))
-	case f.Group != "" && !groupName.MatchString(f.Group):
+	case f.Group != "" && !groupName().MatchString(f.Group):
 		return ops.Refuse(ops.Invalid, "%.40q is no group of incidents: give the 10 characters that their list shows", f.Group).Offer("list the groups", "incidents")
 	case !f.Since.IsZero() && !f.Until.IsZero() && !f.Since.Before(f.Until):
 		return ops.Refuse(ops.Invalid, "the period ends before it begins: give a since that is earlier than the until")

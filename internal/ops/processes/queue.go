@@ -1,10 +1,10 @@
 package processes
 
 import (
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/store/views"
@@ -14,7 +14,7 @@ import (
 type QueueEntry = views.Trigger
 
 // stackLine matches a call in the stack of a dump.
-var stackLine = regexp.MustCompile(`(?m)^  at \S.*:\d+\b.*$`)
+var stackLine = lazy.Regexp(`(?m)^  at \S.*:\d+\b.*$`)
 
 // DescribeTrigger gives a stored trigger as the view shows it.
 func DescribeTrigger(v *ops.View, e QueueEntry) QueueEntry {
@@ -22,7 +22,7 @@ func DescribeTrigger(v *ops.View, e QueueEntry) QueueEntry {
 		e.Due = time.Time{}
 	}
 	e.Due, e.Failed = v.Local(e.Due), v.Local(e.Failed)
-	e.Stack = strings.Join(stackLine.FindAllString(e.Dump, -1), "\n")
+	e.Stack = strings.Join(stackLine().FindAllString(e.Dump, -1), "\n")
 	if v.Withholds {
 		e.Code, e.Data, e.Dump, e.Cause = "", "", "", cause(v.Ops, e.Cause)
 	}

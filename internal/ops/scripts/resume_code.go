@@ -1,9 +1,10 @@
 package scripts
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // A CodeUse says what a script does with the code that a trigger carries.
@@ -19,8 +20,8 @@ const (
 const readCode = "flow_get_resume_code"
 
 var (
-	codeKeeper = regexp.MustCompile(`(\w+)\s*=\s*` + readCode)
-	evaluated  = regexp.MustCompile(`\beval\b[\s(]*(\w+)\s*(?:\(\s*\))?\s*[;)]`)
+	codeKeeper = lazy.Regexp(`(\w+)\s*=\s*` + readCode)
+	evaluated  = lazy.Regexp(`\beval\b[\s(]*(\w+)\s*(?:\(\s*\))?\s*[;)]`)
 )
 
 // CodeUse says what this version does with a trigger's code. One whose source was not kept may read it.
@@ -34,10 +35,10 @@ func (s Source) CodeUse() (use CodeUse) {
 		}
 		use = ReadsCode
 		holders := []string{readCode}
-		for _, kept := range codeKeeper.FindAllStringSubmatch(file.Text, -1) {
+		for _, kept := range codeKeeper().FindAllStringSubmatch(file.Text, -1) {
 			holders = append(holders, kept[1])
 		}
-		if slices.ContainsFunc(evaluated.FindAllStringSubmatch(file.Text, -1), func(e []string) bool { return slices.Contains(holders, e[1]) }) {
+		if slices.ContainsFunc(evaluated().FindAllStringSubmatch(file.Text, -1), func(e []string) bool { return slices.Contains(holders, e[1]) }) {
 			return EvalsCode
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/bose-workflow/bose/internal/amount"
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/people"
@@ -200,7 +200,7 @@ func jsonText(text string) json.RawMessage {
 }
 
 // typedDate takes dates that begin with the whole year, since 04/05/2027 is a different day in different countries.
-var typedDate = regexp.MustCompile(`^(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?) ?日?$|^(\d{4})(\d\d)(\d\d)$`)
+var typedDate = lazy.Regexp(`^(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?) ?日?$|^(\d{4})(\d\d)(\d\d)$`)
 
 // FormValues turns what was typed into a task's form into the Values of a reply.
 // What does not fit its field stays text, for Answer to point out.
@@ -218,7 +218,7 @@ func formValue(kind model.FieldType, text string) json.RawMessage {
 	case model.FieldCheckbox:
 		return strconv.AppendBool(nil, text != "")
 	case model.FieldDate:
-		return jsonText(typedDate.ReplaceAllString(narrow, "$1$4-$2$5-$3$6"))
+		return jsonText(typedDate().ReplaceAllString(narrow, "$1$4-$2$5-$3$6"))
 	case model.FieldNumber:
 		number, err := amount.Read(text)
 		if err != nil {

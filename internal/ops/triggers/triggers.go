@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/engine"
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/snapshots"
@@ -155,7 +155,7 @@ func fill(ctx context.Context, o *ops.Ops, t *model.Submission) (warnings []stri
 	return when.Warnings, nil
 }
 
-var variableName = regexp.MustCompile(`^[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*$`)
+var variableName = lazy.Regexp(`^[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*$`)
 
 // joinCode joins the trigger's code and its assignments.
 func joinCode(o *ops.Ops, t *model.Submission) (string, error) {
@@ -173,7 +173,7 @@ func joinCode(o *ops.Ops, t *model.Submission) (string, error) {
 		code.WriteString(t.Code + "\n;") // it may end in a comment, or without its semicolon
 	}
 	for _, a := range t.Set {
-		if !variableName.MatchString(a.Name) || engine.New(o.Settings, nil, engine.Options{}).CheckCode(a.Name+" = 0;") != nil {
+		if !variableName().MatchString(a.Name) || engine.New(o.Settings, nil, engine.Options{}).CheckCode(a.Name+" = 0;") != nil {
 			return "", ops.Refuse(ops.Invalid, "cannot set %.60q: give a variable's name, such as quantity or order.quantity", a.Name)
 		}
 		quoted, err := lang.Quote(a.Text)

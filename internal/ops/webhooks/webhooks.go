@@ -5,12 +5,11 @@ package webhooks
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/secret"
 	"github.com/bose-workflow/bose/internal/store"
@@ -33,7 +32,7 @@ type Webhook struct {
 	Created time.Time `json:"created"`
 }
 
-var namePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`) })
+var namePattern = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
 
 // Check refuses what is wrong with a definition, whatever the store holds.
 func Check(d Definition) error {

@@ -4,8 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"regexp"
 	"strconv"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // A Counter reaches the numbers from which a database takes the keys of new rows.
@@ -31,14 +32,14 @@ var sqliteCounter = Counter{
 	},
 }
 
-var mysqlNextKey = regexp.MustCompile(` AUTO_INCREMENT=(\d+)`)
+var mysqlNextKey = lazy.Regexp(` AUTO_INCREMENT=(\d+)`)
 
 var mysqlCounter = Counter{
 	// information_schema has the number too, but MySQL caches it there for a day.
 	Read: func(ctx context.Context, conn *sql.Conn, table, _ string) (int64, error) {
 		var definition string
 		err := conn.QueryRowContext(ctx, "SHOW CREATE TABLE "+table).Scan(new(string), &definition)
-		found := mysqlNextKey.FindStringSubmatch(definition)
+		found := mysqlNextKey().FindStringSubmatch(definition)
 		if found == nil {
 			return 0, err
 		}

@@ -7,13 +7,13 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/internal/sqlconn"
 	"github.com/bose-workflow/bose/internal/store/scriptsql"
 )
@@ -53,7 +53,7 @@ const (
 	errUniqueViolation   = "23505"
 )
 
-var castToText = regexp.MustCompile(`CAST\((\w+) AS CHAR\)`)
+var castToText = lazy.Regexp(`CAST\((\w+) AS CHAR\)`)
 
 // rewriteForPostgres leaves most hints as the comments that they are. PostgreSQL takes none, and its scans lock nothing.
 func rewriteForPostgres(statement string) string {
@@ -62,7 +62,7 @@ func rewriteForPostgres(statement string) string {
 	statement = strings.ReplaceAll(statement, " CROSS JOIN ", " JOIN ")
 	statement = strings.ReplaceAll(statement, "INSTR(", "STRPOS(")
 	if strings.Contains(statement, " AS CHAR)") { // a time then ends with the session's zone, which is UTC
-		statement = castToText.ReplaceAllString(statement, "REPLACE(CAST($1 AS TEXT), '+00', '')")
+		statement = castToText().ReplaceAllString(statement, "REPLACE(CAST($1 AS TEXT), '+00', '')")
 	}
 	statement, _ = sqlconn.NumberPlaceholders(statement)
 	return statement

@@ -8,13 +8,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/config"
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/internal/store"
 	schema "github.com/bose-workflow/bose/sql"
 )
@@ -145,19 +145,19 @@ func (r reading) onShard(ctx context.Context, shard *store.Store, batch func([]r
 }
 
 var (
-	changedTable = regexp.MustCompile(`(?m)^(?:CREATE|ALTER) TABLE (?:IF NOT EXISTS )?(\w+)`)
-	timeColumn   = regexp.MustCompile(`(\w+) +DATETIME\b`)
+	changedTable = lazy.Regexp(`(?m)^(?:CREATE|ALTER) TABLE (?:IF NOT EXISTS )?(\w+)`)
+	timeColumn   = lazy.Regexp(`(\w+) +DATETIME\b`)
 )
 
 // timesOf says of each column of a table whether it holds a time. SQLite's types do not tell, so it reads MySQL's migrations.
 func timesOf(table schema.Table) (isTime []bool) {
 	times := map[string]bool{}
 	for _, statement := range slices.Concat(schema.Migrations(config.MySQL)...) {
-		changed := changedTable.FindStringSubmatch(statement)
+		changed := changedTable().FindStringSubmatch(statement)
 		if changed == nil || changed[1] != table.Name {
 			continue
 		}
-		for _, column := range timeColumn.FindAllStringSubmatch(statement, -1) {
+		for _, column := range timeColumn().FindAllStringSubmatch(statement, -1) {
 			times[column[1]] = true
 		}
 	}

@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // An Outline is a JSON value laid out for somebody who does not read JSON: a text,
@@ -20,7 +21,7 @@ type Outline struct {
 func (o Outline) Empty() bool { return o.Text == "" && o.Items == nil && o.Members == nil }
 
 // webAddress ends at a space, or at Japanese punctuation, after which none is written.
-var webAddress = regexp.MustCompile(`\bhttps?://[^\s\pZ<>"、。，．（）「」『』【】！？]+`)
+var webAddress = lazy.Regexp(`\bhttps?://[^\s\pZ<>"、。，．（）「」『』【】！？]+`)
 
 // A span is a part of a text, which may be a link.
 type span struct {
@@ -31,7 +32,7 @@ type span struct {
 // Spans cuts the text around its web addresses, of which the punctuation of a sentence is no part.
 func (o Outline) Spans() (spans []span) {
 	done := 0
-	for _, at := range webAddress.FindAllStringIndex(o.Text, -1) {
+	for _, at := range webAddress().FindAllStringIndex(o.Text, -1) {
 		address := strings.TrimRight(o.Text[at[0]:at[1]], ".,;:!?'")
 		if !strings.Contains(address, "(") {
 			address = strings.TrimRight(address, ".,;:!?')")

@@ -3,10 +3,10 @@ package listing
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/internal/model"
 )
 
@@ -47,7 +47,7 @@ func (m Mark) Marked() bool { return m.Failed || len(m.Waiting) > 0 || m.Waits.N
 
 // colours finds what is coloured. No match passes the end of its line but a block
 // comment, so a quote in a pattern or a here-document spoils one line at most.
-var colours = regexp.MustCompile(`(?P<comment>//.*|/\*(?s:.*?)\*/)|(?P<string>"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')|` +
+var colours = lazy.Regexp(`(?P<comment>//.*|/\*(?s:.*?)\*/)|(?P<string>"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')|` +
 	`\b(?:(?P<flow>flow_\w+)|(?P<number>\d+(?:\.\d+)?)|(?P<keyword>DEFINE_SUBPROCESS|var|static|function|method|object|import|new|this|` +
 	`if|else|while|do|for|foreach|switch|case|default|break|continue|goto|return|exit|try|catch|throw|load|delete|declared|defined|undef|eval))\b`)
 
@@ -82,8 +82,8 @@ func Of(index int, file model.SourceFile, marks map[int]Mark, window int) Listin
 
 func colour(text string) (pieces []Piece) {
 	done := 0
-	for _, match := range colours.FindAllStringSubmatchIndex(text[:min(len(text), mostColoured)], -1) {
-		for group, class := range colours.SubexpNames() {
+	for _, match := range colours().FindAllStringSubmatchIndex(text[:min(len(text), mostColoured)], -1) {
+		for group, class := range colours().SubexpNames() {
 			if from, to := match[2*group], match[2*group+1]; class != "" && from >= 0 {
 				pieces, done = append(pieces, Piece{"", text[done:from]}, Piece{class, text[from:to]}), to
 			}

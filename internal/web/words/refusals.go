@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // JapaneseRefusals translates the refusals of the operations, which the commands and the API give in English.
@@ -41,15 +43,15 @@ var JapaneseRefusals = [][2]string{
 }
 
 var (
-	verb   = regexp.MustCompile(`%[.\d]*[a-zU]`)
-	nearby = regexp.MustCompile(`\(did you mean (.+)\?\)$`)
+	verb   = lazy.Regexp(`%[.\d]*[a-zU]`)
+	nearby = lazy.Regexp(`\(did you mean (.+)\?\)$`)
 )
 
 // refusalPatterns match the messages that the formats give, with a group for each argument.
 var refusalPatterns = sync.OnceValue(func() (patterns []*regexp.Regexp) {
 	for _, refusal := range JapaneseRefusals {
 		format := refusal[0]
-		texts, verbs := verb.Split(format, -1), verb.FindAllString(format, -1)
+		texts, verbs := verb().Split(format, -1), verb().FindAllString(format, -1)
 		source := "(?s)^" + regexp.QuoteMeta(texts[0])
 		for i, v := range verbs {
 			switch v[len(v)-1] {
@@ -81,7 +83,7 @@ func (l *Language) Retell(message string) string {
 		for n, argument := range found[1:] {
 			told = strings.ReplaceAll(told, fmt.Sprintf("%%[%d]s", n+1), argument)
 		}
-		if near := nearby.FindStringSubmatch(message); near != nil {
+		if near := nearby().FindStringSubmatch(message); near != nil {
 			told += "もしかして: " + strings.ReplaceAll(near[1], `" or "`, `"、"`)
 		}
 		return told

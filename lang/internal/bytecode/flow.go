@@ -2,9 +2,9 @@ package bytecode
 
 import (
 	"iter"
-	"regexp"
 	"slices"
-	"sync"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // IsCall reports whether the instruction is a call, a new or an eval.
@@ -65,7 +65,7 @@ type Ahead struct {
 }
 
 // callInText takes the dot before a member's name too, so that it names no function.
-var callInText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\w.]+)\s*\(`) })
+var callInText = lazy.Regexp(`([\w.]+)\s*\(`)
 
 // CallsIn lists the functions that a text would call, if it were run as code.
 func CallsIn(text string) (names []string) {

@@ -1,10 +1,11 @@
 package pattern
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // A set lists ranges of characters in rising order, each as its first and last.
@@ -67,13 +68,13 @@ func (t *translator) members(s set, negated bool) string {
 }
 
 var (
-	posixClass = regexp.MustCompile(`^\[:(\^?[a-z]+):\]`)
-	bareName   = regexp.MustCompile(`^:\^?[a-z]+:\]`)
+	posixClass = lazy.Regexp(`^\[:(\^?[a-z]+):\]`)
+	bareName   = lazy.Regexp(`^:\^?[a-z]+:\]`)
 )
 
 // class translates what follows a "[".
 func (t *translator) class() {
-	if name := bareName.FindString(t.rest); name != "" {
+	if name := bareName().FindString(t.rest); name != "" {
 		t.fail("[%s belongs inside a class, as in [[%[1]s]", name)
 	}
 	var b strings.Builder
@@ -109,7 +110,7 @@ func (t *translator) classItem() string {
 
 // classAtom reads a character and its translation, or -1 and that of a set.
 func (t *translator) classAtom() (r rune, members string) {
-	if text, ok := t.read(posixClass); ok {
+	if text, ok := t.read(posixClass()); ok {
 		name, negated := strings.CutPrefix(text, "^")
 		if t.has(IgnoreCase) && (name == "lower" || name == "upper") {
 			name = "alpha"

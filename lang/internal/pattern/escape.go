@@ -1,21 +1,22 @@
 package pattern
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // What may follow a backslash.
 var (
-	reference = regexp.MustCompile(`^(?:g(-?\d+)|g\{([-+]?\w+)\}|k<(\w+)>|k'(\w+)'|k\{(\w+)\})`)
-	decimal   = regexp.MustCompile(`^[1-9]\d*`)
-	octal     = regexp.MustCompile(`^(?:([0-7]{1,3})|o\{([0-7]+)\})`)
-	hex       = regexp.MustCompile(`^x(?:\{([[:xdigit:]]+)\}|([[:xdigit:]]{1,2}))`)
-	control   = regexp.MustCompile(`^c([ -~])`)
-	property  = regexp.MustCompile(`^([pP])(?:([A-Za-z])|\{(\^?[\w&=]+)\})`)
+	reference = lazy.Regexp(`^(?:g(-?\d+)|g\{([-+]?\w+)\}|k<(\w+)>|k'(\w+)'|k\{(\w+)\})`)
+	decimal   = lazy.Regexp(`^[1-9]\d*`)
+	octal     = lazy.Regexp(`^(?:([0-7]{1,3})|o\{([0-7]+)\})`)
+	hex       = lazy.Regexp(`^x(?:\{([[:xdigit:]]+)\}|([[:xdigit:]]{1,2}))`)
+	control   = lazy.Regexp(`^c([ -~])`)
+	property  = lazy.Regexp(`^([pP])(?:([A-Za-z])|\{(\^?[\w&=]+)\})`)
 )
 
 // regexp2's \b counts every letter in Unicode as part of a word.
@@ -31,11 +32,11 @@ func (t *translator) escape() {
 		t.atom("[" + members + "]")
 		return
 	}
-	if ref, ok := t.read(reference); ok {
+	if ref, ok := t.read(reference()); ok {
 		t.backReference(ref)
 		return
 	}
-	if digits := decimal.FindString(t.rest); digits != "" {
+	if digits := decimal().FindString(t.rest); digits != "" {
 		// \12 is a newline, unless there are twelve groups before it.
 		if n, _ := strconv.Atoi(digits); n < 10 || n < len(t.names) || digits[0] > '7' {
 			t.skip(digits)
@@ -77,13 +78,13 @@ func (t *translator) escapedChar() rune {
 		t.fail(`it ends in a backslash; for the character itself, write \\`)
 		return 0
 	}
-	if digits, ok := t.read(octal); ok {
+	if digits, ok := t.read(octal()); ok {
 		return t.codePoint(digits, 8)
 	}
-	if digits, ok := t.read(hex); ok {
+	if digits, ok := t.read(hex()); ok {
 		return t.codePoint(digits, 16)
 	}
-	if letter, ok := t.read(control); ok {
+	if letter, ok := t.read(control()); ok {
 		return unicode.ToUpper(rune(letter[0])) ^ 0x40
 	}
 	r := t.next()
@@ -109,7 +110,7 @@ func (t *translator) codePoint(digits string, base int) rune {
 // escapedSet reads what follows a backslash if that names a set of characters,
 // and returns them as the inside of a class.
 func (t *translator) escapedSet() (members string, ok bool) {
-	if text, ok := t.read(property); ok {
+	if text, ok := t.read(property()); ok {
 		name, caret := strings.CutPrefix(text[1:], "^")
 		if name == "L&" {
 			name = "LC"

@@ -1,20 +1,21 @@
 package pattern
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // What may follow a "(".
 var (
-	namedGroup     = regexp.MustCompile(`^\?(?:P?<([A-Za-z_]\w*)>|'([A-Za-z_]\w*)')`)
-	namedReference = regexp.MustCompile(`^\?P=(\w+)\)`)
-	atomicGroup    = regexp.MustCompile(`^(\?(?:<?[=!]|>))`)
-	flagSetting    = regexp.MustCompile(`^\?([imsx]*(?:-[imsx]*)?[:)])`)
-	groupCondition = regexp.MustCompile(`^\?\((?:([-+]?\w+)|<(\w+)>|'(\w+)')\)`)
-	lookCondition  = regexp.MustCompile(`^\?\((\?<?[=!])`)
-	recursion      = regexp.MustCompile(`^\?(?:R|[-+]?\d|&|P>|\(DEFINE\)|\(R)`)
+	namedGroup     = lazy.Regexp(`^\?(?:P?<([A-Za-z_]\w*)>|'([A-Za-z_]\w*)')`)
+	namedReference = lazy.Regexp(`^\?P=(\w+)\)`)
+	atomicGroup    = lazy.Regexp(`^(\?(?:<?[=!]|>))`)
+	flagSetting    = lazy.Regexp(`^\?([imsx]*(?:-[imsx]*)?[:)])`)
+	groupCondition = lazy.Regexp(`^\?\((?:([-+]?\w+)|<(\w+)>|'(\w+)')\)`)
+	lookCondition  = lazy.Regexp(`^\?\((\?<?[=!])`)
+	recursion      = lazy.Regexp(`^\?(?:R|[-+]?\d|&|P>|\(DEFINE\)|\(R)`)
 )
 
 // open translates what follows a "(".
@@ -23,19 +24,19 @@ func (t *translator) open() {
 		t.fail(`verbs such as (*SKIP) are not supported; for the characters themselves, write \(\*`)
 	} else if !strings.HasPrefix(t.rest, "?") {
 		t.capture("")
-	} else if name, ok := t.read(namedGroup); ok {
+	} else if name, ok := t.read(namedGroup()); ok {
 		t.capture(name)
-	} else if name, ok := t.read(namedReference); ok {
+	} else if name, ok := t.read(namedReference()); ok {
 		t.backReference(name)
-	} else if kind, ok := t.read(atomicGroup); ok {
+	} else if kind, ok := t.read(atomicGroup()); ok {
 		t.push("("+kind, group{atomic: true})
-	} else if setting, ok := t.read(flagSetting); ok {
+	} else if setting, ok := t.read(flagSetting()); ok {
 		t.setFlags(setting)
-	} else if recursion.MatchString(t.rest) {
+	} else if recursion().MatchString(t.rest) {
 		t.fail("recursive patterns are not supported; match nested text with a loop or a function")
-	} else if name, ok := t.read(groupCondition); ok {
+	} else if name, ok := t.read(groupCondition()); ok {
 		t.push("(?("+t.number(name)+")", group{})
-	} else if kind, ok := t.read(lookCondition); ok {
+	} else if kind, ok := t.read(lookCondition()); ok {
 		// Without plain parentheses around the condition, regexp2 takes the
 		// next group for them, and does not capture it.
 		t.push("(?(", group{})

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // A translator rewrites a pattern of PCRE's for regexp2, whose dialect is that
@@ -136,10 +138,10 @@ func (t *translator) mark(expr string) {
 	t.canRepeat = false
 }
 
-var counts = regexp.MustCompile(`^(\{\d+(?:,\d*)?\})`)
+var counts = lazy.Regexp(`^(\{\d+(?:,\d*)?\})`)
 
 func (t *translator) item() {
-	if bounds, ok := t.read(counts); ok {
+	if bounds, ok := t.read(counts()); ok {
 		t.checkCounts(bounds)
 		t.repeat(bounds)
 		return

@@ -3,10 +3,10 @@ package stdlib
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/inifile"
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
@@ -66,12 +66,12 @@ func parseINI(text string, comments value.Value, alloc func(int) error) (value.V
 }
 
 // beforeComment matches a value that a blank and then # or ; follow.
-var beforeComment = regexp.MustCompile(`^("[^"]*"|.*?)[ \t]+[#;]`)
+var beforeComment = lazy.Regexp(`^("[^"]*"|.*?)[ \t]+[#;]`)
 
 // iniValue drops the quotes around a value. Programs differ on whether a comment
 // may follow a value, so where it matters the option comments: has to say.
 func iniValue(written string, comments value.Value) (string, error) {
-	match := beforeComment.FindStringSubmatch(written)
+	match := beforeComment().FindStringSubmatch(written)
 	switch {
 	case match == nil || isQuoted(written):
 	case !comments.Defined():
@@ -124,7 +124,7 @@ func addINIEntry(out *boundedText, key string, v value.Value) {
 		out.fail("%.40q cannot be a key", key)
 	case strings.ContainsAny(text, "\r\n"):
 		out.fail("the value of %.40q holds a line break, which INI cannot carry", key)
-	case isQuoted(text) || text != strings.TrimSpace(text) || beforeComment.MatchString(text):
+	case isQuoted(text) || text != strings.TrimSpace(text) || beforeComment().MatchString(text):
 		out.add(key, `="`, text, "\"\n")
 	default:
 		out.add(key, "=", text, "\n")

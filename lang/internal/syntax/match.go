@@ -1,9 +1,9 @@
 package syntax
 
 import (
-	"regexp"
 	"strings"
 
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/lang/internal/pattern"
 )
 
@@ -109,7 +109,7 @@ func (p *parser) flags(replaces bool) string {
 }
 
 // groupName finds the named groups in a part of a pattern.
-var groupName = regexp.MustCompile(`\(\?P?[<']([A-Za-z_]\w*)[>']`)
+var groupName = lazy.Regexp(`\(\?P?[<']([A-Za-z_]\w*)[>']`)
 
 // checkPattern compiles a constant pattern, and lists the names for flag I.
 func (p *parser) checkPattern(m *Match) {
@@ -124,7 +124,7 @@ func (p *parser) checkPattern(m *Match) {
 	case *Concat:
 		for _, part := range x.Parts {
 			if lit, ok := part.(*StringLit); ok {
-				for _, group := range groupName.FindAllStringSubmatch(lit.Value, -1) {
+				for _, group := range groupName().FindAllStringSubmatch(lit.Value, -1) {
 					names = append(names, group[1])
 				}
 			}

@@ -1,10 +1,10 @@
 package upgrade
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/lang/internal/builtin"
 	"github.com/bose-workflow/bose/lang/internal/bytecode"
 	"github.com/bose-workflow/bose/lang/internal/compile"
@@ -251,7 +251,7 @@ func (f *function) mayUse(name string) bool {
 	return found
 }
 
-var word = regexp.MustCompile(`\w+`)
+var word = lazy.Regexp(`\w+`)
 
 // textMayUse reports whether n runs text in its own scope, as eval and a fork do, that may use a name.
 func (v *Version) textMayUse(n syntax.Node, name string) bool {
@@ -276,7 +276,7 @@ func (v *Version) textMayUse(n syntax.Node, name string) bool {
 		case *syntax.FuncLit:
 			return false
 		case *syntax.StringLit:
-			return slices.ContainsFunc(word.FindAllString(text.Value, -1), func(w string) bool { return w == name || w == "eval" })
+			return slices.ContainsFunc(word().FindAllString(text.Value, -1), func(w string) bool { return w == name || w == "eval" })
 		}
 		return true
 	})

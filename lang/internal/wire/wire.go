@@ -14,7 +14,7 @@ import (
 	"unsafe"
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
 
 // A Writer builds a message.
 type Writer struct {
@@ -67,7 +67,7 @@ func (w *Writer) Finish() []byte { return Seal(w.data) }
 
 // Seal appends the checksum to the rest of a message.
 func Seal(data []byte) []byte {
-	return binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
+	return binary.LittleEndian.AppendUint32(data, checksum(data))
 }
 
 // Byte writes a byte.
@@ -140,7 +140,7 @@ func NewReader(data []byte, kind, format byte) Reader {
 	switch {
 	case end < 2 || data[0] != kind:
 		r.Fail("it is cut short, or is something else")
-	case binary.LittleEndian.Uint32(data[end:]) != crc32.Checksum(data[:end], castagnoli):
+	case binary.LittleEndian.Uint32(data[end:]) != checksum(data[:end]):
 		r.Fail("its checksum is wrong")
 	case data[1] < 1 || data[1] > format:
 		r.Fail("it has format %d, and this program reads formats up to %d; run a newer release", data[1], format)

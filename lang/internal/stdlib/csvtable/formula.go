@@ -1,17 +1,17 @@
 package csvtable
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // formulaSigns start a formula. Japanese spreadsheets take the full-width ones too.
 const formulaSigns = "=+-@＝＋－＠"
 
-var negativeNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-\d[\d.,]*(?:[eE][-+]?\d+)?$`) })
+var negativeNumber = lazy.Regexp(`^-\d[\d.,]*(?:[eE][-+]?\d+)?$`)
 
 // Guard puts an apostrophe before text that a spreadsheet would run as a formula.
 // [Parse] takes it off again, so text that looks guarded gets one more.

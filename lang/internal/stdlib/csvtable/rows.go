@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // What encoding/csv and this package hold for a cell and for a row, in bytes, beside the text.
@@ -21,7 +21,7 @@ const (
 )
 
 // separatorLine is the first line by which a file tells Excel its separator.
-var separatorLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?i)"?sep=([,;|\t])"?[,;|\t]*\n`) })
+var separatorLine = lazy.Regexp(`^(?i)"?sep=([,;|\t])"?[,;|\t]*\n`)
 
 // readRows gives the rows that are not empty, and the separator.
 func readRows(text string, o Options) (rows []Row, separator rune, err error) {

@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/text/width"
@@ -14,6 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/amount"
 	"github.com/bose-workflow/bose/internal/calendar"
 	"github.com/bose-workflow/bose/internal/calendar/spelling"
+	"github.com/bose-workflow/bose/internal/lazy"
 )
 
 // A Type says how a column's cells are read.
@@ -98,7 +97,7 @@ func (t *Table) cellsOf(kind Type) iter.Seq[string] {
 var (
 	swapMarks = strings.NewReplacer(",", ".", ".", ",")
 	// spacedThousands finds the spaces or apostrophes that some countries put between groups of digits.
-	spacedThousands = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\d)[\pZ'’](\d)`) })
+	spacedThousands = lazy.Regexp(`(\d)[\pZ'’](\d)`)
 )
 
 // readNumber reads a cell under one decimal mark.
@@ -165,7 +164,7 @@ func (n Notation) number(cell string) (string, error) {
 	return digits, nil
 }
 
-var yearLast = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})\b(.*)$`) })
+var yearLast = lazy.Regexp(`^\s*(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})\b(.*)$`)
 
 // dateOrderOf gives the order that the first date with a day past 12 proves, or "".
 func dateOrderOf(cells iter.Seq[string]) string {

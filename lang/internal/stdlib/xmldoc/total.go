@@ -3,9 +3,9 @@ package xmldoc
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/lang/internal/value"
 )
 
@@ -15,13 +15,13 @@ import (
 // Inside a predicate they differ from node to node, and stay the library's.
 
 // queryToken matches a literal, a name with the "(" of its call, or any one character.
-var queryToken = regexp.MustCompile(`(?s)"[^"]*"|'[^']*'|[\pL_][\pL\pN_.:-]*(?:\s*\()?|.`)
+var queryToken = lazy.Regexp(`(?s)"[^"]*"|'[^']*'|[\pL_][\pL\pN_.:-]*(?:\s*\()?|.`)
 
 // withTotals gives query with a number in place of each count() and sum() that
 // stands outside a predicate.
 func (n *Node) withTotals(ctx context.Context, query string) (string, error) {
 	var out strings.Builder
-	tokens := queryToken.FindAllString(query, -1)
+	tokens := queryToken().FindAllString(query, -1)
 	for i, predicates := 0, 0; i < len(tokens); i++ {
 		name, isCall := strings.CutSuffix(tokens[i], "(")
 		name = strings.TrimSpace(name)
