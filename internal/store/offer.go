@@ -43,7 +43,7 @@ type offer struct {
 	ready, claimable []model.ProcessKey
 	guest            *guest // nil if the transaction makes no offer
 	// newborn are the processes that were made in the guest's name, and that it has yet to take.
-	newborn map[model.ProcessKey]model.Process
+	newborn map[model.ProcessKey]*model.Turn
 	ended   func(landed bool)
 }
 
@@ -59,22 +59,35 @@ func (t *Tx) FirstOwner(processes int) int64 {
 // Newborn notes a process that has its first owner. The transaction must not change its row again.
 func (t *Tx) Newborn(p model.Process) {
 	if t.offer.newborn == nil {
-		t.offer.newborn = map[model.ProcessKey]model.Process{}
+		t.offer.newborn = map[model.ProcessKey]*model.Turn{}
 	}
-	t.offer.newborn[p.Key] = p
+	t.offer.newborn[p.Key] = &model.Turn{Process: p}
 }
 
-// TakeNewborn gives a process to the claimer in whose name it was made, which must then hold it or release it.
-func (t *Tx) TakeNewborn(key model.ProcessKey) (p model.Process, is bool) {
-	p, is = t.offer.newborn[key]
+// TakeNewborn gives a process to the claimer in whose name it was made, which must then hold it or release it. It has its
+// triggers as they were queued, though perhaps without their ids. For any other process it gives nil.
+func (t *Tx) TakeNewborn(key model.ProcessKey) *model.Turn {
+	born := t.offer.newborn[key]
 	delete(t.offer.newborn, key)
-	return p, is
+	return born
 }
 
 // disownNewborns leaves those that the guest has not taken to any dispatcher.
 func (t *Tx) disownNewborns() {
 	if left := t.offer.newborn; len(left) > 0 {
 		t.Exec("UPDATE bose_process /*+ BY KEY */ SET owner = 0 WHERE process_key IN (?)", Ints(slices.Collect(maps.Keys(left))))
+	}
+}
+
+// Queued notes a trigger that has been inserted, and may be due.
+func (t *Tx) Queued(key model.ProcessKey, trigger *model.Trigger) {
+	if born := t.offer.newborn[key]; born != nil {
+		born.Triggers = append(born.Triggers, *trigger)
+	}
+	if trigger.Due.After(t.Now()) {
+		t.Wake = true
+	} else {
+		t.Ready(key)
 	}
 }
 

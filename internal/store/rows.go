@@ -11,18 +11,13 @@ import (
 // InsertRows runs "head VALUES (...), (...) tail" over args, which holds rows of
 // width values each, in as few statements as the database takes well.
 func (q *Query) InsertRows(head string, width int, args []any, tail string) {
-	q.InsertRowsLater(nil, head, width, args, tail)
-}
-
-// InsertRowsLater is InsertRows for a tail with RETURNING, whose rows are read as by [Query.Later].
-func (q *Query) InsertRowsLater(read func(Row) bool, head string, width int, args []any, tail string) {
 	row := dialect.Placeholders(width)
 	if q.Store.Sharded() {
 		head, row, width, args = placeRows(head, width, args)
 	}
 	for batch := range batches(q, width, args) {
 		rows, passed := q.Store.Dialect.Rows(head, row, width, batch)
-		q.Later(read, head+" "+rows+tail, passed...)
+		q.Exec(head+" "+rows+tail, passed...)
 	}
 }
 

@@ -26,7 +26,8 @@ type Tx struct {
 	// Wake says that the transaction has queued work, so dispatchers are woken after its commit. See also [Tx.Ready].
 	Wake bool
 
-	offer offer
+	offer    offer
+	reserved map[*Numbered][]int64 // keys for new rows
 }
 
 // Read runs work on a connection, outside any transaction, and sends each statement at once. Work may run more than once.

@@ -67,6 +67,8 @@ type Dialect struct {
 	Update func(u Update, args []any) []Statement
 	// LastKey reads the key of the last row inserted, where one statement's rows get consecutive keys. Else it is "".
 	LastKey string
+	// NextKeys takes keys ahead: for the table ?, whose key is the column ?, so many as ?. It is "" where that cannot be done.
+	NextKeys string
 	// Counter reaches the numbers from which new rows get their keys.
 	Counter Counter
 	// Returning says that an INSERT tells its key by a RETURNING clause, and not through the driver.

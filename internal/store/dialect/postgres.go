@@ -34,6 +34,7 @@ var postgresDialect = Dialect{
 	Batch:      batchForServer,
 	Rows:       rowsForPostgres,
 	Update:     updateForPostgres,
+	NextKeys:   "SELECT nextval((SELECT pg_get_serial_sequence(?, ?)::regclass)) FROM generate_series(1, ?)",
 	Returning:  true,
 	onConflict: onConflict,
 	newValue:   excluded,

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -83,7 +82,7 @@ func Check(s *store.Store, sub *model.Submission) *store.Refusal {
 // lookUp checks submissions, and reads what the store has of their processes.
 func lookUp(t *store.Tx, placements []*Placement) *placer {
 	ids := make([]string, 0, len(placements))
-	var mailed []string
+	var mailed, scripts []string
 	for _, p := range placements {
 		*p = Placement{Submission: p.Submission, scope: p.scope, Refusal: Check(t.Store, &p.Submission)}
 		if p.Refusal == nil || model.CheckID("", p.Process) == nil {
@@ -92,12 +91,17 @@ func lookUp(t *store.Tx, placements []*Placement) *placer {
 		if p.Refusal == nil && p.Kind == model.KindMessage {
 			mailed = append(mailed, p.Process)
 		}
+		if p.Refusal == nil && p.mayStart() {
+			scripts = append(scripts, p.Script)
+		}
 	}
 	pl := &placer{Tx: t, placements: placements, processes: make(map[string]*processes.Row, len(ids)), scripts: map[string]registry.Versions{},
 		keys: map[triggerKey]*Placement{}, unread: queue.UnreadMessages(t.Query, mailed)}
 	processes.ByIDLater(t.Query, ids, func(row processes.Row) { pl.processes[row.ID] = &row })
-	if i := slices.IndexFunc(placements, func(p *Placement) bool { return p.Refusal == nil && p.Kind == model.KindStart }); i >= 0 {
-		pl.script(placements[i].Script) // on a server, in the same round trip
+	if len(scripts) > 0 { // on a server, all in the same round trip
+		processes.Expect(t, len(scripts))
+		queue.Expect(t, len(placements))
+		pl.script(scripts[0])
 	}
 	t.Flush()
 	return pl

@@ -6,10 +6,15 @@ import (
 	"github.com/bose-workflow/bose/internal/store/queue"
 )
 
+// mayStart is true for a start, and for a message that names a script.
+func (p *Placement) mayStart() bool {
+	return p.Kind == model.KindStart || p.Kind == model.KindMessage && p.Script != "" && p.Seen.Serial == 0
+}
+
 // startIfMissing makes the process of a message that names a script, unless it is there.
 // The message and the start are then queued together, so neither can land alone.
 func (pl *placer) startIfMissing(p *Placement) *store.Refusal {
-	if p.Kind != model.KindMessage || p.Script == "" || p.Seen.Serial != 0 || pl.processes[p.Process] != nil {
+	if p.Kind != model.KindMessage || !p.mayStart() || pl.processes[p.Process] != nil {
 		return nil
 	}
 	refusal := pl.start(p)

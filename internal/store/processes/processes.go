@@ -50,50 +50,34 @@ func ByIDLater(q *store.Query, ids []string, take func(Row)) {
 	}, "SELECT "+Columns+" FROM bose_process /*+ INDEX bose_process_id */ WHERE process_id IN (?)", store.Texts(ids))
 }
 
-// Create inserts pending processes, and fills in their keys.
-func Create(t *store.Tx, rows []*Row) {
-	insert(t, rows)
-	for _, p := range rows {
-		if p.Owner != 0 {
-			t.Newborn(model.Process{Key: p.Key, ID: p.ID, Script: p.Script, Version: int(p.Version), Status: model.Pending})
-		}
-	}
+var table = &store.Numbered{
+	Table: "bose_process", Key: "process_key", Columns: []string{"process_id", "script", "version", "created_at", "updated_at", "parent_id", "owner"},
 }
 
-func insert(t *store.Tx, rows []*Row) {
-	args, ids := make([]any, 0, 7*len(rows)), make([]string, len(rows))
+// Expect says that Create may follow for so many processes. See [store.Tx.ReserveKeys].
+func Expect(t *store.Tx, processes int) { t.ReserveKeys(table, processes) }
+
+// Create inserts pending processes, and fills in their keys.
+func Create(t *store.Tx, rows []*Row) {
+	args, ids := make([]any, 0, len(table.Columns)*len(rows)), make([]string, len(rows))
 	now := t.Time(t.Now())
 	for i, p := range rows {
 		args, ids[i] = append(args, p.ID, p.Script, p.Version, now, now, store.OrNull(p.Parent), p.Owner), p.ID
 	}
-	const head, width = "INSERT INTO bose_process (process_id, script, version, created_at, updated_at, parent_id, owner)", 7
-	keys := make(map[string]model.ProcessKey, len(rows)) // on a server, concurrent inserts may interleave their keys
-	note := func(r store.Row) bool {
-		var key int64
-		var id string
-		r.Scan(&key, &id)
-		keys[id] = model.ProcessKey(key)
-		return true
+	keys := t.InsertNumbered(table, args)
+	for i, key := range keys {
+		rows[i].Key = model.ProcessKey(key)
 	}
-	switch d := t.Store.Dialect; {
-	case len(rows) == 0:
-	case d.LastKey != "":
-		t.InsertRows(head, width, args, "")
-		var last model.ProcessKey
-		t.First(d.LastKey).Scan(&last)
-		for i, id := range ids {
-			keys[id] = last - model.ProcessKey(len(ids)-1-i)
+	if keys == nil { // concurrent inserts may interleave their keys
+		made := ByID(t.Query, ids)
+		for _, p := range rows {
+			p.Key = made[p.ID].Key
 		}
-	case d.Returning:
-		t.InsertRowsLater(note, head, width, args, " RETURNING process_key, process_id")
-		t.Flush()
-	default:
-		t.InsertRows(head, width, args, "")
-		t.Later(note, "SELECT process_key, process_id FROM bose_process /*+ INDEX bose_process_id */ WHERE process_id IN (?)", store.Texts(ids))
-		t.Flush()
 	}
 	for _, p := range rows {
-		p.Key = keys[p.ID]
+		if p.Owner != 0 {
+			t.Newborn(model.Process{Key: p.Key, ID: p.ID, Script: p.Script, Version: int(p.Version), Status: model.Pending})
+		}
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
-	"github.com/bose-workflow/bose/internal/store/dialect"
 	"github.com/bose-workflow/bose/internal/store/locks"
 )
 
@@ -24,45 +23,52 @@ type Row struct {
 	Script    string // of a start
 }
 
-const (
-	insertTrigger = "INSERT INTO bose_event (ACTIVATE_FG, due_at, process_key, grant_key, kind, process_id, script, version," +
-		" subprocess_id, lock_id, slots, name, wait_id, token, code, data)"
-	insertWidth = 16
-)
+var table = &store.Numbered{Table: "bose_event", Key: "event_id", Columns: []string{
+	"ACTIVATE_FG", "due_at", "process_key", "grant_key", "kind", "process_id", "script", "version", "subprocess_id", "lock_id", "slots", "name", "wait_id", "token", "code", "data",
+}}
 
-func insertArgs(t *store.Tx, args []any, e *Row) []any {
-	due, token := e.Due, ""
-	if due.IsZero() {
-		due = t.Now()
+// Expect says that so many triggers may be inserted. See [store.Tx.ReserveKeys].
+func Expect(t *store.Tx, triggers int) { t.ReserveKeys(table, triggers) }
+
+// prepare gives a trigger its due time, and adds it to the arguments of an INSERT.
+func prepare(t *store.Tx, args []any, e *Row) []any {
+	if e.Due.IsZero() {
+		e.Due = t.Now()
 	}
 	// Asking now, and not at the claim, keeps the order of waiters that are on different shards.
-	if e.Lock != "" && e.Grant == 0 && t.Store.Sharded() && !due.After(t.Now()) {
+	if e.Lock != "" && e.Grant == 0 && t.Store.Sharded() && !e.Due.After(t.Now()) {
 		locks.Touch(t, e.Lock)
 	}
-	if due.After(t.Now()) {
-		t.Wake = true
-	} else {
-		t.Ready(e.Process)
-	}
+	var token string
 	if e.Token != (model.Token{}) {
 		token = e.Token.String()
 	}
-	return append(args, "R", due, int64(e.Process), int64(e.Grant), string(e.Kind), e.ProcessID, store.OrNull(e.Script), int64(e.Version),
+	return append(args, "R", e.Due, int64(e.Process), int64(e.Grant), string(e.Kind), e.ProcessID, store.OrNull(e.Script), int64(e.Version),
 		store.OrNull(e.Subprocess), store.OrNull(e.Lock), int64(e.Slots), store.OrNull(e.Name), int64(e.Wait), store.OrNull(token), t.RawText(e.Code), t.RawText(e.Data))
 }
 
-// Insert inserts ready triggers, in order.
+// Insert inserts ready triggers, in order. It may change them.
 func Insert(t *store.Tx, triggers ...Row) {
-	args := make([]any, 0, insertWidth*len(triggers))
+	args := make([]any, 0, len(table.Columns)*len(triggers))
 	for i := range triggers {
-		args = insertArgs(t, args, &triggers[i])
+		args = prepare(t, args, &triggers[i])
 	}
-	t.InsertRows(insertTrigger, insertWidth, args, "")
+	ids := t.InsertNumbered(table, args)
+	for i := range triggers {
+		e := &triggers[i]
+		e.ID = 0
+		if ids != nil {
+			e.ID = model.TriggerID(ids[i])
+		}
+		t.Queued(e.Process, &e.Trigger)
+	}
 }
 
 // InsertOne inserts a ready trigger, and gives its id.
 func InsertOne(t *store.Tx, e Row) model.TriggerID {
-	return model.TriggerID(t.Insert("event_id", insertTrigger+" VALUES ("+dialect.Placeholders(insertWidth)+")", insertArgs(t, nil, &e)...))
+	e.ID = model.TriggerID(t.InsertOne(table, prepare(t, nil, &e)...))
+	t.Queued(e.Process, &e.Trigger)
+	return e.ID
 }
 
 const (

@@ -170,7 +170,8 @@ func (n *Session) ClaimOffered(t *store.Tx, offered []model.ProcessKey, triggers
 func (n *Session) claim(t *store.Tx, owner int64, keys []model.ProcessKey, until time.Time, limit int) []*Claim {
 	byKey := make(map[model.ProcessKey]*Claim, len(keys))
 	taken := make([]*Claim, 0, len(keys))
-	var unread, ended []model.ProcessKey
+	var whole []*Claim // newborns of which nothing need be read
+	var rest, unread, ended []model.ProcessKey
 	take := func(loaded *processes.Loaded) {
 		c := &Claim{Turn: model.Turn{Process: loaded.Process}, Unreadable: loaded.Unreadable, Created: loaded.Created, shard: t.Store, file: loaded.File, unowned: owner == 0}
 		taken = append(taken, c)
@@ -181,20 +182,33 @@ func (n *Session) claim(t *store.Tx, owner int64, keys []model.ProcessKey, until
 		}
 	}
 	for _, key := range keys {
-		if p, is := t.TakeNewborn(key); is {
-			take(&processes.Loaded{Process: p, Created: t.Now()})
-		} else {
-			unread = append(unread, key)
+		switch born := t.TakeNewborn(key); {
+		case born == nil:
+			unread, rest = append(unread, key), append(rest, key)
+		case hasPlainStart(born):
+			whole = append(whole, &Claim{Turn: *born, Created: t.Now(), shard: t.Store})
+		default:
+			take(&processes.Loaded{Process: born.Process, Created: t.Now()})
+			rest = append(rest, key)
 		}
 	}
 	if owner != 0 {
 		t.Exec("UPDATE bose_process /*+ BY KEY */ SET owner = ? WHERE process_key IN (?) AND owner = 0", owner, store.Ints(unread))
 	}
 	processes.LoadLater(t.Query, take, " /*+ BY KEY */ WHERE process_key IN (?) AND owner = ?", store.Ints(unread), owner)
-	claims := loadTriggers(t, keys, byKey, until, limit)
+	claims := loadTriggers(t, rest, byKey, until, limit)
 	endings.CloseRest(t, ended, model.Done)
 	n.release(t, keysOf(slices.DeleteFunc(taken, func(c *Claim) bool { return len(c.Triggers) > 0 })))
-	return claims
+	return append(claims, whole...)
+}
+
+// hasPlainStart says that a newborn has only its start, which needs no lock and whose id is known.
+func hasPlainStart(born *model.Turn) bool {
+	if len(born.Triggers) != 1 {
+		return false
+	}
+	start := &born.Triggers[0]
+	return start.ID != 0 && start.Lock == "" && start.Token == model.Token{}
 }
 
 // takeOver claims a process from a dispatcher whose lease has run out. The claim
