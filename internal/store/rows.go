@@ -2,6 +2,7 @@ package store
 
 import (
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,17 +24,18 @@ func (q *Query) InsertRows(head string, width int, args []any, tail string) {
 
 // UpdateRows changes rows that the transaction has locked.
 func (t *Tx) UpdateRows(u dialect.Update, args []any) {
-	columns, update := u.Columns(), t.Store.Dialect.Update
-	for batch := range batches(t.Query, len(columns), args) {
-		var statements []dialect.Statement
-		if update != nil {
-			statements = update(u, batch)
-		}
-		if statements == nil {
-			t.InsertRows("INSERT INTO "+u.Table+" ("+strings.Join(columns, ", ")+")", len(columns), batch, t.OrUpdate(strings.Join(u.Key, ", "), u.Set...))
-		}
-		for _, s := range statements {
-			t.Exec(s.Text, s.Args...)
+	columns, d := u.Columns(), t.Store.Dialect
+	switch {
+	case len(args) == len(columns):
+		t.Exec("UPDATE "+u.Table+" SET "+strings.Join(u.Set, " = ?, ")+" = ? WHERE "+strings.Join(u.Key, " = ? AND ")+" = ?",
+			slices.Concat(args[len(args)-len(u.Set):], args[:len(u.Key)])...)
+	case len(u.Key) > d.UpdateKeys:
+		t.InsertRows("INSERT INTO "+u.Table+" ("+strings.Join(columns, ", ")+")", len(columns), args, t.OrUpdate(strings.Join(u.Key, ", "), u.Set...))
+	default:
+		for batch := range batches(t.Query, len(columns), args) {
+			for _, s := range d.Update(u, batch) {
+				t.Exec(s.Text, s.Args...)
+			}
 		}
 	}
 }

@@ -63,8 +63,9 @@ type Dialect struct {
 	Batch func(width int, args []any, maxValue int) int
 	// Rows gives what follows the head of an INSERT, and its arguments. row is the SQL of one row, with a ? for each of width values.
 	Rows func(head, row string, width int, args []any) (string, []any)
-	// Update gives statements that change many rows. It is nil, or gives none, where an INSERT that meets each row does as well.
-	Update func(u Update, args []any) []Statement
+	// Update gives statements that change many rows, whose key has at most UpdateKeys columns. For others, an INSERT that meets each row does as well.
+	Update     func(u Update, args []any) []Statement
+	UpdateKeys int
 	// LastKey reads the key of the last row inserted, where one statement's rows get consecutive keys. Else it is "".
 	LastKey string
 	// NextKeys takes keys ahead: for the table ?, whose key is the column ?, so many as ?. It is "" where that cannot be done.

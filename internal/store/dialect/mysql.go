@@ -32,6 +32,7 @@ var mysqlDialect = Dialect{
 	Batch:          batchForServer,
 	Rows:           plainRows,
 	Update:         updateForMySQL,
+	UpdateKeys:     1,
 	onConflict:     func(string) string { return " ON DUPLICATE KEY UPDATE " },
 	newValue:       func(column string) string { return "VALUES(" + column + ")" },
 	Counter:        mysqlCounter,

@@ -10,9 +10,6 @@ const caseRows = 100
 
 // updateForMySQL is [Dialect.Update]. The server does it sooner than an INSERT that meets each row.
 func updateForMySQL(u Update, args []any) (statements []Statement) {
-	if len(u.Key) > 1 {
-		return nil
-	}
 	for rows := range slices.Chunk(args, caseRows*len(u.Columns())) {
 		statements = append(statements, updateByCase(u, rows))
 	}
@@ -28,7 +25,7 @@ func updateByCase(u Update, args []any) Statement {
 	var passed []any
 	for _, column := range u.Set {
 		values := every(args, slices.Index(columns, column), width)
-		if allSame(values) {
+		if isConstant(values, 1) {
 			sets, passed = append(sets, column+" = ?"), append(passed, values[0])
 			continue
 		}
@@ -47,12 +44,4 @@ func every(args []any, column, width int) []any {
 		values = append(values, args[i])
 	}
 	return values
-}
-
-// allSame takes bytes to differ, since they mostly do.
-func allSame(values []any) bool {
-	if _, isBytes := values[0].([]byte); isBytes {
-		return len(values) == 1
-	}
-	return !slices.ContainsFunc(values, func(value any) bool { return value != values[0] })
 }

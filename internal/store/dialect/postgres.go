@@ -7,6 +7,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -34,6 +35,7 @@ var postgresDialect = Dialect{
 	Batch:      batchForServer,
 	Rows:       rowsForPostgres,
 	Update:     updateForPostgres,
+	UpdateKeys: math.MaxInt,
 	NextKeys:   "SELECT nextval((SELECT pg_get_serial_sequence(?, ?)::regclass)) FROM generate_series(1, ?)",
 	Returning:  true,
 	onConflict: onConflict,
@@ -46,6 +48,8 @@ var postgresDialect = Dialect{
 
 // postgresMaxValue keeps a row under the GiB that a message may have, although escaping may treble a value.
 const postgresMaxValue = 300_000_000
+
+const postgresBegin = "BEGIN ISOLATION LEVEL READ COMMITTED"
 
 // The server's error codes.
 const (
@@ -85,25 +89,27 @@ func listForPostgres(l List) (string, []any) {
 }
 
 // connectPostgres gives each transaction its settings as it begins, since behind PgBouncer a connection keeps none.
+// A session that is the store's own has them for good.
 func connectPostgres(cfg *config.Config) (Pools, error) {
-	p, err := serverPools(cfg, func(u use) (driver.Connector, error) { return postgresConnector(cfg.DB, u) })
 	settings := fmt.Sprintf("SET LOCAL TimeZone = 'UTC'; SET LOCAL lock_timeout = %d", LockWait.Milliseconds())
 	// The first limit ends a frozen program's transaction between two statements, and the second while it is sent rows.
-	p.Begin = fmt.Sprintf("BEGIN ISOLATION LEVEL READ COMMITTED; %s; SET LOCAL idle_in_transaction_session_timeout = %d; SET LOCAL tcp_user_timeout = %[2]d",
-		settings, idleLimit(cfg).Milliseconds())
+	withLimits := fmt.Sprintf("%s; SET LOCAL idle_in_transaction_session_timeout = %d; SET LOCAL tcp_user_timeout = %[2]d", settings, idleLimit(cfg).Milliseconds())
+	p, err := serverPools(cfg, func(u use) (driver.Connector, error) { return postgresConnector(cfg.DB, u, withLimits) })
+	p.Begin = postgresBegin + "; " + withLimits
 	p.Scripts = scriptsql.Postgres(namesOf(serverTables), p.Read, settings)
 	p.Join = joinForPostgres
 	return p, err
 }
 
 func createPostgres(ctx context.Context, db config.DB) error {
-	err := runOnce(ctx, postgresConnector, db, "SELECT 1")
+	connect := func(db config.DB, u use) (driver.Connector, error) { return postgresConnector(db, u, "") }
+	err := runOnce(ctx, connect, db, "SELECT 1")
 	if errorCode(err) != errNoSuchDatabase {
 		return nil // any other fault is reported by the Open that follows
 	}
 	name := db.Database
 	db.Database = "postgres"
-	err = runOnce(ctx, postgresConnector, db, "CREATE DATABASE "+pgx.Identifier{name}.Sanitize()+" TEMPLATE template0 ENCODING 'UTF8'")
+	err = runOnce(ctx, connect, db, "CREATE DATABASE "+pgx.Identifier{name}.Sanitize()+" TEMPLATE template0 ENCODING 'UTF8'")
 	if err != nil && errorCode(err) != errDuplicateDatabase && errorCode(err) != errUniqueViolation {
 		return fmt.Errorf("cannot make the database %q: %w\n  ask its administrator for:  createdb --owner %s %s", name, err, cmp.Or(db.User, "USER"), name)
 	}
@@ -126,7 +132,7 @@ func unfitPostgres(ctx context.Context, conn *sql.Conn) (string, error) {
 
 // lockPostgresSchema begins the migration's transaction, in which no other program migrates this store.
 func lockPostgresSchema(ctx context.Context, conn *sql.Conn, _ config.DB) error {
-	_, err := conn.ExecContext(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0;"+
+	_, err := conn.ExecContext(ctx, postgresBegin+"; SET LOCAL statement_timeout = 0;"+
 		" SELECT pg_advisory_xact_lock(hashtext('bose'), hashtext(current_schema()))")
 	return err
 }

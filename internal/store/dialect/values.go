@@ -51,7 +51,7 @@ func rowsForSQLite(head, row string, width int, args []any) (string, []any) {
 func isConstant(values []any, step int) bool {
 	switch values[0].(type) {
 	case nil, string, int64:
-	default: // it may not be comparable
+	default: // it may not be comparable, and bytes mostly differ
 		return false
 	}
 	for i := step; i < len(values); i += step {
