@@ -184,6 +184,17 @@ type List struct {
 	Texts []string
 }
 
+// only gives the member of a list that has just one.
+func (l List) only() (member any, is bool) {
+	switch {
+	case len(l.Ints) == 1:
+		return l.Ints[0], true
+	case len(l.Texts) == 1:
+		return l.Texts[0], true
+	}
+	return nil, false
+}
+
 // digits gives the integers with commas between them.
 func (l List) digits() string {
 	var digits []byte

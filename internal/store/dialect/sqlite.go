@@ -56,6 +56,9 @@ func rewriteForSQLite(statement string) string {
 // listForSQLite passes the list as one argument, so that one prepared statement serves lists of every length.
 func listForSQLite(l List) (string, []any) {
 	const each = "IN (SELECT value FROM json_each(?))"
+	if only, is := l.only(); is { // reading a list takes as long as the rest of a small statement
+		return "IN (IFNULL(?, NULL))", []any{only}
+	}
 	if len(l.Texts) == 0 {
 		return each, []any{"[" + l.digits() + "]"}
 	}
@@ -135,7 +138,7 @@ func openSQLite(path string, throwaway bool) (*sqliteFile, error) {
 	// SQLite's own wait for a lock sleeps up to 100 ms at a time, so it is turned
 	// off in favour of the store's retries.
 	name := (&url.URL{Scheme: "file", Path: path}).String() +
-		"?mode=rw&_synchronous=" + synchronous + "&_busy_timeout=0&_mutex=no&_stmt_cache_size=128&_cache_size=-16384"
+		"?mode=rw&_synchronous=" + synchronous + "&_busy_timeout=0&_mutex=no&_stmt_cache_size=256&_cache_size=-16384"
 	write, err := sql.Open(sqliteWriter, name+"&_journal_mode=WAL&_foreign_keys=1")
 	if err != nil {
 		return nil, err
