@@ -33,6 +33,11 @@ func (d claimer) offerEarlyTurn(commit *turns.Commit) {
 		if time.Since(written) > earlyCall || !claim.SetResult(end, now()) {
 			return false
 		}
+		release := d.session.HoldEarly(claim)
+		if release == nil {
+			return false
+		}
+		defer release()
 		return d.runEarly(claim, now)
 	}
 }

@@ -94,6 +94,7 @@ func (q *Query) RealNow() time.Time {
 	switch {
 	case !q.dbTime.IsZero():
 	case clock == "":
+		q.askedAt = time.Now()
 		q.dbTime = time.Now().UTC().Truncate(time.Microsecond)
 	default:
 		q.askTime()
@@ -104,7 +105,7 @@ func (q *Query) RealNow() time.Time {
 
 // askTime has a server's clock read by the next round trip, which also answers AnyNew.
 func (q *Query) askTime() {
-	q.hasNew = new(bool)
+	q.hasNew, q.askedAt = new(bool), time.Now()
 	q.Later(func(r Row) bool { r.Scan(&q.dbTime, q.hasNew); return true }, "SELECT "+q.Store.Dialect.Clock+", "+ExistsNew)
 }
 
@@ -130,6 +131,15 @@ func (q *Query) Now() time.Time {
 		q.dueTime = q.Store.dueClock(q.RealNow())
 	}
 	return q.dueTime
+}
+
+// AtLatest gives the latest that the clock of due times can have shown at a past moment of this host's.
+func (q *Query) AtLatest(moment time.Time) time.Time {
+	now := q.Now()
+	if q.Store.ClockReplaced() {
+		return now
+	}
+	return now.Add(min(0, moment.Sub(q.askedAt)+time.Microsecond)) // the clock leaves out less than that
 }
 
 // ExistsNew is the condition that an application has inserted a row which nobody has admitted yet.

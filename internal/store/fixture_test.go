@@ -42,12 +42,25 @@ func eachStore(t *testing.T, test func(*testing.T, *rig)) {
 
 func newRig(t *testing.T, cfg *config.Config) *rig {
 	t.Helper()
-	r := &rig{t: t, leases: map[*turns.Session]string{}, clock: testkit.NewClock(time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC))}
+	r := &rig{t: t, clock: testkit.NewClock(time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC))}
+	return r.open(cfg, store.Options{Now: r.tick})
+}
+
+// rigOnRealTime is for what only the database's own clock does.
+func rigOnRealTime(t *testing.T, db config.DB) *rig {
+	t.Helper()
+	return (&rig{t: t}).open(config.New(t.TempDir(), db), store.Options{})
+}
+
+func (r *rig) open(cfg *config.Config, options store.Options) *rig {
+	t := r.t
+	t.Helper()
+	r.leases = map[*turns.Session]string{}
 	if !testkit.Sharded(cfg.DB) { // a keyspace is lent with its tables
 		r.ok(store.Init(t.Context(), cfg))
 	}
 	var err error
-	r.Store, err = store.Open(t.Context(), cfg, store.Options{Now: r.tick})
+	r.Store, err = store.Open(t.Context(), cfg, options)
 	r.ok(err)
 	r.Inbox, r.Awaiter = intake.NewInbox(r.Store), results.NewAwaiter(r.Store)
 	t.Cleanup(func() { r.ok(r.Close()) })

@@ -71,13 +71,38 @@ func TestAClaimSharesTheCommitThatQueuedItsTrigger(t *testing.T) {
 func TestANewProcessIsClaimedAsItsRowStands(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		g := r.takeOffers()
-		r.send(starting("p", ""))
+		start := starting("p", "")
+		start.Code, start.Data, start.Version = "n = \"\x00\xff\";", `{"item": "茶"}`, 1
+		r.send(start)
 		offered := g.took("p")
 		r.ok(r.session.Release(t.Context(), offered))
 		read := r.due("p")[0]
 		equal(t, "the turn", offered.Turn, read.Turn)
 		equal(t, "when it was made", offered.Created, read.Created)
 	})
+}
+
+func TestAMessageThatStartsItsProcessIsClaimedBehindTheStart(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		g := r.takeOffers()
+		r.send(model.Submission{Process: "p", Script: "order.spl", Key: "once", Trigger: model.Trigger{Kind: model.KindMessage, Name: "paid"}})
+		triggers := g.took("p").Triggers
+		equal(t, "the triggers", len(triggers), 2)
+		equal(t, "their kinds", []model.Kind{triggers[0].Kind, triggers[1].Kind}, []model.Kind{model.KindStart, model.KindMessage})
+	})
+}
+
+func TestAStartTakesTwoRoundTripsOnPostgres(t *testing.T) {
+	r, proxy := proxiedRig(t, testkit.Postgres(t))
+	g := r.takeOffers()
+	fewest := math.MaxInt // the first also prepares the statements
+	for _, id := range []string{"a", "b", "c"} {
+		proxy.RoundTrips()
+		r.send(starting(id, ""))
+		g.took(id)
+		fewest = min(fewest, proxy.RoundTrips())
+	}
+	equal(t, "the round trips", fewest, 2)
 }
 
 func TestANewProcessThatItsFirstOwnerDoesNotTakeIsFree(t *testing.T) {

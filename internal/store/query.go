@@ -25,6 +25,7 @@ type Query struct {
 	pipeline pipeline
 
 	dbTime  time.Time // the database's clock, once it has been read
+	askedAt time.Time // this host's, just before that
 	dueTime time.Time
 	hasNew  *bool // whether there were rows to admit, once that has been asked
 }

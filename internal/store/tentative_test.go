@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -26,9 +27,12 @@ var answered = outbox.Ending{Result: model.CallResult{Status: 200}, Note: "it wa
 // early starts the process p, and gives the commit of an early turn on its call, which ends it.
 func (r *rig) early() (*turns.Commit, model.Token) {
 	r.send(starting("p", ""))
-	launched := r.launching("p")
+	return r.endCall(r.launching("p"))
+}
+
+func (r *rig) endCall(launched *turns.Commit) (*turns.Commit, model.Token) {
 	claim := launched.EarlyClaim()
-	equal(r.t, "whether it takes the end", claim.SetResult(answered, r.tick()), true)
+	equal(r.t, "whether it takes the end", claim.SetResult(answered, launched.At), true)
 	commit := &turns.Commit{Claim: claim, Outcome: &model.Outcome{
 		Status: model.Done, Result: "7", Settled: []model.Settlement{{Fate: model.Applied}}, Withdrawn: []model.Withdraw{{Wait: 1, Has: model.HasCommand}},
 	}}
@@ -78,6 +82,50 @@ func TestAnEarlyTurnDoesNotLandIfAnythingHasComeFirst(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnEarlyTurnGoesOnlyBeforeTriggersThatCameAfterItsResult(t *testing.T) {
+	t.Parallel()
+	testkit.EachDB(t, func(t *testing.T, db config.DB) {
+		r := rigOnRealTime(t, db)
+		g := r.takeOffers()
+		// race gives the commit of an early turn, with a continue that was sent before its call ended, or after.
+		race := func(id string, before bool) *turns.Commit {
+			g.declines = true
+			r.send(starting(id, ""))
+			launched := r.launching(id)
+			if before {
+				r.send(continuing(id, "first"))
+			}
+			commit, _ := r.endCall(launched)
+			commit.Outcome.Status, commit.Outcome.Snapshot = model.Sleeping, []byte("next")
+			g.declines = false
+			defer r.session.HoldEarly(commit.Claim)()
+			if !before {
+				r.send(continuing(id, "second"))
+				g.tookNothing()
+			}
+			r.ok(r.session.Commit(t.Context(), []*turns.Commit{commit}))
+			return commit
+		}
+		// The store takes the latest time at which the call can have ended, so a slow round trip may turn one away.
+		tries := 1
+		for ; !race(fmt.Sprint("p", tries), false).Landed && tries < 50; tries++ {
+			r.finish(r.due(fmt.Sprint("p", tries))[0], model.Outcome{})
+		}
+		equal(t, "whether it needed all its tries", tries == 50, false)
+		equal(t, "the trigger that its commit claims", g.took(fmt.Sprint("p", tries)).Triggers[0].Code, "second")
+		equal(t, "whether it overtakes an earlier trigger", race("q", true).Landed, false)
+	})
+}
+
+func TestAProcessThatHasBeenClaimedGetsNoEarlyTurn(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		early, _ := r.early()
+		r.send(continuing("p", ""))
+		r.due("p")
+		equal(t, "whether it is held for one", r.session.HoldEarly(early.Claim) != nil, false)
+	})
 }
 
 func TestAnEarlyTurnLeavesItsDispatchersRealClaimStanding(t *testing.T) {

@@ -36,6 +36,7 @@ type Claim struct {
 	// An early turn has no real claim. It ends a launch, whose note it logs.
 	launch model.Token
 	note   model.Entry
+	ended  time.Time // the launch, on this host's clock
 }
 
 func keysOf(claims []*Claim) []model.ProcessKey {

@@ -14,8 +14,8 @@ import (
 )
 
 // An early turn applies a call's result before that is stored, to the process as the commit that launched the call left it.
-// One commit then ends the call and writes the turn. Nothing is claimed meanwhile, so that commit stands only if nothing
-// else has happened to the process. If it does not stand, the turn has had no effect, and the call ends as any other.
+// One commit then ends the call and writes the turn. Nothing is claimed meanwhile, so that commit stands only if nothing else has
+// happened to the process, but for triggers that came after the result. If it does not stand, the turn has had no effect, and the call ends as any other.
 
 // earlyBytes is the most output that an early turn takes. More might not fit in the store, which a script must be told.
 const earlyBytes = 64 << 10
@@ -47,9 +47,20 @@ func (c *Claim) SetResult(end outbox.Ending, now time.Time) bool {
 	result := &c.Triggers[0]
 	end.Result.Tries = 1
 	data, err := json.Marshal(end.Result)
-	result.Data, result.Due = string(data), now
+	result.Data, result.Due, c.ended = string(data), now, time.Now()
 	c.note = model.Entry{At: now, Kind: model.Note, Subprocess: result.Subprocess, Text: end.Note}
 	return err == nil
+}
+
+// HoldEarly keeps this session from claiming the process of an early claim, until release or the claim's fence. A trigger that
+// comes meanwhile would else be run first, and undo the early turn. It gives nil if the process has been claimed already.
+func (n *Session) HoldEarly(c *Claim) (release func()) {
+	keys := n.reserve([]model.ProcessKey{c.Process.Key}, nil)
+	if len(keys) == 0 {
+		return nil
+	}
+	n.hold(keys, []*Claim{c})
+	return func() { n.forget([]*Claim{c}) }
 }
 
 // FinishEarly readies the commit of an early turn, and says false if it needs a stored trigger, as an incident does.
@@ -84,7 +95,13 @@ func askEarly(t *store.Tx, commits []*Commit) earlyFence {
 func (f earlyFence) admits(t *store.Tx, c *Claim, row fenceRow) bool {
 	first, hasTriggers := f.firstDue[c.Process.Key]
 	free := row.owner == 0 && row.status == model.Sleeping && !row.paused && row.gapUntil.Before(t.RealNow())
-	return free && f.awaited[c.launch] && (!hasTriggers || first.After(t.Now())) && !t.AnyNew()
+	return free && f.awaited[c.launch] && (!hasTriggers || first.After(t.AtLatest(c.ended))) && !t.AnyNew()
+}
+
+// hasDue says that a trigger waits behind an early turn.
+func (f earlyFence) hasDue(t *store.Tx, c *Claim) bool {
+	first, hasTriggers := f.firstDue[c.Process.Key]
+	return hasTriggers && !first.After(t.Now())
 }
 
 func earlyLaunches(commits []*Commit) (launches []model.Token) {

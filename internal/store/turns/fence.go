@@ -40,12 +40,16 @@ func (n *Session) fence(t *store.Tx, commits []*Commit) []*Commit {
 		allowed := row.owner == n.Lease.key || c.Claim.unowned
 		if c.Claim.Early() {
 			allowed = early.admits(t, c.Claim, row)
+			n.forget([]*Claim{c.Claim}) // from here on, the lock of its row holds others back
 		}
 		c.fenceRow, c.Launches = row, nil
 		c.Landed = allowed && row.turn == c.Claim.Process.Turn
 		switch {
 		case c.Landed:
 			standing = append(standing, c)
+			if early.hasDue(t, c.Claim) {
+				t.Ready(c.key())
+			}
 		case !c.Claim.Early():
 			n.giveBack(t, []*Claim{c.Claim})
 		}
