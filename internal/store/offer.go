@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
 )
@@ -42,47 +43,53 @@ func (s *Store) TakeOffers(c Claimer) (stop func()) {
 type offer struct {
 	ready, claimable []model.ProcessKey
 	guest            *guest // nil if the transaction makes no offer
-	// newborn are the processes that were made in the guest's name, and that it has yet to take.
-	newborn map[model.ProcessKey]*model.Turn
-	ended   func(landed bool)
+	// promised are the processes whose rows name the guest already, and that it has yet to take.
+	promised map[model.ProcessKey]*Promised
+	ended    func(landed bool)
 }
 
-// FirstOwner gives the owner with which to make processes that start at once, or 0. That saves the
-// claim from writing and reading their rows again. Each that is made so must be passed to [Tx.Newborn].
-func (t *Tx) FirstOwner(processes int) int64 {
+// A Promised is a process whose row the transaction has written with the guest as its owner.
+// That saves the claim from writing the row again, and from reading it.
+type Promised struct {
+	Process model.Process
+	Created time.Time
+	Queued  []model.Trigger // since the promise. Some databases do not tell their ids.
+}
+
+// NextOwner gives the owner with which to write processes that go on at once, or 0. Each that is written so must be passed to [Tx.Promise].
+func (t *Tx) NextOwner(processes int) int64 {
 	if t.offer.guest == nil || t.AnyNew() {
 		return 0
 	}
 	return t.offer.guest.Owner(processes)
 }
 
-// Newborn notes a process that has its first owner. The transaction must not change its row again.
-func (t *Tx) Newborn(p model.Process) {
-	if t.offer.newborn == nil {
-		t.offer.newborn = map[model.ProcessKey]*model.Turn{}
+// Promise notes a process as its row now stands. The transaction must not change that again.
+func (t *Tx) Promise(p model.Process, created time.Time) {
+	if t.offer.promised == nil {
+		t.offer.promised = map[model.ProcessKey]*Promised{}
 	}
-	t.offer.newborn[p.Key] = &model.Turn{Process: p}
+	t.offer.promised[p.Key] = &Promised{Process: p, Created: created}
 }
 
-// TakeNewborn gives a process to the claimer in whose name it was made, which must then hold it or release it. It has its
-// triggers as they were queued, though perhaps without their ids. For any other process it gives nil.
-func (t *Tx) TakeNewborn(key model.ProcessKey) *model.Turn {
-	born := t.offer.newborn[key]
-	delete(t.offer.newborn, key)
-	return born
+// TakePromised gives a process to the guest, which must then hold it or release it. It gives nil if that was not promised.
+func (t *Tx) TakePromised(key model.ProcessKey) *Promised {
+	p := t.offer.promised[key]
+	delete(t.offer.promised, key)
+	return p
 }
 
-// disownNewborns leaves those that the guest has not taken to any dispatcher.
-func (t *Tx) disownNewborns() {
-	if left := t.offer.newborn; len(left) > 0 {
+// freePromised leaves those that the guest has not taken to any dispatcher.
+func (t *Tx) freePromised() {
+	if left := t.offer.promised; len(left) > 0 {
 		t.Exec("UPDATE bose_process /*+ BY KEY */ SET owner = 0 WHERE process_key IN (?)", Ints(slices.Collect(maps.Keys(left))))
 	}
 }
 
 // Queued notes a trigger that has been inserted, and may be due.
 func (t *Tx) Queued(key model.ProcessKey, trigger *model.Trigger) {
-	if born := t.offer.newborn[key]; born != nil {
-		born.Triggers = append(born.Triggers, *trigger)
+	if p := t.offer.promised[key]; p != nil {
+		p.Queued = append(p.Queued, *trigger)
 	}
 	if trigger.Due.After(t.Now()) {
 		t.Wake = true

@@ -82,6 +82,40 @@ func TestANewProcessIsClaimedAsItsRowStands(t *testing.T) {
 	})
 }
 
+func TestAProcessThatGoesOnIsClaimedAsItsRowStands(t *testing.T) {
+	resume := []model.Trigger{{Kind: model.KindResume, Subprocess: "main"}}
+	for name, outcome := range map[string]model.Outcome{
+		"a checkpoint": {Queued: resume},
+		"an upgrade":   {Queued: resume, Version: 2},
+		"a lock":       {Ask: &model.Ask{Lock: "stock", Resume: resume[0]}},
+		"an incident":  {Queued: resume, Status: model.Sleeping, Settled: []model.Settlement{{Trigger: 1, Fate: model.Incident, Cause: "no"}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachStore(t, func(t *testing.T, r *rig) {
+				g := r.takeOffers()
+				r.send(starting("p", ""))
+				r.finish(g.took("p"), outcome)
+				offered := g.took("p")
+				r.ok(r.session.Release(t.Context(), offered))
+				read := r.due("p")[0]
+				equal(t, "the turn", offered.Turn, read.Turn)
+				equal(t, "when it was made", offered.Created, read.Created)
+			})
+		})
+	}
+}
+
+func TestAProcessThatGoesOnIsFreeIfItsDispatcherDoesNotTakeIt(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		g := r.takeOffers()
+		r.send(starting("p", ""))
+		first := g.took("p")
+		g.declines = true
+		r.finish(first, model.Outcome{Queued: []model.Trigger{{Kind: model.KindResume, Subprocess: "main"}}})
+		r.due("p")
+	})
+}
+
 func TestAMessageThatStartsItsProcessIsClaimedBehindTheStart(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		g := r.takeOffers()

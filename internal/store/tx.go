@@ -118,7 +118,7 @@ func (t *Tx) do(work func(*Tx), how *Sharing) {
 	if t.offerReady() {
 		how.offered = true
 	}
-	t.disownNewborns()
+	t.freePromised()
 }
 
 func (t *Tx) finishWork() {

@@ -4,6 +4,7 @@ package draft
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,6 +68,9 @@ func (o *Outcome) Record(e model.Entry) {
 	}
 	o.Log = append(o.Log, e)
 }
+
+// ExpectSteps makes room in the log for so many steps, most of which record their beginning and their end.
+func (o *Outcome) ExpectSteps(n int) { o.Log = slices.Grow(o.Log, 2*n+n/8) }
 
 // Note adds a remark of the engine to the log.
 func (o *Outcome) Note(subprocess, text string) {

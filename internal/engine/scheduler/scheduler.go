@@ -170,6 +170,7 @@ func (sc *Scheduler) Next() (next Step, ok bool) {
 			return Step{}, false
 		}
 	}
+	p.Out.ExpectSteps(len(checkpointsOf(&p.State, due)))
 	return Step{Trigger: due, Member: p.Commits.nextCheckpoint(due)}, true
 }
 

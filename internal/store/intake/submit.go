@@ -155,7 +155,7 @@ func submit(t *store.Tx, placements []*Placement) {
 	for _, p := range placements {
 		keepPlace(t, p)
 	}
-	pl.owner = t.FirstOwner(len(placements))
+	pl.owner = t.NextOwner(len(placements))
 	pl.queue()
 	for _, p := range placements {
 		t.Claimable(p.Receipt.Key)

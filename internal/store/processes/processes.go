@@ -21,7 +21,7 @@ type Row struct {
 	Version int64
 	Status  model.Status
 	Parent  string // the id of the process that starts it; only Create uses it
-	Owner   int64  // from [store.Tx.FirstOwner]; only Create uses it
+	Owner   int64  // from [store.Tx.NextOwner]; only Create uses it
 }
 
 // Columns are those of a Row.
@@ -76,7 +76,7 @@ func Create(t *store.Tx, rows []*Row) {
 	}
 	for _, p := range rows {
 		if p.Owner != 0 {
-			t.Newborn(model.Process{Key: p.Key, ID: p.ID, Script: p.Script, Version: int(p.Version), Status: model.Pending})
+			t.Promise(model.Process{Key: p.Key, ID: p.ID, Script: p.Script, Version: int(p.Version), Status: model.Pending}, t.Now())
 		}
 	}
 }

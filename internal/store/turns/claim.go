@@ -171,7 +171,7 @@ func (n *Session) ClaimOffered(t *store.Tx, offered []model.ProcessKey, triggers
 func (n *Session) claim(t *store.Tx, owner int64, keys []model.ProcessKey, until time.Time, limit int) []*Claim {
 	byKey := make(map[model.ProcessKey]*Claim, len(keys))
 	taken := make([]*Claim, 0, len(keys))
-	var whole []*Claim // newborns of which nothing need be read
+	var whole []*Claim // new processes, of which nothing need be read
 	var rest, unread, ended []model.ProcessKey
 	take := func(loaded *processes.Loaded) {
 		c := &Claim{Turn: model.Turn{Process: loaded.Process}, Unreadable: loaded.Unreadable, Created: loaded.Created, shard: t.Store, file: loaded.File, unowned: owner == 0}
@@ -183,13 +183,17 @@ func (n *Session) claim(t *store.Tx, owner int64, keys []model.ProcessKey, until
 		}
 	}
 	for _, key := range keys {
-		switch born := t.TakeNewborn(key); {
-		case born == nil:
+		var p *store.Promised
+		if owner != 0 { // or its row, which names an owner, is passed over below
+			p = t.TakePromised(key)
+		}
+		switch {
+		case p == nil:
 			unread, rest = append(unread, key), append(rest, key)
-		case hasPlainStart(born):
-			whole = append(whole, &Claim{Turn: *born, Created: t.Now(), shard: t.Store})
+		case hasOnlyItsStart(p):
+			whole = append(whole, &Claim{Turn: model.Turn{Process: p.Process, Triggers: p.Queued}, Created: p.Created, shard: t.Store})
 		default:
-			take(&processes.Loaded{Process: born.Process, Created: t.Now()})
+			take(&processes.Loaded{Process: p.Process, Created: p.Created})
 			rest = append(rest, key)
 		}
 	}
@@ -203,12 +207,12 @@ func (n *Session) claim(t *store.Tx, owner int64, keys []model.ProcessKey, until
 	return append(claims, whole...)
 }
 
-// hasPlainStart says that a newborn has only its start, which needs no lock and whose id is known.
-func hasPlainStart(born *model.Turn) bool {
-	if len(born.Triggers) != 1 {
+// hasOnlyItsStart says that a process is new, and that its one trigger needs no lock and has a known id.
+func hasOnlyItsStart(p *store.Promised) bool {
+	if p.Process.Turn > 0 || len(p.Queued) != 1 {
 		return false
 	}
-	start := &born.Triggers[0]
+	start := &p.Queued[0]
 	return start.ID != 0 && start.Lock == "" && start.Token == model.Token{}
 }
 

@@ -47,8 +47,9 @@ type Commit struct {
 	fenceRow
 	answer model.Answer // what came of the statements of Outcome.Ask
 
-	file   snapfile.Name // the snapshot, written ahead of the commit
-	inFile bool          // the row names that file
+	file      snapfile.Name // the snapshot, written ahead of the commit
+	inFile    bool          // the row names that file
+	nextOwner int64         // the dispatcher that the process is promised to, or 0
 }
 
 func (c *Commit) key() model.ProcessKey { return c.Claim.Process.Key }
@@ -128,6 +129,7 @@ func (n *Session) writeTurns(t *store.Tx, commits []*Commit) {
 	n.folder.choose(t, commits)
 	standing := n.fence(t, commits)
 	outbox.Finish(t, earlyLaunches(standing))
+	promise(t, standing)
 	writeOutcomes(t, standing)
 	now := t.RealNow()
 	for _, c := range standing {
@@ -194,7 +196,7 @@ func writeProcesses(t *store.Tx, commits []*Commit) {
 			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(0), nil, nil, store.OrNull(o.Result), nil, nil, nil)
 		case o.Snapshot != nil:
 			file, snapshot := c.snapshotColumns()
-			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(o.SnapshotSize()), store.OrNull(waits.Encode(o.Waiting)), waitsAt(o.Waiting, version), nil, nil, file, snapshot)
+			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, c.nextOwner, now, int64(o.SnapshotSize()), store.OrNull(waits.Encode(o.Waiting)), waitsAt(o.Waiting, version), nil, nil, file, snapshot)
 		default:
 			t.Exec("UPDATE bose_process SET version = ?, status = ?, turn = turn + 1, owner = 0, updated_at = ? WHERE process_key = ?", version, string(o.Status), now, p.Key)
 		}

@@ -1,7 +1,6 @@
 package turns
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -23,11 +22,10 @@ const earlyBytes = 64 << 10
 // EarlyClaim gives the process as a landed commit has left it, for an early turn on its one launch. It gives nil
 // unless that is all which such a turn needs: one that has a lock, an incident or parts has more in the store.
 func (c *Commit) EarlyClaim() *Claim {
-	o, p := c.Outcome, c.Claim.Process
-	if len(c.Launches) != 1 || o.Snapshot == nil || parts.IsMark(o.Snapshot) || c.file != "" || len(c.Claim.Grants) > 0 || p.Status == model.Errored {
+	p, known := c.processAfter()
+	if !known || len(c.Launches) != 1 || parts.IsMark(p.Snapshot) || len(c.Claim.Grants) > 0 {
 		return nil
 	}
-	p.Status, p.Turn, p.Version, p.Snapshot = model.Sleeping, p.Turn+1, cmp.Or(o.Version, p.Version), o.Snapshot
 	launch := &c.Launches[0]
 	result := model.Trigger{Kind: model.KindResult, Wait: launch.Wait, Subprocess: launch.Subprocess}
 	return &Claim{

@@ -88,15 +88,15 @@ var writers = sync.Pool{New: func() any {
 // Write gives a snapshot of at most limit bytes, with the records that write adds and all that they refer to.
 // expected is about how many values those are, or fewer.
 func Write(limit, expected int, write func(*Writer)) ([]byte, error) {
-	const small = 4 << 10
+	const manyValues, smallBytes = 4096, 4 << 10
 	w := writers.Get().(*Writer)
 	w.limit = limit
-	if expected > small { // a map that grows hashes its keys again and again
+	if expected > manyValues { // a map that grows hashes its keys again and again
 		w.numbers, w.pending = make(map[any]int, expected), make([]value.Value, 0, expected)
 	}
 	write(w)
 	data, err := w.finish()
-	if err != nil || len(data) > small {
+	if err != nil || len(data) > smallBytes {
 		return data, err
 	}
 	data = slices.Clone(data)

@@ -22,6 +22,8 @@ type Writer struct {
 	texts map[string]int
 	// long finds a long text by its address, which spares hashing it again.
 	long map[address]int
+	// empty is what stands for the empty text, once that has been written. Most texts are empty.
+	empty int
 }
 
 const longText = 256
@@ -41,7 +43,7 @@ func NewWriter(kind, format byte) Writer {
 
 // Restart starts another message, in the memory of the last. What [Writer.Finish] gave is then no longer valid.
 func (w *Writer) Restart() {
-	w.data, w.long = w.data[:2], nil
+	w.data, w.long, w.empty = w.data[:2], nil, 0
 	clear(w.texts)
 }
 
@@ -51,7 +53,7 @@ func NewRecordWriter() Writer { return Writer{texts: map[string]int{}} }
 // TakeRecord gives the record, and starts the next.
 func (w *Writer) TakeRecord() []byte {
 	record := append([]byte(nil), w.data...)
-	w.data, w.long = w.data[:0], nil
+	w.data, w.long, w.empty = w.data[:0], nil, 0
 	if len(w.texts) > 64 { // clearing takes as long as the map was ever large
 		w.texts = map[string]int{}
 	}
@@ -95,6 +97,10 @@ func (w *Writer) Count(n int) {
 
 // Text writes a text.
 func (w *Writer) Text(s string) {
+	if s == "" && w.empty != 0 {
+		w.Count(w.empty)
+		return
+	}
 	at := address{unsafe.StringData(s), len(s)}
 	index, seen := w.long[at]
 	if !seen {
@@ -108,10 +114,13 @@ func (w *Writer) Text(s string) {
 		w.Count(2 * len(s))
 		w.data = append(w.data, s...)
 	}
-	if len(s) >= longText {
-		if w.long == nil {
-			w.long = map[address]int{}
-		}
+	switch {
+	case s == "":
+		w.empty = 2*index + 1
+	case len(s) < longText:
+	case w.long == nil:
+		w.long = map[address]int{at: index}
+	default:
 		w.long[at] = index
 	}
 }
