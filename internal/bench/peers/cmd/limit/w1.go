@@ -63,7 +63,7 @@ func measureW1(d database, program string, n int) {
 		for key := first; key < first+fullBatch; key++ {
 			id := fmt.Sprint("bench-trivial-", key)
 			ids, keys = append(ids, id), append(keys, key)
-			processes = append(processes, key, id, "bench_trivial.spl", 1, now, now)
+			processes = append(processes, key, id, "bench_trivial.spl", 1, now, now, 1)
 			facts = append(facts, key, "D", "", fmt.Sprint(key))
 			events = append(events, key, "R", now, key, "start", id, "bench_trivial.spl", "main", fmt.Sprint(key))
 			ends = append(ends, key, id, "bench_trivial.spl", 1, "done", 1, 0, now, fmt.Sprint(key+1))
@@ -71,14 +71,15 @@ func measureW1(d database, program string, n int) {
 		}
 		bench.Must(d.Exec("BEGIN")) // the starts are queued, and claimed
 		s.run("SELECT process_key, process_id, script, version, status FROM bose_process WHERE process_id"+in, ids...)
-		s.run("INSERT INTO bose_process (process_key, process_id, script, version, created_at, updated_at)"+values(6), processes...)
+		s.run("INSERT INTO bose_process (process_key, process_id, script, version, created_at, updated_at, owner)"+values(7), processes...)
 		s.run("INSERT INTO bose_fact (process_key, kind, name, value)"+values(4), facts...)
 		s.run("INSERT INTO bose_event (event_id, ACTIVATE_FG, due_at, process_key, kind, process_id, script, subprocess_id, data)"+values(9), events...)
-		s.run("UPDATE bose_process SET owner = 1 WHERE owner = 0 AND process_key"+in, keys...)
-		s.run("SELECT process_key, process_id, script, version, status, created_at, paused, turn, snapshot_size, snapshot_file, snapshot FROM bose_process WHERE owner = 1 AND process_key"+in, keys...)
-		s.run("SELECT process_key, grant_key, lock_id FROM bose_grant WHERE process_key"+in+" ORDER BY grant_key", keys...)
-		s.run("SELECT event_id, process_key, kind, subprocess_id, name, due_at, lock_id, slots, grant_key, wait_id, version, token, mark, deaths, code, data"+
-			" FROM bose_event"+d.byProcess+" WHERE ACTIVATE_FG = 'R' AND process_key"+in+" ORDER BY due_at, event_id", keys...)
+		if d.store == "mysql" { // it does not tell the keys of new rows, so they are read back
+			s.run("SELECT process_key, process_id, script, version, status FROM bose_process WHERE process_id"+in, ids...)
+			s.run("SELECT process_key, grant_key, lock_id FROM bose_grant WHERE process_key"+in+" ORDER BY grant_key", keys...)
+			s.run("SELECT event_id, process_key, kind, subprocess_id, name, due_at, lock_id, slots, grant_key, wait_id, version, token, mark, deaths, code, data"+
+				" FROM bose_event"+d.byProcess+" WHERE ACTIVATE_FG = 'R' AND process_key"+in+" ORDER BY due_at, event_id", keys...)
+		}
 		bench.Must(d.Exec("COMMIT"))
 
 		bench.Must(d.Exec("BEGIN")) // their turns are committed
