@@ -48,6 +48,16 @@ func (g *guest) took(id string) *turns.Claim {
 	return claims[0]
 }
 
+// tookAsStored checks that the last offer's claim is just what a poll then reads.
+func (g *guest) tookAsStored(id string) {
+	g.t.Helper()
+	offered := g.took(id)
+	g.ok(g.session.Release(g.t.Context(), offered))
+	read := g.due(id)[0]
+	equal(g.t, "the turn", offered.Turn, read.Turn)
+	equal(g.t, "when it was made", offered.Created, read.Created)
+}
+
 func (g *guest) tookNothing() {
 	g.t.Helper()
 	equal(g.t, "the claims", len((<-g.ended).Claims), 0)
@@ -74,11 +84,7 @@ func TestANewProcessIsClaimedAsItsRowStands(t *testing.T) {
 		start := starting("p", "")
 		start.Code, start.Data, start.Version = "n = \"\x00\xff\";", `{"item": "茶"}`, 1
 		r.send(start)
-		offered := g.took("p")
-		r.ok(r.session.Release(t.Context(), offered))
-		read := r.due("p")[0]
-		equal(t, "the turn", offered.Turn, read.Turn)
-		equal(t, "when it was made", offered.Created, read.Created)
+		g.tookAsStored("p")
 	})
 }
 
@@ -95,11 +101,7 @@ func TestAProcessThatGoesOnIsClaimedAsItsRowStands(t *testing.T) {
 				g := r.takeOffers()
 				r.send(starting("p", ""))
 				r.finish(g.took("p"), outcome)
-				offered := g.took("p")
-				r.ok(r.session.Release(t.Context(), offered))
-				read := r.due("p")[0]
-				equal(t, "the turn", offered.Turn, read.Turn)
-				equal(t, "when it was made", offered.Created, read.Created)
+				g.tookAsStored("p")
 			})
 		})
 	}

@@ -86,7 +86,7 @@ func NewInbox(s *store.Store) *Inbox { return newInbox(s, nil) }
 
 func newInbox(s *store.Store, whole *Inbox) *Inbox {
 	in := &Inbox{store: s, shards: map[*store.Store]*Inbox{}, whole: whole}
-	in.line.Commit = in.commitGroup
+	in.line.Commit, in.line.Repeated = in.commitGroup, true
 	return in
 }
 

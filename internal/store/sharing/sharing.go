@@ -5,19 +5,32 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 )
 
-// maxGroup is the most calls in one commit.
-const maxGroup = 512
+const (
+	// maxGroup is the most calls in one commit.
+	maxGroup = 512
+	// After a commit of a crowd of calls or more, the next waits for a group of the usual size: for a quarter of that commit's time, and at most maxWait.
+	crowd   = 8
+	maxWait = 2 * time.Millisecond
+)
 
 // A Line holds calls until the next commit. It has a goroutine only while it has calls.
 type Line[T comparable] struct {
 	// Commit is given one group at a time, in the order of arrival. It tells each caller how it went.
 	Commit func(group []T)
+	// Repeated says that callers often call again as soon as they are answered, so that a commit may wait for them.
+	Repeated bool
 
 	mu      sync.Mutex
 	waiting []T
 	serving bool
+	usual   int           // the size of the largest recent group
+	filled  chan struct{} // is closed once so many wait, if the next commit waits for that
+
+	// Callers in other programs come back too late. So each wait in vain is followed by more commits without one. Only serve uses these.
+	misses, unwaited int
 }
 
 // Add puts calls in the line.
@@ -25,20 +38,52 @@ func (l *Line[T]) Add(calls ...T) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.waiting = append(l.waiting, calls...)
+	if l.filled != nil && len(l.waiting) >= l.usual {
+		close(l.filled)
+		l.filled = nil
+	}
 	if !l.serving {
 		l.serving = true
-		go func() {
-			for group := l.take(); len(group) > 0; group = l.take() {
-				l.Commit(group)
-			}
-		}()
+		go l.serve()
+	}
+}
+
+func (l *Line[T]) serve() {
+	for group := l.take(); len(group) > 0; group = l.take() {
+		began := time.Now()
+		l.Commit(group)
+		if l.Repeated && len(group) >= crowd {
+			l.awaitUsual(min(time.Since(began)/4, maxWait))
+		}
+	}
+}
+
+// awaitUsual gives the callers that a commit has released the time to come back. Else each group would leave some out, and they would take more commits.
+func (l *Line[T]) awaitUsual(patience time.Duration) {
+	if l.unwaited > 0 {
+		l.unwaited--
+		return
+	}
+	l.mu.Lock()
+	if len(l.waiting) >= l.usual {
+		l.mu.Unlock()
+		return
+	}
+	filled := make(chan struct{})
+	l.filled = filled
+	l.mu.Unlock()
+	select {
+	case <-filled:
+		l.misses = 0
+	case <-time.After(patience):
+		l.unwaited, l.misses = 1<<(2*l.misses)-1, min(l.misses+1, 3)
 	}
 }
 
 func (l *Line[T]) take() []T {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// Callers that the last commit has released are about to come back, so give way for as long as the line grows.
+	// Other callers may be about to run, so give way for as long as the line grows.
 	for seen := -1; seen < min(len(l.waiting), maxGroup); {
 		seen = len(l.waiting)
 		l.mu.Unlock()
@@ -48,7 +93,7 @@ func (l *Line[T]) take() []T {
 	n := min(len(l.waiting), maxGroup)
 	group := slices.Clone(l.waiting[:n])
 	l.waiting = slices.Delete(l.waiting, 0, n)
-	l.serving = n > 0
+	l.serving, l.usual, l.filled = n > 0, max(n, l.usual*15/16), nil
 	return group
 }
 

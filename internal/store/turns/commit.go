@@ -58,21 +58,18 @@ func (c *Commit) key() model.ProcessKey { return c.Claim.Process.Key }
 // After an error that wraps ErrRejected, nothing has happened and the claims stand.
 // A turn that has statements must come alone. On Vitess, all this holds for the turns of each shard.
 func (n *Session) Commit(ctx context.Context, commits []*Commit) error {
-	_, err := n.CommitAndFollow(ctx, commits, nil)
-	return err
+	return byShard(ctx, n.store, commits, claimOf, func(shard *store.Store, some []*Commit) error {
+		_, err := n.On(shard).commitHere(ctx, some, nil)
+		return err
+	})
 }
 
 // CommitAndFollow is Commit, in which follow may run the turns of followers. The caller must report those too.
 func (n *Session) CommitAndFollow(ctx context.Context, commits []*Commit, follow Follow) (followers []*Commit, err error) {
-	if !n.store.Dialect.OneWriter || n.folder != "" {
-		follow = nil
+	if n.store.Dialect.OneWriter && n.folder == "" {
+		return n.commitHere(ctx, commits, follow)
 	}
-	err = byShard(ctx, n.store, commits, claimOf, func(shard *store.Store, some []*Commit) error {
-		found, err := n.On(shard).commitHere(ctx, some, follow)
-		followers = append(followers, found...)
-		return err
-	})
-	return followers, err
+	return nil, n.Commit(ctx, commits)
 }
 
 func (n *Session) commitHere(ctx context.Context, commits []*Commit, follow Follow) (followers []*Commit, err error) {

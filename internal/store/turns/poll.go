@@ -34,7 +34,8 @@ func (n *Session) poll(q *store.Query, want Want) poll {
 	// A server sends all the rows that it is asked for. So in a backlog, a poll asks for about as many as the last one has needed.
 	limit := want.Triggers
 	if perHundred := int(n.triggersPerHundred.Load()); perHundred > 0 {
-		limit = min(limit, perHundred*want.Processes/90+1)
+		needed := perHundred * want.Processes / 100
+		limit = min(limit, needed+needed/9+1) // with some to spare
 	}
 	narrowed, args := want.Round.Narrow("p.script", "e.due_at")
 	for r := range q.Rows(pollStatement+locks.Answered(q, "e.process_key")+narrowed+" ORDER BY e.due_at, e.event_id LIMIT ?",
