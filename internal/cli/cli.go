@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +45,7 @@ func init() { commands = append(commands, testCommand, lspCommand, versionComman
 func run(ctx context.Context, a *command.App, builders []command.Builder, argv []string) int {
 	root := rootCommand(a, builders)
 	args := commandLine(argv)
-	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) { // only then, since it costs each start half a millisecond
+	if slices.Contains(args, cobra.ShellCompRequestCmd) || slices.Contains(args, cobra.ShellCompNoDescRequestCmd) { // it would slow every other start
 		addCompletion(a, root)
 	}
 	if target, _, err := root.Find(args); err == nil {

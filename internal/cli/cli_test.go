@@ -176,12 +176,13 @@ func TestEveryCommandsHelpHasAnExample(t *testing.T) {
 
 func TestVersionAndCompletion(t *testing.T) {
 	for line, want := range map[string]string{
-		"bose version":                 "bose " + version() + " (go1.",
-		"bose --version":               version(),
-		"bose version --json":          `{"version":"` + version() + `","go":"go1.`,
-		"bose completion bash":         "__start_bose",
-		"bose __complete vers":         "version\t",
-		"bose __complete version --js": "--json\t",
+		"bose version":         "bose " + version() + " (go1.",
+		"bose --version":       version(),
+		"bose version --json":  `{"version":"` + version() + `","go":"go1.`,
+		"bose completion bash": "__start_bose",
+		"bose --json __completeNoDesc token add x --role op": "operator\n",
+		"bose __complete vers":                               "version\t",
+		"bose __complete version --js":                       "--json\t",
 	} {
 		if got := runWith(t, command.Env{}, commands, strings.Fields(line)...); got.code != command.ExitDone || !strings.Contains(got.stdout, want) {
 			t.Errorf("%s: got %+v, want %q in it", line, got, want)

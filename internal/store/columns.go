@@ -139,7 +139,7 @@ func (q *Query) AtLatest(moment time.Time) time.Time {
 	if q.Store.ClockReplaced() {
 		return now
 	}
-	return now.Add(min(0, moment.Sub(q.askedAt)+time.Microsecond)) // the clock leaves out less than that
+	return now.Add(min(0, moment.Sub(q.askedAt)+time.Microsecond)) // now was cut to whole microseconds
 }
 
 // ExistsNew is the condition that an application has inserted a row which nobody has admitted yet.

@@ -48,3 +48,13 @@ func TestAScriptsStatementsOnPostgres(t *testing.T) {
 		}
 	}
 }
+
+func TestARoleNeedsNoRightOnTheSequences(t *testing.T) {
+	t.Parallel()
+	db := testkit.Postgres(t)
+	r := newRig(t, config.New(t.TempDir(), db))
+	r.sql("REVOKE ALL ON ALL SEQUENCES IN SCHEMA " + db.User + " FROM CURRENT_USER")
+	g := r.takeOffers()
+	r.send(starting("p", ""))
+	g.tookAsStored("p")
+}

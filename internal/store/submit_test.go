@@ -111,6 +111,16 @@ func TestARepeatedKeyIsDroppedBeforeAnyRefusal(t *testing.T) {
 	})
 }
 
+func TestARowWithANullDueTimeKeepsItsPlace(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		r.asleep("p", "")
+		r.sql("INSERT INTO bose_event (kind, process_id, subprocess_id, code, due_at) VALUES ('continue', 'p', 'main', 'first', NULL)")
+		r.sql("INSERT INTO bose_event (kind, process_id, subprocess_id, code) VALUES ('continue', 'p', 'main', 'second')")
+		triggers := r.due("p")[0].Triggers
+		equal(t, "the order", []string{triggers[0].Code, triggers[1].Code}, []string{"first", "second"})
+	})
+}
+
 func TestTriggersComeWholeAndInTheOrderThatTheyFallDue(t *testing.T) {
 	eachStore(t, func(t *testing.T, r *rig) {
 		r.asleep("p", "")

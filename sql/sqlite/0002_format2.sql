@@ -14,7 +14,7 @@ ALTER TABLE bose_command ADD COLUMN last_error TEXT;
 ALTER TABLE bose_event ADD COLUMN inserted_at TEXT;
 
 -- SQLite cannot add a column whose default is the time, so a trigger fills it in where it matters.
-CREATE TRIGGER bose_event_inserted AFTER INSERT ON bose_event WHEN NEW.ACTIVATE_FG = 'N' AND julianday(NEW.due_at) < julianday('now')
+CREATE TRIGGER bose_event_inserted AFTER INSERT ON bose_event WHEN NEW.ACTIVATE_FG = 'N' AND (NEW.due_at IS NULL OR julianday(NEW.due_at) < julianday('now'))
 BEGIN UPDATE bose_event SET inserted_at = strftime('%Y-%m-%d %H:%M:%f', 'now') WHERE event_id = NEW.event_id; END;
 
 -- 1 while an operator has paused the process. Its triggers are then held in the state H, and so are its commands.

@@ -36,7 +36,7 @@ var postgresDialect = Dialect{
 	Rows:       rowsForPostgres,
 	Update:     updateForPostgres,
 	UpdateKeys: math.MaxInt,
-	NextKeys:   "SELECT nextval((SELECT pg_get_serial_sequence(?, ?)::regclass)) FROM generate_series(1, ?)",
+	NextKeys:   postgresNextKeys,
 	Returning:  true,
 	onConflict: onConflict,
 	newValue:   excluded,
@@ -48,6 +48,10 @@ var postgresDialect = Dialect{
 
 // postgresMaxValue keeps a row under the GiB that a message may have, although escaping may treble a value.
 const postgresMaxValue = 300_000_000
+
+// postgresNextKeys gives none to a role that may insert rows, but not use their sequence itself.
+const postgresNextKeys = "SELECT nextval(id) FROM (SELECT pg_get_serial_sequence(?, ?)::regclass AS id OFFSET 0) s, generate_series(1, ?)" +
+	" WHERE has_sequence_privilege(id, 'USAGE')"
 
 const postgresBegin = "BEGIN ISOLATION LEVEL READ COMMITTED"
 
@@ -89,13 +93,15 @@ func listForPostgres(l List) (string, []any) {
 }
 
 // connectPostgres gives each transaction its settings as it begins, since behind PgBouncer a connection keeps none.
-// A session that is the store's own has them for good.
+// A session that is the store's own keeps most of them.
 func connectPostgres(cfg *config.Config) (Pools, error) {
 	settings := fmt.Sprintf("SET LOCAL TimeZone = 'UTC'; SET LOCAL lock_timeout = %d", LockWait.Milliseconds())
 	// The first limit ends a frozen program's transaction between two statements, and the second while it is sent rows.
-	withLimits := fmt.Sprintf("%s; SET LOCAL idle_in_transaction_session_timeout = %d; SET LOCAL tcp_user_timeout = %[2]d", settings, idleLimit(cfg).Milliseconds())
-	p, err := serverPools(cfg, func(u use) (driver.Connector, error) { return postgresConnector(cfg.DB, u, withLimits) })
-	p.Begin = postgresBegin + "; " + withLimits
+	// That one is never kept, since it would also cut off a slow reader, such as a copy.
+	idle := idleLimit(cfg).Milliseconds()
+	kept := fmt.Sprintf("%s; SET LOCAL idle_in_transaction_session_timeout = %d", settings, idle)
+	p, err := serverPools(cfg, func(u use) (driver.Connector, error) { return postgresConnector(cfg.DB, u, kept) })
+	p.Begin = fmt.Sprintf("%s; %s; SET LOCAL tcp_user_timeout = %d", postgresBegin, kept, idle)
 	p.Scripts = scriptsql.Postgres(namesOf(serverTables), p.Read, settings)
 	p.Join = joinForPostgres
 	return p, err

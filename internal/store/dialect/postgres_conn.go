@@ -19,8 +19,8 @@ import (
 )
 
 // postgresConnector makes connections that give up on a server which is silent for too long.
-// One that is the store's own keeps the local settings, which are those of Pools.Begin.
-func postgresConnector(db config.DB, u use, local string) (driver.Connector, error) {
+// One that is the store's own keeps some of the settings that Pools.Begin makes for each transaction.
+func postgresConnector(db config.DB, u use, kept string) (driver.Connector, error) {
 	connector, err := db.Postgres(func(settings *pgx.ConnConfig) {
 		dial := settings.DialFunc
 		settings.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -31,7 +31,7 @@ func postgresConnector(db config.DB, u use, local string) (driver.Connector, err
 			return impatientSocket{socket, u.timeout}, nil
 		}
 	})
-	return storeConnector{connector, u.own, local}, err
+	return storeConnector{connector, u.own, kept}, err
 }
 
 // An impatientSocket closes when a read or a write takes too long. Its deadlines are left to pgx.
@@ -52,8 +52,8 @@ func (s impatientSocket) Write(b []byte) (int, error) {
 
 type storeConnector struct {
 	driver.Connector
-	own   bool
-	local string
+	own  bool
+	kept string
 }
 
 // planByIndexes makes a session plan each statement once, and by indexes as the other databases do. Left to its
@@ -73,8 +73,8 @@ func (c storeConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	results, err := server.Exec(ctx, "SET TimeZone = 'UTC'; SELECT pg_backend_pid()").ReadAll()
 	// A pooler makes the process id up. Behind one, the session is not ours to keep plans in.
 	if err == nil && c.own && string(results[1].Rows[0][0]) == fmt.Sprint(server.PID()) {
-		conn.prepared, conn.begin = map[string]*pgconn.StatementDescription{}, postgresBegin+"; "+c.local
-		err = server.Exec(ctx, planByIndexes+"; "+strings.ReplaceAll(c.local, "SET LOCAL", "SET")).Close()
+		conn.prepared, conn.kept = map[string]*pgconn.StatementDescription{}, c.kept+"; "
+		err = server.Exec(ctx, planByIndexes+"; "+strings.ReplaceAll(c.kept, "SET LOCAL", "SET")).Close()
 	}
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
@@ -89,7 +89,7 @@ type pgxConn = stdlib.Conn
 type postgresConn struct {
 	*pgxConn
 	prepared map[string]*pgconn.StatementDescription // nil if it may prepare nothing
-	begin    string                                  // Pools.Begin, if the session has its settings already
+	kept     string                                  // the part of Pools.Begin that the session has for good
 }
 
 func (c *postgresConn) Close() error { return sqlconn.ClosePostgres(c.Conn().PgConn()) }
@@ -164,11 +164,8 @@ func (c *postgresConn) send(ctx context.Context, statements []Statement) (*pgcon
 	}
 	batch := new(pgconn.Batch)
 	for _, s := range statements {
-		if s.Text == c.begin {
-			s.Text = postgresBegin
-		}
 		if !strings.Contains(s.Text, "bose_") && len(s.Args) == 0 { // such as Pools.Begin, which is several, and has no plan
-			for text := range strings.SplitSeq(s.Text, "; ") {
+			for text := range strings.SplitSeq(strings.Replace(s.Text, c.kept, "", 1), "; ") {
 				batch.ExecParams(text, nil, nil, nil, nil)
 			}
 			continue

@@ -156,21 +156,20 @@ func (r *newRow) readKind(text string) *store.Refusal {
 	return nil
 }
 
-// readDue takes a time that had passed when the row was inserted as that moment,
-// so that the row overtakes nothing.
+// readDue takes a time that had passed when the row was inserted, or none, as that moment,
+// so that the row keeps its place among the others.
 func (r *newRow) readDue(text, inserted string, now time.Time) *store.Refusal {
 	r.Due = now
-	if text == "" {
-		return nil
-	}
 	due, ok := store.ParseDue(text)
-	if !ok {
+	if !ok && text != "" {
 		return store.Refuse(store.Invalid, text, "due_at is %q: give a time in UTC, as 2027-04-01 09:00:00", text)
 	}
 	earliest, _ := store.ParseDue(inserted)
 	if earliest.After(now) { // the clock is a virtual one
 		earliest = now
 	}
-	r.Due = slices.MaxFunc([]time.Time{due, earliest}, time.Time.Compare)
+	if ok || !earliest.IsZero() {
+		r.Due = slices.MaxFunc([]time.Time{due, earliest}, time.Time.Compare)
+	}
 	return nil
 }
