@@ -7,6 +7,8 @@ import (
 	"go/build"
 	"io/fs"
 	"maps"
+	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -182,5 +184,19 @@ func TestAWrongImportIsFoundThroughOtherPackages(t *testing.T) {
 	}
 	if got := g.faults(); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestTheArchitectureNamesEveryPackage(t *testing.T) {
+	page, err := os.ReadFile("../../docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name := range readGraph(t) {
+		parent, base := path.Split(name)
+		listed := slices.Contains([]string{"", "internal/", "internal/store/", "internal/engine/", "lang/internal/"}, parent)
+		if listed && !strings.Contains(string(page), "`"+base+"`") && !strings.Contains(string(page), "/"+base+"`") {
+			t.Errorf("docs/architecture.md does not name %s", name)
+		}
 	}
 }

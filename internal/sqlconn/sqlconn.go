@@ -1,4 +1,4 @@
-// Package sqlconn is one connection to a script's own SQLite or MySQL database.
+// Package sqlconn is one connection to a script's own SQLite, MySQL or PostgreSQL database.
 // It works on the drivers directly, because database/sql would swap a broken
 // connection for a new one, and so move the rest of a transaction outside it.
 // It never retries or reconnects; that is the caller's decision.
