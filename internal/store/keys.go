@@ -21,7 +21,7 @@ func (n *Numbered) head(columns []string) string {
 // Their INSERT then needs no answer. Keys that stay unused are lost, as are those of a transaction that is undone.
 func (t *Tx) ReserveKeys(n *Numbered, rows int) {
 	next := t.Store.Dialect.NextKeys
-	if next == "" || rows == 0 {
+	if next == "" {
 		return
 	}
 	if t.reserved == nil {

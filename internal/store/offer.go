@@ -53,7 +53,7 @@ type offer struct {
 type Promised struct {
 	Process model.Process
 	Created time.Time
-	Queued  []model.Trigger // since the promise. Some databases do not tell their ids.
+	Queued  []model.Trigger // all that a new process has, and none for any other. Some databases do not tell their ids.
 }
 
 // NextOwner gives the owner with which to write processes that go on at once, or 0. Each that is written so must be passed to [Tx.Promise].
@@ -88,7 +88,7 @@ func (t *Tx) freePromised() {
 
 // Queued notes a trigger that has been inserted, and may be due.
 func (t *Tx) Queued(key model.ProcessKey, trigger *model.Trigger) {
-	if p := t.offer.promised[key]; p != nil {
+	if p := t.offer.promised[key]; p != nil && p.Process.Turn == 0 {
 		p.Queued = append(p.Queued, *trigger)
 	}
 	if trigger.Due.After(t.Now()) {

@@ -22,12 +22,12 @@ type family struct {
 	waits     scheduler.Rules
 }
 
-func families() []family {
+var families = sync.OnceValue(func() []family {
 	return []family{
 		subprocessFamily, sleepFamily, contextFamily, traceFamily, lockFamily, commitFamily,
 		commandFamily, messageFamily, processFamily, taskFamily, tagFamily, splTaskFamily(),
 	}
-}
+})
 
 // A function is one of the engine's built-ins.
 type function struct {

@@ -14,6 +14,8 @@ const (
 	// After a commit of a crowd of calls or more, the next waits for a group of the usual size: for a quarter of that commit's time, and at most maxWait.
 	crowd   = 8
 	maxWait = 2 * time.Millisecond
+	// maxSkips is the most commits that go without that wait, after it has been in vain several times.
+	maxSkips = 63
 )
 
 // A Line holds calls until the next commit. It has a goroutine only while it has calls.
@@ -30,7 +32,7 @@ type Line[T comparable] struct {
 	filled  chan struct{} // is closed once so many wait, if the next commit waits for that
 
 	// Callers in other programs come back too late. So each wait in vain is followed by more commits without one. Only serve uses these.
-	misses, unwaited int
+	skipsLeft, nextSkips int
 }
 
 // Add puts calls in the line.
@@ -60,8 +62,8 @@ func (l *Line[T]) serve() {
 
 // awaitUsual gives the callers that a commit has released the time to come back. Else each group would leave some out, and they would take more commits.
 func (l *Line[T]) awaitUsual(patience time.Duration) {
-	if l.unwaited > 0 {
-		l.unwaited--
+	if l.skipsLeft > 0 {
+		l.skipsLeft--
 		return
 	}
 	l.mu.Lock()
@@ -74,9 +76,9 @@ func (l *Line[T]) awaitUsual(patience time.Duration) {
 	l.mu.Unlock()
 	select {
 	case <-filled:
-		l.misses = 0
+		l.nextSkips = 0
 	case <-time.After(patience):
-		l.unwaited, l.misses = 1<<(2*l.misses)-1, min(l.misses+1, 3)
+		l.skipsLeft, l.nextSkips = l.nextSkips, min(4*l.nextSkips+3, maxSkips)
 	}
 }
 

@@ -209,7 +209,7 @@ func (n *Session) claim(t *store.Tx, owner int64, keys []model.ProcessKey, until
 
 // hasOnlyItsStart says that a process is new, and that its one trigger needs no lock and has a known id.
 func hasOnlyItsStart(p *store.Promised) bool {
-	if p.Process.Turn > 0 || len(p.Queued) != 1 {
+	if len(p.Queued) != 1 {
 		return false
 	}
 	start := &p.Queued[0]
