@@ -91,7 +91,11 @@ func (d *dispatcher) claim(ctx context.Context) (turns.Batch, error) {
 	want := turns.Want{Processes: d.batchSize(), Triggers: maxTriggers, Round: &d.round, Chores: d.wantsChores()}
 	began := time.Now()
 	batch, err := d.session.Claim(d.storeCtx, want)
-	d.backlog.note(batch, time.Since(began))
+	var slowness time.Duration
+	if !d.store.Dialect.OneWriter { // on SQLite a claim waits for commits, and those had better go on beside the turns
+		slowness = time.Since(began)
+	}
+	d.backlog.note(batch, slowness)
 	d.handOut(batch.Chores)
 	return batch, err
 }
@@ -149,7 +153,7 @@ func (d *dispatcher) startTurns(ctx context.Context, batch turns.Batch) error {
 			return d.session.Release(d.storeCtx, batch.Claims[i:]...)
 		}
 		t := d.begin(d.turnsCtx, claim, now)
-		go t.play(worker, t.finish)
+		d.crew.start(func() { t.play(worker, t.finish) })
 	}
 	return nil
 }

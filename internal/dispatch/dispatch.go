@@ -84,6 +84,7 @@ type run struct {
 
 	workers    *slots // for turns that have just begun
 	processors *slots // for turns that compute at length
+	crew       *crew
 	pace       pace
 	alone      atomic.Int64 // the suspect triggers that are being tried alone
 	others     sync.Map     // says of each shard whether it is another dispatcher's share
@@ -177,7 +178,7 @@ func (r *run) serve(ctx context.Context) (err error) {
 	defer stopTurns()
 	r.storeCtx, stopStore = runner.Outlast(ctx, commitGrace)
 	defer stopStore()
-	r.stop = stop
+	r.stop, r.crew = stop, newCrew(2*r.cfg.Dispatcher.Workers, r.turnsCtx.Done())
 
 	var commands sync.WaitGroup
 	commands.Go(func() { r.runner.Run(ctx) })

@@ -46,14 +46,14 @@ func (d *dispatcher) batchSize() int {
 	return d.pace.batch(d.cfg.Dispatcher.Workers, d.backlog.stretch(claimAhead))
 }
 
-// A backlog is what a dispatcher knows of triggers that it has had to leave. While there is one, a slow database
+// A backlog is what a dispatcher knows of triggers that it has had to leave. While there is one, a slow server
 // gets fewer and fuller batches: a claim is to take no more than a quarter of the time that its turns are given.
 type backlog struct {
 	exists atomic.Bool  // so an offer must not overtake it
 	least  atomic.Int64 // the time for a claim's turns
 }
 
-// note takes in a claim, and how long it took.
+// note takes in a claim, and how long the server took for it.
 func (b *backlog) note(batch turns.Batch, took time.Duration) {
 	b.exists.Store(batch.Behind)
 	switch {
