@@ -40,7 +40,7 @@ func checkGrowth(t testing.TB, loop string, rounds, most int) (early, late int) 
 	size := func(n int) int {
 		s.ok("continue", "p", "main", "", fmt.Sprintf("rounds(%s, %9d);", loop, n))
 		s.settle()
-		size, err := strconv.Atoi(strings.TrimSpace(s.query("SELECT snapshot_size FROM bose_process WHERE JSON_EXTRACT(waiting, '$.waits[0].kind') = 1 AND status = 'sleeping'")))
+		size, err := strconv.Atoi(strings.TrimSpace(s.query("SELECT snapshot_size FROM bose_process WHERE JSON_EXTRACT(waiting, '$.kind') = 1 AND status = 'sleeping'")))
 		if err != nil {
 			t.Fatal(s.ok("show", "p"))
 		}

@@ -4,7 +4,7 @@ import "time"
 
 // Wait is what one subprocess waits for. Package waits stores it, and puts it into words.
 type Wait struct {
-	Kind       WaitKind `json:"kind"`
+	Kind       WaitKind `json:"kind,omitempty"`
 	Subprocess string   `json:"subprocess,omitempty"`
 	Subject    string   `json:"subject,omitempty"` // the lock, program, host, process or task
 	Messages   Names    `json:"messages,omitzero"`

@@ -46,13 +46,15 @@ func TestAWaitHasTheSameWordsFromEitherFormat(t *testing.T) {
 		if got := English.Wait(c.wait); got != c.words {
 			t.Errorf("%+v is worded %q, not %q", c.wait, got, c.words)
 		}
-		if got := DecodeWait(EncodeWait(c.wait)); !reflect.DeepEqual(got, c.wait) {
-			t.Errorf("%+v came back as %+v", c.wait, got)
+		for _, ofEntry := range []model.WaitKind{c.wait.Kind, model.WaitCommit} {
+			if got := DecodeWait(ofEntry, EncodeWait(ofEntry, c.wait)); !reflect.DeepEqual(got, c.wait) {
+				t.Errorf("%+v came back as %+v", c.wait, got)
+			}
 		}
 		c.wait.Subprocess = "main"
 		waiting := model.Waiting{Waits: []model.Wait{c.wait, c.wait}, More: 2}
-		for _, stored := range []string{Encode(waiting), "main: " + c.words + "; main: " + c.words + "; 2 more"} {
-			if got, want := marked.Line(Decode(stored)), marked.Line(waiting); got != want {
+		for _, stored := range []string{Encode("order.spl", waiting), "main: " + c.words + "; main: " + c.words + "; 2 more"} {
+			if got, want := marked.Line(Decode("order.spl", stored)), marked.Line(waiting); got != want {
 				t.Errorf("%s is worded %q, not %q", stored, got, want)
 			}
 		}
@@ -60,13 +62,24 @@ func TestAWaitHasTheSameWordsFromEitherFormat(t *testing.T) {
 }
 
 func TestFormat2StillReads(t *testing.T) {
-	const stored = `{"waits":[{"kind":8,"subprocess":"main","messages":{"first":["paid"]},"ends":{"first":["a","b","c"],"more":1200},` +
-		`"file":"order.spl","line":7,"until":1806570000}],"more":2}`
+	const stored = `{"kind":8,"messages":{"first":["paid"]},"ends":{"first":["a","b","c"],"more":1200},"line":7,"until":1806570000,` +
+		`"others":[{"kind":1,"subprocess":"a","file":"stock.spl","line":2},{"kind":16}],"more":2}`
 	want := model.Waiting{More: 2, Waits: []model.Wait{
 		{Kind: model.WaitSelect, Subprocess: "main", Messages: paid, Ends: crowd, File: "order.spl", Line: 7, Until: nine},
+		{Kind: model.WaitSleep, Subprocess: "a", File: "stock.spl", Line: 2},
+		{Kind: model.WaitStatements},
 	}}
-	if got := Decode(stored); !reflect.DeepEqual(got, want) || Encode(want) != stored {
-		t.Errorf("it reads as %+v, and is written as %s", got, Encode(want))
+	if got := Decode("order.spl", stored); !reflect.DeepEqual(got, want) || Encode("order.spl", want) != stored {
+		t.Errorf("it reads as %+v, and is written as %s", got, Encode("order.spl", want))
+	}
+}
+
+func TestALineIsStoredWithoutTheScriptsOwnFile(t *testing.T) {
+	for stored, file := range map[string]string{":7@3": "order.spl", "stock.spl:7@3": "stock.spl", ":odd.spl:7@3": ":odd.spl"} {
+		line := model.Line{File: file, Number: 7, Version: 3}
+		if got, back := EncodeLine("order.spl", line), DecodeLine("order.spl", stored); got != stored || back != line {
+			t.Errorf("%v is written as %q, and %q reads as %v", line, got, stored, back)
+		}
 	}
 }
 
@@ -79,7 +92,7 @@ func FuzzFormat1LosesNothing(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		line, wait := English.Line(Decode(text)), English.Wait(DecodeWait(text))
+		line, wait := English.Line(Decode("order.spl", text)), English.Wait(DecodeWait(model.WaitSleep, text))
 		if !json.Valid([]byte(text)) && (line != text || wait != text) {
 			t.Errorf("%q came back as %q and %q", text, line, wait)
 		}

@@ -182,6 +182,7 @@ CREATE INDEX bose_event_wait ON bose_event (process_key, wait_id, name);
 CREATE INDEX bose_event_failed ON bose_event (process_key, subprocess_id(191));
 
 -- What a process is found by. kind: T a tag, D its start's data, M a further term of that data, S the schedule that started it.
+-- value is NULL where it is the same as term.
 CREATE TABLE IF NOT EXISTS bose_fact (
   process_key BIGINT NOT NULL,
   kind        VARCHAR(1) NOT NULL,
@@ -192,7 +193,7 @@ CREATE TABLE IF NOT EXISTS bose_fact (
   KEY bose_fact_term (term, process_key)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */;
 
--- Each line at which a subprocess waits, as FILE:LINE@VERSION, between two line ends.
+-- Each line at which a subprocess waits, as FILE:LINE@VERSION, between two line ends. FILE is empty for the script's own.
 ALTER TABLE bose_process ADD COLUMN waits_at LONGTEXT;
 
 -- Until then no poll claims the process, since an operator's edit needs a gap between its turns.

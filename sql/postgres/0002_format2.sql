@@ -202,6 +202,7 @@ CREATE INDEX bose_event_wait ON bose_event (process_key, wait_id, name) WHERE wa
 CREATE INDEX bose_event_failed ON bose_event (process_key, subprocess_id) WHERE failed_version IS NOT NULL;
 
 -- What a process is found by. kind: T a tag, D its start's data, M a further term of that data, S the schedule that started it.
+-- value is NULL where it is the same as term.
 CREATE TABLE bose_fact (
   process_key BIGINT NOT NULL,
   kind        TEXT COLLATE "C" NOT NULL,
@@ -214,7 +215,7 @@ CREATE INDEX bose_fact_term ON bose_fact (term, process_key) WHERE term IS NOT N
 CREATE TRIGGER bose_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON bose_fact
   WHEN (current_setting('bose.script', true) = 'on') EXECUTE FUNCTION bose_guard();
 
--- Each line at which a subprocess waits, as FILE:LINE@VERSION, between two line ends.
+-- Each line at which a subprocess waits, as FILE:LINE@VERSION, between two line ends. FILE is empty for the script's own.
 ALTER TABLE bose_process ADD COLUMN waits_at TEXT;
 
 -- Until then no poll claims the process, since an operator's edit needs a gap between its turns.

@@ -64,7 +64,7 @@ func (o *Outcome) Record(e model.Entry) {
 		o.Size += RecordSize + len(e.For.Subject)
 	}
 	if len(o.Log) == cap(o.Log) { // append would grow a long log by a quarter at a time, and so copy it far more often
-		o.Log = append(make([]model.Entry, 0, max(4, 2*len(o.Log))), o.Log...)
+		o.Log = append(make([]model.Entry, 0, max(2, 2*len(o.Log))), o.Log...)
 	}
 	o.Log = append(o.Log, e)
 }

@@ -23,7 +23,13 @@ const (
 // Rows gathers rows for one statement.
 type Rows []any
 
+// storedValue reads a value. One that is the same as its term is not stored again.
+const storedValue = "COALESCE(value, term)"
+
 func (r *Rows) add(key model.ProcessKey, kind, name, term, value string) {
+	if value == term {
+		value = ""
+	}
 	*r = append(*r, int64(key), kind, name, store.OrNull(term), store.OrNull(value))
 }
 
@@ -121,7 +127,7 @@ func (r *Rows) change(t *store.Tx, key model.ProcessKey, before map[string]strin
 // Tags gives the values of the tags of processes, by name.
 func Tags(q *store.Query, keys []model.ProcessKey) map[model.ProcessKey]map[string]string {
 	tags := map[model.ProcessKey]map[string]string{}
-	for r := range q.Rows("SELECT process_key, name, value FROM bose_fact /*+ BY KEY */ WHERE process_key IN (?) AND kind = 'T'", store.Ints(keys)) {
+	for r := range q.Rows("SELECT process_key, name, "+storedValue+" FROM bose_fact /*+ BY KEY */ WHERE process_key IN (?) AND kind = 'T'", store.Ints(keys)) {
 		var key model.ProcessKey
 		var name, value string
 		r.Scan((*int64)(&key), &name, &value)
@@ -136,7 +142,7 @@ func Tags(q *store.Query, keys []model.ProcessKey) map[model.ProcessKey]map[stri
 // OfStart gives what is kept of a process's start data, and the schedule that started it. Either may be "".
 func OfStart(q *store.Query, key model.ProcessKey) (data, schedule string) {
 	const from = " FROM bose_fact /*+ BY KEY */ WHERE process_key = ? AND kind = ? AND name = ''"
-	q.First("SELECT value"+from, key, Data).Scan(&data)
+	q.First("SELECT "+storedValue+from, key, Data).Scan(&data)
 	q.First("SELECT term"+from, key, Schedule).Scan(&schedule)
 	return data, schedule
 }

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -22,7 +23,32 @@ import (
 //	subprocess, label, text, other: an unsigned varint, then that many bytes
 //
 // The text of a wait is what package waits stores: words in format 1, and data in format 2.
+// Format 2 leaves two texts empty: the subprocess main, for which it adds ofMain to the kind, and the label of a start, which is the script's name.
 const logFormat = 2
+
+const ofMain = 128
+
+// shorten gives what is stored of an entry's kind, subprocess and label.
+func shorten(e *model.Entry) (kind byte, subprocess, label string) {
+	kind, subprocess, label = byte(e.Kind), e.Subprocess, e.Label
+	if subprocess == model.MainSubprocess {
+		kind, subprocess = kind|ofMain, ""
+	}
+	if e.Kind == model.StepStart {
+		label = ""
+	}
+	return kind, subprocess, label
+}
+
+// lengthen undoes shorten.
+func lengthen(e *model.Entry, script string) {
+	if e.Kind&ofMain != 0 {
+		e.Kind, e.Subprocess = e.Kind&^ofMain, model.MainSubprocess
+	}
+	if e.Kind == model.StepStart {
+		e.Label = cmp.Or(e.Label, script)
+	}
+}
 
 // maxPart is the size at which a row is closed. Longer output is cut into several entries.
 const maxPart = 256 << 10
@@ -40,23 +66,24 @@ func packEntries(entries []model.Entry, limit int) (parts [][]byte) {
 			part, last = append(make([]byte, 0, min(limit, 32+32*left)), logFormat), 0
 		}
 		at := e.At.UnixMicro()
-		part = binary.AppendVarint(append(part, byte(e.Kind), byte(e.Wait)), at-last)
+		kind, subprocess, label := shorten(e)
+		part = binary.AppendVarint(append(part, kind, byte(e.Wait)), at-last)
 		part = binary.AppendUvarint(part, uint64(max(0, e.Line)))
-		part = appendText(appendText(appendText(part, e.Subprocess), e.Label), text)
+		part = appendText(appendText(appendText(part, subprocess), label), text)
 		part = binary.AppendUvarint(part, uint64(len(e.Others)))
 		for _, other := range e.Others {
 			part = appendText(part, other)
 		}
 		last = at
 	}
-	var wait *model.Wait
+	var waited *model.Entry // the last that had a wait, which later ones may share
 	var waitText string
 	for i := range entries {
 		e := &entries[i]
 		text := e.Text
 		if e.For != nil {
-			if e.For != wait { // entries may share one
-				wait, waitText = e.For, waits.EncodeWait(*e.For)
+			if waited == nil || e.For != waited.For || e.Wait != waited.Wait {
+				waited, waitText = e, waits.EncodeWait(e.Wait, *e.For)
 			}
 			text = waitText
 		}
@@ -83,8 +110,8 @@ func appendText(b []byte, text string) []byte {
 
 var errDamagedLog = errors.New("it is damaged")
 
-// unpackEntries appends the entries of one part.
-func unpackEntries(entries []model.Entry, part []byte) ([]model.Entry, error) {
+// unpackEntries appends the entries of one part, from the log of a process of a script.
+func unpackEntries(entries []model.Entry, script string, part []byte) ([]model.Entry, error) {
 	if len(part) == 0 {
 		return entries, errDamagedLog
 	}
@@ -110,8 +137,9 @@ func unpackEntries(entries []model.Entry, part []byte) ([]model.Entry, error) {
 		if r.damaged {
 			return entries, errDamagedLog
 		}
+		lengthen(&e, script)
 		if e.Kind == model.StepWait {
-			e.For, e.Text = new(waits.DecodeWait(e.Text)), ""
+			e.For, e.Text = new(waits.DecodeWait(e.Wait, e.Text)), ""
 		}
 		entries = append(entries, e)
 	}

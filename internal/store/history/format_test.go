@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"encoding/hex"
 	"testing"
 	"time"
@@ -19,14 +20,14 @@ var storedEntries = []model.Entry{
 // These are storedEntries in each format, which every later release must read. In format 1 the wait is the word "until".
 const (
 	storedPart1 = "011a028290e5b19bc4b506ac02046d61696e06e7b48de69c9f05756e74696c00190081909de91a0000000002016100"
-	storedPart2 = "021a028290e5b19bc4b506ac02046d61696e06e7b48de69c9f0a7b226b696e64223a327d00190081909de91a0000000002016100"
+	storedPart2 = "029a028290e5b19bc4b506ac020006e7b48de69c9f027b7d00190081909de91a0000000002016100"
 )
 
 func TestAStoredLogStillReads(t *testing.T) {
 	equal(t, "the bytes", hex.EncodeToString(packEntries(storedEntries, maxPart)[0]), storedPart2)
 	for stored, wait := range map[string]model.Wait{storedPart1: {Subject: "until"}, storedPart2: *storedEntries[0].For} {
 		part, _ := hex.DecodeString(stored)
-		entries, err := unpackEntries(nil, part)
+		entries, err := unpackEntries(nil, "order.spl", part)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -36,15 +37,26 @@ func TestAStoredLogStillReads(t *testing.T) {
 	}
 }
 
+func TestAStartGetsItsLabelFromItsScript(t *testing.T) {
+	start := []model.Entry{{At: storedEntries[1].At, Kind: model.StepStart, Subprocess: "main", Label: "order.spl"}}
+	part := packEntries(start, maxPart)[0]
+	equal(t, "the name is stored", bytes.Contains(part, []byte("order.spl")), false)
+	entries, err := unpackEntries(nil, "order.spl", part)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "the entries", entries, start)
+}
+
 func FuzzUnpackEntries(f *testing.F) {
 	f.Add(packEntries(storedEntries, maxPart)[0])
 	f.Add([]byte{logFormat, 1, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff, 0x7f})
 	f.Fuzz(func(t *testing.T, part []byte) {
-		entries, err := unpackEntries(nil, part)
+		entries, err := unpackEntries(nil, "order.spl", part)
 		if err != nil || len(entries) == 0 {
 			return
 		}
-		again, err := unpackEntries(nil, packEntries(entries, 1<<30)[0])
+		again, err := unpackEntries(nil, "order.spl", packEntries(entries, 1<<30)[0])
 		if err != nil || len(again) != len(entries) {
 			t.Fatalf("%d entries came back as %d: %v", len(entries), len(again), err)
 		}

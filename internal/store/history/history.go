@@ -28,9 +28,9 @@ func ParseCursor(text string) (c Cursor, ok bool) {
 // logPage is how many bytes one call of Read reads, give or take a row.
 const logPage = 4 << 20
 
-// Read gives a process's entries from a cursor on, and the cursor after them. It
+// Read gives the entries of a script's process from a cursor on, and the cursor after them. It
 // gives a few MiB at a time: call it until it gives none.
-func Read(ctx context.Context, s *store.Store, key model.ProcessKey, from Cursor) (entries []model.Entry, next Cursor, err error) {
+func Read(ctx context.Context, s *store.Store, key model.ProcessKey, script string, from Cursor) (entries []model.Entry, next Cursor, err error) {
 	var damage error
 	err = s.Read(ctx, func(q *store.Query) {
 		entries, next, damage = nil, from, nil
@@ -40,7 +40,7 @@ func Read(ctx context.Context, s *store.Store, key model.ProcessKey, from Cursor
 			var packed []byte
 			r.Scan(&next.turn, &next.next, &packed)
 			next.next++
-			entries, damage = unpackEntries(entries, packed)
+			entries, damage = unpackEntries(entries, script, packed)
 			size += len(packed)
 			if damage != nil || size > logPage {
 				return

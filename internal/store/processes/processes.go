@@ -91,26 +91,28 @@ type Loaded struct {
 
 // Load reads processes with their snapshots.
 func Load(q *store.Query, where string, args ...any) (loaded []*Loaded) {
-	LoadLater(q, func(c *Loaded) { loaded = append(loaded, c) }, where, args...)
+	LoadLater(q, func(c Loaded) { loaded = append(loaded, &c) }, where, args...)
 	q.Flush()
 	return loaded
 }
 
 // LoadLater is Load by the next [store.Query.Flush].
-func LoadLater(q *store.Query, take func(*Loaded), where string, args ...any) {
+func LoadLater(q *store.Query, take func(Loaded), where string, args ...any) {
+	var row Row
+	var size int64
+	c := new(Loaded)
+	p := &c.Process
+	targets := append(row.Targets(), &c.Created, &p.Paused, &p.Turn, &size, (*string)(&c.File), &p.Snapshot)
 	q.Later(func(r store.Row) bool {
-		var row Row
-		var size int64
-		c := new(Loaded)
-		p := &c.Process
-		r.Scan(append(row.Targets(), &c.Created, &p.Paused, &p.Turn, &size, (*string)(&c.File), &p.Snapshot)...)
+		*c = Loaded{}
+		r.Scan(targets...)
 		p.Key, p.ID, p.Script, p.Version, p.Status = row.Key, row.ID, row.Script, int(row.Version), row.Status
 		readSnapshotFile(q, c)
 		// With no snapshot it would pass for a process that has yet to start.
 		if size > 0 && len(p.Snapshot) == 0 && c.Unreadable == nil && !p.Status.Ended() {
 			c.Unreadable = fmt.Errorf("the snapshot is empty, and had %d bytes: put it back from a backup, then retry", size)
 		}
-		take(c)
+		take(*c)
 		return true
 	}, "SELECT "+Columns+", created_at, paused, turn, snapshot_size, snapshot_file, snapshot FROM bose_process"+where, args...)
 }

@@ -77,22 +77,30 @@ const (
 	withoutPayload = triggerColumns + ", NULL, NULL"
 )
 
-// Scan reads the columns of WithPayload or withoutPayload.
-func Scan(r store.Row) (e Row) {
-	var token string
-	var slots, version, deaths int64
-	r.Scan((*int64)(&e.ID), (*int64)(&e.Process), (*string)(&e.Kind), &e.Subprocess, &e.Name, &e.Due, &e.Lock, &slots,
-		(*int64)(&e.Grant), (*int64)(&e.Wait), &version, &token, (*string)(&e.Mark), &deaths, &e.Code, &e.Data)
-	e.Slots, e.Version, e.Deaths = int(slots), int(version), int(deaths)
-	if token != "" {
-		e.Token, _ = model.ParseToken(token) // we wrote it
+// A Scanner reads the columns of WithPayload or withoutPayload. One serves all the rows of a statement, which then need no memory of their own.
+type Scanner struct {
+	row                    Row
+	token                  string
+	slots, version, deaths int64
+}
+
+// Scan reads one row.
+func (s *Scanner) Scan(r store.Row) Row {
+	*s = Scanner{}
+	e := &s.row
+	r.Scan((*int64)(&e.ID), (*int64)(&e.Process), (*string)(&e.Kind), &e.Subprocess, &e.Name, &e.Due, &e.Lock, &s.slots,
+		(*int64)(&e.Grant), (*int64)(&e.Wait), &s.version, &s.token, (*string)(&e.Mark), &s.deaths, &e.Code, &e.Data)
+	e.Slots, e.Version, e.Deaths = int(s.slots), int(s.version), int(s.deaths)
+	if s.token != "" {
+		e.Token, _ = model.ParseToken(s.token) // we wrote it
 	}
-	return e
+	return *e
 }
 
 // Select reads triggers without their code and data.
 func Select(q *store.Query, where string, args ...any) []Row {
-	return store.Collect(q.Rows("SELECT "+withoutPayload+" FROM bose_event"+where, args...), func(r store.Row, e *Row) { *e = Scan(r) })
+	var scanner Scanner
+	return store.Collect(q.Rows("SELECT "+withoutPayload+" FROM bose_event"+where, args...), func(r store.Row, e *Row) { *e = scanner.Scan(r) })
 }
 
 // OfProcess starts the WHERE of a statement on the triggers of one process.

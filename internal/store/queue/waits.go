@@ -42,9 +42,10 @@ func (w Waits) Lists() iter.Seq2[dialect.List, dialect.List] {
 // DropOwn drops the triggers that the engine has queued for waits.
 func DropOwn(t *store.Tx, over Waits) {
 	var own []Row
+	var scanner Scanner
 	for keys, waits := range over.Lists() {
 		t.Later(func(r store.Row) bool {
-			if e := Scan(r); e.Kind.Own() {
+			if e := scanner.Scan(r); e.Kind.Own() {
 				own = append(own, e)
 			}
 			return true

@@ -33,10 +33,7 @@ type Claim struct {
 	wanted bool      // another trigger has become ready since the claim
 	// incidentsRead are those that the turn has asked for, if it has many.
 	incidentsRead []model.TriggerID
-	// An early turn has no real claim. It ends a launch, whose note it logs.
-	launch model.Token
-	note   model.Entry
-	ended  time.Time // the launch, on this host's clock
+	early         *earlyCall // nil for a real claim
 }
 
 func keysOf(claims []*Claim) []model.ProcessKey {
@@ -173,7 +170,7 @@ func (n *Session) claim(t *store.Tx, owner int64, keys []model.ProcessKey, until
 	taken := make([]*Claim, 0, len(keys))
 	var whole []*Claim // new processes, of which nothing need be read
 	var rest, unread, ended []model.ProcessKey
-	take := func(loaded *processes.Loaded) {
+	take := func(loaded processes.Loaded) {
 		c := &Claim{Turn: model.Turn{Process: loaded.Process}, Unreadable: loaded.Unreadable, Created: loaded.Created, shard: t.Store, file: loaded.File, unowned: owner == 0}
 		taken = append(taken, c)
 		if c.Process.Status.Ended() { // a trigger was queued just as it ended
@@ -193,7 +190,7 @@ func (n *Session) claim(t *store.Tx, owner int64, keys []model.ProcessKey, until
 		case hasOnlyItsStart(p):
 			whole = append(whole, &Claim{Turn: model.Turn{Process: p.Process, Triggers: p.Queued}, Created: p.Created, shard: t.Store})
 		default:
-			take(&processes.Loaded{Process: p.Process, Created: p.Created})
+			take(processes.Loaded{Process: p.Process, Created: p.Created})
 			rest = append(rest, key)
 		}
 	}
@@ -237,13 +234,14 @@ func (n *Session) takeOver(t *store.Tx, key model.ProcessKey, dead int64, now ti
 // first. A trigger that names a lock first takes it, or is parked. Those of a paused process are held. byKey is filled by the next flush.
 func loadTriggers(t *store.Tx, keys []model.ProcessKey, byKey map[model.ProcessKey]*Claim, until time.Time, limit int) (claims []*Claim) {
 	var triggers []queue.Row
+	var scanner queue.Scanner
 	var grants map[model.ProcessKey][]model.Grant
 	for settled := false; !settled; settled = !settleHead(t, triggers, byKey, until) {
 		grants, triggers = locks.HeldBy(t.Query, keys), slices.Grow(triggers[:0], len(keys))
 		size := 0
 		for r := range t.Rows("SELECT "+queue.WithPayload+" FROM bose_event"+queue.OfProcesses+" AND ACTIVATE_FG = 'R' AND due_at <= ?"+
 			locks.Answered(t.Query, "bose_event.process_key")+" ORDER BY due_at, event_id LIMIT ?", store.Ints(keys), until, limit) {
-			e := queue.Scan(r)
+			e := scanner.Scan(r)
 			if byKey[e.Process] != nil {
 				triggers, size = append(triggers, e), size+len(e.Code)+len(e.Data)
 			}

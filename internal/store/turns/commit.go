@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -193,7 +192,8 @@ func writeProcesses(t *store.Tx, commits []*Commit) {
 			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, int64(0), now, int64(0), nil, nil, store.OrNull(o.Result), nil, nil, nil)
 		case o.Snapshot != nil:
 			file, snapshot := c.snapshotColumns()
-			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, c.nextOwner, now, int64(o.SnapshotSize()), store.OrNull(waits.Encode(o.Waiting)), waitsAt(o.Waiting, version), nil, nil, file, snapshot)
+			waiting, waitsAt := c.waitColumns()
+			args = append(args, int64(p.Key), p.ID, p.Script, version, string(o.Status), p.Turn+1, c.nextOwner, now, int64(o.SnapshotSize()), waiting, waitsAt, nil, nil, file, snapshot)
 		default:
 			t.Exec("UPDATE bose_process SET version = ?, status = ?, turn = turn + 1, owner = 0, updated_at = ? WHERE process_key = ?", version, string(o.Status), now, p.Key)
 		}
@@ -201,14 +201,15 @@ func writeProcesses(t *store.Tx, commits []*Commit) {
 	t.UpdateRows(afterTurn, args)
 }
 
-// waitsAt gives the value of that column, in which each line has its version.
-func waitsAt(waiting model.Waiting, version int64) any {
-	lines := make([]string, len(waiting.Lines))
-	for i, line := range waiting.Lines {
-		line.Version = cmp.Or(line.Version, int(version))
-		lines[i] = strings.ToValidUTF8(line.String(), "\uFFFD")
+// waitColumns gives the values of waiting and of waits_at, in which each line has its version.
+func (c *Commit) waitColumns() (waiting, waitsAt any) {
+	p, o := &c.Claim.Process, c.Outcome
+	lines := make([]string, len(o.Waiting.Lines))
+	for i, line := range o.Waiting.Lines {
+		line.Version = cmp.Or(line.Version, o.Version, p.Version)
+		lines[i] = waits.EncodeLine(p.Script, line)
 	}
-	return store.JoinNames(lines)
+	return store.OrNull(waits.Encode(p.Script, o.Waiting)), store.JoinNames(lines)
 }
 
 // withdraw removes what waits that are over have left in the store.

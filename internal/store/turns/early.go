@@ -19,6 +19,13 @@ import (
 // earlyBytes is the most output that an early turn takes. More might not fit in the store, which a script must be told.
 const earlyBytes = 64 << 10
 
+// An earlyCall is the launch that an early turn ends, and whose note it logs.
+type earlyCall struct {
+	launch model.Token
+	note   model.Entry
+	ended  time.Time // on this host's clock
+}
+
 // EarlyClaim gives the process as a landed commit has left it, for an early turn on its one launch. It gives nil
 // unless that is all which such a turn needs: one that has a lock, an incident or parts has more in the store.
 func (c *Commit) EarlyClaim() *Claim {
@@ -30,12 +37,12 @@ func (c *Commit) EarlyClaim() *Claim {
 	result := model.Trigger{Kind: model.KindResult, Wait: launch.Wait, Subprocess: launch.Subprocess}
 	return &Claim{
 		Turn:    model.Turn{Process: p, Triggers: []model.Trigger{result}, Tentative: true},
-		Created: c.Claim.Created, shard: c.Claim.shard, launch: launch.Token,
+		Created: c.Claim.Created, shard: c.Claim.shard, early: &earlyCall{launch: launch.Token},
 	}
 }
 
 // Early says that the claim is for an early turn, and so holds nothing.
-func (c *Claim) Early() bool { return c.launch != model.Token{} }
+func (c *Claim) Early() bool { return c.early != nil }
 
 // SetResult gives an early claim the end of its launch, and says whether it can have a turn on that.
 func (c *Claim) SetResult(end outbox.Ending, now time.Time) bool {
@@ -45,8 +52,8 @@ func (c *Claim) SetResult(end outbox.Ending, now time.Time) bool {
 	result := &c.Triggers[0]
 	end.Result.Tries = 1
 	data, err := json.Marshal(end.Result)
-	result.Data, result.Due, c.ended = string(data), now, time.Now()
-	c.note = model.Entry{At: now, Kind: model.Note, Subprocess: result.Subprocess, Text: end.Note}
+	result.Data, result.Due, c.early.ended = string(data), now, time.Now()
+	c.early.note = model.Entry{At: now, Kind: model.Note, Subprocess: result.Subprocess, Text: end.Note}
 	return err == nil
 }
 
@@ -64,12 +71,12 @@ func (n *Session) HoldEarly(c *Claim) (release func()) {
 // FinishEarly readies the commit of an early turn, and says false if it needs a stored trigger, as an incident does.
 func (c *Commit) FinishEarly() bool {
 	o := c.Outcome
-	wait := slices.IndexFunc(o.Withdrawn, func(w model.Withdraw) bool { return w.Wait == c.Claim.launch.Wait })
+	wait := slices.IndexFunc(o.Withdrawn, func(w model.Withdraw) bool { return w.Wait == c.Claim.early.launch.Wait })
 	if wait < 0 || c.HasStatements() || !slices.Equal(o.Settled, []model.Settlement{{Fate: model.Applied}}) {
 		return false
 	}
 	o.Withdrawn[wait].Has &^= model.HasCommand // outbox.Finish closes it, and no result can be on its way
-	o.Log = slices.Insert(o.Log, 0, c.Claim.note)
+	o.Log = slices.Insert(o.Log, 0, c.Claim.early.note)
 	return true
 }
 
@@ -93,7 +100,7 @@ func askEarly(t *store.Tx, commits []*Commit) earlyFence {
 func (f earlyFence) admits(t *store.Tx, c *Claim, row fenceRow) bool {
 	first, hasTriggers := f.firstDue[c.Process.Key]
 	free := row.owner == 0 && row.status == model.Sleeping && !row.paused && row.gapUntil.Before(t.RealNow())
-	return free && f.awaited[c.launch] && (!hasTriggers || first.After(t.AtLatest(c.ended))) && !t.AnyNew()
+	return free && f.awaited[c.early.launch] && (!hasTriggers || first.After(t.AtLatest(c.early.ended))) && !t.AnyNew()
 }
 
 // hasDue says that a trigger waits behind an early turn.
@@ -105,7 +112,7 @@ func (f earlyFence) hasDue(t *store.Tx, c *Claim) bool {
 func earlyLaunches(commits []*Commit) (launches []model.Token) {
 	for _, c := range commits {
 		if c.Claim.Early() {
-			launches = append(launches, c.Claim.launch)
+			launches = append(launches, c.Claim.early.launch)
 		}
 	}
 	return launches

@@ -46,10 +46,11 @@ func ReadWhole(ctx context.Context, s *store.Store, id string, withQueue bool) (
 }
 
 func (c *WholeCopy) readQueue(q *store.Query) {
+	var scanner queue.Scanner
 	size := 0
 	read := func(condition string) (triggers []model.Trigger) {
 		for r := range q.Rows("SELECT "+queue.WithPayload+" FROM bose_event"+queue.OfProcess+" AND "+condition+" ORDER BY event_id", c.Process.Key) {
-			e := queue.Scan(r)
+			e := scanner.Scan(r)
 			triggers, size = append(triggers, e.Trigger), size+len(e.Code)+len(e.Data)
 			if size > claimBytes {
 				q.Fail(store.Refuse(store.TooLarge, c.Process.ID, "the triggers of %q hold more than %d bytes, which is too much to copy", c.Process.ID, claimBytes))

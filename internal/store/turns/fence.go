@@ -23,9 +23,9 @@ func (n *Session) fence(t *store.Tx, commits []*Commit) []*Commit {
 	for i, c := range commits {
 		keys[i] = c.key()
 	}
+	var key, watched, paused int64
+	var row fenceRow
 	t.Later(func(r store.Row) bool {
-		var key, watched, paused int64
-		var row fenceRow
 		r.Scan(&key, &row.turn, &row.owner, (*string)(&row.status), &watched, &paused, &row.gapUntil)
 		row.watched, row.paused = watched > 0, paused > 0
 		rows[model.ProcessKey(key)] = row

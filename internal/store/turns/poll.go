@@ -37,12 +37,12 @@ func (n *Session) poll(q *store.Query, want Want) poll {
 		needed := perHundred * want.Processes / 100
 		limit = min(limit, needed+needed/9+1) // with some to spare
 	}
+	var key model.ProcessKey
+	var due, script string
+	var deaths, owner, snapshotSize int64
 	narrowed, args := want.Round.Narrow("p.script", "e.due_at")
 	for r := range q.Rows(pollStatement+locks.Answered(q, "e.process_key")+narrowed+" ORDER BY e.due_at, e.event_id LIMIT ?",
 		slices.Concat([]any{p.Now, n.only == 0, n.only, n.Lease.MayTakeOver(n.store), n.Lease.key, q.RealNow(), q.RealNow()}, args, []any{limit})...) {
-		var key model.ProcessKey
-		var due, script string
-		var deaths, owner, snapshotSize int64
 		r.Scan((*int64)(&key), &due, &deaths, &owner, &snapshotSize, &script)
 		if _, known := p.owners[key]; !known {
 			if len(p.owners) >= want.Processes || size > claimBytes {

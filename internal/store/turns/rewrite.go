@@ -14,7 +14,6 @@ import (
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/processes"
 	"github.com/bose-workflow/bose/internal/store/queue"
-	"github.com/bose-workflow/bose/internal/waits"
 )
 
 // This file lets a program that is no dispatcher change the snapshots of processes, between their turns.
@@ -140,7 +139,8 @@ func rewriteProcesses(t *store.Tx, commits []*Commit) {
 			continue
 		}
 		file, snapshot := c.snapshotColumns()
-		args = append(args, int64(p.Key), p.ID, p.Script, version, p.Turn+1, now, int64(o.SnapshotSize()), store.OrNull(waits.Encode(o.Waiting)), waitsAt(o.Waiting, version), file, snapshot)
+		waiting, waitsAt := c.waitColumns()
+		args = append(args, int64(p.Key), p.ID, p.Script, version, p.Turn+1, now, int64(o.SnapshotSize()), waiting, waitsAt, file, snapshot)
 	}
 	t.UpdateRows(dialect.Update{
 		Table: afterTurn.Table, Key: afterTurn.Key, Required: afterTurn.Required,

@@ -270,7 +270,7 @@ func (x *transaction) outOfTime() error {
 // notice makes the process say why its turn is not committed yet. The commit replaces it.
 func (x *transaction) notice(ctx context.Context) {
 	p := &x.commit.Claim.Process
-	waiting := waits.Encode(model.Waiting{Waits: []model.Wait{{Kind: model.WaitStatements}}})
+	waiting := waits.Encode(p.Script, model.Waiting{Waits: []model.Wait{{Kind: model.WaitStatements}}})
 	_ = x.store.Write(ctx, func(t *store.Tx) { // the turn does not depend on it
 		t.Exec("UPDATE bose_process SET waiting = ? WHERE process_key = ? AND owner = ? AND turn = ?", waiting, p.Key, x.session.Lease.key, p.Turn)
 	})

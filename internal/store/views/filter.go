@@ -13,6 +13,7 @@ import (
 	"github.com/bose-workflow/bose/internal/store/dialect"
 	"github.com/bose-workflow/bose/internal/store/queue"
 	"github.com/bose-workflow/bose/internal/terms"
+	"github.com/bose-workflow/bose/internal/waits"
 )
 
 // A ProcessFilter picks processes.
@@ -198,8 +199,8 @@ func (f ProcessFilter) conditions(q *store.Query) clause {
 	if len(f.Among) > 0 {
 		c = c.and(oneOf("p.process_id", f.Among))
 	}
-	if line := f.WaitsAt; !line.IsZero() {
-		c = c.and(where("INSTR(p.waits_at, ?) > 0", "\n"+line.String()+map[bool]string{true: "@", false: "\n"}[line.Version == 0]))
+	if !f.WaitsAt.IsZero() {
+		c = c.and(waitingAt(f.WaitsAt))
 	}
 	for _, fact := range f.facts() {
 		c = c.and(hasFact(fact))
@@ -338,4 +339,14 @@ func (f ProcessFilter) page(q *store.Query, after model.Position, direction stri
 	}
 	return "(" + strings.Join(pages, " UNION ALL ") + ") found CROSS JOIN bose_process p ON p.process_key = found.process_key" +
 		" ORDER BY " + store.AgeBy(q.Store, "found.process_key", "p.created_at").Order(direction) + " LIMIT ?", append(args, limit)
+}
+
+// waitingAt finds a line in the processes of the script whose own file it is in, and in those that include the file.
+func waitingAt(line model.Line) clause {
+	end := "\n"
+	if line.Version == 0 {
+		end = "@"
+	}
+	return where("(INSTR(p.waits_at, ?) > 0 OR p.script = ? AND INSTR(p.waits_at, ?) > 0)",
+		"\n"+waits.EncodeLine("", line)+end, line.File, "\n"+waits.EncodeLine(line.File, line)+end)
 }

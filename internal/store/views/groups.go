@@ -10,6 +10,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/queue"
+	"github.com/bose-workflow/bose/internal/waits"
 )
 
 // A Group is the open incidents that have one cause at one line.
@@ -100,8 +101,7 @@ func countWaiting(q *store.Query, script string) (counts []LineCount) {
 			counts = append(counts, LineCount{Waiting: n})
 		}
 		for _, text := range store.SplitNames(lines) {
-			line, _ := model.ParseLine(text) // one that cannot be read counts as unknown
-			counts = append(counts, LineCount{Line: line, Waiting: n})
+			counts = append(counts, LineCount{Line: waits.DecodeLine(script, text), Waiting: n})
 		}
 	}
 	return counts

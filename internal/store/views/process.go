@@ -67,7 +67,7 @@ func processViews(q *store.Query, from string, args ...any) (views []Process) {
 		if running != 0 && (v.Status == model.Pending || v.Status == model.Sleeping) {
 			v.Status = model.Running
 		}
-		stored := waits.Decode(waiting)
+		stored := waits.Decode(v.Script, waiting)
 		v.For, v.Cancelling = waitsOf(v, stored, startDue, startLock), stored.Cancelling && !v.Status.Ended()
 		if running != 0 {
 			claimedViews = append(claimedViews, len(views))

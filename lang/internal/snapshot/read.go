@@ -36,7 +36,7 @@ type Reader struct {
 
 // NewReader starts to read a snapshot.
 func NewReader(data []byte, linker Linker) Reader {
-	return Reader{Reader: wire.NewReader(data, kind, format), linker: linker, values: make([]value.Value, 0, 16)}
+	return Reader{Reader: wire.NewReader(data, kind, format), linker: linker, values: make([]value.Value, 0, min(16, len(data)/32))}
 }
 
 // Finish fills the tables and cells, and gives the reader's error.

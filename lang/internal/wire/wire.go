@@ -154,7 +154,7 @@ func NewReader(data []byte, kind, format byte) Reader {
 	case data[1] < 1 || data[1] > format:
 		r.Fail("it has format %d, and this program reads formats up to %d; run a newer release", data[1], format)
 	default:
-		r.rest, r.texts = data[2:end], make([]string, 0, 32)
+		r.rest, r.texts = data[2:end], make([]string, 0, min(32, end/16))
 	}
 	return r
 }
