@@ -152,6 +152,7 @@ func (d *dispatcher) startTurns(ctx context.Context, batch turns.Batch) error {
 			d.pace.reset()
 			return d.session.Release(d.storeCtx, batch.Claims[i:]...)
 		}
+		batch.Claims[i] = nil // or the batch would keep its snapshot after its commit
 		t := d.begin(d.turnsCtx, claim, now)
 		d.crew.start(func() { t.play(worker, t.finish) })
 	}

@@ -69,6 +69,7 @@ func (t *turn) run() (*model.Outcome, error) {
 		return engine.Abort(&t.claim.Turn, t.now(), err.Error()), nil
 	}
 	t.claim.ReadFrom(t.ctx, t.home())
+	defer func() { t.claim.Stored = nil }() // the commit keeps the claim, and needs nothing that was read
 	return t.engine.Turn(t.ctx, &t.claim.Turn, t)
 }
 

@@ -28,10 +28,10 @@ type Subprocess struct {
 	Joined  bool
 	// Forgotten says that ID no longer names this subprocess. Snapshots leave it out.
 	Forgotten bool
-	Ended     int64 // by [State.Tick]
-	Result    lang.Value
 	// Ran says that it has run since the restore.
-	Ran bool
+	Ran    bool
+	Ended  int64 // by [State.Tick]
+	Result lang.Value
 
 	*Life // nil once it has ended
 
@@ -53,13 +53,15 @@ type Life struct {
 	Cause Cause
 	// Request is the trigger to which this subprocess owes a reply, or 0.
 	Request model.TriggerID
-	// InRequest says that it serves a request, or descends from a subprocess that
-	// does. RequestLock and RequestDelay are that request's.
-	InRequest    bool
+	// Item is set if it runs the function of a flow_map.
+	Item *Item
+	// RequestLock and RequestDelay are those of the request, if it is InRequest.
 	RequestLock  string
 	RequestDelay int64
 	// Used is the time that it ran between its last real wait and its last commit.
 	Used time.Duration
+	// InRequest says that it serves a request, or descends from a subprocess that does.
+	InRequest bool
 	// Exclusive is the flag of task_system, and Paused that of task_pause.
 	Exclusive, Paused bool
 	// AnswerUnseen says that it has not run since a commit answered it.
@@ -68,8 +70,6 @@ type Life struct {
 	CancelPending bool
 	// StandIn says that it has no code, and only waits for a refused HTTP call.
 	StandIn bool
-	// Item is set if it runs the function of a flow_map.
-	Item *Item
 
 	// A snapshot does not hold the rest.
 	Queued   bool          // it is in the run queue

@@ -25,12 +25,13 @@ type Claim struct {
 	// Created is when the process's start was queued.
 	Created time.Time
 
-	shard   *store.Store  // where it was read
-	file    snapfile.Name // where the snapshot is, if not in the row
-	unowned bool          // a follower's: its row names no owner
+	shard *store.Store  // where it was read
+	file  snapfile.Name // where the snapshot is, if not in the row
 	// The mutex of the holdings guards these two.
 	endsIn *store.Tx // the transaction in which its turn was last written
 	wanted bool      // another trigger has become ready since the claim
+
+	unowned bool // a follower's: its row names no owner
 	// incidentsRead are those that the turn has asked for, if it has many.
 	incidentsRead []model.TriggerID
 	early         *earlyCall // nil for a real claim

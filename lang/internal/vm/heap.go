@@ -87,13 +87,17 @@ func (h *heap) checkLimit() error {
 	return nil
 }
 
-// measure surveys the live data. It lets the account double before the next survey, which
-// keeps the cost of surveys linear. Close to the limit, it may pass that by an eighth.
+// measure surveys the live data. It lets the account double before the next survey, which keeps the cost of
+// surveys linear, or grow fourfold while it is small and holds little garbage. Close to the limit, it may pass that by an eighth.
 func (h *heap) measure() {
-	limit := h.config.Limits.Memory
+	limit, account := h.config.Limits.Memory, h.used
 	h.used = h.roots.survey(nil) + h.building
 	h.surveyed = h.used
-	h.nextSurvey = max(min(max(2*h.used, freeBytes), limit), h.used+min(h.used, limit/8))
+	next := 2 * h.used
+	if h.used > account/4*3 && h.used < limit/64 {
+		next = 4 * h.used
+	}
+	h.nextSurvey = max(min(max(next, freeBytes), limit), h.used+min(h.used, limit/8))
 }
 
 // reserveAhead reserves only a little more than is used, so that the rest stays free for others.

@@ -96,7 +96,7 @@ func (s *callStack) push(f frame) error {
 			return fmt.Errorf("more than %d calls are in progress, which is the limit; look for a recursion that never ends, or raise [limits] depth",
 				s.heap.config.Limits.Depth)
 		}
-		s.frames = append(make([]frame, 0, min(max(2*depth, 4), s.heap.config.Limits.Depth)), s.frames...)
+		s.frames = append(make([]frame, 0, min(max(2*depth, 2), s.heap.config.Limits.Depth)), s.frames...)
 		s.heap.used += (cap(s.frames) - depth) * frameSize
 	}
 	if f.end() > len(s.stack) {
