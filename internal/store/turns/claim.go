@@ -10,8 +10,6 @@ import (
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/endings"
 	"github.com/bose-workflow/bose/internal/store/intake"
-	"github.com/bose-workflow/bose/internal/store/locks"
-	"github.com/bose-workflow/bose/internal/store/outbox"
 	"github.com/bose-workflow/bose/internal/store/processes"
 	"github.com/bose-workflow/bose/internal/store/queue"
 	"github.com/bose-workflow/bose/internal/store/snapfile"
@@ -229,85 +227,4 @@ func (n *Session) takeOver(t *store.Tx, key model.ProcessKey, dead int64, now ti
 		return
 	}
 	t.Exec("UPDATE bose_event /*+ INDEX bose_event_process */ SET deaths = deaths + 1 WHERE process_key = ?"+due+" AND deaths < ?", key, now, SuspectDeaths)
-}
-
-// loadTriggers gives each claim the head of its own queue, its locks and its incidents, and lists those that got any trigger, oldest
-// first. A trigger that names a lock first takes it, or is parked. Those of a paused process are held. byKey is filled by the next flush.
-func loadTriggers(t *store.Tx, keys []model.ProcessKey, byKey map[model.ProcessKey]*Claim, until time.Time, limit int) (claims []*Claim) {
-	var triggers []queue.Row
-	var scanner queue.Scanner
-	var grants map[model.ProcessKey][]model.Grant
-	for settled := false; !settled; settled = !settleHead(t, triggers, byKey, until) {
-		grants, triggers = locks.HeldBy(t.Query, keys), slices.Grow(triggers[:0], len(keys))
-		size := 0
-		for r := range t.Rows("SELECT "+queue.WithPayload+" FROM bose_event"+queue.OfProcesses+" AND ACTIVATE_FG = 'R' AND due_at <= ?"+
-			locks.Answered(t.Query, "bose_event.process_key")+" ORDER BY due_at, event_id LIMIT ?", store.Ints(keys), until, limit) {
-			e := scanner.Scan(r)
-			if byKey[e.Process] != nil {
-				triggers, size = append(triggers, e), size+len(e.Code)+len(e.Data)
-			}
-			if size > claimBytes {
-				break
-			}
-		}
-	}
-	for _, e := range triggers {
-		c := byKey[e.Process]
-		if e.Mark == store.MarkMended {
-			failMended(t, c, e)
-			continue
-		}
-		if len(c.Triggers) == 0 {
-			claims = append(claims, c)
-		}
-		if e.Token.Process == e.Process {
-			e.AnsweredBy = outbox.AnsweredBy(t.Query, e.Token)
-		}
-		c.Triggers = append(c.Triggers, e.Trigger)
-	}
-	surround(t.Query, claims, grants)
-	return claims
-}
-
-// settleHead holds back the triggers of paused processes, or else has those that name a lock take it. It says whether there were any.
-func settleHead(t *store.Tx, triggers []queue.Row, byKey map[model.ProcessKey]*Claim, until time.Time) (changed bool) {
-	var wanted []string
-	paused := map[model.ProcessKey]bool{}
-	for _, e := range triggers {
-		if byKey[e.Process].Process.Paused && !e.Repairs() {
-			paused[e.Process] = true
-		}
-		if e.Lock != "" && e.Grant == 0 {
-			wanted = append(wanted, e.Lock)
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(paused)) {
-		queue.HoldBack(t, key, until)
-	}
-	if len(paused) == 0 && len(wanted) > 0 {
-		t.NotBefore(until) // a clock that was set back must not leave them ready for ever
-		locks.Touch(t, wanted...)
-		locks.HandOver(t)
-	}
-	return len(paused)+len(wanted) > 0 && t.Err == nil
-}
-
-// surround gives claims their locks and their incidents.
-func surround(q *store.Query, claims []*Claim, grants map[model.ProcessKey][]model.Grant) {
-	q.Flush()
-	for _, c := range claims {
-		c.Grants = grants[c.Process.Key]
-		if c.Process.Status == model.Errored {
-			loadIncidents(q, c)
-		}
-	}
-}
-
-// failMended makes an incident of a mended trigger, whose process this transaction has claimed.
-func failMended(t *store.Tx, c *Claim, e queue.Row) {
-	var cause string
-	t.First("SELECT cause FROM bose_event WHERE event_id = ?", e.ID).Scan(&cause)
-	queue.OpenIncident(t, model.Settlement{Trigger: e.ID, Cause: cause, Dump: cause + ": retry to apply it now, or discard it"})
-	queue.ReviewIncidents(t, e.Process, nil, c.Process.Status)
-	c.Process.Status = model.Errored
 }
