@@ -15,7 +15,7 @@ type Parts vm.Machine
 // Parts gives that side of m.
 func (m *Machine) Parts() *Parts { return (*Parts)(m) }
 
-func (p *Parts) vm() *vm.Machine { return (*vm.Machine)(p) }
+func (p *Parts) vm() vm.Parts { return (*vm.Machine)(p).Parts() }
 
 // RestoreParts is [Restore] for what [parts.Open] gave. It reads only the globals.
 func RestoreParts(tree *parts.Tree, top []byte, programs func(key int64) (*Program, error), config Config, read func(*Reader)) (*Machine, error) {
@@ -24,13 +24,13 @@ func RestoreParts(tree *parts.Tree, top []byte, programs func(key int64) (*Progr
 }
 
 // Tree gives the machine's tree, or nil.
-func (p *Parts) Tree() *parts.Tree { return p.vm().Parts() }
+func (p *Parts) Tree() *parts.Tree { return p.vm().Tree() }
 
 // Enter gives an empty tree to a machine that has none.
-func (p *Parts) Enter() error { return p.vm().EnterParts() }
+func (p *Parts) Enter() error { return p.vm().Enter() }
 
 // Leave reads all that the values in memory refer to, and lets go of the tree. The host reads its own records first.
-func (p *Parts) Leave() error { return p.vm().LeaveParts() }
+func (p *Parts) Leave() error { return p.vm().Leave() }
 
 // Record gives what write writes, for the host to put in the tree before [Parts.Save].
 func (p *Parts) Record(write func(*Writer)) []byte {
@@ -39,12 +39,12 @@ func (p *Parts) Record(write func(*Writer)) []byte {
 
 // Read lets read take such a record. A task in it must be read only once.
 func (p *Parts) Read(record []byte, read func(*Reader)) {
-	p.vm().ReadRecord(record, func(r *vm.Reader) { read((*Reader)(r)) })
+	p.vm().Read(record, func(r *vm.Reader) { read((*Reader)(r)) })
 }
 
 // Save is [Machine.Snapshot] for a machine that has a tree. After an error it has to leave that tree.
 func (p *Parts) Save(write func(*Writer)) (parts.Saved, error) {
-	return p.vm().SaveParts(func(w *vm.Writer) { write((*Writer)(w)) })
+	return p.vm().Save(func(w *vm.Writer) { write((*Writer)(w)) })
 }
 
 // InParts says that v is a container into which nothing has looked since the machine was restored from parts.

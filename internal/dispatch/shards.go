@@ -135,7 +135,7 @@ func (d *dispatcher) tendShard(ctx context.Context) {
 		}
 		if !d.othersServe(d.store) {
 			_ = relay.Sweep(ctx, d.store)
-			if (time.Since(maintained) > maintainEvery || d.store.OutageSince(maintained)) && store.Maintain(ctx, d.store) == nil {
+			if (time.Since(maintained) > maintainEvery || d.store.Outage.Since(maintained)) && store.Maintain(ctx, d.store) == nil {
 				maintained = time.Now()
 			}
 		}

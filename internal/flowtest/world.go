@@ -18,6 +18,7 @@ import (
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/registry"
 	"github.com/bose-workflow/bose/internal/store/views"
+	"github.com/bose-workflow/bose/internal/store/virtualclock"
 )
 
 const (
@@ -87,7 +88,7 @@ func (w *world) now() time.Time { return *w.clock.Load() }
 
 func (w *world) setClock(now time.Time) error {
 	w.clock.Store(&now)
-	return store.SetVirtualClock(w.settings.DB, now)
+	return virtualclock.Set(w.settings.DB, now)
 }
 
 // advance moves the clock to target, and stops on the way whenever something falls due.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/model"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 )
 
 // A Right is a role, for some scripts.
@@ -83,11 +83,11 @@ func (o *Ops) For(ctx context.Context, actor Actor, roles ...Role) (context.Cont
 	readsAll := repairs && repaired == nil
 	seen.Withholds = !readsAll && slices.ContainsFunc(rights, func(r Right) bool { return r.Role == RoleViewer })
 	scope, _ := actor.ScopeAs(roles[i])
-	return ActingAs(store.Within(ctx, scope), actor.Name), &seen, true
+	return ActingAs(caller.Within(ctx, scope), actor.Name), &seen, true
 }
 
 // ActingAs gives a context whose actions the audit log records under a name. It gives no rights, and takes none.
-func ActingAs(ctx context.Context, name string) context.Context { return store.ActingAs(ctx, name) }
+func ActingAs(ctx context.Context, name string) context.Context { return caller.ActingAs(ctx, name) }
 
 // About narrows a call to one script. A viewer who is also an operator of that script then sees its data.
 func (o *Ops) About(script string) *Ops {

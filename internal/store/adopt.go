@@ -73,7 +73,7 @@ func (s adopter) adopt(ctx context.Context, least int64) error {
 		since, err = 0, s.beginEra(ctx, era, least)
 	}
 	if err == nil && !s.shard.adopted.Swap(true) {
-		s.outage.note(time.Now().Add(-since)) // no dispatcher could hold a lease here before
+		s.Outage.Note(time.Now().Add(-since)) // no dispatcher could hold a lease here before
 	}
 	return err
 }

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
@@ -87,70 +89,44 @@ func (q *Query) ParseTime(text string) (t time.Time) {
 	return t
 }
 
-// RealNow is the database's clock, which leases follow. It is read once for each
-// transaction, when first asked for.
-func (q *Query) RealNow() time.Time {
-	clock := q.Store.Dialect.Clock
-	switch {
-	case !q.dbTime.IsZero():
-	case clock == "":
-		q.askedAt = time.Now()
-		q.dbTime = time.Now().UTC().Truncate(time.Microsecond)
-	default:
-		q.askTime()
-		q.Flush()
+// RawText stores text that may hold any byte. The empty text is NULL.
+func (q *Query) RawText(text string) any {
+	if text == "" {
+		return nil
 	}
-	return q.dbTime
+	return q.Store.Dialect.Bytes(text)
 }
 
-// askTime has a server's clock read by the next round trip, which also answers AnyNew.
-func (q *Query) askTime() {
-	q.hasNew, q.askedAt = new(bool), time.Now()
-	q.Later(func(r Row) bool { r.Scan(&q.dbTime, q.hasNew); return true }, "SELECT "+q.Store.Dialect.Clock+", "+ExistsNew)
-}
-
-// ForgetTime makes the query read the clock again when it is next asked for the time.
-func (q *Query) ForgetTime() { q.dbTime, q.dueTime = time.Time{}, time.Time{} }
-
-// NotBefore moves the query's clock of due times on to a time that was read earlier, if it has been set back since.
-func (q *Query) NotBefore(earlier time.Time) {
-	if q.Now().Before(earlier) {
-		q.dueTime = earlier
+// OrNull stores text that people read: the empty text is NULL, and stray bytes are replaced.
+func OrNull(text string) any {
+	if text == "" {
+		return nil
 	}
+	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
-// SkipNew makes AnyNew say false from now on.
-func (q *Query) SkipNew() {
-	q.AnyNew()
-	*q.hasNew = false
-}
-
-// Now is the clock of due times and logs: the database's, unless it was replaced.
-func (q *Query) Now() time.Time {
-	if q.dueTime.IsZero() {
-		q.dueTime = q.Store.dueClock(q.RealNow())
+// JoinNames stores a list of names or patterns in one column. Each stands between
+// two line ends, which no name holds, so that INSTR can find it. No names are NULL.
+func JoinNames(names []string) any {
+	if len(names) == 0 {
+		return nil
 	}
-	return q.dueTime
+	return "\n" + strings.Join(names, "\n") + "\n"
 }
 
-// AtLatest gives the latest that the clock of due times can have shown at a past moment of this host's.
-func (q *Query) AtLatest(moment time.Time) time.Time {
-	now := q.Now()
-	if q.Store.ClockReplaced() {
-		return now
+// SplitNames reads what JoinNames stored.
+func SplitNames(column string) []string {
+	if column == "" {
+		return nil
 	}
-	return now.Add(min(0, moment.Sub(q.askedAt)+time.Microsecond)) // now was cut to whole microseconds
+	return strings.Split(strings.Trim(column, "\n"), "\n")
 }
 
-// ExistsNew is the condition that an application has inserted a row which nobody has admitted yet.
-const ExistsNew = "EXISTS (SELECT 1 FROM bose_event /*+ INDEX bose_event_due */ WHERE ACTIVATE_FG = 'N')"
-
-// AnyNew says whether there were rows to admit when the query first asked.
-func (q *Query) AnyNew() bool {
-	q.RealNow() // on a server, this asks too
-	if q.hasNew == nil {
-		q.hasNew = new(bool)
-		q.First("SELECT " + ExistsNew).Scan(q.hasNew)
+// Json writes one of our own records.
+func (t *Tx) Json(record any) string {
+	text, err := json.Marshal(record)
+	if err != nil {
+		t.Unfit(err)
 	}
-	return *q.hasNew
+	return string(text)
 }

@@ -42,7 +42,7 @@ func (r Row) Texts() (names, values []string) {
 }
 
 // ForgetOutage lets a shard that has only just been adopted give up the claims of the dead at once.
-func (s *Store) ForgetOutage() { s.outage = outage{} }
+func (s *Store) ForgetOutage() { s.Outage = Outage{} }
 
 // AtKey is At for a process whose id is not known.
 func (s *Store) AtKey(ctx context.Context, key model.ProcessKey) (*Store, error) {

@@ -40,8 +40,8 @@ func (q *Query) Flush() {
 	if len(q.pipeline.readers) == 0 {
 		return
 	}
-	if q.hasNew == nil && !q.Store.options.Copying { // a copy renames the table that it reads
-		q.askTime()
+	if q.clock.hasNew == nil && !q.Store.options.Copying { // a copy renames the table that it reads
+		q.Clock().ask()
 	}
 	q.send()
 }

@@ -3,11 +3,11 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"iter"
 	"strings"
 	"time"
 
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/dialect"
 )
 
@@ -23,12 +23,11 @@ type Query struct {
 	Err   error
 
 	pipeline pipeline
-
-	dbTime  time.Time // the database's clock, once it has been read
-	askedAt time.Time // this host's, just before that
-	dueTime time.Time
-	hasNew  *bool // whether there were rows to admit, once that has been asked
+	clock    clockState
 }
+
+// Context is the caller's. See package caller.
+func (q *Query) Context() context.Context { return q.ctx }
 
 // Fail makes err the query's error, unless it has one.
 func (q *Query) Fail(err error) {
@@ -145,25 +144,9 @@ func Ints[T ~int64](values []T) dialect.List {
 // Texts is Ints for texts.
 func Texts(values []string) dialect.List { return dialect.List{Texts: values} }
 
-// RawText stores text that may hold any byte. The empty text is NULL.
-func (q *Query) RawText(text string) any {
-	if text == "" {
-		return nil
-	}
-	return q.Store.Dialect.Bytes(text)
-}
-
-// OrNull stores text that people read: the empty text is NULL, and stray bytes are replaced.
-func OrNull(text string) any {
-	if text == "" {
-		return nil
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
-}
-
 // bind turns a statement and its arguments into the database's own. It reports false if a list is empty.
 func (q *Query) bind(statement string, args []any) (dialect.Statement, bool) {
-	statement, args = q.applyScope(statement, args)
+	statement, args = caller.ApplyScope(q.ctx, q.Store.Dialect, statement, args)
 	d, bound := q.Store.Dialect, make([]any, 0, len(args))
 	for _, arg := range args {
 		switch value := arg.(type) {
@@ -186,13 +169,4 @@ func (q *Query) bind(statement string, args []any) (dialect.Statement, bool) {
 func (q *Query) Count(from string, args ...any) (n int) {
 	q.First("SELECT COUNT(*) FROM "+from, args...).Scan(&n)
 	return n
-}
-
-// Json writes one of our own records.
-func (t *Tx) Json(record any) string {
-	text, err := json.Marshal(record)
-	if err != nil {
-		t.Unfit(err)
-	}
-	return string(text)
 }

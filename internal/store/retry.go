@@ -52,7 +52,7 @@ func (s retrier) run(ctx context.Context, attempt func() error) error {
 		err := attempt()
 		var refusal *Refusal
 		if err == nil || errors.As(err, &refusal) {
-			s.outage.end(s.options.Outage, tries > 0)
+			s.Outage.end(s.options.Outage, tries > 0)
 			return err
 		}
 		if errors.Is(err, ErrPutOff) {
@@ -71,7 +71,7 @@ func (s retrier) run(ctx context.Context, attempt func() error) error {
 			s.pools.Reconnect()
 		}
 		if s.shard != nil && s.Classify(err) == dialect.Unavailable && s.keyspace.replaced(ctx, s.Store) {
-			s.outage.end(s.options.Outage, true)
+			s.Outage.end(s.options.Outage, true)
 			return ErrMoved
 		}
 		if began.IsZero() {
@@ -113,7 +113,7 @@ func (s retrier) nextTry(ctx context.Context, err error, tries int, spent time.D
 	case tries == 0: // the server may only have closed a connection that we had kept
 		return time.Millisecond, true
 	case patient:
-		s.outage.begin(s.options.Outage, s.explain(err))
+		s.Outage.begin(s.options.Outage, s.explain(err))
 		return 500 * time.Millisecond, true
 	}
 	return 500 * time.Millisecond, inDoubt && spent < doubtPatience || waitsForSwitch && kind == dialect.Unavailable && spent < switchPatience
@@ -140,14 +140,14 @@ func (s retrier) explain(err error) error {
 	return fmt.Errorf("the store %s failed: %w", s.Config.DB, err)
 }
 
-// An outage is a spell in which calls wait for the database. It is reported once.
-type outage struct {
+// An Outage is a spell in which calls wait for the database. It is reported once.
+type Outage struct {
 	mu      sync.Mutex
 	current bool
 	lastAt  time.Time // when a call last found the database unusable
 }
 
-func (o *outage) begin(report func(error), cause error) {
+func (o *Outage) begin(report func(error), cause error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.lastAt = time.Now()
@@ -157,10 +157,8 @@ func (o *outage) begin(report func(error), cause error) {
 	}
 }
 
-// NoteOutage records an outage that no call saw as an error.
-func (s *Store) NoteOutage() { s.outage.note(time.Now()) }
-
-func (o *outage) note(at time.Time) {
+// Note records an outage that no call saw as an error.
+func (o *Outage) Note(at time.Time) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if at.After(o.lastAt) {
@@ -168,16 +166,16 @@ func (o *outage) note(at time.Time) {
 	}
 }
 
-// OutageSince says whether a call has found the database unusable since then.
-func (s *Store) OutageSince(then time.Time) bool {
-	s.outage.mu.Lock()
-	defer s.outage.mu.Unlock()
-	return s.outage.lastAt.After(then)
+// Since says whether a call has found the database unusable since then.
+func (o *Outage) Since(then time.Time) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.lastAt.After(then)
 }
 
 // end closes the spell when a call that had failed succeeds. Any other success
 // says little: a database that is full still answers reads.
-func (o *outage) end(report func(error), hadFailed bool) {
+func (o *Outage) end(report func(error), hadFailed bool) {
 	if report == nil || !hadFailed {
 		return
 	}
@@ -192,7 +190,7 @@ func (o *outage) end(report func(error), hadFailed bool) {
 // Recovering says that the database was unusable less than a lease ago. Nobody
 // could renew a lease or send a heartbeat then, so none counts as missed yet.
 func (s *Store) Recovering() bool {
-	return s.OutageSince(time.Now().Add(-s.Config.Dispatcher.Lease))
+	return s.Outage.Since(time.Now().Add(-s.Config.Dispatcher.Lease))
 }
 
 // ErrPutOff ends a write without another try, and leaves that to its caller.

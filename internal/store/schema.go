@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/bose-workflow/bose/internal/store/copymark"
 	"github.com/bose-workflow/bose/internal/store/dialect"
 	schema "github.com/bose-workflow/bose/sql"
 )
@@ -18,7 +19,7 @@ type meta struct {
 	version int  // 0 when it has no tables
 	// begun is the newest migration that MySQL has started on, of whose statements done have run.
 	begun, done int
-	copy        CopyMark
+	copy        copymark.Mark
 }
 
 // prepare checks the schema's version, and migrates it if it is behind.
@@ -32,8 +33,8 @@ func (s opener) prepare(ctx context.Context, migrations []schema.Migration, crea
 			checkServer(q, s.Dialect.Unfit)
 		}
 		state = readMeta(q)
-		if !s.options.Copying {
-			q.Fail(state.copy.refusal(s.Config.DB))
+		if why := state.copy.Obstacle(s.Config.DB); why != "" && !s.options.Copying {
+			q.Fail(Refuse(Invalid, "copy", "%s", why))
 		}
 	})
 	switch {
@@ -60,6 +61,9 @@ func (s opener) prepare(ctx context.Context, migrations []schema.Migration, crea
 // readMeta is the one reader of the schema's version.
 func readMeta(q *Query) meta { return readMetaFrom(q, "bose_meta") }
 
+// ReadCopyMark reads the store's mark, which is empty if it has none.
+func ReadCopyMark(q *Query) copymark.Mark { return readMeta(q).copy }
+
 func readMetaFrom(q *Query, table string) (state meta) {
 	// An earlier statement's missing table must not be taken for this one's.
 	find := q.Store.Dialect.FindTable
@@ -78,7 +82,7 @@ func readMetaFrom(q *Query, table string) (state meta) {
 		case "store_id":
 			state.id = value
 		case "copy":
-			state.copy = parseCopyMark(value)
+			state.copy = copymark.Parse(value)
 		case "test":
 			state.ofTest = true
 		}
@@ -171,7 +175,7 @@ func (s opener) metaOfAnyShard(ctx context.Context) meta {
 			}
 		}
 	}
-	if state.begun > state.version || state.copy.refusal(s.Config.DB) != nil {
+	if state.begun > state.version || state.copy.Obstacle(s.Config.DB) != "" {
 		return meta{}
 	}
 	return state

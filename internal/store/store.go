@@ -13,6 +13,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"sync"
 	"time"
 
@@ -20,6 +22,7 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/store/dialect"
 	"github.com/bose-workflow/bose/internal/store/scriptsql"
+	"github.com/bose-workflow/bose/internal/store/virtualclock"
 	schema "github.com/bose-workflow/bose/sql"
 )
 
@@ -64,7 +67,7 @@ type link struct {
 	pools   dialect.Pools
 	gate    *gate // where the dialect has one writer
 	writers writers
-	outage  outage
+	Outage  Outage
 	close   sync.Once
 }
 
@@ -94,6 +97,31 @@ func Init(ctx context.Context, cfg *config.Config) error {
 	return errors.Join(CheckTables(ctx, s), Spread(ctx, s), s.Close())
 }
 
+// CreateForTest makes a new SQLite store that follows the virtual clock. It is thrown away
+// afterwards, so while it is open this program's commits to it do not wait for the disk.
+func CreateForTest(ctx context.Context, cfg *config.Config, now func() time.Time) (*Store, error) {
+	_, err := os.Lstat(cfg.DB.Path)
+	if cfg.DB.Driver != config.SQLite || !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot use %s for a test: it needs an SQLite file that does not exist yet", cfg.DB)
+	}
+	s, err := open(ctx, cfg, Options{Now: now}, true, true)
+	if err != nil {
+		return nil, err
+	}
+	err = s.Write(ctx, func(t *Tx) {
+		t.Exec("INSERT INTO bose_meta (name, value) VALUES ('test', '')")
+		// An application's INSERT without a due_at gets the real time, which is decades from the
+		// virtual one. 'now' stands still within a statement, so only that default equals it.
+		t.Exec("CREATE TRIGGER bose_event_virtual AFTER INSERT ON bose_event" +
+			" WHEN NEW.ACTIVATE_FG = 'N' AND NEW.due_at = strftime('%Y-%m-%d %H:%M:%f', 'now')" +
+			" BEGIN UPDATE bose_event SET due_at = NULL WHERE event_id = NEW.event_id; END")
+	})
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
 // An opener is a store that is not ready yet. It finds out what the database is, and brings its schema up to date.
 type opener struct{ *Store }
 
@@ -114,7 +142,7 @@ func open(ctx context.Context, cfg *config.Config, options Options, create, thro
 	// The other options are set only now, so that a wrong address or password is an error and not an outage.
 	s.ID, s.address, s.options = meta.id, meta.id+" "+cfg.DB.String(), options
 	if meta.ofTest && options.Now == nil {
-		s.options.Now = virtualClock(cfg.DB)
+		s.options.Now = virtualclock.Of(cfg.DB)
 	}
 	s.Bell = bell.Client(s.ID)
 	s.Life, s.end = context.WithCancel(context.WithoutCancel(ctx))

@@ -7,6 +7,7 @@ import (
 	"github.com/bose-workflow/bose/internal/config"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/backup"
+	"github.com/bose-workflow/bose/internal/store/virtualclock"
 	"github.com/bose-workflow/bose/internal/testkit"
 )
 
@@ -16,7 +17,7 @@ func TestOnlyTheStoreOfATestFollowsTheClockBesideIt(t *testing.T) {
 	// look opens a store with a virtual clock beside it, and says whether it follows that, and whether it syncs.
 	look := func(db config.DB) (facts [2]bool) {
 		r := &rig{t: t}
-		r.ok(store.SetVirtualClock(db, virtual))
+		r.ok(virtualclock.Set(db, virtual))
 		s, err := store.Open(t.Context(), config.New(t.TempDir(), db), store.Options{})
 		r.ok(err)
 		defer s.Close()

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/ops"
-	"github.com/bose-workflow/bose/internal/store"
 	alertstore "github.com/bose-workflow/bose/internal/store/alerts"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/registry"
 )
 
@@ -74,7 +74,7 @@ func Remove(ctx context.Context, o *ops.Ops, name string) error {
 
 // List lists the alerts by name.
 func List(ctx context.Context, o *ops.Ops) ([]Alert, error) {
-	if store.ScopeOf(ctx) != nil {
+	if caller.ScopeOf(ctx) != nil {
 		return []Alert{}, nil
 	}
 	v, err := o.Look(ctx)

@@ -14,8 +14,8 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/locks"
 	"github.com/bose-workflow/bose/internal/ops/queues"
-	"github.com/bose-workflow/bose/internal/store"
 	alertstore "github.com/bose-workflow/bose/internal/store/alerts"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/schedules"
 	"github.com/bose-workflow/bose/internal/store/views"
 )
@@ -25,7 +25,7 @@ type finding = alertstore.Finding
 
 // look gives what is wrong now. If a shard is down, it gives what the others hold along with the error.
 func look(ctx context.Context, o *ops.Ops, a alertstore.Alert) ([]finding, error) {
-	ctx = store.Within(ctx, a.Scripts)
+	ctx = caller.Within(ctx, a.Scripts)
 	switch Event(a.Event) {
 	case Incident:
 		return findIncidents(ctx, o, a.Start)

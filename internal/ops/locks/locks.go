@@ -13,6 +13,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/snapshots"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	lockstore "github.com/bose-workflow/bose/internal/store/locks"
 	"github.com/bose-workflow/bose/internal/store/views"
 )
@@ -47,7 +48,7 @@ func List(ctx context.Context, o *ops.Ops) ([]Lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	if store.ScopeOf(ctx) != nil {
+	if caller.ScopeOf(ctx) != nil {
 		return listInScope(ctx, o)
 	}
 	parties, err := views.LockParties(ctx, o.Store)
@@ -80,7 +81,7 @@ func List(ctx context.Context, o *ops.Ops) ([]Lock, error) {
 
 // listInScope lists all locks and then leaves out what the caller may not see, since a deadlock may pass through that.
 func listInScope(ctx context.Context, o *ops.Ops) ([]Lock, error) {
-	locks, err := List(store.Within(ctx, nil), o)
+	locks, err := List(caller.Within(ctx, nil), o)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/snapshots"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/intake"
 	"github.com/bose-workflow/bose/internal/store/registry"
 	"github.com/bose-workflow/bose/internal/store/tasks"
@@ -90,7 +91,7 @@ func Run(ctx context.Context, o *ops.Ops, id string, plan Plan) (Preview, error)
 	limited, cancel := context.WithTimeout(ctx, cmp.Or(plan.Timeout, DefaultTimeout))
 	defer cancel()
 	// The script sees other scripts and their processes, whoever previews it.
-	report, err := preview.Run(limited, o.Settings, calendars, installation{store.Within(ctx, nil), v}, subject, checked, now)
+	report, err := preview.Run(limited, o.Settings, calendars, installation{caller.Within(ctx, nil), v}, subject, checked, now)
 	if errors.As(err, new(preview.PlanError)) {
 		return Preview{}, ops.Refuse(ops.Conflict, "cannot preview %q: %v", id, err)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/spell"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/callqueues"
 )
 
@@ -140,7 +140,7 @@ func changeKnown(ctx context.Context, o *ops.Ops, name string, edit func(*callqu
 }
 
 func checkChange(ctx context.Context, name string) error {
-	if store.ScopeOf(ctx) != nil {
+	if caller.ScopeOf(ctx) != nil {
 		return ops.Refuse(ops.Forbidden, "any script may use a call queue, so only an operator of every script may change one")
 	}
 	return ops.CheckID("queue", name)

@@ -13,7 +13,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/people"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	taskstore "github.com/bose-workflow/bose/internal/store/tasks"
 )
 
@@ -89,7 +89,7 @@ func (f Filter) read(ctx context.Context, o *ops.Ops) (stored taskstore.Filter, 
 
 // narrow holds the query to what its actor may see. Others' tasks are for an operator, within the scope of that role.
 func (q *query) narrow(ctx context.Context, f Filter) (err error) {
-	q.scope = store.ScopeOf(ctx)
+	q.scope = caller.ScopeOf(ctx)
 	repaired, repairs := q.Actor.ScopeAs(ops.RoleOperator)
 	whose, standing := cmp.Or(f.For, f.AnsweredBy), q.standing
 	switch {
@@ -124,7 +124,7 @@ func mentions(t taskstore.View, words []string) bool {
 
 // each gives emit the first tasks after a place, up to limit.
 func (q query) each(ctx context.Context, after taskstore.Place, limit int, emit func(taskstore.View)) error {
-	ctx = store.Within(ctx, q.scope)
+	ctx = caller.Within(ctx, q.scope)
 	step := limit
 	if q.keep != nil {
 		step = 500
@@ -229,7 +229,7 @@ func Counted(ctx context.Context, o *ops.Ops, f Filter, cursor string, limit int
 	case err != nil || cursor == "" && p.Next == "":
 		p.Count = len(p.Tasks)
 	case q.keep == nil:
-		p.Count, err = taskstore.Count(store.Within(ctx, q.scope), q.Store, q.stored, MostCounted)
+		p.Count, err = taskstore.Count(caller.Within(ctx, q.scope), q.Store, q.stored, MostCounted)
 	default:
 		err = q.each(ctx, taskstore.Place{}, MostCounted, func(taskstore.View) { p.Count++ })
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/ops/snapshots"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/intake"
 	"github.com/bose-workflow/bose/internal/store/views"
 	"github.com/bose-workflow/bose/lang"
@@ -102,7 +103,7 @@ func Submit(ctx context.Context, o *ops.Ops, sub model.Submission) (Queued, erro
 		return Queued{}, err
 	}
 	if audited(o, sub) {
-		sub.AuditedAs = cmp.Or(sub.By, store.ActorOf(ctx))
+		sub.AuditedAs = cmp.Or(sub.By, caller.ActorOf(ctx))
 	}
 	warnings, err := fill(ctx, o, &sub)
 	if err != nil && !repeats(ctx, o, sub) {

@@ -12,7 +12,7 @@ import (
 	"github.com/bose-workflow/bose/internal/lazy"
 	"github.com/bose-workflow/bose/internal/ops"
 	"github.com/bose-workflow/bose/internal/secret"
-	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/registry"
 	hookstore "github.com/bose-workflow/bose/internal/store/webhooks"
 	"github.com/bose-workflow/bose/internal/webhook"
@@ -109,7 +109,7 @@ func List(ctx context.Context, o *ops.Ops) ([]Webhook, error) {
 	}), err
 }
 
-func isScoped(ctx context.Context) bool { return store.ScopeOf(ctx) != nil }
+func isScoped(ctx context.Context) bool { return caller.ScopeOf(ctx) != nil }
 
 func find(ctx context.Context, o *ops.Ops, name string) (hookstore.Webhook, error) {
 	if !namePattern().MatchString(name) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/relay"
 )
 
@@ -40,7 +41,7 @@ type Entry struct {
 
 func entryOf(t *store.Tx, a Act) Entry {
 	e := Entry{At: t.Now(), Action: a.Action, Signer: a.Who, Script: a.Script, Subject: a.Subject}
-	e.By = cmp.Or(e.By, t.Actor())
+	e.By = cmp.Or(e.By, caller.ActorOf(t.Context()))
 	if a.Saw != nil {
 		e.Saw = json.RawMessage(t.Json(a.Saw))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/outbox"
 )
 
@@ -70,11 +71,11 @@ func (d *Desk) Take(ctx context.Context, name string, ask Ask) ([]outbox.Launch,
 		d.bell = bell.Client(d.store.ID)
 		go d.listen(d.bell)
 	}
-	scope := store.ScopeOf(ctx)
+	scope := caller.ScopeOf(ctx)
 	key := counterKey{name, fmt.Sprintf("%#v", scope)}
 	c := d.counters[key]
 	if c == nil {
-		c = &counter{Desk: d, counterKey: key, ctx: store.Within(d.store.Life, scope), taker: NewJobTaker(d.store), nudged: make(chan struct{}, 1)}
+		c = &counter{Desk: d, counterKey: key, ctx: caller.Within(d.store.Life, scope), taker: NewJobTaker(d.store), nudged: make(chan struct{}, 1)}
 		d.counters[key] = c
 		go c.serve()
 	}

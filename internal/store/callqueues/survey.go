@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/outbox"
 )
 
@@ -101,7 +102,7 @@ func Survey(ctx context.Context, s *store.Store) ([]Load, error) {
 	var list []Load
 	for _, name := range slices.Sorted(maps.Keys(loads)) {
 		load := *loads[name]
-		if store.ScopeOf(ctx) != nil && load.Calls+load.Jobs+load.Running+load.Later == 0 {
+		if caller.ScopeOf(ctx) != nil && load.Calls+load.Jobs+load.Running+load.Later == 0 {
 			continue
 		}
 		slices.SortFunc(load.Keys, func(a, b KeyLoad) int { return cmp.Or(cmp.Compare(b.Waiting, a.Waiting), cmp.Compare(a.Key, b.Key)) })

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/facts"
 	"github.com/bose-workflow/bose/internal/store/outbox"
 	"github.com/bose-workflow/bose/internal/store/processes"
@@ -295,7 +296,7 @@ func KeyTaken(ctx context.Context, s *store.Store, sub model.Submission) (taken 
 			process := processes.ByID(q, []string{sub.Process})[sub.Process]
 			scope, owner = process.Key, process.Script
 		}
-		taken = q.Scope().Allows(owner) && q.Count("bose_key WHERE scope = ? AND script = ? AND trigger_key = ?", scope, script, sub.Key) > 0
+		taken = caller.ScopeOf(q.Context()).Allows(owner) && q.Count("bose_key WHERE scope = ? AND script = ? AND trigger_key = ?", scope, script, sub.Key) > 0
 	})
 	return taken, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/processes"
 	"github.com/bose-workflow/bose/internal/store/queue"
@@ -36,7 +37,7 @@ func (in *Inbox) Submit(ctx context.Context, submission model.Submission) (Recei
 	if refusal != nil && submission.Key == "" {
 		return Receipt{}, refusal // with a key, a repeat goes before any refusal
 	}
-	call := &submitCall{Placement: Placement{Submission: submission, scope: store.ScopeOf(ctx)}, done: make(chan error, 1)}
+	call := &submitCall{Placement: Placement{Submission: submission, scope: caller.ScopeOf(ctx)}, done: make(chan error, 1)}
 	var err error
 	if needsKeyHome(in.store, &submission) {
 		err = startWithKey(ctx, in.store, &call.Placement)

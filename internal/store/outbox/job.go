@@ -173,7 +173,7 @@ func RenewJob(ctx context.Context, s *store.Store, id JobID, progress string) (s
 		standing = Standing{Leased: true, Cancelled: c.closed || c.stopped}
 		if !standing.Cancelled {
 			c.jobTry.Progress = cmp.Or(progress, c.jobTry.Progress)
-			b.set(c, running, c.jobTry.leaseEnd(t.RealNow()))
+			b.set(c, running, c.jobTry.leaseEnd(t.Clock().Real()))
 			b.save()
 		}
 	})

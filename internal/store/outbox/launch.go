@@ -63,7 +63,7 @@ func Due(ctx context.Context, s *store.Store, only model.ProcessKey, overdue boo
 			}
 		}
 		if overdue && !round.Narrowed() {
-			list(running, q.RealNow(), "")
+			list(running, q.Clock().Real(), "")
 		}
 		narrowed, args := round.Narrow(script, "due_at")
 		list(scheduled, q.Now(), narrowed, args...)
@@ -86,7 +86,7 @@ func Take(ctx context.Context, s *store.Store, due []model.Token) (taken []Launc
 			if c == nil || c.Token != token {
 				continue
 			}
-			isDue := c.state == scheduled && !c.due.After(t.Now()) || c.state == running && !c.due.After(t.RealNow())
+			isDue := c.state == scheduled && !c.due.After(t.Now()) || c.state == running && !c.due.After(t.Clock().Real())
 			if isDue && b.take(c) {
 				taken = append(taken, c.Launch)
 			}
@@ -156,9 +156,9 @@ func (b *batch) launch(c *commandRow, lease time.Duration) bool {
 	}
 	c.jobTry = jobTry{Lease: lease, Due: c.due, Report: c.jobTry.Report}
 	if c.Kind == model.Job && c.Spec.Timeout > 0 {
-		c.jobTry.Deadline = b.RealNow().Add(c.Spec.Timeout).Truncate(time.Microsecond)
+		c.jobTry.Deadline = b.Clock().Real().Add(c.Spec.Timeout).Truncate(time.Microsecond)
 	}
-	b.set(c, running, c.jobTry.leaseEnd(b.RealNow()))
+	b.set(c, running, c.jobTry.leaseEnd(b.Clock().Real()))
 	return true
 }
 
@@ -277,7 +277,7 @@ func heartbeat(q *store.Query, launches []model.Token, wishes map[model.Token]Wi
 	for _, token := range launches {
 		wishes[token] = Unwanted
 	}
-	now, lease := q.RealNow(), q.Store.Config.Dispatcher.Lease
+	now, lease := q.Clock().Real(), q.Store.Config.Dispatcher.Lease
 	var ageing []model.Token
 	for _, args := range launchLists(launches) {
 		for r := range q.Rows("SELECT process_key, wait_id, launches, due_at, stopped FROM bose_command"+stillRuns+" AND (closed = 0 OR kind IN ('call', 'callback'))", args...) {

@@ -43,7 +43,7 @@ func Insert(t *store.Tx, turns []store.Turn) (launches map[int][]Launch) {
 			case place.Queue != "":
 				queued = append(append(queued, row...), t.Now(), waitingState(command.Kind), place.Queue, place.Key, place.Priority)
 			case turn.Launching:
-				args = append(append(args, row...), t.RealNow().Add(t.Store.Config.Dispatcher.Lease), running, int64(1))
+				args = append(append(args, row...), t.Clock().Real().Add(t.Store.Config.Dispatcher.Lease), running, int64(1))
 				l := Launch{Command: command, ProcessID: turn.Process.ID, Token: model.Token{Process: turn.Process.Key, Wait: command.Wait, Launch: 1}}
 				l.Spec = model.CommandSpec{}
 				t.Fail(json.Unmarshal(spec, &l.Spec)) // so that the first try is just like those that read it back

@@ -16,6 +16,7 @@ import (
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
 	"github.com/bose-workflow/bose/internal/store/audit"
+	"github.com/bose-workflow/bose/internal/store/caller"
 )
 
 // Register stores a script's bytecode and sources as its next version, unless its newest
@@ -122,7 +123,7 @@ func Resolve(ctx context.Context, s *store.Store, name string) (script string, n
 	err = s.ReadAny(ctx, func(q *store.Query) {
 		found := Find(q, name)
 		script, newest = found.Name, found.Newest
-		if newest == 0 || !q.Scope().Allows(script) {
+		if newest == 0 || !caller.ScopeOf(q.Context()).Allows(script) {
 			q.Fail(UnknownScript(name))
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 )
 
 // A stored is a row of bose_letter.
@@ -79,7 +80,7 @@ func afterSending(ctx context.Context, source *store.Store, senders map[string]b
 // Deliver goes through the letters once, and counts those that it has delivered. It passes over
 // those whose target's shard is down, and says why in its error.
 func (c *Courier) Deliver(ctx context.Context) (delivered int, err error) {
-	ctx = store.Within(store.WithoutPatience(ctx), nil)
+	ctx = caller.Within(store.WithoutPatience(ctx), nil)
 	for after, more := int64(0), true; more; {
 		var page []stored
 		failure := c.source.Read(ctx, func(q *store.Query) { page, more = c.readPage(q, after) })

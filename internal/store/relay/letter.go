@@ -72,7 +72,7 @@ func (k *Kind[T]) Send(t *store.Tx, letters ...Letter[T]) {
 	}
 	args := make([]any, 0, 5*len(letters))
 	for _, l := range letters {
-		args, t.Senders[l.From] = append(args, l.From, l.To, k.name, t.Time(t.RealNow()), []byte(t.Json(l.Body))), true
+		args, t.Senders[l.From] = append(args, l.From, l.To, k.name, t.Time(t.Clock().Real()), []byte(t.Json(l.Body))), true
 	}
 	t.InsertRows("INSERT INTO bose_letter (sender, target, kind, sent_at, body)", 5, args, "")
 }

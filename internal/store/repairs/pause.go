@@ -48,7 +48,7 @@ func SetPaused(ctx context.Context, s *store.Store, processID string, seen model
 func TurnGoesOn(ctx context.Context, s *store.Store, c PauseChange) (running, leased bool, err error) {
 	const claimed = " WHERE p.process_key = ? AND p.turn = ? AND p.owner <> 0"
 	err = s.At(c.id).Read(ctx, func(q *store.Query) {
-		leased = q.Exists("SELECT 1 FROM bose_process p CROSS JOIN bose_dispatcher d ON d.dispatcher_key = p.owner"+claimed+" AND d.lease_until > ?", c.Key, c.Turn, q.RealNow())
+		leased = q.Exists("SELECT 1 FROM bose_process p CROSS JOIN bose_dispatcher d ON d.dispatcher_key = p.owner"+claimed+" AND d.lease_until > ?", c.Key, c.Turn, q.Clock().Real())
 		running = leased || q.Exists("SELECT 1 FROM bose_process p"+claimed, c.Key, c.Turn)
 	})
 	return running, leased, err

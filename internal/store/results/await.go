@@ -13,6 +13,7 @@ import (
 	"github.com/bose-workflow/bose/internal/bell"
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/intake"
 	"github.com/bose-workflow/bose/internal/store/processes"
 	"github.com/bose-workflow/bose/internal/store/queue"
@@ -35,7 +36,7 @@ func (a *Awaiter) Await(ctx context.Context, processID string) (End, error) {
 		return End{}, store.NoProcess(processID)
 	}
 	for admitted := false; ; admitted = true {
-		w := &waiter{process: processID, scope: store.ScopeOf(ctx)}
+		w := &waiter{process: processID, scope: caller.ScopeOf(ctx)}
 		if err := a.await(ctx, w); err != nil {
 			return End{}, err
 		}

@@ -142,7 +142,7 @@ func AdoptMode(ctx context.Context, s *store.Store) (folder string, err error) {
 
 // checkUnused refuses to go on without a folder that is still needed.
 func checkUnused(t *store.Tx, state State) {
-	if t.Exists(anyInFile) || state.Open && t.Exists("SELECT 1 FROM bose_dispatcher WHERE lease_until > ?", t.RealNow()) {
+	if t.Exists(anyInFile) || state.Open && t.Exists("SELECT 1 FROM bose_dispatcher WHERE lease_until > ?", t.Clock().Real()) {
 		t.Fail(store.Refuse(store.NotApplicable, state.host, "the store %s keeps its snapshots in files on the host %s, and there is no %s here: snapshot_mode = file allows one host"+
 			"\n  for more hosts:    set snapshot_mode = db on %[2]s, and restart its dispatcher"+
 			"\n  to move the host:  stop it, and copy that folder here", t.Store.Config.DB, state.host, Files(t.Store).Path(state.Folder)))
@@ -151,7 +151,7 @@ func checkUnused(t *store.Tx, state State) {
 
 func checkOneHost(t *store.Tx) {
 	var other string
-	if t.First("SELECT host FROM bose_dispatcher WHERE lease_until > ? AND host <> ?", t.RealNow(), HostName()).Scan(&other) {
+	if t.First("SELECT host FROM bose_dispatcher WHERE lease_until > ? AND host <> ?", t.Clock().Real(), HostName()).Scan(&other) {
 		t.Fail(store.Refuse(store.NotApplicable, other, "snapshot_mode = file allows one host, and a dispatcher on %s serves the store %s: stop it, or set snapshot_mode = db in %s",
 			other, t.Store.Config.DB, t.Store.Config.File()))
 	}

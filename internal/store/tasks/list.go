@@ -9,6 +9,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/ages"
 	"github.com/bose-workflow/bose/internal/store/dialect"
 )
 
@@ -88,7 +89,7 @@ func (c condition) and(sql string, args ...any) condition {
 
 // sorting gives the ORDER BY that agrees with compare, and narrows c to the tasks that follow a place.
 func (f Filter) sorting(q *store.Query, c condition, after Place) (string, condition) {
-	at, rank, age := after.Time, after.Priority, store.AgeBy(q.Store, "k.task_key", "k.created_at")
+	at, rank, age := after.Time, after.Priority, ages.By(q.Store, "k.task_key", "k.created_at")
 	direction, side := "ASC", ">"
 	if f.AnsweredBy != "" {
 		direction, side = "DESC", "<"

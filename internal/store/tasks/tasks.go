@@ -12,6 +12,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/ages"
 	"github.com/bose-workflow/bose/internal/store/audit"
 	"github.com/bose-workflow/bose/internal/store/history"
 	"github.com/bose-workflow/bose/internal/store/intake"
@@ -108,7 +109,7 @@ func record(t *store.Tx, task View, verb string, who model.Signer, sent any) {
 func changeTask(t *store.Tx, task View, set string, args ...any) processes.Row {
 	p, found := intake.LockProcess(t, task.Process)
 	// The deadline may have passed, and its timeout been claimed, while we waited for that row.
-	t.ForgetTime()
+	t.Clock().Forget()
 	if !found || t.Change("UPDATE bose_task SET "+set+" WHERE task_key = ? AND state = 'open' AND assignee = ? AND group_name = ? AND (until_at IS NULL OR until_at > ?)",
 		append(args, task.Key, task.Assignee, task.Group, t.Now())...) == 0 {
 		t.Fail(ErrChanged)
@@ -138,7 +139,7 @@ func taskViews(q *store.Query, from string, args ...any) []View {
 		var form, answer, notBy, former string
 		r.Scan(&v.Key, &v.ID, (*string)(&v.State), (*int64)(&v.Wait), &v.Process, &v.Subprocess, &v.Assignee, &v.Created, &v.Until, &v.Closed,
 			&v.Title, &form, &answer, &v.Group, &notBy, &former, &v.Priority, &v.Script)
-		v.NotBy, v.age = store.SplitNames(notBy), store.PositionOf(q.Store, v.Key, v.Created)
+		v.NotBy, v.age = store.SplitNames(notBy), ages.PositionOf(q.Store, v.Key, v.Created)
 		err := json.Unmarshal([]byte(form), &v.Form)
 		if err == nil && answer != "" {
 			err = json.Unmarshal([]byte(answer), &v.Answer)

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/copymark"
 	"github.com/bose-workflow/bose/internal/store/rebuild"
 	"github.com/bose-workflow/bose/internal/store/relay"
 	"github.com/bose-workflow/bose/internal/store/snapshots"
@@ -52,7 +53,7 @@ func copiedTables() []schema.Table {
 type transfer struct {
 	from, to *store.Store
 	// arriving is the mark by which this run owns the target.
-	arriving store.CopyMark
+	arriving copymark.Mark
 	progress func(done, total int)
 	done     int
 	total    int
@@ -62,7 +63,7 @@ type transfer struct {
 // Move copies the store from into the empty store to. Both must have been opened with [store.Options.Copying].
 func Move(ctx context.Context, from, to *store.Store, progress func(done, total int)) (Result, error) {
 	t := &transfer{from: from, to: to, progress: progress}
-	t.arriving = store.CopyMark{State: store.Arriving, Peer: from.ID, Run: rand.Text()[:10], Where: from.Config.DB.String()}
+	t.arriving = copymark.Mark{State: copymark.Arriving, Peer: from.ID, Run: rand.Text()[:10], Where: from.Config.DB.String()}
 	if from.ID == to.ID {
 		return Result{}, refuse("%s and %s are one store, or one is a restored dump of the other: name an empty database", from.Config.DB, to.Config.DB)
 	}
@@ -75,12 +76,12 @@ func Move(ctx context.Context, from, to *store.Store, progress func(done, total 
 		return Result{}, fmt.Errorf("%w\n  neither store can be used now: run the copy again, or go back to the first with --cancel", err)
 	}
 	left := leaving
-	left.State = store.Left
+	left.State = copymark.Left
 	if err := from.Write(ctx, func(tx *store.Tx) { changeMark(tx, leaving, left) }); err != nil {
 		return Result{}, err
 	}
 	arrived := t.arriving
-	arrived.State = store.Arrived
+	arrived.State = copymark.Arrived
 	if err := to.Write(ctx, func(tx *store.Tx) { changeMark(tx, t.arriving, arrived) }); err != nil {
 		return Result{}, err
 	}
@@ -92,19 +93,19 @@ func refuse(format string, args ...any) error {
 }
 
 // begin checks and marks both stores, and gives the source's mark.
-func (t *transfer) begin(ctx context.Context) (mark store.CopyMark, err error) {
+func (t *transfer) begin(ctx context.Context) (mark copymark.Mark, err error) {
 	if err := t.from.Read(ctx, func(q *store.Query) { mark = store.ReadCopyMark(q) }); err != nil {
 		return mark, err
 	}
 	switch mark.State {
-	case store.Arriving:
+	case copymark.Arriving:
 		return mark, refuse("%s is itself an unfinished copy of %s: finish that copy first", t.from.Config.DB, mark.Where)
-	case store.Left:
+	case copymark.Left:
 		if mark.Peer != t.to.ID {
 			return mark, refuse("%s has already moved to %s: copy from there", t.from.Config.DB, mark.Where)
 		}
 		return mark, t.claimTarget(ctx)
-	case "", store.Arrived:
+	case "", copymark.Arrived:
 		if err := t.prepareSource(ctx); err != nil {
 			return mark, err
 		}
@@ -112,7 +113,7 @@ func (t *transfer) begin(ctx context.Context) (mark store.CopyMark, err error) {
 	if err := t.claimTarget(ctx); err != nil {
 		return mark, err
 	}
-	leaving := store.CopyMark{State: store.Leaving, Peer: t.to.ID, Run: t.arriving.Run, Where: t.to.Config.DB.String()}
+	leaving := copymark.Mark{State: copymark.Leaving, Peer: t.to.ID, Run: t.arriving.Run, Where: t.to.Config.DB.String()}
 	if err := t.from.Write(ctx, func(tx *store.Tx) { changeMark(tx, mark, leaving) }); err != nil {
 		return mark, err
 	}
@@ -169,14 +170,14 @@ func (t *transfer) prepareSource(ctx context.Context) error {
 }
 
 func (t *transfer) freeClaims(q *store.Query) {
-	if n := q.Count("bose_dispatcher WHERE lease_until > ?", q.RealNow()); n > 0 {
+	if n := q.Count("bose_dispatcher WHERE lease_until > ?", q.Clock().Real()); n > 0 {
 		q.Fail(refuse("%s still has a dispatcher: stop every one, and after a kill wait for its lease to run out", t.from.Config.DB))
 	}
-	if n := q.Count("bose_command WHERE state = 'R' AND due_at > ?", q.RealNow()); n > 0 {
+	if n := q.Count("bose_command WHERE state = 'R' AND due_at > ?", q.Clock().Real()); n > 0 {
 		q.Fail(refuse("%s still has a running command, which could not answer to the new store and would be launched again: "+
 			"wait for it, or end it and wait for its lease to run out", t.from.Config.DB))
 	}
-	q.Exec("UPDATE bose_process SET owner = 0 WHERE owner <> 0 AND owner NOT IN (SELECT dispatcher_key FROM bose_dispatcher WHERE lease_until > ?)", q.RealNow())
+	q.Exec("UPDATE bose_process SET owner = 0 WHERE owner <> 0 AND owner NOT IN (SELECT dispatcher_key FROM bose_dispatcher WHERE lease_until > ?)", q.Clock().Real())
 }
 
 // claimTarget makes this run the only one that may write to the target.
@@ -184,8 +185,8 @@ func (t *transfer) claimTarget(ctx context.Context) error {
 	err := t.to.Write(ctx, func(tx *store.Tx) {
 		mark := store.ReadCopyMark(tx.Query)
 		switch own := mark.Peer == t.from.ID; {
-		case mark.State == store.Arriving && own:
-		case mark.State == store.Arrived && own:
+		case mark.State == copymark.Arriving && own:
+		case mark.State == copymark.Arrived && own:
 			tx.Fail(refuse("%s has already been copied to %s, which may have been used since: there is nothing to do", t.from.Config.DB, t.to.Config.DB))
 		case mark.State != "":
 			tx.Fail(refuse("%s has a part in another copy, with %s: name an empty database", t.to.Config.DB, mark.Where))
@@ -211,7 +212,7 @@ func (t *transfer) checkEmpty(ctx context.Context) error {
 }
 
 // changeMark sets a store's mark, unless another run has changed it since it was read.
-func changeMark(tx *store.Tx, old, new store.CopyMark) {
+func changeMark(tx *store.Tx, old, new copymark.Mark) {
 	if old.State == "" {
 		tx.Exec("INSERT INTO bose_meta (name, value) VALUES ('copy', ?)", new.String())
 		return
@@ -219,7 +220,7 @@ func changeMark(tx *store.Tx, old, new store.CopyMark) {
 	updateMark(tx, "bose_meta", old, new)
 }
 
-func updateMark(tx *store.Tx, table string, old, new store.CopyMark) {
+func updateMark(tx *store.Tx, table string, old, new copymark.Mark) {
 	if tx.Change("UPDATE "+table+" SET value = ? WHERE name = 'copy' AND value = ?", new.String(), old.String()) == 0 {
 		tx.Fail(refuse("another bose copy has taken %s over: let that one finish", tx.Store.Config.DB))
 	}
@@ -273,15 +274,15 @@ func (t *transfer) copyAll(ctx context.Context) (result Result, err error) {
 
 // Cancel gives up an unfinished copy, so that its source can be used again. The target stays marked as unfinished.
 func Cancel(ctx context.Context, from *store.Store) error {
-	var returning store.CopyMark
+	var returning copymark.Mark
 	err := from.Write(ctx, func(tx *store.Tx) {
 		mark := store.ReadCopyMark(tx.Query)
 		returning = mark
-		returning.State = store.Returning
+		returning.State = copymark.Returning
 		switch mark.State {
-		case store.Leaving, store.Returning:
+		case copymark.Leaving, copymark.Returning:
 			changeMark(tx, mark, returning)
-		case store.Left:
+		case copymark.Left:
 			tx.Fail(refuse("%s has moved to %s, where its flows may have run since: copy that store to a new database", from.Config.DB, mark.Where))
 		default:
 			tx.Fail(refuse("%s is not being copied anywhere, so there is nothing to cancel", from.Config.DB))

@@ -216,7 +216,7 @@ func hasOnlyItsStart(p *store.Promised) bool {
 // that it left is the only record of its try, so the death is counted here: for
 // every due trigger, or for the first alone once they are tried one by one.
 func (n *Session) takeOver(t *store.Tx, key model.ProcessKey, dead int64, now time.Time) {
-	if t.Exists("SELECT 1 FROM bose_dispatcher WHERE dispatcher_key = ? AND lease_until > ?", dead, t.RealNow()) ||
+	if t.Exists("SELECT 1 FROM bose_dispatcher WHERE dispatcher_key = ? AND lease_until > ?", dead, t.Clock().Real()) ||
 		t.Change("UPDATE bose_process SET owner = ? WHERE process_key = ? AND owner = ?", n.Lease.key, key, dead) == 0 {
 		return
 	}

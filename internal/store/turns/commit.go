@@ -127,7 +127,7 @@ func (n *Session) writeTurns(t *store.Tx, commits []*Commit) {
 	outbox.Finish(t, earlyLaunches(standing))
 	promise(t, standing)
 	writeOutcomes(t, standing)
-	now := t.RealNow()
+	now := t.Clock().Real()
 	for _, c := range standing {
 		if !c.gapUntil.Before(now) {
 			continue

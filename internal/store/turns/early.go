@@ -99,8 +99,8 @@ func askEarly(t *store.Tx, commits []*Commit) earlyFence {
 // admits says that a turn on the stored result could be claimed now, and that no other trigger would come before it.
 func (f earlyFence) admits(t *store.Tx, c *Claim, row fenceRow) bool {
 	first, hasTriggers := f.firstDue[c.Process.Key]
-	free := row.owner == 0 && row.status == model.Sleeping && !row.paused && row.gapUntil.Before(t.RealNow())
-	return free && f.awaited[c.early.launch] && (!hasTriggers || first.After(t.AtLatest(c.early.ended))) && !t.AnyNew()
+	free := row.owner == 0 && row.status == model.Sleeping && !row.paused && row.gapUntil.Before(t.Clock().Real())
+	return free && f.awaited[c.early.launch] && (!hasTriggers || first.After(t.Clock().AtLatest(c.early.ended))) && !t.AnyNew()
 }
 
 // hasDue says that a trigger waits behind an early turn.

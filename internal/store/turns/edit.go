@@ -77,7 +77,7 @@ func CommitEdit(ctx context.Context, s *store.Store, c *WholeCopy, out *model.Ou
 		writeOutcomes(t, recordAsked(t, fenceCopies(t, commits)))
 		var gapUntil time.Time
 		if !commits[0].Landed {
-			gapUntil = t.RealNow().Add(gap)
+			gapUntil = t.Clock().Real().Add(gap)
 		}
 		t.Exec("UPDATE bose_process SET gap_until = ? WHERE process_key = ?", gapUntil, c.Process.Key)
 	})

@@ -74,7 +74,7 @@ func settleHead(t *store.Tx, claims []*Claim, until time.Time) (changed bool) {
 		queue.HoldBack(t, key, until)
 	}
 	if len(paused) == 0 && len(wanted) > 0 {
-		t.NotBefore(until) // a clock that was set back must not leave them ready for ever
+		t.Clock().NotBefore(until) // a clock that was set back must not leave them ready for ever
 		locks.Touch(t, wanted...)
 		locks.HandOver(t)
 	}

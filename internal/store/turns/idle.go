@@ -49,7 +49,7 @@ func (n *Session) look(q *store.Query, closedQueues []string) (l look) {
 		" OR "+commands+" state = 'Q' AND (due_at <= ? OR ? AND kind <> 'notice')"+mine+
 		" OR "+commands+" state = 'R' AND (kind IN ('run', 'http', 'notice') OR closed = 0 AND due_at <= ?)"+mine+
 		" OR "+callqueues.ExistsCall+mine+rest,
-		all, q.Now(), q.Now(), all, n.only, q.Now(), !n.store.ClockReplaced(), all, n.only, q.RealNow(), all, n.only, store.Texts(closedQueues), all, n.only).
+		all, q.Now(), q.Now(), all, n.only, q.Now(), !n.store.ClockReplaced(), all, n.only, q.Clock().Real(), all, n.only, store.Texts(closedQueues), all, n.only).
 		Scan(&l.busy, &l.commits)
 	return l
 }

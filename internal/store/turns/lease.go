@@ -47,12 +47,12 @@ func takeLease(ctx context.Context, s *store.Store) (*Lease, error) {
 }
 
 func forgetTheDead(t *store.Tx) {
-	t.Exec("DELETE FROM bose_dispatcher WHERE lease_until < ?", t.RealNow().Add(-forgetAfter))
-	t.ForgetWriters(t.RealNow().Add(-forgetAfter))
+	t.Exec("DELETE FROM bose_dispatcher WHERE lease_until < ?", t.Clock().Real().Add(-forgetAfter))
+	t.ForgetWriters(t.Clock().Real().Add(-forgetAfter))
 }
 
 func (l *Lease) row(t *store.Tx) []any {
-	return []any{snapshots.HostName(), os.Getpid(), t.RealNow(), t.RealNow().Add(t.Store.Config.Dispatcher.Lease)}
+	return []any{snapshots.HostName(), os.Getpid(), t.Clock().Real(), t.Clock().Real().Add(t.Store.Config.Dispatcher.Lease)}
 }
 
 // Renew extends the lease on each shard of s. A dispatcher whose lease ran out carries on with the
@@ -73,7 +73,7 @@ func (l *Lease) Renew(ctx context.Context, s *store.Store) error {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if !first && !l.inTouch(shard) { // whatever kept us from the database may have kept the others too
-			shard.NoteOutage()
+			shard.Outage.Note(time.Now())
 		}
 		l.renewedAt[shard] = time.Now()
 		return nil
@@ -109,7 +109,7 @@ func (l *Lease) Share(ctx context.Context, s *store.Store) (mine bool, err error
 	var sharers []int64
 	err = s.WriteEach(ctx, func(q *store.Query) {
 		// One that has missed two renewals loses its share, long before it loses its claims.
-		recent := q.RealNow().Add(s.Config.Dispatcher.Lease / 2)
+		recent := q.Clock().Real().Add(s.Config.Dispatcher.Lease / 2)
 		sharers = store.Column[int64](q, "SELECT dispatcher_key FROM bose_dispatcher WHERE shares = 1 AND lease_until > ?", recent)
 		if !slices.Contains(sharers, l.key) {
 			q.Exec("UPDATE bose_dispatcher SET shares = 1 WHERE dispatcher_key = ?", l.key)

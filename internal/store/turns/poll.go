@@ -42,7 +42,7 @@ func (n *Session) poll(q *store.Query, want Want) poll {
 	var deaths, owner, snapshotSize int64
 	narrowed, args := want.Round.Narrow("p.script", "e.due_at")
 	for r := range q.Rows(pollStatement+locks.Answered(q, "e.process_key")+narrowed+" ORDER BY e.due_at, e.event_id LIMIT ?",
-		slices.Concat([]any{p.Now, n.only == 0, n.only, n.Lease.MayTakeOver(n.store), n.Lease.key, q.RealNow(), q.RealNow()}, args, []any{limit})...) {
+		slices.Concat([]any{p.Now, n.only == 0, n.only, n.Lease.MayTakeOver(n.store), n.Lease.key, q.Clock().Real(), q.Clock().Real()}, args, []any{limit})...) {
 		r.Scan((*int64)(&key), &due, &deaths, &owner, &snapshotSize, &script)
 		if _, known := p.owners[key]; !known {
 			if len(p.owners) >= want.Processes || size > claimBytes {

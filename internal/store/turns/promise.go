@@ -37,7 +37,7 @@ func (c *Commit) goesOn(t *store.Tx) bool {
 		return false
 	}
 	fails := slices.ContainsFunc(o.Settled, func(s model.Settlement) bool { return s.Fate == model.Incident })
-	return !fails && !o.Pause && !c.paused && c.gapUntil.Before(t.RealNow())
+	return !fails && !o.Pause && !c.paused && c.gapUntil.Before(t.Clock().Real())
 }
 
 // processAfter gives the process as the turn leaves it, if it has had no incident and sleeps with a new snapshot in its row.

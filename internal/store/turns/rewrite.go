@@ -118,7 +118,7 @@ func fenceCopies(t *store.Tx, commits []*Commit) []*Commit {
 		}
 	}
 	if len(owners) > 0 {
-		alive := store.Column[int64](t.Query, "SELECT dispatcher_key FROM bose_dispatcher WHERE lease_until > ?", t.RealNow())
+		alive := store.Column[int64](t.Query, "SELECT dispatcher_key FROM bose_dispatcher WHERE lease_until > ?", t.Clock().Real())
 		for c, owner := range owners {
 			c.Landed = c.Landed && !slices.Contains(alive, owner)
 		}

@@ -241,7 +241,7 @@ func (x *transaction) judge(ctx context.Context, began time.Time) error {
 			return err
 		}
 		x.breaks++
-		if x.last.Ending == scriptsql.Silent || x.store.OutageSince(began) {
+		if x.last.Ending == scriptsql.Silent || x.store.Outage.Since(began) {
 			x.breaks, x.spent = 0, 0
 		}
 		if x.breaks >= maxBreaks || x.spent >= x.scripts.limit {

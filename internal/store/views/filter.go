@@ -10,6 +10,8 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/ages"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/dialect"
 	"github.com/bose-workflow/bose/internal/store/queue"
 	"github.com/bose-workflow/bose/internal/terms"
@@ -185,9 +187,9 @@ func (f ProcessFilter) conditions(q *store.Query) clause {
 	c := f.period().and(oneOf("p.status", f.statuses()))
 	switch f.Status {
 	case model.Running:
-		c = c.and(where(claimed, q.RealNow()))
+		c = c.and(where(claimed, q.Clock().Real()))
 	case model.Pending, model.Sleeping:
-		c = c.and(where("NOT "+claimed, q.RealNow()))
+		c = c.and(where("NOT "+claimed, q.Clock().Real()))
 	default:
 	}
 	if f.Script != "" {
@@ -301,13 +303,13 @@ func (s Search) term(q *store.Query) clause {
 	if !s.InData {
 		return c.and(where("f.kind = 'T'"))
 	}
-	inScope, args := q.InScope("p.script", s.DataScope)
+	inScope, args := caller.InScope(q.Store.Dialect, "p.script", s.DataScope)
 	return c.and(where("(f.kind = 'T' OR f.kind <> 'S' "+inScope+")", args...))
 }
 
 // keys gives a SELECT of the keys of a source's processes that lie between two positions, with what orders them.
-func (s source) keys(q *store.Query, after, before model.Position) (statement string, args []any, age store.Age) {
-	age = store.AgeBy(q.Store, s.key, "p.created_at")
+func (s source) keys(q *store.Query, after, before model.Position) (statement string, args []any, age ages.Age) {
+	age = ages.By(q.Store, s.key, "p.created_at")
 	c := s.where
 	for _, bound := range []struct {
 		side     string
@@ -338,7 +340,7 @@ func (f ProcessFilter) page(q *store.Query, after model.Position, direction stri
 		args = append(append(args, itsArgs...), limit)
 	}
 	return "(" + strings.Join(pages, " UNION ALL ") + ") found CROSS JOIN bose_process p ON p.process_key = found.process_key" +
-		" ORDER BY " + store.AgeBy(q.Store, "found.process_key", "p.created_at").Order(direction) + " LIMIT ?", append(args, limit)
+		" ORDER BY " + ages.By(q.Store, "found.process_key", "p.created_at").Order(direction) + " LIMIT ?", append(args, limit)
 }
 
 // waitingAt finds a line in the processes of the script whose own file it is in, and in those that include the file.

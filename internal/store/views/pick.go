@@ -9,6 +9,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/ages"
 	"github.com/bose-workflow/bose/internal/store/queue"
 )
 
@@ -36,7 +37,7 @@ func CountProcesses(ctx context.Context, s *store.Store, f ProcessFilter) (total
 		for _, source := range f.sources(q) {
 			var p part
 			keys, args, _ := source.keys(q, model.Position{}, f.Before)
-			q.First("SELECT COUNT(*), "+store.AgeBy(q.Store, "found.process_key", "found.created_at").Newest()+" FROM ("+keys+") found", args...).Scan(&p.total, &p.newest.Key, &p.newest.Created)
+			q.First("SELECT COUNT(*), "+ages.By(q.Store, "found.process_key", "found.created_at").Newest()+" FROM ("+keys+") found", args...).Scan(&p.total, &p.newest.Key, &p.newest.Created)
 			parts = append(parts, p)
 		}
 		return parts
@@ -74,7 +75,7 @@ func pick(q *store.Query, from string, args ...any) (page []Picked) {
 		var p Picked
 		var created time.Time
 		r.Scan((*int64)(&p.Seen.Serial), &p.ID, &p.Script, &p.Version, (*string)(&p.Status), &p.Size, &created)
-		p.Position = store.PositionOf(q.Store, int64(p.Seen.Serial), created)
+		p.Position = ages.PositionOf(q.Store, int64(p.Seen.Serial), created)
 		if p.Status == model.Errored {
 			failed[p.Seen.Serial] = len(page)
 		}

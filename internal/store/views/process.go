@@ -10,6 +10,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/ages"
 	"github.com/bose-workflow/bose/internal/store/facts"
 	"github.com/bose-workflow/bose/internal/store/locks"
 	"github.com/bose-workflow/bose/internal/store/processes"
@@ -56,14 +57,14 @@ func processViews(q *store.Query, from string, args ...any) (views []Process) {
 	}
 	for r := range q.Rows("SELECT p.process_key, p.process_id, p.script, p.version, p.status, p.paused, p.waiting, p.created_at, p.updated_at, "+claimed+
 		", CASE WHEN p.status = 'error' THEN ("+oldestCause+") END"+
-		ofStart("due_at", "ACTIVATE_FG = 'R'")+ofStart("lock_id", "ACTIVATE_FG = 'P'")+" FROM "+from, append([]any{q.RealNow()}, args...)...) {
+		ofStart("due_at", "ACTIVATE_FG = 'R'")+ofStart("lock_id", "ACTIVATE_FG = 'P'")+" FROM "+from, append([]any{q.Clock().Real()}, args...)...) {
 		var v Process
 		var running int64
 		var waiting, startLock string
 		var startDue time.Time
 		r.Scan((*int64)(&v.Serial), &v.ID, &v.Script, &v.Version, (*string)(&v.Status), &v.Paused, &waiting, &v.Created, &v.Updated, &running, &v.Cause,
 			&startDue, &startLock)
-		v.Position = store.PositionOf(q.Store, int64(v.Serial), v.Created)
+		v.Position = ages.PositionOf(q.Store, int64(v.Serial), v.Created)
 		if running != 0 && (v.Status == model.Pending || v.Status == model.Sleeping) {
 			v.Status = model.Running
 		}
@@ -192,7 +193,7 @@ func Describe(ctx context.Context, s *store.Store, id string, limit int) (d Deta
 // memoryWaits gives the processes whose turns wait for memory in a live dispatcher.
 func memoryWaits(q *store.Query) map[model.ProcessKey]bool {
 	waiting := map[model.ProcessKey]bool{}
-	for _, list := range store.Column[string](q, "SELECT memory_waits FROM bose_dispatcher WHERE lease_until > ? AND memory_waits IS NOT NULL", q.RealNow()) {
+	for _, list := range store.Column[string](q, "SELECT memory_waits FROM bose_dispatcher WHERE lease_until > ? AND memory_waits IS NOT NULL", q.Clock().Real()) {
 		var keys []model.ProcessKey
 		q.Fail(json.Unmarshal([]byte(list), &keys))
 		for _, key := range keys {

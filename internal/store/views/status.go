@@ -8,6 +8,7 @@ import (
 
 	"github.com/bose-workflow/bose/internal/model"
 	"github.com/bose-workflow/bose/internal/store"
+	"github.com/bose-workflow/bose/internal/store/caller"
 	"github.com/bose-workflow/bose/internal/store/callqueues"
 	"github.com/bose-workflow/bose/internal/store/queue"
 )
@@ -22,7 +23,7 @@ type Dispatcher struct {
 // Dispatchers lists the live dispatchers, oldest first.
 func Dispatchers(ctx context.Context, s *store.Store) ([]Dispatcher, error) {
 	return store.Fetch(ctx, s, func(q *store.Query) []Dispatcher {
-		rows := q.Rows("SELECT host, pid, started_at FROM bose_dispatcher WHERE lease_until > ? ORDER BY dispatcher_key", q.RealNow())
+		rows := q.Rows("SELECT host, pid, started_at FROM bose_dispatcher WHERE lease_until > ? ORDER BY dispatcher_key", q.Clock().Real())
 		return store.Collect(rows, func(r store.Row, v *Dispatcher) { r.Scan(&v.Host, &v.PID, &v.Started) })
 	})
 }
@@ -67,14 +68,14 @@ func Count(ctx context.Context, s *store.Store) (Totals, error) {
 
 // addLetters counts the work on its way to other shards as due, so that the lag shows when it is held up. A letter belongs to no script.
 func (t *Totals) addLetters(q *store.Query) {
-	if !q.Store.Sharded() || q.Scope() != nil {
+	if !q.Store.Sharded() || caller.ScopeOf(q.Context()) != nil {
 		return
 	}
 	var letters int
 	var oldest time.Time
 	q.First("SELECT COUNT(*), MIN(sent_at) FROM bose_letter").Scan(&letters, &oldest)
 	if letters > 0 {
-		t.Due, t.Lag = t.Due+letters, max(t.Lag, q.RealNow().Sub(oldest))
+		t.Due, t.Lag = t.Due+letters, max(t.Lag, q.Clock().Real().Sub(oldest))
 	}
 }
 

@@ -1,9 +1,11 @@
-package store
+// Package ages orders rows from the oldest to the newest, for lists and their cursors.
+package ages
 
 import (
 	"time"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store"
 )
 
 // An Age writes the SQL that orders a table's rows from the oldest to the newest. On one
@@ -12,8 +14,8 @@ type Age struct {
 	key, created string // the columns; created is "" on one database
 }
 
-// AgeBy gives the Age of rows that have these columns for their key and their time of creation.
-func AgeBy(s *Store, key, created string) Age {
+// By gives the Age of rows that have these columns for their key and their time of creation.
+func By(s *store.Store, key, created string) Age {
 	if !s.Sharded() {
 		created = ""
 	}
@@ -46,7 +48,7 @@ func (a Age) Newest() string {
 }
 
 // PositionOf gives the position of a row.
-func PositionOf(s *Store, key int64, created time.Time) model.Position {
+func PositionOf(s *store.Store, key int64, created time.Time) model.Position {
 	if !s.Sharded() {
 		return model.Position{Key: key}
 	}

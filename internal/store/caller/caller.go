@@ -1,4 +1,5 @@
-package store
+// Package caller carries who asks, and which scripts they may see, from a request's context into the store's statements.
+package caller
 
 import (
 	"context"
@@ -6,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bose-workflow/bose/internal/model"
+	"github.com/bose-workflow/bose/internal/store/dialect"
 )
 
 type actorKey struct{}
@@ -20,9 +22,6 @@ func ActorOf(ctx context.Context) string {
 	name, _ := ctx.Value(actorKey{}).(string)
 	return name
 }
-
-// Actor gives the name of the query's caller, or "".
-func (q *Query) Actor() string { return ActorOf(q.ctx) }
 
 // A caller may be limited to some scripts. Its context carries that scope into every query, and what is
 // outside it looks as if it did not exist. A statement applies it by a hint that follows a condition:
@@ -43,25 +42,22 @@ func ScopeOf(ctx context.Context) model.Scope {
 	return scope
 }
 
-// Scope gives the scope of the query's caller.
-func (q *Query) Scope() model.Scope { return ScopeOf(q.ctx) }
-
-// applyScope turns each SCOPE hint into a condition, whose arguments it puts in their place.
-func (q *Query) applyScope(statement string, args []any) (string, []any) {
+// ApplyScope turns each SCOPE hint into a condition, whose arguments it puts in their place.
+func ApplyScope(ctx context.Context, d *dialect.Dialect, statement string, args []any) (string, []any) {
 	for {
 		before, rest, found := strings.Cut(statement, "/*+ SCOPE ")
 		if !found {
 			return statement, args
 		}
 		column, after, _ := strings.Cut(rest, " */")
-		condition, patterns := q.InScope(column, q.Scope())
+		condition, patterns := InScope(d, column, ScopeOf(ctx))
 		at := strings.Count(before, "?")
 		statement, args = before+condition+after, slices.Concat(args[:at], patterns, args[at:])
 	}
 }
 
 // InScope gives what a SCOPE hint for a column turns into, for any scope.
-func (q *Query) InScope(column string, scope model.Scope) (condition string, args []any) {
+func InScope(d *dialect.Dialect, column string, scope model.Scope) (condition string, args []any) {
 	if scope == nil {
 		return "", nil
 	}
@@ -71,7 +67,7 @@ func (q *Query) InScope(column string, scope model.Scope) (condition string, arg
 	}
 	alternatives := []string{"1 = 0"}
 	for _, pattern := range scope.Spellings() {
-		matches, arg := q.Store.Dialect.Matches(column, pattern)
+		matches, arg := d.Matches(column, pattern)
 		alternatives, args = append(alternatives, matches), append(args, arg)
 	}
 	condition = "AND (" + strings.Join(alternatives, " OR ") + ")"
@@ -79,21 +75,4 @@ func (q *Query) InScope(column string, scope model.Scope) (condition string, arg
 		condition = "AND EXISTS (SELECT 1 FROM bose_process scoped WHERE scoped.process_key = " + key + " " + condition + ")"
 	}
 	return condition, args
-}
-
-// JoinNames stores a list of names or patterns in one column. Each stands between
-// two line ends, which no name holds, so that INSTR can find it. No names are NULL.
-func JoinNames(names []string) any {
-	if len(names) == 0 {
-		return nil
-	}
-	return "\n" + strings.Join(names, "\n") + "\n"
-}
-
-// SplitNames reads what JoinNames stored.
-func SplitNames(column string) []string {
-	if column == "" {
-		return nil
-	}
-	return strings.Split(strings.Trim(column, "\n"), "\n")
 }
