@@ -68,7 +68,7 @@ func (s *site) readProcesses(h *check.History) {
 	s.Check(err)
 	defer logs.Close()
 	for id, p := range h.Processes {
-		entries, _, err := history.Read(s.T.Context(), logs.At(id), keys[id], "", history.Cursor{})
+		entries, _, err := history.Read(s.T.Context(), logs.At(id), keys[id], history.Cursor{})
 		s.Check(err)
 		var output strings.Builder
 		for _, e := range entries {

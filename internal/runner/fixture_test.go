@@ -213,7 +213,7 @@ func (f *fixture) untilRenewed() {
 }
 
 func (f *fixture) log() string {
-	entries, _, err := history.Read(f.Context(), f.store, processKey, "", history.Cursor{})
+	entries, _, err := history.Read(f.Context(), f.store, processKey, history.Cursor{})
 	f.must(err)
 	var text strings.Builder
 	for _, entry := range entries {

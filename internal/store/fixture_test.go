@@ -240,7 +240,7 @@ func (r *rig) logOf(key model.ProcessKey) (entries []model.Entry) {
 	shard, err := r.AtKey(r.t.Context(), key)
 	r.ok(err)
 	for cursor := (history.Cursor{}); ; {
-		page, next, err := history.Read(r.t.Context(), shard, key, "", cursor)
+		page, next, err := history.Read(r.t.Context(), shard, key, cursor)
 		r.ok(err)
 		if len(page) == 0 {
 			return entries

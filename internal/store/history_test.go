@@ -35,3 +35,12 @@ func TestLongOutputComesBackExactlyAndInOrderWithNotes(t *testing.T) {
 		}
 	})
 }
+
+func TestAStartIsLabelledWithTheScriptThatItsProcessHas(t *testing.T) {
+	eachStore(t, func(t *testing.T, r *rig) {
+		p := r.send(starting("p", ""))
+		r.turn("p", model.Outcome{Log: []model.Entry{{Kind: model.StepStart, Subprocess: model.MainSubprocess, Label: "order.spl"}}})
+		entries := r.logOf(p.Key)
+		equal(t, "the label", entries[len(entries)-1].Label, "order.spl")
+	})
+}

@@ -114,7 +114,7 @@ func History(ctx context.Context, o *ops.Ops, id string) (Process, []model.Entry
 // readLog reads from a cursor to the present end of the log, and gives that place.
 func readLog(ctx context.Context, v *ops.View, p Process, from history.Cursor, emit func(model.Entry) error) (history.Cursor, error) {
 	for {
-		entries, next, err := history.Read(ctx, v.Store.At(p.ID), p.Serial, p.Script, from)
+		entries, next, err := history.Read(ctx, v.Store.At(p.ID), p.Serial, from)
 		if err != nil || len(entries) == 0 {
 			return from, err
 		}
@@ -156,7 +156,7 @@ func Log(ctx context.Context, o *ops.Ops, id string, all bool, cursor string, li
 	}
 	page := LogPage{Entries: []Entry{}}
 	for {
-		entries, next, err := history.Read(ctx, o.Store.At(id), r.process.Serial, r.process.Script, from)
+		entries, next, err := history.Read(ctx, o.Store.At(id), r.process.Serial, from)
 		if err != nil || len(entries) == 0 {
 			return page, err
 		}

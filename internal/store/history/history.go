@@ -28,17 +28,18 @@ func ParseCursor(text string) (c Cursor, ok bool) {
 // logPage is how many bytes one call of Read reads, give or take a row.
 const logPage = 4 << 20
 
-// Read gives the entries of a script's process from a cursor on, and the cursor after them. It
+// Read gives a process's entries from a cursor on, and the cursor after them. It
 // gives a few MiB at a time: call it until it gives none.
-func Read(ctx context.Context, s *store.Store, key model.ProcessKey, script string, from Cursor) (entries []model.Entry, next Cursor, err error) {
+func Read(ctx context.Context, s *store.Store, key model.ProcessKey, from Cursor) (entries []model.Entry, next Cursor, err error) {
 	var damage error
 	err = s.Read(ctx, func(q *store.Query) {
 		entries, next, damage = nil, from, nil
 		size := 0
-		for r := range q.Rows("SELECT turn, part, entries FROM bose_log WHERE process_key = ? AND turn >= ? AND (turn > ? OR part >= ?)"+
-			" ORDER BY turn, part LIMIT 2000", key, from.turn, from.turn, from.next) {
+		for r := range q.Rows("SELECT turn, part, entries, (SELECT p.script FROM bose_process p WHERE p.process_key = ?) FROM bose_log"+
+			" WHERE process_key = ? AND turn >= ? AND (turn > ? OR part >= ?) ORDER BY turn, part LIMIT 2000", key, key, from.turn, from.turn, from.next) {
 			var packed []byte
-			r.Scan(&next.turn, &next.next, &packed)
+			var script string
+			r.Scan(&next.turn, &next.next, &packed, &script)
 			next.next++
 			entries, damage = unpackEntries(entries, script, packed)
 			size += len(packed)
